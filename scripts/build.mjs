@@ -1,0 +1,89 @@
+// Writes the generated files that are committed: the two bundles, their third-party notices and the JSON Schema of
+// certgate.yml. With --check it writes nothing, and fails when any of them is stale.
+import { existsSync, readFileSync, readdirSync, rmSync, statSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { parseArgs } from 'node:util'
+import { compileFunction } from 'node:vm'
+import { toJsonSchema } from '@valibot/to-json-schema'
+import { build } from 'esbuild'
+import { thirdPartyNotices } from './third-party-notices.mjs'
+import { writeAtomically } from './write-atomically.mjs'
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url))
+const SHEBANG = '#!/usr/bin/env node\n'
+
+async function bundle(entry) {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    bundle: true,
+    platform: 'node',
+    format: 'cjs',
+    target: 'node20',
+    // Paths appear in the output: they must not depend on where a linked node_modules really is.
+    preserveSymlinks: true,
+    metafile: true,
+    write: false,
+    // `import.meta` is empty in CommonJS, which would otherwise only show at run time.
+    logOverride: { 'empty-import-meta': 'error' },
+  }).catch((error) => {
+    if (!error.errors) throw error
+    process.exit(1) // esbuild has printed them
+  })
+  const inputs = Object.values(metafile.outputs)
+    .flatMap((output) => Object.entries(output.inputs))
+    .filter(([, input]) => input.bytesInOutput > 0)
+    .map(([path]) => path)
+  return { code: outputFiles[0].text, inputs }
+}
+
+async function configJsonSchema() {
+  const { code } = await bundle('src/config/schema.ts')
+  const module = { exports: {} }
+  compileFunction(code, ['module', 'exports', 'require'])(module, module.exports, createRequire(import.meta.url))
+  const schema = toJsonSchema(module.exports.configSchema, { typeMode: 'input', errorMode: 'ignore' })
+  return `${JSON.stringify(schema, null, 2)}\n`
+}
+
+async function generate() {
+  const [action, cli, schema] = await Promise.all([bundle('src/action.ts'), bundle('src/cli.ts'), configJsonSchema()])
+  return [
+    { path: 'dist/index.cjs', content: action.code },
+    { path: 'dist/cli.cjs', content: cli.code.startsWith('#!') ? cli.code : SHEBANG + cli.code, executable: true },
+    { path: 'dist/THIRD-PARTY-NOTICES.txt', content: thirdPartyNotices(ROOT, [...action.inputs, ...cli.inputs]) },
+    { path: 'schema/certgate.schema.json', content: schema },
+  ]
+}
+
+function isCurrent({ path, content, executable }) {
+  const file = join(ROOT, path)
+  if (!existsSync(file) || readFileSync(file, 'utf8') !== content) return false
+  return !executable || process.platform === 'win32' || (statSync(file).mode & 0o100) !== 0
+}
+
+function leftovers(files) {
+  const present = existsSync(join(ROOT, 'dist')) ? readdirSync(join(ROOT, 'dist')) : []
+  return present.map((name) => `dist/${name}`).filter((path) => !files.some((file) => file.path === path))
+}
+
+const { values } = parseArgs({ options: { check: { type: 'boolean' } } })
+const files = await generate()
+const stale = files.filter((file) => !isCurrent(file))
+
+if (values.check) {
+  const paths = [...stale.map((file) => file.path), ...leftovers(files)]
+  if (paths.length > 0) {
+    console.error(`Stale: ${paths.join(', ')}. Run \`npm run bundle\` and commit the result.`)
+    process.exit(1)
+  }
+  console.log('dist/ and schema/ are current.')
+} else {
+  for (const { path, content, executable } of stale) {
+    writeAtomically(join(ROOT, path), content, executable ? 0o755 : 0o644)
+    console.log(`Wrote ${path}`)
+  }
+  // A temporary file belongs to a build that is running beside this one.
+  for (const path of leftovers(files).filter((path) => !path.endsWith('.tmp'))) rmSync(join(ROOT, path))
+}
