@@ -1,0 +1,30 @@
+import { delimiter } from 'node:path'
+import { scratchDir } from './cleanup.js'
+import { tools } from './tools.js'
+
+/** `undefined` removes a variable. */
+export type Environment = Record<string, string | undefined>
+
+let home: string | undefined
+
+/** Built from nothing but PATH, so that no token, credential or runner variable of the caller reaches a child. */
+export function cleanEnv(extra: Environment = {}): Environment {
+  home ??= scratchDir()
+  return {
+    PATH: [tools.bin, process.env.PATH].join(delimiter),
+    HOME: home,
+    TMPDIR: home,
+    GIT_CONFIG_NOSYSTEM: '1',
+    TF_CLI_CONFIG_FILE: tools.cliConfig,
+    CHECKPOINT_DISABLE: '1',
+    ACT_DISABLE_VERSION_CHECK: '1',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    ARM_USE_MSI: 'false',
+    ARM_USE_CLI: 'false',
+    // Half of a small plan's time goes on keys for talking to providers, and much of the rest on collecting garbage.
+    TF_DISABLE_PLUGIN_TLS: '1',
+    GOGC: 'off',
+    GOMEMLIMIT: '1GiB',
+    ...extra,
+  }
+}

@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url))
+
+/** A list in tools/, which `npm run setup` installs into the folder of the same name in .tools/. */
+export type ToolSet = 'main' | 'old' | 'cloud' | 'bench'
+export type Tool = 'terraform' | 'tofu' | 'oldTerraform'
+
+const inTools = (path: string) => join(PROJECT_ROOT, '.tools', path)
+
+export function isInstalled(set: ToolSet) {
+  return existsSync(inTools(`${set}/.installed`))
+}
+
+export const tools = {
+  terraform: inTools('main/bin/terraform'),
+  tofu: inTools('main/bin/tofu'),
+  oldTerraform: inTools('old/bin/terraform'),
+  vault: inTools('main/bin/vault'),
+  act: inTools('main/bin/act'),
+  actionlint: inTools('main/bin/actionlint'),
+  zizmor: inTools('main/bin/zizmor'),
+  conftest: inTools('bench/bin/conftest'),
+  // The bundles can be tested without the tools, on whichever Node.js runs the tests.
+  node24: isInstalled('main') ? inTools('main/bin/node') : process.execPath,
+  node20: isInstalled('old') ? inTools('old/bin/node') : process.execPath,
+  bin: inTools('main/bin'),
+  mirror: inTools('mirror'),
+  cliConfig: inTools('terraformrc'),
+}

@@ -1,0 +1,39 @@
+import { networkInterfaces } from 'node:os'
+import { describe, test } from '@jest/globals'
+import { isInstalled, type ToolSet } from './tools.js'
+
+type Need = ToolSet | 'act'
+
+function isLoopbackOnly() {
+  return Object.values(networkInterfaces()).every((addresses = []) => addresses.every(({ internal }) => internal))
+}
+
+function whatIsMissing(needs: Need[]) {
+  const sets = new Set<ToolSet>(['main', ...needs.filter((need) => need !== 'act')])
+  const absent = [...sets].filter((set) => !isInstalled(set))
+  if (absent.length > 0) {
+    return `they need real tools. Install micromamba, mamba or conda, then run \`npm run setup -- ${absent.join(' ')}\``
+  }
+  // These may look beyond loopback by themselves, and no setting stops them.
+  if ((needs.includes('act') || needs.includes('cloud')) && !isLoopbackOnly()) {
+    return 'they need the loopback-only network that `npm test` makes on Linux, where `unshare` is allowed'
+  }
+  return undefined
+}
+
+/** A suite that needs the main set of tools, and whatever else `needs` names. */
+export function describeWithTools(name: string, body: () => void, needs: Need[] = []) {
+  const missing = whatIsMissing(needs)
+  if (missing === undefined) describe(name, body)
+  else if (!process.env.CERTGATE_NO_SKIPS) describe.skip(`${name} [skipped: ${missing}]`, body)
+  else {
+    test(name, () => {
+      throw new Error(`These tests cannot run: ${missing}.`)
+    })
+  }
+}
+
+/** The same suite on Terraform and on OpenTofu. */
+export function describeEachTool(name: string, body: (tool: 'terraform' | 'tofu') => void, needs: Need[] = []) {
+  for (const tool of ['terraform', 'tofu'] as const) describeWithTools(`${name} (${tool})`, () => body(tool), needs)
+}

@@ -1,0 +1,16 @@
+export default {
+  testEnvironment: 'node',
+  roots: ['<rootDir>/__tests__', '<rootDir>/src'],
+  testMatch: ['<rootDir>/__tests__/**/*.test.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }] },
+  setupFilesAfterEnv: ['<rootDir>/__tests__/support/setup.ts'],
+  reporters: ['<rootDir>/__tests__/support/skip-reporter.js', 'default'],
+  // Workers mostly wait for Terraform, so no core is kept free for jest itself.
+  maxWorkers: '100%',
+  testTimeout: 120_000,
+  slowTestThreshold: 60,
+  coverageProvider: 'v8',
+  collectCoverageFrom: ['src/**/*.ts'],
+}
