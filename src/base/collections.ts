@@ -1,0 +1,37 @@
+export function unique<T>(items: Iterable<T>): T[] {
+  return [...new Set(items)]
+}
+
+export function append<K, V>(map: Map<K, V[]>, key: K, value: V): void {
+  const list = map.get(key)
+  if (list) list.push(value)
+  else map.set(key, [value])
+}
+
+export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K): Map<K, V[]> {
+  const groups = new Map<K, V[]>()
+  for (const item of items) append(groups, keyOf(item), item)
+  return groups
+}
+
+export function remembered<K, V>(memory: Map<K, V>, key: K, compute: () => V): V {
+  if (!memory.has(key)) memory.set(key, compute())
+  return memory.get(key) as V
+}
+
+export function lazy<T>(compute: () => T): () => T {
+  let result: { value: T } | undefined
+  return () => (result ??= { value: compute() }).value
+}
+
+/** Everything that one or more steps lead to. A start is included only if a step leads to it. */
+export function reachable<T>(starts: Iterable<T>, next: (item: T) => Iterable<T>): Set<T> {
+  const found = new Set<T>()
+  for (const start of starts) for (const item of next(start)) found.add(item)
+  for (const known of found) for (const item of next(known)) found.add(item)
+  return found
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}

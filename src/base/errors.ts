@@ -1,0 +1,65 @@
+/** The documented values of the `failure-reason` output. */
+export const FAILURE_REASONS = [
+  'bad-input',
+  'tool-missing',
+  'init-failed',
+  'plan-failed',
+  'state-locked',
+  'blocked',
+  'apply-failed',
+  'partial-release',
+  'issuance-failed',
+  'bad-certificate',
+  'bind-failed',
+  'not-converging',
+  'github',
+  'missing-report',
+  'cancelled',
+  'internal',
+] as const
+
+export type FailureReason = (typeof FAILURE_REASONS)[number]
+
+/** A failure with a cause and a remedy, both safe to show. */
+export class CertgateError extends Error {
+  constructor(
+    readonly reason: FailureReason,
+    message: string,
+    readonly remedy: string,
+  ) {
+    super(message)
+  }
+}
+
+export function badInput(message: string, remedy: string): CertgateError {
+  return new CertgateError('bad-input', message, remedy)
+}
+
+export interface Failure {
+  reason: FailureReason
+  message: string
+  remedy: string
+}
+
+export function failureOf(thrown: unknown): Failure {
+  if (thrown instanceof CertgateError) return { reason: thrown.reason, message: thrown.message, remedy: thrown.remedy }
+  if (isSystemError(thrown)) {
+    return {
+      reason: 'internal',
+      message: `The system refused to ${thrown.syscall} ${thrown.path ?? 'a file'} (${thrown.code}).`,
+      remedy: 'Check the path, its permissions and the free disk space.',
+    }
+  }
+  // An unforeseen error's message may quote a plan, so only its kind and place are shown.
+  const kind = thrown instanceof Error ? thrown.name : 'error'
+  const place = thrown instanceof Error ? /\n\s+at (?:async )?([\w.]+) \(/.exec(thrown.stack ?? '')?.[1] : undefined
+  return {
+    reason: 'internal',
+    message: `certgate stopped on an unexpected ${kind}${place ? ` in ${place}` : ''}.`,
+    remedy: 'This is a bug in certgate: please report it, without attaching a plan or state.',
+  }
+}
+
+export function isSystemError(thrown: unknown): thrown is { code: string; syscall: string; path?: string } {
+  return typeof thrown === 'object' && thrown !== null && 'syscall' in thrown && 'code' in thrown
+}

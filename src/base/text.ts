@@ -1,0 +1,49 @@
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
+}
+
+export function capped(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`
+}
+
+export function listed(items: readonly string[], most = 4): string {
+  const shown = items.slice(0, most).join(', ')
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown
+}
+
+/** Also drops the characters that move a terminal's cursor or reverse the direction of text. */
+export function oneLine(text: string): string {
+  return text
+    .replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]*[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]\s*/gu, ' ')
+    .trim()
+}
+
+export function shellWord(word: string): string {
+  return /^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
+}
+
+/** The known word that a mistyped one most likely meant. */
+export function nearest(word: string, known: readonly string[]): string | undefined {
+  const letters = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, '')
+  const pairs = (text: string): string[] => Array.from(text.slice(1), (letter, at) => `${text[at] ?? ''}${letter}`)
+  const typed = pairs(letters(word))
+  const scored = known.map((candidate) => {
+    const theirs = pairs(letters(candidate))
+    return {
+      candidate,
+      score: (2 * typed.filter((pair) => theirs.includes(pair)).length) / (typed.length + theirs.length),
+    }
+  })
+  return scored.filter(({ score }) => score >= 0.45).sort((a, b) => b.score - a.score)[0]?.candidate
+}
+
+/** Marks text as literal, in the way that reads well in a terminal and is a code span in Markdown. */
+export function code(text: string): string {
+  const line = capped(oneLine(text), 700) || ' '
+  const fence = '`'.repeat(1 + Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)))
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`
+}
+
+export function codeList(items: readonly string[], most = 4): string {
+  return listed([...new Set(items)].map(code), most)
+}

@@ -1,0 +1,3 @@
+import type * as forge from 'node-forge'
+
+export function loadForge(): typeof forge

@@ -1,0 +1,78 @@
+import { createPrivateKey, type KeyObject } from 'node:crypto'
+import { createSecureContext } from 'node:tls'
+import { LIMITS } from '../base/limits.js'
+import { TAG, children, descendants, elements } from './der.js'
+import { loadForge } from './forge.cjs'
+
+export interface Pkcs12 {
+  certificates: Buffer[]
+  keys: KeyObject[]
+  /** OpenSSL opened it, which it does only where a certificate and its own key are inside. */
+  paired: boolean
+}
+
+export function isPkcs12(der: Buffer): boolean {
+  const [version, content] = children(elements(der)[0])
+  return version?.tag === TAG.integer && version.content[0] === 3 && content?.tag === TAG.sequence
+}
+
+/** The contents, or why there are none. `whole` asks for the chain too, which is much slower to get. */
+export function openPkcs12(der: Buffer, passwords: readonly string[], whole: boolean): Pkcs12 | string {
+  const iterations = mostIterations(der)
+  if (iterations > LIMITS.pkcs12Iterations) {
+    return `the PKCS#12 file asks for more than ${LIMITS.pkcs12Iterations} iterations`
+  }
+  const forgeIsQuick = iterations <= LIMITS.legacyPkcs12Iterations
+  for (const password of new Set([...passwords, ''])) {
+    const quick = openWithNode(der, password)
+    const opened = (forgeIsQuick && (whole || !quick) ? openWithForge(der, password) : undefined) ?? quick
+    if (opened) return opened
+  }
+  return forgeIsQuick
+    ? 'the PKCS#12 file is damaged or does not open with its password'
+    : `the PKCS#12 file has a wrong password, no matching key, or a legacy cipher with more than ${LIMITS.legacyPkcs12Iterations} iterations`
+}
+
+/** Every key derivation is a salt followed by its count. */
+function mostIterations(der: Buffer): number {
+  let most = 0
+  for (const element of descendants(der)) {
+    if (element.tag !== TAG.sequence) continue
+    children(element).forEach((part, at, parts) => {
+      if (part.tag !== TAG.integer || parts[at - 1]?.tag !== TAG.octets) return
+      most = Math.max(most, Number.parseInt(part.content.toString('hex'), 16) || 0)
+    })
+  }
+  return most
+}
+
+function openWithNode(der: Buffer, passphrase: string): Pkcs12 | undefined {
+  try {
+    const context = createSecureContext({ pfx: der, passphrase }).context as { getCertificate(): Buffer }
+    return { certificates: [context.getCertificate()], keys: [], paired: true }
+  } catch {
+    return undefined
+  }
+}
+
+function openWithForge(der: Buffer, password: string): Pkcs12 | undefined {
+  const { asn1, pkcs12, pki } = loadForge()
+  const bytesOf = (value: Parameters<typeof asn1.toDer>[0]): Buffer =>
+    Buffer.from(asn1.toDer(value).getBytes(), 'binary')
+  try {
+    const bags = pkcs12
+      .pkcs12FromAsn1(asn1.fromDer(der.toString('binary'), false), false, password)
+      .safeContents.flatMap((contents) => contents.safeBags)
+    // forge understands only RSA, and leaves any other certificate or key as ASN.1.
+    const certificates = bags
+      .filter((bag) => bag.type === pki.oids.certBag)
+      .map((bag) => bytesOf(bag.cert ? pki.certificateToAsn1(bag.cert) : bag.asn1))
+    const keys = bags
+      .filter((bag) => bag.type === pki.oids.keyBag || bag.type === pki.oids.pkcs8ShroudedKeyBag)
+      .map((bag) => bytesOf(bag.key ? pki.wrapRsaPrivateKey(pki.privateKeyToAsn1(bag.key)) : bag.asn1))
+      .map((key) => createPrivateKey({ key, format: 'der', type: 'pkcs8' }))
+    return { certificates, keys, paired: false }
+  } catch {
+    return undefined
+  }
+}
