@@ -1,0 +1,59 @@
+const INSTANCE_KEY = /\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]/g
+const STEP = /([^.[\]]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\])?/g
+
+/** One dotted part of an address or reference, with its key in brackets. */
+export interface Step {
+  name: string
+  key: string
+}
+
+export function stepsOf(address: string): Step[] {
+  return Array.from(address.matchAll(STEP), ([, name = '', key = '']) => ({ name, key }))
+}
+
+/** The address of the block that declares an instance. */
+export function blockOf(address: string): string {
+  return address.includes('[') ? address.replace(INSTANCE_KEY, '') : address
+}
+
+export function instanceKeys(address: string): string[] {
+  return address.match(INSTANCE_KEY) ?? []
+}
+
+/** Splits a block's address into the names of its module calls and the rest. */
+export function splitBlock(block: string): { modules: string[]; local: string[] } {
+  const local = block.split('.')
+  const modules: string[] = []
+  while (local[0] === 'module' && local.length > 2) modules.push(local.splice(0, 2)[1] ?? '')
+  return { modules, local }
+}
+
+/**
+ * Whether a user's pattern names an instance. A pattern without keys names every instance, a module names all that
+ * is in it, and `*` stands for any run of characters within a name or a key.
+ */
+export function matchesAddress(pattern: string, address: string): boolean {
+  if (pattern === address) return true
+  const wanted = stepsOf(pattern)
+  const steps = stepsOf(address)
+  if (wanted.length === 0) return false
+  return wanted.every((step, at) => {
+    const actual = steps[at]
+    if (!actual || !matchesWildcards(step.name, actual.name)) return false
+    return step.key === '' || matchesWildcards(step.key, actual.key)
+  })
+}
+
+function matchesWildcards(pattern: string, text: string): boolean {
+  const [first = '', ...rest] = pattern.split('*')
+  const last = rest.pop()
+  if (last === undefined) return pattern === text
+  if (!text.startsWith(first)) return false
+  let at = first.length
+  for (const part of rest) {
+    const found = text.indexOf(part, at)
+    if (found < 0) return false
+    at = found + part.length
+  }
+  return text.length - last.length >= at && text.endsWith(last)
+}

@@ -1,0 +1,206 @@
+import { isRecord } from '../base/collections.js'
+import { badInput } from '../base/errors.js'
+import { blockOf } from './address.js'
+import { parseJson } from './json.js'
+import {
+  checked,
+  rawState,
+  resourceChange,
+  shownDocument,
+  shownModule,
+  shownResource,
+  type ShownDocument,
+} from './schema.js'
+import type { Action, Check, Plan, Resource } from './types.js'
+import { valuesAt } from './values.js'
+
+const ACTIONS: Record<string, Action | undefined> = {
+  'no-op': 'no-op',
+  read: 'read',
+  create: 'create',
+  update: 'update',
+  delete: 'delete',
+  forget: 'forget',
+  'delete,create': 'delete-create',
+  'create,delete': 'create-delete',
+  'create,forget': 'create-forget',
+  'forget,create': 'create-forget',
+}
+
+type Resources = Map<string, Resource>
+
+/** Reads the output of `show -json` for a plan or a state, or a raw state file. */
+export function parsePlan(text: string): Plan {
+  const json = parseJson(text)
+  if (isRecord(json) && 'encrypted_data' in json) {
+    throw badInput('This state or plan is encrypted.', 'Give the output of `tofu show -json`.')
+  }
+  if (isRecord(json) && !('format_version' in json) && 'version' in json) return fromRawState(json)
+  const document = checked(shownDocument, json)
+  if (!/^[01]\./.test(document.format_version)) {
+    throw badInput('This JSON has a format_version that certgate does not know.', 'Upgrade certgate.')
+  }
+  if (document.planned_values || document.resource_changes || document.errored) return fromPlan(document)
+  const stateKeys = ['format_version', 'terraform_version', 'values', 'checks']
+  if (Object.keys(json as object).some((key) => !stateKeys.includes(key))) {
+    throw badInput(
+      'This JSON is neither a whole plan nor a state.',
+      'Give the unedited output of `terraform show -json`.',
+    )
+  }
+  const resources: Resources = new Map()
+  if (document.values) readModule(document.values.root_module, resources)
+  return { ...stateOf(resources), checks: readChecks(document) }
+}
+
+function stateOf(byId: Resources): Plan {
+  return {
+    kind: 'state',
+    errored: false,
+    partial: false,
+    resources: [...byId.values()],
+    byId,
+    configuration: undefined,
+    variables: undefined,
+    checks: [],
+    changedOutputs: [],
+    relevant: [],
+  }
+}
+
+function fromPlan(document: ShownDocument): Plan {
+  const resources: Resources = new Map()
+  if (document.prior_state?.values) readModule(document.prior_state.values.root_module, resources)
+  for (const entry of document.resource_changes ?? []) readChange(entry, resources)
+  for (const entry of document.resource_drift ?? []) readDrift(entry, resources)
+  const plan = stateOf(resources)
+  const managed = plan.resources.filter((resource) => resource.mode === 'managed')
+  const errored = document.errored ?? false
+  // A normal plan has an entry for every managed object, if only "no-op". Nothing else tells the two kinds apart.
+  const refreshOnly = !managed.some(({ change }) => change) && (managed.length > 0 || declaresAnInstance(document))
+  const skipped = !refreshOnly && managed.some(({ before, change }) => before && !change)
+  return {
+    ...plan,
+    kind: refreshOnly ? 'refresh' : 'plan',
+    errored,
+    partial: !errored && (document.complete === false || skipped || Boolean(document.deferred_changes?.length)),
+    configuration: document.configuration,
+    variables: document.variables,
+    checks: readChecks(document),
+    changedOutputs: Object.entries(document.output_changes ?? {})
+      .filter(([, { actions }]) => actions.join() !== 'no-op')
+      .map(([name]) => name),
+    relevant: (document.relevant_attributes ?? []).map(({ resource, attribute }) => ({
+      address: resource,
+      attribute: typeof attribute?.[0] === 'string' ? attribute[0] : '',
+    })),
+  }
+}
+
+function declaresAnInstance({ configuration }: ShownDocument): boolean {
+  return valuesAt(configuration, 'root_module.resources').some(
+    (block) => isRecord(block) && block.mode === 'managed' && !block.count_expression && !block.for_each_expression,
+  )
+}
+
+interface Identity {
+  address: string
+  mode: string
+  type: string
+  provider_name?: string | null
+}
+
+function entryFor(
+  resources: Resources,
+  { address, mode, type, provider_name }: Identity,
+  deposed?: string | null,
+): Resource {
+  const id = deposed ? `${address} (deposed ${deposed})` : address
+  let resource = resources.get(id)
+  if (!resource) {
+    resource = {
+      id,
+      address,
+      block: blockOf(address),
+      mode: mode === 'managed' ? 'managed' : 'data',
+      type,
+      provider: provider_name ?? '',
+      deposed: deposed ?? undefined,
+      tainted: false,
+      before: undefined,
+      recorded: undefined,
+      sensitive: [],
+      change: undefined,
+      dependsOn: [],
+    }
+    resources.set(id, resource)
+  }
+  return resource
+}
+
+function readModule(input: unknown, resources: Resources): void {
+  const module = checked(shownModule, input, 'root_module')
+  for (const entry of module.resources ?? []) {
+    const shown = checked(shownResource, entry, 'resources')
+    // Terraform 0.12 and 0.13 leave the module and the key out of the address.
+    if (module.address && !shown.address.startsWith('module.')) shown.address = `${module.address}.${shown.address}`
+    if (shown.index != null && !shown.address.endsWith(']')) shown.address += `[${JSON.stringify(shown.index)}]`
+    const resource = entryFor(resources, shown, shown.deposed_key)
+    resource.before = shown.values ?? {}
+    resource.tainted = shown.tainted ?? false
+    resource.dependsOn = shown.depends_on ?? []
+    resource.sensitive.push(shown.sensitive_values)
+  }
+  for (const child of module.child_modules ?? []) readModule(child, resources)
+}
+
+function readChange(input: unknown, resources: Resources): void {
+  const entry = checked(resourceChange, input, 'resource_changes')
+  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = entry.change
+  const resource = entryFor(resources, entry, entry.deposed)
+  resource.before = before ?? resource.before
+  resource.tainted ||= entry.action_reason === 'replace_because_tainted'
+  resource.sensitive.push(after_sensitive)
+  resource.change = {
+    action: (Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()]) || 'unknown',
+    after: after ?? undefined,
+    unknown: after_unknown,
+    forcedBy: (replace_paths ?? []).map((path) => path.filter((step) => typeof step === 'string').join('.')),
+    reason: entry.action_reason ?? undefined,
+    movedFrom: entry.previous_address ?? undefined,
+    importing: importing != null,
+  }
+}
+
+function readDrift(input: unknown, resources: Resources): void {
+  const entry = checked(resourceChange, input, 'resource_drift')
+  entryFor(resources, entry, entry.deposed).recorded = entry.change.before ?? undefined
+}
+
+function readChecks(document: ShownDocument): Check[] {
+  return (document.checks ?? []).flatMap(({ address, status, instances }) => {
+    const kind = address.kind === 'resource' || address.kind === 'check' ? address.kind : 'other'
+    return (instances?.length ? instances : [{ address, status, problems: [] }]).map((instance): Check => ({
+      kind,
+      address: instance.address.to_display,
+      status: instance.status === 'pass' || instance.status === 'unknown' ? instance.status : 'fail',
+      messages: (instance.problems ?? []).map(({ message }) => message),
+    }))
+  })
+}
+
+function fromRawState(json: unknown): Plan {
+  const resources: Resources = new Map()
+  for (const { module, mode, type, name, provider, instances } of checked(rawState, json).resources) {
+    const block = [module, mode === 'data' && 'data', type, name].filter(Boolean).join('.')
+    const provider_name = /"([^"]+)"/.exec(provider)?.[1]
+    for (const { index_key, status, deposed, attributes, dependencies } of instances) {
+      const address = index_key == null ? block : `${block}[${JSON.stringify(index_key)}]`
+      const resource = entryFor(resources, { address, mode, type, provider_name }, deposed)
+      resource.before = attributes ?? {}
+      resource.tainted = status === 'tainted'
+      resource.dependsOn = dependencies ?? []
+    }
+  }
+  return stateOf(resources)
+}

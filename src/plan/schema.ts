@@ -1,0 +1,120 @@
+import * as v from 'valibot'
+import { isRecord } from '../base/collections.js'
+import { badInput } from '../base/errors.js'
+import type { Values } from './types.js'
+
+// Checked but not copied: attribute values are most of a plan.
+const values = v.nullish(v.custom<Values>(isRecord))
+const strings = v.nullish(
+  v.custom<string[]>((list) => Array.isArray(list) && list.every((one) => typeof one === 'string')),
+)
+const text = v.nullish(v.string())
+const mode = v.picklist(['managed', 'data', 'ephemeral'])
+
+export const shownResource = v.object({
+  address: v.string(),
+  mode,
+  type: v.string(),
+  index: v.optional(v.unknown()),
+  provider_name: text,
+  deposed_key: text,
+  tainted: v.nullish(v.boolean()),
+  values,
+  sensitive_values: v.optional(v.unknown()),
+  depends_on: strings,
+})
+
+export const shownModule = v.object({
+  address: text,
+  resources: v.nullish(v.array(v.unknown())),
+  child_modules: v.nullish(v.array(v.unknown())),
+})
+
+export const resourceChange = v.object({
+  address: v.string(),
+  previous_address: text,
+  mode,
+  type: v.string(),
+  provider_name: text,
+  deposed: text,
+  action_reason: text,
+  change: v.object({
+    actions: v.pipe(v.array(v.string()), v.nonEmpty()),
+    before: values,
+    after: values,
+    after_unknown: v.optional(v.unknown()),
+    after_sensitive: v.optional(v.unknown()),
+    replace_paths: v.nullish(v.array(v.array(v.unknown()))),
+    importing: v.optional(v.unknown()),
+  }),
+})
+
+const check = v.object({
+  address: v.object({ kind: v.string(), to_display: v.string() }),
+  status: v.string(),
+  instances: v.nullish(
+    v.array(
+      v.object({
+        address: v.object({ to_display: v.string() }),
+        status: v.string(),
+        problems: v.nullish(v.array(v.object({ message: v.string() }))),
+      }),
+    ),
+  ),
+})
+
+const stateValues = v.nullish(v.object({ root_module: v.optional(v.unknown()) }))
+
+export const shownDocument = v.object({
+  format_version: v.string(),
+  values: stateValues,
+  planned_values: values,
+  prior_state: v.nullish(v.object({ values: stateValues })),
+  resource_changes: v.nullish(v.array(v.unknown())),
+  resource_drift: v.nullish(v.array(v.unknown())),
+  deferred_changes: v.nullish(v.array(v.unknown())),
+  output_changes: v.nullish(v.record(v.string(), v.object({ actions: v.array(v.string()) }))),
+  relevant_attributes: v.nullish(
+    v.array(v.object({ resource: v.string(), attribute: v.nullish(v.array(v.unknown())) })),
+  ),
+  configuration: values,
+  variables: values,
+  checks: v.nullish(v.array(check)),
+  errored: v.nullish(v.boolean()),
+  complete: v.nullish(v.boolean()),
+})
+
+export type ShownDocument = v.InferOutput<typeof shownDocument>
+
+export const rawState = v.object({
+  version: v.literal(4),
+  resources: v.array(
+    v.object({
+      module: text,
+      mode,
+      type: v.string(),
+      name: v.string(),
+      provider: v.string(),
+      instances: v.array(
+        v.object({
+          index_key: v.optional(v.unknown()),
+          status: text,
+          deposed: text,
+          attributes: values,
+          dependencies: strings,
+        }),
+      ),
+    }),
+  ),
+})
+
+/** The schema library's own message quotes the value that it found, so only the place is passed on. */
+export function checked<S extends v.GenericSchema>(schema: S, input: unknown, within = ''): v.InferOutput<S> {
+  const result = v.safeParse(schema, input, { abortEarly: true })
+  if (result.success) return result.output
+  const place = [within, v.getDotPath(result.issues[0])].filter(Boolean).join('.') || 'the top level'
+  throw badInput(
+    `This is not a plan or state that certgate understands: ${place} is missing or of the wrong kind.`,
+    'Give the unedited output of `terraform show -json`.',
+  )
+}

@@ -1,0 +1,72 @@
+/** Attribute values as the tool gave them. They may hold secrets: only ever read single facts out of them. */
+export type Values = Readonly<Record<string, unknown>>
+
+export type Action =
+  | 'no-op'
+  | 'read'
+  | 'create'
+  | 'update'
+  | 'delete'
+  | 'forget'
+  | 'delete-create'
+  | 'create-delete'
+  | 'create-forget'
+  | 'unknown'
+
+export interface Change {
+  action: Action
+  after?: Values
+  /** Mirrors `after`, with `true` wherever a value is known only after the apply. */
+  unknown?: unknown
+  /** Dotted paths, without list indexes, of what forces a replacement. */
+  forcedBy: string[]
+  reason?: string
+  movedFrom?: string
+  importing: boolean
+}
+
+/** One object in the state, in the plan, or in both. */
+export interface Resource {
+  /** The address, with the deposed key if there is one. */
+  id: string
+  address: string
+  /** The address of its block in the configuration: no instance keys. */
+  block: string
+  mode: 'managed' | 'data'
+  type: string
+  provider: string
+  deposed?: string
+  tainted: boolean
+  /** As it is now, after any refresh. */
+  before?: Values
+  /** As the state recorded it, where the refresh found something else or nothing. */
+  recorded?: Values
+  /** Mirrors of the values, with `true` on the sensitive ones. */
+  sensitive: unknown[]
+  change?: Change
+  /** Blocks that the state says it depends on, directly or not. */
+  dependsOn: readonly string[]
+}
+
+export interface Check {
+  kind: 'resource' | 'check' | 'other'
+  address: string
+  status: 'pass' | 'fail' | 'unknown'
+  messages: string[]
+}
+
+export interface Plan {
+  kind: 'plan' | 'refresh' | 'state'
+  errored: boolean
+  /** Targeted, or with deferred changes. */
+  partial: boolean
+  resources: Resource[]
+  byId: ReadonlyMap<string, Resource>
+  /** The JSON's `configuration`; see `Configuration`. */
+  configuration: unknown
+  variables: unknown
+  checks: Check[]
+  changedOutputs: string[]
+  /** Attributes that other changes of the plan were computed from. */
+  relevant: { address: string; attribute: string }[]
+}
