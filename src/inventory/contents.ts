@@ -1,0 +1,97 @@
+import { unique } from '../base/collections.js'
+import type { Values } from '../plan/types.js'
+import { allTexts, eachText, textsAt, valuesAt } from '../plan/values.js'
+import type { Pointer, Provider, ResourceType } from '../providers/types.js'
+import { isPublicAuthority, type Certificate } from '../x509/certificate.js'
+import { leavesOf } from '../x509/chain.js'
+import { mayHoldCertificate, merged, readPayload, type Payload } from '../x509/payload.js'
+import type { Contents } from './types.js'
+
+export const NOTHING: Contents = { leaves: [], all: [], pointers: [] }
+
+export function payloadsAt(
+  values: Values | undefined,
+  paths: readonly string[] = [],
+  spec: ResourceType,
+  whole = false,
+): Payload[] {
+  const texts = paths.flatMap((path) => allTexts(valuesAt(values, path))).filter((text) => text !== '')
+  const candidates = spec.optional ? texts.filter(mayHoldCertificate) : texts
+  if (candidates.length === 0) return []
+  const passwords = spec.password ? textsAt(values, spec.password) : passwordsIn(values)
+  return unique(candidates).map((text) => readPayload(text, { passwords, whole }))
+}
+
+function passwordsIn(values: Values | undefined): string[] {
+  const found: string[] = []
+  eachText(values, (text, name) => {
+    if (/passw|passphrase/i.test(name)) found.push(text)
+  })
+  return found.slice(0, 5)
+}
+
+interface Reading {
+  spec: ResourceType
+  provider?: Provider
+  /** Paths to try in turn for the certificate itself. */
+  from: (readonly string[] | undefined)[]
+  /** Fingerprints of the certificates that this root issues. */
+  issued: ReadonlySet<string>
+}
+
+export function readContents(values: Values | undefined, { spec, provider, from, issued }: Reading): Contents {
+  if (!values) return NOTHING
+  const pointers = spec.point?.(values) ?? pointersAt(values, spec.references, provider)
+  let fault: string | undefined
+  for (const paths of from) {
+    const payloads = payloadsAt(values, paths, spec)
+    const own = spec.optional
+      ? ownLeaves(payloads, issued)
+      : payloads.flatMap((one) => leavesOf(one.certificates).slice(0, 1))
+    const whole = merged([...payloads, ...payloadsAt(values, spec.chain, spec)])
+    fault ??= merged(payloads).fault
+    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault }
+  }
+  return { leaves: [], all: [], pointers, fault }
+}
+
+export function pointersAt(
+  values: Values | undefined,
+  paths: readonly string[] | undefined,
+  provider?: Provider,
+): Pointer[] {
+  return textsAt(values, paths).map((id) => provider?.pointer?.(id) ?? { id })
+}
+
+/** In a resource that can hold anything, leaves out trust bundles and public authorities: they are not the user's to renew. */
+function ownLeaves(payloads: readonly Payload[], issued: ReadonlySet<string>): Certificate[] {
+  const everything = merged(payloads)
+  const leaves = leavesOf(everything.certificates)
+  const roots = (certificates: readonly Certificate[]): number => certificates.filter((one) => one.selfSigned).length
+  // The oldest roots have no CA flag, so a bundle is told by its many roots and its lack of keys.
+  const bundled = new Set(
+    payloads
+      .filter(
+        ({ certificates, keys }) =>
+          keys.length === 0 && roots(certificates) > 1 && certificates.some((one) => one.isCa),
+      )
+      .flatMap(({ certificates }) => certificates.filter((one) => one.isCa || one.selfSigned)),
+  )
+  return leaves.filter(
+    (leaf) => issued.has(leaf.fingerprint) || !(bundled.has(leaf) || (leaf.isCa && isPublicAuthority(leaf))),
+  )
+}
+
+/** The top-level attributes in which a certificate may stand. */
+export function attributesWithBytes(values: Values | undefined): string[] {
+  const found: string[] = []
+  for (const name in values) if (holdsBytes(values[name])) found.push(name)
+  return found
+}
+
+function holdsBytes(value: unknown): boolean {
+  if (typeof value === 'string') return mayHoldCertificate(value)
+  if (typeof value !== 'object' || value === null) return false
+  for (const key in value) if (holdsBytes((value as Values)[key])) return true
+  return false
+}

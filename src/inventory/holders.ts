@@ -1,0 +1,109 @@
+import { unique } from '../base/collections.js'
+import { isChanging } from '../plan/changes.js'
+import type { Configuration } from '../plan/configuration.js'
+import type { Plan, Resource } from '../plan/types.js'
+import { isMarked, textsAt } from '../plan/values.js'
+import { isUtility, listingsOf } from '../providers/registry.js'
+import type { Provider, ResourceType } from '../providers/types.js'
+import { attributesWithBytes, readContents } from './contents.js'
+import { currentValues, intendedSettings, storedSettings } from './settings.js'
+import { certificatePaths, inputChanges } from './transition.js'
+import type { Holder } from './types.js'
+
+export interface Sources {
+  plan: Plan
+  configuration: Configuration
+  versions: ReadonlyMap<string, string>
+  /** Where to read arguments from, if `plan` was made under a hold. */
+  intent?: { plan: Plan; configuration: Configuration }
+}
+
+interface Kind {
+  resource: Resource
+  spec: ResourceType
+  provider?: Provider
+}
+
+export function findHolders(sources: Sources): Holder[] {
+  const kinds: Kind[] = []
+  for (const resource of sources.plan.resources) {
+    const kind = resource.mode === 'managed' ? kindOf(resource, sources.configuration) : undefined
+    if (kind) kinds.push(kind)
+  }
+  const issuers = kinds.filter(({ spec }) => spec.role === 'issuer').map((kind) => holderOf(kind, sources, new Set()))
+  const issued = new Set(issuers.flatMap(({ now }) => now.leaves.map((leaf) => leaf.fingerprint)))
+  const others = kinds.filter(({ spec }) => spec.role !== 'issuer').map((kind) => holderOf(kind, sources, issued))
+  return [
+    ...issuers,
+    ...others.filter((holder) => !holder.spec.optional || isOfInterest(holder, sources.configuration)),
+  ]
+}
+
+function kindOf(resource: Resource, configuration: Configuration): Kind | undefined {
+  const listings = listingsOf(resource.type)
+  if (listings.length > 0) {
+    const values = currentValues(resource) ?? resource.change?.after ?? {}
+    const listing = listings.find(({ spec }) => spec.kind?.when(values) ?? true)
+    return listing && { resource, ...listing }
+  }
+  const planned = isChanging(resource) ? attributesWithBytes(resource.change?.after) : []
+  const input = unique([...attributesWithBytes(resource.before), ...planned])
+  if (input.length === 0) return undefined
+  const stateOnly = isUtility(resource.type) && !configuration.blocks.get(resource.block)?.hasProvisioner
+  return {
+    resource,
+    spec: { types: [resource.type], role: 'store', optional: true, serves: !stateOnly, stateOnly, input },
+  }
+}
+
+function holderOf({ resource, spec, provider }: Kind, sources: Sources, issued: ReadonlySet<string>): Holder {
+  const { configuration, versions, intent } = sources
+  const version = versions.get(resource.provider.replace(/.*\//, '')) ?? versions.get(provider?.name ?? '')
+  const stored = storedSettings(resource, configuration, version)
+  const values = spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before
+  const now = readContents(values, { spec, provider, issued, from: [spec.certificate, spec.input] })
+  // What the provider reports still shows the old certificate while a new input is on its way.
+  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input]
+  return {
+    resource,
+    spec,
+    provider,
+    version,
+    settings: intendedSettings(
+      intent?.plan.byId.get(resource.id) ?? resource,
+      intent?.configuration ?? configuration,
+      version,
+    ),
+    stored,
+    now,
+    next: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : now,
+    certificate: [...now.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    hasDeposed: false,
+    sources: [],
+    consumers: [],
+    standing: { status: 'unknown', critical: false },
+  }
+}
+
+function isOfInterest({ resource, spec, provider, now, next }: Holder, configuration: Configuration): boolean {
+  if ([now, next].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true
+  if (provider && spec.needsKey && (now.fault ?? next.fault)) return true
+  if (textsAt(resource.before, spec.expiry).length > 0) return true
+  const paths = certificatePaths(spec)
+  if (!paths.some((path) => isMarked(resource.change?.unknown, path))) return false
+  return configuration
+    .references(resource.block, paths)
+    .targets.some(({ block, attribute }) =>
+      listingsOf(configuration.blocks.get(block)?.type ?? '').some(
+        (source) =>
+          source.spec.role !== 'binding' && !source.spec.optional && carriesCertificate(source.spec, attribute),
+      ),
+    )
+}
+
+/** Whether an attribute of a source hands on its certificate, or names it, as opposed to its key, chain or dates. */
+export function carriesCertificate(spec: ResourceType, attribute: string): boolean {
+  if (spec.chain?.includes(attribute) || spec.key?.includes(attribute)) return false
+  if (spec.optional || spec.ids) return true
+  return [...(spec.certificate ?? []), ...(spec.input ?? []), ...(spec.bundle ?? [])].includes(attribute)
+}

@@ -1,0 +1,158 @@
+import { append, remembered, unique } from '../base/collections.js'
+import { instanceKeys } from '../plan/address.js'
+import type { Configuration, Reference, References } from '../plan/configuration.js'
+import { PASS_THROUGH } from '../providers/registry.js'
+import type { Pointer } from '../providers/types.js'
+import type { Certificate } from '../x509/certificate.js'
+import { pointersAt } from './contents.js'
+import { carriesCertificate } from './holders.js'
+import { certificatePaths } from './transition.js'
+import type { Holder, Link } from './types.js'
+
+// Past this, a reference that no value or key narrows down says too little about any one instance.
+const MOST_GUESSED = 8
+
+export function idsOf({ resource, spec, provider }: Holder): Pointer[] {
+  if (!resource.before) return []
+  return [...pointersAt(resource.before, spec.ids, provider), ...(spec.identify?.(resource.before) ?? [])]
+}
+
+/** References, followed through data sources and the types that only hand a value on. */
+export function referencesThrough(configuration: Configuration, block: string, paths: readonly string[]): References {
+  const first = configuration.references(block, paths)
+  const found = { ...first, targets: [...first.targets] }
+  const passed = new Set<string>()
+  for (const target of found.targets) {
+    const between = configuration.blocks.get(target.block)
+    if (!between || passed.has(target.block) || (between.mode !== 'data' && !PASS_THROUGH.has(between.type))) continue
+    passed.add(target.block)
+    const further = configuration.references(target.block, Object.keys(between.json.expressions ?? {}))
+    found.targets.push(...further.targets)
+    found.opaque ||= further.opaque
+    found.external ||= further.external || between.mode === 'data'
+  }
+  return found
+}
+
+/** Joins each store and binding to where its certificate comes from: by value where it can, else by reference. */
+export class Linker {
+  private readonly byFingerprint = new Map<string, Holder[]>()
+  private readonly byPointer = new Map<string, Holder[]>()
+  private readonly byName = new Map<string, Holder[]>()
+  private readonly byKeys = new Map<string, Holder[]>()
+  private readonly references = new Map<string, References>()
+
+  constructor(
+    private readonly holders: readonly Holder[],
+    private readonly byBlock: ReadonlyMap<string, Holder[]>,
+    private readonly configuration: Configuration,
+  ) {
+    for (const holder of holders) {
+      const { resource, spec, certificate } = holder
+      for (const id of unique(idsOf(holder).map((pointer) => pointer.id))) append(this.byPointer, id, holder)
+      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join('')}`, holder)
+      if (spec.role !== 'issuer' || !certificate) continue
+      append(this.byFingerprint, certificate.fingerprint, holder)
+      append(this.byName, identityOf(certificate), holder)
+    }
+  }
+
+  linkAll(): void {
+    for (const consumer of this.holders) {
+      if (consumer.spec.role === 'issuer') continue
+      const references = this.referencesOf(consumer)
+      const sources = new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)])
+      const referred = new Set(references.targets.flatMap((target) => this.instancesOf(target, consumer, sources)))
+      for (const source of new Set([...sources, ...referred])) {
+        if (source === consumer || source.resource.address === consumer.resource.address) continue
+        const link = this.describe(source, consumer, referred.has(source) && !references.opaque && !references.external)
+        source.consumers.push(link)
+        consumer.sources.push(link)
+      }
+    }
+  }
+
+  private referencesOf({ resource, spec }: Holder): References {
+    const paths = certificatePaths(spec)
+    return remembered(this.references, `${resource.block} ${paths.join()}`, () =>
+      referencesThrough(this.configuration, resource.block, paths),
+    )
+  }
+
+  private byValue({ now, next }: Holder): Holder[] {
+    return unique([now, next]).flatMap(({ leaves, pointers }) => [
+      ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
+      ...pointers.flatMap((pointer) => this.byPointer.get(pointer.id) ?? []),
+    ])
+  }
+
+  /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
+  private byOlderCopy(consumer: Holder, { targets }: References): Holder[] {
+    const dependsOn = (block: string): boolean =>
+      consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block)
+    return this.orphans(consumer).flatMap((leaf) =>
+      (this.byName.get(identityOf(leaf)) ?? [])
+        .filter(({ resource }) => dependsOn(resource.block))
+        .slice(0, MOST_GUESSED),
+    )
+  }
+
+  private orphans({ now }: Holder): Certificate[] {
+    return now.leaves.filter(
+      (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true,
+    )
+  }
+
+  private instancesOf({ block, key, attribute }: Reference, consumer: Holder, known: ReadonlySet<Holder>): Holder[] {
+    const all = this.byBlock.get(block) ?? []
+    const spec = all[0]?.spec
+    if (!spec || spec.role === 'binding') return []
+    const matched = [...known].filter(({ resource }) => resource.block === block)
+    const successors = (found: Holder[]): Holder[] =>
+      found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join('')}`) ?? [])
+    if (attribute && !carriesCertificate(spec, attribute)) return []
+    if (matched.length > 0 && !key) return successors(matched)
+    // A reference to a whole resource may be after any attribute of it.
+    if (!attribute && consumer.now.leaves.length > 0 && this.orphans(consumer).length === 0) return []
+    if (all.length === 1) return all
+    const keys = instanceKeys(consumer.resource.address)
+    for (let length = keys.length; length >= 0; length--) {
+      const found = this.byKeys.get(`${block} ${keys.slice(0, length).join('')}${key}`)
+      if (found) return found
+    }
+    return all.length <= MOST_GUESSED && consumer.now.leaves.length === 0 ? all : []
+  }
+
+  private describe(source: Holder, consumer: Holder, onlyFromReferences: boolean): Link {
+    const ids = consumer.now.pointers.length > 0 ? idsOf(source) : []
+    const pointers = consumer.now.pointers.filter((pointer) => ids.some(({ id }) => id === pointer.id))
+    const newest = source.certificate
+    const hasCopy = newest !== undefined && consumer.now.all.includes(newest)
+    const link = {
+      source,
+      consumer,
+      holds: hasCopy || pointers.length > 0,
+      pinned: pointers.some(({ version }) => version),
+    }
+    if (source.resource.deposed || consumer.resource.deposed || !source.resource.before)
+      return { ...link, stale: false }
+    if (pointers.length > 0) {
+      const behind = ({ id, version }: Pointer): boolean =>
+        ids.some((own) => own.id === id && own.version && version && own.version !== version)
+      return { ...link, stale: pointers.every(behind) }
+    }
+    const lost = consumer.now.pointers.filter(
+      ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true,
+    )
+    if (onlyFromReferences && ids.length > 0 && lost.length > 0) return { ...link, stale: true }
+    const older = (leaf: Certificate): boolean =>
+      newest !== undefined &&
+      leaf.notBefore <= newest.notBefore &&
+      (identityOf(leaf) === identityOf(newest) || (onlyFromReferences && leaf.isCa === newest.isCa))
+    return { ...link, stale: !hasCopy && this.orphans(consumer).some(older) }
+  }
+}
+
+function identityOf({ subject, names }: Certificate): string {
+  return subject || names.join()
+}

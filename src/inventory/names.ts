@@ -1,0 +1,47 @@
+import { unique } from '../base/collections.js'
+import { instanceKeys } from '../plan/address.js'
+import type { Values } from '../plan/types.js'
+import { isMarked, textsAt } from '../plan/values.js'
+import { REQUESTS } from '../providers/registry.js'
+import { requestedNames } from '../x509/request.js'
+import { currentValues } from './settings.js'
+import { upstream } from './transition.js'
+import type { Holder, Inventory } from './types.js'
+
+/** The hosts that a resource is for, from its bytes, its arguments, or its source. */
+export function namesOf(holder: Holder): string[] {
+  const own = ({ certificate, next, resource, spec }: Holder): string[] => {
+    const leaf = certificate ?? next.leaves[0]
+    return leaf?.names.length ? leaf.names : declaredNames(spec, currentValues(resource) ?? resource.change?.after)
+  }
+  const names = own(holder)
+  return names.length > 0
+    ? names
+    : (upstream(holder)
+        .map(own)
+        .find((found) => found.length > 0) ?? [])
+}
+
+export function declaredNames(spec: Holder['spec'], values: Values | undefined): string[] {
+  const requested = textsAt(values, spec.request).flatMap((pem) => requestedNames(pem) ?? [])
+  return unique([...textsAt(values, spec.names), ...requested])
+}
+
+/** The names that an issuer will ask for, or undefined where the plan does not know them all yet. */
+export function plannedNames({ resource, spec }: Holder, { plan, configuration }: Inventory): string[] | undefined {
+  const unknownAt = (paths: readonly string[] = []): boolean =>
+    paths.some((path) => isMarked(resource.change?.unknown, path))
+  if (unknownAt(spec.names)) return undefined
+  if (!unknownAt(spec.request)) return declaredNames(spec, resource.change?.after)
+  // The request is being remade, and its resource says with which names.
+  const keys = instanceKeys(resource.address).join()
+  for (const { block } of configuration.references(resource.block, spec.request).targets) {
+    const instances = plan.resources.filter((one) => one.block === block && one.change?.after)
+    const request = instances.find((one) => instances.length === 1 || instanceKeys(one.address).join() === keys)
+    const paths = REQUESTS.get(request?.type ?? '')?.names
+    if (paths && !paths.some((path) => isMarked(request?.change?.unknown, path))) {
+      return unique([...declaredNames(spec, resource.change?.after), ...textsAt(request?.change?.after, paths)])
+    }
+  }
+  return undefined
+}

@@ -1,0 +1,68 @@
+import gte from 'semver/functions/gte.js'
+import type { Configuration } from '../plan/configuration.js'
+import type { Resource, Values } from '../plan/types.js'
+import { valuesAt } from '../plan/values.js'
+import type { Settings } from '../providers/types.js'
+
+/** Reads each argument from the first of `layers` that has it. */
+export class LayeredSettings implements Settings {
+  constructor(
+    private readonly resource: Resource,
+    private readonly layers: (path: string) => unknown[],
+    private readonly configuration: Configuration,
+    private readonly version: string | undefined,
+  ) {}
+
+  text(path: string): string | undefined {
+    const value = this.layers(path).find((one) => one != null)
+    return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
+      ? String(value)
+      : undefined
+  }
+
+  number(attribute: string): number | undefined {
+    const value = Number(this.text(attribute))
+    return Number.isFinite(value) ? value : undefined
+  }
+
+  flag(attribute: string): boolean | undefined {
+    const text = this.text(attribute)
+    return text === undefined ? undefined : text === 'true'
+  }
+
+  has(attribute: string): boolean {
+    return attribute in (currentValues(this.resource) ?? this.resource.change?.after ?? {})
+  }
+
+  omits(attribute: string): boolean {
+    const { block } = this.resource
+    return this.configuration.blocks.has(block) && !this.configuration.isSet(block, attribute)
+  }
+
+  provider(attribute: string): unknown {
+    return this.configuration.providerSetting(this.resource.block, attribute)
+  }
+
+  since(version: string): boolean | undefined {
+    return this.version === undefined ? undefined : gte(this.version, version)
+  }
+}
+
+/** The plan outranks the configuration's literal, which outranks the state: a hold leaves its values in the state. */
+export function intendedSettings(resource: Resource, configuration: Configuration, version?: string): Settings {
+  const layers = (path: string): unknown[] => [
+    valuesAt(resource.change?.after, path)[0],
+    configuration.constant(resource.block, path),
+    valuesAt(currentValues(resource), path)[0],
+  ]
+  return new LayeredSettings(resource, layers, configuration, version)
+}
+
+export function storedSettings(resource: Resource, configuration: Configuration, version?: string): Settings {
+  return new LayeredSettings(resource, (path) => valuesAt(currentValues(resource), path), configuration, version)
+}
+
+/** Falls back on what the state recorded, for the providers that drop a certificate when it is due. */
+export function currentValues(resource: Resource): Values | undefined {
+  return resource.before ?? resource.recorded
+}

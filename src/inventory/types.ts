@@ -1,0 +1,81 @@
+import type { Configuration } from '../plan/configuration.js'
+import type { Dependencies } from '../plan/dependencies.js'
+import type { Plan, Resource } from '../plan/types.js'
+import type { Pointer, Provider, ResourceType, Settings } from '../providers/types.js'
+import type { Certificate } from '../x509/certificate.js'
+
+/** What a resource holds or points at, at one moment. */
+export interface Contents {
+  /** The certificates that it holds in their own right. */
+  leaves: Certificate[]
+  /** Those and their chains. */
+  all: Certificate[]
+  pointers: Pointer[]
+  fault?: string
+}
+
+export type Status = 'valid' | 'due' | 'expired' | 'revoked' | 'planned' | 'unknown'
+
+export interface Standing {
+  status: Status
+  critical: boolean
+  notAfter?: number
+  lifetime?: number
+  renewAt?: number
+  /** The provider's own window, where it has one. */
+  window?: number
+  /** The provider's word for a certificate that it calls unusable. */
+  providerStatus?: string
+}
+
+/** An issuer, a store or a binding. */
+export interface Holder {
+  resource: Resource
+  spec: ResourceType
+  /** Undefined for a type that nobody listed, found by its bytes. */
+  provider?: Provider
+  /** Of the provider, where known. */
+  version?: string
+  settings: Settings
+  /** The same, as the state has them: what a destroy goes by. */
+  stored: Settings
+  now: Contents
+  /** After the plan, as far as it is known. */
+  next: Contents
+  /** The leaf that ends first. */
+  certificate?: Certificate
+  /** An old object of the same address is left over from a replacement. */
+  hasDeposed: boolean
+  sources: Link[]
+  consumers: Link[]
+  standing: Standing
+}
+
+export interface Link {
+  source: Holder
+  consumer: Holder
+  /** The consumer has the source's present certificate, or points at the source. */
+  holds: boolean
+  /** The consumer should have the source's present certificate, and has an older one. */
+  stale: boolean
+  /** The consumer points at one version of the source. */
+  pinned: boolean
+}
+
+export interface Inventory {
+  plan: Plan
+  configuration: Configuration
+  dependencies: Dependencies
+  holders: Holder[]
+  /** Without deposed objects. */
+  byAddress: ReadonlyMap<string, Holder>
+  byBlock: ReadonlyMap<string, Holder[]>
+  now: number
+}
+
+export interface Thresholds {
+  /** For certificates with no window of their own. */
+  due?: number
+  caDue?: number
+  critical?: number
+}

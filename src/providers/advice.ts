@@ -1,0 +1,23 @@
+export const CREATE_FIRST = 'lifecycle {\n  create_before_destroy = true\n}'
+
+export const PREFIXED_NAME = {
+  advice: 'Use `name_prefix` in place of `name`, together with `create_before_destroy`.',
+  hcl: `name_prefix = "web-"\n\n${CREATE_FIRST}`,
+}
+
+export const CHANGING_NAME = {
+  advice: 'Give each certificate a name of its own, together with `create_before_destroy`.',
+  hcl: `name = "web-\${substr(sha256(local.certificate), 0, 8)}"\n\n${CREATE_FIRST}`,
+}
+
+export const SECOND_RESOURCE = {
+  advice:
+    'Its name is fixed, so `create_before_destroy` cannot work. Add the new certificate under another name, ' +
+    'move its consumers, and remove the old one in a later apply.',
+}
+
+export const ONE_AT_A_TIME = {
+  advice:
+    'Only one can exist at a time, so `create_before_destroy` cannot work. Have the new certificate in place first, ' +
+    'and switch at a time when a short gap is acceptable.',
+}

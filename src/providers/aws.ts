@@ -1,0 +1,130 @@
+import parseDuration from 'parse-duration'
+import { DAY } from '../base/time.js'
+import { CREATE_FIRST, PREFIXED_NAME } from './advice.js'
+import type { Provider, ResourceType } from './types.js'
+
+const acm = {
+  types: ['aws_acm_certificate'],
+  names: ['domain_name', 'subject_alternative_names'],
+  expiry: ['not_after'],
+  start: ['not_before'],
+  ids: ['arn'],
+  status: { path: 'status', revoked: ['REVOKED'], failed: ['FAILED', 'VALIDATION_TIMED_OUT'], expired: ['EXPIRED'] },
+} satisfies Partial<ResourceType>
+
+/** ACM takes `2160h`, or `P90D`, where M is months. */
+function acmDuration(text = ''): number | undefined {
+  return parseDuration(text.startsWith('P') ? text.slice(1).replace('M', 'month') : text) ?? undefined
+}
+
+export const aws: Provider = {
+  name: 'aws',
+  evidence: 'planned',
+  passThrough: ['aws_acm_certificate_validation'],
+  resources: [
+    {
+      ...acm,
+      kind: {
+        label: 'private CA',
+        when: (values) => values.type === 'PRIVATE' || Boolean(values.certificate_authority_arn),
+      },
+      role: 'issuer',
+      renewal: {
+        window: (settings) => acmDuration(settings.text('early_renewal_duration')),
+        windowSetting: 'early_renewal_duration',
+        flagged: (values) => values.pending_renewal === true,
+        paths: ['pending_renewal'],
+        steering: ['early_renewal_duration'],
+        hold: () => ({ attributes: { early_renewal_duration: null } }),
+      },
+      serviceWindow: (settings) => (settings.text('early_renewal_duration') ? undefined : 60 * DAY),
+    },
+    {
+      ...acm,
+      kind: {
+        label: 'Amazon-issued',
+        when: (values) =>
+          values.type === 'AMAZON_ISSUED' || ['DNS', 'EMAIL'].includes(String(values.validation_method)),
+      },
+      role: 'issuer',
+      serviceWindow: () => 45 * DAY,
+      provisioning: {
+        advice: 'Point the binding at `aws_acm_certificate_validation.certificate_arn`, which waits for issuance.',
+        awaitedBy: 'aws_acm_certificate_validation',
+      },
+    },
+    {
+      ...acm,
+      kind: { label: 'imported', when: () => true },
+      role: 'store',
+      input: ['certificate_body'],
+      chain: ['certificate_chain'],
+      key: ['private_key'],
+      needsKey: 'beside',
+      expiryIsLive: true,
+    },
+    {
+      types: ['aws_iam_server_certificate'],
+      role: 'store',
+      input: ['certificate_body'],
+      chain: ['certificate_chain'],
+      key: ['private_key'],
+      needsKey: 'beside',
+      expiry: ['expiration'],
+      ids: ['arn', 'id'],
+      uniqueName: ['name'],
+      overlap: PREFIXED_NAME,
+    },
+    {
+      types: ['aws_acmpca_certificate'],
+      role: 'issuer',
+      certificate: ['certificate'],
+      chain: ['certificate_chain'],
+      request: ['certificate_signing_request'],
+      renewal: { replaceable: true, createFirst: () => true },
+      revocation: {
+        applies: () => true,
+        advice: 'Issue the new certificate as a second resource, move every consumer, and remove the old one later.',
+      },
+    },
+    {
+      types: ['aws_lb_listener', 'aws_alb_listener'],
+      role: 'binding',
+      optional: true,
+      references: ['certificate_arn'],
+    },
+    {
+      types: ['aws_lb_listener_certificate', 'aws_alb_listener_certificate'],
+      role: 'binding',
+      references: ['certificate_arn'],
+      uniqueName: ['listener_arn', 'certificate_arn'],
+      overlap: { advice: 'Add `create_before_destroy` to it.', hcl: CREATE_FIRST },
+    },
+    { types: ['aws_elb'], role: 'binding', optional: true, references: ['listener.ssl_certificate_id'] },
+    {
+      types: ['aws_cloudfront_distribution'],
+      role: 'binding',
+      optional: true,
+      names: ['aliases'],
+      references: ['viewer_certificate.acm_certificate_arn', 'viewer_certificate.iam_certificate_id'],
+    },
+    {
+      types: ['aws_api_gateway_domain_name'],
+      role: 'binding',
+      names: ['domain_name'],
+      input: ['certificate_body'],
+      chain: ['certificate_chain'],
+      key: ['certificate_private_key'],
+      needsKey: 'beside',
+      references: ['certificate_arn', 'regional_certificate_arn'],
+      uniqueName: ['domain_name'],
+      overlap: { advice: 'Import the certificate into ACM and set `certificate_arn`, which updates in place.' },
+    },
+    {
+      types: ['aws_apigatewayv2_domain_name'],
+      role: 'binding',
+      names: ['domain_name'],
+      references: ['domain_name_configuration.certificate_arn'],
+    },
+  ],
+}

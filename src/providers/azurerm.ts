@@ -1,0 +1,252 @@
+import { DAY } from '../base/time.js'
+import type { Values } from '../plan/types.js'
+import { textsAt, valuesAt } from '../plan/values.js'
+import { CHANGING_NAME, ONE_AT_A_TIME, SECOND_RESOURCE } from './advice.js'
+import type { Pointer, Provider, ResourceType, Settings } from './types.js'
+
+const VERSIONLESS = 'Use `versionless_secret_id`, so that the service follows the latest version.'
+const FRONT_DOOR_VERSION = 'custom_https_configuration.azure_key_vault_certificate_secret_version'
+const API_HOSTS = ['gateway', 'proxy', 'management', 'portal', 'developer_portal', 'scm']
+
+/** A certificate and its secret share a name and a version. */
+function pointer(id: string): Pointer {
+  const [, vault, name = '', version] =
+    /^https:\/\/([^./]+)[^/]*\/(?:secrets|certificates)\/([^/]+)\/?([^/]+)?/i.exec(id) ?? []
+  return vault ? { id: `${vault}/${name}`.toLowerCase(), version } : { id: id.toLowerCase() }
+}
+
+function inVault(vaultId = '', name = '', version?: string): Pointer[] {
+  if (!vaultId || !name) return []
+  const id = `${vaultId.replace(/.*\//, '')}/${name}`.toLowerCase()
+  return [{ id, version: version?.toLowerCase() === 'latest' ? undefined : version }]
+}
+
+function frontDoorPointers(values: Values, path: string): Pointer[] {
+  return valuesAt(values, path).flatMap((block) => {
+    const read = (name: string): string | undefined => textsAt(block, [`azure_key_vault_certificate_${name}`])[0]
+    return inVault(read('vault_id'), read('secret_name'), read('secret_version'))
+  })
+}
+
+function autoRenewWindow(settings: Settings, lifetime: number): number | undefined {
+  const action = 'certificate_policy.lifetime_action'
+  if (settings.text(`${action}.action.action_type`) !== 'AutoRenew') return undefined
+  const days = Number(settings.text(`${action}.trigger.days_before_expiry`))
+  const percentage = Number(settings.text(`${action}.trigger.lifetime_percentage`))
+  return days ? days * DAY : (lifetime * (100 - (percentage || 80))) / 100
+}
+
+const keyVaultCertificate = {
+  types: ['azurerm_key_vault_certificate'],
+  certificate: ['certificate_data_base64', 'certificate_data'],
+  expiry: ['certificate_attribute.expires'],
+  start: ['certificate_attribute.not_before'],
+  ids: ['secret_id', 'thumbprint'],
+  // After a refresh `secret_id` follows the latest version, while `id` and `version` stay behind.
+  identify: (values) => {
+    const read = (path: string): string | undefined => textsAt(values, [path])[0]
+    return inVault(read('key_vault_id'), read('name'), pointer(read('secret_id') ?? '').version)
+  },
+  keepsHistory: true,
+  uniqueName: ['name', 'key_vault_id'],
+  overlap: SECOND_RESOURCE,
+  needlessReplacements: [
+    { paths: ['certificate'], fixedIn: '3.29.0', evident: true },
+    { paths: ['certificate_policy'], fixedIn: '3.69.0', evident: true },
+  ],
+} satisfies Partial<ResourceType>
+
+const frontDoor = {
+  role: 'binding',
+  optional: true,
+  slow: {},
+  unpin:
+    'Leave out `azure_key_vault_certificate_secret_version` (azurerm 2.57.0 or later), or set it to the new version.',
+} satisfies Partial<ResourceType>
+
+function apiHosts(prefix: string): Partial<ResourceType> {
+  const at = (name: string): string[] => API_HOSTS.map((host) => `${prefix}${host}.${name}`)
+  return {
+    optional: true,
+    input: at('certificate'),
+    password: at('certificate_password'),
+    needsKey: 'inside',
+    names: at('host_name'),
+    references: [...at('key_vault_certificate_id'), ...at('key_vault_id')],
+    unpin: VERSIONLESS,
+  }
+}
+
+export const azurerm: Provider = {
+  name: 'azurerm',
+  evidence: 'planned',
+  pointer,
+  resources: [
+    {
+      ...keyVaultCertificate,
+      kind: { label: 'imported', when: (values) => valuesAt(values, 'certificate').length > 0 },
+      role: 'store',
+      input: ['certificate.contents'],
+      password: ['certificate.password'],
+      needsKey: 'inside-pkcs8',
+    },
+    {
+      ...keyVaultCertificate,
+      kind: { label: 'issued by Key Vault', when: () => true },
+      role: 'issuer',
+      names: ['certificate_policy.x509_certificate_properties.subject_alternative_names.dns_names'],
+      serviceWindow: autoRenewWindow,
+    },
+    {
+      types: ['azurerm_nginx_certificate'],
+      role: 'binding',
+      references: ['key_vault_secret_id'],
+      uniqueName: ['name', 'nginx_deployment_id'],
+      overlap: { advice: 'Upgrade azurerm to 3.61.0 or later, which updates it in place.' },
+      needlessReplacements: [
+        {
+          paths: ['key_vault_secret_id', 'key_virtual_path', 'certificate_virtual_path'],
+          fixedIn: '3.61.0',
+          evident: true,
+        },
+      ],
+      unpin: `${VERSIONLESS} That needs azurerm 3.59.0 or later.`,
+    },
+    {
+      ...frontDoor,
+      types: ['azurerm_frontdoor'],
+      names: ['frontend_endpoint.host_name'],
+      references: [`frontend_endpoint.${FRONT_DOOR_VERSION}`],
+      point: (values) => frontDoorPointers(values, 'frontend_endpoint.custom_https_configuration'),
+      slow: { each: 'frontend_endpoint' },
+      ignoredUpdates: [{ paths: [`frontend_endpoint.${FRONT_DOOR_VERSION}`], fixedIn: '2.20.0' }],
+    },
+    {
+      ...frontDoor,
+      types: ['azurerm_frontdoor_custom_https_configuration'],
+      references: [FRONT_DOOR_VERSION, 'custom_https_configuration.azure_key_vault_certificate_secret_name'],
+      point: (values) => frontDoorPointers(values, 'custom_https_configuration'),
+    },
+    {
+      types: ['azurerm_cdn_frontdoor_secret'],
+      role: 'store',
+      optional: true,
+      ids: ['id'],
+      references: ['secret.customer_certificate.key_vault_certificate_id'],
+      uniqueName: ['name', 'cdn_frontdoor_profile_id'],
+      overlap: { advice: 'Use the `versionless_id` of the Key Vault certificate, so that it need not be replaced.' },
+      unpin: 'Use `versionless_id`, so that Front Door follows the latest version.',
+    },
+    {
+      types: ['azurerm_cdn_frontdoor_custom_domain'],
+      role: 'binding',
+      optional: true,
+      names: ['host_name'],
+      references: ['tls.cdn_frontdoor_secret_id'],
+      uniqueName: ['name', 'cdn_frontdoor_profile_id'],
+      overlap: ONE_AT_A_TIME,
+      slow: {},
+    },
+    {
+      types: ['azurerm_app_service_certificate'],
+      role: 'store',
+      input: ['pfx_blob'],
+      password: ['password'],
+      needsKey: 'inside',
+      names: ['host_names'],
+      expiry: ['expiration_date'],
+      start: ['issue_date'],
+      ids: ['id', 'thumbprint'],
+      references: ['key_vault_secret_id'],
+      uniqueName: ['name', 'resource_group_name'],
+      overlap: CHANGING_NAME,
+      unpin: `${VERSIONLESS} That needs azurerm 4.4.0 or later.`,
+    },
+    {
+      types: ['azurerm_app_service_managed_certificate'],
+      role: 'issuer',
+      names: ['host_names'],
+      expiry: ['expiration_date'],
+      start: ['issue_date'],
+      ids: ['id', 'thumbprint'],
+      serviceWindow: () => 45 * DAY,
+      uniqueName: ['custom_hostname_binding_id'],
+      overlap: ONE_AT_A_TIME,
+    },
+    {
+      types: ['azurerm_app_service_certificate_binding'],
+      role: 'binding',
+      names: ['hostname'],
+      references: ['certificate_id'],
+      uniqueName: ['hostname_binding_id'],
+      overlap: ONE_AT_A_TIME,
+    },
+    {
+      types: ['azurerm_app_service_custom_hostname_binding'],
+      role: 'binding',
+      optional: true,
+      names: ['hostname'],
+      references: ['thumbprint'],
+      uniqueName: ['hostname', 'app_service_name', 'resource_group_name'],
+      overlap: ONE_AT_A_TIME,
+    },
+    {
+      types: ['azurerm_application_gateway'],
+      role: 'store',
+      serves: true,
+      optional: true,
+      certificate: ['ssl_certificate.public_cert_data'],
+      input: ['ssl_certificate.data'],
+      password: ['ssl_certificate.password'],
+      needsKey: 'inside',
+      references: ['ssl_certificate.key_vault_secret_id'],
+      uniqueName: ['name', 'resource_group_name'],
+      overlap: ONE_AT_A_TIME,
+      unpin: VERSIONLESS,
+    },
+    {
+      types: ['azurerm_api_management_certificate'],
+      role: 'store',
+      input: ['data'],
+      password: ['password'],
+      expiry: ['expiration'],
+      ids: ['id', 'thumbprint'],
+      references: ['key_vault_secret_id'],
+      uniqueName: ['name', 'api_management_name', 'resource_group_name'],
+      overlap: CHANGING_NAME,
+      unpin: VERSIONLESS,
+    },
+    {
+      ...apiHosts(''),
+      types: ['azurerm_api_management_custom_domain'],
+      role: 'binding',
+      expiry: API_HOSTS.map((host) => `${host}.expiry`),
+      uniqueName: ['api_management_id'],
+      overlap: ONE_AT_A_TIME,
+    },
+    { ...apiHosts('hostname_configuration.'), types: ['azurerm_api_management'], role: 'binding' },
+    {
+      types: ['azurerm_container_app_environment_certificate'],
+      role: 'store',
+      input: ['certificate_blob_base64'],
+      password: ['certificate_password'],
+      needsKey: 'inside',
+      expiry: ['expiration_date'],
+      start: ['issue_date'],
+      ids: ['id'],
+      references: ['certificate_key_vault.key_vault_secret_id'],
+      uniqueName: ['name', 'container_app_environment_id'],
+      overlap: CHANGING_NAME,
+      unpin: VERSIONLESS,
+    },
+    {
+      types: ['azurerm_container_app_custom_domain'],
+      role: 'binding',
+      optional: true,
+      names: ['name'],
+      references: ['container_app_environment_certificate_id'],
+      uniqueName: ['name', 'container_app_id'],
+      overlap: ONE_AT_A_TIME,
+    },
+  ],
+}

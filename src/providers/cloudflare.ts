@@ -1,0 +1,48 @@
+import { DAY } from '../base/time.js'
+import { CREATE_FIRST } from './advice.js'
+import type { Provider } from './types.js'
+
+export const cloudflare: Provider = {
+  name: 'cloudflare',
+  evidence: 'source',
+  resources: [
+    {
+      types: ['cloudflare_origin_ca_certificate'],
+      role: 'issuer',
+      certificate: ['certificate'],
+      request: ['csr'],
+      names: ['hostnames'],
+      expiry: ['expires_on'],
+      renewal: {
+        // Version 5 has no such argument, and so no renewal.
+        window: (settings) => (settings.number('min_days_for_renewal') ?? 0) * DAY,
+        windowSetting: 'min_days_for_renewal',
+        paths: ['expires_on'],
+        steering: ['min_days_for_renewal'],
+        hold: () => ({ attributes: { min_days_for_renewal: 0 } }),
+        replaceable: true,
+        createFirst: () => true,
+      },
+      revocation: {
+        applies: () => true,
+        advice: 'Add `create_before_destroy`, and have every consumer in this root update in place.',
+      },
+    },
+    {
+      types: ['cloudflare_custom_ssl'],
+      role: 'store',
+      serves: true,
+      alwaysInUse: true,
+      input: ['certificate', 'custom_ssl_options.certificate'],
+      key: ['private_key', 'custom_ssl_options.private_key'],
+      needsKey: 'beside',
+      names: ['hosts'],
+      expiry: ['expires_on'],
+      status: { path: 'status', expired: ['expired'] },
+      overlap: {
+        advice: 'Add `create_before_destroy`. The zone needs a spare custom certificate slot for it.',
+        hcl: CREATE_FIRST,
+      },
+    },
+  ],
+}

@@ -1,0 +1,107 @@
+import { DAY } from '../base/time.js'
+import { valuesAt } from '../plan/values.js'
+import { CHANGING_NAME, PREFIXED_NAME } from './advice.js'
+import type { Provider, ResourceType } from './types.js'
+
+const VALIDITY = 'certificate_description.subject_description'
+
+const managed = {
+  role: 'issuer',
+  names: ['managed.domains'],
+  serviceWindow: () => 30 * DAY,
+  provisioning: {
+    advice:
+      'Add the new certificate as a second resource and attach both. Remove the old one in a later apply, ' +
+      'once the new one is ACTIVE.',
+  },
+  overlap: {
+    advice:
+      'Add the new certificate under another name, attach both, and remove the old one once the new one is ACTIVE.',
+  },
+} satisfies Partial<ResourceType>
+
+export const google: Provider = {
+  name: 'google',
+  evidence: 'schema',
+  // A self link ends in the id, and a project may be given by its name or its number.
+  pointer: (id) => ({ id: id.replace(/^.*\bprojects\/[^/]+\//, '') }),
+  resources: [
+    {
+      types: ['google_compute_ssl_certificate', 'google_compute_region_ssl_certificate'],
+      role: 'store',
+      input: ['certificate'],
+      key: ['private_key'],
+      needsKey: 'beside',
+      expiry: ['expire_time'],
+      ids: ['self_link', 'id', 'name'],
+      uniqueName: ['name'],
+      overlap: PREFIXED_NAME,
+    },
+    {
+      ...managed,
+      types: ['google_compute_managed_ssl_certificate'],
+      expiry: ['expire_time'],
+      ids: ['self_link', 'id', 'name'],
+      uniqueName: ['name'],
+    },
+    {
+      ...managed,
+      types: ['google_certificate_manager_certificate'],
+      kind: { label: 'managed', when: (values) => valuesAt(values, 'managed').length > 0 },
+      status: { path: 'managed.state', failed: ['FAILED'], active: ['ACTIVE'] },
+      ids: ['id'],
+      uniqueName: ['name'],
+    },
+    {
+      types: ['google_certificate_manager_certificate'],
+      kind: { label: 'self-managed', when: () => true },
+      role: 'store',
+      input: ['self_managed.pem_certificate', 'self_managed.certificate_pem'],
+      key: ['self_managed.pem_private_key', 'self_managed.private_key_pem'],
+      needsKey: 'beside',
+      ids: ['id'],
+      uniqueName: ['name'],
+      overlap: {
+        ...CHANGING_NAME,
+        advice: `Upgrade google to 7.41.0 or later, which updates it in place. Or: ${CHANGING_NAME.advice}`,
+      },
+    },
+    {
+      types: ['google_privateca_certificate'],
+      role: 'issuer',
+      certificate: ['pem_certificate'],
+      chain: ['pem_certificate_chain'],
+      request: ['pem_csr'],
+      names: ['config.subject_config.subject.common_name', 'config.subject_config.subject_alt_name.dns_names'],
+      expiry: [`${VALIDITY}.not_after_time`],
+      start: [`${VALIDITY}.not_before_time`],
+      status: { path: 'revocation_details.revocation_state', revoked: ['*'] },
+      uniqueName: ['name', 'pool', 'location'],
+      overlap: CHANGING_NAME,
+      revocation: {
+        applies: (settings) => settings.text('deletion_policy') !== 'ABANDON',
+        advice: 'Set `deletion_policy = "ABANDON"` (google 7.33.0 or later) and apply that alone first.',
+      },
+    },
+    {
+      types: [
+        'google_compute_target_https_proxy',
+        'google_compute_region_target_https_proxy',
+        'google_compute_target_ssl_proxy',
+      ],
+      role: 'binding',
+      optional: true,
+      references: ['ssl_certificates', 'certificate_manager_certificates'],
+      uniqueName: ['name'],
+      overlap: CHANGING_NAME,
+    },
+    {
+      types: ['google_certificate_manager_certificate_map_entry'],
+      role: 'binding',
+      names: ['hostname'],
+      references: ['certificates'],
+      uniqueName: ['name', 'map'],
+      overlap: CHANGING_NAME,
+    },
+  ],
+}

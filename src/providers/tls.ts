@@ -1,0 +1,35 @@
+import { HOUR } from '../base/time.js'
+import type { Provider, ResourceType } from './types.js'
+
+const NAMES = ['subject.common_name', 'dns_names', 'ip_addresses']
+
+const certificate = {
+  role: 'issuer',
+  stateOnly: true,
+  certificate: ['cert_pem'],
+  expiry: ['validity_end_time'],
+  start: ['validity_start_time'],
+  renewal: {
+    window: (settings) => (settings.number('early_renewal_hours') ?? 0) * HOUR,
+    windowSetting: 'early_renewal_hours',
+    flagged: (values) => values.ready_for_renewal === true,
+    enable: 'early_renewal_hours = 720',
+    paths: ['ready_for_renewal'],
+    steering: ['early_renewal_hours'],
+    vanishesWhenDue: (settings) => settings.since('2.1.0') === false,
+    hold: () => ({ attributes: { early_renewal_hours: 0 } }),
+    replaceable: true,
+    createFirst: () => true,
+  },
+  needlessReplacements: [{ paths: ['max_path_length'], from: '4.2.0', fixedIn: '4.2.1' }],
+} satisfies Partial<ResourceType>
+
+export const tls: Provider = {
+  name: 'tls',
+  evidence: 'run',
+  resources: [
+    { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], names: NAMES },
+    { ...certificate, types: ['tls_locally_signed_cert'], chain: ['ca_cert_pem'], request: ['cert_request_pem'] },
+  ],
+  requests: [{ type: 'tls_cert_request', key: ['private_key_pem'], names: NAMES }],
+}

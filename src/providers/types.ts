@@ -1,0 +1,153 @@
+import type { Values } from '../plan/types.js'
+
+/** A resource's arguments as the configuration means them, which after a hold is not what the state says. */
+export interface Settings {
+  number(attribute: string): number | undefined
+  flag(attribute: string): boolean | undefined
+  text(path: string): string | undefined
+  /** This provider version's schema has the attribute. */
+  has(attribute: string): boolean
+  /** The configuration is at hand and does not set the attribute. */
+  omits(attribute: string): boolean
+  provider(attribute: string): unknown
+  /** Whether the provider is at least this version; undefined where its version is unknown. */
+  since(version: string): boolean | undefined
+}
+
+/** How a binding names a stored certificate. Without a version, it follows the latest. */
+export interface Pointer {
+  id: string
+  version?: string
+}
+
+/** What makes the provider keep a certificate that is due. */
+export interface Hold {
+  attributes?: Record<string, number | boolean | null>
+  ignoreChanges?: string[]
+  /** No override helps: only a plan without a refresh keeps it. */
+  withoutRefresh?: boolean
+}
+
+/** Paths on which some provider versions do the wrong thing. */
+export interface Fault {
+  /** Leave out for any path. */
+  paths?: string[]
+  from?: string
+  fixedIn?: string
+  /** Only these versions behave so: the plan alone proves the fault, whatever is known of the version. */
+  evident?: boolean
+  advice?: string
+}
+
+export interface Renewal {
+  /** Milliseconds before its end that the provider renews it. Nothing or 0: it has no window. */
+  window?(settings: Settings, lifetime: number): number | undefined
+  /** The argument that sets the window. */
+  windowSetting?: string
+  /** Why the window cannot work, beyond being too long or too short. */
+  windowFault?(settings: Settings, renewAt: number): string | undefined
+  /** Whether the provider itself says "due". */
+  flagged?(values: Values, now: number): boolean
+  /** Whether an ordinary apply renews it inside its window. The default: if it has a window. */
+  automatic?(settings: Settings): boolean
+  /** HCL that makes an ordinary apply renew it. */
+  enable?: string
+  /** Replacement or change on these paths is the provider renewing it. */
+  paths?: string[]
+  /** Arguments that only steer renewal. */
+  steering?: string[]
+  /** A refresh drops it from the state when it is due. */
+  vanishesWhenDue?(settings: Settings): boolean
+  hold?(settings: Settings): Hold
+  /** Arguments that make a plan renew it now, where `-replace` would not show an ordinary renewal. */
+  rehearsal?(settings: Settings): Hold['attributes']
+  /** `-replace` is a sound way to renew it. */
+  replaceable?: boolean
+  /** An override may add `create_before_destroy` while it is issued. */
+  createFirst?(settings: Settings): boolean
+}
+
+/** Paths are dotted; see `valuesAt`. */
+export interface ResourceType {
+  types: string[]
+  /** Tells apart the kinds of one type. The first entry that fits is used. */
+  kind?: { label: string; when(values: Values): boolean }
+  role: 'issuer' | 'store' | 'binding'
+  /** Clients meet the certificate here. True of every binding. */
+  serves?: boolean
+  /** It is of interest only while it holds or points at a certificate. */
+  optional?: boolean
+  /** Destroying it changes nothing outside the state. */
+  stateOnly?: boolean
+
+  /** Where the provider reports the certificate that it holds. */
+  certificate?: string[]
+  /** Where the configuration gives it a certificate. */
+  input?: string[]
+  chain?: string[]
+  key?: string[]
+  /** Outputs with certificate, chain and key in one. */
+  bundle?: string[]
+  password?: string[]
+  /** The service refuses an input that comes without its key. */
+  needsKey?: 'inside' | 'inside-pkcs8' | 'beside'
+  /** A write-only input is sent only when one of these changes. */
+  revision?: string[]
+  /** Arguments that hold its signing request. */
+  request?: string[]
+  names?: string[]
+  expiry?: string[]
+  start?: string[]
+  /** The expiry is read from the service, and the input is not: a difference means that an upload did not take. */
+  expiryIsLive?: boolean
+  /** What the values of a status attribute mean; `*` is any value. */
+  status?: { path: string; revoked?: string[]; failed?: string[]; expired?: string[]; active?: string[] }
+  isAuthority?: boolean
+  /** Its certificates are never signed by a root directly. */
+  alwaysIntermediate?: boolean
+
+  /** What bindings know it by. */
+  ids?: string[]
+  identify?(values: Values): Pointer[]
+  /** Where it names a stored certificate. */
+  references?: string[]
+  point?(values: Values): Pointer[]
+
+  renewal?: Renewal
+  /** The service renews it, about this many milliseconds before its end. */
+  serviceWindow?(settings: Settings, lifetime: number): number | undefined
+  /** Creating it returns before it is issued; the advice says how to wait. */
+  provisioning?: { advice: string; awaitedBy?: string }
+  /** Destroying it revokes the certificate, and how to turn that off. */
+  revocation?: { applies(settings: Settings): boolean; advice: string }
+  /** Destroying it loses its earlier versions. */
+  keepsHistory?: boolean
+  /** The service serves it for as long as it exists, so deleting it first is an outage. */
+  alwaysInUse?: boolean
+  /** Attributes that together must be unique. */
+  uniqueName?: string[]
+  /** How to have the new one exist before the old one goes, where plain `create_before_destroy` is not enough. */
+  overlap?: { advice: string; hcl?: string }
+  needlessReplacements?: Fault[]
+  ignoredUpdates?: Fault[]
+  /** Each endpoint takes many minutes to update. The path lists them, where one resource has several. */
+  slow?: { each?: string }
+  /** How to stop pinning one version of a stored certificate. */
+  unpin?: string
+}
+
+export interface Provider {
+  /** As in a lock file, without host and namespace. */
+  name: string
+  /** How far its facts were checked: applied for real, planned for real, against its schema, or from its source. */
+  evidence: 'run' | 'planned' | 'schema' | 'source'
+  resources: ResourceType[]
+  /** Reduces the several spellings of an id to one. */
+  pointer?(id: string): Pointer
+  /** Types that hand a certificate or its id on unchanged. */
+  passThrough?: string[]
+  /** Types that make a signing request: where the key goes in, and the names. */
+  requests?: { type: string; key: string[]; names: string[] }[]
+  /** Types whose loss cuts off all issuance. */
+  accounts?: { type: string; consequence: string }[]
+}

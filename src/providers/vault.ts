@@ -1,0 +1,84 @@
+import { SECOND } from '../base/time.js'
+import type { Provider, Renewal, ResourceType } from './types.js'
+
+const NAMES = ['common_name', 'alt_names', 'ip_sans']
+
+const renewal: Renewal = {
+  window: (settings) => (settings.number('min_seconds_remaining') ?? 604_800) * SECOND,
+  windowSetting: 'min_seconds_remaining',
+  // With no expiration recorded, the provider raises the flag on every refresh.
+  flagged: (values) => values.renew_pending === true && values.expiration !== 0,
+  automatic: (settings) => settings.flag('auto_renew') === true,
+  enable: 'auto_renew = true',
+  paths: ['renew_pending', 'certificate'],
+  steering: ['auto_renew', 'min_seconds_remaining'],
+  hold: () => ({ attributes: { auto_renew: false } }),
+  replaceable: true,
+  createFirst: () => true,
+}
+
+const revocation: ResourceType['revocation'] = {
+  applies: (settings) => settings.flag('revoke') === true || settings.flag('revoke_with_key') === true,
+  advice: 'Set `revoke = false` and apply that alone first, or give every consumer an in-place update.',
+}
+
+const issuer = {
+  role: 'issuer',
+  certificate: ['certificate'],
+  chain: ['issuing_ca', 'ca_chain'],
+  names: NAMES,
+  needlessReplacements: [{ from: '5.10.0', fixedIn: '5.10.1' }],
+} satisfies Partial<ResourceType>
+
+export const vault: Provider = {
+  name: 'vault',
+  evidence: 'run',
+  resources: [
+    {
+      ...issuer,
+      types: ['vault_pki_secret_backend_cert'],
+      stateOnly: true,
+      key: ['private_key'],
+      password: ['pkcs12_password'],
+      expiry: ['expiration'],
+      renewal,
+      revocation,
+      ignoredUpdates: [
+        {
+          paths: ['ttl', 'not_after', 'issuer_ref'],
+          advice: 'Reissue it with the new value: run `renew` with this address in `certificates`.',
+        },
+      ],
+    },
+    {
+      ...issuer,
+      types: ['vault_pki_secret_backend_sign'],
+      stateOnly: true,
+      request: ['csr'],
+      expiry: ['expiration'],
+      renewal,
+    },
+    { ...issuer, types: ['vault_pki_secret_backend_root_cert'], isAuthority: true },
+    {
+      ...issuer,
+      types: ['vault_pki_secret_backend_root_sign_intermediate'],
+      stateOnly: true,
+      isAuthority: true,
+      bundle: ['certificate_bundle'],
+      revocation,
+    },
+    {
+      types: ['vault_pki_secret_backend_intermediate_set_signed'],
+      role: 'store',
+      stateOnly: true,
+      input: ['certificate'],
+    },
+    {
+      types: ['vault_pki_external_ca_secret_backend_order_certificate'],
+      role: 'issuer',
+      certificate: ['certificate'],
+      chain: ['ca_chain'],
+      key: ['private_key'],
+    },
+  ],
+}

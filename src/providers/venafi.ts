@@ -1,0 +1,36 @@
+import { HOUR } from '../base/time.js'
+import type { Provider, Settings } from './types.js'
+
+const hasFlag = (settings: Settings): boolean => settings.since('0.21.0') ?? settings.has('renew_required')
+const retires = (settings: Settings): boolean =>
+  settings.since('0.18.0') !== false && String(settings.provider('skip_retirement')) !== 'true'
+
+export const venafi: Provider = {
+  name: 'venafi',
+  evidence: 'source',
+  resources: [
+    {
+      types: ['venafi_certificate'],
+      role: 'issuer',
+      certificate: ['certificate'],
+      chain: ['chain'],
+      key: ['private_key_pem'],
+      bundle: ['pkcs12'],
+      password: ['key_password'],
+      names: ['common_name', 'san_dns', 'san_ip'],
+      renewal: {
+        window: (settings) => (settings.number('expiration_window') ?? 168) * HOUR,
+        windowSetting: 'expiration_window',
+        flagged: (values) => values.renew_required === true,
+        enable: 'expiration_window = 720',
+        paths: ['renew_required'],
+        steering: ['expiration_window'],
+        vanishesWhenDue: (settings) => !hasFlag(settings),
+        hold: (settings) => (hasFlag(settings) ? { ignoreChanges: ['renew_required'] } : { withoutRefresh: true }),
+        replaceable: true,
+        // Retiring the old one last would disable the platform's object, which by then holds the new certificate.
+        createFirst: (settings) => !retires(settings),
+      },
+    },
+  ],
+}
