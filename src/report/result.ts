@@ -1,0 +1,38 @@
+import type { FailureReason } from '../base/errors.js'
+import { OUTCOMES, needsRenewal, worst, type Report } from './report.js'
+
+export type FailOn = 'block' | 'warn' | 'never'
+
+/** `fail-on` decides about findings only: what could not be judged, or broke while applying, always fails. */
+export function exitStatus({ verdict, roots }: Report, failOn: FailOn): 0 | 1 | 2 {
+  if (verdict === 'error') return 2
+  if (roots.some(({ failure }) => failure && failure.reason !== 'blocked')) return 1
+  if (failOn === 'never') return 0
+  return verdict === 'block' || (verdict === 'warn' && failOn === 'warn') ? 1 : 0
+}
+
+function failureReason({ failure, roots }: Report): FailureReason | undefined {
+  const [given] = [failure, ...roots.map((root) => root.failure)].flatMap((one) => one?.reason ?? [])
+  if (given) return given
+  if (roots.some(({ verdict }) => verdict === 'error')) return 'plan-failed'
+  if (roots.some(({ rollout }) => rollout?.attemptFailed)) return 'issuance-failed'
+  return roots.some(({ verdict }) => verdict === 'block') ? 'blocked' : undefined
+}
+
+/** The action's outputs, apart from `report-path`. */
+export function outputsOf(report: Report): Record<string, string> {
+  const { command, roots, matrix, verdict } = report
+  const due = roots.some(({ certificates }) => certificates.some(needsRenewal))
+  const outcomes = roots.map(({ rollout, failure }) => rollout?.outcome ?? (failure ? 'failed' : 'nothing-due'))
+  return {
+    verdict,
+    // What could not be read is not known to be healthy.
+    'renewal-due': due ? 'true' : verdict === 'error' || matrix ? '' : 'false',
+    'renewal-outcome': command === 'renew' ? (worst(OUTCOMES, outcomes) ?? 'failed') : '',
+    'failure-reason': failureReason(report) ?? '',
+    'issue-number': String(roots.find((root) => root.issueNumber)?.issueNumber ?? ''),
+    'pull-request-number': String(roots.find((root) => root.pullRequestNumber)?.pullRequestNumber ?? ''),
+    matrix: matrix ? JSON.stringify(matrix) : '',
+    'has-roots': matrix ? String(matrix.include.length > 0) : '',
+  }
+}

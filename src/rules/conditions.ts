@@ -1,0 +1,16 @@
+import { blockOf } from '../plan/address.js'
+import type { Check } from '../plan/types.js'
+import type { Context } from './rule.js'
+
+const CERTIFICATE_WORDS = /cert(?!ain)|tls|ssl|x509|pki|acme|renew|expir/i
+
+/** Plan JSON does not hold a condition's expression: without the files, its name and message have to tell. */
+export function isAboutCertificate({ kind, address, messages }: Check, context: Context): boolean {
+  if (kind === 'resource' && context.byBlock.has(blockOf(address))) return true
+  if (CERTIFICATE_WORDS.test([address, ...messages].join(' '))) return true
+  const source = kind === 'check' ? context.sourceOf(address) : undefined
+  return (
+    source !== undefined &&
+    [...new Set(context.holders.map(({ resource }) => resource.type))].some((type) => source.includes(`${type}.`))
+  )
+}

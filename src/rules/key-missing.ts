@@ -1,0 +1,69 @@
+import { codeList } from '../base/text.js'
+import { textsAt } from '../plan/values.js'
+import type { Context, Draft } from './rule.js'
+import { issuerOutputs, uploads, type Upload } from './uploads.js'
+import { named, theCertificate } from './wording.js'
+
+export function* keyMissing(context: Context): Iterable<Draft> {
+  for (const upload of uploads(context)) {
+    const { holder, inputs } = upload
+    const draft = holder.spec.needsKey === 'beside' ? missingBeside(upload, context) : missingInside(upload, context)
+    if (draft) yield { about: holder, ...draft }
+    if (
+      holder.spec.needsKey === 'inside-pkcs8' &&
+      inputs.some(({ keys }) => keys.some(({ format }) => format === 'traditional' || format === 'encrypted'))
+    ) {
+      yield {
+        about: holder,
+        severity: 'warn',
+        message: `The key given to ${named(holder)} is not plain PKCS#8, the only PEM form that the service is documented to take.`,
+        fix: 'Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`).',
+      }
+    }
+  }
+}
+
+function missingInside({ holder, inputs, unknownAt }: Upload, context: Context): Omit<Draft, 'about'> | undefined {
+  const lead = `${named(holder)} is given ${theCertificate(holder, context.now)} without its private key`
+  if (inputs.some(({ certificates, keys }) => certificates.length > 0 && keys.length === 0)) {
+    return {
+      message: `${lead}, and the service will refuse it.`,
+      fix: 'Give it the PKCS#12 file, or the certificate and its key together.',
+    }
+  }
+  const outputs = unknownAt(holder.spec.input) ? issuerOutputs(holder, holder.spec.input ?? [], context) : undefined
+  // Vault's `certificate` holds the key in its bundle formats.
+  const keyless = outputs?.every(
+    ({ spec, attribute, block }) =>
+      [...(spec.certificate ?? []), ...(spec.chain ?? [])].includes(attribute) &&
+      !context.byBlock.get(block)?.some(({ settings }) => settings.text('format')?.endsWith('bundle')),
+  )
+  const [first] = outputs ?? []
+  if (!keyless || !outputs || !first) return undefined
+  const whole = first.spec.bundle?.[0]
+  return {
+    message: `${lead}: ${codeList(outputs.map(({ attribute }) => attribute))} holds none. The service will refuse it.`,
+    fix: whole
+      ? `Give it \`${whole}\`, which holds the certificate, its chain and its key.`
+      : 'Give it the certificate and its key together.',
+  }
+}
+
+function missingBeside({ holder, inputs, key, unknownAt }: Upload, context: Context): Omit<Draft, 'about'> | undefined {
+  const { resource, spec } = holder
+  const paths = spec.key ?? []
+  if (unknownAt(paths) || key.keys.length > 0 || !inputs.some(({ certificates }) => certificates.length > 0))
+    return undefined
+  // A key that the plan does not show may be write-only, or stored as a hash.
+  const writeOnly = Object.keys(resource.change?.after ?? {}).some(
+    (name) =>
+      /_wo(?:_|$)/.test(name) && (resource.change?.after?.[name] ?? context.configuration.isSet(resource.block, name)),
+  )
+  const given = textsAt(resource.change?.after, paths)
+  if (writeOnly || (given.length > 0 && key.certificates.length === 0) || (given.length === 0 && !spec.serves))
+    return undefined
+  return {
+    message: `${named(holder)} is given ${theCertificate(holder, context.now)} without its private key.`,
+    fix: `Set ${codeList([paths[0]?.replace('\\', '') ?? 'the key'])} to the key that the certificate was issued for.`,
+  }
+}

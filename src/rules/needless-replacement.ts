@@ -1,0 +1,101 @@
+import { codeList } from '../base/text.js'
+import { plansRenewal } from '../inventory/standing.js'
+import { isDue, revokesOnDestroy, serves } from '../inventory/transition.js'
+import type { Holder } from '../inventory/types.js'
+import { attributeOf, compare, differencesAt, isDestroyedFirst, isReplaced, type Difference } from '../plan/changes.js'
+import { allTexts, overlaps, valuesAt } from '../plan/values.js'
+import { coversPath, hasFault } from './faults.js'
+import type { Context, Draft } from './rule.js'
+import { named, providerVersion, theCertificate } from './wording.js'
+
+interface Explanation {
+  why: string
+  fix: string
+  hcl?: string
+}
+
+export function* needlessReplacement({ holders, now }: Context): Iterable<Draft> {
+  for (const holder of holders) {
+    const explanation = explanationOf(holder)
+    if (!explanation) continue
+    const loss = lossOf(holder)
+    yield {
+      about: holder,
+      severity: loss ? 'block' : 'warn',
+      message: `${named(holder)}, with ${theCertificate(holder, now)}, is replaced for no good reason: ${explanation.why}.${loss ? ` ${loss}` : ''}`,
+      order: isDestroyedFirst(holder.resource) ? [`destroy ${named(holder)}`, `create ${named(holder)}`] : undefined,
+      fix: explanation.fix,
+      hcl: explanation.hcl,
+    }
+  }
+}
+
+function lossOf(holder: Holder): string | undefined {
+  const { spec, resource, certificate } = holder
+  if (spec.keepsHistory) return 'Its earlier versions are purged with it.'
+  if (revokesOnDestroy(holder)) return 'The present one is revoked.'
+  if (spec.role === 'issuer' && certificate?.isCa) return 'It is a CA, so everything that trusts it is affected.'
+  return serves(holder) && isDestroyedFirst(resource) ? 'It is deleted from a live service first.' : undefined
+}
+
+export function explanationOf(holder: Holder): Explanation | undefined {
+  const { resource, spec } = holder
+  if (resource.tainted || (spec.role === 'issuer' && isDue(holder))) return undefined
+  const paths = isReplaced(resource) ? (resource.change?.forcedBy ?? []) : []
+  if (plansRenewal(holder) && onlyRenews(holder, paths)) {
+    return {
+      why: 'the provider renews it although it is not due',
+      fix: 'Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA.',
+    }
+  }
+  // A type that nobody listed may have its own good reasons.
+  if (paths.length === 0 || !holder.provider) return undefined
+  const causes = paths.map((path) => faultOn(holder, path) ?? harmlessChangeOn(holder, path, paths))
+  return causes.every((cause) => cause !== undefined) ? (causes.find((cause) => !cause.hcl) ?? causes[0]) : undefined
+}
+
+function onlyRenews({ resource, spec }: Holder, forcedBy: readonly string[]): boolean {
+  if (forcedBy.length > 0) return forcedBy.every((path) => spec.renewal?.paths?.includes(path))
+  return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown }) => unknown)
+}
+
+function faultOn(holder: Holder, path: string): Explanation | undefined {
+  // The last fault that fits is the one fixed latest.
+  const fault = holder.spec.needlessReplacements?.findLast(
+    (one) => coversPath(one, path) && (hasFault(holder, one) ?? one.evident),
+  )
+  if (!fault) return undefined
+  return {
+    why: `${providerVersion(holder)} forces a replacement on ${codeList([path])}`,
+    fix: `Upgrade ${holder.provider?.name ?? 'the provider'} to ${fault.fixedIn ?? 'its latest version'} or later, which does not replace it for that.`,
+  }
+}
+
+function harmlessChangeOn({ resource }: Holder, path: string, all: readonly string[]): Explanation | undefined {
+  const changes = differencesAt(resource, [path])
+  if (changes.some(({ unknown }) => unknown)) return undefined
+  const attributes = [...new Set(all.map(attributeOf))]
+  const hcl = `lifecycle {\n  ignore_changes = [${attributes.join(', ')}]\n}`
+  const wanted = valuesAt(resource.change?.after, path)
+  const drifted =
+    resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path))
+  if (drifted && compare(valuesAt(resource.recorded, path), wanted).length === 0) {
+    const fix = 'Make the configuration match what the service reports, or ignore the attribute.'
+    return { why: `${codeList(attributes)} drifted at the service, and the configuration did not change`, fix, hcl }
+  }
+  if (!changes.every(isCosmetic) && !isReordered(valuesAt(resource.before, path), wanted)) return undefined
+  const fix = 'Write the value as the state has it, or ignore the attribute.'
+  return { why: `${codeList(attributes)} differs only in case, spacing, order or an empty default`, fix, hcl }
+}
+
+function isCosmetic({ before, after }: Difference): boolean {
+  if (typeof before !== 'string' || typeof after !== 'string') return false
+  const [was, will] = [before.replace(/\s/g, ''), after.replace(/\s/g, '')]
+  // Case matters in base64 and in passwords, but not in a host name or an Azure id.
+  return was === will || (/^\/|^[\w*.-]+\.[a-z]+$/i.test(was) && was.toLowerCase() === will.toLowerCase())
+}
+
+function isReordered(before: unknown[], after: unknown[]): boolean {
+  const sorted = (items: unknown[]): string => allTexts(items).sort().join('\n')
+  return before.length > 1 && before.every((item) => typeof item === 'string') && sorted(before) === sorted(after)
+}

@@ -1,0 +1,45 @@
+import { lazy } from '../base/collections.js'
+import { carriesCertificate } from '../inventory/holders.js'
+import { getsNewCertificate, revokesOnDestroy } from '../inventory/transition.js'
+import type { Holder } from '../inventory/types.js'
+import { actionOf, isDestroyed, isDestroyedFirst } from '../plan/changes.js'
+import { laggards } from './consumer-lags.js'
+import type { Context, Draft } from './rule.js'
+import { allNamed, named, theCertificate } from './wording.js'
+
+export function* revokeWhileServed(context: Context): Iterable<Draft> {
+  const outputs = lazy(() => context.configuration.outputReferences())
+  for (const holder of context.holders) {
+    const { resource, spec } = holder
+    if (!isDestroyed(resource) || !revokesOnDestroy(holder)) continue
+    const exported = outputs().some(
+      ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
+    )
+    const danger = dangerOf(holder, exported)
+    if (!danger) continue
+    yield {
+      about: holder,
+      message: `Destroying ${named(holder)} revokes ${theCertificate(holder, context.now)} ${danger}.`,
+      order: [
+        `destroy ${named(holder)}, which revokes it`,
+        'clients that check revocation refuse it until every consumer has moved',
+      ],
+      fix: spec.revocation?.advice ?? '',
+    }
+  }
+}
+
+function dangerOf(holder: Holder, exported: boolean): string | undefined {
+  const { resource } = holder
+  const consumers = holder.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer)
+  const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== 'delete')
+  if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
+    return `before ${allNamed(staying)} can move off it`
+  const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
+  if (behind.length > 0) return `while ${allNamed(behind)} stays on it`
+  if (resource.deposed) return undefined
+  if (exported) return 'while an output hands it to consumers outside this root'
+  return consumers.length === 0
+    ? 'and nothing in this root holds it, so its consumers may be in another one'
+    : undefined
+}

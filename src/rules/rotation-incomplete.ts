@@ -1,0 +1,65 @@
+import { code, codeList } from '../base/text.js'
+import { downstream, exists, upstream } from '../inventory/transition.js'
+import { missingBlocks } from './missing.js'
+import type { Context, Draft } from './rule.js'
+
+const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, run `apply`.'
+
+export function* rotationIncomplete(context: Context): Iterable<Draft> {
+  const reported = new Set<string>()
+  for (const holder of context.holders) {
+    const { address, block, deposed, tainted, before, recorded } = holder.resource
+    const gone = !before && recorded && !exists(holder)
+    const state = deposed
+      ? 'has an old object left over (deposed)'
+      : tainted
+        ? 'is tainted'
+        : gone
+          ? 'was deleted outside Terraform'
+          : ''
+    if (!state) continue
+    reported.add(block)
+    yield { about: holder, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX }
+  }
+  // In a plan under review, something that does not exist yet is simply new.
+  if (!context.scanning) return
+  if (context.plan.kind === 'plan') {
+    yield* lostInstances(context)
+    return
+  }
+  for (const { address } of missingBlocks(context)) {
+    const neighbours =
+      reported.has(address) || context.byBlock.has(address) ? [] : survivingNeighbours(address, context)
+    if (neighbours.length > 0) yield lost(address, neighbours)
+  }
+}
+
+/** Only a normal plan knows which instances a `count` or `for_each` should have. */
+function* lostInstances({ holders }: Context): Iterable<Draft> {
+  for (const holder of holders) {
+    const neighbours = exists(holder) ? [] : [...upstream(holder), ...downstream(holder)].filter(exists)
+    if (neighbours.length > 0)
+      yield lost(
+        holder.resource.address,
+        neighbours.map(({ resource }) => resource.address),
+      )
+  }
+}
+
+function lost(address: string, neighbours: readonly string[]): Draft {
+  return {
+    about: address,
+    message: `${code(address)} is configured but not in the state, though ${codeList(neighbours)} survived. A failed renewal leaves this behind.`,
+    fix: FIX,
+  }
+}
+
+function survivingNeighbours(address: string, { plan, configuration }: Context): string[] {
+  const uses = new Set(configuration.references(address).targets.map(({ block }) => block))
+  return plan.resources
+    .filter(
+      ({ mode, before, block, dependsOn }) =>
+        mode === 'managed' && before && (uses.has(block) || dependsOn.includes(address)),
+    )
+    .map(({ block }) => block)
+}

@@ -1,0 +1,47 @@
+import { code } from '../base/text.js'
+import type { Holder } from '../inventory/types.js'
+import { actionOf, isDestroyed } from '../plan/changes.js'
+import { ACCOUNTS } from '../providers/registry.js'
+import { isSignedBy } from '../x509/certificate.js'
+import type { Context, Draft } from './rule.js'
+import { allNamed, named, theCertificate } from './wording.js'
+
+const PREVENT = 'lifecycle {\n  prevent_destroy = true\n}'
+
+export function* trustRootReplaced({ holders, plan, now }: Context): Iterable<Draft> {
+  for (const holder of holders) {
+    const { resource, spec, certificate } = holder
+    if (
+      spec.role !== 'issuer' ||
+      !(certificate?.isCa ?? spec.isAuthority) ||
+      !isDestroyed(resource) ||
+      resource.deposed
+    )
+      continue
+    const leaves = holders.filter((leaf) => leaf !== holder && isLiveLeafOf(leaf, holder, now))
+    if (leaves.length === 0) continue
+    yield {
+      about: holder,
+      message: `${named(holder)} is a CA, ${theCertificate(holder, now)}, and is destroyed while ${allNamed(leaves)} still depends on it. Clients that trust only the old CA will refuse what the new one signs.`,
+      fix: 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.',
+      hcl: PREVENT,
+    }
+  }
+  for (const resource of plan.resources) {
+    const account = resource.mode === 'managed' && isDestroyed(resource) ? ACCOUNTS.get(resource.type) : undefined
+    if (!account) continue
+    yield {
+      about: resource.address,
+      message: `${code(resource.address)} is destroyed: ${account.consequence}.`,
+      fix: 'Undo the change that forces it. To drop it from Terraform alone, use a `removed` block with `destroy = false`.',
+      hcl: PREVENT,
+    }
+  }
+}
+
+function isLiveLeafOf({ resource, now: contents }: Holder, authority: Holder, now: number): boolean {
+  if (actionOf(resource) === 'delete') return false
+  const ca = authority.certificate
+  if (!ca) return resource.dependsOn.includes(authority.resource.block)
+  return contents.leaves.some((leaf) => leaf !== ca && leaf.notAfter > now && isSignedBy(leaf, ca))
+}

@@ -1,0 +1,33 @@
+import { DAY, calendarDate, roughly } from '../base/time.js'
+import type { Holder } from '../inventory/types.js'
+import type { Context, Draft } from './rule.js'
+import { originals } from './selection.js'
+import { named } from './wording.js'
+
+// Long enough to sit out a weekend.
+const SHORTEST_WINDOW = 3 * DAY
+
+export function* windowUnworkable(context: Context): Iterable<Draft> {
+  for (const holder of originals(context)) {
+    const fault = holder.spec.role === 'issuer' ? faultOf(holder) : undefined
+    const { lifetime = 0 } = holder.standing
+    if (!fault) continue
+    yield {
+      about: holder,
+      message: `The renewal window of ${named(holder)} cannot work. ${fault}`,
+      fix: `Set \`${holder.spec.renewal?.windowSetting ?? 'its window'}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`,
+    }
+  }
+}
+
+function faultOf({ spec, settings, standing }: Holder): string | undefined {
+  const { window, lifetime, notAfter } = standing
+  if (window === undefined || lifetime === undefined || notAfter === undefined) return undefined
+  if (window >= lifetime) {
+    return `It is ${roughly(window)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`
+  }
+  if (window < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
+    return `It opens on ${calendarDate(notAfter - window)}, ${roughly(window)} before the end: too late to recover from a failure.`
+  }
+  return spec.renewal?.windowFault?.(settings, notAfter - window)
+}
