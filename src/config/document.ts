@@ -1,0 +1,88 @@
+import * as v from 'valibot'
+import { LineCounter, isNode, parseDocument, type Document } from 'yaml'
+import { isRecord } from '../base/collections.js'
+import { badInput } from '../base/errors.js'
+import { code, nearest, oneLine } from '../base/text.js'
+
+const INPUT_ONLY = ['tool', 'now', 'fail-on', 'break-glass', 'token']
+
+/** Parses a YAML file of ours. Every scalar is read as text, so that the schema alone decides what it means. */
+export function parseYaml<S extends v.GenericSchema>(name: string, text: string, schema: S): v.InferOutput<S> {
+  const lineCounter = new LineCounter()
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
+    schema: 'failsafe',
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  })
+  const at = (offset: number | undefined): string =>
+    offset === undefined ? '' : `, line ${lineCounter.linePos(offset).line}`
+  const [error] = document.errors
+  if (error) {
+    throw badInput(
+      `${code(name)}${at(error.pos[0])} is not valid YAML: ${oneLine(error.message).replace(/[;:] .*/, '')}.`,
+      'Indent with spaces, and quote any value that starts with `*` or `@`, or holds `: `.',
+    )
+  }
+  const result = v.safeParse(schema, withoutBlanks(valueOf(name, document)) ?? {})
+  if (result.success) return result.output
+  // A misspelt key also leaves the right one missing; the misspelling is the cause.
+  const issue = result.issues.find(({ expected }) => expected === 'never') ?? result.issues[0]
+  const path = (issue.path ?? []).map(({ key }) => key as string | number)
+  const node = document.getIn(path, true) ?? document.getIn(path.slice(0, -1), true)
+  const place = `${code(name)}${at(isNode(node) ? node.range?.[0] : undefined)}`
+  const [fault, remedy] = describe(issue, path, schema)
+  throw badInput(`${place}: ${fault}.`, remedy)
+}
+
+function valueOf(name: string, document: Document): unknown {
+  try {
+    return document.toJS({ maxAliasCount: 1000 })
+  } catch {
+    throw badInput(
+      `${code(name)} has an alias that is not defined, or too many aliases.`,
+      'Quote any value that starts with `*`.',
+    )
+  }
+}
+
+/** A key with nothing after it is the same as no key. */
+function withoutBlanks(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutBlanks).filter((item) => item !== undefined)
+  if (!isRecord(value)) return value === null || value === '' || value === '~' || value === 'null' ? undefined : value
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutBlanks(item)]))
+}
+
+function describe(issue: v.BaseIssue<unknown>, path: (string | number)[], schema: v.GenericSchema): [string, string] {
+  const setting = path.length > 0 ? code(path.join('.')) : 'the file'
+  const key = String(path.at(-1))
+  if (issue.expected !== 'never') {
+    const missing = issue.input === undefined
+    return [
+      `${setting} ${missing ? 'is missing' : issue.message}`,
+      missing ? 'Add it.' : 'Correct it; docs/configuration.md lists every setting.',
+    ]
+  }
+  if (path.length === 1 && INPUT_ONLY.includes(key)) {
+    return [`${setting} cannot be set in this file`, 'Give it as an input or a flag.']
+  }
+  const known = keysAt(schema, path.slice(0, -1))
+  const meant = nearest(key, known)
+  return [
+    `${setting} is not a setting`,
+    meant ? `Did you mean ${code(meant)}?` : `The settings here are ${known.join(', ')}.`,
+  ]
+}
+
+function keysAt(schema: unknown, path: readonly (string | number)[]): string[] {
+  const { wrapped, getter, item, entries } = schema as Partial<{
+    wrapped: unknown
+    getter: (input: unknown) => unknown
+    item: unknown
+    entries: Record<string, unknown>
+  }>
+  const inner = wrapped ?? getter?.([]) ?? item
+  if (inner) return keysAt(inner, path)
+  const [key, ...rest] = path.filter((step) => typeof step === 'string')
+  return key === undefined ? Object.keys(entries ?? {}) : keysAt(entries?.[key] ?? {}, rest)
+}

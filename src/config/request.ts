@@ -1,0 +1,75 @@
+import { posix } from 'node:path'
+import * as v from 'valibot'
+import { stringify } from 'yaml'
+import type { CertificateFacts } from '../rules/finding.js'
+import { parseYaml } from './document.js'
+import { instant, listOf, text } from './scalars.js'
+import { version } from './schema.js'
+import { cleanPath } from './settings.js'
+
+const HEADER = `# Merging this file approves the renewal of these certificates.
+# It is spent once nothing holds them any more, and may then stay or be deleted.
+`
+
+const fingerprint = v.pipe(
+  text,
+  v.transform((value) => value.replaceAll(':', '').toLowerCase()),
+  v.regex(/^[\da-f]{64}$/, 'must be a SHA-256 fingerprint in hex'),
+)
+
+const entry = v.pipe(
+  v.strictObject(
+    { address: text, fingerprint: v.optional(fingerprint), 'not-after': v.optional(instant) },
+    'must be a mapping',
+  ),
+  v.check(
+    (one) => one.fingerprint !== undefined || one['not-after'] !== undefined,
+    'needs a `fingerprint` or a `not-after`',
+  ),
+)
+
+const requestSchema = v.strictObject(
+  { version, root: text, workspace: text, certificates: listOf(entry) },
+  'must be a mapping',
+)
+
+export type Requested = v.InferOutput<typeof entry>
+
+export interface Place {
+  path: string
+  workspace: string
+}
+
+export function requestPath({ path, workspace }: Place): string {
+  return posix.join('.github/certgate/renewals', path.replaceAll('..', '_'), `${encodeURIComponent(workspace)}.yml`)
+}
+
+export function writeRequest({ path, workspace }: Place, due: readonly CertificateFacts[]): string {
+  const certificates = due
+    .map(({ address, fingerprint, notAfter }) =>
+      fingerprint ? { address, fingerprint } : { address, 'not-after': notAfter },
+    )
+    .sort((a, b) => (a.address < b.address ? -1 : 1))
+  return HEADER + stringify({ version: 1, root: path, workspace, certificates }, { lineWidth: 0 })
+}
+
+/** What a request file asks of this root and workspace: nothing, if it was written for another. */
+export function readRequest(place: Place, text: string | undefined): Requested[] {
+  if (text === undefined) return []
+  const request = parseYaml(requestPath(place), text, requestSchema)
+  return cleanPath(request.root) === place.path && request.workspace === place.workspace ? request.certificates : []
+}
+
+/** Whether a request names this very certificate, and not one that stood at its address earlier. */
+export function isRequested(
+  requested: readonly Requested[],
+  { address, fingerprint, notAfter }: Pick<CertificateFacts, 'address' | 'fingerprint' | 'notAfter'>,
+): boolean {
+  return requested.some(
+    (one) =>
+      one.address === address &&
+      (one.fingerprint
+        ? one.fingerprint === fingerprint
+        : notAfter !== null && one['not-after'] === Date.parse(notAfter)),
+  )
+}

@@ -1,0 +1,96 @@
+import parseDuration from 'parse-duration'
+import * as v from 'valibot'
+
+const TRUE = ['true', 'yes', 'on']
+const FALSE = ['false', 'no', 'off']
+const UNIT = '(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)'
+
+export const text = v.pipe(v.string('must be text'), v.trim(), v.nonEmpty('must not be empty'))
+
+export function choice<const T extends readonly string[]>(options: T): v.GenericSchema<string, T[number]> {
+  const message = `must be one of ${options.join(', ')}`
+  return v.pipe(
+    v.string(message),
+    v.metadata({ enum: options }),
+    v.trim(),
+    v.toLowerCase(),
+    v.picklist(options, message),
+  )
+}
+
+export const flag = v.pipe(
+  v.union([v.boolean(), v.string()], 'must be true or false'),
+  v.transform((value) => String(value).trim().toLowerCase()),
+  v.picklist([...TRUE, ...FALSE], 'must be true or false'),
+  v.transform((value) => TRUE.includes(value)),
+)
+
+export function wholeNumber(least: number, most: number): v.GenericSchema<string | number, number> {
+  const message = `must be a whole number from ${least} to ${most}`
+  return v.pipe(
+    v.union([v.number(), v.pipe(v.string(), v.regex(/^\s*\d+\s*$/, message))], message),
+    v.transform(Number),
+    v.integer(message),
+    v.minValue(least, message),
+    v.maxValue(most, message),
+  )
+}
+
+const NEEDS_UNIT = 'must be a duration with its unit, such as 30d, 12h or 90s'
+
+export const duration = v.pipe(
+  v.string(NEEDS_UNIT),
+  v.trim(),
+  v.toLowerCase(),
+  v.regex(new RegExp(`^(?:\\d+(?:\\.\\d{1,2})?\\s*${UNIT}\\s*)+$`), NEEDS_UNIT),
+  v.transform((value) => parseDuration(value) ?? 0),
+)
+
+export const longDuration = v.pipe(
+  v.string(NEEDS_UNIT),
+  v.check((value) => !/^\s*\d+\s*m\s*$/i.test(value), 'could mean months or minutes: write days, such as 90d'),
+  duration,
+)
+
+function isCalendarDay(day: string): boolean {
+  const time = Date.parse(day)
+  return !Number.isNaN(time) && new Date(time).toISOString().startsWith(day)
+}
+
+const DATE = 'must be a date written year first, such as 2027-01-31'
+
+export const date = v.pipe(
+  v.string(DATE),
+  v.trim(),
+  v.regex(/^\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ][\d:.]+Z?)?$/, DATE),
+  v.transform((value) =>
+    value
+      .replace(/[T ].*/, '')
+      .split(/[-/.]/)
+      .map((part) => part.padStart(2, '0'))
+      .join('-'),
+  ),
+  v.check(isCalendarDay, DATE),
+)
+
+const INSTANT = 'must be a time with its zone, such as 2027-01-31T12:00:00Z, or a date'
+
+export const instant = v.pipe(
+  v.string(INSTANT),
+  v.trim(),
+  v.regex(/^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d))?$/, INSTANT),
+  v.check((value) => isCalendarDay(value.slice(0, 10)) && !Number.isNaN(Date.parse(value)), INSTANT),
+  v.transform((value) => Date.parse(value)),
+)
+
+/** A single item stands for a list of one. */
+export function listOf<I, O>(item: v.GenericSchema<I, O>): v.GenericSchema<unknown, O[]> {
+  return v.lazy((input) =>
+    input === undefined || Array.isArray(input)
+      ? v.array(item)
+      : v.pipe(
+          item,
+          v.transform((one) => [one]),
+        ),
+  )
+}

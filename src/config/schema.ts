@@ -1,0 +1,116 @@
+import * as v from 'valibot'
+import { RULES, type RuleId } from '../rules/finding.js'
+import { choice, date, duration, flag, listOf, longDuration, text, wholeNumber } from './scalars.js'
+
+const ADJUSTABLE = (Object.keys(RULES) as RuleId[]).filter((rule) => rule !== 'plan-errored')
+const MAPPING = 'must be a mapping of settings'
+
+function optional<S extends v.GenericSchema>(schema: S, description: string): v.OptionalSchema<S, undefined> {
+  return v.optional(v.pipe(schema, v.description(description)) as unknown as S)
+}
+
+export const version = v.pipe(
+  wholeNumber(1, 1_000_000),
+  v.value(1, 'is newer than this certgate understands: upgrade certgate'),
+)
+
+const logins = listOf(
+  v.pipe(
+    text,
+    v.transform((login) => login.replace(/^@/, '')),
+    v.regex(/^[\w./[\]-]+$/, 'must be one GitHub login or team'),
+  ),
+)
+
+const endpoint = v.strictObject(
+  {
+    host: v.pipe(
+      text,
+      v.regex(
+        /^(?:[\w.-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*)$/,
+        'must be a bare host name or address: no scheme, port or path',
+      ),
+    ),
+    port: optional(wholeNumber(1, 65_535), 'Defaults to 443.'),
+    'server-name': optional(text, 'The name to ask for. Defaults to the host.'),
+    certificate: optional(
+      text,
+      'The address of the certificate that it should serve. Defaults to the one that covers its name.',
+    ),
+    workspace: optional(text, 'The one workspace that it belongs to.'),
+  },
+  MAPPING,
+)
+
+const waiver = v.strictObject(
+  {
+    rule: choice(ADJUSTABLE),
+    address: text,
+    reason: text,
+    until: date,
+    root: optional(text, 'A path or glob. Without it, the waiver holds in every root.'),
+  },
+  MAPPING,
+)
+
+const ignore = optional(listOf(text), 'Addresses to leave out of every report.')
+const endpoints = optional(listOf(endpoint), 'Hosts to shake hands with, to see which certificate they serve.')
+
+const root = v.strictObject(
+  {
+    path: text,
+    tool: optional(choice(['terraform', 'tofu']), 'A path to a binary can only be given as an input.'),
+    workspaces: optional(listOf(text), 'Each is checked by itself.'),
+    'var-files': optional(listOf(text), '{workspace} stands for the name of the workspace.'),
+    'backend-config': optional(listOf(text), 'Files, or key=value.'),
+    owners: optional(logins, 'Assigned to its issue, and asked to review its pull request.'),
+    ignore,
+    endpoints,
+  },
+  MAPPING,
+)
+
+const severity = v.optional(choice(['block', 'warn', 'notice', 'off']))
+
+/** The settings that an input of the same name overrides. */
+export const sharedSettings = {
+  notify: optional(choice(['issue', 'pull-request', 'none']), 'How scan reports a certificate that is due.'),
+  approval: optional(choice(['none', 'pull-request']), 'Whether renew needs a merged request.'),
+  rehearse: optional(flag, 'Also judge the future renewal of healthy certificates.'),
+  hold: optional(flag, 'Whether apply may hold a renewal back with an override.'),
+  'lock-timeout': optional(duration, 'How long to wait for the state lock.'),
+  'verify-timeout': optional(duration, 'How long endpoints have to serve a new certificate.'),
+}
+
+export const configSchema = v.strictObject(
+  {
+    version: optional(version, 'The format of this file: 1.'),
+    ...sharedSettings,
+    labels: optional(listOf(text), 'For issues and pull requests.'),
+    assignees: optional(logins, 'For issues.'),
+    reviewers: optional(logins, 'For pull requests: logins, or org/team.'),
+    thresholds: v.optional(
+      v.strictObject(
+        {
+          due: optional(longDuration, 'The longest window of a certificate that has none of its own.'),
+          'ca-due': optional(longDuration, 'The same for a CA.'),
+          critical: optional(longDuration, 'The longest time before its end that a certificate is critical.'),
+          'slow-rollout': optional(
+            wholeNumber(1, 100_000),
+            'How many slow endpoints in one apply are worth a warning.',
+          ),
+        },
+        MAPPING,
+      ),
+    ),
+    severities: v.optional(v.strictObject(Object.fromEntries(ADJUSTABLE.map((rule) => [rule, severity])), MAPPING)),
+    ignore,
+    waivers: optional(listOf(waiver), 'Findings that are accepted, until a date.'),
+    endpoints,
+    roots: optional(listOf(root), 'Settings for each root. Of several entries that match, later ones win.'),
+  },
+  MAPPING,
+)
+
+export type Config = v.InferOutput<typeof configSchema>
+export type Endpoint = v.InferOutput<typeof endpoint>

@@ -1,0 +1,38 @@
+import { accessSync, constants, statSync } from 'node:fs'
+import { basename, delimiter, dirname, join, resolve } from 'node:path'
+import { CertgateError } from '../base/errors.js'
+import { code } from '../base/text.js'
+
+const EXTENSION = process.platform === 'win32' ? '.exe' : ''
+
+/** The real binary. The setup actions' wrapper would copy `show -json`, keys and all, into the step's outputs. */
+export function findBinary(tool: string | undefined): string {
+  const found = (tool ? [tool] : ['terraform', 'tofu']).flatMap(candidates).find(isExecutable)
+  if (!found) {
+    throw new CertgateError(
+      'tool-missing',
+      tool ? `${code(tool)} was not found, or cannot be run.` : 'Neither `terraform` nor `tofu` is on the PATH.',
+      'Install it first, as with hashicorp/setup-terraform or opentofu/setup-opentofu, or give its path as `tool`.',
+    )
+  }
+  return found
+}
+
+function candidates(tool: string): string[] {
+  const name = basename(tool).replace(/\.exe$/, '')
+  const folders = basename(tool) === tool ? (process.env.PATH ?? '').split(delimiter).filter(Boolean) : [dirname(tool)]
+  const wrapped = { terraform: process.env.TERRAFORM_CLI_PATH, tofu: process.env.TOFU_CLI_PATH }[tool]
+  return [
+    ...(wrapped ? [join(wrapped, `${name}-bin${EXTENSION}`)] : []),
+    ...folders.flatMap((folder) => [resolve(folder, `${name}-bin${EXTENSION}`), resolve(folder, name + EXTENSION)]),
+  ]
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK)
+    return statSync(path).isFile()
+  } catch {
+    return false
+  }
+}

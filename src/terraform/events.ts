@@ -1,0 +1,82 @@
+import * as v from 'valibot'
+import { SECOND } from '../base/time.js'
+import { withoutKeyShapes } from '../plan/secrets.js'
+
+/** As the tool wrote it: scrub it before showing it. */
+export interface Diagnostic {
+  summary: string
+  detail: string
+  address?: string
+  place?: string
+}
+
+const event = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({
+    type: v.string(),
+    hook: v.optional(v.object({ resource: v.object({ addr: v.string() }), action: v.optional(v.string()) })),
+    diagnostic: v.optional(
+      v.object({
+        severity: v.string(),
+        summary: v.string(),
+        detail: v.optional(v.string(), ''),
+        address: v.optional(v.string()),
+        range: v.nullish(v.object({ filename: v.string(), start: v.object({ line: v.number() }) })),
+      }),
+    ),
+  }),
+)
+
+const STAGES: Record<string, string | undefined> = {
+  apply_start: 'started',
+  apply_progress: 'still running',
+  apply_complete: 'done',
+  apply_errored: 'failed',
+}
+const HEARTBEAT = 10 * SECOND
+
+/** Follows the `-json` log. Progress is rebuilt from addresses and actions: the tool's own lines hold ids and outputs. */
+export class EventLog {
+  readonly errors: Diagnostic[] = []
+  /** Created or updated. */
+  readonly written = new Set<string>()
+  readonly destroyed = new Set<string>()
+  readonly failed = new Set<string>()
+  private refreshed = 0
+  private lastSaid = Date.now()
+
+  constructor(private readonly say: (line: string) => void) {}
+
+  read(line: string): void {
+    const parsed = v.safeParse(event, line)
+    if (!parsed.success) return
+    const { type, hook, diagnostic } = parsed.output
+    if (diagnostic?.severity === 'error') {
+      const { summary, detail, address, range } = diagnostic
+      this.errors.push({ summary, detail, address, place: range ? `${range.filename}:${range.start.line}` : undefined })
+    } else if (type === 'refresh_complete') {
+      this.refreshed++
+      if (Date.now() - this.lastSaid < HEARTBEAT) return
+      this.lastSaid = Date.now()
+      this.say(`  refreshed ${this.refreshed} so far`)
+    } else if (hook && hook.action !== 'read' && hook.action !== 'noop' && STAGES[type]) {
+      if (type === 'apply_complete') (hook.action === 'delete' ? this.destroyed : this.written).add(hook.resource.addr)
+      if (type === 'apply_errored') this.failed.add(hook.resource.addr)
+      this.say(`  ${withoutKeyShapes(hook.resource.addr)}: ${hook.action ?? 'change'} ${STAGES[type]}`)
+    }
+  }
+}
+
+/** Errors from the text of a command that has no `-json`, without the source lines and values that it quotes. */
+export function diagnosticsIn(stderr: string): Diagnostic[] {
+  const parts = stderr.split(/^(?=(?:Error|Warning): )/m).filter((part) => part.startsWith('Error: '))
+  return parts.map((part) => {
+    const [first = '', ...rest] = part.split('\n')
+    const [, file, line] = /^ +on (\S+) line (\d+)/m.exec(part) ?? []
+    const detail = rest
+      .filter((text) => !/^\s+(?:on \S+ line \d+|\d+:|[│├])|^\d+:|^\d{4}-\d\d-\d\dT/.test(text))
+      .join('\n')
+    return { summary: first.slice('Error: '.length), detail, place: file && line ? `${file}:${line}` : undefined }
+  })
+}

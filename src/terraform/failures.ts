@@ -1,0 +1,56 @@
+import { unique } from '../base/collections.js'
+import { CertgateError, type FailureReason } from '../base/errors.js'
+import { code } from '../base/text.js'
+import type { Diagnostic } from './events.js'
+
+const MOST_SHOWN = 3
+
+const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
+  {
+    pattern: /acquiring the state lock/i,
+    reason: 'state-locked',
+    remedy:
+      'Wait for the run that holds the lock, or raise `lock-timeout`. certgate never unlocks by force: do that yourself only if that run is dead.',
+  },
+  {
+    pattern:
+      /saving a generated plan|saved plans? (?:is|are) not (?:currently )?supported|-out option|remote plans? .* not supported/i,
+    remedy:
+      'This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`.',
+  },
+  {
+    pattern: /No value for required variable/i,
+    remedy: 'Give it in a `var-file`, or as a `TF_VAR_` environment variable.',
+  },
+]
+
+const REMEDIES: Partial<Record<FailureReason, string>> = {
+  'init-failed':
+    'Check the backend settings, the credentials and the provider sources; `init` in that folder shows the whole error.',
+  'plan-failed': 'Correct the configuration or the credentials; a plan in that folder shows the whole error.',
+}
+
+export function describeErrors(errors: readonly Diagnostic[], scrub: (texts: readonly string[]) => string[]): string {
+  const texts = scrub(
+    errors.slice(0, 20).map(({ summary, detail }) => (detail.trim() ? `${summary}: ${detail}` : summary)),
+  )
+  const shown = unique(texts)
+    .slice(0, MOST_SHOWN)
+    .map((text) => {
+      const { address, place } = errors[texts.indexOf(text)] ?? {}
+      const where = address ?? place
+      return `${code(text)}${where ? ` (at ${code(where)})` : ''}`
+    })
+  return shown.join('; ') || 'it gave no reason'
+}
+
+export function toolFailure(
+  reason: FailureReason,
+  step: string,
+  errors: readonly Diagnostic[],
+  scrub: (texts: readonly string[]) => string[],
+): CertgateError {
+  const known = KNOWN.find(({ pattern }) => errors.some(({ summary, detail }) => pattern.test(`${summary} ${detail}`)))
+  const remedy = known?.remedy ?? REMEDIES[reason] ?? 'Correct the cause, and run again.'
+  return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(errors, scrub)}.`, remedy)
+}

@@ -1,0 +1,26 @@
+interface Claim {
+  reads: readonly string[]
+  writes: readonly string[]
+  done: Promise<unknown>
+}
+
+/** Keeps one root from reading a module folder while another has an override in it. First come, first served. */
+export class FolderLocks {
+  private readonly claims = new Set<Claim>()
+
+  async during<T>(reads: readonly string[], writes: readonly string[], work: () => Promise<T>): Promise<T> {
+    const conflicts = [...this.claims].filter(
+      (other) =>
+        other.writes.some((folder) => reads.includes(folder) || writes.includes(folder)) ||
+        other.reads.some((folder) => writes.includes(folder)),
+    )
+    const done = Promise.allSettled(conflicts.map((other) => other.done)).then(work)
+    const claim = { reads, writes, done }
+    this.claims.add(claim)
+    try {
+      return await done
+    } finally {
+      this.claims.delete(claim)
+    }
+  }
+}

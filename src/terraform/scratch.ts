@@ -1,0 +1,45 @@
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { isSystemError } from '../base/errors.js'
+
+const NAME = /^certgate-plans-(\d+)-/
+
+export function temporaryFolder(): string {
+  return process.env.RUNNER_TEMP || tmpdir()
+}
+
+/** A private folder for plan files, which hold keys. It is made on first use. */
+export class Scratch {
+  private folder?: string
+  private files = 0
+
+  newFile(): string {
+    this.folder ??= mkdtempSync(join(temporaryFolder(), `certgate-plans-${process.pid}-`))
+    return join(this.folder, `${++this.files}.tfplan`)
+  }
+
+  remove(): void {
+    if (this.folder) rmSync(this.folder, { recursive: true, force: true })
+  }
+}
+
+export function removeAbandonedScratch(): void {
+  for (const name of readdirSync(temporaryFolder())) {
+    const owner = NAME.exec(name)?.[1]
+    if (!owner || isRunning(Number(owner))) continue
+    try {
+      rmSync(join(temporaryFolder(), name), { recursive: true, force: true })
+    } catch {
+      // Another user's.
+    }
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0)
+  } catch (thrown) {
+    return isSystemError(thrown) && thrown.code === 'EPERM'
+  }
+}

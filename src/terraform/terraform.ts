@@ -1,0 +1,251 @@
+import { existsSync, mkdirSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import gte from 'semver/functions/gte.js'
+import { lazy } from '../base/collections.js'
+import { badInput, type CertgateError, type FailureReason } from '../base/errors.js'
+import { code } from '../base/text.js'
+import { SECOND } from '../base/time.js'
+import type { Root } from '../config/settings.js'
+import { parseGraph, type Edge } from '../plan/dependencies.js'
+import { parsePlan } from '../plan/parse.js'
+import { scrub, secretsOf, type SecretSource } from '../plan/secrets.js'
+import type { Plan } from '../plan/types.js'
+import { findBinary } from './binary.js'
+import { EventLog, diagnosticsIn, type Diagnostic } from './events.js'
+import { toolFailure } from './failures.js'
+import type { FolderLocks } from './folder-locks.js'
+import { localSecrets } from './local-secrets.js'
+import { overrideFiles, removeOverrideFiles, withOverrideFiles, type Override } from './overrides.js'
+import { cancelled, run, type Exit } from './process.js'
+import type { Scratch } from './scratch.js'
+import type { Sources } from './sources.js'
+
+/** What the roots of one run share. */
+export interface Host {
+  signal: AbortSignal
+  scratch: Scratch
+  locks: FolderLocks
+  pluginCache?: string
+  /** Undefined for the commands that only read, and so take no state lock. */
+  lockTimeout?: number
+}
+
+export interface PlanOptions {
+  refreshOnly?: boolean
+  withoutRefresh?: boolean
+  targets?: readonly string[]
+  excludes?: readonly string[]
+  replaces?: readonly string[]
+  overrides?: readonly Override[]
+}
+
+export interface SavedPlan {
+  file: string
+  /** The state, marked as errored, where the tool saved no plan. */
+  plan: Plan
+  errors: Diagnostic[]
+}
+
+export interface Applied {
+  ok: boolean
+  log: Pick<EventLog, 'written' | 'destroyed' | 'failed'>
+  errors: Diagnostic[]
+}
+
+// Stands for the plugin cache in the folder locks: it is not safe for two `init`s at once.
+const INIT = 'init'
+
+/** Runs Terraform or OpenTofu in one root and workspace. */
+export class Terraform {
+  private readonly binary: string
+  private readonly varFiles: string[]
+  private readonly backendConfig: string[]
+  private readonly local: SecretSource
+  /** The last few only: a plan is large. */
+  private seen: Plan[] = []
+
+  constructor(
+    private readonly root: Root,
+    private readonly sources: Sources,
+    private readonly host: Host,
+    private readonly say: (line: string) => void,
+  ) {
+    this.binary = findBinary(root.tool)
+    this.varFiles = root.varFiles.map((file) => this.existing(file))
+    this.backendConfig = root.backendConfig.map((item) => (item.includes('=') ? item : this.existing(item)))
+    const files = [...this.varFiles, ...this.backendConfig.filter((item) => !item.includes('='))]
+    this.local = localSecrets(
+      sources,
+      files,
+      root.backendConfig.filter((item) => item.includes('=')),
+    )
+  }
+
+  private existing(file: string): string {
+    const found = [resolve(this.root.directory, file), resolve(file)].find((path) => existsSync(path))
+    if (found) return found
+    throw badInput(
+      `${code(file)} does not exist.`,
+      'Give `var-file` and `backend-config` files relative to the root, or to the current folder.',
+    )
+  }
+
+  readonly scrub = (texts: readonly string[]): string[] =>
+    scrub(texts, [this.local, ...this.seen.map((plan) => secretsOf(plan))])
+
+  failure(reason: FailureReason, step: string, errors: readonly Diagnostic[]): CertgateError {
+    return this.host.signal.aborted ? cancelled() : toolFailure(reason, step, errors, this.scrub)
+  }
+
+  private readonly version = lazy(async () => {
+    const { stdout } = await this.run(['version'])
+    return { tofu: stdout.includes('OpenTofu'), number: /v(\d+\.\d+\.\d+)/.exec(stdout)?.[1] ?? '0.0.0' }
+  })
+
+  private async isAtLeast(versions: { terraform?: string; tofu: string }): Promise<boolean> {
+    const { tofu, number } = await this.version()
+    const least = tofu ? versions.tofu : versions.terraform
+    return least !== undefined && gte(number, least)
+  }
+
+  canExclude(): Promise<boolean> {
+    return this.isAtLeast({ tofu: '1.9.0' })
+  }
+
+  /** Outside `plan`, only some versions take variables: OpenTofu for backends and encryption, both for ephemeral ones. */
+  private async variables(since: { terraform?: string; tofu: string } = { tofu: '1.8.0' }): Promise<string[]> {
+    return this.varFiles.length > 0 && (await this.isAtLeast(since))
+      ? this.varFiles.map((file) => `-var-file=${file}`)
+      : []
+  }
+
+  private run(
+    args: readonly string[],
+    env: Record<string, string | undefined> = {},
+    onLine?: (line: string) => void,
+  ): Promise<Exit> {
+    const { directory, workspace } = this.root
+    const chosen = workspace ? { TF_WORKSPACE: workspace } : {}
+    return run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal: this.host.signal, onLine })
+  }
+
+  private async read(
+    args: readonly string[],
+    reason: FailureReason,
+    env?: Record<string, string | undefined>,
+  ): Promise<string> {
+    const { ok, stdout, stderr } = await this.run(args, env)
+    if (!ok) throw this.failure(reason, code(args[0] ?? ''), diagnosticsIn(stderr))
+    return stdout
+  }
+
+  private reading<T>(work: () => Promise<T>): Promise<T> {
+    return this.host.locks.during(this.sources.allFolders(), [], work)
+  }
+
+  async init(): Promise<void> {
+    const { pluginCache, locks } = this.host
+    if (pluginCache) mkdirSync(pluginCache, { recursive: true })
+    const unlocked = !existsSync(join(this.root.directory, '.terraform.lock.hcl'))
+    // Without a lock file the cache would be passed over, and written again under another root's running provider.
+    const env = pluginCache
+      ? { TF_PLUGIN_CACHE_DIR: pluginCache, ...(unlocked && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' }) }
+      : {}
+    const args = [
+      'init',
+      '-input=false',
+      '-no-color',
+      ...this.backendConfig.map((item) => `-backend-config=${item}`),
+      ...(await this.variables()),
+    ]
+    const folders = this.sources.allFolders()
+    await locks.during(folders, [INIT], () => {
+      // Under the lock, any override is one that a killed run left.
+      removeOverrideFiles(folders)
+      this.say('init')
+      return this.read(args, 'init-failed', env)
+    })
+    await this.checkWorkspace()
+  }
+
+  /** Most backends take an unknown workspace for an empty one, which would look like a root with no certificates. */
+  private async checkWorkspace(): Promise<void> {
+    const workspace = this.root.workspace ?? this.sources.selectedWorkspace()
+    if (workspace === 'default') return
+    const args = ['workspace', 'list', ...(await this.variables())]
+    const listing = await this.reading(() => this.read(args, 'init-failed'))
+    if (listing.split('\n').some((line) => line.replace(/^\*/, '').trim() === workspace)) return
+    throw badInput(
+      `The workspace ${code(workspace)} does not exist.`,
+      'Check its spelling, or create it with `workspace new`.',
+    )
+  }
+
+  private lockArguments(): string[] {
+    const { lockTimeout } = this.host
+    return lockTimeout === undefined ? ['-lock=false'] : [`-lock-timeout=${Math.ceil(lockTimeout / SECOND)}s`]
+  }
+
+  private async logged(args: readonly string[]): Promise<Applied> {
+    const log = new EventLog(this.say)
+    const { ok, stderr } = await this.run(args, {}, (line) => {
+      log.read(line)
+    })
+    return { ok, log, errors: ok ? [] : [...log.errors, ...diagnosticsIn(stderr)] }
+  }
+
+  async plan(purpose: string, options: PlanOptions = {}): Promise<SavedPlan> {
+    const { refreshOnly, withoutRefresh, targets = [], excludes = [], replaces = [], overrides = [] } = options
+    const file = this.host.scratch.newFile()
+    const args = [
+      ...['plan', '-input=false', '-json', `-out=${file}`, ...this.lockArguments()],
+      ...(refreshOnly ? ['-refresh-only'] : withoutRefresh ? ['-refresh=false'] : []),
+      ...this.varFiles.map((path) => `-var-file=${path}`),
+      ...targets.map((address) => `-target=${address}`),
+      ...excludes.map((address) => `-exclude=${address}`),
+      ...replaces.map((address) => `-replace=${address}`),
+    ]
+    const files = overrideFiles(overrides, this.sources)
+    this.say(`plan: ${purpose}`)
+    const { ok, errors } = await this.host.locks.during(this.sources.allFolders(), [...files.keys()], () =>
+      withOverrideFiles(files, () => this.logged(args)),
+    )
+    if (this.host.signal.aborted) throw cancelled()
+    const plan = await (ok ? this.show([file]) : this.salvage(file, errors))
+    // The JSON does not say which mode made it, and an errored one may have no changes to tell by.
+    const kind = plan.kind === 'state' ? 'state' : refreshOnly ? 'refresh' : 'plan'
+    return { file, errors, plan: { ...plan, kind, errored: plan.errored || !ok } }
+  }
+
+  /** A failed plan may still be saved, and failing that the state still has the dates. */
+  private async salvage(file: string, errors: readonly Diagnostic[]): Promise<Plan> {
+    for (const args of existsSync(file) ? [[file], []] : [[]]) {
+      const plan = await this.show(args).catch(() => undefined)
+      if (plan) return plan
+    }
+    throw this.failure('plan-failed', 'The plan', errors)
+  }
+
+  state(): Promise<Plan> {
+    return this.show([])
+  }
+
+  private async show(file: readonly string[]): Promise<Plan> {
+    const args = ['show', '-json', '-no-color', ...(await this.variables()), ...file]
+    const plan = parsePlan(await this.reading(() => this.read(args, 'plan-failed')))
+    this.seen = [...this.seen.slice(-2), plan]
+    return plan
+  }
+
+  /** Sees through locals, also for resources that are not in the state yet. */
+  readonly graph = lazy(async (): Promise<Edge[]> => {
+    const args = ['graph', ...(await this.variables())]
+    return parseGraph(await this.reading(() => this.read(args, 'plan-failed')))
+  })
+
+  async apply(purpose: string, file: string): Promise<Applied> {
+    const variables = await this.variables({ terraform: '1.10.0', tofu: '1.11.0' })
+    this.say(`apply: ${purpose}`)
+    return this.logged(['apply', '-input=false', '-json', ...this.lockArguments(), ...variables, file])
+  }
+}
