@@ -1,0 +1,129 @@
+import { remembered } from '../base/collections.js'
+import { code } from '../base/text.js'
+import type { Post } from '../report/issue.js'
+import { NO_RETRY, type GitHub } from './client.js'
+import { addComment } from './comments.js'
+import { attempt, statusOf } from './errors.js'
+import { digest, marked, readMarker, type Memory } from './marker.js'
+
+/** An issue or pull request of ours. */
+export interface Item extends Post {
+  number: number
+  key: string
+  memory: Memory
+  open: boolean
+  isPullRequest: boolean
+}
+
+export interface Entry extends Post {
+  key: string
+  memory: Memory
+}
+
+interface Listed {
+  number: number
+  title: string
+  body?: string | null
+  state: string
+  user: { login: string } | null
+}
+
+export function itemOf(
+  { number, title, body, state, user }: Listed,
+  login: string,
+  isPullRequest: boolean,
+): Item | undefined {
+  const marker = user?.login === login ? readMarker(body) : undefined
+  return marker && { number, title, ...marker, open: state === 'open', isPullRequest }
+}
+
+/** Our issues and pull requests. They are listed once for all roots: the search API lags, which makes duplicates. */
+export class Board {
+  private readonly listings = new Map<string, Promise<Item[]>>()
+
+  constructor(
+    readonly github: GitHub,
+    private readonly dryRun: boolean,
+    /** What was done is added here. */
+    readonly notes: string[],
+  ) {}
+
+  private list(state: 'open' | 'closed'): Promise<Item[]> {
+    const { octokit, repo } = this.github
+    return attempt('list issues', 'issues: write', async () => {
+      const creator = await this.github.login()
+      const all = await octokit.paginate(octokit.rest.issues.listForRepo, { ...repo, state, creator, per_page: 100 })
+      return all.flatMap((listed) => itemOf(listed, creator, Boolean(listed.pull_request)) ?? [])
+    })
+  }
+
+  items(state: 'open' | 'closed'): Promise<Item[]> {
+    return remembered(this.listings, state, () => this.list(state))
+  }
+
+  async find(key: string, state: 'open' | 'closed' = 'open'): Promise<Item | undefined> {
+    return (await this.items(state)).find((item) => item.key === key)
+  }
+
+  /** Makes a change, or in a dry run only says that it would. */
+  async write<T>(doing: string, permission: string, calls: () => Promise<T>): Promise<T | undefined> {
+    const result = this.dryRun ? undefined : await attempt(doing, permission, calls)
+    this.notes.push(this.dryRun ? `Dry run: would ${doing}.` : `On GitHub: ${doing}.`)
+    return result
+  }
+
+  /** Edits an item without notifying anyone, and only if something differs. */
+  async edit(item: Item, { key, title, body, memory }: Entry, state: 'open' | 'closed' = 'open'): Promise<void> {
+    const text = marked(key, body, memory)
+    const turns = item.open !== (state === 'open')
+    if (!turns && item.title === title && marked(key, item.body, item.memory) === text) return
+    const { octokit, repo } = this.github
+    const change = { ...repo, title, body: text, ...(turns && { state }) }
+    const verb = turns ? (item.open ? 'close' : 'reopen') : 'update'
+    await (item.isPullRequest
+      ? this.write(`${verb} pull request ${item.number}`, 'pull-requests: write', () =>
+          octokit.rest.pulls.update({ ...change, pull_number: item.number }),
+        )
+      : this.write(`${verb} issue ${item.number}`, 'issues: write', () =>
+          octokit.rest.issues.update({ ...change, issue_number: item.number }),
+        ))
+  }
+
+  async comment(item: Item, text: string): Promise<void> {
+    const permission = item.isPullRequest ? 'pull-requests: write' : 'issues: write'
+    await this.write(`comment on number ${item.number}`, permission, () =>
+      addComment(this.github, item.number, digest(text, Date.now()), text),
+    )
+  }
+
+  async createIssue(
+    { key, title, body, memory }: Entry,
+    labels: string[],
+    assignees: string[],
+  ): Promise<number | undefined> {
+    const { octokit, repo } = this.github
+    const create = (people: string[]): Promise<number> =>
+      this.github.createOnce(
+        async () =>
+          (
+            await octokit.rest.issues.create({
+              ...repo,
+              title,
+              body: marked(key, body, memory),
+              labels,
+              assignees: people,
+              ...NO_RETRY,
+            })
+          ).data.number,
+        async () => (await this.list('open')).find((item) => item.key === key)?.number,
+      )
+    return this.write(`open the issue ${code(title)}`, 'issues: write', () =>
+      create(assignees).catch((thrown: unknown) => {
+        // Someone who has left the team must not keep the alarm from being raised.
+        if (statusOf(thrown) !== 422 || assignees.length === 0) throw thrown
+        this.notes.push('GitHub refused the assignees, so the issue has none. Check them in certgate.yml.')
+        return create([])
+      }),
+    )
+  }
+}

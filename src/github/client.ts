@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { lazy } from '../base/collections.js'
+import { badInput } from '../base/errors.js'
+import { LIMITS } from '../base/limits.js'
+import { SECOND } from '../base/time.js'
+import { checkSize, decode } from '../config/files.js'
+import { attempt, statusOf, unlessMissing } from './errors.js'
+import type { Octokit } from './octokit.js'
+
+const WORKFLOW_LOGIN = 'github-actions[bot]'
+const MOST_FILES = { pullRequest: 3000, comparison: 300 }
+
+/** For a request that makes something: after a 5xx it may have taken effect, so `createOnce` looks before it retries. */
+export const NO_RETRY = { request: { retries: 0 } }
+
+export class GitHub {
+  private constructor(
+    readonly octokit: Octokit,
+    readonly repo: { owner: string; repo: string },
+  ) {}
+
+  static async connect(token: string | undefined): Promise<GitHub> {
+    const [owner, repo] = process.env.GITHUB_REPOSITORY?.split('/') ?? []
+    if (!token || !owner || !repo) {
+      throw badInput(
+        'Talking to GitHub needs a token and a repository.',
+        'Give `token` (or GITHUB_TOKEN), and set GITHUB_REPOSITORY to owner/name.',
+      )
+    }
+    // Loaded on demand: it is a third of the bundle.
+    const { createOctokit } = await import('./octokit.js')
+    return new GitHub(createOctokit(token), { owner, repo })
+  }
+
+  /** Whom the token posts as. An App's or a workflow's token may not ask for `/user`. */
+  readonly login = lazy(() =>
+    attempt('learn who it is', 'contents: read', async () => {
+      const refused = (thrown: unknown): undefined => {
+        if ((statusOf(thrown) ?? 0) >= 500 || statusOf(thrown) === 401) throw thrown
+        return undefined
+      }
+      const user = await this.octokit.rest.users.getAuthenticated().catch(refused)
+      if (user) return user.data.login
+      const answer = await this.octokit
+        .graphql<{ viewer?: { login: string } } | undefined>('query { viewer { login } }')
+        .catch(refused)
+      return answer?.viewer ? answer.viewer.login.replace(/(?:\[bot\])?$/, '[bot]') : WORKFLOW_LOGIN
+    }),
+  )
+
+  readonly defaultBranch = lazy(() =>
+    attempt(
+      'read the repository',
+      'contents: read',
+      async () => (await this.octokit.rest.repos.get(this.repo)).data.default_branch,
+    ),
+  )
+
+  /** Undefined if there is no such file at that commit or branch. */
+  readFile(path: string, ref: string): Promise<string | undefined> {
+    return attempt(`read ${path}`, 'contents: read', async () => {
+      const data = (await unlessMissing(this.octokit.rest.repos.getContent({ ...this.repo, path, ref })))?.data
+      if (!data || !('content' in data)) return undefined
+      checkSize(path, data.size, LIMITS.configBytes)
+      return decode(Buffer.from(data.content, 'base64'))
+    })
+  }
+
+  /** Read by the branch's full name, so that a tag of the same name cannot stand in for it. */
+  async readFromDefaultBranch(path: string): Promise<string | undefined> {
+    return this.readFile(path, `refs/heads/${await this.defaultBranch()}`)
+  }
+
+  /** Undefined where GitHub cuts the list short. */
+  changedFiles(change: { pullRequest?: number; baseSha: string; headSha: string }): Promise<string[] | undefined> {
+    return attempt('list the changed files', 'pull-requests: read', async () => {
+      const { rest } = this.octokit
+      const files = change.pullRequest
+        ? await this.octokit.paginate(rest.pulls.listFiles, {
+            ...this.repo,
+            pull_number: change.pullRequest,
+            per_page: 100,
+          })
+        : ((
+            await rest.repos.compareCommitsWithBasehead({
+              ...this.repo,
+              basehead: `${change.baseSha}...${change.headSha}`,
+            })
+          ).data.files ?? [])
+      if (files.length >= (change.pullRequest ? MOST_FILES.pullRequest : MOST_FILES.comparison)) return undefined
+      return files.flatMap(({ filename, previous_filename }) =>
+        previous_filename ? [filename, previous_filename] : filename,
+      )
+    })
+  }
+
+  async createOnce<T>(create: () => Promise<T>, find: () => Promise<T | undefined>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await create()
+      } catch (thrown) {
+        if ((statusOf(thrown) ?? 0) < 500) throw thrown
+        await sleep(tries * SECOND)
+        const made = await find()
+        if (made !== undefined) return made
+        if (tries === 3) throw thrown
+      }
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { nextAttempt } from '../base/backoff.js'
+import { capped } from '../base/text.js'
+import { renderIssue, renderSharedFailure } from '../report/issue.js'
+import { needsRenewal, type RootReport } from '../report/report.js'
+import { failureSection, rolloutLines } from '../report/sections.js'
+import type { Board, Entry } from './board.js'
+import { escalation } from './escalation.js'
+import { NO_MEMORY, digest, type Memory } from './marker.js'
+
+export interface Audience {
+  labels: string[]
+  assignees: string[]
+  reviewers: string[]
+}
+
+const FAILURE = /^<!-- failure -->\n[^]*?<!-- \/failure -->\n\n/
+const MOST_ATTEMPTS = 30
+
+export function issueKey({ path, workspace }: Pick<RootReport, 'path' | 'workspace'>): string {
+  return digest('issue', path, workspace)
+}
+
+/** Opens the issue, or reopens the last one, or edits it and comments if things got worse. */
+async function raise(
+  board: Board,
+  entry: Entry,
+  audience: Audience,
+  comment: string | undefined,
+): Promise<number | undefined> {
+  const item = (await board.find(entry.key)) ?? (await board.find(entry.key, 'closed'))
+  if (!item) return board.createIssue(entry, audience.labels, audience.assignees)
+  // The comment goes first: if the edit were saved and the comment lost, nobody would ever be told.
+  if (item.open && comment) await board.comment(item, comment)
+  await board.edit(item, entry)
+  return item.number
+}
+
+export async function raiseIssue(
+  board: Board,
+  root: RootReport,
+  audience: Audience,
+  now: number,
+  note?: string,
+): Promise<number | undefined> {
+  const key = issueKey(root)
+  const open = await board.find(key)
+  const { seen, comment } = escalation(root, open?.memory ?? NO_MEMORY, now)
+  const memory = { ...withHistory(open?.memory ?? NO_MEMORY, root, now), seen }
+  const fresh = renderIssue(
+    root,
+    {
+      attempts: memory.attempts,
+      lines: [...memory.lines, ...(note ? [note] : [])],
+      nextAttempt: nextAttempt(memory.attempts, now),
+    },
+    now,
+  )
+  // A run that could read nothing must not wipe out what the last good one found.
+  const post =
+    open && root.failure && root.certificates.length === 0
+      ? { title: open.title, body: open.body.replace(FAILURE, '') }
+      : fresh
+  const banner = root.failure ? `<!-- failure -->\n${failureSection(root.failure)}\n<!-- /failure -->\n\n` : ''
+  return raise(board, { key, title: post.title, body: banner + post.body, memory }, audience, comment)
+}
+
+function withHistory(memory: Memory, { rollout, certificates, verdict }: RootReport, now: number): Memory {
+  const settled = verdict !== 'error' && !certificates.some(needsRenewal)
+  const attempts = rollout?.attemptFailed
+    ? [...memory.attempts, now].slice(-MOST_ATTEMPTS)
+    : settled
+      ? []
+      : memory.attempts
+  const lines = rollout
+    ? rolloutLines(rollout)
+        .slice(0, 6)
+        .map((line) => capped(line, 500))
+    : settled
+      ? []
+      : memory.lines
+  return { ...memory, attempts, lines }
+}
+
+export async function closeIssue(board: Board, key: string, why: string): Promise<number | undefined> {
+  const item = await board.find(key)
+  if (!item) return undefined
+  const body = `**${why}** What follows is the last report before that.\n\n${item.body}`
+  await board.edit(item, { key, title: item.title, body, memory: NO_MEMORY }, 'closed')
+  return item.number
+}
+
+/** One issue for a cause that breaks several roots. */
+export async function raiseSharedIssue(
+  board: Board,
+  cause: string,
+  roots: readonly RootReport[],
+  audience: Audience,
+): Promise<number | undefined> {
+  const failure = roots[0]?.failure
+  if (!failure) return undefined
+  const memory = { ...NO_MEMORY, subjects: roots.map(issueKey) }
+  return raise(board, { key: cause, ...renderSharedFailure(failure, roots), memory }, audience, undefined)
+}
+
+/** Closes each shared issue whose cause is gone and whose roots have all been looked at again. */
+export async function closeSharedIssues(
+  board: Board,
+  roots: readonly RootReport[],
+  causes: readonly string[],
+): Promise<void> {
+  const checked = new Set(roots.map(issueKey))
+  for (const { key, memory, isPullRequest } of await board.items('open')) {
+    if (isPullRequest || memory.subjects.length === 0 || causes.includes(key)) continue
+    if (memory.subjects.every((subject) => checked.has(subject)))
+      await closeIssue(board, key, 'These roots no longer fail for this reason.')
+  }
+}

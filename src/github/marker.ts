@@ -1,0 +1,44 @@
+import { createHash } from 'node:crypto'
+import * as v from 'valibot'
+
+const MARKER = /^<!-- certgate:v\d+ key=([\da-f]+)(?: data=([\w-]+))? -->\r?\n?/
+
+const texts = v.fallback(v.array(v.string()), [])
+
+/** What certgate remembers between runs. Anyone with write access can edit it, so it never approves anything. */
+const memorySchema = v.object({
+  /** Digests of what has been announced since it was opened. */
+  seen: texts,
+  attempts: v.fallback(v.array(v.pipe(v.number(), v.minValue(0), v.maxValue(8e15))), []),
+  /** What the last `renew` said. */
+  lines: texts,
+  /** For a pull request, its certificates; for a shared failure, its roots. */
+  subjects: texts,
+  /** certgate closed it, not a person. */
+  withdrawn: v.fallback(v.boolean(), false),
+})
+
+export type Memory = v.InferOutput<typeof memorySchema>
+
+export const NO_MEMORY: Memory = { seen: [], attempts: [], lines: [], subjects: [], withdrawn: false }
+
+export function digest(...parts: readonly unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12)
+}
+
+export function marked(key: string, body: string, memory?: Memory): string {
+  const data = memory && Buffer.from(JSON.stringify(v.parse(memorySchema, memory))).toString('base64url')
+  return `<!-- certgate:v1 key=${key}${data ? ` data=${data}` : ''} -->\n${body}`
+}
+
+/** A marker counts only at the very start, where no quoted text can be. */
+export function readMarker(text: string | null | undefined): { key: string; memory: Memory; body: string } | undefined {
+  const [whole, key, data = ''] = MARKER.exec(text ?? '') ?? []
+  if (!whole || !key) return undefined
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), memorySchema), Buffer.from(data, 'base64url').toString())
+  return {
+    key,
+    memory: parsed.success ? parsed.output : NO_MEMORY,
+    body: (text ?? '').slice(whole.length).replaceAll('\r\n', '\n'),
+  }
+}

@@ -1,0 +1,100 @@
+import { resolve } from 'node:path'
+import { groupBy, unique } from '../base/collections.js'
+import { rootsAt, type Settings } from '../config/settings.js'
+import type { RootReport } from '../report/report.js'
+import type { Board } from './board.js'
+import { closeIssue, closeSharedIssues, issueKey, raiseIssue, raiseSharedIssue, type Audience } from './issues.js'
+import { digest } from './marker.js'
+import { RenewalPullRequest, type PullRequestState } from './pull-requests.js'
+
+const RESOLVED = 'Resolved: a check of the whole root found every certificate healthy and deployed.'
+
+function audienceOf(roots: readonly RootReport[], settings: Settings): Audience {
+  const { labels = ['certgate'], assignees = [], reviewers = [] } = settings.config
+  const owners = roots.flatMap(({ path }) => rootsAt(resolve(settings.repository, path), settings)[0]?.owners ?? [])
+  return {
+    labels,
+    // GitHub takes ten assignees, and no teams.
+    assignees: unique([...owners, ...assignees])
+      .filter((name) => !name.includes('/'))
+      .slice(0, 10),
+    reviewers: unique([...owners, ...reviewers]),
+  }
+}
+
+/** Failures that differ only in where they happened, or in a request id, have one cause. */
+function causeOf({ failure }: RootReport): string {
+  return digest(
+    'failure',
+    failure?.reason,
+    failure?.message.replace(/ \(at `.*?`\)/g, '').replace(/[\w-]*\d[\w-]*/g, ''),
+  )
+}
+
+/** Keeps each root's issue or pull request true after a scan, and notes its number in the root's report. */
+export async function notifyOfScan(
+  board: Board,
+  roots: readonly RootReport[],
+  settings: Settings,
+  now: number,
+): Promise<void> {
+  const failed = groupBy(
+    roots.filter((root) => root.failure),
+    causeOf,
+  )
+  const shared = [...failed].filter(([, group]) => group.length > 1)
+  const covered = new Set<RootReport>()
+  for (const [cause, group] of shared) {
+    const number = await raiseSharedIssue(board, cause, group, audienceOf([], settings))
+    for (const root of group) {
+      root.issueNumber = number
+      // A certificate that is due is still that root's own news.
+      if (root.findings.every(({ rule, severity }) => rule === 'plan-errored' || severity === 'notice'))
+        covered.add(root)
+    }
+  }
+  for (const root of roots) if (!covered.has(root)) await notifyOfRoot(board, root, settings, now)
+  await closeSharedIssues(
+    board,
+    roots,
+    shared.map(([cause]) => cause),
+  )
+}
+
+async function notifyOfRoot(board: Board, root: RootReport, settings: Settings, now: number): Promise<void> {
+  const audience = audienceOf([root], settings)
+  const pull =
+    settings.notify === 'pull-request' ? await new RenewalPullRequest(board, root, audience, now).keep() : undefined
+  root.pullRequestNumber = pull?.number
+  if (root.verdict === 'pass') {
+    await closeIssue(board, issueKey(root), RESOLVED)
+  } else if (!pull || needsIssue(root, pull) || (await board.find(issueKey(root)))) {
+    root.issueNumber = await raiseIssue(board, root, audience, now, pull?.obstacle)
+  }
+}
+
+function needsIssue({ findings, verdict }: RootReport, { covers, declined }: PullRequestState): boolean {
+  if (verdict === 'error' || declined.some(({ critical }) => critical)) return true
+  if (covers) return false
+  const quiet = new Set(declined.map(({ address }) => address))
+  // A `check` block has no chain: while a declined renewal is all that is due, that is what it warns of.
+  return findings.some(
+    ({ severity, address, ofRenewal, rule }) =>
+      severity !== 'notice' &&
+      !quiet.has(address) &&
+      !(quiet.size > 0 && (ofRenewal === true || rule === 'condition-failed')),
+  )
+}
+
+/** After `renew`: closes the issue on proof, and otherwise puts the outcome on it. */
+export async function notifyOfRenewal(board: Board, root: RootReport, settings: Settings, now: number): Promise<void> {
+  const outcome = root.rollout?.outcome ?? 'failed'
+  if (outcome === 'nothing-due' || outcome === 'awaiting-approval' || root.failure?.reason === 'cancelled') return
+  const open = await board.find(issueKey(root))
+  root.issueNumber = open?.number
+  // A run that is backing off has nothing to add.
+  if (outcome === 'deferred' && !root.rollout?.attemptFailed) return
+  if (outcome === 'renewed' && root.verdict === 'pass') await closeIssue(board, issueKey(root), RESOLVED)
+  else if (outcome !== 'renewed' || open)
+    root.issueNumber = await raiseIssue(board, root, audienceOf([root], settings), now)
+}
