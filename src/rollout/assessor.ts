@@ -1,0 +1,115 @@
+import { isRecord } from '../base/collections.js'
+import { capped } from '../base/text.js'
+import { repositoryPath } from '../config/files.js'
+import type { Root, Settings } from '../config/settings.js'
+import { takeInventory } from '../inventory/inventory.js'
+import type { Inventory } from '../inventory/types.js'
+import { scrub, secretsOf, sensitiveVariables, withoutSecrets } from '../plan/secrets.js'
+import type { Plan } from '../plan/types.js'
+import { rootReport, type RootReport } from '../report/report.js'
+import type { Finding } from '../rules/finding.js'
+import { certificatesOf, runRules } from '../rules/judge.js'
+import { applyPolicy, type Policy } from '../rules/policy.js'
+import type { RuleSet } from '../rules/registry.js'
+import type { Handshake } from '../rules/rule.js'
+import { localSecrets } from '../terraform/local-secrets.js'
+import { Sources } from '../terraform/sources.js'
+
+const SLOW_ROLLOUT = 5
+const LONGEST_TEXT = 4000
+
+export type Extras = Pick<RootReport, 'failure' | 'preview' | 'rollout'>
+
+/** Judges the plans of one root: gives the pure rules the clock, the files and the repository's policy. */
+export class Assessor {
+  readonly sources: Sources
+  readonly workspace: string
+  /** Replaced by the running tool's own, which knows more secrets. */
+  scrub?: (texts: readonly string[]) => string[]
+  private secrets: string[] = []
+
+  constructor(
+    readonly root: Root,
+    readonly settings: Settings,
+    readonly policy: Policy,
+  ) {
+    this.sources = new Sources(root.directory)
+    this.workspace = root.workspace ?? this.sources.selectedWorkspace()
+  }
+
+  now(): number {
+    return this.settings.options.now ?? Date.now()
+  }
+
+  inventory(plan: Plan, intent?: Inventory): Inventory {
+    const { due, critical, 'ca-due': caDue } = this.settings.config.thresholds ?? {}
+    const versions = this.sources.lockedVersions()
+    const inventory = takeInventory(plan, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent })
+    if (plan.variables) this.secrets = sensitiveVariables(plan, inventory.configuration)
+    return inventory
+  }
+
+  /** Findings as the rules give them, before the policy. */
+  examine(rules: RuleSet, inventory: Inventory, handshakes: readonly Handshake[] = []): Finding[] {
+    return runRules(rules, {
+      ...inventory,
+      scanning: this.settings.options.command === 'scan',
+      handshakes,
+      slowRollout: this.settings.config.thresholds?.['slow-rollout'] ?? SLOW_ROLLOUT,
+      sourceOf: (address) => this.sources.find(address)[0]?.body,
+      scrub: this.scrub ?? ((texts) => scrub(texts, [secretsOf(inventory.plan), localSecrets(this.sources, [], [])])),
+    })
+  }
+
+  weigh(findings: readonly Finding[]): Finding[] {
+    return applyPolicy(findings, this.policy, this.now())
+  }
+
+  judge(rules: RuleSet, inventory: Inventory, handshakes?: readonly Handshake[]): Finding[] {
+    return this.weigh(this.examine(rules, inventory, handshakes))
+  }
+
+  clean(text: string): string {
+    return capped(withoutSecrets(text, this.secrets), LONGEST_TEXT)
+  }
+
+  report(inventory: Inventory | undefined, findings: readonly Finding[], extras: Extras = {}): RootReport {
+    const distinct = new Map(
+      findings.map((finding) => [`${finding.rule} ${finding.address} ${finding.message}`, finding]),
+    )
+    const facts = {
+      certificates: inventory ? certificatesOf(inventory, this.policy) : [],
+      findings: [...distinct.values()].map((finding) => ({ ...finding, location: this.locate(finding.address) })),
+      ...extras,
+    }
+    return rootReport({ path: this.root.path, workspace: this.workspace, ...this.cleanAll(facts) })
+  }
+
+  private cleanAll<T>(value: T, key = ''): T {
+    if (typeof value === 'string') return (OUR_OWN_WORDS.has(key) ? value : this.clean(value)) as T
+    if (Array.isArray(value)) return value.map((item: unknown) => this.cleanAll(item)) as T
+    return isRecord(value)
+      ? (Object.fromEntries(Object.entries(value).map(([name, item]) => [name, this.cleanAll(item, name)])) as T)
+      : value
+  }
+
+  private locate(address: string): Finding['location'] {
+    const [block] = address ? this.sources.find(address) : []
+    const file = block && repositoryPath(this.settings.repository, block.file)
+    // A downloaded module is in no pull request.
+    return block && file && !/^\.\.|(?:^|\/)\.terraform\//.test(file) ? { file, line: block.line } : undefined
+  }
+}
+
+// A sensitive variable may happen to be a word such as "critical"; scripts depend on these fields.
+const OUR_OWN_WORDS = new Set([
+  'rule',
+  'severity',
+  'status',
+  'role',
+  'outcome',
+  'reason',
+  'safe',
+  'notAfter',
+  'renewAt',
+])

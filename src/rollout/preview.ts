@@ -1,0 +1,63 @@
+import { renewsByApply } from '../inventory/renewable.js'
+import { downstream, exists, getsNewCertificate, isDue, isIssuing } from '../inventory/transition.js'
+import type { Holder, Inventory } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import type { Preview } from '../report/report.js'
+import { mayBeHeld } from '../rules/doubt.js'
+import type { Finding } from '../rules/finding.js'
+import { isIgnored } from '../rules/policy.js'
+import { CHANGE_RULES } from '../rules/registry.js'
+import type { PlanOptions } from '../terraform/terraform.js'
+import type { Assessor } from './assessor.js'
+import { addressesOf } from './hold.js'
+import { isRemovedByIssuingFirst } from './issuance.js'
+
+/** What makes a normal plan show the renewal of every certificate that is due or, to rehearse, of every leaf. */
+export function previewOptions({ settings, policy }: Assessor, inventory: Inventory): PlanOptions {
+  const issuers = inventory.holders.filter(
+    ({ spec, resource }) =>
+      spec.renewal && resource.before && !resource.deposed && !isIgnored(resource.address, policy),
+  )
+  const rehearsed = settings.rehearse ? issuers.filter((holder) => !isDue(holder) && !holder.certificate?.isCa) : []
+  const idle = issuers.filter((holder) => isDue(holder) && !renewsByApply(holder) && !mayBeHeld(holder, inventory))
+  return {
+    replaces: addressesOf([...idle, ...rehearsed].filter(({ spec }) => spec.renewal?.replaceable)),
+    overrides: rehearsed.flatMap(({ spec, stored, resource }) =>
+      spec.renewal?.rehearsal ? { block: resource.block, attributes: spec.renewal.rehearsal(stored) } : [],
+    ),
+  }
+}
+
+/** The risks that come from renewing these certificates, as warnings, and whether the renewal is safe. */
+export function previewRenewal(
+  assessor: Assessor,
+  planned: Inventory,
+  certificates: readonly Holder[],
+): { findings: Finding[]; preview?: Preview } {
+  if (certificates.length === 0) return { findings: [] }
+  const blocks = certificates.map(({ resource }) => resource.block)
+  const affected = new Set([...blocks, ...planned.dependencies.below(blocks)])
+  const healthy = addressesOf(certificates.filter((holder) => !isDue(holder)))
+  const risks = assessor
+    .judge(CHANGE_RULES, planned)
+    .filter(
+      ({ address, rule }) =>
+        affected.has(blockOf(address)) && !(rule === 'needless-replacement' && healthy.includes(address)),
+    )
+  const blocking = risks.filter(({ severity }) => severity === 'block')
+  const lasting = blocking.filter((finding) => !isRemovedByIssuingFirst(finding, planned))
+  return {
+    findings: risks.map((finding) => ({
+      ...finding,
+      severity: finding.severity === 'block' ? 'warn' : finding.severity,
+      ofRenewal: true,
+    })),
+    preview: {
+      safe: lasting.length > 0 ? 'no' : blocking.length > 0 ? 'only-with-renew' : 'yes',
+      renews: addressesOf(certificates.filter(isIssuing)),
+      rebinds: addressesOf(
+        certificates.flatMap(downstream).filter((holder) => exists(holder) && getsNewCertificate(holder)),
+      ),
+    },
+  }
+}

@@ -1,0 +1,107 @@
+import { unique } from '../base/collections.js'
+import { code, codeList } from '../base/text.js'
+import { plansRenewal } from '../inventory/standing.js'
+import { exists, isIssuing } from '../inventory/transition.js'
+import type { Holder } from '../inventory/types.js'
+import { isChanging } from '../plan/changes.js'
+import type { Finding } from '../rules/finding.js'
+import { findingOf } from '../rules/judge.js'
+import { STATE_RULES } from '../rules/registry.js'
+import type { Assessor } from './assessor.js'
+import { Baseline, hasKnownChange, renewalsIn } from './baseline.js'
+import { addressesOf, blocksOf, keeps, realChanges } from './hold.js'
+import { aroundFailedIssuer, planWithout, type LeftOut } from './leave-out.js'
+import type { Planned, Session } from './session.js'
+
+/** What `apply` would apply. */
+export interface Release {
+  /** What a plain apply would do. */
+  full: Planned
+  /** Undefined where all of it is left out. */
+  planned?: Planned
+  held: Holder[]
+  leftOut?: LeftOut
+}
+
+/** Plans the root with its renewals held back, or else left out. It applies nothing. */
+export async function prepareRelease(session: Session): Promise<Release> {
+  const full = await session.plan('the release')
+  if (full.plan.errored) return { full, held: [], ...(await aroundFailedIssuer(session, full)) }
+  const broken = full.holders.filter((holder) => isIssuing(holder) && (holder.resource.tainted || holder.hasDeposed))
+  const due = renewalsIn(full).filter((holder) => !broken.includes(holder))
+  if (due.length + broken.length === 0) return { full, planned: full, held: [] }
+
+  const dependencies = await session.dependencies(full)
+  const baseline = await Baseline.of(session, full, dependencies)
+  const reasons = new Map(
+    broken.map((holder) => [holder, 'it is tainted or has a deposed object, which `renew` repairs']),
+  )
+  const held: Holder[] = []
+  for (const holder of due.filter((one) => !cannotWait(one, baseline.held.plan.errored ? full : baseline.held))) {
+    const objection = session.assessor.settings.hold ? baseline.objectionTo(holder) : 'the hold is switched off'
+    if (objection) reasons.set(holder, objection)
+    else held.push(holder)
+  }
+  if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held }
+
+  const blocks = blocksOf([...reasons.keys()])
+  const omitted = new Set([...blocks, ...dependencies.below(blocks)])
+  const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block))
+  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld })
+  const slipped = addressesOf([...reasons.keys(), ...held]).filter(
+    (address) => planned && !keeps(planned, address) && planned.plan.byId.get(address)?.change,
+  )
+  if (slipped.length > 0)
+    throw session.terraform.failure('plan-failed', 'Leaving out the renewal', [
+      { summary: `${slipped.join(', ')} is still renewed`, detail: '' },
+    ])
+
+  const changes = realChanges(full).filter(
+    ({ id }) =>
+      !isChanging(planned?.plan.byId.get(id)) && (omitted.has(full.plan.byId.get(id)?.block ?? '') || !planned),
+  )
+  const own = changes.filter((resource) => {
+    if (resource.deposed) return false
+    // With no plan to compare with, only the certificate's own path to its consumers is known to be the renewal's.
+    return (
+      baseline.hasOwnChange(resource) ??
+      (hasKnownChange(resource, full)
+        ? !broken.some((one) => one.resource === resource)
+        : !full.byAddress.has(resource.address))
+    )
+  })
+  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name))
+  const leftOut = {
+    causes: [...reasons].map(([holder, why]) => ({
+      holder,
+      why: `${code(holder.resource.address)} was left out: ${why}`,
+    })),
+    addresses: unique(changes.map(({ address }) => address)),
+    own: [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)],
+  }
+  return { full, planned, held: stillHeld, leftOut }
+}
+
+/** The certificates as the full plan found them. An issuer that cannot be planned is `left-out`, not an error. */
+export function stateFindings(assessor: Assessor, { full, leftOut }: Release): Finding[] {
+  return assessor.judge(STATE_RULES, full).filter(({ rule }) => rule !== 'plan-errored' || !leftOut)
+}
+
+export function leftOutFindings(assessor: Assessor, { leftOut }: Release): Finding[] {
+  if (!leftOut) return []
+  const own = leftOut.own.length > 0 ? ` So ${codeList(leftOut.own)} cannot be released, and \`apply\` fails.` : ''
+  const drafts = leftOut.causes.map(({ holder, why }) => ({
+    about: holder ?? '',
+    message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || 'nothing'}.${own}`,
+    fix: 'Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working.',
+  }))
+  return assessor.weigh(drafts.map((draft) => findingOf('left-out', draft)))
+}
+
+/** Still issued under the hold, and not merely for being due: it is expired, or the release changes it. */
+function cannotWait({ resource }: Holder, planned: Planned): boolean {
+  const holder = planned.byAddress.get(resource.address)
+  if (!holder || !isIssuing(holder)) return false
+  if (!holder.resource.before && exists(holder)) return false
+  return holder.standing.status !== 'due' || !plansRenewal(holder) || hasKnownChange(holder.resource, planned)
+}

@@ -1,0 +1,198 @@
+import { failureOf, type Failure } from '../base/errors.js'
+import { code, codeList } from '../base/text.js'
+import { timestamp } from '../base/time.js'
+import type { Requested } from '../config/request.js'
+import { downstream, exists } from '../inventory/transition.js'
+import type { Holder } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import { OUTCOMES, worst, type Outcome, type RootReport } from '../report/report.js'
+import { STATE_RULES } from '../rules/registry.js'
+import { cancelled } from '../terraform/process.js'
+import { choose } from './choice.js'
+import { addressesOf, blocksOf } from './hold.js'
+import { isIssuersFault } from './leave-out.js'
+import { isLostBinding } from './membership.js'
+import { probe } from './probes.js'
+import { Progress } from './progress.js'
+import { batchesOf, holdersAt, planRenewal, type Batch, type RenewalPlan } from './renewal-plan.js'
+import { Renewal } from './renewal.js'
+import type { Planned, Session } from './session.js'
+
+interface Terms {
+  /** Undefined where no approval is needed. */
+  requested?: readonly Requested[]
+  /** Issue nothing before this time, unless it is critical. */
+  waitUntil?: number
+}
+
+export async function renewRoot(session: Session, terms: Terms): Promise<RootReport> {
+  return new RootRenewal(session, await session.plan('what is due')).run(terms)
+}
+
+/** Takes one root's certificates through their renewals, batch by batch, and settles the outcome. */
+class RootRenewal {
+  private readonly progress: Progress
+  private readonly outcomes: Outcome[] = []
+  private readonly deployed = new Set<string>()
+  private readonly troubled: Holder[] = []
+  private failure?: Failure
+  /** Undefined once an apply has made it stale. */
+  private full?: Planned
+
+  constructor(
+    private readonly session: Session,
+    private readonly first: Planned,
+  ) {
+    this.progress = new Progress(session)
+    this.full = first
+  }
+
+  async run({ requested, waitUntil = 0 }: Terms): Promise<RootReport> {
+    const { session, first, progress } = this
+    const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested)
+    const resting = toIssue.filter(({ standing }) => waitUntil > first.now && !standing.critical)
+    this.note('awaiting-approval', unapproved, 'is due, and no request on the default branch names it.')
+    this.note(
+      'deferred',
+      resting,
+      `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`,
+    )
+    const queue = batchesOf(
+      toIssue.filter((holder) => !resting.includes(holder)),
+      toDeploy,
+    )
+    if (queue.length === 0 && first.plan.errored && resting.length === 0)
+      this.failure = failureOf(session.planFailure(first))
+    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
+      try {
+        queue.unshift(...(await this.renew(batch)))
+      } catch (thrown) {
+        this.fail(holdersAt(batch.addresses, first), thrown)
+      }
+    }
+    if (this.troubled.length > 0) await progress.explain(this.troubled, first)
+    if (this.outcomes.length === 0) this.note('blocked', beyondReach, 'is due, but certgate has no way to renew it.')
+    else if (beyondReach.length > 0)
+      progress.say(`${codeList(addressesOf(beyondReach))} is due, but certgate has no way to renew it.`)
+    return this.conclude()
+  }
+
+  private note(outcome: Outcome, holders: readonly Holder[], predicate: string): void {
+    if (holders.length === 0) return
+    this.outcomes.push(outcome)
+    this.progress.say(`${codeList(addressesOf(holders))} ${predicate}`)
+  }
+
+  /** Returns the batches to try instead, where only some of this one are blocked. */
+  private async renew(batch: Batch): Promise<Batch[]> {
+    const { session, progress } = this
+    const full = (this.full ??= await session.plan('what is still due'))
+    const renewal = await planRenewal(session, full, batch)
+    const stopped = blockedIn(renewal)
+    if (
+      stopped.length > 0 &&
+      stopped.length < batch.addresses.length &&
+      !session.assessor.settings.options['break-glass']
+    ) {
+      return [batch.addresses.filter((address) => !stopped.includes(address)), stopped].map((addresses) => ({
+        ...batch,
+        addresses,
+      }))
+    }
+    if (renewal.members.length === 0 && batch.mode === 'deploy') return []
+    const changes = renewal.members.map(({ address }) => address)
+    if (!progress.dryRun) progress.expect(changes)
+    progress.gate(renewal.findings)
+    if (progress.dryRun) {
+      this.note(
+        'deferred',
+        renewal.certificates,
+        `would be renewed, but this is a dry run. It would change ${codeList(changes, 30)}.`,
+      )
+      return []
+    }
+    this.full = undefined
+    const { deployed, failure, doubt } = await new Renewal(session, progress, renewal).run()
+    for (const address of deployed) this.deployed.add(address)
+    if (doubt) this.note('unverified', holdersAt(deployed, renewal.planned), `is deployed, but not verified. ${doubt}`)
+    if (failure)
+      this.fail(
+        holdersAt(
+          batch.addresses.filter((address) => !deployed.includes(address)),
+          this.first,
+        ),
+        failure,
+      )
+    return []
+  }
+
+  private fail(holders: readonly Holder[], thrown: unknown): void {
+    const failure = failureOf(thrown)
+    const { rollout, latest = this.first } = this.progress
+    this.troubled.push(...holders)
+    // An issuer that is down fails the plan before it can fail the apply.
+    const issuerIsDown = failure.reason === 'plan-failed' && isIssuersFault(this.full ?? this.first)
+    const atIssuer = failure.reason === 'issuance-failed' || issuerIsDown
+    if (atIssuer || failure.reason === 'bad-certificate') rollout.attemptFailed = true
+    const canWait = ({ resource, standing }: Holder): boolean => {
+      const now = latest.byAddress.get(resource.address)
+      return (
+        now !== undefined &&
+        exists(now) &&
+        !standing.critical &&
+        downstream(now).every((consumer) => exists(consumer) || !isLostBinding(consumer))
+      )
+    }
+    if (atIssuer && holders.every(canWait)) {
+      this.note('deferred', holders, `was not renewed; a later run tries again. ${failure.message}`)
+      return
+    }
+    this.outcomes.push(failure.reason === 'blocked' ? 'blocked' : 'failed')
+    if (this.failure === undefined || this.failure.reason === 'blocked')
+      this.failure = atIssuer ? { ...failure, reason: 'issuance-failed' } : failure
+  }
+
+  private async conclude(): Promise<RootReport> {
+    const { session, progress, deployed, outcomes } = this
+    const { assessor, signal } = session
+    const state = progress.latest ?? this.first
+    const handshakes = signal.aborted
+      ? []
+      : await probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor: deployed, signal })
+    if (signal.aborted) this.failure ??= failureOf(cancelled())
+    const standing = assessor.judge(STATE_RULES, state, handshakes).filter(({ rule }) => rule !== 'plan-errored')
+    const silent = handshakes.filter(({ fault }) => fault && deployed.size > 0).map(({ endpoint }) => endpoint)
+    const behind = standing.filter(
+      ({ rule, severity, address }) => severity !== 'notice' && (rule === 'not-deployed' || silent.includes(address)),
+    )
+    if (behind.length > 0 && !progress.dryRun) {
+      outcomes.push('unverified')
+      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the new certificate.`)
+    }
+    if (deployed.size > 0) outcomes.push('renewed')
+    const outcome =
+      this.failure && this.failure.reason !== 'blocked' ? 'failed' : (worst(OUTCOMES, outcomes) ?? 'nothing-due')
+    if (deployed.size > 0 && behind.length === 0) progress.say(`Renewed and deployed ${codeList([...deployed], 10)}.`)
+    if (outcome === 'nothing-due') progress.say('Nothing is due.')
+    // Warnings about how to get there are spent once the certificate is in place.
+    const risks = progress.findings.filter(
+      ({ severity, rule, waiver }) =>
+        outcome !== 'renewed' || severity === 'block' || waiver !== undefined || rule === 'names-dropped',
+    )
+    return assessor.report(state, [...risks, ...standing], {
+      failure: this.failure,
+      rollout: { ...progress.rollout, outcome },
+    })
+  }
+}
+
+/** The certificates of a batch that a blocking finding is about, or lies below. */
+function blockedIn({ findings, certificates, dependencies, planned }: RenewalPlan): string[] {
+  const blocking = findings.filter(({ severity }) => severity === 'block').map(({ address }) => address)
+  const linked = (holder: Holder): string[] => addressesOf([holder, ...downstream(holder)])
+  const isAbout = (holder: Holder, address: string): boolean =>
+    planned.byAddress.has(address) && certificates.some((one) => linked(one).includes(address))
+      ? linked(holder).includes(address)
+      : dependencies.below(blocksOf([holder])).has(blockOf(address))
+  return addressesOf(certificates.filter((holder) => blocking.some((address) => isAbout(holder, address))))
+}

@@ -1,0 +1,61 @@
+import type { CertgateError } from '../base/errors.js'
+import type { Inventory } from '../inventory/types.js'
+import { Dependencies } from '../plan/dependencies.js'
+import { checkIsRoot } from '../terraform/discovery.js'
+import type { Diagnostic } from '../terraform/events.js'
+import { declarationOf } from '../terraform/overrides.js'
+import { Terraform, type Host, type PlanOptions } from '../terraform/terraform.js'
+import type { Assessor } from './assessor.js'
+
+/** A saved plan, and what is in it. */
+export interface Planned extends Inventory {
+  file: string
+  errors: Diagnostic[]
+}
+
+/** An initialised root. */
+export class Session {
+  private constructor(
+    readonly assessor: Assessor,
+    readonly terraform: Terraform,
+    readonly signal: AbortSignal,
+    readonly say: (line: string) => void,
+  ) {}
+
+  static async open(assessor: Assessor, host: Host, log: (line: string) => void): Promise<Session> {
+    const { root, sources } = assessor
+    checkIsRoot(root.directory, root.path)
+    const say = (line: string): void => {
+      log(assessor.clean(line))
+    }
+    const terraform = new Terraform(root, sources, host, say)
+    assessor.scrub = terraform.scrub
+    await terraform.init()
+    return new Session(assessor, terraform, host.signal, say)
+  }
+
+  /** `intent` is the root's plan without any hold, from which the true renewal windows are read. */
+  async plan(purpose: string, options?: PlanOptions, intent?: Inventory): Promise<Planned> {
+    const { file, errors, plan } = await this.terraform.plan(purpose, options)
+    return { ...this.assessor.inventory(plan, intent), file, errors }
+  }
+
+  async state(intent: Inventory): Promise<Inventory> {
+    return this.assessor.inventory(await this.terraform.state(), intent)
+  }
+
+  planFailure({ errors }: Planned): CertgateError {
+    return this.terraform.failure('plan-failed', 'The plan', errors)
+  }
+
+  async dependencies({ plan, configuration }: Inventory): Promise<Dependencies> {
+    return new Dependencies(plan, configuration, await this.terraform.graph())
+  }
+
+  /** The blocks that overrides of these blocks also change. */
+  reachOf(blocks: readonly string[], { byBlock }: Inventory): Set<string> {
+    const { sources } = this.assessor
+    const declarations = new Set(blocks.map((block) => declarationOf(block, sources)))
+    return new Set([...byBlock.keys()].filter((block) => declarations.has(declarationOf(block, sources))))
+  }
+}
