@@ -26,7 +26,9 @@ async function bundle(entry) {
     preserveSymlinks: true,
     metafile: true,
     write: false,
-    // `import.meta` is empty in CommonJS, which would otherwise only show at run time.
+    // One dependency hands this to `createRequire`, which takes a path as well.
+    define: { 'import.meta.url': '__filename' },
+    // The rest of `import.meta` is empty in CommonJS, which would otherwise only show at run time.
     logOverride: { 'empty-import-meta': 'error' },
   }).catch((error) => {
     if (!error.errors) throw error

@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto'
+import { appendFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import * as core from '@actions/core'
+import { failureOf } from './base/errors.js'
+import { execute, saveReport } from './commands/execute.js'
+import { OPTION_NAMES } from './config/options.js'
+import { annotationsOf, type Annotation } from './report/annotations.js'
+import { exitStatus, outputsOf } from './report/result.js'
+import { renderSummary } from './report/summary.js'
+import { logLine, renderText } from './report/terminal.js'
+import { temporaryFolder } from './terraform/scratch.js'
+
+function annotate({ level, message, ...properties }: Annotation): void {
+  core[level](message, properties)
+}
+
+async function main(): Promise<void> {
+  const given = Object.fromEntries(OPTION_NAMES.map((name) => [name, core.getInput(name)]))
+  // Names and messages are other people's text: the runner must not read commands in them.
+  const pause = randomUUID()
+  core.info(`::stop-commands::${pause}`)
+  const log = (line: string): void => {
+    core.info(logLine(line))
+  }
+  const { report, options } = await execute(given, { log, online: true })
+  core.info(renderText(report))
+  core.info(`::${pause}::`)
+
+  const status = exitStatus(report, options?.['fail-on'] ?? 'block')
+  process.exitCode = Math.min(status, 1)
+  annotationsOf(report).forEach(annotate)
+  const reportPath = resolve(given['report-file'] || join(temporaryFolder(), `certgate-report-${randomUUID()}.json`))
+  saveReport(report, reportPath)
+  for (const [name, value] of Object.entries({ ...outputsOf(report), 'report-path': reportPath }))
+    core.setOutput(name, value)
+  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report)}\n`)
+}
+
+main().catch((thrown: unknown) => {
+  const { message, remedy } = failureOf(thrown)
+  core.setFailed(`${message} ${remedy}`)
+})

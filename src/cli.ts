@@ -1,0 +1,38 @@
+import manifest from '../package.json' with { type: 'json' }
+import { badInput } from './base/errors.js'
+import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
+import { HELP, parseFlags } from './config/flags.js'
+import { exitStatus } from './report/result.js'
+import { logLine, renderText } from './report/terminal.js'
+
+function log(line: string): void {
+  process.stderr.write(`${logLine(line)}\n`)
+}
+
+/** Returns text where there is nothing to run. */
+async function dispatch(args: string[]): Promise<Result | string> {
+  const { help, version, github, format = 'text', ...given } = parseFlags(args)
+  if (help ?? given.command === 'help') return HELP
+  if (version) return manifest.version
+  if (format !== 'text' && format !== 'json') throw badInput('`--format` must be text or json.', 'Correct the flag.')
+  const online = github ? github !== 'false' : given.token !== undefined || (given.notify ?? 'none') !== 'none'
+  const result = await execute({ ...given, token: given.token ?? process.env.GITHUB_TOKEN ?? '' }, { log, online })
+  if (given['report-file']) saveReport(result.report, given['report-file'])
+  return result
+}
+
+async function main(args: string[]): Promise<void> {
+  const result = await dispatch(args).catch((thrown: unknown): Result => ({ report: failedReport(args[0], thrown) }))
+  if (typeof result === 'string') {
+    process.stdout.write(`${result}\n`)
+    return
+  }
+  // Read from the words themselves, so that a mistyped flag still gets its error as JSON.
+  const asJson = args.some((word, at) => word === '--format=json' || (word === 'json' && args[at - 1] === '--format'))
+  process.stdout.write(`${asJson ? JSON.stringify(result.report, undefined, 2) : renderText(result.report)}\n`)
+  process.exitCode = exitStatus(result.report, result.options?.['fail-on'] ?? 'block')
+}
+
+// A reader that has seen enough, such as `head`, must not stop a running apply.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+void main(process.argv.slice(2))

@@ -1,0 +1,59 @@
+import { setMaxListeners } from 'node:events'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { failureOf } from '../base/errors.js'
+import { timestamp } from '../base/time.js'
+import { COMMANDS, parseOptions, type Command, type OptionName, type Options } from '../config/options.js'
+import { loadSettings } from '../config/settings.js'
+import { readEvent } from '../github/event.js'
+import { wholeReport, type Report } from '../report/report.js'
+import { apply } from './apply.js'
+import { discover } from './discover.js'
+import { plan } from './plan.js'
+import { renew } from './renew.js'
+import { report } from './report.js'
+import { Run, type Front } from './run.js'
+import { scan } from './scan.js'
+
+const IMPLEMENTATIONS: Record<Command, (run: Run) => Promise<Report>> = { scan, plan, apply, renew, discover, report }
+
+export interface Result {
+  report: Report
+  /** Undefined if they were not valid. */
+  options?: Options
+}
+
+/** Runs a command for either front. Whatever is thrown becomes a report with the verdict `error`. */
+export async function execute(
+  given: Partial<Record<OptionName, string>>,
+  front: Pick<Front, 'log' | 'online'>,
+): Promise<Result> {
+  const controller = new AbortController()
+  // The runner signals only this process. It stays alive until Terraform has stopped and released its lock.
+  const cancel = (): void => {
+    if (!controller.signal.aborted) front.log('Cancelled: waiting for the running command to stop cleanly.')
+    controller.abort()
+  }
+  process.on('SIGINT', cancel).on('SIGTERM', cancel)
+  setMaxListeners(0, controller.signal)
+  let options: Options | undefined
+  try {
+    options = parseOptions(given)
+    const run = new Run(loadSettings(options), { ...front, signal: controller.signal, event: readEvent() })
+    return { options, report: await IMPLEMENTATIONS[options.command](run) }
+  } catch (thrown) {
+    return { options, report: failedReport(given.command, thrown) }
+  } finally {
+    process.off('SIGINT', cancel).off('SIGTERM', cancel)
+  }
+}
+
+export function failedReport(command: string | undefined, thrown: unknown): Report {
+  const known = COMMANDS.find((name) => name === command?.trim().toLowerCase()) ?? 'scan'
+  return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) })
+}
+
+export function saveReport(saved: Report, file: string): void {
+  mkdirSync(dirname(file), { recursive: true })
+  writeFileSync(file, `${JSON.stringify(saved, undefined, 2)}\n`)
+}

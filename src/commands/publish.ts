@@ -1,0 +1,35 @@
+import { failureOf } from '../base/errors.js'
+import { keepComment } from '../github/comments.js'
+import { digest } from '../github/marker.js'
+import { notifyOfScan } from '../github/notify.js'
+import type { Report, RootReport } from '../report/report.js'
+import type { Run } from './run.js'
+
+/** A scan that cannot raise its alarm has failed, however well it judged. */
+export async function publishScan(run: Run, roots: RootReport[]): Promise<Report> {
+  try {
+    if (run.notifies) await notifyOfScan(await run.board(), roots, run.settings, run.now())
+    return run.report(roots)
+  } catch (thrown) {
+    return run.report(roots, { failure: failureOf(thrown) })
+  }
+}
+
+export async function publishComment(run: Run, report: Report): Promise<Report> {
+  const { pullRequest, step } = run.front.event
+  const { options } = run.settings
+  if (!run.notifies || !pullRequest) return report
+  // The legs of a matrix are all the same step, and differ in their inputs.
+  const inputs = [
+    options['working-directory'],
+    options.workspace,
+    options['var-file'],
+    options['plan-json']?.replace(/.*[\\/]/, ''),
+  ]
+  const key = options['comment-key'] ? digest('comment', options['comment-key']) : digest('comment', step, ...inputs)
+  await run.optionally('There is no comment; the job summary has the report.', async () => {
+    const note = await keepComment(await run.github(), pullRequest, key, report, options['dry-run'])
+    if (note) run.notes.push(note)
+  })
+  return report
+}

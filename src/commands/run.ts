@@ -1,0 +1,121 @@
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import pLimit from 'p-limit'
+import { lazy } from '../base/collections.js'
+import { badInput, failureOf } from '../base/errors.js'
+import { timestamp } from '../base/time.js'
+import type { Config } from '../config/schema.js'
+import { policyFor, rootsAt, type Root, type Settings } from '../config/settings.js'
+import { Board } from '../github/board.js'
+import { GitHub } from '../github/client.js'
+import type { WorkflowEvent } from '../github/event.js'
+import { rootName, wholeReport, type Report, type RootReport } from '../report/report.js'
+import { Assessor } from '../rollout/assessor.js'
+import { Session } from '../rollout/session.js'
+import { chooseDirectories } from '../terraform/discovery.js'
+import { FolderLocks } from '../terraform/folder-locks.js'
+import { Scratch, removeAbandonedScratch } from '../terraform/scratch.js'
+
+/** What a front gives a command. */
+export interface Front {
+  log(line: string): void
+  signal: AbortSignal
+  event: WorkflowEvent
+  /** Whether it may talk to GitHub. */
+  online: boolean
+}
+
+/** `open` runs `init`; a command that is given a plan never calls it. */
+export type RootWork = (assessor: Assessor, open: () => Promise<Session>) => Promise<RootReport>
+
+/** One invocation of a command, over one or more roots. */
+export class Run {
+  readonly notes: string[] = []
+  readonly github = lazy(() => GitHub.connect(this.settings.options.token))
+  readonly board = lazy(async () => new Board(await this.github(), this.settings.options['dry-run'], this.notes))
+
+  constructor(
+    readonly settings: Settings,
+    readonly front: Front,
+  ) {}
+
+  get notifies(): boolean {
+    return this.front.online && this.settings.notify !== 'none' && !this.front.signal.aborted
+  }
+
+  now(): number {
+    return this.settings.options.now ?? Date.now()
+  }
+
+  roots(): Root[] {
+    const roots = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
+    const { 'plan-json': planJson, certificates } = this.settings.options
+    if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
+    if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
+      throw badInput(
+        `\`${planJson ? 'plan-json' : 'certificates'}\` is for one root, but ${roots.length} are chosen.`,
+        'Set `working-directory` and `workspace` to that root.',
+      )
+    }
+    return roots
+  }
+
+  /** Works on the roots side by side. One root's failure becomes its report, and stops no other. */
+  async eachRoot(work: RootWork, config: Config = this.settings.config): Promise<RootReport[]> {
+    const { settings, front } = this
+    const roots = this.roots()
+    const writes = settings.options.command === 'apply' || settings.options.command === 'renew'
+    const shared = {
+      signal: front.signal,
+      locks: new FolderLocks(),
+      pluginCache: process.env.TF_PLUGIN_CACHE_DIR || (roots.length > 1 ? defaultPluginCache() : undefined),
+      lockTimeout: writes ? settings.lockTimeout : undefined,
+    }
+    const limit = pLimit(settings.options.parallel)
+    const one = async (root: Root): Promise<RootReport> => {
+      const assessor = new Assessor(root, settings, policyFor(config, root.path))
+      const prefix = roots.length > 1 ? `[${rootName({ path: root.path, workspace: assessor.workspace })}] ` : ''
+      const scratch = new Scratch()
+      try {
+        return await work(assessor, () =>
+          Session.open(assessor, { ...shared, scratch }, (line) => {
+            front.log(prefix + line)
+          }),
+        )
+      } catch (thrown) {
+        return assessor.report(undefined, [], { failure: failureOf(thrown) })
+      } finally {
+        scratch.remove()
+      }
+    }
+    if (!settings.options['plan-json']) removeAbandonedScratch()
+    // The workspaces of one folder share its `.terraform`, so they take turns.
+    const turns = new FolderLocks()
+    return Promise.all(roots.map((root) => turns.during([], [root.directory], () => limit(() => one(root)))))
+  }
+
+  report(roots: RootReport[], more: Pick<Report, 'failure' | 'matrix'> = {}): Report {
+    return wholeReport({
+      command: this.settings.options.command,
+      now: timestamp(this.now()),
+      roots,
+      notes: this.notes,
+      ...more,
+    })
+  }
+
+  /** For what is posted beside the result: a refusal is noted, and the verdict stands. */
+  async optionally(what: string, work: () => Promise<void>): Promise<void> {
+    try {
+      await work()
+    } catch (thrown) {
+      const { message, remedy } = failureOf(thrown)
+      this.notes.push(`${what} ${message} ${remedy}`)
+    }
+  }
+}
+
+/** Outlives the run, since each root's `.terraform` links into it. */
+function defaultPluginCache(): string {
+  return join(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'certgate-providers')
+}

@@ -1,0 +1,82 @@
+import { failureOf } from '../base/errors.js'
+import { LIMITS } from '../base/limits.js'
+import { readText } from '../config/files.js'
+import { isDue, isIssuing } from '../inventory/transition.js'
+import type { Inventory } from '../inventory/types.js'
+import { parsePlan } from '../plan/parse.js'
+import type { Preview, Report, RootReport } from '../report/report.js'
+import type { Assessor } from '../rollout/assessor.js'
+import { previewOptions, previewRenewal } from '../rollout/preview.js'
+import { probe } from '../rollout/probes.js'
+import type { Session } from '../rollout/session.js'
+import { isInDoubt } from '../rules/doubt.js'
+import type { Finding } from '../rules/finding.js'
+import { STATE_RULES } from '../rules/registry.js'
+import { publishScan } from './publish.js'
+import type { Run } from './run.js'
+
+const NEEDS_A_PLAN = ['certificate-due', 'certificate-expired', 'not-deployed', 'rotation-incomplete']
+
+export async function scan(run: Run): Promise<Report> {
+  const file = run.settings.options['plan-json']
+  const roots = await run.eachRoot(async (assessor, open) =>
+    file ? scanFile(assessor, file, run.front.signal) : scanLive(await open()),
+  )
+  return publishScan(run, roots)
+}
+
+async function scanFile(assessor: Assessor, file: string, signal: AbortSignal): Promise<RootReport> {
+  const inventory = assessor.inventory(parsePlan(readText(file, LIMITS.planBytes)))
+  const findings = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }))
+  const renewal = renewalIn(assessor, inventory)
+  return assessor.report(inventory, [...findings, ...renewal.findings], { preview: renewal.preview })
+}
+
+async function scanLive(session: Session): Promise<RootReport> {
+  const { assessor } = session
+  const refreshed = await session.plan('refresh only', { refreshOnly: true })
+  const handshakes = await probe(assessor, refreshed, { signal: session.signal })
+  const first = assessor.judge(STATE_RULES, refreshed, handshakes)
+  if (refreshed.plan.errored)
+    return assessor.report(refreshed, first, { failure: failureOf(session.planFailure(refreshed)) })
+  const alarmed = first.some(({ rule, severity }) => NEEDS_A_PLAN.includes(rule) && severity !== 'notice')
+  if (!alarmed && !assessor.settings.rehearse && !isInDoubt(refreshed)) return assessor.report(refreshed, first)
+
+  const options = previewOptions(assessor, refreshed)
+  const planned = await session.plan(
+    'what a renewal would do',
+    options,
+    options.overrides?.length ? refreshed : undefined,
+  )
+  if (planned.plan.errored) {
+    const failure = failureOf(session.planFailure(planned))
+    // A doubt that cannot be settled is not an all-clear. A certificate that is due is news enough.
+    return assessor.report(
+      refreshed,
+      first,
+      alarmed ? { preview: { safe: 'unknown', renews: [], rebinds: [], reason: failure.message } } : { failure },
+    )
+  }
+  // The normal plan has the true windows, which a hold hides from a refresh.
+  const inventory = options.overrides?.length ? refreshed : assessor.inventory(refreshed.plan, planned)
+  const findings = assessor.judge(STATE_RULES, inventory, handshakes)
+  const rules = {
+    'never-renews': STATE_RULES['never-renews'],
+    'rotation-incomplete': STATE_RULES['rotation-incomplete'],
+  }
+  const further = assessor
+    .judge(rules, planned)
+    .filter((one) => !findings.some(({ rule, address }) => rule === one.rule && address === one.address))
+  const renewal = renewalIn(assessor, planned)
+  return assessor.report(inventory, [...findings, ...further, ...renewal.findings], { preview: renewal.preview })
+}
+
+function renewalIn(assessor: Assessor, planned: Inventory): { findings: Finding[]; preview?: Preview } {
+  if (planned.plan.kind !== 'plan' || planned.plan.errored) return { findings: [] }
+  const renewing = planned.holders.filter(
+    (holder) =>
+      (isIssuing(holder) && (isDue(holder) || (assessor.settings.rehearse && holder.resource.before))) ||
+      holder.consumers.some(({ stale }) => stale),
+  )
+  return previewRenewal(assessor, planned, renewing)
+}
