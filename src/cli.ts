@@ -1,6 +1,7 @@
 import manifest from '../package.json' with { type: 'json' }
 import { badInput } from './base/errors.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
+import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
 import { exitStatus } from './report/result.js'
 import { logLine, renderText } from './report/terminal.js'
@@ -9,11 +10,15 @@ function log(line: string): void {
   process.stderr.write(`${logLine(line)}\n`)
 }
 
-/** Returns text where there is nothing to run. */
+/** Returns text where there is no report. */
 async function dispatch(args: string[]): Promise<Result | string> {
-  const { help, version, github, format = 'text', ...given } = parseFlags(args)
-  if (help ?? given.command === 'help') return HELP
+  const { help, version, ...flags } = parseFlags(args)
+  const { command, ...others } = flags
+  if (help ?? command === 'help') return HELP
   if (version) return manifest.version
+  if (command === 'init') return init(others)
+  const { github, format = 'text', 'default-branch': defaultBranch, ...given } = flags
+  if (defaultBranch !== undefined) throw badInput('`--default-branch` is only for `init`.', 'Leave it out.')
   if (format !== 'text' && format !== 'json') throw badInput('`--format` must be text or json.', 'Correct the flag.')
   const online = github ? github !== 'false' : given.token !== undefined || (given.notify ?? 'none') !== 'none'
   const result = await execute({ ...given, token: given.token ?? process.env.GITHUB_TOKEN ?? '' }, { log, online })
@@ -22,7 +27,9 @@ async function dispatch(args: string[]): Promise<Result | string> {
 }
 
 async function main(args: string[]): Promise<void> {
-  const result = await dispatch(args).catch((thrown: unknown): Result => ({ report: failedReport(args[0], thrown) }))
+  const result = await dispatch(args).catch((thrown: unknown): Result => ({
+    report: { ...failedReport(args[0], thrown), ...(args[0] === 'init' && { command: 'init' }) },
+  }))
   if (typeof result === 'string') {
     process.stdout.write(`${result}\n`)
     return

@@ -5,9 +5,9 @@ import { OPTION_NAMES, type OptionName } from './options.js'
 
 const SWITCHES = ['rehearse', 'hold', 'dry-run', 'changed-only', 'github', 'help', 'version']
 const LISTS = ['working-directory', 'var-file', 'backend-config', 'certificates', 'reports']
-const NAMES = [...new Set([...OPTION_NAMES, ...SWITCHES, 'format'])]
+const NAMES = [...new Set([...OPTION_NAMES, ...SWITCHES, 'format', 'default-branch'])]
 
-export type Flags = Partial<Record<OptionName | 'github' | 'help' | 'version' | 'format', string>>
+export type Flags = Partial<Record<OptionName | 'github' | 'help' | 'version' | 'format' | 'default-branch', string>>
 
 /** Every input is a flag. A list's flag may be repeated; a switch may stand alone or take true or false. */
 export function parseFlags(args: string[]): Flags {
@@ -54,12 +54,16 @@ export function parseFlags(args: string[]): Flags {
 export const HELP = `Usage: certgate <command> [flags]
 
 Commands
+  init       Write the workflows and a starter certgate.yml, report-only at first; never overwrites
   scan       Find certificates that are due, from a refresh-only plan (the default)
   plan       Judge what a change would do to certificates
   apply      Apply the root with renewals held back
   renew      Issue, bind and verify what is due
   discover   Print the root modules as a job matrix
   report     Merge the reports of a matrix
+
+Setting up (init)
+  --dry-run                  --tool terraform|tofu           --default-branch NAME
 
 Roots
   --working-directory PATH   A root or a glob (repeatable; default: the current folder)

@@ -1,0 +1,67 @@
+import { stringify } from 'yaml'
+import deploy from '../../../examples/workflows/deploy.yml' with { type: 'text' }
+import plan from '../../../examples/workflows/plan.yml' with { type: 'text' }
+import renew from '../../../examples/workflows/renew.yml' with { type: 'text' }
+import scan from '../../../examples/workflows/scan.yml' with { type: 'text' }
+import { CONFIG_PATH } from '../../config/settings.js'
+import type { Survey } from './survey.js'
+
+const SETUP_STEP = /^ {6}- uses: hashicorp\/setup-terraform@.*\n(?: {8}.*\n)+/gm
+const SETUP_TOFU = `      - uses: opentofu/setup-opentofu@v2
+        with:
+          tofu_version: latest
+          tofu_wrapper: false
+`
+
+// `fail-on: never` would not do: a plan that cannot be made still fails.
+const REPORT_ONLY =
+  '        continue-on-error: true # Report only. Delete this line to let the gate fail a pull request.\n'
+
+const CONFIG = `version: 1
+
+# How a scan tells of a certificate that is due: \`pull-request\`, \`issue\` or \`none\`.
+notify: pull-request
+# Renew only what a merged renewal pull request names. With \`none\`, whatever is due is renewed.
+approval: pull-request
+# reviewers: [my-org/my-team]
+
+# Every workflow works on these roots, and on no other. An entry also takes \`workspaces\`, \`var-files\`,
+# \`backend-config\` and \`endpoints\`.
+`
+
+/** By path within the repository. The workflows are the examples, fitted to it. */
+export function starterFiles(found: Survey): Record<string, string> {
+  const workflows = {
+    scan,
+    plan: plan.replace(/^ {6}- uses: certgate\/.*\n/m, (line) => line + REPORT_ONLY),
+    deploy: deploy.replace('branches: [main]', () => `branches: [${branchPattern(found.defaultBranch)}]`),
+    renew,
+  }
+  const fitted = Object.entries(workflows).map(([name, text]): [string, string] => [
+    `.github/workflows/certgate-${name}.yml`,
+    text.replace(SETUP_STEP, (step) => setupSteps(found, step)),
+  ])
+  return { [CONFIG_PATH]: CONFIG + rootsSetting(found), ...Object.fromEntries(fitted) }
+}
+
+function branchPattern(branch: string): string {
+  const isPlain = /^[a-z][\w./-]*$/i.test(branch) && !/^(?:true|false|null)$/i.test(branch)
+  return isPlain ? branch : `'${branch.replace(/^!|\+/g, '\\$&').replaceAll("'", "''")}'`
+}
+
+function setupSteps({ tools }: Survey, setupTerraform: string): string {
+  return tools
+    .map(({ tool, version = 'latest' }) => (tool === 'tofu' ? SETUP_TOFU : setupTerraform).replace('latest', version))
+    .join('')
+}
+
+function rootsSetting({ roots }: Survey): string {
+  if (roots.length === 0) return '# roots:\n#   - path: infrastructure\n'
+  const entries = roots.map(({ path, tool }) => ({
+    // Bare, these would be read as an exclusion or as no value.
+    path: /^(?:[!\s]|~$|null$)/.test(path) ? `./${path}` : path,
+    // A runner may have Terraform installed as well, which would be preferred.
+    ...(tool === 'tofu' && { tool }),
+  }))
+  return stringify({ roots: entries }, { lineWidth: 0, singleQuote: true })
+}
