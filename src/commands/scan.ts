@@ -1,4 +1,4 @@
-import { failureOf } from '../base/errors.js'
+import { badInput, failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { readText } from '../config/files.js'
 import { isDue, isIssuing } from '../inventory/transition.js'
@@ -6,12 +6,13 @@ import type { Inventory } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Preview, Report, RootReport } from '../report/report.js'
 import type { Assessor } from '../rollout/assessor.js'
-import { previewOptions, previewRenewal } from '../rollout/preview.js'
+import { isDueOnlyByPinnedClock, previewOptions, previewRenewal } from '../rollout/preview.js'
 import { probe } from '../rollout/probes.js'
 import type { Session } from '../rollout/session.js'
 import { isInDoubt } from '../rules/doubt.js'
 import type { Finding } from '../rules/finding.js'
 import { STATE_RULES } from '../rules/registry.js'
+import { cancelled } from '../terraform/process.js'
 import { publishScan } from './publish.js'
 import type { Run } from './run.js'
 
@@ -26,49 +27,58 @@ export async function scan(run: Run): Promise<Report> {
 }
 
 async function scanFile(assessor: Assessor, file: string, signal: AbortSignal): Promise<RootReport> {
-  const inventory = assessor.inventory(parsePlan(readText(file, LIMITS.planBytes)))
+  const plan = parsePlan(readText(file, LIMITS.planBytes))
+  // This is what `show -json` prints in a folder with no state, which says nothing of any certificate.
+  if (plan.resources.length === 0 && !plan.configuration && !plan.errored) {
+    throw badInput(
+      'This state or plan holds no resources.',
+      'Check the folder, backend and workspace that it came from.',
+    )
+  }
+  const inventory = assessor.inventory(plan)
   const findings = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }))
   const renewal = renewalIn(assessor, inventory)
   return assessor.report(inventory, [...findings, ...renewal.findings], { preview: renewal.preview })
 }
 
 async function scanLive(session: Session): Promise<RootReport> {
-  const { assessor } = session
+  const { assessor, signal } = session
   const refreshed = await session.plan('refresh only', { refreshOnly: true })
-  const handshakes = await probe(assessor, refreshed, { signal: session.signal })
+  const handshakes = await probe(assessor, refreshed, { signal })
+  if (signal.aborted) throw cancelled()
   const first = assessor.judge(STATE_RULES, refreshed, handshakes)
-  if (refreshed.plan.errored)
+  if (refreshed.plan.errored) {
     return assessor.report(refreshed, first, { failure: failureOf(session.planFailure(refreshed)) })
+  }
   const alarmed = first.some(({ rule, severity }) => NEEDS_A_PLAN.includes(rule) && severity !== 'notice')
   if (!alarmed && !assessor.settings.rehearse && !isInDoubt(refreshed)) return assessor.report(refreshed, first)
 
   const options = previewOptions(assessor, refreshed)
-  const planned = await session.plan(
-    'what a renewal would do',
-    options,
-    options.overrides?.length ? refreshed : undefined,
-  )
+  const overridden = Boolean(options.overrides?.length)
+  const planned = await session.plan('what a renewal would do', options, overridden ? refreshed : undefined)
   if (planned.plan.errored) {
     const failure = failureOf(session.planFailure(planned))
+    const preview: Preview = { safe: 'unknown', renews: [], rebinds: [], reason: failure.message }
     // A doubt that cannot be settled is not an all-clear. A certificate that is due is news enough.
-    return assessor.report(
-      refreshed,
-      first,
-      alarmed ? { preview: { safe: 'unknown', renews: [], rebinds: [], reason: failure.message } } : { failure },
-    )
+    return assessor.report(refreshed, first, alarmed ? { preview } : { failure })
   }
   // The normal plan has the true windows, which a hold hides from a refresh.
-  const inventory = options.overrides?.length ? refreshed : assessor.inventory(refreshed.plan, planned)
+  const inventory = overridden ? refreshed : assessor.inventory(refreshed.plan, planned)
   const findings = assessor.judge(STATE_RULES, inventory, handshakes)
-  const rules = {
-    'never-renews': STATE_RULES['never-renews'],
-    'rotation-incomplete': STATE_RULES['rotation-incomplete'],
-  }
-  const further = assessor
-    .judge(rules, planned)
-    .filter((one) => !findings.some(({ rule, address }) => rule === one.rule && address === one.address))
-  const renewal = renewalIn(assessor, planned)
-  return assessor.report(inventory, [...findings, ...further, ...renewal.findings], { preview: renewal.preview })
+  const { findings: risks, preview } = renewalIn(assessor, planned)
+  return assessor.report(inventory, [...findings, ...seenOnlyIn(planned, assessor, findings), ...risks], { preview })
+}
+
+/** What takes a normal plan to see. */
+function seenOnlyIn(planned: Inventory, assessor: Assessor, known: readonly Finding[]): Finding[] {
+  const { 'never-renews': neverRenews, 'rotation-incomplete': rotationIncomplete } = STATE_RULES
+  return assessor
+    .judge({ 'never-renews': neverRenews, 'rotation-incomplete': rotationIncomplete }, planned)
+    .filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address))
+    .filter(({ rule, address }) => {
+      const holder = planned.byAddress.get(address)
+      return !(rule === 'never-renews' && holder && isDueOnlyByPinnedClock(assessor, holder))
+    })
 }
 
 function renewalIn(assessor: Assessor, planned: Inventory): { findings: Finding[]; preview?: Preview } {

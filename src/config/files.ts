@@ -1,20 +1,30 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync } from 'node:fs'
 import { relative, sep } from 'node:path'
+import { getHeapStatistics } from 'node:v8'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { badInput, isSystemError } from '../base/errors.js'
-import { LIMITS } from '../base/limits.js'
+import { LIMITS, MIB } from '../base/limits.js'
 import { code } from '../base/text.js'
 
 export function decode(bytes: Uint8Array): string {
   return legacyHookDecode(bytes, 'utf-8')
 }
 
+/** Refuses what is past a limit, or would end this process for want of memory. */
 export function checkSize(name: string, size: number, limit: number): void {
-  if (size <= limit) return
-  throw badInput(
-    `${code(name)} is larger than certgate's limit of ${limit / 1024 / 1024} MiB.`,
-    'Check that it is the right file, or split it.',
-  )
+  if (size > limit) {
+    throw badInput(
+      `${code(name)} is larger than certgate's limit of ${limit / MIB} MiB.`,
+      'Check that it is the right file, or split it.',
+    )
+  }
+  const needed = size * LIMITS.heapPerByte
+  if (needed > getHeapStatistics().heap_size_limit - LIMITS.heapReserve) {
+    throw badInput(
+      `${code(name)} is ${Math.ceil(size / MIB)} MiB, too large for the memory that Node.js may use.`,
+      `Set NODE_OPTIONS=--max-old-space-size=${Math.ceil((2 * needed) / MIB) + 256}, or split the root.`,
+    )
+  }
 }
 
 export function readText(path: string, limit: number): string {
@@ -22,7 +32,10 @@ export function readText(path: string, limit: number): string {
   try {
     descriptor = openSync(path, 'r')
     checkSize(path, fstatSync(descriptor).size, limit)
-    return decode(readFileSync(descriptor))
+    const bytes = readFileSync(descriptor)
+    // A pipe has no size until it has been read.
+    checkSize(path, bytes.length, limit)
+    return decode(bytes)
   } catch (thrown) {
     if (!isSystemError(thrown)) throw thrown
     const why = { ENOENT: 'does not exist', EISDIR: 'is a folder' }[thrown.code] ?? `cannot be read (${thrown.code})`

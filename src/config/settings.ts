@@ -6,7 +6,7 @@ import { LIMITS } from '../base/limits.js'
 import { MINUTE } from '../base/time.js'
 import type { Policy } from '../rules/policy.js'
 import { parseYaml } from './document.js'
-import { readText, repositoryPath } from './files.js'
+import { readIfPresent, readText, repositoryPath } from './files.js'
 import type { Options } from './options.js'
 import { configSchema, type Config, type Endpoint } from './schema.js'
 
@@ -84,6 +84,14 @@ function entriesFor({ roots = [] }: Config, path: string): NonNullable<Config['r
   return roots.filter((entry) => matchesPath(entry.path, path))
 }
 
+export function dataDirectoryOf(directory: string): string {
+  return resolve(directory, process.env.TF_DATA_DIR || '.terraform')
+}
+
+export function selectedWorkspace(directory: string): string {
+  return process.env.TF_WORKSPACE || readIfPresent(join(dataDirectoryOf(directory), 'environment'))?.trim() || 'default'
+}
+
 /** A root in each of its workspaces. */
 export function rootsAt(directory: string, { options, config, repository }: Settings): Root[] {
   const path = repositoryPath(repository, directory)
@@ -93,8 +101,9 @@ export function rootsAt(directory: string, { options, config, repository }: Sett
   const configured = options['plan-json'] ? undefined : last('workspaces')
   const workspaces = options.workspace ? [options.workspace] : configured?.length ? unique(configured) : [undefined]
   return workspaces.map((workspace) => {
+    const name = workspace ?? selectedWorkspace(directory)
     const expand = (given: string[], fromFile: string[] = []): string[] =>
-      (given.length > 0 ? given : fromFile).map((item) => item.replaceAll('{workspace}', workspace ?? 'default'))
+      (given.length > 0 ? given : fromFile).map((item) => item.replaceAll('{workspace}', name))
     return {
       path,
       directory,
@@ -104,7 +113,7 @@ export function rootsAt(directory: string, { options, config, repository }: Sett
       backendConfig: expand(options['backend-config'], last('backend-config')),
       owners: last('owners') ?? [],
       endpoints: [...(config.endpoints ?? []), ...entries.flatMap((entry) => entry.endpoints ?? [])].filter(
-        (endpoint) => (endpoint.workspace ?? workspace ?? 'default') === (workspace ?? 'default'),
+        (endpoint) => (endpoint.workspace ?? name) === name,
       ),
     }
   })

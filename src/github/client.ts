@@ -4,7 +4,7 @@ import { badInput } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { SECOND } from '../base/time.js'
 import { checkSize, decode } from '../config/files.js'
-import { attempt, statusOf, unlessMissing } from './errors.js'
+import { attempt, isRateLimit, statusOf, unlessMissing } from './errors.js'
 import type { Octokit } from './octokit.js'
 
 const WORKFLOW_LOGIN = 'github-actions[bot]'
@@ -36,7 +36,8 @@ export class GitHub {
   readonly login = lazy(() =>
     attempt('learn who it is', 'contents: read', async () => {
       const refused = (thrown: unknown): undefined => {
-        if ((statusOf(thrown) ?? 0) >= 500 || statusOf(thrown) === 401) throw thrown
+        // To guess after any other failure would hide our own issues from us, and open them again.
+        if ((statusOf(thrown) ?? 0) >= 500 || statusOf(thrown) === 401 || isRateLimit(thrown)) throw thrown
         return undefined
       }
       const user = await this.octokit.rest.users.getAuthenticated().catch(refused)

@@ -7,30 +7,41 @@ import { digest, type Memory } from './marker.js'
 // Keeps the marker well inside a body's limit.
 const MOST_REMEMBERED = 200
 
-/** Everything about a root that is worth a notification, by a digest that stays the same as time passes. */
-function alarms({ certificates, findings, failure, rollout }: RootReport, now: number): Map<string, string> {
-  const grave = certificates.filter((one) => needsRenewal(one) && one.critical && !one.issuer)
-  const serious = findings.filter(({ severity, ofRenewal }) => severity !== 'notice' && !ofRenewal)
-  const entries: [string, string][] = [
-    ...grave.map((one): [string, string] => [
-      digest(one.address, statusOf(one)),
-      `${code(one.names[0] ?? one.address)} is ${statusOf(one)}: ${remaining(one, now)}.`,
-    ]),
-    ...(failure ? [[digest(failure.reason), failure.message] satisfies [string, string]] : []),
-    ...(rollout?.attemptFailed
-      ? [[digest('attempt'), 'The renewal failed. The description has the attempts.'] satisfies [string, string]]
-      : []),
-    ...serious.map(({ rule, address, message }): [string, string] => [digest(rule, address), message]),
-  ]
-  return new Map(entries.slice(0, MOST_REMEMBERED))
+/** What is worth a notification. Its key stays the same as time passes. */
+interface Alarm {
+  key: string
+  line: string
+}
+
+function alarmsOf({ certificates, findings, failure, rollout }: RootReport, now: number): Alarm[] {
+  const alarms = certificates
+    .filter((one) => needsRenewal(one) && one.critical && !one.issuer)
+    .map((one) => ({
+      key: digest(one.address, statusOf(one), one.notAfter),
+      line: `${code(one.names[0] ?? one.address)} is ${statusOf(one)}: ${remaining(one, now)}.`,
+    }))
+  if (failure) alarms.push({ key: digest(failure.reason), line: failure.message })
+  if (rollout?.attemptFailed) {
+    alarms.push({ key: digest('attempt'), line: 'The renewal failed. The description has the attempts.' })
+  }
+  for (const { rule, address, message, severity, ofRenewal, notAfter } of findings) {
+    if (severity === 'notice' || ofRenewal) continue
+    // Another warning may keep the issue open for so long that the next certificate falls due. That is alarms.
+    const key = rule === 'certificate-due' ? digest(rule, address, notAfter) : digest(rule, address)
+    alarms.push({ key, line: message })
+  }
+  return alarms.slice(0, MOST_REMEMBERED)
 }
 
 /** What has got worse since the last notification, and the memory that includes it. */
 export function escalation(root: RootReport, { seen }: Memory, now: number): { seen: string[]; comment?: string } {
-  const current = alarms(root, now)
-  const news = [...current].filter(([key]) => !seen.includes(key)).map(([, line]) => line)
+  const alarms = alarmsOf(root, now)
+  const keys = alarms.map(({ key }) => key)
+  const lines = alarms.filter(({ key }) => !seen.includes(key)).map(({ line }) => line)
+  const all = unique([...seen, ...keys])
   return {
-    seen: unique([...seen, ...current.keys()]).slice(-MOST_REMEMBERED),
-    comment: news.length > 0 ? `**This got worse.**\n${bullets(news.slice(0, 10))}` : undefined,
+    // Only what is over may be forgotten, or it would be announced again.
+    seen: all.length > MOST_REMEMBERED ? unique(keys) : all,
+    comment: lines.length > 0 ? `**This got worse.**\n${bullets(lines.slice(0, 10))}` : undefined,
   }
 }

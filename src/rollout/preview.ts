@@ -12,13 +12,22 @@ import type { Assessor } from './assessor.js'
 import { addressesOf } from './hold.js'
 import { isRemovedByIssuingFirst } from './issuance.js'
 
+/** Due by the `now` input, and not yet by the clock that the provider reads. */
+export function isDueOnlyByPinnedClock({ settings }: Assessor, holder: Holder): boolean {
+  const { renewAt = 0 } = holder.standing
+  return settings.options.now !== undefined && renewAt <= settings.options.now && renewAt > Date.now()
+}
+
 /** What makes a normal plan show the renewal of every certificate that is due or, to rehearse, of every leaf. */
-export function previewOptions({ settings, policy }: Assessor, inventory: Inventory): PlanOptions {
+export function previewOptions(assessor: Assessor, inventory: Inventory): PlanOptions {
+  const { settings, policy } = assessor
   const issuers = inventory.holders.filter(
     ({ spec, resource }) =>
       spec.renewal && resource.before && !resource.deposed && !isIgnored(resource.address, policy),
   )
-  const rehearsed = settings.rehearse ? issuers.filter((holder) => !isDue(holder) && !holder.certificate?.isCa) : []
+  const rehearsed = issuers.filter((holder) =>
+    isDue(holder) ? isDueOnlyByPinnedClock(assessor, holder) : settings.rehearse && !holder.certificate?.isCa,
+  )
   const idle = issuers.filter((holder) => isDue(holder) && !renewsByApply(holder) && !mayBeHeld(holder, inventory))
   return {
     replaces: addressesOf([...idle, ...rehearsed].filter(({ spec }) => spec.renewal?.replaceable)),

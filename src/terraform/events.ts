@@ -1,6 +1,7 @@
 import * as v from 'valibot'
 import { SECOND } from '../base/time.js'
-import { withoutKeyShapes } from '../plan/secrets.js'
+import { withoutKeyShapes } from '../plan/scrub.js'
+import type { Exit } from './process.js'
 
 /** As the tool wrote it: scrub it before showing it. */
 export interface Diagnostic {
@@ -68,8 +69,15 @@ export class EventLog {
   }
 }
 
+/** Why a command failed: what it logged, or else how it ended, as when a version manager's shim has no version. */
+export function errorsOf({ stderr, ending }: Exit, logged: readonly Diagnostic[] = []): Diagnostic[] {
+  const errors = [...logged, ...diagnosticsIn(stderr)]
+  const firstLine = stderr.trim().split('\n', 1)[0] ?? ''
+  return errors.length > 0 ? errors : [{ summary: ending, detail: firstLine }]
+}
+
 /** Errors from the text of a command that has no `-json`, without the source lines and values that it quotes. */
-export function diagnosticsIn(stderr: string): Diagnostic[] {
+function diagnosticsIn(stderr: string): Diagnostic[] {
   const parts = stderr.split(/^(?=(?:Error|Warning): )/m).filter((part) => part.startsWith('Error: '))
   return parts.map((part) => {
     const [first = '', ...rest] = part.split('\n')

@@ -77,7 +77,7 @@ export function parseBlocks(source: string): HclBlock[] {
   let [depth, opening, line, counted] = [0, 0, 1, 0]
   for (const { kind, start } of tokens(text)) {
     if (kind === '{' && depth++ === 0) opening = start
-    if (kind !== '}' || --depth !== 0) continue
+    if (kind !== '}' || depth === 0 || --depth !== 0) continue
     for (; counted < opening; counted++) if (text[counted] === '\n') line++
     const header = text.slice(text.lastIndexOf('\n', opening) + 1, opening)
     const [type = '', ...labels] = header.match(/[\p{L}\p{N}_-]+/gu) ?? []
@@ -127,21 +127,37 @@ export function listArgument(body: string, name: string): string[] | undefined {
     .filter(Boolean)
 }
 
-/** The literal parts of every string, with the name of the argument that it stands in or after. */
-export function* literals(source: string): Generator<{ text: string; name: string }> {
-  let [name, at] = ['', 0]
+export interface Literal {
+  text: string
+  /** Of the argument that it stands in or after; `type` for the label of a block. */
+  name: string
+}
+
+/** The literal parts of every string, and of the strings inside its interpolations. */
+export function* literals(source: string, name = ''): Generator<Literal> {
+  let at = 0
   for (const { kind, start, end } of tokens(source)) {
     const before = source.slice(at, start)
-    name =
-      [...before.matchAll(/([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ??
-      (/^\s*[\w-]+ +$/.test(before.slice(before.lastIndexOf('\n') + 1)) ? 'type' : name)
+    const isLabel = /^\s*[\w-]+ +$/.test(before.slice(before.lastIndexOf('\n') + 1))
+    name = [...before.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? 'type' : name)
     at = end
     if (kind !== 'string') continue
     const raw = source.slice(start, end)
-    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\n|\n.*$/g, '')
-    // A quoted key of a map or of JSON.
-    if (/^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes('?'))
-      name = inner
-    else for (const text of inner.replace(/\\(["\\])/g, '$1').split(/\$\{[^}]*\}/)) yield { text, name }
+    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\r?\n|\r?\n.*$/g, '')
+    const isKey = /^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes('?')
+    if (isKey) name = inner
+    else yield* templateParts(inner, name)
   }
+}
+
+function* templateParts(template: string, name: string): Generator<Literal> {
+  const part = (text: string): Literal => ({ text: text.replace(/\\(["\\])|\$(\$\{)/g, '$1$2'), name })
+  const opening = /(?<!\$)\$\{/g
+  let at = 0
+  for (let match = opening.exec(template); match; match = opening.exec(template)) {
+    yield part(template.slice(at, match.index))
+    at = opening.lastIndex = endOfBraces(template, match.index + 1)
+    yield* literals(template.slice(match.index + 2, at - 1), name)
+  }
+  yield part(template.slice(at))
 }

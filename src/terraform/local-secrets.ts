@@ -1,11 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { readIfPresent } from '../config/files.js'
-import type { SecretSource } from '../plan/secrets.js'
+import type { SecretSource } from '../plan/scrub.js'
 import { literals } from './hcl.js'
 import type { Sources } from './sources.js'
 
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i
+const ARGUMENT = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g
 
 /** The values that reach Terraform without showing in a plan, or when there is no plan. */
 export function localSecrets(sources: Sources, files: readonly string[], assignments: readonly string[]): SecretSource {
@@ -34,6 +35,8 @@ export function localSecrets(sources: Sources, files: readonly string[], assignm
       if (name.startsWith('TF_VAR_')) {
         for (const part of [text, ...Array.from(literals(text), (literal) => literal.text)])
           variable(part, name.slice('TF_VAR_'.length))
+      } else if (name.startsWith('TF_CLI_ARGS')) {
+        for (const [, key = '', value = ''] of text.matchAll(ARGUMENT)) variable(value, key)
       } else if (SECRET_VARIABLE.test(name) && !/^(?:true|false)$/.test(text)) visit(text, name, true)
     }
   }

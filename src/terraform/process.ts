@@ -1,7 +1,10 @@
 import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { createInterface } from 'node:readline'
-import { CertgateError, badInput } from '../base/errors.js'
+import { CertgateError } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
+import { code } from '../base/text.js'
+import { checkSize } from '../config/files.js'
 
 // With these, code in a provider or a data source could read the token, set outputs or change later steps.
 const WITHHELD = /^(?:INPUT_.*|STATE_.*|GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|ACTIONS_RUNTIME_TOKEN)$/
@@ -14,13 +17,15 @@ export interface Invocation {
   env: Record<string, string | undefined>
   signal: AbortSignal
   /** Takes standard output line by line, in place of collecting it. */
-  onLine?(line: string): void
+  onLine?: (line: string) => void
 }
 
 export interface Exit {
   ok: boolean
   stdout: string
   stderr: string
+  /** Its exit status, or the signal that ended it. */
+  ending: string
 }
 
 export function cancelled(): CertgateError {
@@ -31,13 +36,18 @@ export function cancelled(): CertgateError {
   )
 }
 
-export async function run(invocation: Invocation): Promise<Exit> {
-  const { binary, args, directory, env, signal } = invocation
+function environment(extra: Invocation['env']): Invocation['env'] {
+  // A debug log holds whole requests to providers. Without a file of its own it would mix with the errors.
+  const isLoose = (name: string): boolean => name.startsWith('TF_LOG') && !process.env.TF_LOG_PATH
+  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name) && !isLoose(name))
+  return { ...Object.fromEntries(inherited), TF_IN_AUTOMATION: '1', TF_INPUT: '0', CHECKPOINT_DISABLE: '1', ...extra }
+}
+
+export async function run({ binary, args, directory, env, signal, onLine }: Invocation): Promise<Exit> {
   if (signal.aborted) throw cancelled()
-  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name))
   const child = spawn(binary, args, {
     cwd: directory,
-    env: { ...Object.fromEntries(inherited), TF_IN_AUTOMATION: '1', TF_INPUT: '0', CHECKPOINT_DISABLE: '1', ...env },
+    env: environment(env),
     stdio: ['ignore', 'pipe', 'pipe'],
     // Out of the terminal's group, or Ctrl-C would reach it twice, and a second interrupt leaves the state locked.
     detached: process.platform !== 'win32',
@@ -45,25 +55,30 @@ export async function run(invocation: Invocation): Promise<Exit> {
   const interrupt = (): void => {
     child.kill('SIGINT')
   }
-  signal.addEventListener('abort', interrupt)
   const chunks: Buffer[] = []
-  let [size, stderr] = [0, '']
-  if (invocation.onLine) createInterface({ input: child.stdout }).on('line', (line) => invocation.onLine?.(line))
-  else
-    child.stdout.on('data', (chunk: Buffer) =>
-      (size += chunk.length) <= LIMITS.planBytes ? chunks.push(chunk) : child.kill(),
-    )
+  let size = 0
+  const collect = (chunk: Buffer): void => {
+    size += chunk.length
+    if (size <= LIMITS.planBytes) chunks.push(chunk)
+    else child.kill()
+  }
+  if (onLine) createInterface({ input: child.stdout }).on('line', onLine)
+  else child.stdout.on('data', collect)
+  let stderr = ''
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => (stderr = (stderr + chunk).slice(-STDERR_KEPT)))
+  signal.addEventListener('abort', interrupt)
   try {
-    const status = await new Promise<number | null>((resolve, reject) => child.on('error', reject).on('close', resolve))
-    if (size > LIMITS.planBytes) {
-      throw badInput(
-        `The plan is larger than certgate's limit of ${LIMITS.planBytes / 1024 / 1024} MiB.`,
-        'Split the root.',
-      )
-    }
-    return { ok: status === 0, stdout: Buffer.concat(chunks).toString(), stderr }
+    await once(child, 'close')
+  } catch {
+    throw new CertgateError(
+      'tool-missing',
+      `${code(binary)} could not be started.`,
+      'Check that it is a program for this system, or a script whose interpreter is installed.',
+    )
   } finally {
     signal.removeEventListener('abort', interrupt)
   }
+  checkSize('show -json', size, LIMITS.planBytes)
+  const ending = child.signalCode ? `killed by ${child.signalCode}` : `exit status ${String(child.exitCode)}`
+  return { ok: child.exitCode === 0, stdout: Buffer.concat(chunks).toString(), stderr, ending }
 }

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { lazy, reachable, remembered } from '../base/collections.js'
 import { readIfPresent } from '../config/files.js'
+import { dataDirectoryOf, selectedWorkspace } from '../config/settings.js'
 import { blockOf, splitBlock } from '../plan/address.js'
 import { listArgument, parseBlocks, parseJsonBlocks, stringArgument, type HclBlock } from './hcl.js'
 
@@ -51,7 +52,7 @@ export class Sources {
   readonly dataDirectory: string
 
   constructor(readonly directory: string) {
-    this.dataDirectory = resolve(directory, process.env.TF_DATA_DIR ?? '.terraform')
+    this.dataDirectory = dataDirectoryOf(directory)
   }
 
   blocksIn(folder: string): SourceBlock[] {
@@ -115,6 +116,6 @@ export class Sources {
   }
 
   selectedWorkspace(): string {
-    return process.env.TF_WORKSPACE || readIfPresent(join(this.dataDirectory, 'environment'))?.trim() || 'default'
+    return selectedWorkspace(this.directory)
   }
 }

@@ -8,10 +8,11 @@ import { SECOND } from '../base/time.js'
 import type { Root } from '../config/settings.js'
 import { parseGraph, type Edge } from '../plan/dependencies.js'
 import { parsePlan } from '../plan/parse.js'
-import { scrub, secretsOf, type SecretSource } from '../plan/secrets.js'
+import { scrub, type SecretSource } from '../plan/scrub.js'
+import { secretsOf } from '../plan/secrets.js'
 import type { Plan } from '../plan/types.js'
 import { findBinary } from './binary.js'
-import { EventLog, diagnosticsIn, type Diagnostic } from './events.js'
+import { EventLog, errorsOf, type Diagnostic } from './events.js'
 import { toolFailure } from './failures.js'
 import type { FolderLocks } from './folder-locks.js'
 import { localSecrets } from './local-secrets.js'
@@ -73,20 +74,18 @@ export class Terraform {
     this.binary = findBinary(root.tool)
     this.varFiles = root.varFiles.map((file) => this.existing(file))
     this.backendConfig = root.backendConfig.map((item) => (item.includes('=') ? item : this.existing(item)))
-    const files = [...this.varFiles, ...this.backendConfig.filter((item) => !item.includes('='))]
-    this.local = localSecrets(
-      sources,
-      files,
-      root.backendConfig.filter((item) => item.includes('=')),
-    )
+    const assignments = root.backendConfig.filter((item) => item.includes('='))
+    const backendFiles = this.backendConfig.filter((item) => !assignments.includes(item))
+    this.local = localSecrets(sources, [...this.varFiles, ...backendFiles], assignments)
   }
 
   private existing(file: string): string {
     const found = [resolve(this.root.directory, file), resolve(file)].find((path) => existsSync(path))
     if (found) return found
+    // `password: value`, meant as an assignment, must not be echoed.
     throw badInput(
-      `${code(file)} does not exist.`,
-      'Give `var-file` and `backend-config` files relative to the root, or to the current folder.',
+      `${code(file.replace(/(?<=:)\s.*/, ' …'))} does not exist.`,
+      'Give `var-file` and `backend-config` files relative to the root, or to the current folder, and a backend setting as key=value.',
     )
   }
 
@@ -134,9 +133,9 @@ export class Terraform {
     reason: FailureReason,
     env?: Record<string, string | undefined>,
   ): Promise<string> {
-    const { ok, stdout, stderr } = await this.run(args, env)
-    if (!ok) throw this.failure(reason, code(args[0] ?? ''), diagnosticsIn(stderr))
-    return stdout
+    const exit = await this.run(args, env)
+    if (!exit.ok) throw this.failure(reason, code(args[0] ?? ''), errorsOf(exit))
+    return exit.stdout
   }
 
   private reading<T>(work: () => Promise<T>): Promise<T> {
@@ -188,10 +187,10 @@ export class Terraform {
 
   private async logged(args: readonly string[]): Promise<Applied> {
     const log = new EventLog(this.say)
-    const { ok, stderr } = await this.run(args, {}, (line) => {
+    const exit = await this.run(args, {}, (line) => {
       log.read(line)
     })
-    return { ok, log, errors: ok ? [] : [...log.errors, ...diagnosticsIn(stderr)] }
+    return { ok: exit.ok, log, errors: exit.ok ? [] : errorsOf(exit, log.errors) }
   }
 
   async plan(purpose: string, options: PlanOptions = {}): Promise<SavedPlan> {
