@@ -41,7 +41,9 @@ export interface Place {
 }
 
 export function requestPath({ path, workspace }: Place): string {
-  return posix.join('.github/certgate/renewals', path.replaceAll('..', '_'), `${encodeURIComponent(workspace)}.yml`)
+  // A root outside the repository must not lead out of this folder.
+  const folders = path.split('/').map((name) => (name === '..' ? '_' : name))
+  return posix.join('.github/certgate/renewals', ...folders, `${encodeURIComponent(workspace)}.yml`)
 }
 
 export function writeRequest({ path, workspace }: Place, due: readonly CertificateFacts[]): string {
@@ -58,6 +60,15 @@ export function readRequest(place: Place, text: string | undefined): Requested[]
   if (text === undefined) return []
   const request = parseYaml(requestPath(place), text, requestSchema)
   return cleanPath(request.root) === place.path && request.workspace === place.workspace ? request.certificates : []
+}
+
+/** For a reader that a broken file must not stop. */
+export function readRequestOrNothing(place: Place, text: string | undefined): Requested[] {
+  try {
+    return readRequest(place, text)
+  } catch {
+    return []
+  }
 }
 
 /** Whether a request names this very certificate, and not one that stood at its address earlier. */

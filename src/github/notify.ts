@@ -2,10 +2,11 @@ import { resolve } from 'node:path'
 import { groupBy, unique } from '../base/collections.js'
 import { rootsAt, type Settings } from '../config/settings.js'
 import type { RootReport } from '../report/report.js'
+import type { Finding } from '../rules/finding.js'
 import type { Board } from './board.js'
 import { closeIssue, closeSharedIssues, issueKey, raiseIssue, raiseSharedIssue, type Audience } from './issues.js'
 import { digest } from './marker.js'
-import { RenewalPullRequest, type PullRequestState } from './pull-requests.js'
+import { RenewalPullRequest, type PullRequestState } from './renewal-pull-request.js'
 
 const RESOLVED = 'Resolved: a check of the whole root found every certificate healthy and deployed.'
 
@@ -69,21 +70,20 @@ async function notifyOfRoot(board: Board, root: RootReport, settings: Settings, 
   if (root.verdict === 'pass') {
     await closeIssue(board, issueKey(root), RESOLVED)
   } else if (!pull || needsIssue(root, pull) || (await board.find(issueKey(root)))) {
-    root.issueNumber = await raiseIssue(board, root, audience, now, pull?.obstacle)
+    root.issueNumber = await raiseIssue(board, root, audience, now, pull?.explanation)
   }
 }
 
-function needsIssue({ findings, verdict }: RootReport, { covers, declined }: PullRequestState): boolean {
-  if (verdict === 'error' || declined.some(({ critical }) => critical)) return true
+function needsIssue({ findings, verdict }: RootReport, { covers, leftToPeople }: PullRequestState): boolean {
+  if (verdict === 'error' || leftToPeople.some(({ critical }) => critical)) return true
   if (covers) return false
-  const quiet = new Set(declined.map(({ address }) => address))
-  // A `check` block has no chain: while a declined renewal is all that is due, that is what it warns of.
-  return findings.some(
-    ({ severity, address, ofRenewal, rule }) =>
-      severity !== 'notice' &&
-      !quiet.has(address) &&
-      !(quiet.size > 0 && (ofRenewal === true || rule === 'condition-failed')),
-  )
+  const known = new Set(leftToPeople.map(({ address }) => address))
+  const isKnown = ({ rule, address, ofRenewal }: Finding): boolean => {
+    if (rule === 'certificate-due' || rule === 'never-renews') return known.has(address)
+    // A `check` block has no chain: while a declined renewal is all that is due, that is what it warns of.
+    return known.size > 0 && (ofRenewal === true || rule === 'condition-failed')
+  }
+  return findings.some((finding) => finding.severity !== 'notice' && !isKnown(finding))
 }
 
 /** After `renew`: closes the issue on proof, and otherwise puts the outcome on it. */

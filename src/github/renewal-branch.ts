@@ -1,0 +1,72 @@
+import { code } from '../base/text.js'
+import { requestPath, type Place } from '../config/request.js'
+import { rootName } from '../report/report.js'
+import type { Board } from './board.js'
+import { NO_RETRY, type GitHub } from './client.js'
+import { unlessMissing } from './errors.js'
+import { digest } from './marker.js'
+
+/** The key in the marker of a root's renewal pull request. */
+export function renewalKey({ path, workspace }: Place): string {
+  return digest('pull request', path, workspace)
+}
+
+/** The branch of one root's renewal pull request: one commit, which writes the request file. */
+export class RenewalBranch {
+  readonly name: string
+  readonly path: string
+  private readonly github: GitHub
+
+  constructor(
+    private readonly board: Board,
+    place: Place,
+  ) {
+    const slug = rootName(place)
+      .replace(/[^\w-]+/g, '-')
+      .slice(0, 60)
+      .replace(/^-+|-+$/g, '')
+    this.name = `certgate/renew-${slug ? `${slug}-` : ''}${renewalKey(place).slice(0, 6)}`
+    this.path = requestPath(place)
+    this.github = board.github
+  }
+
+  read(): Promise<string | undefined> {
+    return this.github.readFile(this.path, `refs/heads/${this.name}`)
+  }
+
+  /** Replaces whatever the branch held. It moves in one step: a reset to its base would close the pull request. */
+  async commit(request: string): Promise<void> {
+    await this.board.write(`commit the request to ${code(this.name)}`, 'contents: write', async () => {
+      const { octokit, repo } = this.github
+      const { git } = octokit.rest
+      const sha = await this.commitOnDefaultBranch(request)
+      const ref = `heads/${this.name}`
+      const find = (): Promise<unknown> => unlessMissing(git.getRef({ ...repo, ref }))
+      if (await find()) await git.updateRef({ ...repo, ref, sha, force: true })
+      else await this.github.createOnce(() => git.createRef({ ...repo, ref: `refs/${ref}`, sha, ...NO_RETRY }), find)
+    })
+  }
+
+  async delete(): Promise<void> {
+    const { octokit, repo } = this.github
+    await this.board.write(`delete the branch ${code(this.name)}`, 'contents: write', () =>
+      octokit.rest.git.deleteRef({ ...repo, ref: `heads/${this.name}` }),
+    )
+  }
+
+  /** With no author given, GitHub signs it. */
+  private async commitOnDefaultBranch(content: string): Promise<string> {
+    const { octokit, repo } = this.github
+    const { git } = octokit.rest
+    const tip = await git.getRef({ ...repo, ref: `heads/${await this.github.defaultBranch()}` })
+    const parent = await git.getCommit({ ...repo, commit_sha: tip.data.object.sha })
+    const tree = await git.createTree({
+      ...repo,
+      base_tree: parent.data.tree.sha,
+      tree: [{ path: this.path, mode: '100644', type: 'blob', content }],
+    })
+    const message = 'Request a certificate renewal'
+    const commit = await git.createCommit({ ...repo, message, tree: tree.data.sha, parents: [parent.data.sha] })
+    return commit.data.sha
+  }
+}

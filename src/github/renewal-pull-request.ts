@@ -1,0 +1,186 @@
+import { CertgateError } from '../base/errors.js'
+import { code } from '../base/text.js'
+import { isRequested, readRequestOrNothing, writeRequest } from '../config/request.js'
+import { renderPullRequest } from '../report/issue.js'
+import { needsRenewal, type RootReport } from '../report/report.js'
+import type { CertificateFacts } from '../rules/finding.js'
+import type { Board, Entry, Item } from './board.js'
+import { escalation } from './escalation.js'
+import type { Audience } from './issues.js'
+import { NO_MEMORY, digest } from './marker.js'
+import {
+  addAudience,
+  baseOfOwnCommit,
+  openPullRequest,
+  pullRequestsFrom,
+  type PastPullRequest,
+} from './pull-requests.js'
+import { RenewalBranch, renewalKey } from './renewal-branch.js'
+
+const APPROVED = 'The renewal is approved, and `renew` has not completed it yet.'
+
+export interface PullRequestState {
+  number?: number
+  /** A pull request that certgate keeps up to date tells of this root. */
+  covers: boolean
+  /** Due, but a person has closed their pull request or taken it over. */
+  leftToPeople: CertificateFacts[]
+  /** Why there is none, for the issue to say. */
+  explanation?: string
+}
+
+/** The due certificates of a root, by how far their request has got. */
+interface Requests {
+  approved: CertificateFacts[]
+  declined: CertificateFacts[]
+  wanted: CertificateFacts[]
+}
+
+/** Decides what becomes of one root's renewal pull request after a scan. */
+export class RenewalPullRequest {
+  private readonly key: string
+  private readonly branch: RenewalBranch
+
+  constructor(
+    private readonly board: Board,
+    private readonly root: RootReport,
+    private readonly audience: Audience,
+    private readonly now: number,
+  ) {
+    this.key = renewalKey(root)
+    this.branch = new RenewalBranch(board, root)
+  }
+
+  async keep(): Promise<PullRequestState> {
+    const open = await this.board.find(this.key)
+    if (this.root.verdict === 'error') return { number: open?.number, covers: false, leftToPeople: [] }
+    if (open) return this.tend(open)
+    if (dueIn(this.root).length === 0) return { covers: false, leftToPeople: [] }
+    try {
+      return await this.propose()
+    } catch (thrown) {
+      if (!(thrown instanceof CertgateError)) throw thrown
+      // A certificate is due, so the alarm must still be raised.
+      const explanation = `certgate could not open a pull request, so it keeps an issue. ${thrown.message} ${thrown.remedy}`
+      this.board.notes.push(explanation)
+      return { covers: false, leftToPeople: [], explanation }
+    }
+  }
+
+  private async propose(): Promise<PullRequestState> {
+    const history = await this.history()
+    const requests = this.sort(history, await this.board.github.readFromDefaultBranch(this.branch.path))
+    if (requests.wanted.length === 0) return withoutPullRequest(requests)
+    if (history.some(({ open }) => open)) {
+      const explanation = `Someone else's pull request uses the branch ${code(this.branch.name)}.`
+      return { ...withoutPullRequest(requests), explanation }
+    }
+    await this.branch.commit(this.requestFile(requests))
+    const { seen } = escalation(this.root, NO_MEMORY, this.now)
+    const number = await openPullRequest(this.board, this.branch.name, this.entry(requests, seen)).catch(
+      async (thrown: unknown) => {
+        // Another run may have opened it meanwhile, and deleting the branch would close it.
+        if (!(await this.history()).some(({ open }) => open)) await this.branch.delete()
+        throw thrown
+      },
+    )
+    if (number) await addAudience(this.board, number, this.audience)
+    return { number, covers: true, leftToPeople: requests.declined }
+  }
+
+  private async tend(open: Item): Promise<PullRequestState> {
+    const { board, branch, root } = this
+    const merged = await board.github.readFromDefaultBranch(branch.path)
+    const requests = this.sort(await this.history(), merged, open)
+    const base = await baseOfOwnCommit(board.github, open)
+    if (!base) {
+      const taken = requests.wanted.filter((one) => open.memory.subjects.includes(identityOf(one)))
+      return { number: open.number, covers: false, leftToPeople: [...requests.declined, ...taken] }
+    }
+    const proposed = await branch.read()
+    if (this.hasLostSight(open, proposed)) return { number: open.number, ...withoutPullRequest(requests) }
+    if (requests.wanted.length === 0) {
+      await this.withdraw(open)
+      return withoutPullRequest(requests)
+    }
+    const request = this.requestFile(requests)
+    // Where the default branch has changed the file since, the pull request is in conflict.
+    if (proposed !== request || merged !== (await board.github.readFile(branch.path, base)))
+      await branch.commit(request)
+    const { seen, comment } = escalation(root, open.memory, this.now)
+    if (comment) await board.comment(open, comment)
+    await board.edit(open, this.entry(requests, seen))
+    return { number: open.number, covers: true, leftToPeople: requests.declined }
+  }
+
+  private history(): Promise<PastPullRequest[]> {
+    return pullRequestsFrom(this.board.github, this.branch.name)
+  }
+
+  /** A merged file that is broken approves nothing, and the next pull request replaces it. */
+  private sort(history: readonly PastPullRequest[], mergedFile: string | undefined, open?: Item): Requests {
+    const requested = readRequestOrNothing(this.root, mergedFile)
+    const refused = history
+      .flatMap(({ item, open, merged }) =>
+        item && !open && !merged && !item.memory.withdrawn ? item.memory.subjects : [],
+      )
+      .filter((subject) => !open?.memory.subjects.includes(subject))
+    const requests: Requests = { approved: [], declined: [], wanted: [] }
+    for (const one of dueIn(this.root)) {
+      if (isRequested(requested, one)) requests.approved.push(one)
+      else if (refused.includes(identityOf(one))) requests.declined.push(one)
+      else requests.wanted.push(one)
+    }
+    return requests
+  }
+
+  /** A certificate that could not be read is not known to have been renewed. */
+  private hasLostSight({ memory }: Item, proposed: string | undefined): boolean {
+    const { certificates, findings } = this.root
+    const stillDue = dueIn(this.root).map(identityOf)
+    if (memory.subjects.every((subject) => stillDue.includes(subject))) return false
+    const addresses = readRequestOrNothing(this.root, proposed).map(({ address }) => address)
+    return (
+      findings.some(({ rule }) => rule === 'plan-partial') ||
+      certificates.some(({ address, status }) => status === 'unknown' && addresses.includes(address))
+    )
+  }
+
+  /** What is approved and not yet renewed stays in the file, or merging would take its approval away. */
+  private requestFile({ approved, wanted }: Requests): string {
+    return writeRequest(this.root, [...approved, ...wanted])
+  }
+
+  private entry({ wanted }: Requests, seen: string[]): Entry {
+    const memory = { ...NO_MEMORY, seen, subjects: wanted.map(identityOf).sort() }
+    return { key: this.key, ...renderPullRequest(this.root, wanted, this.now), memory }
+  }
+
+  private async withdraw(open: Item): Promise<void> {
+    const body = `**This pull request is no longer needed.**\n\n${open.body}`
+    await this.board.edit(open, { ...open, body, memory: { ...open.memory, withdrawn: true } }, 'closed')
+    await this.branch.delete()
+  }
+}
+
+/** What a request can name and `renew` can reissue, less what is waived. */
+function dueIn({ certificates, findings }: RootReport): CertificateFacts[] {
+  const raised = new Set(
+    findings
+      .filter(
+        ({ rule, severity }) => severity !== 'notice' && ['certificate-due', 'certificate-expired'].includes(rule),
+      )
+      .map(({ address }) => address),
+  )
+  return certificates.filter(
+    (one) => needsRenewal(one) && one.renewable && raised.has(one.address) && (one.fingerprint ?? one.notAfter),
+  )
+}
+
+function identityOf({ address, fingerprint, notAfter }: CertificateFacts): string {
+  return digest(address, fingerprint ?? notAfter)
+}
+
+function withoutPullRequest({ approved, declined }: Requests): PullRequestState {
+  return { covers: false, leftToPeople: declined, explanation: approved.length > 0 ? APPROVED : undefined }
+}
