@@ -14,18 +14,29 @@ interface Endpoint {
 
 /**
  * Serves the certificate and key that `files` hold between them at the moment of each handshake, and drops the
- * connection when they cannot be used. `files` and `delayMs` can be changed while it runs.
+ * connection when they cannot be used. `files` and `delayMs` can be changed while it runs. With `patienceMs`, a
+ * handshake waits that long for a file that is being rewritten.
  */
-export async function startTlsServer(files: string | string[], { delayMs = 0 } = {}) {
+export async function startTlsServer(files: string | string[], { delayMs = 0, patienceMs = 0 } = {}) {
   const state = { files: [files].flat(), delayMs, connections: 0, serverNames: [] as string[] }
+
+  async function load(deadline: number) {
+    try {
+      const pem = state.files.map((file) => readFileSync(file, 'utf8')).join('\n')
+      return createSecureContext({ cert: pem, key: pem })
+    } catch (error) {
+      if (Date.now() >= deadline) throw error
+      await sleep(10)
+      return load(deadline)
+    }
+  }
 
   async function serve(socket: Socket) {
     state.connections += 1
     socket.on('error', () => socket.destroy())
     if (state.delayMs > 0) await sleep(state.delayMs, undefined, { ref: false })
     try {
-      const pem = state.files.map((file) => readFileSync(file, 'utf8')).join('\n')
-      const secureContext = createSecureContext({ cert: pem, key: pem })
+      const secureContext = await load(Date.now() + patienceMs)
       const secure = new TLSSocket(socket, {
         isServer: true,
         secureContext,

@@ -55,7 +55,7 @@ async function applyRoot(session: Session): Promise<RootReport> {
     )
   }
   const state = progress.latest
-    ? assessor.judge(STATE_RULES, progress.latest, handshakes).filter(({ rule }) => rule !== 'plan-partial')
+    ? assessor.judge(STATE_RULES, progress.latest, handshakes)
     : stateFindings(assessor, release)
   const findings = [...progress.findings, ...leftOutFindings(assessor, release), ...state]
   return assessor.report(progress.latest ?? release.full, findings, { failure, rollout: progress.rollout })
@@ -141,7 +141,7 @@ async function verify(
   if (changed.length + progress.rollout.issued.length === 0) return []
   const fresh = leftOut ? undefined : await session.plan('to verify', holding(held), full)
   const state = fresh && !fresh.plan.errored ? fresh : await session.state(full)
-  ;[progress.latest, progress.moved] = [state, false]
+  progress.see(state, full)
   if (fresh?.plan.errored)
     progress.say(`The release is applied, but could not be verified. ${session.planFailure(fresh).message}`)
   const back = state.holders.filter(

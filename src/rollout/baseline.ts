@@ -1,4 +1,4 @@
-import { isDue, isIssuing } from '../inventory/transition.js'
+import { downstream, exists, isDue, isIssuing } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
 import { actionOf, attributeOf, differences, isChanging, type Difference } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
@@ -17,6 +17,7 @@ export function renewalsIn({ holders }: Inventory): Holder[] {
 export class Baseline {
   private readonly disturbed: Set<string>
   private readonly unheld: Set<string>
+  private readonly undeployed: Set<string>
 
   private constructor(
     /** The plan under the hold, which may be fit to apply. */
@@ -30,8 +31,11 @@ export class Baseline {
     this.disturbed = withDependants(
       witness === held ? objections.flatMap(({ block, sideEffect }) => (block && sideEffect ? block : [])) : [],
     )
+    this.undeployed = withDependants(
+      blocksOf(held.holders.filter(({ consumers }) => consumers.some(({ stale }) => stale))),
+    )
     this.unheld = withDependants(
-      blocksOf(witness?.holders.filter((holder) => isIssuing(holder) && (isDue(holder) || !isNew(holder))) ?? []),
+      blocksOf(witness?.holders.filter((holder) => isIssuing(holder) && !isNew(holder)) ?? []),
     )
   }
 
@@ -70,6 +74,8 @@ export class Baseline {
     const resource = this.witness?.plan.byId.get(id)
     if (!this.witness) return undefined
     if (!resource || !isChanging(resource) || onlySteers(resource, this.witness)) return false
+    // It may only be catching up with a certificate that was issued and never deployed.
+    if (this.undeployed.has(block)) return undefined
     if (hasKnownChange(resource, this.witness)) return true
     if (this.unheld.has(block)) return undefined
     return !this.disturbed.has(block)
@@ -86,8 +92,9 @@ export class Baseline {
   }
 }
 
-function isNew({ resource }: Holder): boolean {
-  return actionOf(resource) === 'create'
+/** New with all its consumers, and so plainly the release's. */
+function isNew(holder: Holder): boolean {
+  return ![holder, ...downstream(holder)].some(exists)
 }
 
 /** A change that is known now cannot come from a certificate that does not exist yet. */

@@ -12,7 +12,7 @@ import { isIgnored } from '../rules/policy.js'
 import { originals } from '../rules/selection.js'
 import type { Assessor } from './assessor.js'
 import { addressesOf } from './hold.js'
-import { isLostBinding } from './membership.js'
+import { isLostBinding } from './wreckage.js'
 
 export interface Choice {
   toIssue: Holder[]
@@ -24,45 +24,44 @@ export interface Choice {
 }
 
 /** `requested` is undefined where no approval is needed. */
-export function choose(assessor: Assessor, full: Inventory, requested: readonly Requested[] | undefined): Choice {
+export function choose(
+  assessor: Assessor,
+  full: Inventory,
+  requested: readonly Requested[] | undefined,
+  broken: readonly Holder[] = [],
+): Choice {
   const patterns = assessor.settings.options.certificates
   const watched = full.holders.filter(
-    ({ resource }) =>
-      !isIgnored(resource.address, assessor.policy) &&
-      !['delete', 'forget'].includes(resource.deposed ? '' : actionOf(resource)),
+    (holder) => !isIgnored(holder.resource.address, assessor.policy) && !isLeaving(holder),
   )
-  const issuers = watched.filter(({ spec, resource }) => spec.role === 'issuer' && !resource.deposed)
-  const named = patterns.flatMap((pattern) => namedBy(pattern, full))
+  const named = unique(patterns.flatMap((pattern) => namedBy(pattern, full)))
   const wanted =
     patterns.length > 0
-      ? unique(named)
-      : issuers.filter((holder) => isRenewable(holder) && (isDue(holder) || needsRepair(holder)))
-  const unfinished = watched.filter(
-    (holder) =>
-      isUnfinished(holder) &&
-      (patterns.length === 0 || named.some((one) => one.resource.address === holder.resource.address)),
-  )
-  // A certificate that was only just issued is deployed, not issued again, unless somebody asks for just that.
-  const fresh = (holder: Holder): boolean =>
-    unfinished.includes(holder) &&
-    patterns.length === 0 &&
-    !needsRepair(holder) &&
-    holder.consumers.some(({ stale }) => stale)
-  const approved = (holder: Holder): boolean => !requested || isApproved(holder, requested, assessor)
-  const toIssue = wanted.filter((holder) => !fresh(holder) && approved(holder))
-  const reissued = addressesOf(toIssue)
+      ? named
+      : watched.filter((holder) => isRenewable(holder) && (broken.includes(holder) || needsIssuing(holder)))
+  const isWanted = ({ resource }: Holder): boolean => wanted.some((one) => one.resource.address === resource.address)
+  const toIssue = wanted.filter((holder) => !requested || isApproved(holder, requested, assessor))
   return {
     toIssue,
-    toDeploy: unfinished.filter(
-      ({ resource }) =>
-        !reissued.includes(resource.address) &&
-        !wanted.some((one) => one.resource.address === resource.address && needsRepair(one)),
-    ),
-    unapproved: wanted.filter((holder) => !fresh(holder) && !approved(holder)),
+    toDeploy: patterns.length > 0 ? [] : watched.filter((holder) => isUnfinished(holder) && !isWanted(holder)),
+    unapproved: wanted.filter((holder) => !toIssue.includes(holder)),
     beyondReach: originals(full).filter(
       (holder) => watched.includes(holder) && isDue(holder) && !isRenewable(holder) && holder.sources.length === 0,
     ),
   }
+}
+
+function isLeaving({ resource }: Holder): boolean {
+  return !resource.deposed && ['delete', 'forget'].includes(actionOf(resource))
+}
+
+function needsIssuing(holder: Holder): boolean {
+  if (holder.resource.deposed) return false
+  // One that was only just issued is deployed, not issued again, unless it is no better than what it would replace.
+  const end = holder.standing.notAfter ?? 0
+  return (
+    isDue(holder) && !holder.consumers.some(({ stale, consumer }) => stale && (consumer.standing.notAfter ?? 0) < end)
+  )
 }
 
 function namedBy(pattern: string, { holders }: Inventory): Holder[] {
@@ -84,28 +83,13 @@ function namedBy(pattern: string, { holders }: Inventory): Holder[] {
   )
 }
 
-/** Tainted, or gone from the state while what it was issued for survives. */
-function needsRepair(holder: Holder): boolean {
-  if (holder.resource.tainted) return true
-  const outlived = downstream(holder).some(
-    (consumer) =>
-      exists(consumer) &&
-      !consumer.sources.some(({ holds, source }) => holds && !source.resource.deposed && source.spec.role === 'issuer'),
-  )
-  return (
-    !exists(holder) && isIssuing(holder) && (outlived || holder.resource.recorded !== undefined || holder.hasDeposed)
-  )
-}
-
 function isUnfinished(holder: Holder): boolean {
   const { resource, spec, consumers } = holder
   if (resource.deposed) return true
   if (resource.tainted) return spec.role !== 'issuer'
   if (!exists(holder)) return false
   return consumers.some(({ stale, consumer }) =>
-    stale
-      ? isChanging(consumer.resource) && getsNewCertificate(consumer)
-      : !exists(consumer) && isLostBinding(consumer),
+    stale ? isChanging(consumer.resource) && getsNewCertificate(consumer) : isLostBinding(consumer),
   )
 }
 

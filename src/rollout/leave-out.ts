@@ -1,16 +1,16 @@
 import { unique } from '../base/collections.js'
-import { codeList } from '../base/text.js'
+import { CertgateError } from '../base/errors.js'
+import { code, codeList } from '../base/text.js'
 import { isIssuing } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
-import { blockOf } from '../plan/address.js'
-import { isChanging } from '../plan/changes.js'
-import { listingsOf } from '../providers/registry.js'
-import type { Diagnostic } from '../terraform/events.js'
-import { describeErrors } from '../terraform/failures.js'
-import { hasKnownChange, renewalsIn } from './baseline.js'
-import { blocksOf, holding, realChanges } from './hold.js'
+import { actionOf, isChanging } from '../plan/changes.js'
+import type { Dependencies } from '../plan/dependencies.js'
+import type { Resource } from '../plan/types.js'
+import { hasKnownChange, type Baseline } from './baseline.js'
+import { addressesOf, blocksOf, holding, realChanges } from './hold.js'
 import type { Planned, Session } from './session.js'
 import { withMoves } from './targets.js'
+import { isLostBinding } from './wreckage.js'
 
 export interface LeftOut {
   causes: { holder?: Holder; why: string }[]
@@ -58,79 +58,50 @@ export async function planWithout(
   return planned
 }
 
-/** Whether a plan failed only at issuers, or at their providers. */
-export function isIssuersFault(planned: Planned): boolean {
-  return planned.errors.length > 0 && planned.errors.every((error) => failedBlocks(error, planned).length > 0)
+interface Unholdable {
+  /** Why each has to be left out. */
+  reasons: ReadonlyMap<Holder, string>
+  held: readonly Holder[]
+  baseline: Baseline
+  dependencies: Dependencies
 }
 
-/** Where only issuers fail to plan, plans everything that does not need them. Any other error stops the run. */
-export async function aroundFailedIssuer(
+/** Plans everything but some certificates and what depends on them, and works out what the release loses by that. */
+export async function aroundRenewals(
   session: Session,
   full: Planned,
-): Promise<{ planned?: Planned; leftOut?: LeftOut }> {
-  if (!isIssuersFault(full)) return {}
-  const failed = full.errors.map((error) => failedBlocks(error, full))
-  const dependencies = await session.dependencies(full)
-  // With no whole plan to check a hold against, other renewals are left out too.
-  const blocks = unique([...failed.flat(), ...blocksOf(renewalsIn(full))])
+  { reasons, held, baseline, dependencies }: Unholdable,
+): Promise<{ planned?: Planned; held: Holder[]; leftOut: LeftOut }> {
+  const left = [...reasons.keys()]
+  const blocks = blocksOf(left)
   const omitted = new Set([...blocks, ...dependencies.below(blocks)])
-  const planned = await planWithout(session, full, { blocks, omitted, held: [] })
-  const managed = [...full.configuration.blocks.values()].filter(
-    ({ mode, address }) => mode === 'managed' && omitted.has(address),
-  )
-  const addresses = unique([
-    ...managed.map(({ address }) => address),
-    ...full.plan.resources
-      .filter(({ block, mode }) => mode === 'managed' && omitted.has(block))
-      .map(({ block }) => block),
-  ])
-  const why = `${codeList(unique(failed.flat()))} was left out, as it cannot be planned: ${describeErrors(full.errors, session.terraform.scrub)}`
-  return {
-    planned,
-    leftOut: { causes: [{ why }], addresses, own: (await ownChanges(session, full, omitted, planned)) ?? addresses },
+  const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block))
+  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld })
+  const issuing = addressesOf(planned?.holders.filter(isIssuing) ?? [])
+  const slipped = addressesOf([...left, ...held]).filter((address) => issuing.includes(address))
+  if (slipped.length > 0) {
+    throw new CertgateError(
+      'plan-failed',
+      `${codeList(slipped)} cannot be parted from the release.`,
+      'Run `renew`, then `apply` again.',
+    )
   }
-}
-
-/** Without a refresh, a provider may plan with no word from its server. Undefined if it does not. */
-async function ownChanges(
-  session: Session,
-  full: Planned,
-  omitted: ReadonlySet<string>,
-  planned?: Planned,
-): Promise<string[] | undefined> {
-  const due = full.holders.filter(
-    (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === 'due',
-  )
-  const offline = await session.plan(
-    'without a refresh, to see what is left out',
-    holding(due, { withoutRefresh: true }),
-    full,
-  )
-  if (offline.plan.errored) return undefined
-  const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block))
-  const changes = realChanges(offline).filter(({ block }) => omitted.has(block))
-  const own = changes.filter(
-    (resource) => !renewing || hasKnownChange(resource, offline) || !offline.byAddress.has(resource.address),
-  )
-  const outputs = renewing
-    ? []
-    : offline.plan.changedOutputs.filter((name) => !planned?.plan.changedOutputs.includes(name))
-  return [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)]
-}
-
-/** The blocks that an error takes out, if it is an issuer's or its provider's. */
-function failedBlocks({ address = '', summary }: Diagnostic, { configuration }: Planned): string[] {
-  const blocks = [...configuration.blocks.values()]
-  const issuers = blocks.filter(
-    ({ type, mode }) =>
-      mode === 'managed' &&
-      listingsOf(type).some(({ spec }) => spec.role === 'issuer' && spec.certificate && spec.renewal),
-  )
-  const block = configuration.blocks.get(blockOf(address))
-  if (block && issuers.includes(block) && /condition failed/i.test(summary))
-    return /^Resource postcondition/.test(summary) ? [block.address] : []
-  const providerOf = (type: string): string => type.replace(/_.*/, '')
-  const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf(block.type))
-  if (!issuers.some(({ type }) => providerOf(type) === provider)) return []
-  return block ? [block.address] : blocks.filter(({ type }) => providerOf(type) === provider).map((one) => one.address)
+  const changes = realChanges(full).filter(({ block }) => omitted.has(block))
+  const isOwn = (resource: Resource): boolean => {
+    const holder = full.byAddress.get(resource.id)
+    if (resource.deposed) return false
+    if (holder && actionOf(resource) === 'create' && (left.includes(holder) || isLostBinding(holder))) return false
+    // With no plan to compare with, only the certificate's way to its consumers is known to be the renewal's.
+    return baseline.hasOwnChange(resource) ?? (hasKnownChange(resource, full) || !holder)
+  }
+  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name))
+  const leftOut = {
+    causes: [...reasons].map(([holder, why]) => ({
+      holder,
+      why: `${code(holder.resource.address)} was left out: ${why}`,
+    })),
+    addresses: unique(changes.map(({ address }) => address)),
+    own: [...changes.filter(isOwn).map(({ address }) => address), ...outputs.map((name) => `output.${name}`)],
+  }
+  return { planned, held: stillHeld, leftOut }
 }

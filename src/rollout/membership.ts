@@ -1,4 +1,4 @@
-import { certificatePaths, exists, getsNewCertificate, isIssuing, upstream } from '../inventory/transition.js'
+import { certificatePaths, getsNewCertificate, isIssuing, upstream } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
 import { actionOf, attributeOf, differencesAt, type Difference } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
@@ -6,6 +6,7 @@ import type { Resource } from '../plan/types.js'
 import { allTexts } from '../plan/values.js'
 import { hasKnownChange, knownChanges, type Baseline } from './baseline.js'
 import { blocksOf, realChanges, realDifferences } from './hold.js'
+import { isLostBinding } from './wreckage.js'
 
 /** The changes that make up a renewal, and those that cannot be parted from it. */
 export interface Membership {
@@ -49,19 +50,6 @@ export function membersOfIssuance(
       (baseline.hasOwnChange(resource) ?? hasKnownChange(resource, planned)),
   )
   return { members, mixed }
-}
-
-/** A consumer that does not exist is the release's to create, unless its certificate is served by nothing at all. */
-export function isLostBinding(holder: Holder): boolean {
-  const sources = holder.sources.map(({ source }) => source)
-  return sources.some(
-    (source) =>
-      !exists(source) ||
-      source.resource.tainted ||
-      source.sources.some(({ stale }) => stale) ||
-      source.consumers.some(({ stale }) => stale) ||
-      !source.consumers.some(({ consumer }) => exists(consumer)),
-  )
 }
 
 function awaitsSomething(resource: Resource, planned: Inventory): boolean {

@@ -14,17 +14,30 @@ import type { Planned, Session } from './session.js'
 
 /** The record of one `apply` or `renew`: what passed the gate, and what was and was not applied. */
 export class Progress {
-  readonly findings: Finding[] = []
+  findings: Finding[] = []
   readonly rollout: Rollout = { headline: [], applied: [], notApplied: [], held: [], issued: [] }
   /** The root as last seen. */
   latest?: Inventory
   /** Whether the state was written since `latest` was taken. */
-  moved = false
+  private moved = false
 
   constructor(private readonly session: Session) {}
 
   get dryRun(): boolean {
     return this.session.assessor.settings.options['dry-run']
+  }
+
+  /** Takes note of how the root is now. What a plan under a hold would change says nothing true, and is dropped. */
+  see({ plan }: Inventory, intent: Inventory): void {
+    const resources = plan.resources
+      .filter(({ before, recorded }) => before ?? recorded)
+      .map((resource) => ({ ...resource, change: undefined }))
+    const byId = new Map(resources.map((resource) => [resource.id, resource]))
+    this.latest = this.session.assessor.inventory(
+      { ...plan, kind: 'state', partial: false, configuration: undefined, resources, byId },
+      intent,
+    )
+    this.moved = false
   }
 
   say(sentence: string): void {
@@ -39,7 +52,10 @@ export class Progress {
 
   /** Records the findings, and throws if one blocks and no glass is broken. */
   gate(findings: readonly Finding[]): void {
-    this.findings.push(...findings)
+    // A later plan of the same change says the same thing better.
+    const isRestated = (old: Finding): boolean =>
+      findings.some(({ rule, address }) => rule === old.rule && address === old.address)
+    this.findings = [...this.findings.filter((old) => !isRestated(old)), ...findings]
     const blocking = findings.filter(({ severity }) => severity === 'block')
     if (blocking.length === 0) return
     this.rollout.breakGlass = this.session.assessor.settings.options['break-glass']
@@ -83,7 +99,7 @@ export class Progress {
   async explain(certificates: readonly Holder[], intent: Inventory): Promise<void> {
     const known =
       this.moved && !this.session.signal.aborted ? await this.session.state(intent).catch(() => undefined) : undefined
-    if (known) [this.latest, this.moved] = [known, false]
+    if (known) this.see(known, intent)
     const lines = certificates
       .filter(exists)
       .slice(0, 10)

@@ -1,17 +1,16 @@
-import { unique } from '../base/collections.js'
-import { code, codeList } from '../base/text.js'
+import { codeList } from '../base/text.js'
 import { plansRenewal } from '../inventory/standing.js'
 import { exists, isIssuing } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
-import { isChanging } from '../plan/changes.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Assessor } from './assessor.js'
 import { Baseline, hasKnownChange, renewalsIn } from './baseline.js'
-import { addressesOf, blocksOf, keeps, realChanges } from './hold.js'
-import { aroundFailedIssuer, planWithout, type LeftOut } from './leave-out.js'
+import { aroundFailedIssuer } from './failed-issuer.js'
+import { aroundRenewals, type LeftOut } from './leave-out.js'
 import type { Planned, Session } from './session.js'
+import { brokenIssuers } from './wreckage.js'
 
 /** What `apply` would apply. */
 export interface Release {
@@ -27,14 +26,14 @@ export interface Release {
 export async function prepareRelease(session: Session): Promise<Release> {
   const full = await session.plan('the release')
   if (full.plan.errored) return { full, held: [], ...(await aroundFailedIssuer(session, full)) }
-  const broken = full.holders.filter((holder) => isIssuing(holder) && (holder.resource.tainted || holder.hasDeposed))
+  const broken = await brokenIssuers(session, full)
   const due = renewalsIn(full).filter((holder) => !broken.includes(holder))
   if (due.length + broken.length === 0) return { full, planned: full, held: [] }
 
   const dependencies = await session.dependencies(full)
   const baseline = await Baseline.of(session, full, dependencies)
   const reasons = new Map(
-    broken.map((holder) => [holder, 'it is tainted or has a deposed object, which `renew` repairs']),
+    broken.map((holder) => [holder, 'an earlier renewal left it half done, which `renew` repairs']),
   )
   const held: Holder[] = []
   for (const holder of due.filter((one) => !cannotWait(one, baseline.held.plan.errored ? full : baseline.held))) {
@@ -44,42 +43,7 @@ export async function prepareRelease(session: Session): Promise<Release> {
   }
   if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held }
 
-  const blocks = blocksOf([...reasons.keys()])
-  const omitted = new Set([...blocks, ...dependencies.below(blocks)])
-  const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block))
-  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld })
-  const slipped = addressesOf([...reasons.keys(), ...held]).filter(
-    (address) => planned && !keeps(planned, address) && planned.plan.byId.get(address)?.change,
-  )
-  if (slipped.length > 0)
-    throw session.terraform.failure('plan-failed', 'Leaving out the renewal', [
-      { summary: `${slipped.join(', ')} is still renewed`, detail: '' },
-    ])
-
-  const changes = realChanges(full).filter(
-    ({ id }) =>
-      !isChanging(planned?.plan.byId.get(id)) && (omitted.has(full.plan.byId.get(id)?.block ?? '') || !planned),
-  )
-  const own = changes.filter((resource) => {
-    if (resource.deposed) return false
-    // With no plan to compare with, only the certificate's own path to its consumers is known to be the renewal's.
-    return (
-      baseline.hasOwnChange(resource) ??
-      (hasKnownChange(resource, full)
-        ? !broken.some((one) => one.resource === resource)
-        : !full.byAddress.has(resource.address))
-    )
-  })
-  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name))
-  const leftOut = {
-    causes: [...reasons].map(([holder, why]) => ({
-      holder,
-      why: `${code(holder.resource.address)} was left out: ${why}`,
-    })),
-    addresses: unique(changes.map(({ address }) => address)),
-    own: [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)],
-  }
-  return { full, planned, held: stillHeld, leftOut }
+  return { full, ...(await aroundRenewals(session, full, { reasons, held, baseline, dependencies })) }
 }
 
 /** The certificates as the full plan found them. An issuer that cannot be planned is `left-out`, not an error. */

@@ -3,20 +3,20 @@ import { code, codeList } from '../base/text.js'
 import { timestamp } from '../base/time.js'
 import type { Requested } from '../config/request.js'
 import { downstream, exists } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import type { Holder, Inventory } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { OUTCOMES, worst, type Outcome, type RootReport } from '../report/report.js'
 import { STATE_RULES } from '../rules/registry.js'
 import { cancelled } from '../terraform/process.js'
 import { choose } from './choice.js'
+import { isIssuersFault } from './failed-issuer.js'
 import { addressesOf, blocksOf } from './hold.js'
-import { isIssuersFault } from './leave-out.js'
-import { isLostBinding } from './membership.js'
 import { probe } from './probes.js'
 import { Progress } from './progress.js'
 import { batchesOf, holdersAt, planRenewal, type Batch, type RenewalPlan } from './renewal-plan.js'
 import { Renewal } from './renewal.js'
 import type { Planned, Session } from './session.js'
+import { brokenIssuers, isLostBinding } from './wreckage.js'
 
 interface Terms {
   /** Undefined where no approval is needed. */
@@ -49,8 +49,9 @@ class RootRenewal {
 
   async run({ requested, waitUntil = 0 }: Terms): Promise<RootReport> {
     const { session, first, progress } = this
-    const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested)
-    const resting = toIssue.filter(({ standing }) => waitUntil > first.now && !standing.critical)
+    const broken = await brokenIssuers(session, first)
+    const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested, broken)
+    const resting = toIssue.filter((holder) => waitUntil > first.now && canWait(holder))
     this.note('awaiting-approval', unapproved, 'is due, and no request on the default branch names it.')
     this.note(
       'deferred',
@@ -134,16 +135,7 @@ class RootRenewal {
     const issuerIsDown = failure.reason === 'plan-failed' && isIssuersFault(this.full ?? this.first)
     const atIssuer = failure.reason === 'issuance-failed' || issuerIsDown
     if (atIssuer || failure.reason === 'bad-certificate') rollout.attemptFailed = true
-    const canWait = ({ resource, standing }: Holder): boolean => {
-      const now = latest.byAddress.get(resource.address)
-      return (
-        now !== undefined &&
-        exists(now) &&
-        !standing.critical &&
-        downstream(now).every((consumer) => exists(consumer) || !isLostBinding(consumer))
-      )
-    }
-    if (atIssuer && holders.every(canWait)) {
+    if (atIssuer && holders.every(canWait) && !hasLostBinding(holders, latest)) {
       this.note('deferred', holders, `was not renewed; a later run tries again. ${failure.message}`)
       return
     }
@@ -186,13 +178,32 @@ class RootRenewal {
   }
 }
 
-/** The certificates of a batch that a blocking finding is about, or lies below. */
-function blockedIn({ findings, certificates, dependencies, planned }: RenewalPlan): string[] {
+/** Whether its consumers have a certificate with time to spare. The issuer itself may have lost its copy. */
+function canWait(holder: Holder): boolean {
+  const consumers = downstream(holder)
+  const copies = [holder, ...consumers].filter(({ standing }) => standing.notAfter !== undefined)
+  return copies.length > 0 && !copies.some(({ standing }) => standing.critical) && !consumers.some(isLostBinding)
+}
+
+function hasLostBinding(certificates: readonly Holder[], { byAddress }: Inventory): boolean {
+  return certificates
+    .flatMap(downstream)
+    .some((consumer) => exists(consumer) && !byAddress.has(consumer.resource.address))
+}
+
+/** The certificates of a batch that a blocking finding stands in the way of. */
+function blockedIn({ findings, certificates, members, dependencies }: RenewalPlan): string[] {
   const blocking = findings.filter(({ severity }) => severity === 'block').map(({ address }) => address)
-  const linked = (holder: Holder): string[] => addressesOf([holder, ...downstream(holder)])
-  const isAbout = (holder: Holder, address: string): boolean =>
-    planned.byAddress.has(address) && certificates.some((one) => linked(one).includes(address))
-      ? linked(holder).includes(address)
-      : dependencies.below(blocksOf([holder])).has(blockOf(address))
-  return addressesOf(certificates.filter((holder) => blocking.some((address) => isAbout(holder, address))))
+  const chainOf = (holder: Holder): string[] => addressesOf([holder, ...downstream(holder)])
+  const inSomeChain = new Set(certificates.flatMap(chainOf))
+  const isStopped = (holder: Holder): boolean => {
+    const below = dependencies.below(blocksOf([holder]))
+    const changed = [...blocksOf([holder]), ...members.map(({ block }) => block).filter((block) => below.has(block))]
+    const scope = new Set([...changed, ...dependencies.above(changed)])
+    // A chain knows instances apart; dependencies know only blocks.
+    return blocking.some((address) =>
+      inSomeChain.has(address) ? chainOf(holder).includes(address) : scope.has(blockOf(address)),
+    )
+  }
+  return addressesOf(certificates.filter(isStopped))
 }

@@ -48,7 +48,7 @@ export class Renewal {
     const failure = await this.issue(issuers, overrides)
     if (this.session.signal.aborted && failure) throw failure
     const state = await this.session.state(full)
-    ;[this.progress.latest, this.progress.moved] = [state, false]
+    this.progress.see(state, full)
     const issued = failure ? issuers.filter((holder) => wasReissued(holder, state)) : issuers
     const failed = issuers.filter((holder) => !issued.includes(holder))
     this.progress.rollout.issued.push(...addressesOf(issued))
@@ -158,7 +158,7 @@ export class Renewal {
     for (let round = 1; ; round++) {
       const fresh = await this.session.plan('to verify', holding(this.held), full)
       if (fresh.plan.errored) return this.session.planFailure(fresh).message
-      ;[this.progress.latest, this.progress.moved] = [fresh, false]
+      this.progress.see(fresh, full)
       const left = realChanges(fresh).filter(
         ({ address, block }) =>
           own.includes(address) || (below.has(block) && !pending.has(address) && !unheld.has(block)),

@@ -1,0 +1,95 @@
+import { unique } from '../base/collections.js'
+import { codeList } from '../base/text.js'
+import { isDue, isIssuing } from '../inventory/transition.js'
+import type { Holder } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import { PROVIDERS, listingsOf } from '../providers/registry.js'
+import type { Diagnostic } from '../terraform/events.js'
+import { describeErrors } from '../terraform/failures.js'
+import { hasKnownChange, renewalsIn } from './baseline.js'
+import { blocksOf, holding, realChanges } from './hold.js'
+import { planWithout, type LeftOut } from './leave-out.js'
+import type { Planned, Session } from './session.js'
+
+/** Whether a plan failed only at issuers, or at their providers. */
+export function isIssuersFault(planned: Planned): boolean {
+  return planned.errors.length > 0 && planned.errors.every((error) => failedBlocks(error, planned).length > 0)
+}
+
+/** Where only issuers fail to plan, plans everything that does not need them. Any other error stops the run. */
+export async function aroundFailedIssuer(
+  session: Session,
+  full: Planned,
+): Promise<{ planned?: Planned; leftOut?: LeftOut }> {
+  if (!isIssuersFault(full)) return {}
+  const failed = full.errors.map((error) => failedBlocks(error, full))
+  const dependencies = await session.dependencies(full)
+  // With no whole plan to check a hold against, other renewals are left out too.
+  const blocks = unique([...failed.flat(), ...blocksOf(renewalsIn(full))])
+  const omitted = new Set([...blocks, ...dependencies.below(blocks)])
+  const planned = await planWithout(session, full, { blocks, omitted, held: [] })
+  const managed = [...full.configuration.blocks.values()].filter(
+    ({ mode, address }) => mode === 'managed' && omitted.has(address),
+  )
+  const addresses = unique([
+    ...managed.map(({ address }) => address),
+    ...full.plan.resources
+      .filter(({ block, mode }) => mode === 'managed' && omitted.has(block))
+      .map(({ block }) => block),
+  ])
+  const why = `${codeList(unique(failed.flat()))} was left out, as it cannot be planned: ${describeErrors(full.errors, session.terraform.scrub)}`
+  return {
+    planned,
+    leftOut: { causes: [{ why }], addresses, own: (await ownChanges(session, full, omitted, planned)) ?? addresses },
+  }
+}
+
+/** Without a refresh, a provider may plan with no word from its server. Undefined if it does not. */
+async function ownChanges(
+  session: Session,
+  full: Planned,
+  omitted: ReadonlySet<string>,
+  planned?: Planned,
+): Promise<string[] | undefined> {
+  const due = full.holders.filter(
+    (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === 'due',
+  )
+  const offline = await session.plan(
+    'without a refresh, to see what is left out',
+    holding(due, { withoutRefresh: true }),
+    full,
+  )
+  if (offline.plan.errored) return undefined
+  const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block))
+  const changes = realChanges(offline).filter(({ block }) => omitted.has(block))
+  const own = changes.filter(
+    (resource) => !renewing || hasKnownChange(resource, offline) || !offline.byAddress.has(resource.address),
+  )
+  const outputs = renewing
+    ? []
+    : offline.plan.changedOutputs.filter((name) => !planned?.plan.changedOutputs.includes(name))
+  return [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)]
+}
+
+/** The blocks that an error takes out, if it is an issuer's or its provider's. */
+function failedBlocks({ address = '', summary }: Diagnostic, { configuration, plan, byAddress }: Planned): string[] {
+  // This error has no address; the plan's checks say whose it is.
+  if (summary === 'Resource postcondition failed') {
+    const failing = plan.checks
+      .filter(({ kind, status }) => kind === 'resource' && status === 'fail')
+      .map((check) => byAddress.get(check.address))
+    const due = failing.filter((holder): holder is Holder => holder?.spec.role === 'issuer' && isDue(holder))
+    return due.length === failing.length ? blocksOf(due) : []
+  }
+  const providerOf = (type: string): string => type.replace(/_.*/, '')
+  const blocks = [...configuration.blocks.values()]
+  const block = configuration.blocks.get(blockOf(address))
+  const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf(block.type))
+  const theirs = blocks.filter(({ type }) => providerOf(type) === provider)
+  // A cloud's provider is more than an issuer: if it fails, the release has a fault of its own.
+  const issues = PROVIDERS.some(
+    ({ name, resources }) => name === provider && resources.every(({ role }) => role !== 'binding'),
+  )
+  if (!issues || !theirs.some(({ type }) => listingsOf(type).some(({ spec }) => spec.role === 'issuer'))) return []
+  return block ? [block.address] : theirs.map((one) => one.address)
+}

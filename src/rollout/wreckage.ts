@@ -1,0 +1,44 @@
+import { downstream, exists, isIssuing, upstream } from '../inventory/transition.js'
+import type { Holder, Inventory } from '../inventory/types.js'
+import type { Session } from './session.js'
+
+/** The issuers that a failed renewal left tainted, deposed, or gone while their consumers live on. */
+export async function brokenIssuers(session: Session, full: Inventory): Promise<Holder[]> {
+  const issuing = full.holders.filter(isIssuing)
+  const marked = issuing.filter(
+    (holder) => holder.resource.tainted || holder.hasDeposed || (!exists(holder) && holder.resource.recorded),
+  )
+  const suspects = issuing.filter(
+    (holder) => !exists(holder) && !marked.includes(holder) && orphansOf(holder).length > 0,
+  )
+  if (suspects.length === 0) return marked
+  // An issuer that is new to an old consumer looks the same in a plan. Only the stored dependencies tell them apart.
+  const { byId } = await session.terraform.state()
+  const wasUsed = (issuer: Holder): boolean =>
+    orphansOf(issuer).some(({ resource }) => byId.get(resource.id)?.dependsOn.includes(issuer.resource.block))
+  return [...marked, ...suspects.filter(wasUsed)]
+}
+
+/** The consumers that no issuer in the state accounts for. */
+function orphansOf(issuer: Holder): Holder[] {
+  const isAccountedFor = (consumer: Holder): boolean =>
+    upstream(consumer).some(
+      (source) =>
+        source.spec.role === 'issuer' && exists(source) && source.certificate?.isCa === consumer.certificate?.isCa,
+    )
+  return downstream(issuer).filter((consumer) => exists(consumer) && !isAccountedFor(consumer))
+}
+
+/** A consumer that does not exist is the release's to create, unless its certificate shows signs of a failed renewal. */
+export function isLostBinding(holder: Holder): boolean {
+  return (
+    !exists(holder) &&
+    holder.sources.some(
+      ({ source }) =>
+        !exists(source) ||
+        source.resource.tainted ||
+        [...source.sources, ...source.consumers].some(({ stale }) => stale) ||
+        !source.consumers.some(({ consumer }) => exists(consumer)),
+    )
+  )
+}
