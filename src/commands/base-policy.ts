@@ -5,12 +5,15 @@ import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
 import type { Run } from './run.js'
 
-/** A pull request cannot excuse itself: its waivers, ignored addresses and severities are those of its base commit. */
-export async function trustedConfig(run: Run): Promise<Config> {
+/**
+ * A pull request cannot excuse itself: its waivers, ignored addresses and severities are those of its base commit.
+ * Undefined where that cannot be read.
+ */
+export async function trustedConfig(run: Run): Promise<Config | undefined> {
   const { baseSha } = run.front.event
   const { config, configPath } = run.settings
   if (!baseSha) return config
-  let trusted: Config = {}
+  let trusted: Config | undefined
   if (!run.front.online) {
     if (Object.keys(config).length > 0)
       run.notes.push('No waiver holds, as the base commit cannot be read without `--github`.')

@@ -22,9 +22,9 @@ export async function plan(run: Run): Promise<Report> {
   const file = run.settings.options['plan-json']
   const trusted = await trustedConfig(run)
   const roots = await run.eachRoot(async (assessor, open) => {
-    const waivers = addedWaivers(run.settings.config, trusted, assessor.root.path)
+    const waivers = trusted ? addedWaivers(run.settings.config, trusted, assessor.root.path) : []
     return file ? judgeFile(assessor, file, waivers) : judgeLive(run, await open(), waivers)
-  }, trusted)
+  }, trusted ?? {})
   return publishComment(run, run.report(roots))
 }
 
@@ -49,8 +49,10 @@ async function judgeLive(run: Run, session: Session, more: readonly Finding[]): 
   const release = await prepareRelease(session)
   const { full, planned, held, leftOut } = release
   const findings = [...stateFindings(assessor, release), ...leftOutFindings(assessor, release), ...more]
-  if (full.plan.errored && !leftOut)
+  // An issuer that cannot plan is only a warning while none of the change itself goes unjudged with it.
+  if (full.plan.errored && (!leftOut || leftOut.own.length > 0)) {
     return assessor.report(full, findings, { failure: failureOf(session.planFailure(full)) })
+  }
   const risks = (planned ? assessor.judge(CHANGE_RULES, planned) : []).map((finding): Finding =>
     planned && finding.severity === 'block' && isRemovedByIssuingFirst(finding, planned)
       ? { ...finding, severity: 'warn' }

@@ -1,9 +1,9 @@
 import { unique } from '../base/collections.js'
-import { isChanging } from '../plan/changes.js'
-import type { Configuration } from '../plan/configuration.js'
+import { actionOf, attributeOf, isChanging } from '../plan/changes.js'
+import type { Configuration, Reference } from '../plan/configuration.js'
 import type { Plan, Resource } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
-import { isUtility, listingsOf } from '../providers/registry.js'
+import { isAuthorityType, isUtility, listingsOf } from '../providers/registry.js'
 import type { Provider, ResourceType } from '../providers/types.js'
 import { attributesWithBytes, readContents } from './contents.js'
 import { currentValues, intendedSettings, storedSettings } from './settings.js'
@@ -46,14 +46,44 @@ function kindOf(resource: Resource, configuration: Configuration): Kind | undefi
     const listing = listings.find(({ spec }) => spec.kind?.when(values) ?? true)
     return listing && { resource, ...listing }
   }
-  const planned = isChanging(resource) ? attributesWithBytes(resource.change?.after) : []
-  const input = unique([...attributesWithBytes(resource.before), ...planned])
-  if (input.length === 0) return undefined
-  const stateOnly = isUtility(resource.type) && !configuration.blocks.get(resource.block)?.hasProvisioner
+  const spec = unlistedSpec(resource, configuration)
+  return spec && { resource, spec }
+}
+
+/** Describes a type that nobody listed, from where certificates stand in it. */
+function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
+  const { type, before, change } = resource
+  const planned = isChanging(resource) ? attributesWithBytes(change?.after) : []
+  const found = attributesWithBytes(before).concat(planned, awaitedAttributes(resource, configuration))
+  if (found.length === 0) return undefined
+  const input = unique(found)
+  const block = configuration.blocks.get(resource.block)
+  const stateOnly = isUtility(type) && !block?.hasProvisioner
+  // A cluster reports certificates of its own making. Only one that is handed over can be withheld.
+  const handedOver = !block || input.some((name) => configuration.isSet(resource.block, name))
+  const isAuthority = isAuthorityType(type)
   return {
-    resource,
-    spec: { types: [resource.type], role: 'store', optional: true, serves: !stateOnly, stateOnly, input },
+    types: [type],
+    role: 'store',
+    optional: true,
+    serves: handedOver && !stateOnly,
+    stateOnly,
+    isAuthority,
+    input,
   }
+}
+
+/** Some providers keep only a hash of a certificate. Then a replacement that waits for an issuer gives it away. */
+function awaitedAttributes(resource: Resource, configuration: Configuration): string[] {
+  if (actionOf(resource) !== 'delete-create' || isUtility(resource.type)) return []
+  const isIssued = ({ block, attribute }: Reference): boolean =>
+    listingsOf(configuration.blocks.get(block)?.type ?? '').some(
+      ({ spec }) => spec.role === 'issuer' && [...(spec.certificate ?? []), ...(spec.bundle ?? [])].includes(attribute),
+    )
+  return (resource.change?.forcedBy ?? [])
+    .map(attributeOf)
+    .filter((name) => isMarked(resource.change?.unknown, name))
+    .filter((name) => configuration.references(resource.block, [name]).targets.some(isIssued))
 }
 
 function holderOf({ resource, spec, provider }: Kind, sources: Sources, issued: ReadonlySet<string>): Holder {

@@ -1,6 +1,6 @@
-import { unique } from '../base/collections.js'
+import { groupBy, unique } from '../base/collections.js'
 import { instanceKeys } from '../plan/address.js'
-import type { Values } from '../plan/types.js'
+import type { Plan, Resource, Values } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
 import { REQUESTS } from '../providers/registry.js'
 import { requestedNames } from '../x509/request.js'
@@ -36,12 +36,27 @@ export function plannedNames({ resource, spec }: Holder, { plan, configuration }
   // The request is being remade, and its resource says with which names.
   const keys = instanceKeys(resource.address).join()
   for (const { block } of configuration.references(resource.block, spec.request).targets) {
-    const instances = plan.resources.filter((one) => one.block === block && one.change?.after)
-    const request = instances.find((one) => instances.length === 1 || instanceKeys(one.address).join() === keys)
+    const instances = requestsIn(plan).get(block)
+    const request = instances?.size === 1 ? [...instances.values()][0] : instances?.get(keys)
     const paths = REQUESTS.get(request?.type ?? '')?.names
     if (paths && !paths.some((path) => isMarked(request?.change?.unknown, path))) {
       return unique([...declaredNames(spec, resource.change?.after), ...textsAt(request?.change?.after, paths)])
     }
   }
   return undefined
+}
+
+const requestsOf = new WeakMap<Plan, Map<string, Map<string, Resource>>>()
+
+/** The signing requests that a plan keeps or makes, by block and then by instance keys. */
+function requestsIn(plan: Plan): Map<string, Map<string, Resource>> {
+  const known = requestsOf.get(plan)
+  if (known) return known
+  const requests = plan.resources.filter(({ type, change }) => REQUESTS.has(type) && change?.after)
+  const found = new Map<string, Map<string, Resource>>()
+  for (const [block, instances] of groupBy(requests, (one) => one.block)) {
+    found.set(block, new Map(instances.map((one) => [instanceKeys(one.address).join(), one])))
+  }
+  requestsOf.set(plan, found)
+  return found
 }

@@ -30,6 +30,10 @@ export class LayeredSettings implements Settings {
     return text === undefined ? undefined : text === 'true'
   }
 
+  list(path: string): unknown[] {
+    return valuesAt(currentValues(this.resource), path)
+  }
+
   has(attribute: string): boolean {
     return attribute in (currentValues(this.resource) ?? this.resource.change?.after ?? {})
   }

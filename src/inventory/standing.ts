@@ -79,6 +79,11 @@ function providerStatus({ spec }: Holder, values?: Values): Pick<Standing, 'stat
   return expired.includes(word) ? { status: 'expired', providerStatus: 'expired' } : undefined
 }
 
+/** Whether the service says in so many words that it has issued the certificate. */
+export function isActive({ resource, spec: { status } }: Holder): boolean {
+  return status !== undefined && textsAt(resource.before, [status.path]).some((word) => status.active?.includes(word))
+}
+
 /** The earliest of the dates at these paths. Providers write 0 or the year 1 for "not known". */
 export function dateAt(values: Values | undefined, paths: readonly string[] = []): number | undefined {
   const times = paths

@@ -1,5 +1,5 @@
 import { reachable } from '../base/collections.js'
-import { actionOf, differencesAt, isChanging, isCreated } from '../plan/changes.js'
+import { actionOf, changedPaths, differencesAt, isChanging, isCreated } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
 import type { ResourceType } from '../providers/types.js'
@@ -25,11 +25,16 @@ export function isIssuing({ resource, spec }: Holder): boolean {
 /** Whether the plan gives it another certificate than it has, or may. */
 export function getsNewCertificate(holder: Holder): boolean {
   const { resource, spec, now, next } = holder
-  if (spec.role === 'issuer') return isIssuing(holder)
+  if (spec.role === 'issuer') return isIssuing(holder) || isReissuedByService(holder)
   if (!isChanging(resource) || !resource.change?.after) return false
   if (isUnknown(holder) || differencesAt(resource, [...(spec.references ?? []), ...(spec.revision ?? [])]).length > 0)
     return true
   return next.leaves.some((leaf) => !now.leaves.includes(leaf))
+}
+
+function isReissuedByService({ resource, spec }: Holder): boolean {
+  if (!spec.reissuedBy || actionOf(resource) !== 'update') return false
+  return changedPaths(resource).some((path) => spec.reissuedBy?.(path))
 }
 
 /** Whether what it is handed is known only after the apply. */

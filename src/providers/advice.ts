@@ -12,7 +12,7 @@ export const CHANGING_NAME = {
 
 export const SECOND_RESOURCE = {
   advice:
-    'Its name is fixed, so `create_before_destroy` cannot work. Add the new certificate under another name, ' +
+    'Under a fixed name, `create_before_destroy` cannot work. Add the new certificate under another name, ' +
     'move its consumers, and remove the old one in a later apply.',
 }
 
@@ -21,3 +21,6 @@ export const ONE_AT_A_TIME = {
     'Only one can exist at a time, so `create_before_destroy` cannot work. Have the new certificate in place first, ' +
     'and switch at a time when a short gap is acceptable.',
 }
+
+export const SECOND_CERTIFICATE =
+  'Issue the new certificate as a second resource, move every consumer, and remove the old one later.'

@@ -1,6 +1,6 @@
 import parseDuration from 'parse-duration'
 import { DAY } from '../base/time.js'
-import { CREATE_FIRST, PREFIXED_NAME } from './advice.js'
+import { CREATE_FIRST, PREFIXED_NAME, SECOND_CERTIFICATE } from './advice.js'
 import type { Provider, ResourceType } from './types.js'
 
 const acm = {
@@ -19,7 +19,6 @@ function acmDuration(text = ''): number | undefined {
 
 export const aws: Provider = {
   name: 'aws',
-  evidence: 'planned',
   passThrough: ['aws_acm_certificate_validation'],
   resources: [
     {
@@ -84,7 +83,7 @@ export const aws: Provider = {
       renewal: { replaceable: true, createFirst: () => true },
       revocation: {
         applies: () => true,
-        advice: 'Issue the new certificate as a second resource, move every consumer, and remove the old one later.',
+        advice: SECOND_CERTIFICATE,
       },
     },
     {

@@ -6,6 +6,7 @@ import type { Pointer, Provider, ResourceType, Settings } from './types.js'
 
 const VERSIONLESS = 'Use `versionless_secret_id`, so that the service follows the latest version.'
 const FRONT_DOOR_VERSION = 'custom_https_configuration.azure_key_vault_certificate_secret_version'
+const FRONT_DOOR_SECRET = [FRONT_DOOR_VERSION, 'custom_https_configuration.azure_key_vault_certificate_secret_name']
 const API_HOSTS = ['gateway', 'proxy', 'management', 'portal', 'developer_portal', 'scm']
 
 /** A certificate and its secret share a name and a version. */
@@ -29,10 +30,12 @@ function frontDoorPointers(values: Values, path: string): Pointer[] {
 }
 
 function autoRenewWindow(settings: Settings, lifetime: number): number | undefined {
-  const action = 'certificate_policy.lifetime_action'
-  if (settings.text(`${action}.action.action_type`) !== 'AutoRenew') return undefined
-  const days = Number(settings.text(`${action}.trigger.days_before_expiry`))
-  const percentage = Number(settings.text(`${action}.trigger.lifetime_percentage`))
+  const action = settings
+    .list('certificate_policy.lifetime_action')
+    .find((one) => textsAt(one, ['action.action_type']).includes('AutoRenew'))
+  if (!action) return undefined
+  const days = Number(valuesAt(action, 'trigger.days_before_expiry')[0])
+  const percentage = Number(valuesAt(action, 'trigger.lifetime_percentage')[0])
   return days ? days * DAY : (lifetime * (100 - (percentage || 80))) / 100
 }
 
@@ -79,7 +82,6 @@ function apiHosts(prefix: string): Partial<ResourceType> {
 
 export const azurerm: Provider = {
   name: 'azurerm',
-  evidence: 'planned',
   pointer,
   resources: [
     {
@@ -89,6 +91,7 @@ export const azurerm: Provider = {
       input: ['certificate.contents'],
       password: ['certificate.password'],
       needsKey: 'inside-pkcs8',
+      expiryIsLive: true,
     },
     {
       ...keyVaultCertificate,
@@ -96,13 +99,15 @@ export const azurerm: Provider = {
       role: 'issuer',
       names: ['certificate_policy.x509_certificate_properties.subject_alternative_names.dns_names'],
       serviceWindow: autoRenewWindow,
+      reissuedBy: (path) => /^certificate_policy\.(?!lifetime_action)/.test(path),
     },
     {
       types: ['azurerm_nginx_certificate'],
       role: 'binding',
       references: ['key_vault_secret_id'],
       uniqueName: ['name', 'nginx_deployment_id'],
-      overlap: { advice: 'Upgrade azurerm to 3.61.0 or later, which updates it in place.' },
+      overlap: SECOND_RESOURCE,
+      inPlaceFrom: '3.61.0',
       needlessReplacements: [
         {
           paths: ['key_vault_secret_id', 'key_virtual_path', 'certificate_virtual_path'],
@@ -116,7 +121,7 @@ export const azurerm: Provider = {
       ...frontDoor,
       types: ['azurerm_frontdoor'],
       names: ['frontend_endpoint.host_name'],
-      references: [`frontend_endpoint.${FRONT_DOOR_VERSION}`],
+      references: FRONT_DOOR_SECRET.map((path) => `frontend_endpoint.${path}`),
       point: (values) => frontDoorPointers(values, 'frontend_endpoint.custom_https_configuration'),
       slow: { each: 'frontend_endpoint' },
       ignoredUpdates: [{ paths: [`frontend_endpoint.${FRONT_DOOR_VERSION}`], fixedIn: '2.20.0' }],
@@ -124,7 +129,7 @@ export const azurerm: Provider = {
     {
       ...frontDoor,
       types: ['azurerm_frontdoor_custom_https_configuration'],
-      references: [FRONT_DOOR_VERSION, 'custom_https_configuration.azure_key_vault_certificate_secret_name'],
+      references: FRONT_DOOR_SECRET,
       point: (values) => frontDoorPointers(values, 'custom_https_configuration'),
     },
     {

@@ -1,10 +1,9 @@
 import { DAY } from '../base/time.js'
-import { CREATE_FIRST } from './advice.js'
+import { CREATE_FIRST, SECOND_CERTIFICATE } from './advice.js'
 import type { Provider } from './types.js'
 
 export const cloudflare: Provider = {
   name: 'cloudflare',
-  evidence: 'source',
   resources: [
     {
       types: ['cloudflare_origin_ca_certificate'],
@@ -13,10 +12,12 @@ export const cloudflare: Provider = {
       request: ['csr'],
       names: ['hostnames'],
       expiry: ['expires_on'],
+      unread: ['csr', 'requested_validity'],
       renewal: {
         // Version 5 has no such argument, and so no renewal.
         window: (settings) => (settings.number('min_days_for_renewal') ?? 0) * DAY,
         windowSetting: 'min_days_for_renewal',
+        renewsAtEnd: (settings) => settings.has('min_days_for_renewal'),
         paths: ['expires_on'],
         steering: ['min_days_for_renewal'],
         hold: () => ({ attributes: { min_days_for_renewal: 0 } }),
@@ -25,7 +26,7 @@ export const cloudflare: Provider = {
       },
       revocation: {
         applies: () => true,
-        advice: 'Add `create_before_destroy`, and have every consumer in this root update in place.',
+        advice: SECOND_CERTIFICATE,
       },
     },
     {
@@ -36,6 +37,7 @@ export const cloudflare: Provider = {
       input: ['certificate', 'custom_ssl_options.certificate'],
       key: ['private_key', 'custom_ssl_options.private_key'],
       needsKey: 'beside',
+      findsChain: true,
       names: ['hosts'],
       expiry: ['expires_on'],
       status: { path: 'status', expired: ['expired'] },

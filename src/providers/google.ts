@@ -1,11 +1,14 @@
 import { DAY } from '../base/time.js'
 import { valuesAt } from '../plan/values.js'
 import { CHANGING_NAME, PREFIXED_NAME } from './advice.js'
-import type { Provider, ResourceType } from './types.js'
+import type { Provider, ResourceType, Settings } from './types.js'
 
 const VALIDITY = 'certificate_description.subject_description'
 
+const abandoned = (settings: Settings): boolean => settings.text('deletion_policy') === 'ABANDON'
+
 const managed = {
+  abandoned,
   role: 'issuer',
   names: ['managed.domains'],
   serviceWindow: () => 30 * DAY,
@@ -22,7 +25,6 @@ const managed = {
 
 export const google: Provider = {
   name: 'google',
-  evidence: 'schema',
   // A self link ends in the id, and a project may be given by its name or its number.
   pointer: (id) => ({ id: id.replace(/^.*\bprojects\/[^/]+\//, '') }),
   resources: [
@@ -36,6 +38,7 @@ export const google: Provider = {
       ids: ['self_link', 'id', 'name'],
       uniqueName: ['name'],
       overlap: PREFIXED_NAME,
+      abandoned,
     },
     {
       ...managed,
@@ -61,10 +64,9 @@ export const google: Provider = {
       needsKey: 'beside',
       ids: ['id'],
       uniqueName: ['name'],
-      overlap: {
-        ...CHANGING_NAME,
-        advice: `Upgrade google to 7.41.0 or later, which updates it in place. Or: ${CHANGING_NAME.advice}`,
-      },
+      overlap: CHANGING_NAME,
+      inPlaceFrom: '7.41.0',
+      abandoned,
     },
     {
       types: ['google_privateca_certificate'],
@@ -79,7 +81,7 @@ export const google: Provider = {
       uniqueName: ['name', 'pool', 'location'],
       overlap: CHANGING_NAME,
       revocation: {
-        applies: (settings) => settings.text('deletion_policy') !== 'ABANDON',
+        applies: (settings) => !abandoned(settings),
         advice: 'Set `deletion_policy = "ABANDON"` (google 7.33.0 or later) and apply that alone first.',
       },
     },

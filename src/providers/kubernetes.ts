@@ -14,7 +14,6 @@ const secret = {
 
 export const kubernetes: Provider = {
   name: 'kubernetes',
-  evidence: 'schema',
   resources: [
     {
       ...secret,

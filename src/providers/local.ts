@@ -2,7 +2,6 @@ import type { Provider } from './types.js'
 
 export const local: Provider = {
   name: 'local',
-  evidence: 'run',
   resources: [
     {
       types: ['local_file', 'local_sensitive_file'],

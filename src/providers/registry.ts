@@ -43,6 +43,11 @@ export const PASS_THROUGH = new Set(PROVIDERS.flatMap((provider) => provider.pas
 export const REQUESTS = new Map(PROVIDERS.flatMap((provider) => provider.requests ?? []).map((one) => [one.type, one]))
 export const ACCOUNTS = new Map(PROVIDERS.flatMap((provider) => provider.accounts ?? []).map((one) => [one.type, one]))
 
+/** A CA of a type that is not listed, such as `aws_acmpca_certificate_authority`. */
+export function isAuthorityType(type: string): boolean {
+  return type.endsWith('_certificate_authority')
+}
+
 /** Utility types that are not listed, and exist only in the state. */
 export function isUtility(type: string): boolean {
   return /^(?:terraform_data|null_resource|(?:random|time|tls|pkcs12)_.*)$/.test(type)

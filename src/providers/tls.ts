@@ -13,6 +13,7 @@ const certificate = {
     window: (settings) => (settings.number('early_renewal_hours') ?? 0) * HOUR,
     windowSetting: 'early_renewal_hours',
     flagged: (values) => values.ready_for_renewal === true,
+    renewsAtEnd: () => true,
     enable: 'early_renewal_hours = 720',
     paths: ['ready_for_renewal'],
     steering: ['early_renewal_hours'],
@@ -26,7 +27,6 @@ const certificate = {
 
 export const tls: Provider = {
   name: 'tls',
-  evidence: 'run',
   resources: [
     { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], names: NAMES },
     { ...certificate, types: ['tls_locally_signed_cert'], chain: ['ca_cert_pem'], request: ['cert_request_pem'] },

@@ -5,6 +5,8 @@ export interface Settings {
   number(attribute: string): number | undefined
   flag(attribute: string): boolean | undefined
   text(path: string): string | undefined
+  /** Every value at a path, as the resource has them now. */
+  list(path: string): unknown[]
   /** This provider version's schema has the attribute. */
   has(attribute: string): boolean
   /** The configuration is at hand and does not set the attribute. */
@@ -30,7 +32,7 @@ export interface Hold {
 
 /** Paths on which some provider versions do the wrong thing. */
 export interface Fault {
-  /** Leave out for any path. */
+  /** Leave out for any argument that the state has no value for. */
   paths?: string[]
   from?: string
   fixedIn?: string
@@ -45,11 +47,15 @@ export interface Renewal {
   /** The argument that sets the window. */
   windowSetting?: string
   /** Why the window cannot work, beyond being too long or too short. */
-  windowFault?(settings: Settings, renewAt: number): string | undefined
+  windowFault?(settings: Settings, renewAt: number): { why: string; fix: string } | undefined
   /** Whether the provider itself says "due". */
   flagged?(values: Values, now: number): boolean
   /** Whether an ordinary apply renews it inside its window. The default: if it has a window. */
   automatic?(settings: Settings): boolean
+  /** Whether an ordinary apply renews it once it has expired, even with no window. */
+  renewsAtEnd?(settings: Settings): boolean
+  /** It is renewed from its stored bytes, so that without them every plan fails. */
+  needsBytes?: boolean
   /** HCL that makes an ordinary apply renew it. */
   enable?: string
   /** Replacement or change on these paths is the provider renewing it. */
@@ -91,6 +97,10 @@ export interface ResourceType {
   password?: string[]
   /** The service refuses an input that comes without its key. */
   needsKey?: 'inside' | 'inside-pkcs8' | 'beside'
+  /** The service adds the intermediates by itself. */
+  findsChain?: boolean
+  /** Whether a change at this path makes the service issue anew, though the plan shows the old certificate. */
+  reissuedBy?(path: string): boolean
   /** A write-only input is sent only when one of these changes. */
   revision?: string[]
   /** Arguments that hold its signing request. */
@@ -120,6 +130,8 @@ export interface ResourceType {
   provisioning?: { advice: string; awaitedBy?: string }
   /** Destroying it revokes the certificate, and how to turn that off. */
   revocation?: { applies(settings: Settings): boolean; advice: string }
+  /** Whether destroying it leaves the object at the service. */
+  abandoned?(settings: Settings): boolean
   /** Destroying it loses its earlier versions. */
   keepsHistory?: boolean
   /** The service serves it for as long as it exists, so deleting it first is an outage. */
@@ -128,6 +140,10 @@ export interface ResourceType {
   uniqueName?: string[]
   /** How to have the new one exist before the old one goes, where plain `create_before_destroy` is not enough. */
   overlap?: { advice: string; hcl?: string }
+  /** The first version of the provider that takes a new certificate in place. */
+  inPlaceFrom?: string
+  /** Arguments that a refresh can leave empty in the state. */
+  unread?: string[]
   needlessReplacements?: Fault[]
   ignoredUpdates?: Fault[]
   /** Each endpoint takes many minutes to update. The path lists them, where one resource has several. */
@@ -139,8 +155,6 @@ export interface ResourceType {
 export interface Provider {
   /** As in a lock file, without host and namespace. */
   name: string
-  /** How far its facts were checked: applied for real, planned for real, against its schema, or from its source. */
-  evidence: 'run' | 'planned' | 'schema' | 'source'
   resources: ResourceType[]
   /** Reduces the several spellings of an id to one. */
   pointer?(id: string): Pointer

@@ -19,7 +19,7 @@ const renewal: Renewal = {
 
 const revocation: ResourceType['revocation'] = {
   applies: (settings) => settings.flag('revoke') === true || settings.flag('revoke_with_key') === true,
-  advice: 'Set `revoke = false` and apply that alone first, or give every consumer an in-place update.',
+  advice: 'Set `revoke = false` and apply that alone first.',
 }
 
 const issuer = {
@@ -32,7 +32,6 @@ const issuer = {
 
 export const vault: Provider = {
   name: 'vault',
-  evidence: 'run',
   resources: [
     {
       ...issuer,

@@ -7,7 +7,6 @@ const retires = (settings: Settings): boolean =>
 
 export const venafi: Provider = {
   name: 'venafi',
-  evidence: 'source',
   resources: [
     {
       types: ['venafi_certificate'],

@@ -1,32 +1,46 @@
 import { groupBy } from '../base/collections.js'
 import { code } from '../base/text.js'
-import { calendarDate } from '../base/time.js'
-import { getsNewCertificate } from '../inventory/transition.js'
+import { HOUR, calendarDate } from '../base/time.js'
+import { getsNewCertificate, isDue, isIssuing } from '../inventory/transition.js'
+import type { Certificate } from '../x509/certificate.js'
 import { pathAbove } from '../x509/chain.js'
 import type { Context, Draft } from './rule.js'
 import { originals } from './selection.js'
 import { theCertificate } from './wording.js'
 
+// A CA and a leaf of one lifetime, made in one apply, end moments apart.
+const LEEWAY = HOUR
+
 export function* chainExpiresFirst(context: Context): Iterable<Draft> {
+  const { holders, now } = context
+  const own = holders.filter(({ certificate, resource }) => certificate?.isCa && !resource.deposed)
   const authorities = groupBy(
-    context.holders.flatMap(({ certificate, resource }) =>
-      certificate?.isCa && !resource.deposed ? [certificate] : [],
-    ),
+    own.flatMap(({ certificate }) => certificate ?? []),
     ({ subject }) => subject,
   )
+  const renewing = new Set(own.filter(isIssuing).map(({ certificate }) => certificate))
   for (const holder of originals(context)) {
     const { leaves, all } = getsNewCertificate(holder) && holder.next.leaves.length > 0 ? holder.next : holder.now
+    const pool = [...all, ...all.flatMap(({ issuer }) => authorities.get(issuer) ?? [])]
+    const awaitsSuccessor = holder.spec.role === 'issuer' && isDue(holder)
     for (const leaf of leaves) {
-      const pool = [...all, ...all.flatMap(({ issuer }) => authorities.get(issuer) ?? [])]
-      // Checking signatures is slow, and most chains have nothing that ends early.
-      if (!pool.some(({ notAfter }) => notAfter < leaf.notAfter)) continue
-      const early = pathAbove(leaf, pool).find(({ notAfter }) => notAfter < leaf.notAfter)
-      if (!early) continue
+      const early = endingBefore(leaf.notAfter, leaf, pool)
+      const ca = early ?? (awaitsSuccessor ? endingBefore(now + leaf.notAfter - leaf.notBefore, leaf, pool) : undefined)
+      if (!ca || (!early && renewing.has(ca))) continue
+      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ends on ${calendarDate(ca.notAfter)}`
       yield {
         about: holder,
-        message: `The CA ${code(early.names[0] ?? early.subject)} ends on ${calendarDate(early.notAfter)}, before ${theCertificate(holder, context.now)}, which stops working then.`,
+        message: early
+          ? `${lead}, before ${theCertificate(holder, now)}, which stops working then.`
+          : `${lead}, so the successor of ${theCertificate(holder, now)} would outlive it. Some issuers refuse that.`,
         fix: 'Renew the CA first, then reissue the certificate under it.',
       }
     }
   }
+}
+
+function endingBefore(time: number, leaf: Certificate, pool: readonly Certificate[]): Certificate | undefined {
+  const isEarly = (one: Certificate): boolean => one !== leaf && one.notAfter < time - LEEWAY
+  // Checking signatures is slow, and most chains have nothing that ends early.
+  return pool.some(isEarly) ? pathAbove(leaf, pool).find(isEarly) : undefined
 }

@@ -2,12 +2,16 @@ import { blockOf } from '../plan/address.js'
 import type { Check } from '../plan/types.js'
 import type { Context } from './rule.js'
 
-const CERTIFICATE_WORDS = /cert(?!ain)|tls|ssl|x509|pki|acme|renew|expir/i
+const CERTIFICATE_WORDS = /cert(?!ain)|(?<![a-z])(?:m?tls|ssl|x509|pki|acme)(?![a-z])/i
+// Tokens and passwords expire too.
+const EXPIRY_WORDS = /renew|expir/i
 
 /** Plan JSON does not hold a condition's expression: without the files, its name and message have to tell. */
 export function isAboutCertificate({ kind, address, messages }: Check, context: Context): boolean {
   if (kind === 'resource' && context.byBlock.has(blockOf(address))) return true
-  if (CERTIFICATE_WORDS.test([address, ...messages].join(' '))) return true
+  const words = [address, ...messages].join(' ')
+  if (CERTIFICATE_WORDS.test(words)) return true
+  if (kind !== 'resource' && context.holders.length > 0 && EXPIRY_WORDS.test(words)) return true
   const source = kind === 'check' ? context.sourceOf(address) : undefined
   return (
     source !== undefined &&

@@ -2,7 +2,7 @@ import { append, lazy, unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
 import { idsOf } from '../inventory/links.js'
 import { getsNewCertificate } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import type { Holder, Link } from '../inventory/types.js'
 import { actionOf, isChanging, isDestroyed, isDestroyedFirst } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { eachText } from '../plan/values.js'
@@ -13,38 +13,59 @@ import { awaitsCertificate } from './unbind-before-issue.js'
 import { named, overlapFix, theCertificate } from './wording.js'
 
 export function* deleteInUse(context: Context): Iterable<Draft> {
-  const doomed = context.holders.filter(({ resource, spec }) => isDestroyed(resource) && (spec.ids ?? spec.alwaysInUse))
+  const doomed = context.holders.filter(isDeleted)
   const mentions = lazy(() => mentionsOf(doomed, context))
   for (const holder of doomed) {
-    const { resource, spec } = holder
-    if (collides(holder)) continue
-    const first = isDestroyedFirst(resource) && !resource.deposed
-    const linked = holder.consumers
-      .filter(({ holds, consumer }) => holds && consumer.now.pointers.length > 0)
-      .filter(({ consumer }) => first || !getsNewCertificate(consumer))
-      .map(({ consumer }) => consumer.resource)
-    const others = (mentions().get(holder) ?? []).filter((user) => first || !isChanging(user))
-    // Terraform destroys a dependant before what it depends on.
-    const users = [...linked, ...others].filter((user) => !(first ? isDestroyedFirst(user) : isDestroyed(user)))
-    const itself = spec.alwaysInUse && actionOf(resource) === 'delete-create' && !awaitsCertificate(holder)
+    const first = goesFirst(holder)
+    const users = usersOf(holder, mentions().get(holder) ?? [])
+    const itself =
+      holder.spec.alwaysInUse && actionOf(holder.resource) === 'delete-create' && !awaitsCertificate(holder)
     if (users.length === 0 && !itself) continue
     const who = itself ? 'the service' : codeList(users.map(({ id }) => id))
     yield {
       about: holder,
-      message: `${named(holder)} is deleted while ${who} still uses it. The delete hangs or fails, or ${theCertificate(holder, context.now)} goes out of service.`,
+      message: `${named(holder)} is deleted while in use by ${who}. The delete hangs or fails, or ${theCertificate(holder, context.now)} goes out of service.`,
       order: first
-        ? [`destroy ${named(holder)}, still in use`, `only then move ${who}`]
-        : [`leave ${who} on the old one`, `destroy ${named(holder)}`],
+        ? [`destroy ${named(holder)}`, `only then give ${who} another certificate`]
+        : [`leave ${who} on the old certificate`, `destroy ${named(holder)}`],
       ...fixFor(holder, first),
     }
   }
 }
 
+/** Whether the apply removes it from a service. Under a name that collides, it stops before that. */
+function isDeleted(holder: Holder): boolean {
+  const { resource, spec, stored } = holder
+  if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false
+  return !collides(holder) && !spec.abandoned?.(stored)
+}
+
+function goesFirst({ resource }: Holder): boolean {
+  return isDestroyedFirst(resource) && !resource.deposed
+}
+
+/**
+ * Whether the stored certificate goes before its consumer has another. Replacing the consumer too is no help: with
+ * both gone, a failed upload leaves nothing to go back to.
+ */
+export function losesItsStore({ source, consumer, holds }: Link): boolean {
+  if (!holds || consumer.now.pointers.length === 0 || !isDeleted(source)) return false
+  if (actionOf(consumer.resource) === 'delete') return false
+  return goesFirst(source) || !getsNewCertificate(consumer)
+}
+
+function usersOf(holder: Holder, mentions: readonly Resource[]): Resource[] {
+  // Terraform destroys a dependant before what it depends on.
+  const staying = mentions.filter((user) => (goesFirst(holder) ? !isDestroyedFirst(user) : !isChanging(user)))
+  return [...holder.consumers.filter(losesItsStore).map(({ consumer }) => consumer.resource), ...staying]
+}
+
 function fixFor(holder: Holder, first: boolean): Pick<Draft, 'fix' | 'hcl'> {
-  if (!first)
+  if (!first) {
     return {
       fix: 'Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`.',
     }
+  }
   return actionOf(holder.resource) === 'delete'
     ? { fix: 'Detach it in one apply, and delete it in the next.' }
     : overlapFix(holder)
@@ -54,8 +75,7 @@ function fixFor(holder: Holder, first: boolean): Pick<Draft, 'fix' | 'hcl'> {
 function mentionsOf(doomed: readonly Holder[], { plan, byAddress }: Context): Map<Holder, Resource[]> {
   const owners = new Map<string, Holder>()
   for (const holder of doomed) {
-    // A bare name could be anything's.
-    for (const { id } of idsOf(holder)) if (id.length >= 20 && /[:/]/.test(id)) owners.set(id, holder)
+    for (const { id } of idsOf(holder)) if (isDistinctive(id)) owners.set(id, holder)
   }
   const found = new Map<Holder, Resource[]>()
   const providers = unique([...owners.values()].map(({ provider }) => provider))
@@ -63,13 +83,19 @@ function mentionsOf(doomed: readonly Holder[], { plan, byAddress }: Context): Ma
     if (resource.mode !== 'managed' || byAddress.has(resource.address) || !isRemote(resource)) continue
     const used = new Set<Holder | undefined>()
     eachText(resource.before, (text) => {
-      for (const word of text.length < 20 ? [] : text.split(/[^\w:/.@+=-]+/)) {
+      if (!isDistinctive(text)) return
+      for (const word of text.split(/[^\w:/.@+=-]+/)) {
         for (const provider of providers) used.add(owners.get(provider?.pointer?.(word).id ?? word))
       }
     })
     for (const holder of used) if (holder) append(found, holder, resource)
   }
   return found
+}
+
+/** A bare name could be anything's. */
+function isDistinctive(id: string): boolean {
+  return id.length >= 20 && /[:/]/.test(id)
 }
 
 function isRemote({ type }: Resource): boolean {

@@ -1,5 +1,5 @@
 import type { Holder } from '../inventory/types.js'
-import { overlaps } from '../plan/values.js'
+import { isEmpty, overlaps, valuesAt } from '../plan/values.js'
 import type { Fault } from '../providers/types.js'
 
 /** Whether the provider's version has a fault; undefined where the version is not known. */
@@ -9,6 +9,6 @@ export function hasFault({ settings }: Holder, { from, fixedIn }: Fault): boolea
   return started === undefined || fixed === undefined ? undefined : started && !fixed
 }
 
-export function coversPath({ paths }: Fault, path: string): boolean {
-  return paths?.some((known) => overlaps(known, path)) ?? true
+export function coversPath({ resource }: Holder, { paths }: Fault, path: string): boolean {
+  return paths?.some((known) => overlaps(known, path)) ?? isEmpty(valuesAt(resource.before, path))
 }

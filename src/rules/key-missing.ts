@@ -4,10 +4,14 @@ import type { Context, Draft } from './rule.js'
 import { issuerOutputs, uploads, type Upload } from './uploads.js'
 import { named, theCertificate } from './wording.js'
 
+export function missingKey(upload: Upload, context: Context): Omit<Draft, 'about'> | undefined {
+  return upload.holder.spec.needsKey === 'beside' ? missingBeside(upload, context) : missingInside(upload, context)
+}
+
 export function* keyMissing(context: Context): Iterable<Draft> {
   for (const upload of uploads(context)) {
     const { holder, inputs } = upload
-    const draft = holder.spec.needsKey === 'beside' ? missingBeside(upload, context) : missingInside(upload, context)
+    const draft = missingKey(upload, context)
     if (draft) yield { about: holder, ...draft }
     if (
       holder.spec.needsKey === 'inside-pkcs8' &&
@@ -55,13 +59,12 @@ function missingBeside({ holder, inputs, key, unknownAt }: Upload, context: Cont
   if (unknownAt(paths) || key.keys.length > 0 || !inputs.some(({ certificates }) => certificates.length > 0))
     return undefined
   // A key that the plan does not show may be write-only, or stored as a hash.
-  const writeOnly = Object.keys(resource.change?.after ?? {}).some(
-    (name) =>
-      /_wo(?:_|$)/.test(name) && (resource.change?.after?.[name] ?? context.configuration.isSet(resource.block, name)),
+  const after = resource.change?.after ?? {}
+  const writeOnly = Object.keys(after).some(
+    (name) => /_wo(?:_|$)/.test(name) && (after[name] ?? context.configuration.isSet(resource.block, name)),
   )
-  const given = textsAt(resource.change?.after, paths)
-  if (writeOnly || (given.length > 0 && key.certificates.length === 0) || (given.length === 0 && !spec.serves))
-    return undefined
+  const plainlyNone = textsAt(after, paths).length > 0 ? key.certificates.length > 0 : spec.serves
+  if (writeOnly || !plainlyNone) return undefined
   return {
     message: `${named(holder)} is given ${theCertificate(holder, context.now)} without its private key.`,
     fix: `Set ${codeList([paths[0]?.replace('\\', '') ?? 'the key'])} to the key that the certificate was issued for.`,

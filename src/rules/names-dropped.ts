@@ -2,46 +2,55 @@ import { codeList } from '../base/text.js'
 import { declaredNames, namesOf, plannedNames } from '../inventory/names.js'
 import { getsNewCertificate, isIssuing, upstream } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
+import { isMarked } from '../plan/values.js'
 import { covers } from '../x509/certificate.js'
 import type { Context, Draft } from './rule.js'
-import { named } from './wording.js'
+import { named, theCertificate } from './wording.js'
 
 export function* namesDropped(context: Context): Iterable<Draft> {
   for (const holder of context.holders) {
-    if (!holder.resource.before || !getsNewCertificate(holder)) continue
+    if (!holder.resource.before || holder.certificate?.isCa || !getsNewCertificate(holder)) continue
     const [before, after] = namesBeforeAndAfter(holder, context)
-    const dropped = after?.length ? before.filter((name) => !covers(after, name)) : []
+    const dropped = after?.length ? before.filter((name) => isHost(name) && !covers(after, name)) : []
     if (dropped.length === 0) continue
     yield {
       about: holder,
-      message: `The new certificate of ${named(holder)} no longer covers ${codeList(dropped)}. Clients of that name will refuse it.`,
+      message: `${named(holder)} swaps ${theCertificate(holder, context.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
       fix: 'Put the name back, or make sure that it is out of use or served by another certificate.',
     }
   }
 }
 
-function namesBeforeAndAfter(holder: Holder, context: Context): [string[], string[] | undefined] {
-  const { spec, resource, now, next, sources } = holder
-  if (spec.role === 'issuer') return [declaredNames(spec, resource.before), plannedNames(holder, context)]
-  if (now.leaves.length > 0 && next.leaves.length > 0) {
-    return [now.leaves.flatMap(({ names }) => names), next.leaves.flatMap(({ names }) => names)]
+/** A common name may be any label. */
+function isHost(name: string): boolean {
+  return !/\s/.test(name)
+}
+
+type BeforeAndAfter = [before: string[], after: string[] | undefined]
+
+function namesBeforeAndAfter(holder: Holder, context: Context): BeforeAndAfter {
+  const { spec, resource, certificate, now, next } = holder
+  if (spec.role === 'issuer') {
+    // A CA may add names of its own, so the bytes count only where the state has lost the request.
+    const declared = declaredNames(spec, resource.before)
+    return [declared.length > 0 ? declared : (certificate?.names ?? []), plannedNames(holder, context)]
   }
-  // A binding that moves from one certificate to another. If it stays with its source, that source is judged.
+  if (now.leaves.length === 0 || next.leaves.length === 0) return namesAcrossMove(holder, context)
+  // A gateway holds several, and the plan may show the bytes of only some.
+  const partly = next.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path))
+  return [now.leaves.flatMap(({ names }) => names), partly ? undefined : next.leaves.flatMap(({ names }) => names)]
+}
+
+/** A binding that moves from one certificate to another. If it stays with its source, that source is judged. */
+function namesAcrossMove({ now, next, sources }: Holder, context: Context): BeforeAndAfter {
+  const [pointer, ...more] = now.pointers
+  if (!pointer || more.length > 0 || next.pointers.some(({ id }) => id === pointer.id)) return [[], []]
   const left = sources.filter(({ holds }) => holds).map(({ source }) => source)
   const joined = sources.filter(({ holds }) => !holds).map(({ source }) => source)
-  const keepsOne = now.pointers.some(({ id }) => next.pointers.some((kept) => kept.id === id))
-  if (
-    keepsOne ||
-    now.pointers.length !== 1 ||
-    joined.some(({ resource: { address } }) => left.some((one) => one.resource.address === address))
-  )
-    return [[], []]
+  if (joined.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []]
   const planned = joined.map((source) => {
     const issuer = [source, ...upstream(source)].find(isIssuing)
-    return issuer ? plannedNames(issuer, context) : namesOf(source)
+    return (issuer ? plannedNames(issuer, context) : namesOf(source)) ?? []
   })
-  return [
-    left.flatMap(namesOf),
-    planned.every((names) => names?.length) ? planned.flatMap((names) => names ?? []) : undefined,
-  ]
+  return [left.flatMap(namesOf), planned.every((names) => names.length > 0) ? planned.flat() : undefined]
 }

@@ -2,11 +2,19 @@ import { codeList } from '../base/text.js'
 import { plansRenewal } from '../inventory/standing.js'
 import { isDue, revokesOnDestroy, serves } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
-import { attributeOf, compare, differencesAt, isDestroyedFirst, isReplaced, type Difference } from '../plan/changes.js'
-import { allTexts, overlaps, valuesAt } from '../plan/values.js'
+import {
+  attributeOf,
+  compare,
+  differencesAt,
+  isDestroyed,
+  isDestroyedFirst,
+  isReplaced,
+  type Difference,
+} from '../plan/changes.js'
+import { allTexts, isEmpty, overlaps, valuesAt } from '../plan/values.js'
 import { coversPath, hasFault } from './faults.js'
 import type { Context, Draft } from './rule.js'
-import { named, providerVersion, theCertificate } from './wording.js'
+import { named, providerVersion, sentence, theCertificate, upgradeTo } from './wording.js'
 
 interface Explanation {
   why: string
@@ -18,11 +26,11 @@ export function* needlessReplacement({ holders, now }: Context): Iterable<Draft>
   for (const holder of holders) {
     const explanation = explanationOf(holder)
     if (!explanation) continue
-    const loss = lossOf(holder)
+    const loss = lossOf(holder, theCertificate(holder, now))
     yield {
       about: holder,
       severity: loss ? 'block' : 'warn',
-      message: `${named(holder)}, with ${theCertificate(holder, now)}, is replaced for no good reason: ${explanation.why}.${loss ? ` ${loss}` : ''}`,
+      message: `${named(holder)} is ${isReplaced(holder.resource) ? 'replaced' : 'reissued'} only because ${explanation.why}. ${sentence(loss ?? `${theCertificate(holder, now)} did not need it`)}.`,
       order: isDestroyedFirst(holder.resource) ? [`destroy ${named(holder)}`, `create ${named(holder)}`] : undefined,
       fix: explanation.fix,
       hcl: explanation.hcl,
@@ -30,21 +38,22 @@ export function* needlessReplacement({ holders, now }: Context): Iterable<Draft>
   }
 }
 
-function lossOf(holder: Holder): string | undefined {
+function lossOf(holder: Holder, subject: string): string | undefined {
   const { spec, resource, certificate } = holder
-  if (spec.keepsHistory) return 'Its earlier versions are purged with it.'
-  if (revokesOnDestroy(holder)) return 'The present one is revoked.'
-  if (spec.role === 'issuer' && certificate?.isCa) return 'It is a CA, so everything that trusts it is affected.'
-  return serves(holder) && isDestroyedFirst(resource) ? 'It is deleted from a live service first.' : undefined
+  if (!isDestroyed(resource)) return undefined
+  if (spec.keepsHistory) return `that purges ${subject}, with all its earlier versions`
+  if (revokesOnDestroy(holder)) return `that revokes ${subject}`
+  if (spec.role === 'issuer' && certificate?.isCa) return `${subject} is a CA, so everything that trusts it is affected`
+  return serves(holder) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : undefined
 }
 
 export function explanationOf(holder: Holder): Explanation | undefined {
   const { resource, spec } = holder
-  if (resource.tainted || (spec.role === 'issuer' && isDue(holder))) return undefined
+  if (resource.tainted || (spec.renewal && isDue(holder))) return undefined
   const paths = isReplaced(resource) ? (resource.change?.forcedBy ?? []) : []
   if (plansRenewal(holder) && onlyRenews(holder, paths)) {
     return {
-      why: 'the provider renews it although it is not due',
+      why: 'its provider wrongly takes it for due',
       fix: 'Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA.',
     }
   }
@@ -62,30 +71,33 @@ function onlyRenews({ resource, spec }: Holder, forcedBy: readonly string[]): bo
 function faultOn(holder: Holder, path: string): Explanation | undefined {
   // The last fault that fits is the one fixed latest.
   const fault = holder.spec.needlessReplacements?.findLast(
-    (one) => coversPath(one, path) && (hasFault(holder, one) ?? one.evident),
+    (one) => coversPath(holder, one, path) && (hasFault(holder, one) ?? one.evident),
   )
-  if (!fault) return undefined
+  if (!fault?.fixedIn) return undefined
   return {
     why: `${providerVersion(holder)} forces a replacement on ${codeList([path])}`,
-    fix: `Upgrade ${holder.provider?.name ?? 'the provider'} to ${fault.fixedIn ?? 'its latest version'} or later, which does not replace it for that.`,
+    fix: `${upgradeTo(holder, fault.fixedIn)}, which does not replace it for that.`,
   }
 }
 
-function harmlessChangeOn({ resource }: Holder, path: string, all: readonly string[]): Explanation | undefined {
+function harmlessChangeOn({ resource, spec }: Holder, path: string, all: readonly string[]): Explanation | undefined {
   const changes = differencesAt(resource, [path])
   if (changes.some(({ unknown }) => unknown)) return undefined
   const attributes = [...new Set(all.map(attributeOf))]
   const hcl = `lifecycle {\n  ignore_changes = [${attributes.join(', ')}]\n}`
   const wanted = valuesAt(resource.change?.after, path)
+  if ((resource.change?.importing || spec.unread?.includes(path)) && isEmpty(valuesAt(resource.before, path))) {
+    return { why: `the provider could not read ${codeList(attributes)} back`, fix: 'Ignore the attribute.', hcl }
+  }
   const drifted =
     resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path))
   if (drifted && compare(valuesAt(resource.recorded, path), wanted).length === 0) {
     const fix = 'Make the configuration match what the service reports, or ignore the attribute.'
-    return { why: `${codeList(attributes)} drifted at the service, and the configuration did not change`, fix, hcl }
+    return { why: `${codeList(attributes)} drifted at the service`, fix, hcl }
   }
   if (!changes.every(isCosmetic) && !isReordered(valuesAt(resource.before, path), wanted)) return undefined
   const fix = 'Write the value as the state has it, or ignore the attribute.'
-  return { why: `${codeList(attributes)} differs only in case, spacing, order or an empty default`, fix, hcl }
+  return { why: `${codeList(attributes)} changed in nothing but case, spacing, order or an empty default`, fix, hcl }
 }
 
 function isCosmetic({ before, after }: Difference): boolean {

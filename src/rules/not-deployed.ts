@@ -1,32 +1,21 @@
 import { code } from '../base/text.js'
 import { HOUR, calendarDate } from '../base/time.js'
+import { payloadsAt } from '../inventory/contents.js'
 import { dateAt } from '../inventory/standing.js'
+import { getsNewCertificate } from '../inventory/transition.js'
+import type { Holder, Link } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
+import { leavesOf } from '../x509/chain.js'
 import { expectedAt, servesCurrent } from './endpoints.js'
 import type { Context, Draft } from './rule.js'
 import { allNamed, named, theCertificate } from './wording.js'
 
 export function* notDeployed(context: Context): Iterable<Draft> {
   for (const holder of context.holders) {
-    const { resource, spec, certificate, sources } = holder
-    if (actionOf(resource) === 'delete' || resource.deposed) continue
-    const link = sources.find(({ stale }) => stale)
-    // In a plan, a pinned version is `consumer-lags`.
-    if (link && (context.scanning || !link.pinned)) {
-      yield {
-        about: holder,
-        message: `${named(link.source)} has a newer certificate, but ${named(holder)} still has the old one.`,
-        fix: (link.pinned ? spec.unpin : undefined) ?? 'Run certgate `renew` or `apply`, which deploys it.',
-      }
-    }
-    const reported = spec.expiryIsLive ? dateAt(resource.before, spec.expiry) : undefined
-    if (reported && certificate && reported < certificate.notAfter - HOUR) {
-      yield {
-        about: holder,
-        message: `The state of ${named(holder)} records ${theCertificate(holder, context.now)}, but the service has one that ends on ${calendarDate(reported)}.`,
-        fix: 'The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource.',
-      }
-    }
+    if (actionOf(holder.resource) === 'delete' || holder.resource.deposed) continue
+    const link = holder.sources.find((one) => one.stale && (context.scanning || isLeftOver(one)))
+    const draft = link ? behindItsSource(link, context) : refusedUpload(holder)
+    if (draft) yield draft
   }
   for (const handshake of context.handshakes) {
     const expected = expectedAt(handshake, context)
@@ -36,5 +25,33 @@ export function* notDeployed(context: Context): Iterable<Draft> {
       message: `${code(handshake.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that ends on ${calendarDate(handshake.served.notAfter)}.`,
       fix: 'Reload or restart the service, and check that it reads the certificate that Terraform manages.',
     }
+  }
+}
+
+/** In a plan, a pinned version is `consumer-lags`, and a binding that leaves a foreign id is the change itself. */
+function isLeftOver({ source, consumer, pinned }: Link): boolean {
+  return !pinned && (consumer.now.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer))
+}
+
+function behindItsSource({ source, consumer, pinned }: Link, { now }: Context): Draft {
+  const old = consumer.certificate ? theCertificate(consumer, now) : 'the old one'
+  return {
+    about: consumer,
+    message: `${named(source)} has a newer certificate, but ${named(consumer)} still has ${old}.`,
+    fix: (pinned ? consumer.spec.unpin : undefined) ?? 'Run certgate `renew` or `apply`, which deploys it.',
+  }
+}
+
+/** Some providers save an upload to the state even when the service refused it. */
+function refusedUpload(holder: Holder): Draft | undefined {
+  const { resource, spec } = holder
+  const reported = spec.expiryIsLive ? dateAt(resource.before, spec.expiry) : undefined
+  if (reported === undefined) return undefined
+  const [sent] = leavesOf(payloadsAt(resource.before, spec.input, spec).flatMap(({ certificates }) => certificates))
+  if (!sent || reported >= sent.notAfter - HOUR) return undefined
+  return {
+    about: holder,
+    message: `The state of ${named(holder)} records an upload that ends on ${calendarDate(sent.notAfter)}, but the service has a certificate that ends on ${calendarDate(reported)}.`,
+    fix: 'The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource.',
   }
 }

@@ -3,6 +3,7 @@ import { carriesCertificate } from '../inventory/holders.js'
 import { getsNewCertificate, revokesOnDestroy } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
 import { actionOf, isDestroyed, isDestroyedFirst } from '../plan/changes.js'
+import { CREATE_FIRST } from '../providers/advice.js'
 import { laggards } from './consumer-lags.js'
 import type { Context, Draft } from './rule.js'
 import { allNamed, named, theCertificate } from './wording.js'
@@ -22,11 +23,19 @@ export function* revokeWhileServed(context: Context): Iterable<Draft> {
       message: `Destroying ${named(holder)} revokes ${theCertificate(holder, context.now)} ${danger}.`,
       order: [
         `destroy ${named(holder)}, which revokes it`,
-        'clients that check revocation refuse it until every consumer has moved',
+        'leave clients that check revocation to refuse it, until every consumer has moved',
       ],
-      fix: spec.revocation?.advice ?? '',
+      ...fixFor(holder),
     }
   }
+}
+
+function fixFor({ resource, spec, stored, consumers }: Holder): Pick<Draft, 'fix' | 'hcl'> {
+  const advice = spec.revocation?.advice ?? ''
+  const orderHelps =
+    actionOf(resource) === 'delete-create' && consumers.length > 0 && spec.renewal?.createFirst?.(stored)
+  if (!orderHelps) return { fix: advice }
+  return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST }
 }
 
 function dangerOf(holder: Holder, exported: boolean): string | undefined {
@@ -36,7 +45,7 @@ function dangerOf(holder: Holder, exported: boolean): string | undefined {
   if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
     return `before ${allNamed(staying)} can move off it`
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
-  if (behind.length > 0) return `while ${allNamed(behind)} stays on it`
+  if (behind.length > 0) return `while it is still held by ${allNamed(behind)}`
   if (resource.deposed) return undefined
   if (exported) return 'while an output hands it to consumers outside this root'
   return consumers.length === 0

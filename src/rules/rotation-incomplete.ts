@@ -1,5 +1,6 @@
 import { code, codeList } from '../base/text.js'
 import { downstream, exists, upstream } from '../inventory/transition.js'
+import type { Holder } from '../inventory/types.js'
 import { missingBlocks } from './missing.js'
 import type { Context, Draft } from './rule.js'
 
@@ -8,15 +9,8 @@ const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, r
 export function* rotationIncomplete(context: Context): Iterable<Draft> {
   const reported = new Set<string>()
   for (const holder of context.holders) {
-    const { address, block, deposed, tainted, before, recorded } = holder.resource
-    const gone = !before && recorded && !exists(holder)
-    const state = deposed
-      ? 'has an old object left over (deposed)'
-      : tainted
-        ? 'is tainted'
-        : gone
-          ? 'was deleted outside Terraform'
-          : ''
+    const { address, block } = holder.resource
+    const state = halfDone(holder, context)
     if (!state) continue
     reported.add(block)
     yield { about: holder, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX }
@@ -34,15 +28,20 @@ export function* rotationIncomplete(context: Context): Iterable<Draft> {
   }
 }
 
+function halfDone(holder: Holder, { plan, configuration }: Context): string | undefined {
+  const { block, deposed, tainted, recorded, change } = holder.resource
+  if (deposed) return 'has an old object left over (deposed)'
+  if (tainted) return 'is tainted'
+  const wanted = plan.kind === 'plan' ? change !== undefined : configuration.blocks.has(block)
+  return recorded && wanted && !exists(holder) ? 'was deleted outside Terraform' : undefined
+}
+
 /** Only a normal plan knows which instances a `count` or `for_each` should have. */
 function* lostInstances({ holders }: Context): Iterable<Draft> {
   for (const holder of holders) {
     const neighbours = exists(holder) ? [] : [...upstream(holder), ...downstream(holder)].filter(exists)
-    if (neighbours.length > 0)
-      yield lost(
-        holder.resource.address,
-        neighbours.map(({ resource }) => resource.address),
-      )
+    const addresses = neighbours.map(({ resource }) => resource.address)
+    if (addresses.length > 0) yield lost(holder.resource.address, addresses)
   }
 }
 

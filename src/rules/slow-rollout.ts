@@ -1,12 +1,15 @@
-import { getsNewCertificate } from '../inventory/transition.js'
+import { exists, getsNewCertificate } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
 import { compare } from '../plan/changes.js'
 import { isMarked, valuesAt } from '../plan/values.js'
 import type { Context, Draft } from './rule.js'
+import { isIgnoredUpdate } from './silent-no-op.js'
 import { allNamed } from './wording.js'
 
 export function* slowRollout({ holders, slowRollout: threshold }: Context): Iterable<Draft> {
-  const slow = holders.filter((holder) => holder.spec.slow && getsNewCertificate(holder))
+  const slow = holders.filter(
+    (holder) => holder.spec.slow && exists(holder) && getsNewCertificate(holder) && !isIgnoredUpdate(holder),
+  )
   const endpoints = slow.reduce((sum, holder) => sum + changedEndpoints(holder), 0)
   if (!slow[0] || endpoints < threshold) return
   yield {

@@ -10,19 +10,12 @@ const PREVENT = 'lifecycle {\n  prevent_destroy = true\n}'
 
 export function* trustRootReplaced({ holders, plan, now }: Context): Iterable<Draft> {
   for (const holder of holders) {
-    const { resource, spec, certificate } = holder
-    if (
-      spec.role !== 'issuer' ||
-      !(certificate?.isCa ?? spec.isAuthority) ||
-      !isDestroyed(resource) ||
-      resource.deposed
-    )
-      continue
+    if (!isDestroyed(holder.resource) || holder.resource.deposed || !isAuthority(holder)) continue
     const leaves = holders.filter((leaf) => leaf !== holder && isLiveLeafOf(leaf, holder, now))
     if (leaves.length === 0) continue
     yield {
       about: holder,
-      message: `${named(holder)} is a CA, ${theCertificate(holder, now)}, and is destroyed while ${allNamed(leaves)} still depends on it. Clients that trust only the old CA will refuse what the new one signs.`,
+      message: `${named(holder)} is destroyed, and with it ${theCertificate(holder, now)}, the CA of ${allNamed(leaves)}. Clients that trust only the old CA will refuse what the new one signs.`,
       fix: 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.',
       hcl: PREVENT,
     }
@@ -37,6 +30,11 @@ export function* trustRootReplaced({ holders, plan, now }: Context): Iterable<Dr
       hcl: PREVENT,
     }
   }
+}
+
+/** A store with a copy of a CA is not the CA. */
+function isAuthority({ spec, certificate }: Holder): boolean {
+  return spec.isAuthority === true || (spec.role === 'issuer' && certificate?.isCa === true)
 }
 
 function isLiveLeafOf({ resource, now: contents }: Holder, authority: Holder, now: number): boolean {

@@ -17,26 +17,25 @@ export function* unbindBeforeIssue({ holders, now }: Context): Iterable<Draft> {
         `issue ${issuer ? named(issuer) : 'the certificate'}, which can fail`,
         `create ${named(holder)}`,
       ],
-      fix: `Let certgate \`apply\` and \`renew\` run it: they issue first. To make a plain apply safe: ${fix} (On the certificate alone, \`create_before_destroy\` does not help.)`,
+      fix: `Apply it with certgate \`apply\` or \`renew\`, which issue first. Or change ${named(holder)}; \`create_before_destroy\` on the certificate alone does not help. ${fix}`,
       hcl,
     }
   }
 }
 
 export function isUnboundFirst(holder: Holder): boolean {
-  const { resource, now } = holder
-  return serves(holder) && actionOf(resource) === 'delete-create' && now.leaves.length + now.pointers.length > 0
+  if (!serves(holder) || actionOf(holder.resource) !== 'delete-create') return false
+  // A type that nobody listed may be a whole machine, replaced for reasons of its own.
+  return holder.provider ? holder.now.leaves.length + holder.now.pointers.length > 0 : getsNewCertificate(holder)
 }
 
 /** An unknown id is no wait for a certificate if the store behind it already has the bytes in hand. */
 export function awaitsCertificate(holder: Holder): boolean {
   if (!isUnknown(holder)) return false
   const sources = upstream(holder)
-  if (
-    sources.some(
-      (source) => isIssuing(source) || (getsNewCertificate(source) && isUnknown(source) && !source.next.leaves.length),
-    )
-  )
-    return true
-  return sources.length === 0
+  return sources.length === 0 || sources.some((source) => isIssuing(source) || lacksNewBytes(source))
+}
+
+function lacksNewBytes(store: Holder): boolean {
+  return getsNewCertificate(store) && isUnknown(store) && store.next.leaves.length === 0
 }

@@ -3,7 +3,7 @@ import { referencesThrough } from '../inventory/links.js'
 import type { Holder, Inventory } from '../inventory/types.js'
 import { differencesAt, isChanging, isCreated } from '../plan/changes.js'
 import type { Reference } from '../plan/configuration.js'
-import { isMarked } from '../plan/values.js'
+import { isMarked, textsAt } from '../plan/values.js'
 import { listingsOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
 import { merged, type Payload } from '../x509/payload.js'
@@ -13,6 +13,8 @@ export interface Upload {
   holder: Holder
   /** One for each certificate input; none while they are unknown. */
   inputs: Payload[]
+  /** The certificate and chain arguments, as written. */
+  texts: string[]
   chain: Payload
   key: Payload
   unknownAt: (paths: readonly string[] | undefined) => boolean
@@ -41,6 +43,7 @@ function uploadOf(holder: Holder): Upload {
   return {
     holder,
     inputs: read(spec.input),
+    texts: textsAt(resource.change?.after, [...(spec.input ?? []), ...(spec.chain ?? [])]),
     chain: merged(read(spec.chain)),
     key: merged(read(spec.key)),
     unknownAt: (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path)),

@@ -2,7 +2,7 @@ import { DAY, calendarDate, roughly } from '../base/time.js'
 import type { Holder } from '../inventory/types.js'
 import type { Context, Draft } from './rule.js'
 import { originals } from './selection.js'
-import { named } from './wording.js'
+import { theCertificate } from './wording.js'
 
 // Long enough to sit out a weekend.
 const SHORTEST_WINDOW = 3 * DAY
@@ -10,24 +10,30 @@ const SHORTEST_WINDOW = 3 * DAY
 export function* windowUnworkable(context: Context): Iterable<Draft> {
   for (const holder of originals(context)) {
     const fault = holder.spec.role === 'issuer' ? faultOf(holder) : undefined
-    const { lifetime = 0 } = holder.standing
     if (!fault) continue
     yield {
       about: holder,
-      message: `The renewal window of ${named(holder)} cannot work. ${fault}`,
-      fix: `Set \`${holder.spec.renewal?.windowSetting ?? 'its window'}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`,
+      message: `The renewal window of ${theCertificate(holder, context.now)} cannot work. ${fault.why}`,
+      fix: fault.fix,
     }
   }
 }
 
-function faultOf({ spec, settings, standing }: Holder): string | undefined {
+function faultOf({ spec, settings, standing }: Holder): { why: string; fix: string } | undefined {
   const { window, lifetime, notAfter } = standing
   if (window === undefined || lifetime === undefined || notAfter === undefined) return undefined
+  const fix = `Set \`${spec.renewal?.windowSetting ?? 'its window'}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`
   if (window >= lifetime) {
-    return `It is ${roughly(window)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`
+    return {
+      fix,
+      why: `It is ${roughly(window)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`,
+    }
   }
   if (window < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
-    return `It opens on ${calendarDate(notAfter - window)}, ${roughly(window)} before the end: too late to recover from a failure.`
+    return {
+      fix,
+      why: `It opens on ${calendarDate(notAfter - window)}, ${roughly(window)} before the end: too late to recover from a failure.`,
+    }
   }
   return spec.renewal?.windowFault?.(settings, notAfter - window)
 }

@@ -30,14 +30,24 @@ export function sentence(text: string): string {
 }
 
 /** How to make the new one exist before the old one goes. */
-export function overlapFix({ spec }: Holder): Pick<Draft, 'fix' | 'hcl'> {
+export function overlapFix(holder: Holder): Pick<Draft, 'fix' | 'hcl'> {
+  const { spec, settings } = holder
+  if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
+    return { fix: `${upgradeTo(holder, spec.inPlaceFrom)}, which takes a new certificate in place.` }
+  }
   if (spec.overlap) return { fix: spec.overlap.advice, hcl: spec.overlap.hcl }
   const caveat = spec.optional ? ', if two of them can exist at once' : ''
   return { fix: `Add \`create_before_destroy\` to it${caveat}.`, hcl: CREATE_FIRST }
 }
 
-export function providerVersion({ provider, version }: Holder): string {
-  return version
-    ? `${provider?.name ?? 'the provider'} ${version}`
-    : `this version of ${provider?.name ?? 'the provider'}`
+export function providerName({ provider }: Holder): string {
+  return provider?.name ?? 'the provider'
+}
+
+export function upgradeTo(holder: Holder, version: string): string {
+  return `Upgrade ${providerName(holder)} to ${version} or later`
+}
+
+export function providerVersion(holder: Holder): string {
+  return holder.version ? `${providerName(holder)} ${holder.version}` : `this version of ${providerName(holder)}`
 }
