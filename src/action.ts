@@ -30,11 +30,12 @@ async function main(): Promise<void> {
   const status = exitStatus(report, options?.['fail-on'] ?? 'block')
   process.exitCode = Math.min(status, 1)
   annotationsOf(report).forEach(annotate)
+  for (const [name, value] of Object.entries(outputsOf(report))) core.setOutput(name, value)
+  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report)}\n`)
+  // Last, so that a path that cannot be written costs nothing else.
   const reportPath = resolve(given['report-file'] || join(temporaryFolder(), `certgate-report-${randomUUID()}.json`))
   saveReport(report, reportPath)
-  for (const [name, value] of Object.entries({ ...outputsOf(report), 'report-path': reportPath }))
-    core.setOutput(name, value)
-  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report)}\n`)
+  core.setOutput('report-path', reportPath)
 }
 
 main().catch((thrown: unknown) => {

@@ -1,5 +1,6 @@
 export function unique<T>(items: Iterable<T>): T[] {
-  return [...new Set(items)]
+  // Most lists have one item or none, and a set is dear.
+  return Array.isArray(items) && items.length < 2 ? [...(items as T[])] : [...new Set(items)]
 }
 
 export function append<K, V>(map: Map<K, V[]>, key: K, value: V): void {

@@ -10,6 +10,8 @@ export const LIMITS = {
   nesting: 200,
   /** For certgate.yml and request files. */
   configBytes: MIB,
+  /** About 7,000 lines of settings. */
+  yamlTokens: 50_000,
   pkcs12Iterations: 1_000_000,
   /** For the ciphers that only node-forge opens: it is some forty times slower than OpenSSL. */
   legacyPkcs12Iterations: 100_000,

@@ -29,7 +29,8 @@ export async function execute(
   front: Pick<Front, 'log' | 'online'>,
 ): Promise<Result> {
   const controller = new AbortController()
-  // The runner signals only this process. It stays alive until Terraform has stopped and released its lock.
+  // The runner signals only this process. It stays alive until Terraform has stopped and released its lock,
+  // and the handlers stay to the end, since a second signal may land while the report is being written.
   const cancel = (): void => {
     if (!controller.signal.aborted) front.log('Cancelled: waiting for the running command to stop cleanly.')
     controller.abort()
@@ -43,8 +44,6 @@ export async function execute(
     return { options, report: await IMPLEMENTATIONS[options.command](run) }
   } catch (thrown) {
     return { options, report: failedReport(given.command, thrown) }
-  } finally {
-    process.off('SIGINT', cancel).off('SIGTERM', cancel)
   }
 }
 

@@ -1,15 +1,17 @@
 import * as v from 'valibot'
-import { LineCounter, isNode, parseDocument, type Document } from 'yaml'
+import { Lexer, LineCounter, isNode, parseDocument, type Document } from 'yaml'
 import { isRecord } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
+import { LIMITS } from '../base/limits.js'
 import { code, nearest, oneLine } from '../base/text.js'
 
 const INPUT_ONLY = ['tool', 'now', 'fail-on', 'break-glass', 'token']
 
 /** Parses a YAML file of ours. Every scalar is read as text, so that the schema alone decides what it means. */
 export function parseYaml<S extends v.GenericSchema>(name: string, text: string, schema: S): v.InferOutput<S> {
+  checkBulk(name, text)
   const lineCounter = new LineCounter()
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
+  const document = parseDocument(plain(text), {
     schema: 'failsafe',
     lineCounter,
     prettyErrors: false,
@@ -24,7 +26,7 @@ export function parseYaml<S extends v.GenericSchema>(name: string, text: string,
       'Indent with spaces, and quote any value that starts with `*` or `@`, or holds `: `.',
     )
   }
-  const result = v.safeParse(schema, withoutBlanks(valueOf(name, document)) ?? {})
+  const result = v.safeParse(schema, valueOf(name, document) ?? {})
   if (result.success) return result.output
   // A misspelt key also leaves the right one missing; the misspelling is the cause.
   const issue = result.issues.find(({ expected }) => expected === 'never') ?? result.issues[0]
@@ -35,12 +37,29 @@ export function parseYaml<S extends v.GenericSchema>(name: string, text: string,
   throw badInput(`${place}: ${fault}.`, remedy)
 }
 
+/** The parser takes hundreds of bytes for each token; the lexer keeps none. */
+function checkBulk(name: string, text: string): void {
+  const tokens = new Lexer().lex(text)
+  for (let count = 0; !tokens.next().done; count++) {
+    if (count < LIMITS.yamlTokens) continue
+    throw badInput(
+      `${code(name)} has more than ${LIMITS.yamlTokens} YAML tokens, which is certgate's limit.`,
+      'Check that it is the right file. Globs and `*` can stand for many roots and addresses.',
+    )
+  }
+}
+
+/** Text that is copied from a web page has no-break spaces. */
+function plain(text: string): string {
+  return text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ')
+}
+
 function valueOf(name: string, document: Document): unknown {
   try {
-    return document.toJS({ maxAliasCount: 1000 })
+    return withoutBlanks(document.toJS({ maxAliasCount: 1000 }))
   } catch {
     throw badInput(
-      `${code(name)} has an alias that is not defined, or too many aliases.`,
+      `${code(name)} has an alias that is not defined or contains itself, or too many aliases.`,
       'Quote any value that starts with `*`.',
     )
   }
@@ -53,8 +72,15 @@ function withoutBlanks(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutBlanks(item)]))
 }
 
+function nameOf(path: readonly (string | number)[]): string {
+  return path.length > 0 ? code(path.join('.')) : 'the file'
+}
+
 function describe(issue: v.BaseIssue<unknown>, path: (string | number)[], schema: v.GenericSchema): [string, string] {
-  const setting = path.length > 0 ? code(path.join('.')) : 'the file'
+  if (issue.expected === 'never' && Array.isArray(issue.path?.at(-1)?.input)) {
+    return [`${nameOf(path.slice(0, -1))} must be a mapping of settings, not a list`, 'Take out the dashes.']
+  }
+  const setting = nameOf(path)
   const key = String(path.at(-1))
   if (issue.expected !== 'never') {
     const missing = issue.input === undefined

@@ -1,4 +1,4 @@
-import { closeSync, existsSync, fstatSync, openSync, readFileSync } from 'node:fs'
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs'
 import { relative, sep } from 'node:path'
 import { getHeapStatistics } from 'node:v8'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
@@ -27,11 +27,21 @@ export function checkSize(name: string, size: number, limit: number): void {
   }
 }
 
+/** With no byte order mark, and not as UTF-16. */
+function startsAsJson(descriptor: number): boolean {
+  const start = Buffer.alloc(2)
+  readSync(descriptor, start, 0, start.length, 0)
+  return start.toString('latin1') === '{"'
+}
+
 export function readText(path: string, limit: number): string {
   let descriptor: number | undefined
   try {
     descriptor = openSync(path, 'r')
-    checkSize(path, fstatSync(descriptor).size, limit)
+    const stats = fstatSync(descriptor)
+    checkSize(path, stats.size, limit)
+    // Node decodes UTF-8 as it reads, so that a large plan is not held twice.
+    if (stats.isFile() && startsAsJson(descriptor)) return readFileSync(descriptor, 'utf8')
     const bytes = readFileSync(descriptor)
     // A pipe has no size until it has been read.
     checkSize(path, bytes.length, limit)

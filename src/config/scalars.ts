@@ -4,6 +4,7 @@ import * as v from 'valibot'
 const TRUE = ['true', 'yes', 'on']
 const FALSE = ['false', 'no', 'off']
 const UNIT = '(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)'
+const DURATION = new RegExp(`^(?:\\d+(?:\\.\\d{1,2})?\\s*${UNIT}\\s*)+$`)
 
 export const text = v.pipe(v.string('must be text'), v.trim(), v.nonEmpty('must not be empty'))
 
@@ -20,6 +21,7 @@ export function choice<const T extends readonly string[]>(options: T): v.Generic
 
 export const flag = v.pipe(
   v.union([v.boolean(), v.string()], 'must be true or false'),
+  v.metadata({ type: 'boolean' }),
   v.transform((value) => String(value).trim().toLowerCase()),
   v.picklist([...TRUE, ...FALSE], 'must be true or false'),
   v.transform((value) => TRUE.includes(value)),
@@ -29,6 +31,7 @@ export function wholeNumber(least: number, most: number): v.GenericSchema<string
   const message = `must be a whole number from ${least} to ${most}`
   return v.pipe(
     v.union([v.number(), v.pipe(v.string(), v.regex(/^\s*\d+\s*$/, message))], message),
+    v.metadata({ type: 'integer', minimum: least, maximum: most }),
     v.transform(Number),
     v.integer(message),
     v.minValue(least, message),
@@ -42,12 +45,13 @@ export const duration = v.pipe(
   v.string(NEEDS_UNIT),
   v.trim(),
   v.toLowerCase(),
-  v.regex(new RegExp(`^(?:\\d+(?:\\.\\d{1,2})?\\s*${UNIT}\\s*)+$`), NEEDS_UNIT),
+  v.regex(DURATION, NEEDS_UNIT),
   v.transform((value) => parseDuration(value) ?? 0),
 )
 
 export const longDuration = v.pipe(
   v.string(NEEDS_UNIT),
+  v.metadata({ pattern: DURATION.source }),
   v.check((value) => !/^\s*\d+\s*m\s*$/i.test(value), 'could mean months or minutes: write days, such as 90d'),
   duration,
 )
@@ -85,12 +89,11 @@ export const instant = v.pipe(
 
 /** A single item stands for a list of one. */
 export function listOf<I, O>(item: v.GenericSchema<I, O>): v.GenericSchema<unknown, O[]> {
-  return v.lazy((input) =>
-    input === undefined || Array.isArray(input)
-      ? v.array(item)
-      : v.pipe(
-          item,
-          v.transform((one) => [one]),
-        ),
+  const list = v.array(item)
+  const single = v.pipe(
+    item,
+    v.transform((one) => [one]),
   )
+  // A union hides which item is wrong, so only the JSON Schema, which asks with no input, gets one.
+  return v.lazy((input) => (input === undefined ? v.union([list, single]) : Array.isArray(input) ? list : single))
 }

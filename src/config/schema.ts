@@ -1,12 +1,21 @@
 import * as v from 'valibot'
+import { blockOf } from '../plan/address.js'
 import { RULES, type RuleId } from '../rules/finding.js'
 import { choice, date, duration, flag, listOf, longDuration, text, wholeNumber } from './scalars.js'
 
 const ADJUSTABLE = (Object.keys(RULES) as RuleId[]).filter((rule) => rule !== 'plan-errored')
 const MAPPING = 'must be a mapping of settings'
 
+/** The JSON Schema takes nothing that follows a transformation in a pipe, so these two wrap it first. */
+function described<S extends v.GenericSchema>(schema: S, description: string): S {
+  return v.pipe(
+    v.lazy(() => schema),
+    v.description(description),
+  ) as unknown as S
+}
+
 function optional<S extends v.GenericSchema>(schema: S, description: string): v.OptionalSchema<S, undefined> {
-  return v.optional(v.pipe(schema, v.description(description)) as unknown as S)
+  return v.pipe(v.optional(schema), v.description(description))
 }
 
 export const version = v.pipe(
@@ -45,22 +54,28 @@ const endpoint = v.strictObject(
 const waiver = v.strictObject(
   {
     rule: choice(ADJUSTABLE),
-    address: text,
-    reason: text,
-    until: date,
+    address: described(text, 'The address of the finding, or a pattern with *.'),
+    reason: described(text, 'Shown beside the finding.'),
+    until: described(date, 'The last day on which it holds, in UTC.'),
     root: optional(text, 'A path or glob. Without it, the waiver holds in every root.'),
   },
   MAPPING,
 )
 
-const ignore = optional(listOf(text), 'Addresses to leave out of every report.')
+// `a, b` would be taken for one item, which matches nothing.
+const item = v.pipe(
+  text,
+  v.check((value) => !blockOf(value).includes(','), 'must be a list, such as [a, b], and not text with commas'),
+)
+
+const ignore = optional(listOf(item), 'Addresses to leave out of every report.')
 const endpoints = optional(listOf(endpoint), 'Hosts to shake hands with, to see which certificate they serve.')
 
 const root = v.strictObject(
   {
-    path: text,
+    path: described(text, 'A path or glob, from the top of the repository.'),
     tool: optional(choice(['terraform', 'tofu']), 'A path to a binary can only be given as an input.'),
-    workspaces: optional(listOf(text), 'Each is checked by itself.'),
+    workspaces: optional(listOf(item), 'Each is checked by itself.'),
     'var-files': optional(listOf(text), '{workspace} stands for the name of the workspace.'),
     'backend-config': optional(listOf(text), 'Files, or key=value.'),
     owners: optional(logins, 'Assigned to its issue, and asked to review its pull request.'),
@@ -84,12 +99,12 @@ export const sharedSettings = {
 
 export const configSchema = v.strictObject(
   {
-    version: optional(version, 'The format of this file: 1.'),
+    version: v.pipe(optional(version, 'The format of this file.'), v.metadata({ maximum: 1 })),
     ...sharedSettings,
-    labels: optional(listOf(text), 'For issues and pull requests.'),
+    labels: optional(listOf(item), 'For issues and pull requests.'),
     assignees: optional(logins, 'For issues.'),
     reviewers: optional(logins, 'For pull requests: logins, or org/team.'),
-    thresholds: v.optional(
+    thresholds: optional(
       v.strictObject(
         {
           due: optional(longDuration, 'The longest window of a certificate that has none of its own.'),
@@ -102,8 +117,12 @@ export const configSchema = v.strictObject(
         },
         MAPPING,
       ),
+      'When a certificate is due or critical.',
     ),
-    severities: v.optional(v.strictObject(Object.fromEntries(ADJUSTABLE.map((rule) => [rule, severity])), MAPPING)),
+    severities: optional(
+      v.strictObject(Object.fromEntries(ADJUSTABLE.map((rule) => [rule, severity])), MAPPING),
+      'Another severity for a rule.',
+    ),
     ignore,
     waivers: optional(listOf(waiver), 'Findings that are accepted, until a date.'),
     endpoints,

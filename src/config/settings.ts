@@ -37,6 +37,8 @@ export interface Root {
   tool?: string
   varFiles: string[]
   backendConfig: string[]
+  /** Each workspace has a backend of its own, so `init` must drop the one that the folder last had. */
+  reconfigure?: boolean
   owners: string[]
   endpoints: Endpoint[]
 }
@@ -100,17 +102,19 @@ export function rootsAt(directory: string, { options, config, repository }: Sett
     entries.findLast((entry) => entry[key] !== undefined)?.[key]
   const configured = options['plan-json'] ? undefined : last('workspaces')
   const workspaces = options.workspace ? [options.workspace] : configured?.length ? unique(configured) : [undefined]
+  const varFiles = options['var-file'].length > 0 ? options['var-file'] : (last('var-files') ?? [])
+  const backend = options['backend-config'].length > 0 ? options['backend-config'] : (last('backend-config') ?? [])
   return workspaces.map((workspace) => {
     const name = workspace ?? selectedWorkspace(directory)
-    const expand = (given: string[], fromFile: string[] = []): string[] =>
-      (given.length > 0 ? given : fromFile).map((item) => item.replaceAll('{workspace}', name))
+    const expand = (items: string[]): string[] => items.map((item) => item.replaceAll('{workspace}', name))
     return {
       path,
       directory,
       workspace,
       tool: options.tool ?? last('tool'),
-      varFiles: expand(options['var-file'], last('var-files')),
-      backendConfig: expand(options['backend-config'], last('backend-config')),
+      varFiles: expand(varFiles),
+      backendConfig: expand(backend),
+      reconfigure: backend.some((item) => item.includes('{workspace}')),
       owners: last('owners') ?? [],
       endpoints: [...(config.endpoints ?? []), ...entries.flatMap((entry) => entry.endpoints ?? [])].filter(
         (endpoint) => (endpoint.workspace ?? name) === name,

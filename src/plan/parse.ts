@@ -1,16 +1,9 @@
 import { isRecord } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { blockOf } from './address.js'
+import { change as shownChange, resourceChange, shownResource } from './entries.js'
 import { parseJson } from './json.js'
-import {
-  checked,
-  rawState,
-  resourceChange,
-  shownDocument,
-  shownModule,
-  shownResource,
-  type ShownDocument,
-} from './schema.js'
+import { checked, rawState, shownDocument, shownModule, type ShownDocument } from './schema.js'
 import type { Action, Check, Plan, Resource } from './types.js'
 import { valuesAt } from './values.js'
 
@@ -141,7 +134,7 @@ function entryFor(
 function readModule(input: unknown, resources: Resources): void {
   const module = checked(shownModule, input, 'root_module')
   for (const entry of module.resources ?? []) {
-    const shown = checked(shownResource, entry, 'resources')
+    const shown = shownResource(entry, 'resources')
     // Terraform 0.12 and 0.13 leave the module and the key out of the address.
     if (module.address && !shown.address.startsWith('module.')) shown.address = `${module.address}.${shown.address}`
     if (shown.index != null && !shown.address.endsWith(']')) shown.address += `[${JSON.stringify(shown.index)}]`
@@ -155,8 +148,11 @@ function readModule(input: unknown, resources: Resources): void {
 }
 
 function readChange(input: unknown, resources: Resources): void {
-  const entry = checked(resourceChange, input, 'resource_changes')
-  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = entry.change
+  const entry = resourceChange(input, 'resource_changes')
+  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = shownChange(
+    entry.change,
+    'resource_changes.change',
+  )
   const resource = entryFor(resources, entry, entry.deposed)
   resource.before = before ?? resource.before
   resource.tainted ||= entry.action_reason === 'replace_because_tainted'
@@ -173,8 +169,9 @@ function readChange(input: unknown, resources: Resources): void {
 }
 
 function readDrift(input: unknown, resources: Resources): void {
-  const entry = checked(resourceChange, input, 'resource_drift')
-  entryFor(resources, entry, entry.deposed).recorded = entry.change.before ?? undefined
+  const entry = resourceChange(input, 'resource_drift')
+  entryFor(resources, entry, entry.deposed).recorded =
+    shownChange(entry.change, 'resource_drift.change').before ?? undefined
 }
 
 function readChecks(document: ShownDocument): Check[] {

@@ -1,6 +1,6 @@
 import * as v from 'valibot'
 import { isRecord } from '../base/collections.js'
-import { badInput } from '../base/errors.js'
+import { badInput, type CertgateError } from '../base/errors.js'
 import type { Values } from './types.js'
 
 // Checked but not copied: attribute values are most of a plan.
@@ -11,42 +11,10 @@ const strings = v.nullish(
 const text = v.nullish(v.string())
 const mode = v.picklist(['managed', 'data', 'ephemeral'])
 
-export const shownResource = v.object({
-  address: v.string(),
-  mode,
-  type: v.string(),
-  index: v.optional(v.unknown()),
-  provider_name: text,
-  deposed_key: text,
-  tainted: v.nullish(v.boolean()),
-  values,
-  sensitive_values: v.optional(v.unknown()),
-  depends_on: strings,
-})
-
 export const shownModule = v.object({
   address: text,
   resources: v.nullish(v.array(v.unknown())),
   child_modules: v.nullish(v.array(v.unknown())),
-})
-
-export const resourceChange = v.object({
-  address: v.string(),
-  previous_address: text,
-  mode,
-  type: v.string(),
-  provider_name: text,
-  deposed: text,
-  action_reason: text,
-  change: v.object({
-    actions: v.pipe(v.array(v.string()), v.nonEmpty()),
-    before: values,
-    after: values,
-    after_unknown: v.optional(v.unknown()),
-    after_sensitive: v.optional(v.unknown()),
-    replace_paths: v.nullish(v.array(v.array(v.unknown()))),
-    importing: v.optional(v.unknown()),
-  }),
 })
 
 const check = v.object({
@@ -112,8 +80,11 @@ export const rawState = v.object({
 export function checked<S extends v.GenericSchema>(schema: S, input: unknown, within = ''): v.InferOutput<S> {
   const result = v.safeParse(schema, input, { abortEarly: true })
   if (result.success) return result.output
-  const place = [within, v.getDotPath(result.issues[0])].filter(Boolean).join('.') || 'the top level'
-  throw badInput(
+  throw notUnderstood([within, v.getDotPath(result.issues[0])].filter(Boolean).join('.') || 'the top level')
+}
+
+export function notUnderstood(place: string): CertgateError {
+  return badInput(
     `This is not a plan or state that certgate understands: ${place} is missing or of the wrong kind.`,
     'Give the unedited output of `terraform show -json`.',
   )

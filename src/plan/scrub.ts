@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util'
 import { capped, oneLine } from '../base/text.js'
 
 const MASK = '***'
@@ -39,7 +40,7 @@ export type SecretSource = (visit: Visit) => void
  */
 export function scrub(texts: readonly string[], sources: readonly SecretSource[], length = 600): string[] {
   if (texts.length === 0) return []
-  const plain = texts.map((text) => spaced(text.slice(0, LONGEST_INPUT)))
+  const plain = texts.map((text) => spaced(stripVTControlCharacters(text.slice(0, LONGEST_INPUT))))
   const secrets = secretsIn([...new Set(plain)].join('\n'), sources)
   return plain.map((text) => capped(oneLine(masked(text, secrets)), length))
 }

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path'
 import { isRecord } from '../base/collections.js'
 import { capped } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
@@ -47,7 +48,18 @@ export class Assessor {
     const versions = this.sources.lockedVersions()
     const inventory = takeInventory(plan, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent })
     if (plan.variables) this.secrets = sensitiveVariables(plan, inventory.configuration)
+    else if (plan.errored && this.secrets.length === 0) this.secrets = this.declaredSecrets()
     return inventory
+  }
+
+  /** For a plan that failed before it could say which variables are sensitive. */
+  private declaredSecrets(): string[] {
+    const { directory, varFiles } = this.root
+    const files = varFiles.flatMap((file) => [resolve(directory, file), resolve(file)])
+    const found: string[] = []
+    const source = localSecrets(this.sources, files, [])
+    source((text, _name, sensitive) => sensitive && found.push(text))
+    return found
   }
 
   /** Findings as the rules give them, before the policy. */

@@ -19,6 +19,10 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
       'This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`.',
   },
   {
+    pattern: /Backend configuration changed/i,
+    remedy: 'The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`.',
+  },
+  {
     pattern: /No value for required variable/i,
     remedy: 'Give it in a `var-file`, or as a `TF_VAR_` environment variable.',
   },

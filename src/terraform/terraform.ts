@@ -154,6 +154,7 @@ export class Terraform {
       'init',
       '-input=false',
       '-no-color',
+      ...(this.root.reconfigure ? ['-reconfigure'] : []),
       ...this.backendConfig.map((item) => `-backend-config=${item}`),
       ...(await this.variables()),
     ]

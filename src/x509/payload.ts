@@ -28,7 +28,10 @@ const SIGNED_DATA = '2a864886f70d010702'
 const SHORTEST_CERTIFICATE = 200
 // "-----BEGIN " in base64, at each of the three alignments.
 const ENCODED_PEM = /LS0tLS1CRUdJTi|0tLS0tQkVHSU4|tLS0tLUJFR0lO/
-const ENCODED_DER = /^\s*(?:MI[GHIA]|308[12])/
+const ENCODED_DER = /^\s*(?:MI[GHIA]|308[0-2])/
+
+// The same PEM text stands in an issuer, in its stores, and in the chain of every leaf of a CA.
+const withoutKeys = new Map<string, Payload>()
 
 /** A quick test, for looking through every string of a plan. */
 export function mayHoldCertificate(text: string): boolean {
@@ -38,6 +41,14 @@ export function mayHoldCertificate(text: string): boolean {
 
 /** Reads PEM (bare, or inside JSON or YAML), base64 of PEM, and DER, PKCS#7 or PKCS#12 as base64 or hex. */
 export function readPayload(text: string, options: ReadOptions = {}): Payload {
+  const known = withoutKeys.get(text)
+  if (known) return known
+  const payload = readText(text, options)
+  if (text.startsWith('-----BEGIN ') && payload.keys.length === 0) withoutKeys.set(text, payload)
+  return payload
+}
+
+function readText(text: string, options: ReadOptions): Payload {
   if (ENCODED_DER.test(text) && !text.includes('-----')) {
     const compact = text.replace(/\s/g, '')
     return readDer(Buffer.from(compact, /^[\da-f]+$/i.test(compact) ? 'hex' : 'base64'), options)
@@ -46,6 +57,7 @@ export function readPayload(text: string, options: ReadOptions = {}): Payload {
 }
 
 export function merged(payloads: readonly Payload[]): Payload {
+  if (payloads.length === 1 && payloads[0] && payloads[0].certificates.length < 2) return payloads[0]
   return {
     certificates: unique(payloads.flatMap((payload) => payload.certificates)),
     keys: payloads.flatMap((payload) => payload.keys),
@@ -79,11 +91,11 @@ function readPemBlock(block: string, options: ReadOptions): Payload {
 
 function pemKey(label: string, body: string, { passwords = [] }: ReadOptions): PrivateKey {
   const encrypted = label.startsWith('ENCRYPTED') || body.includes('ENCRYPTED')
-  const lines = body.includes('Proc-Type') ? body.trim() : body.replace(/\s/g, '').replace(/.{64}(?!$)/g, '$&\n')
-  const key = `-----BEGIN ${label}-----\n${lines}\n-----END ${label}-----\n`
   return {
     format: encrypted ? 'encrypted' : label === 'PRIVATE KEY' ? 'pkcs8' : 'traditional',
     open: lazy(() => {
+      const lines = body.includes('Proc-Type') ? body.trim() : body.replace(/\s/g, '').replace(/.{64}(?!$)/g, '$&\n')
+      const key = `-----BEGIN ${label}-----\n${lines}\n-----END ${label}-----\n`
       for (const passphrase of [...passwords, '']) {
         try {
           return createPrivateKey({ key, passphrase })

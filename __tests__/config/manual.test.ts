@@ -1,0 +1,67 @@
+import { expect, test } from '@jest/globals'
+import { parse } from 'yaml'
+import { LIMITS, MIB } from '../../src/base/limits.js'
+import { OPTION_NAMES, parseOptions } from '../../src/config/options.js'
+import { parseConfig } from '../../src/config/settings.js'
+import { outputsOf } from '../../src/report/result.js'
+import { wholeReport } from '../../src/report/report.js'
+import { Folder } from '../support/folder.js'
+import { PROJECT_ROOT } from '../support/tools.js'
+
+const project = new Folder(PROJECT_ROOT)
+const manual = project.read('docs/configuration.md')
+const action = parse(project.read('action.yml'))
+const schema = JSON.parse(project.read('schema/certgate.schema.json'))
+
+const section = (title: string) => manual.split(`\n## ${title}\n`)[1].split('\n## ')[0]
+
+/** The first two cells of each row that starts with a name. */
+function rows(title: string) {
+  return Array.from(section(title).matchAll(/^\| (`.*?) *\| *(.*?) *\|/gm), ([, names, second]) => ({ names, second }))
+}
+
+function namesIn(title: string) {
+  return rows(title).flatMap(({ names }) => names.replaceAll('`', '').split(', '))
+}
+
+/** The keys of a mapping, or of the mappings in a list. */
+function keysOf(node: typeof schema): string[] {
+  const inner = node.$ref ? schema.$defs[node.$ref.split('/').at(-1)] : (node.anyOf?.[0] ?? node.items)
+  return inner ? keysOf(inner) : Object.keys(node.properties ?? {})
+}
+
+test('the manual, action.yml and the code have the same inputs', () => {
+  expect(namesIn('Inputs').sort()).toEqual([...OPTION_NAMES].sort())
+  expect(Object.keys(action.inputs).sort()).toEqual([...OPTION_NAMES].sort())
+})
+
+test("the defaults of action.yml are the manual's and the command's", () => {
+  const defaults = Object.entries<{ default?: string }>(action.inputs).flatMap(([name, input]) =>
+    input.default === undefined || name === 'token' ? [] : [[name, input.default]],
+  )
+  for (const [name, value] of defaults) {
+    expect(rows('Inputs')).toContainEqual({ names: `\`${name}\``, second: `\`${value}\`` })
+  }
+  expect(parseOptions(Object.fromEntries(defaults))).toEqual(parseOptions({}))
+})
+
+test('the manual, action.yml and the code have the same outputs', () => {
+  const set = outputsOf(wholeReport({ command: 'scan', now: '', roots: [], notes: [] }))
+  expect(namesIn('Outputs').sort()).toEqual(Object.keys(action.outputs).sort())
+  expect([...Object.keys(set), 'report-path'].sort()).toEqual(Object.keys(action.outputs).sort())
+})
+
+test('the manual has every setting of certgate.yml, and its example is valid', () => {
+  const settings = keysOf(schema).flatMap((name) => {
+    const inner = name === 'severities' ? [] : keysOf(schema.properties[name])
+    return inner.length > 0 ? inner.map((key) => `${name}.${key}`) : name
+  })
+  expect(namesIn('certgate.yml').sort()).toEqual(settings.sort())
+  expect(parseConfig('example', /```yaml\n([^`]*)/.exec(manual)?.[1] ?? '').roots).toHaveLength(1)
+})
+
+test('the manual states the limits', () => {
+  const counts = [LIMITS.nesting, LIMITS.yamlTokens, LIMITS.pkcs12Iterations, LIMITS.legacyPkcs12Iterations]
+  for (const count of counts) expect(section('Limits')).toContain(` ${count.toLocaleString('en-US')} `)
+  for (const size of [LIMITS.planBytes, LIMITS.configBytes]) expect(section('Limits')).toContain(` ${size / MIB} MiB`)
+})
