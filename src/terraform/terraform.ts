@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
 import gte from 'semver/functions/gte.js'
 import { lazy } from '../base/collections.js'
 import { badInput, type CertgateError, type FailureReason } from '../base/errors.js'
@@ -17,6 +17,7 @@ import { toolFailure } from './failures.js'
 import type { FolderLocks } from './folder-locks.js'
 import { localSecrets } from './local-secrets.js'
 import { overrideFiles, removeOverrideFiles, withOverrideFiles, type Override } from './overrides.js'
+import type { PluginCache } from './plugin-cache.js'
 import { cancelled, run, type Exit } from './process.js'
 import type { Scratch } from './scratch.js'
 import type { Sources } from './sources.js'
@@ -26,7 +27,7 @@ export interface Host {
   signal: AbortSignal
   scratch: Scratch
   locks: FolderLocks
-  pluginCache?: string
+  providers?: PluginCache
   /** Undefined for the commands that only read, and so take no state lock. */
   lockTimeout?: number
 }
@@ -125,7 +126,10 @@ export class Terraform {
   ): Promise<Exit> {
     const { directory, workspace } = this.root
     const chosen = workspace ? { TF_WORKSPACE: workspace } : {}
-    return run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal: this.host.signal, onLine })
+    const { providers, signal } = this.host
+    const start = (): Promise<Exit> =>
+      run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, onLine })
+    return providers && args[0] !== 'init' ? providers.use(start) : start()
   }
 
   private async read(
@@ -143,13 +147,7 @@ export class Terraform {
   }
 
   async init(): Promise<void> {
-    const { pluginCache, locks } = this.host
-    if (pluginCache) mkdirSync(pluginCache, { recursive: true })
-    const unlocked = !existsSync(join(this.root.directory, '.terraform.lock.hcl'))
-    // Without a lock file the cache would be passed over, and written again under another root's running provider.
-    const env = pluginCache
-      ? { TF_PLUGIN_CACHE_DIR: pluginCache, ...(unlocked && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' }) }
-      : {}
+    const { providers, locks } = this.host
     const args = [
       'init',
       '-input=false',
@@ -163,7 +161,8 @@ export class Terraform {
       // Under the lock, any override is one that a killed run left.
       removeOverrideFiles(folders)
       this.say('init')
-      return this.read(args, 'init-failed', env)
+      const init = (env?: Record<string, string>): Promise<string> => this.read(args, 'init-failed', env)
+      return providers ? providers.install(this.root.directory, init) : init()
     })
     await this.checkWorkspace()
   }
