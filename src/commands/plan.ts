@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { badInput, failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { readIfPresent, readText } from '../config/files.js'
-import { readRequest, requestPath, type Requested } from '../config/request.js'
+import { readRequest, readRequestOrNothing, requestPath, type Requested } from '../config/request.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Report, RootReport } from '../report/report.js'
 import type { Assessor } from '../rollout/assessor.js'
@@ -82,19 +82,13 @@ async function requestedRenewal(run: Run, session: Session, full: Planned): Prom
 /** A request that was merged earlier is not this pull request's to answer for. */
 async function newlyRequested(run: Run, { root, workspace, settings }: Assessor): Promise<Requested[]> {
   const place = { path: root.path, workspace }
-  const requested = readRequest(place, readIfPresent(join(settings.repository, requestPath(place)), LIMITS.configBytes))
+  const path = requestPath(place)
+  const proposed = readIfPresent(join(settings.repository, path), LIMITS.configBytes)
   const { baseSha } = run.front.event
-  if (requested.length === 0 || !baseSha || !run.front.online) return requested
-  const text = await (await run.github()).readFile(requestPath(place), baseSha)
-  const merged = new Set(readableRequest(place, text).map((one) => JSON.stringify(one)))
-  return requested.filter((one) => !merged.has(JSON.stringify(one)))
-}
-
-/** A broken file on the base must not block the pull request that mends it. */
-function readableRequest(...[place, text]: Parameters<typeof readRequest>): Requested[] {
-  try {
-    return readRequest(place, text)
-  } catch {
-    return []
-  }
+  const onBase =
+    proposed && baseSha && run.front.online ? await (await run.github()).readFile(path, baseSha) : undefined
+  if (onBase?.replaceAll('\r\n', '\n') === proposed?.replaceAll('\r\n', '\n')) return []
+  // A broken file on the base must not block the pull request that mends it.
+  const merged = new Set(readRequestOrNothing(place, onBase).map((one) => JSON.stringify(one)))
+  return readRequest(place, proposed, run.notes).filter((one) => !merged.has(JSON.stringify(one)))
 }

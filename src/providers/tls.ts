@@ -1,7 +1,9 @@
 import { HOUR } from '../base/time.js'
-import type { Provider, ResourceType } from './types.js'
+import type { Provider, ResourceType, Settings } from './types.js'
 
 const NAMES = ['subject.common_name', 'dns_names', 'ip_addresses']
+
+const vanishesWhenDue = (settings: Settings): boolean => settings.since('2.1.0') === false
 
 const certificate = {
   role: 'issuer',
@@ -17,8 +19,10 @@ const certificate = {
     enable: 'early_renewal_hours = 720',
     paths: ['ready_for_renewal'],
     steering: ['early_renewal_hours'],
-    vanishesWhenDue: (settings) => settings.since('2.1.0') === false,
-    hold: () => ({ attributes: { early_renewal_hours: 0 } }),
+    vanishesWhenDue,
+    // A refresh that drops it goes by the window in the state, which no override reaches.
+    hold: (settings) =>
+      vanishesWhenDue(settings) ? { withoutRefresh: true } : { attributes: { early_renewal_hours: 0 } },
     replaceable: true,
     createFirst: () => true,
   },

@@ -32,7 +32,9 @@ const MOST_HEADLINES = 5
 /** The certificates that the findings are about, with their copies left out. */
 function atStake({ certificates, findings }: RootReport): CertificateFacts[] {
   const mentioned = new Set(findings.filter(({ severity }) => severity !== 'notice').map(({ address }) => address))
-  return certificates.filter((one) => mentioned.has(one.address) && needsRenewal(one))
+  const due = certificates.filter((one) => mentioned.has(one.address) && needsRenewal(one))
+  const ends = new Map(due.map(({ address, notAfter }) => [address, notAfter]))
+  return due.filter(({ issuer, notAfter }) => issuer === null || ends.get(issuer) !== notAfter)
 }
 
 function title(text: string): string {
