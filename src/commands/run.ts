@@ -2,19 +2,21 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import pLimit from 'p-limit'
 import { lazy } from '../base/collections.js'
-import { badInput, failureOf } from '../base/errors.js'
+import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
 import type { Config } from '../config/schema.js'
 import { policyFor, rootsAt, type Root, type Settings } from '../config/settings.js'
 import { Board } from '../github/board.js'
 import { GitHub } from '../github/client.js'
 import type { WorkflowEvent } from '../github/event.js'
-import { rootName, wholeReport, type Report, type RootReport } from '../report/report.js'
+import { rootName, rootReport, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { Assessor } from '../rollout/assessor.js'
 import { Session } from '../rollout/session.js'
 import { chooseDirectories } from '../terraform/discovery.js'
 import { FolderLocks } from '../terraform/folder-locks.js'
+import { PluginCache } from '../terraform/plugin-cache.js'
 import { Scratch, removeAbandonedScratch } from '../terraform/scratch.js'
+import { Sources } from '../terraform/sources.js'
 
 /** What a front gives a command. */
 export interface Front {
@@ -62,36 +64,42 @@ export class Run {
 
   /** Works on the roots side by side. One root's failure becomes its report, and stops no other. */
   async eachRoot(work: RootWork, config: Config = this.settings.config): Promise<RootReport[]> {
-    const { settings, front } = this
+    const { options, lockTimeout } = this.settings
     const roots = this.roots()
-    const writes = settings.options.command === 'apply' || settings.options.command === 'renew'
-    const shared = {
-      signal: front.signal,
+    const many = roots.length > 1
+    const pluginCache = process.env.TF_PLUGIN_CACHE_DIR || (many ? defaultPluginCache() : undefined)
+    const host = {
+      signal: this.front.signal,
       locks: new FolderLocks(),
-      pluginCache: process.env.TF_PLUGIN_CACHE_DIR || (roots.length > 1 ? defaultPluginCache() : undefined),
-      lockTimeout: writes ? settings.lockTimeout : undefined,
+      providers: pluginCache ? new PluginCache(pluginCache) : undefined,
+      lockTimeout: options.command === 'apply' || options.command === 'renew' ? lockTimeout : undefined,
     }
-    const limit = pLimit(settings.options.parallel)
     const one = async (root: Root): Promise<RootReport> => {
-      const assessor = new Assessor(root, settings, policyFor(config, root.path))
-      const prefix = roots.length > 1 ? `[${rootName({ path: root.path, workspace: assessor.workspace })}] ` : ''
+      const assessor = new Assessor(root, this.settings, policyFor(config, root.path))
+      const prefix = many ? `[${rootName({ path: root.path, workspace: assessor.workspace })}] ` : ''
+      const log = (line: string): void => {
+        this.front.log(prefix + line)
+      }
       const scratch = new Scratch()
       try {
-        return await work(assessor, () =>
-          Session.open(assessor, { ...shared, scratch }, (line) => {
-            front.log(prefix + line)
-          }),
-        )
+        return await work(assessor, () => Session.open(assessor, { ...host, scratch }, log))
       } catch (thrown) {
         return assessor.report(undefined, [], { failure: failureOf(thrown) })
       } finally {
         scratch.remove()
       }
     }
-    if (!settings.options['plan-json']) removeAbandonedScratch()
-    // The workspaces of one folder share its `.terraform`, so they take turns.
+    if (!options['plan-json']) removeAbandonedScratch()
+    const limit = pLimit(options.parallel)
+    // The workspaces of one folder share its `.terraform`, as do all roots under an absolute TF_DATA_DIR.
     const turns = new FolderLocks()
-    return Promise.all(roots.map((root) => turns.during([], [root.directory], () => limit(() => one(root)))))
+    return Promise.all(
+      roots.map((root) =>
+        turns
+          .during([], [new Sources(root.directory).dataDirectory], () => limit(one, root))
+          .catch((thrown: unknown) => failedRoot(root, failureOf(thrown))),
+      ),
+    )
   }
 
   report(roots: RootReport[], more: Pick<Report, 'failure' | 'matrix'> = {}): Report {
@@ -113,6 +121,10 @@ export class Run {
       this.notes.push(`${what} ${message} ${remedy}`)
     }
   }
+}
+
+export function failedRoot({ path, workspace = 'default' }: Root, failure: Failure): RootReport {
+  return rootReport({ path, workspace, certificates: [], findings: [], failure })
 }
 
 /** Outlives the run, since each root's `.terraform` links into it. */

@@ -1,0 +1,55 @@
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { append } from '../base/collections.js'
+import { readIfPresent } from '../config/files.js'
+import { FolderLocks } from './folder-locks.js'
+import { parseBlocks, stringArgument } from './hcl.js'
+
+/** The `h1:` hashes, which are those of unpacked packages, by provider and version. */
+type Lock = Map<string, string[]>
+
+/**
+ * The providers that the roots of a run share. `init` takes a cached package only if the root's lock file has its
+ * hash, which one made on another platform does not. It then unpacks the package anew, over any running copy.
+ */
+export class PluginCache {
+  private readonly locks = new FolderLocks()
+  /** The hashes of each root that has been initialised: one of each list is the cached package's. */
+  private readonly installed = new Map<string, string[][]>()
+
+  constructor(private readonly folder: string) {}
+
+  /** For every command but `init`. */
+  use<T>(work: () => Promise<T>): Promise<T> {
+    return this.locks.during([this.folder], [], work)
+  }
+
+  /** Only one at a time. */
+  async install<T>(directory: string, init: (env: Record<string, string>) => Promise<T>): Promise<T> {
+    mkdirSync(this.folder, { recursive: true })
+    const lock = readLock(directory)
+    // With no lock file there is nothing to check a package against, and the cache would be passed over.
+    const trust = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' }
+    const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust }
+    const result = await this.locks.during([], this.mayRewrite(lock) ? [this.folder] : [], () => init(env))
+    for (const [provider, hashes] of readLock(directory)) append(this.installed, provider, hashes)
+    return result
+  }
+
+  private mayRewrite(lock: Lock): boolean {
+    return [...lock].some(([provider, hashes]) => {
+      const earlier = this.installed.get(provider)
+      return earlier !== undefined && !earlier.some((known) => known.every((hash) => hashes.includes(hash)))
+    })
+  }
+}
+
+function readLock(directory: string): Lock {
+  const blocks = parseBlocks(readIfPresent(join(directory, '.terraform.lock.hcl')) ?? '')
+  return new Map(
+    blocks.map(({ labels, body }) => [
+      `${labels.join()} ${stringArgument(body, 'version') ?? ''}`,
+      body.match(/h1:[^"]+/g) ?? [],
+    ]),
+  )
+}
