@@ -1,9 +1,8 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
-import { dirname, join, resolve, sep } from 'node:path'
+import { existsSync, readdirSync, statSync, type Dirent } from 'node:fs'
+import { join, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
-import { globSync } from 'tinyglobby'
 import { lazy, unique } from '../base/collections.js'
-import { badInput } from '../base/errors.js'
+import { badInput, isSystemError } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
 import { cleanPath, matchesPath, type Settings } from '../config/settings.js'
@@ -11,17 +10,7 @@ import { blocksIn, isConfigurationFile, localModules, type SourceBlock } from '.
 
 /** Every root module under a folder. */
 export function findRoots(top: string): string[] {
-  const files = globSync('**/*.{tf,tofu,tf.json,tofu.json}', {
-    cwd: top,
-    absolute: true,
-    ignore: ['**/node_modules/**'],
-    followSymbolicLinks: false,
-  })
-  const folders = new Map(
-    unique(files.map((file) => resolve(dirname(file))))
-      .sort()
-      .map((folder) => [folder, blocksIn(folder)]),
-  )
+  const folders = new Map([...configuredFolders(top)].sort().map((folder) => [folder, blocksIn(folder)]))
   const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]))
   return [...folders]
     .filter(([folder, blocks]) => {
@@ -30,12 +19,32 @@ export function findRoots(top: string): string[] {
       const filedAsModule = repositoryPath(top, folder)
         .split('/')
         .some((name) => /^_?modules?$/.test(name))
-      return blocks.length > 0 && !called.has(folder) && !filedAsModule
+      return !called.has(folder) && !filedAsModule
     })
     .map(([folder]) => folder)
 }
 
-function hasBackend(blocks: readonly SourceBlock[]): boolean {
+/** A link to a file counts, as a root may have nothing else. A link to a folder would give a root a second name. */
+function* configuredFolders(folder: string): Iterable<string> {
+  const entries = entriesOf(folder)
+  if (entries.some((entry) => !entry.isDirectory() && isConfigurationFile(entry.name))) yield folder
+  for (const entry of entries) {
+    if (!entry.isDirectory() || entry.name.startsWith('.') || entry.name === 'node_modules') continue
+    yield* configuredFolders(join(folder, entry.name))
+  }
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+  } catch (thrown) {
+    // Left by a container, as another user: it is no part of the checkout.
+    if (isSystemError(thrown) && thrown.code === 'EACCES') return []
+    throw thrown
+  }
+}
+
+export function hasBackend(blocks: readonly SourceBlock[]): boolean {
   return blocks.some(
     ({ type, body }) => type === 'terraform' && /(?:^|[\s{])"?(?:backend"?\s*["\w:]|cloud"?\s*[{:])/.test(body),
   )
@@ -45,45 +54,65 @@ export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
 }
 
+/** A path or glob, and the folder that it starts from. */
+interface Pattern {
+  text: string
+  base: string
+  /** Whether a plain folder stands for all the roots under it. */
+  search: boolean
+}
+
 /**
  * The folders that `working-directory` means, or else those of certgate.yml. A glob matches root modules only.
- * With `search`, a plain folder stands for all the roots under it.
+ * With `search`, a plain folder of `working-directory` stands for all the roots under it.
  */
 export function chooseDirectories({ options, config, repository }: Settings, search: boolean): string[] {
-  const given = options['working-directory']
-  const configured = options['plan-json'] ? [] : (config.roots ?? []).map(({ path }) => path)
-  const [patterns, base] =
-    given.length === 0 && configured.length > 0
-      ? [configured, repository]
-      : [given.length > 0 ? given : ['.'], process.cwd()]
+  const given = options['working-directory'].map((text) => ({ text, base: process.cwd(), search }))
+  const entries = options['plan-json'] ? [] : (config.roots ?? [])
+  const configured = entries.map(({ path }) => ({ text: path, base: repository, search: false }))
+  const patterns = given.some(includes) ? given : [...configured, ...given]
   const roots = lazy(() => findRoots(repository))
-  const matching = (pattern: string): string[] => {
-    const path = resolve(base, cleanPath(pattern))
-    if (existsSync(path) || !picomatch.scan(pattern).isGlob) {
-      return search && patterns !== configured && existsSync(path)
-        ? roots().filter((root) => isInside(path, root))
-        : [path]
-    }
-    return roots().filter((root) => matchesPath(pattern, repositoryPath(base, root)))
-  }
-  const excluded = patterns
-    .filter((pattern) => pattern.startsWith('!'))
-    .flatMap((pattern) => matching(pattern.slice(1)))
-  const chosen = patterns
-    .filter((pattern) => !pattern.startsWith('!'))
-    .flatMap((pattern) => {
-      const found = matching(pattern)
-      if (found.length > 0 || search) return found
-      throw badInput(`${code(pattern)} matches no root module.`, 'Check the path. `certgate discover` lists the roots.')
-    })
-  return unique(chosen).filter((folder) => !excluded.some((left) => isInside(left, folder)))
+  const wanted = patterns.filter(includes).flatMap((pattern) => {
+    const found = foldersOf(pattern, roots)
+    // What matches nothing stays in, to fail by itself: it must neither pass unseen nor stop the other roots.
+    return found.length > 0 ? found : [pathOf(pattern)]
+  })
+  const chosen = wanted.length > 0 ? wanted : foldersOf({ text: '.', base: process.cwd(), search }, roots)
+  const exclusions = patterns.filter((one) => !includes(one)).map((one) => ({ ...one, text: one.text.slice(1) }))
+  return unique(chosen).filter((folder) => !exclusions.some((pattern) => covers(pattern, folder)))
+}
+
+function includes({ text }: Pattern): boolean {
+  return !text.startsWith('!')
+}
+
+function pathOf({ text, base }: Pattern): string {
+  return resolve(base, cleanPath(text))
+}
+
+function isGlob(pattern: Pattern): boolean {
+  return picomatch.scan(pattern.text).isGlob && !existsSync(pathOf(pattern))
+}
+
+function covers(pattern: Pattern, folder: string): boolean {
+  if (!isGlob(pattern)) return isInside(pathOf(pattern), folder)
+  // From the glob's own first folder, so that it may be absolute or start with `..`.
+  const { base, glob } = picomatch.scan(cleanPath(pattern.text))
+  const start = resolve(pattern.base, base)
+  const path = repositoryPath(start, folder)
+  return isInside(start, folder) && (path === '.' ? glob === '**' : matchesPath(glob, path))
+}
+
+function foldersOf(pattern: Pattern, roots: () => string[]): string[] {
+  return pattern.search || isGlob(pattern) ? roots().filter((root) => covers(pattern, root)) : [pathOf(pattern)]
 }
 
 export function checkIsRoot(directory: string, path: string): void {
   const isFolder = existsSync(directory) && statSync(directory).isDirectory()
   if (isFolder && readdirSync(directory).some(isConfigurationFile)) return
+  const absent = picomatch.scan(path).isGlob ? 'matches no root module' : 'is not a folder'
   throw badInput(
-    `${code(path)} ${isFolder ? 'holds no Terraform files' : 'is not a folder'}.`,
+    `${code(path)} ${isFolder ? 'holds no Terraform files' : absent}.`,
     existsSync(join(directory, 'terragrunt.hcl'))
       ? 'With Terragrunt, give the output of `terragrunt show -json` as `plan-json`.'
       : 'Check out the repository first, and set `working-directory` to the root module. `certgate discover` lists them.',
