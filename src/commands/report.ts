@@ -2,16 +2,16 @@ import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import * as v from 'valibot'
-import { groupBy, unique } from '../base/collections.js'
-import { badInput } from '../base/errors.js'
+import { unique } from '../base/collections.js'
+import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { codeList } from '../base/text.js'
-import { readText } from '../config/files.js'
+import { readText, repositoryPath } from '../config/files.js'
 import { rootsAt, type Root } from '../config/settings.js'
-import { VERDICTS, rootName, rootReport, wholeReport, type Report, type RootReport } from '../report/report.js'
+import { VERDICTS, rootName, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { parseReport } from '../report/stored.js'
 import { publishComment, publishScan } from './publish.js'
-import type { Run } from './run.js'
+import { failedRoot, type Run } from './run.js'
 
 const matrixSchema = v.pipe(
   v.string(),
@@ -19,32 +19,53 @@ const matrixSchema = v.pipe(
   v.object({ include: v.array(v.object({ 'working-directory': v.string() })) }),
 )
 
+const MISSING: Failure = {
+  reason: 'missing-report',
+  message: 'No report came from the job of this root, so nothing is known of its certificates.',
+  remedy: 'Look at that job: it was cancelled, failed before certgate ran, or did not upload its report.',
+}
+
 export async function report(run: Run): Promise<Report> {
   const expected = expectedRoots(run)
-  const legs = reportFiles(run.settings.options.reports).map((file) =>
-    parseReport(file, readText(file, LIMITS.planBytes)),
-  )
-  const commands = unique(legs.map(({ command }) => command))
-  if (commands.length > 1)
-    throw badInput(`The reports come from different commands: ${codeList(commands)}.`, 'Merge each command by itself.')
-  const found = [
-    ...groupBy(
-      legs.flatMap(({ roots }) => roots),
-      rootName,
-    ).values(),
-  ].flatMap(
-    // Of two reports of one root, the worse one stands.
-    (twins) => twins.sort((a, b) => VERDICTS.indexOf(b.verdict) - VERDICTS.indexOf(a.verdict)).slice(0, 1),
-  )
-  const missing = expected.filter(
-    ({ path, workspace }) =>
-      !found.some((root) => root.path === path && root.workspace === (workspace ?? root.workspace)),
-  )
-  const roots = [...found, ...missing.map(missingReport)].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))
-  const isPlan = commands[0] ? commands[0] === 'plan' : run.front.event.baseSha !== undefined
-  const merged = !isPlan && (commands[0] ?? 'scan') === 'scan' ? await publishScan(run, roots) : run.report(roots)
-  const whole = wholeReport({ ...merged, failure: merged.failure ?? legs.find(({ failure }) => failure)?.failure })
-  return isPlan ? publishComment(run, whole) : whole
+  const { legs, failures } = readLegs(run.settings.options.reports)
+  const command = commandOf(legs) ?? (run.front.event.baseSha ? 'plan' : 'scan')
+  const roots = mergedRoots(legs, expected)
+  const merged = command === 'scan' ? await publishScan(run, roots) : run.report(roots)
+  const whole = wholeReport({ ...merged, failure: merged.failure ?? failures[0] })
+  return command === 'plan' ? publishComment(run, whole) : whole
+}
+
+/** A damaged file fails the whole, but hides no other leg. */
+function readLegs(patterns: readonly string[]): { legs: Report[]; failures: Failure[] } {
+  const legs: Report[] = []
+  const damaged: Failure[] = []
+  for (const file of reportFiles(patterns)) {
+    try {
+      legs.push(parseReport(repositoryPath(process.cwd(), file), readText(file, LIMITS.planBytes)))
+    } catch (thrown) {
+      damaged.push(failureOf(thrown))
+    }
+  }
+  return { legs, failures: [...damaged, ...legs.flatMap(({ failure }) => failure ?? [])] }
+}
+
+function commandOf(legs: readonly Report[]): string | undefined {
+  // A leg whose inputs were refused may not know its command.
+  const commands = unique(legs.filter(({ roots }) => roots.length > 0).map(({ command }) => command))
+  if (commands.length <= 1) return commands[0] ?? legs[0]?.command
+  throw badInput(`The reports come from different commands: ${codeList(commands)}.`, 'Merge each command by itself.')
+}
+
+function mergedRoots(legs: readonly Report[], expected: readonly Root[]): RootReport[] {
+  const mildestFirst = legs
+    .flatMap(({ roots }) => roots)
+    .sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))
+  // Of two reports of one root, the worse one stands.
+  const found = [...new Map(mildestFirst.map((root) => [rootName(root), root])).values()]
+  const isReported = ({ path, workspace }: Root): boolean =>
+    found.some((root) => root.path === path && (workspace === undefined || root.workspace === workspace))
+  const missing = expected.filter((root) => !isReported(root)).map((root) => failedRoot(root, MISSING))
+  return [...found, ...missing].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))
 }
 
 function expectedRoots({ settings }: Run): Root[] {
@@ -68,13 +89,4 @@ function reportFiles(patterns: readonly string[]): string[] {
       : [resolve(pattern)]
   })
   return unique(found).sort()
-}
-
-function missingReport({ path, workspace = 'default' }: Root): RootReport {
-  const failure = {
-    reason: 'missing-report',
-    message: 'No report came from the job of this root, so nothing is known of its certificates.',
-    remedy: 'Look at that job: it was cancelled, failed before certgate ran, or did not upload its report.',
-  } as const
-  return rootReport({ path, workspace, certificates: [], findings: [], failure })
 }
