@@ -1,0 +1,38 @@
+// Measures dist/cli.cjs against its goals, and prints the table of docs/performance.md. A wrong answer stops it.
+// Usage: npm run bench [-- ROW...]
+import { availableParallelism, totalmem } from 'node:os'
+import { markdownTable } from 'markdown-table'
+import { cleanUp } from '../__tests__/support/cleanup.js'
+import { againstConftest, againstParsing, atTenTimesTheSize } from './judging.js'
+import { againstBareTerraform, aQuietNight } from './scanning.js'
+import { NODES, type Row } from './table.js'
+
+const BENCHMARKS = new Map([
+  ['judge', againstParsing],
+  ['conftest', againstConftest],
+  ['scale', atTenTimesTheSize],
+  ['scan', againstBareTerraform],
+  ['night', aQuietNight],
+])
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()]
+if (chosen.some((name) => !BENCHMARKS.has(name))) {
+  console.error(`Choose from: ${[...BENCHMARKS.keys()].join(', ')}.`)
+  process.exit(2)
+}
+
+const rows: Row[] = []
+try {
+  for (const [name, benchmark] of BENCHMARKS) {
+    if (!chosen.includes(name)) continue
+    console.error(`Measuring ${name}…`)
+    for await (const row of benchmark()) rows.push(row)
+  }
+} finally {
+  await cleanUp()
+}
+
+const cells = rows.map((row) => [row.work, row.against, row.measured, row.result, row.goal, row.met ? 'yes' : '**no**'])
+const machine = `${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}`
+console.log(markdownTable([['Work', 'Against', 'Measured', 'Result', 'Goal', 'Met'], ...cells]))
+console.log(`\nMachine: ${machine}; Node.js ${NODES.map(({ version }) => version).join(' and ')}.`)
