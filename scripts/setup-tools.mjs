@@ -12,7 +12,7 @@ import { writeAtomically } from './write-atomically.mjs'
 const LISTS = fileURLToPath(new URL('../tools', import.meta.url))
 const TOOLS = fileURLToPath(new URL('../.tools', import.meta.url))
 const MIRROR = join(TOOLS, 'mirror')
-const DEFAULT_SETS = ['main', 'old', 'cloud']
+const DEFAULT_SETS = ['main', 'old', 'legacy', 'cloud']
 const MANAGERS = ['micromamba', 'mamba', 'conda']
 // The first part of a provider's source address, as Terraform and OpenTofu each complete `hashicorp/tls`.
 const TERRAFORM_ORIGIN = 'registry.terraform.io'
@@ -60,12 +60,22 @@ function filesUnder(folder) {
   )
 }
 
+/** Each provider file of a set, with its path in a mirror. Packages from before Terraform 0.13 unpack to `bin`. */
+function providersOf(set) {
+  const plugins = join(TOOLS, set, 'plugins', TERRAFORM_ORIGIN)
+  const platform = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`
+  const loose = filesUnder(join(TOOLS, set, 'bin')).flatMap((file) => {
+    const [, name, version] = /^terraform-provider-(\w+)_v([\d.]+)_x\d$/.exec(basename(file)) ?? []
+    return name ? [[file, join('hashicorp', name, version, platform, basename(file))]] : []
+  })
+  return [...filesUnder(plugins).map((file) => [file, relative(plugins, file)]), ...loose]
+}
+
 /** Hard links, since a mirror is not searched through symbolic ones and some providers exceed a gigabyte. */
 function mirrorProviders(set) {
-  const plugins = join(TOOLS, set, 'plugins', TERRAFORM_ORIGIN)
-  for (const file of filesUnder(plugins)) {
+  for (const [file, path] of providersOf(set)) {
     for (const origin of [TERRAFORM_ORIGIN, OPENTOFU_ORIGIN]) {
-      const target = join(MIRROR, origin, relative(plugins, file))
+      const target = join(MIRROR, origin, path)
       if (existsSync(target)) continue
       mkdirSync(dirname(target), { recursive: true })
       try {

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url'
 export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url))
 
 /** A list in tools/, which `npm run setup` installs into the folder of the same name in .tools/. */
-export type ToolSet = 'main' | 'old' | 'cloud' | 'bench'
+export type ToolSet = 'main' | 'old' | 'legacy' | 'cloud' | 'bench'
 export type Tool = 'terraform' | 'tofu' | 'oldTerraform'
 
 const inTools = (path: string) => join(PROJECT_ROOT, '.tools', path)

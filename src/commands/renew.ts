@@ -31,7 +31,7 @@ async function approvals(run: Run, { root, workspace }: Assessor): Promise<Reque
     )
   }
   const place = { path: root.path, workspace }
-  return readRequest(place, await (await run.github()).readFromDefaultBranch(requestPath(place)))
+  return readRequest(place, await (await run.github()).readFromDefaultBranch(requestPath(place)), run.notes)
 }
 
 /** Only a schedule waits: any other run was started by somebody. */
