@@ -2,15 +2,17 @@ import { expect, test } from '@jest/globals'
 import { parse } from 'yaml'
 import { REQUEST, issuedOn, startScene } from './scene.js'
 
+// Side by side, since most of the time goes on the pause that GitHub asks for between writes.
+
 const web = issuedOn(0)
 
-test('a healthy certificate gets nothing', async () => {
+test.concurrent('a healthy certificate gets nothing', async () => {
   const { github, scan } = await startScene()
   expect((await scan(10, { web })).outputs.verdict).toBe('pass')
   expect(github.writes()).toEqual([])
 })
 
-test('a due certificate gets one pull request, which adds only the request, and no issue', async () => {
+test.concurrent('a due certificate gets one pull request, which adds only the request, and no issue', async () => {
   const config = 'labels: [tls]\nreviewers: [departed, operator, acme/platform]\n'
   const { github, scan } = await startScene({ config, defaultBranch: 'trunk', collaborators: ['operator'] })
   const run = await scan(65, { web })
@@ -33,7 +35,7 @@ test('a due certificate gets one pull request, which adds only the request, and 
   expect(run.summary).toContain('the reviewer `departed`')
 })
 
-test('each root and workspace has its own, whatever its name', async () => {
+test.concurrent('each root and workspace has its own, whatever its name', async () => {
   const { github, repository, scan } = await startScene()
   const places = [
     ['eu west/..edge.lock', 'default'],
@@ -51,13 +53,13 @@ test('each root and workspace has its own, whatever its name', async () => {
   ])
 })
 
-test('a dry run only says that it would open one', async () => {
+test.concurrent('a dry run only says that it would open one', async () => {
   const { github, scan } = await startScene()
   expect((await scan(65, { web }, { 'dry-run': true })).summary).toContain('would open the pull request')
   expect(github.writes()).toEqual([])
 })
 
-test('a waived certificate gets none', async () => {
+test.concurrent('a waived certificate gets none', async () => {
   const config =
     'waivers: [{rule: certificate-due, address: tls_self_signed_cert.web, reason: Retiring, until: 2028-01-01}]'
   const { github, scan } = await startScene({ config })
@@ -65,7 +67,7 @@ test('a waived certificate gets none', async () => {
   expect(github.writes()).toEqual([])
 })
 
-test('where Actions may not open one, an issue names the setting and no branch is left', async () => {
+test.concurrent('where Actions may not open one, an issue names the setting and no branch is left', async () => {
   const { github, scan } = await startScene({ actionsMayOpenPulls: false })
   const run = await scan(65, { web })
   expect(github.issues).toMatchObject([
@@ -79,7 +81,7 @@ test('where Actions may not open one, an issue names the setting and no branch i
   expect(github.issues[0].body).not.toContain('Allow GitHub Actions')
 })
 
-test("an App's token opens one in spite of that setting, and knows it again", async () => {
+test.concurrent("an App's token opens one in spite of that setting, and knows it again", async () => {
   const { github, scan } = await startScene({ actionsMayOpenPulls: false })
   const token = github.addToken('renewals[bot]')
   await scan(65, { web }, { token })
@@ -88,14 +90,17 @@ test("an App's token opens one in spite of that setting, and knows it again", as
   expect(github.issues).toEqual([])
 })
 
-test.each(['contents', 'pull-requests'])('without `%s: write`, an issue names the permission', async (scope) => {
-  const { github, scan } = await startScene({ permissions: { [scope]: 'read' } })
-  await scan(65, { web })
-  expect(github.issues).toMatchObject([{ body: expect.stringContaining(`${scope}: write`) }])
-  expect(github.branches()).toEqual(['main'])
-})
+test.concurrent.each(['contents', 'pull-requests'])(
+  'without `%s: write`, an issue names the permission',
+  async (scope) => {
+    const { github, scan } = await startScene({ permissions: { [scope]: 'read' } })
+    await scan(65, { web })
+    expect(github.issues).toMatchObject([{ body: expect.stringContaining(`${scope}: write`) }])
+    expect(github.branches()).toEqual(['main'])
+  },
+)
 
-test('an answer that is lost on the way makes no second one', async () => {
+test.concurrent('an answer that is lost on the way makes no second one', async () => {
   const { github, scan } = await startScene()
   github.failNext({ method: 'POST', path: '/pulls', when: 'after' })
   await scan(65, { web })
@@ -103,14 +108,17 @@ test('an answer that is lost on the way makes no second one', async () => {
   expect(github.issues).toEqual([])
 })
 
-test("someone else's pull request from the branch is not taken over, even with a copied marker", async () => {
-  const other = await startScene()
-  await other.scan(65, { web })
-  const [{ head, body }] = other.github.pulls
+test.concurrent(
+  "someone else's pull request from the branch is not taken over, even with a copied marker",
+  async () => {
+    const other = await startScene()
+    await other.scan(65, { web })
+    const [{ head, body }] = other.github.pulls
 
-  const { github, scan } = await startScene()
-  const { headSha } = github.addPull({ head, body })
-  await scan(65, { web })
-  expect(github.sha(head)).toBe(headSha)
-  expect(github.issues).toMatchObject([{ body: expect.stringContaining("Someone else's pull request") }])
-})
+    const { github, scan } = await startScene()
+    const { headSha } = github.addPull({ head, body })
+    await scan(65, { web })
+    expect(github.sha(head)).toBe(headSha)
+    expect(github.issues).toMatchObject([{ body: expect.stringContaining("Someone else's pull request") }])
+  },
+)

@@ -50,3 +50,7 @@ export async function startScene(options: Parameters<typeof FakeGitHub.start>[0]
 
   return { github, repository, scan, proposed }
 }
+
+export function requestFile(address: string, fingerprint: string, workspace = 'default') {
+  return `version: 1\nroot: .\nworkspace: ${workspace}\ncertificates: [{address: ${address}, fingerprint: ${fingerprint}}]\n`
+}

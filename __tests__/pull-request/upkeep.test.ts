@@ -2,6 +2,8 @@ import { describe, expect, test } from '@jest/globals'
 import { Repository } from '../support/repository.js'
 import { REQUEST, issuedOn, startScene } from './scene.js'
 
+// Side by side, since most of the time goes on the pause that GitHub asks for between writes.
+
 const web = issuedOn(0)
 const api = issuedOn(5, 'api.example.com')
 const renewed = issuedOn(62)
@@ -14,7 +16,7 @@ async function opened() {
 }
 
 describe('an open pull request', () => {
-  test('gets no commit and no comment while its request is the same', async () => {
+  test.concurrent('gets no commit and no comment while its request is the same', async () => {
     const { github, scan, pull } = await opened()
     github.commit('main', { 'other.txt': 'The default branch moves on.\n' })
     await scan(61, { web, api })
@@ -25,7 +27,7 @@ describe('an open pull request', () => {
     expect(pull.body).toContain('27 days left')
   })
 
-  test('takes in a second certificate, still as one commit', async () => {
+  test.concurrent('takes in a second certificate, still as one commit', async () => {
     const { github, scan, pull, proposed } = await opened()
     await scan(66, { web, api })
     expect(proposed()).toEqual([api.fingerprint, web.fingerprint])
@@ -33,7 +35,7 @@ describe('an open pull request', () => {
     expect(github.git('rev-list', '--count', `main..${pull.head}`)).toBe('1')
   })
 
-  test('gets one comment when the certificate turns critical', async () => {
+  test.concurrent('gets one comment when the certificate turns critical', async () => {
     const { github, scan, pull } = await opened()
     await scan(84, { web })
     await scan(85, { web })
@@ -41,7 +43,7 @@ describe('an open pull request', () => {
     expect(github.issues).toEqual([])
   })
 
-  test('is rebuilt when the default branch puts it in conflict', async () => {
+  test.concurrent('is rebuilt when the default branch puts it in conflict', async () => {
     const { github, scan } = await opened()
     github.commit('main', { [REQUEST]: 'version: 1\nroot: .\nworkspace: default\ncertificates: []\n' })
     await scan(61, { web, api })
@@ -49,18 +51,21 @@ describe('an open pull request', () => {
     expect(github.file(REQUEST)).toContain(web.fingerprint)
   })
 
-  test('is closed, and its branch deleted, once the certificate has been renewed some other way', async () => {
-    const { github, scan, pull } = await opened()
-    await scan(63, { web: renewed })
-    expect(pull).toMatchObject({ state: 'closed', body: expect.stringContaining('no longer needed') })
-    expect([github.branches(), github.issues]).toEqual([['main'], []])
+  test.concurrent(
+    'is closed, and its branch deleted, once the certificate has been renewed some other way',
+    async () => {
+      const { github, scan, pull } = await opened()
+      await scan(63, { web: renewed })
+      expect(pull).toMatchObject({ state: 'closed', body: expect.stringContaining('no longer needed') })
+      expect([github.branches(), github.issues]).toEqual([['main'], []])
 
-    // That was nobody's refusal.
-    await scan(64, { web })
-    expect(github.pulls.map(({ state }) => state)).toEqual(['closed', 'open'])
-  })
+      // That was nobody's refusal.
+      await scan(64, { web })
+      expect(github.pulls.map(({ state }) => state)).toEqual(['closed', 'open'])
+    },
+  )
 
-  test.each([
+  test.concurrent.each([
     ['the state', '{ "version": 4, "resou'],
     ['its certificate', { web: null, api }],
   ])('stays as it is, beside an issue, when %s cannot be read', async (_, state) => {
@@ -73,18 +78,21 @@ describe('an open pull request', () => {
 })
 
 describe('a pull request that a person has committed to', () => {
-  test('is left alone, needed or not, and an issue takes over when the certificate turns critical', async () => {
-    const { github, scan, pull } = await opened()
-    github.commit(pull.head, { 'main.tf': '# A fix to go with it\n' })
-    await scan(63, { web })
-    expect(github.writes()).toEqual([])
-    await scan(63, { web: renewed })
-    expect(github.writes()).toEqual([])
-    await scan(84, { web })
-    expect(github.writes()).toMatchObject([{ method: 'POST', path: '/repos/acme/infra/issues' }])
-  })
+  test.concurrent(
+    'is left alone, needed or not, and an issue takes over when the certificate turns critical',
+    async () => {
+      const { github, scan, pull } = await opened()
+      github.commit(pull.head, { 'main.tf': '# A fix to go with it\n' })
+      await scan(63, { web })
+      expect(github.writes()).toEqual([])
+      await scan(63, { web: renewed })
+      expect(github.writes()).toEqual([])
+      await scan(84, { web })
+      expect(github.writes()).toMatchObject([{ method: 'POST', path: '/repos/acme/infra/issues' }])
+    },
+  )
 
-  test('is left alone if they amended the commit, and an issue tells of another certificate', async () => {
+  test.concurrent('is left alone if they amended the commit, and an issue tells of another certificate', async () => {
     const { github, scan, pull } = await opened()
     const checkout = new Repository({ 'notes.txt': 'Mine\n' })
     github.push(checkout, 'scratch')
@@ -101,7 +109,7 @@ describe('a pull request that a person has committed to', () => {
 })
 
 describe('a pull request that a person has closed', () => {
-  test('is not opened again, and an issue takes over from critical until renewed', async () => {
+  test.concurrent('is not opened again, and an issue takes over from critical until renewed', async () => {
     const { github, scan } = await opened()
     github.close(1)
     await scan(82, { web })
@@ -113,7 +121,7 @@ describe('a pull request that a person has closed', () => {
     expect([...github.pulls, ...github.issues].map(({ state }) => state)).toEqual(['closed', 'closed'])
   })
 
-  test('declines only its own certificates: not another, nor the next at the same address', async () => {
+  test.concurrent('declines only its own certificates: not another, nor the next at the same address', async () => {
     const { github, scan, proposed } = await opened()
     github.close(1)
     await scan(66, { web, api })
@@ -123,7 +131,7 @@ describe('a pull request that a person has closed', () => {
     expect(github.pulls.map(({ state }) => state)).toEqual(['closed', 'open'])
   })
 
-  test('is kept up to date again once they reopen it', async () => {
+  test.concurrent('is kept up to date again once they reopen it', async () => {
     const { github, scan, proposed } = await opened()
     github.close(1)
     github.reopen(1)
@@ -133,7 +141,7 @@ describe('a pull request that a person has closed', () => {
 })
 
 describe('a pull request that was merged', () => {
-  test('gives way to an issue for as long as the renewal has not happened', async () => {
+  test.concurrent('gives way to an issue for as long as the renewal has not happened', async () => {
     const { github, scan } = await opened()
     github.merge(1, { squash: true })
     await scan(62, { web })
@@ -142,7 +150,7 @@ describe('a pull request that was merged', () => {
     expect([github.pulls.length, github.issues[0].state]).toEqual([1, 'closed'])
   })
 
-  test('keeps its approval through the next one', async () => {
+  test.concurrent('keeps its approval through the next one', async () => {
     const { github, scan, proposed } = await opened()
     github.merge(1, { deleteBranch: true })
     await scan(66, { web, api })
@@ -150,14 +158,14 @@ describe('a pull request that was merged', () => {
     expect(github.pulls[1].body).toContain('Will be renewed: `tls_self_signed_cert.api`.')
   })
 
-  test('does not approve the next certificate at that address', async () => {
+  test.concurrent('does not approve the next certificate at that address', async () => {
     const { github, scan, proposed } = await opened()
     github.merge(1)
     await scan(123, { web: renewed })
     expect([github.pulls.length, proposed()]).toEqual([2, [renewed.fingerprint]])
   })
 
-  test('is followed by one that mends the file, if somebody breaks it', async () => {
+  test.concurrent('is followed by one that mends the file, if somebody breaks it', async () => {
     const { github, scan, proposed } = await opened()
     github.merge(1)
     github.commit('main', { [REQUEST]: '<<<<<<< HEAD\n: [' })

@@ -1,6 +1,7 @@
 import { posix } from 'node:path'
 import * as v from 'valibot'
 import { stringify } from 'yaml'
+import { code } from '../base/text.js'
 import type { CertificateFacts } from '../rules/finding.js'
 import { parseYaml } from './document.js'
 import { instant, listOf, text } from './scalars.js'
@@ -55,11 +56,15 @@ export function writeRequest({ path, workspace }: Place, due: readonly Certifica
   return HEADER + stringify({ version: 1, root: path, workspace, certificates }, { lineWidth: 0 })
 }
 
-/** What a request file asks of this root and workspace: nothing, if it was written for another. */
-export function readRequest(place: Place, text: string | undefined): Requested[] {
+/** What a request file asks of this root and workspace: nothing, with a note, if it was written for another. */
+export function readRequest(place: Place, text: string | undefined, notes: string[] = []): Requested[] {
   if (text === undefined) return []
-  const request = parseYaml(requestPath(place), text, requestSchema)
-  return cleanPath(request.root) === place.path && request.workspace === place.workspace ? request.certificates : []
+  const { root, workspace, certificates } = parseYaml(requestPath(place), text, requestSchema)
+  if (cleanPath(root).normalize() === place.path.normalize() && workspace === place.workspace) return certificates
+  notes.push(
+    `${code(requestPath(place))} approves nothing: it names the root ${code(root)} and the workspace ${code(workspace)}.`,
+  )
+  return []
 }
 
 /** For a reader that a broken file must not stop. */

@@ -54,7 +54,12 @@ export async function notifyOfScan(
         covered.add(root)
     }
   }
-  for (const root of roots) if (!covered.has(root)) await notifyOfRoot(board, root, settings, now)
+  // What GitHub refuses for one root must not silence the rest.
+  const refusals: unknown[] = []
+  for (const root of roots.filter((one) => !covered.has(one))) {
+    await notifyOfRoot(board, root, settings, now).catch((thrown: unknown) => refusals.push(thrown))
+  }
+  if (refusals.length > 0) throw refusals[0]
   await closeSharedIssues(
     board,
     roots,
