@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { unique } from '../../base/collections.js'
 import { readIfPresent, repositoryPath } from '../../config/files.js'
-import { findRoots } from '../../terraform/discovery.js'
+import { findRoots, hasBackend } from '../../terraform/discovery.js'
 import { blocksIn } from '../../terraform/sources.js'
 
 export const TOOLS = ['terraform', 'tofu'] as const
@@ -36,7 +36,7 @@ export function survey(given: { tool?: Tool; defaultBranch?: string }): Survey {
   const roots = folders.map((folder, at) => ({
     path: repositoryPath(top, folder),
     tool: given.tool ?? evident[at] ?? usual,
-    hasBackend: blocksIn(folder).some(({ type, body }) => type === 'terraform' && /\b(?:backend|cloud)\b/.test(body)),
+    hasBackend: hasBackend(blocksIn(folder)),
   }))
   const tools = roots.length > 0 ? unique(roots.map(({ tool }) => tool)).sort() : [given.tool ?? usual]
   return {
