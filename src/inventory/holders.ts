@@ -35,7 +35,9 @@ export function findHolders(sources: Sources): Holder[] {
   const others = kinds.filter(({ spec }) => spec.role !== 'issuer').map((kind) => holderOf(kind, sources, issued))
   return [
     ...issuers,
-    ...others.filter((holder) => !holder.spec.optional || isOfInterest(holder, sources.configuration)),
+    ...others.filter(
+      (holder) => !holder.spec.optional || isOfInterest(holder, sources.configuration) || heldOne(holder, issued),
+    ),
   ]
 }
 
@@ -52,9 +54,9 @@ function kindOf(resource: Resource, configuration: Configuration): Kind | undefi
 
 /** Describes a type that nobody listed, from where certificates stand in it. */
 function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
-  const { type, before, change } = resource
+  const { type, change } = resource
   const planned = isChanging(resource) ? attributesWithBytes(change?.after) : []
-  const found = attributesWithBytes(before).concat(planned, awaitedAttributes(resource, configuration))
+  const found = attributesWithBytes(currentValues(resource)).concat(planned, awaitedAttributes(resource, configuration))
   if (found.length === 0) return undefined
   const input = unique(found)
   const block = configuration.blocks.get(resource.block)
@@ -129,6 +131,13 @@ function isOfInterest({ resource, spec, provider, now, next }: Holder, configura
           source.spec.role !== 'binding' && !source.spec.optional && carriesCertificate(source.spec, attribute),
       ),
     )
+}
+
+/** Whether it had a certificate until the refresh found it gone. */
+function heldOne({ resource, spec, provider }: Holder, issued: ReadonlySet<string>): boolean {
+  if (resource.before) return false
+  const { leaves, pointers } = readContents(resource.recorded, { spec, provider, issued, from: [spec.input] })
+  return leaves.length + pointers.length > 0
 }
 
 /** Whether an attribute of a source hands on its certificate, or names it, as opposed to its key, chain or dates. */

@@ -2,6 +2,7 @@ export const CREATE_FIRST = 'lifecycle {\n  create_before_destroy = true\n}'
 
 export const PREFIXED_NAME = {
   advice: 'Use `name_prefix` in place of `name`, together with `create_before_destroy`.',
+  prefix: 'name_prefix',
   hcl: `name_prefix = "web-"\n\n${CREATE_FIRST}`,
 }
 

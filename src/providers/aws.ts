@@ -1,6 +1,6 @@
 import parseDuration from 'parse-duration'
 import { DAY } from '../base/time.js'
-import { CREATE_FIRST, PREFIXED_NAME, SECOND_CERTIFICATE } from './advice.js'
+import { PREFIXED_NAME, SECOND_CERTIFICATE } from './advice.js'
 import type { Provider, ResourceType } from './types.js'
 
 const acm = {
@@ -97,7 +97,6 @@ export const aws: Provider = {
       role: 'binding',
       references: ['certificate_arn'],
       uniqueName: ['listener_arn', 'certificate_arn'],
-      overlap: { advice: 'Add `create_before_destroy` to it.', hcl: CREATE_FIRST },
     },
     { types: ['aws_elb'], role: 'binding', optional: true, references: ['listener.ssl_certificate_id'] },
     {

@@ -7,7 +7,11 @@ import type { Pointer, Provider, ResourceType, Settings } from './types.js'
 const VERSIONLESS = 'Use `versionless_secret_id`, so that the service follows the latest version.'
 const FRONT_DOOR_VERSION = 'custom_https_configuration.azure_key_vault_certificate_secret_version'
 const FRONT_DOOR_SECRET = [FRONT_DOOR_VERSION, 'custom_https_configuration.azure_key_vault_certificate_secret_name']
-const API_HOSTS = ['gateway', 'proxy', 'management', 'portal', 'developer_portal', 'scm']
+const API_HOSTS = ['management', 'portal', 'developer_portal', 'scm']
+
+function versionless(since: string): string {
+  return VERSIONLESS.replace(',', ` (azurerm ${since} or later),`)
+}
 
 /** A certificate and its secret share a name and a version. */
 function pointer(id: string): Pointer {
@@ -67,14 +71,16 @@ const frontDoor = {
     'Leave out `azure_key_vault_certificate_secret_version` (azurerm 2.57.0 or later), or set it to the new version.',
 } satisfies Partial<ResourceType>
 
-function apiHosts(prefix: string): Partial<ResourceType> {
-  const at = (name: string): string[] => API_HOSTS.map((host) => `${prefix}${host}.${name}`)
+/** API Management has one block for each kind of host. */
+function apiHosts(blocks: readonly string[]): Partial<ResourceType> {
+  const at = (name: string): string[] => blocks.map((block) => `${block}.${name}`)
   return {
     optional: true,
     input: at('certificate'),
     password: at('certificate_password'),
     needsKey: 'inside',
     names: at('host_name'),
+    expiry: at('expiry'),
     references: [...at('key_vault_certificate_id'), ...at('key_vault_id')],
     unpin: VERSIONLESS,
   }
@@ -115,7 +121,7 @@ export const azurerm: Provider = {
           evident: true,
         },
       ],
-      unpin: `${VERSIONLESS} That needs azurerm 3.59.0 or later.`,
+      unpin: versionless('3.59.0'),
     },
     {
       ...frontDoor,
@@ -165,7 +171,7 @@ export const azurerm: Provider = {
       references: ['key_vault_secret_id'],
       uniqueName: ['name', 'resource_group_name'],
       overlap: CHANGING_NAME,
-      unpin: `${VERSIONLESS} That needs azurerm 4.4.0 or later.`,
+      unpin: versionless('4.4.0'),
     },
     {
       types: ['azurerm_app_service_managed_certificate'],
@@ -222,14 +228,17 @@ export const azurerm: Provider = {
       unpin: VERSIONLESS,
     },
     {
-      ...apiHosts(''),
+      ...apiHosts(['gateway', ...API_HOSTS]),
       types: ['azurerm_api_management_custom_domain'],
       role: 'binding',
-      expiry: API_HOSTS.map((host) => `${host}.expiry`),
       uniqueName: ['api_management_id'],
       overlap: ONE_AT_A_TIME,
     },
-    { ...apiHosts('hostname_configuration.'), types: ['azurerm_api_management'], role: 'binding' },
+    {
+      ...apiHosts(['proxy', ...API_HOSTS].map((host) => `hostname_configuration.${host}`)),
+      types: ['azurerm_api_management'],
+      role: 'binding',
+    },
     {
       types: ['azurerm_container_app_environment_certificate'],
       role: 'store',

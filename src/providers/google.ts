@@ -1,6 +1,6 @@
 import { DAY } from '../base/time.js'
 import { valuesAt } from '../plan/values.js'
-import { CHANGING_NAME, PREFIXED_NAME } from './advice.js'
+import { CHANGING_NAME, CREATE_FIRST, PREFIXED_NAME } from './advice.js'
 import type { Provider, ResourceType, Settings } from './types.js'
 
 const VALIDITY = 'certificate_description.subject_description'
@@ -21,6 +21,13 @@ const managed = {
     advice:
       'Add the new certificate under another name, attach both, and remove the old one once the new one is ACTIVE.',
   },
+} satisfies Partial<ResourceType>
+
+const proxy = {
+  role: 'binding',
+  optional: true,
+  uniqueName: ['name'],
+  overlap: { advice: 'Give the new proxy another name, together with `create_before_destroy`.', hcl: CREATE_FIRST },
 } satisfies Partial<ResourceType>
 
 export const google: Provider = {
@@ -86,17 +93,11 @@ export const google: Provider = {
       },
     },
     {
-      types: [
-        'google_compute_target_https_proxy',
-        'google_compute_region_target_https_proxy',
-        'google_compute_target_ssl_proxy',
-      ],
-      role: 'binding',
-      optional: true,
+      types: ['google_compute_target_https_proxy', 'google_compute_region_target_https_proxy'],
+      ...proxy,
       references: ['ssl_certificates', 'certificate_manager_certificates'],
-      uniqueName: ['name'],
-      overlap: CHANGING_NAME,
     },
+    { ...proxy, types: ['google_compute_target_ssl_proxy'], references: ['ssl_certificates'] },
     {
       types: ['google_certificate_manager_certificate_map_entry'],
       role: 'binding',

@@ -1,20 +1,21 @@
-import type { Provider } from './types.js'
+import type { Provider, ResourceType } from './types.js'
+
+const file = {
+  role: 'store',
+  serves: true,
+  optional: true,
+  uniqueName: ['filename'],
+  overlap: {
+    advice:
+      'A file is always missing while it is rewritten. Do not add `create_before_destroy`: with a fixed `filename`, ' +
+      'that deletes the new file.',
+  },
+} satisfies Partial<ResourceType>
 
 export const local: Provider = {
   name: 'local',
   resources: [
-    {
-      types: ['local_file', 'local_sensitive_file'],
-      role: 'store',
-      serves: true,
-      optional: true,
-      input: ['content', 'content_base64', 'sensitive_content'],
-      uniqueName: ['filename'],
-      overlap: {
-        advice:
-          'With a fixed `filename`, `create_before_destroy` deletes the new file. Leave it out, and let certgate ' +
-          '`renew` issue first: the file is then missing only while it is rewritten.',
-      },
-    },
+    { ...file, types: ['local_file'], input: ['content', 'content_base64', 'sensitive_content'] },
+    { ...file, types: ['local_sensitive_file'], input: ['content', 'content_base64'] },
   ],
 }

@@ -139,7 +139,12 @@ export interface ResourceType {
   /** Attributes that together must be unique. */
   uniqueName?: string[]
   /** How to have the new one exist before the old one goes, where plain `create_before_destroy` is not enough. */
-  overlap?: { advice: string; hcl?: string }
+  overlap?: {
+    advice: string
+    hcl?: string
+    /** Once this argument is set, names no longer collide. */
+    prefix?: string
+  }
   /** The first version of the provider that takes a new certificate in place. */
   inPlaceFrom?: string
   /** Arguments that a refresh can leave empty in the state. */

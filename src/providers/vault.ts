@@ -1,3 +1,4 @@
+import { code } from '../base/text.js'
 import { SECOND } from '../base/time.js'
 import type { Provider, Renewal, ResourceType } from './types.js'
 
@@ -17,9 +18,11 @@ const renewal: Renewal = {
   createFirst: () => true,
 }
 
-const revocation: ResourceType['revocation'] = {
-  applies: (settings) => settings.flag('revoke') === true || settings.flag('revoke_with_key') === true,
-  advice: 'Set `revoke = false` and apply that alone first.',
+function revokedBy(...flags: string[]): ResourceType['revocation'] {
+  return {
+    applies: (settings) => flags.some((flag) => settings.flag(flag)),
+    advice: `Turn off ${flags.map(code).join(' and ')}, and apply that alone first.`,
+  }
 }
 
 const issuer = {
@@ -38,10 +41,9 @@ export const vault: Provider = {
       types: ['vault_pki_secret_backend_cert'],
       stateOnly: true,
       key: ['private_key'],
-      password: ['pkcs12_password'],
       expiry: ['expiration'],
       renewal,
-      revocation,
+      revocation: revokedBy('revoke', 'revoke_with_key'),
       ignoredUpdates: [
         {
           paths: ['ttl', 'not_after', 'issuer_ref'],
@@ -57,14 +59,14 @@ export const vault: Provider = {
       expiry: ['expiration'],
       renewal,
     },
-    { ...issuer, types: ['vault_pki_secret_backend_root_cert'], isAuthority: true },
+    { ...issuer, types: ['vault_pki_secret_backend_root_cert'], isAuthority: true, chain: ['issuing_ca'] },
     {
       ...issuer,
       types: ['vault_pki_secret_backend_root_sign_intermediate'],
       stateOnly: true,
       isAuthority: true,
       bundle: ['certificate_bundle'],
-      revocation,
+      revocation: revokedBy('revoke'),
     },
     {
       types: ['vault_pki_secret_backend_intermediate_set_signed'],

@@ -1,7 +1,7 @@
 import type { Failure } from '../base/errors.js'
 import { capped, code, codeList, oneLine, plural } from '../base/text.js'
 import { timestamp } from '../base/time.js'
-import type { CertificateFacts } from '../rules/finding.js'
+import type { CertificateFacts, Finding } from '../rules/finding.js'
 import { fitted, prose } from './markdown.js'
 import { needsRenewal, rootName, type RootReport } from './report.js'
 import {
@@ -47,8 +47,9 @@ function hosts(certificates: readonly CertificateFacts[]): string {
   return `${capped(first?.names[0] ?? first?.address ?? '', 100)}${certificates.length > 1 ? ` and ${certificates.length - 1} more` : ''}`
 }
 
-function within(root: RootReport): string {
-  return rootName(root) === '.' ? '' : ` in ${rootName(root)}`
+/** " in prod/edge", or nothing for the top of a repository. */
+function within(root: RootReport, mark = (name: string): string => name): string {
+  return rootName(root) === '.' ? '' : ` in ${mark(rootName(root))}`
 }
 
 function headlines(certificates: readonly CertificateFacts[], now: number): string[] {
@@ -76,12 +77,18 @@ function historySection({ attempts, nextAttempt, lines }: RenewalHistory): strin
   return all.length > 0 ? `**Renewal**\n${bullets(all)}` : ''
 }
 
+function whatToDo({ preview, findings }: RootReport, first: Finding): string {
+  const obstacles = findings.filter(({ ofRenewal, severity }) => ofRenewal && severity !== 'notice')
+  if (preview?.safe !== 'no' || obstacles.length === 0) return prose(first.fix)
+  return prose(`First mend ${codeList(obstacles.map(({ rule }) => rule))}, below. Then: ${first.fix}`)
+}
+
 function details(root: RootReport, now: number): string[] {
   const inventory = inventorySections([root], now)
   return [
     '### Findings',
     ...findingSections([root]),
-    ...(inventory.length > 0 ? [`### Certificates in ${code(rootName(root))}`, ...inventory] : []),
+    ...(inventory.length > 0 ? [`### Certificates${within(root, code)}`, ...inventory] : []),
   ]
 }
 
@@ -93,7 +100,7 @@ export function renderIssue(root: RootReport, history: RenewalHistory, now: numb
     ? headlines(certificates, now)
     : [`**${codeList(first?.names ?? [], 3) || code(rootName(root))} needs attention.** ${prose(first?.message ?? '')}`]
   const sections = [
-    ...(first ? [...lead, `**What to do:** ${prose(first.fix)}`] : []),
+    ...(first ? [...lead, `**What to do:** ${whatToDo(root, first)}`] : []),
     root.preview ? prose(previewLines(root.preview).join(' ')) : '',
     historySection(history),
     ...(first ? details(root, now) : []),

@@ -20,6 +20,7 @@ function escaped(text: string): string {
   return (
     text
       .replace(/[\\`*_[\]<>&~|$!]|^[#+=-]/g, '\\$&')
+      .replace(/^\d+(?=[.)](?:\s|$))/, '$&\\')
       // A backslash does not stop GitHub from making a mention, an issue link, an emoji or an autolink.
       .replace(/[@#](?=\w)|:(?=[\w/])|\bwww(?=\.)|\bGH(?=-\d)/gi, `$&${JOINER}`)
   )

@@ -30,7 +30,7 @@ export function waiverNote({ waiver }: Finding): string | undefined {
   return waiver && `${waiver.ended ? 'Its waiver ended on' : 'Waived until'} ${waiver.until}: ${code(waiver.reason)}`
 }
 
-export function findingSection(finding: Finding, root?: RootReport): string {
+function findingSection(finding: Finding, root?: RootReport): string {
   const { rule, severity, address, message, fix, hcl, chain = [], order = [], ofRenewal } = finding
   const subject = [address && code(address), root && `in ${code(rootName(root))}`].filter(Boolean).join(' ')
   return [
@@ -49,13 +49,21 @@ export function findingSection(finding: Finding, root?: RootReport): string {
 /** The findings of all roots, worst first. */
 export function findingSections(roots: readonly RootReport[]): string[] {
   const all = roots.flatMap((root) => root.findings.map((finding) => ({ root, finding })))
-  return worstFirst(all, ({ finding }) => finding).map(({ root, finding }) =>
-    findingSection(finding, roots.length > 1 ? root : undefined),
-  )
+  return worstFirst(all, ({ finding }) => finding).map(({ root, finding }, at, sorted) => {
+    const repeatsChain =
+      sorted[at - 1]?.root === root && sorted[at - 1]?.finding.chain?.join() === finding.chain?.join()
+    return findingSection(repeatsChain ? { ...finding, chain: [] } : finding, roots.length > 1 ? root : undefined)
+  })
 }
 
 export function failureSection({ message, remedy }: Failure, where: readonly string[] = []): string {
   return `> ❌ ${where.length > 0 ? `${codeList(where, 50)}: ` : ''}${prose(message)}\n>\n> ${prose(remedy)}`
+}
+
+function endCell(certificate: CertificateFacts, now: number): string {
+  // Beside long addresses, the column would otherwise shrink to one word a line.
+  const left = remaining(certificate, now).replaceAll(' ', '&nbsp;')
+  return certificate.notAfter ? `${certificate.notAfter.slice(0, 10)} (${left})` : ''
 }
 
 /** Soonest end first, in several tables so that a long one can be cut between them. */
@@ -67,7 +75,7 @@ export function inventorySections(roots: readonly RootReport[], now: number): st
     .map(({ root, certificate }) => [
       codeList(certificate.names, 2),
       statusOf(certificate),
-      certificate.notAfter ? `${certificate.notAfter.slice(0, 10)} (${remaining(certificate, now)})` : '',
+      endCell(certificate, now),
       ...(several ? [code(rootName(root))] : []),
       code(certificate.address),
       codeList(certificate.servedBy, 2),

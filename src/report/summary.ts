@@ -47,9 +47,10 @@ function rootSections(roots: readonly RootReport[]): string[] {
 }
 
 function tally({ roots }: Report): string {
-  const where = roots.length === 1 && roots[0] ? code(rootName(roots[0])) : plural(roots.length, 'root')
+  const where = roots.length === 1 && roots[0] ? rootName(roots[0]) : undefined
+  const lead = where === '.' ? '' : `${where === undefined ? plural(roots.length, 'root') : code(where)}: `
   const certificates = plural(roots.flatMap((root) => root.certificates).length, 'certificate')
-  return `${where}: ${certificates}, ${counts(roots.flatMap((root) => root.findings))}.`
+  return `${lead}${certificates}, ${counts(roots.flatMap((root) => root.findings))}.`
 }
 
 export function renderSummary(report: Report): string {

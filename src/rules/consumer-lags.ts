@@ -27,7 +27,7 @@ export function* consumerLags(context: Context): Iterable<Draft> {
 }
 
 function fixFor({ spec }: Holder, pinned: boolean): string {
-  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply, which certgate \`renew\` makes.`
+  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply.`
   const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ''}\` too. ` : ''
   return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`
 }

@@ -17,7 +17,7 @@ export function* unbindBeforeIssue({ holders, now }: Context): Iterable<Draft> {
         `issue ${issuer ? named(issuer) : 'the certificate'}, which can fail`,
         `create ${named(holder)}`,
       ],
-      fix: `Apply it with certgate \`apply\` or \`renew\`, which issue first. Or change ${named(holder)}; \`create_before_destroy\` on the certificate alone does not help. ${fix}`,
+      fix: `Let certgate \`apply\` and \`renew\` run it, as they issue first. For a plain apply, changing the certificate alone does not help. ${fix}`,
       hcl,
     }
   }

@@ -35,9 +35,10 @@ export function overlapFix(holder: Holder): Pick<Draft, 'fix' | 'hcl'> {
   if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
     return { fix: `${upgradeTo(holder, spec.inPlaceFrom)}, which takes a new certificate in place.` }
   }
-  if (spec.overlap) return { fix: spec.overlap.advice, hcl: spec.overlap.hcl }
+  const { overlap } = spec
+  if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl }
   const caveat = spec.optional ? ', if two of them can exist at once' : ''
-  return { fix: `Add \`create_before_destroy\` to it${caveat}.`, hcl: CREATE_FIRST }
+  return { fix: `Add \`create_before_destroy\` to ${named(holder)}${caveat}.`, hcl: CREATE_FIRST }
 }
 
 export function providerName({ provider }: Holder): string {

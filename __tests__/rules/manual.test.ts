@@ -1,0 +1,50 @@
+import { readFileSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from '@jest/globals'
+import { PROVIDERS } from '../../src/providers/registry.js'
+import { RULES } from '../../src/rules/finding.js'
+import { PROJECT_ROOT } from '../support/tools.js'
+
+const read = (path: string) => readFileSync(join(PROJECT_ROOT, path), 'utf8')
+
+describe('docs/rules.md', () => {
+  test('has every rule and no other, each with its severity, an example and a fix', () => {
+    const section = /^### (\S+)\n\n.+\n\n- \*\*Severity:\*\* (\w+).*\n- \*\*Example:\*\* .+\n- \*\*Fix:\*\* .+/gm
+    const documented = Array.from(read('docs/rules.md').matchAll(section), ([, rule, severity]) => [rule, severity])
+    expect(Object.fromEntries(documented)).toEqual(RULES)
+  })
+})
+
+describe('docs/providers.md', () => {
+  const page = read('docs/providers.md')
+  const specs = PROVIDERS.flatMap(({ resources }) => resources)
+  const rows = Array.from(page.matchAll(/^\| (`\w+_\w+`.*) \|$/gm), ([, row = '']) =>
+    row.split('|').map((cell) => cell.trim().replaceAll('`', '')),
+  )
+
+  test('has every type and no other, with its role and its window', () => {
+    const known = specs.flatMap(({ types, kind, role, renewal }) =>
+      types.map((type) => [kind ? `${type} (${kind.label})` : type, role, renewal?.windowSetting ?? '']),
+    )
+    expect(rows.map((row) => row.slice(0, 3)).sort()).toEqual(known.sort())
+  })
+
+  test('calls a type run only if a test declares it', () => {
+    const tests = readdirSync(join(PROJECT_ROOT, '__tests__'), { recursive: true, encoding: 'utf8' })
+      .filter((name) => name.endsWith('.ts'))
+      .map((name) => read(join('__tests__', name)))
+      .join()
+    const run = rows.filter((row) => row[3] === 'run').map(([type]) => type)
+    expect(run.length).toBeGreaterThan(0)
+    expect(run.filter((type) => !tests.includes(`resource "${type}"`))).toEqual([])
+  })
+
+  test('names each version that mends a fault', () => {
+    const versions = specs.flatMap(({ needlessReplacements = [], ignoredUpdates = [], inPlaceFrom }) => [
+      ...[...needlessReplacements, ...ignoredUpdates].map(({ fixedIn }) => fixedIn),
+      inPlaceFrom,
+    ])
+    const table = page.slice(page.indexOf('## Versions'))
+    expect(versions.filter((version) => version && !table.includes(version))).toEqual([])
+  })
+})

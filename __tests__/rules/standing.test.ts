@@ -1,0 +1,99 @@
+import { describe, expect, test } from '@jest/globals'
+import { daysFrom, makeCa, makeCertificate, type Certificate } from '../support/certificates.js'
+import { NOW, judgePlan, judgeScan } from '../support/judge.js'
+import { resource } from '../support/plan-builder.js'
+import { HOST, acmImport, acmeCertificate, leaf } from '../support/resources.js'
+
+const lasting = (lifetime: number, left: number, ca = false) =>
+  makeCertificate({ names: [HOST], ca, notBefore: daysFrom(NOW, left - lifetime), notAfter: daysFrom(NOW, left) })
+const selfSigned = ({ pem }: Certificate) =>
+  resource('tls_self_signed_cert.web', { early_renewal_hours: 0 }, { cert_pem: pem })
+const vault = ({ pem, notAfter }: Certificate) =>
+  resource(
+    'vault_pki_secret_backend_cert.web',
+    { common_name: HOST, auto_renew: true, min_seconds_remaining: 604_800 },
+    { certificate: pem, expiration: notAfter.getTime() / 1000, renew_pending: false },
+  )
+
+describe('a certificate with no window', () => {
+  test.each([
+    [365, 31, 'valid', false],
+    [365, 29, 'due', false],
+    [365, 6, 'due', true],
+    [30, 11, 'valid', false],
+    [30, 9, 'due', false],
+    [30, 2, 'due', true],
+    [30, -1, 'expired', true],
+  ])('of %d days, with %d left, is %s (critical: %s)', (lifetime, left, status, critical) => {
+    expect(judgeScan([selfSigned(lasting(lifetime, left))]).certificates).toMatchObject([{ status, critical }])
+  })
+
+  test('is due 180 days ahead if it is a CA', () => {
+    expect(judgeScan([selfSigned(lasting(3650, 179, true))]).certificates[0]?.status).toBe('due')
+    expect(judgeScan([selfSigned(lasting(3650, 181, true))]).certificates[0]?.status).toBe('valid')
+  })
+
+  test('is renewed by tls only once it has expired', () => {
+    expect(judgeScan([selfSigned(lasting(365, 5))]).alarms).toEqual(['warn certificate-due', 'warn never-renews'])
+    expect(judgeScan([selfSigned(lasting(365, -5))]).alarms).toEqual(['block certificate-expired'])
+  })
+})
+
+describe('a copy', () => {
+  test('inherits the window of its issuer, and raises no second alarm', () => {
+    const certificate = leaf(50)
+    const { certificates, at } = judgeScan([
+      acmeCertificate(certificate).with({ min_days_remaining: 60 }),
+      acmImport(certificate),
+    ])
+    expect(certificates.map(({ status }) => status)).toEqual(['due', 'due'])
+    expect(at('certificate-due')).toEqual(['acme_certificate.web'])
+  })
+})
+
+describe('a provider fault', () => {
+  test('that records no Vault expiration renews what is not due', () => {
+    const faulty = vault(leaf(80)).with({ expiration: 0, renew_pending: true }).replaced({}, ['renew_pending'])
+    expect(judgePlan([faulty]).alarms).toEqual(['warn needless-replacement'])
+  })
+
+  test('in vault 5.10.0 is blamed only for arguments that the state lacks', () => {
+    const versions = { vault: '5.10.0' }
+    expect(judgePlan([vault(leaf(80)).replaced({ pkcs12_encoder: 'modern' })], { versions }).alarms).toEqual([
+      'warn needless-replacement',
+    ])
+    expect(judgePlan([vault(leaf(80)).with({ name: 'a' }).replaced({ name: 'b' })], { versions }).alarms).toEqual([])
+  })
+
+  test('that only changes a default is a warning, and blocks on a CA', () => {
+    const upgraded = (ca: boolean) =>
+      judgePlan([selfSigned(lasting(3650, 3000, ca)).replaced({ set_subject_key_id: false })]).alarms
+    expect(upgraded(false)).toEqual(['warn needless-replacement'])
+    expect(upgraded(true)).toEqual(['block needless-replacement'])
+  })
+})
+
+describe('a due leaf', () => {
+  test('warns when its successor would outlive the CA', () => {
+    const underCa = (days: number) => {
+      const ca = makeCa({ notAfter: daysFrom(NOW, days) })
+      return judgeScan([vault(leaf(5, [HOST], ca)).with({ issuing_ca: ca.pem })]).at('chain-expires-first')
+    }
+    expect(underCa(60)).toEqual(['vault_pki_secret_backend_cert.web'])
+    expect(underCa(100)).toEqual([])
+  })
+})
+
+describe('an endpoint', () => {
+  const certificate = leaf(80)
+  const shaken = (result: object) =>
+    judgeScan([acmeCertificate(certificate)], {
+      handshakes: [{ endpoint: `${HOST}:443`, serverName: HOST, ...result }],
+    }).alarms
+
+  test('must answer, and with the present certificate', () => {
+    expect(shaken({ served: { fingerprint: certificate.fingerprint, notAfter: NOW } })).toEqual([])
+    expect(shaken({ served: { fingerprint: 'other', notAfter: NOW } })).toEqual(['warn not-deployed'])
+    expect(shaken({ fault: 'ECONNREFUSED' })).toEqual(['warn certificate-unreadable'])
+  })
+})
