@@ -21,7 +21,7 @@ test.each([
 })
 
 test('keeps hosts, dates, regions, paths and error codes', () => {
-  const known = { host: 'shop.example.com', end: '2027-01-02T03:04:05Z', region: 'eu-west-1' }
+  const known = { host: 'shop.example.com', end: '2027-01-02T03:04:05Z', region: 'eu-west-1', cert: 'certs/web-2.pem' }
   const text = `InvalidX509CertificateChain AADSTS7000215 ${Object.values(known).join(' ')} /srv/checkouts/infrastructure/live/edge/main.tf`
   expect(scrubbed(text, known)).toBe(text)
 })

@@ -24,7 +24,6 @@ const CASES: [string, { files?: Files } & ActionOptions, string, RegExp][] = [
   ['truncated JSON', json(STATE.slice(0, -9)), 'bad-input', /cut short.*show -json/],
   ['malformed JSON', json(STATE.replace(':', '=')), 'bad-input', /malformed.*show -json/],
   ['a binary plan', json('PK\x03\x04\x14\x00tfplan'), 'bad-input', /binary plan.*show -json/],
-  ['the JSON of no state', json('{"format_version":"1.0"}'), 'bad-input', /no resources.*workspace/],
   [
     'a missing var file',
     { inputs: { tool: process.execPath, 'var-file': 'live.tfvars' } },
@@ -54,6 +53,14 @@ test.each(CASES)('%s gives its cause and remedy, and closes no issue', async (_,
   expect(outputs).toMatchObject({ verdict: 'error', 'failure-reason': reason, 'renewal-due': '' })
   expect(JSON.stringify(annotations)).toMatch(words)
   expect(published).not.toMatch(/^\s+at .*:\d+:\d+/m)
+  expect(github.issues.map(({ state }) => state)).toEqual(['open'])
+})
+
+test('the JSON of an empty state has nothing to warn of, and closes no issue', async () => {
+  const { files, inputs } = json('{"format_version":"1.0"}')
+  const { outputs, stdout } = await runAction({ cwd: new Folder(scratchDir()).write(files).dir, github, inputs })
+  expect(outputs.verdict).toBe('pass')
+  expect(stdout).toContain('The state is empty')
   expect(github.issues.map(({ state }) => state)).toEqual(['open'])
 })
 

@@ -30,7 +30,7 @@ describeEachTool('the life of a certificate', (tool) => {
     )
     expect(due.summary).toContain(HOST)
     const [issue] = github.issues
-    expect(issue.title).toContain(HOST)
+    expect(issue.title).toBe(`Certificate due: ${HOST}`)
     const opening = issue.body?.split('\n### ')[0]
     for (const fact of [HOST, '20 days', 'local_file.served', 'What to do']) expect(opening).toContain(fact)
 

@@ -1,9 +1,10 @@
-import { badInput, failureOf } from '../base/errors.js'
+import { failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { readText } from '../config/files.js'
 import { isDue, isIssuing } from '../inventory/transition.js'
 import type { Inventory } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
+import type { Plan } from '../plan/types.js'
 import type { Preview, Report, RootReport } from '../report/report.js'
 import type { Assessor } from '../rollout/assessor.js'
 import { isDueOnlyByPinnedClock, previewOptions, previewRenewal } from '../rollout/preview.js'
@@ -20,21 +21,21 @@ const NEEDS_A_PLAN = ['certificate-due', 'certificate-expired', 'not-deployed', 
 
 export async function scan(run: Run): Promise<Report> {
   const file = run.settings.options['plan-json']
-  const roots = await run.eachRoot(async (assessor, open) =>
-    file ? scanFile(assessor, file, run.front.signal) : scanLive(await open()),
-  )
+  if (!file) return publishScan(run, await run.eachRoot(async (_, open) => scanLive(await open())))
+  const given: { plan?: Plan } = {}
+  const roots = await run.eachRoot((assessor) => {
+    given.plan = parsePlan(readText(file, LIMITS.planBytes))
+    return scanGiven(assessor, given.plan, run.front.signal)
+  })
+  // This is also what `show -json` prints in the wrong folder or workspace, so it proves nothing.
+  if (given.plan?.kind === 'state' && given.plan.resources.length === 0) {
+    run.notes.push('The state is empty, so no issue is closed. Check the folder and workspace that it came from.')
+    return run.report(roots)
+  }
   return publishScan(run, roots)
 }
 
-async function scanFile(assessor: Assessor, file: string, signal: AbortSignal): Promise<RootReport> {
-  const plan = parsePlan(readText(file, LIMITS.planBytes))
-  // This is what `show -json` prints in a folder with no state, which says nothing of any certificate.
-  if (plan.resources.length === 0 && !plan.configuration && !plan.errored) {
-    throw badInput(
-      'This state or plan holds no resources.',
-      'Check the folder, backend and workspace that it came from.',
-    )
-  }
+async function scanGiven(assessor: Assessor, plan: Plan, signal: AbortSignal): Promise<RootReport> {
   const inventory = assessor.inventory(plan)
   const findings = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }))
   const renewal = renewalIn(assessor, inventory)

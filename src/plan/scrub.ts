@@ -10,6 +10,7 @@ const PUBLIC_SHAPES = [
   /^\d{1,3}(?:\.\d{1,3}){3}$/,
   /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$/,
   /^https?:\/\/[\w.-]+(?::\d+)?\/?$/, // a URL with no credentials or path
+  /^[\w./-]+\.(?:pem|crt|cer|csr|key|pfx|p12|json|ya?ml|txt|tftpl|tpl|sh)$/, // a file
   /^[a-zA-Z][a-z]{0,11}$/, // one word
 ]
 
