@@ -84,6 +84,21 @@ describeEachTool('the hold', (tool) => {
     expect(result.leftOut).toContain('replace_triggered_by')
     expect(stateOf(root, 'terraform_data', 'restart')[0].attributes.id).toBe(before)
     expect(root.read('unrelated.txt')).toBe('two')
+
+    // Issuing apart from binding must not lose the trigger, in a renewal or in a release.
+    const restartId = () => stateOf(root, 'terraform_data', 'restart')[0].attributes.id
+    expectOutputs(await certgate(root, 'renew'), { 'renewal-outcome': 'renewed' })
+    const renewed = restartId()
+    root.edit('main.tf', '["web.example.com"]', '["web.example.com", "www.example.com"]')
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect(new Set([before, renewed, restartId()]).size).toBe(3)
+  }, 240_000)
+
+  test('is rejected where it would put off reading a data source', async () => {
+    const reader = `data "external" "reader" {\n program = ["echo", "{}"]\n query = { id = ${CERTIFICATE}.id }\n}`
+    const result = await release(await deployDue(tool, rootWith('', reader)))
+    expectOutputs(result, { status: 0 })
+    expect(result.leftOut).toContain('puts off reading `data.external.reader`')
   })
 
   test('is rejected where something is computed from the window', async () => {

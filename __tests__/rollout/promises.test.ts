@@ -41,6 +41,7 @@ function snapshot(root, { certificates, services }) {
   return {
     issued: certificates.map((_, at) => pemIn(`c${at}`, true)),
     bound: certificates.map((_, at) => pemIn(`c${at}`, false)),
+    restarts: certificates.map((_, at) => objects(`restart${at}`, false)[0]?.attributes.id),
     versions: services.map((_, at) => /"v\d"/.exec(JSON.stringify(objects(`s${at}`, false)))?.[0]),
   }
 }
@@ -81,7 +82,7 @@ async function setUp(world, vault) {
 }
 
 function expectReleaseNotDelayed(world, before, after, result) {
-  expect(after.issued).toEqual(before.issued)
+  expect([after.issued, after.restarts]).toEqual([before.issued, before.restarts])
   const wanted = world.services.map(({ changes }) => (changes ? '"v2"' : '"v1"'))
   if (result.status === 0) expect(after.versions).toEqual(wanted)
   else if (result.outputs['failure-reason'] === 'partial-release') {
@@ -113,9 +114,10 @@ function expectRenewalAlone(world, before, after, result) {
   const nothingPending = before.versions.every(
     (version, at) => version === (world.services[at].changes ? '"v2"' : '"v1"'),
   )
-  for (const [at, { age, issuer, issuerFails }] of world.certificates.entries()) {
+  for (const [at, { age, issuer, issuerFails, restarts }] of world.certificates.entries()) {
     const renewed = after.issued[at] !== before.issued[at]
     const possible = age !== 'healthy' && !(issuer === 'vault' && issuerFails)
+    if (restarts && !bindFailed) expect(after.restarts[at] !== before.restarts[at]).toBe(renewed)
     if (!possible) expect(renewed).toBe(false)
     if (possible && !bindFailed && (nothingPending || outcome !== 'blocked')) expect(renewed).toBe(true)
     if (!bindFailed) expect(after.bound[at]).toBe(after.issued[at])

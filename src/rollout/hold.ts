@@ -23,6 +23,12 @@ export function addressesOf(holders: readonly Holder[]): string[] {
   return [...new Set(holders.map(({ resource }) => resource.address))]
 }
 
+export function holdersAt(addresses: readonly string[], { byAddress, holders }: Inventory): Holder[] {
+  return addresses.flatMap(
+    (address) => byAddress.get(address) ?? holders.find(({ resource }) => resource.address === address) ?? [],
+  )
+}
+
 export function blocksOf(holders: readonly Holder[]): string[] {
   return [...new Set(holders.map(({ resource }) => resource.block))]
 }

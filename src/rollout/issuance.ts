@@ -4,7 +4,9 @@ import { payloadsAt } from '../inventory/contents.js'
 import { plannedNames } from '../inventory/names.js'
 import { downstream, exists, isDue, isIssuing, revokesOnDestroy, upstream } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
+import { instanceKeys } from '../plan/address.js'
 import { isDestroyed, isReplaced } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
 import { isUtility } from '../providers/registry.js'
 import type { Finding } from '../rules/finding.js'
 import type { Override } from '../terraform/overrides.js'
@@ -26,6 +28,25 @@ export function isRemovedByIssuingFirst({ rule, address }: Finding, { byAddress 
   const holder = rule === 'unbind-before-issue' ? byAddress.get(address) : undefined
   const issuers = holder ? upstream(holder).filter(isIssuing) : []
   return issuers.length > 0 && issuers.every(canGoFirst)
+}
+
+/**
+ * What the plan replaces by `replace_triggered_by` below some applied changes. A trigger fires only within one plan,
+ * so once those are applied apart, these have to be replaced by name.
+ */
+export function triggeredBy(
+  applied: readonly Resource[],
+  planned: Inventory,
+  failed: readonly Resource[] = [],
+): string[] {
+  const below = (resources: readonly Resource[]): Set<string> =>
+    planned.dependencies.below(resources.map(({ block }) => block))
+  const [belowApplied, belowFailed] = [below(applied), below(failed)]
+  const keys = new Set(applied.map(({ address }) => instanceKeys(address).join()))
+  return planned.plan.resources
+    .filter(({ block, change }) => change?.reason === 'replace_by_triggers' && belowApplied.has(block))
+    .filter(({ block, address }) => !belowFailed.has(block) || keys.has(instanceKeys(address).join()))
+    .map(({ address }) => address)
 }
 
 /** With these, a failed issuance leaves the old certificate in the state. */

@@ -1,25 +1,20 @@
-import { code, codeList } from '../base/text.js'
-import { isIssuing, revokesOnDestroy, upstream } from '../inventory/transition.js'
+import { isIssuing, upstream } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
-import { matchesAddress } from '../plan/address.js'
+import { blockOf, matchesAddress } from '../plan/address.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
 import type { Finding } from '../rules/finding.js'
-import { findingOf } from '../rules/judge.js'
 import { CHANGE_RULES } from '../rules/registry.js'
 import type { PlanOptions } from '../terraform/terraform.js'
 import { Baseline, renewalsIn } from './baseline.js'
-import { addressesOf, blocksOf, holdOf, holding, realChanges } from './hold.js'
-import { canGoFirst, createFirst, isRemovedByIssuingFirst } from './issuance.js'
+import type { Batch } from './batches.js'
+import { addressesOf, blocksOf, holdOf, holdersAt, holding, realChanges } from './hold.js'
+import { createFirst, isRemovedByIssuingFirst } from './issuance.js'
 import { membersOfDeployment, membersOfIssuance } from './membership.js'
 import type { Planned, Session } from './session.js'
+import { pulledInBy, tie, whyPulledIn } from './ties.js'
 
-/** Certificates that are renewed together. */
-export interface Batch {
-  /** `deploy`: an earlier run issued them. `staged`: issue, then bind. `together`: destroying the old one revokes it. */
-  mode: 'deploy' | 'staged' | 'together'
-  addresses: string[]
-}
+export { batchesOf } from './batches.js'
 
 /** A renewal, worked out and judged. Nothing has been applied. */
 export interface RenewalPlan {
@@ -44,12 +39,6 @@ export interface RenewalPlan {
   findings: Finding[]
 }
 
-export function holdersAt(addresses: readonly string[], { byAddress, holders }: Inventory): Holder[] {
-  return addresses.flatMap(
-    (address) => byAddress.get(address) ?? holders.find(({ resource }) => resource.address === address) ?? [],
-  )
-}
-
 /** Works out what a batch would change, and what stands in its way. */
 export async function planRenewal(session: Session, full: Planned, { mode, addresses }: Batch): Promise<RenewalPlan> {
   // Replacing a certificate can mend a failed postcondition on it, but no other error.
@@ -66,39 +55,32 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
   if (planned.plan.errored) throw session.planFailure(planned)
 
   const certificates = holdersAt(addresses, planned)
-  const unheldBlocks = blocksOf(others.filter((holder) => !held.includes(holder)))
-  const unheld = new Set([...unheldBlocks, ...dependencies.below(unheldBlocks)])
+  const below = dependencies.below(blocksOf(certificates))
   const found =
     mode === 'deploy'
       ? membersOfDeployment(certificates, planned, dependencies)
       : membersOfIssuance(certificates, planned, baseline, dependencies)
   // What follows a renewal that is not ours is no part of ours, even where it shares a block with it.
-  const members = found.members.filter((resource) => !followsAnother(resource, planned, addresses, others))
-  const outsiders = realChanges(planned).filter(
-    (resource) => !members.includes(resource) && !followsAnother(resource, planned, addresses, held),
-  )
-  const above = dependencies.above([...members.map(({ block }) => block), ...movedBlocks(full)])
-  const moved = new Set(full.plan.resources.filter(({ change }) => change?.movedFrom).map(({ id }) => id))
-  const pulledIn = outsiders.filter(({ block, id }) => above.has(block) || moved.has(id))
-  const named = session.assessor.settings.options.certificates
-  const mixed = found.mixed.filter(
-    (one) =>
-      members.includes(one) &&
-      !(addresses.includes(one.address) && named.some((pattern) => matchesAddress(pattern, one.address))),
-  )
+  const follows = (resource: Resource, theirs: readonly Holder[]): boolean =>
+    !addresses.includes(resource.address) && followsOnly(theirs, resource, planned, below)
+  const members = found.members.filter((resource) => !follows(resource, others))
+  const outsiders = realChanges(planned).filter((resource) => !members.includes(resource) && !follows(resource, held))
+  const pulledIn = pulledInBy(members, outsiders, planned, dependencies)
+  // Whoever names a certificate means it as it is configured now.
+  const isNamed = ({ address }: Resource): boolean =>
+    addresses.includes(address) &&
+    session.assessor.settings.options.certificates.some((pattern) => matchesAddress(pattern, address))
+  const mixed = found.mixed.filter((resource) => members.includes(resource) && !isNamed(resource))
   const ties = [
     ...mixed.map((resource) => tie(resource, addresses, 'changes both with the renewal and for a reason of its own')),
-    ...pulledIn.map((resource) => tie(resource, addresses, whyPulledIn(resource, planned, moved))),
+    ...pulledIn.map((resource) => tie(resource, addresses, whyPulledIn(resource, planned))),
   ]
   const involved = new Set([...members, ...pulledIn].map(({ address }) => address))
-  const below = dependencies.below(blocksOf(certificates))
   const risks = session.assessor
     .examine(CHANGE_RULES, planned)
-    .filter(
-      ({ rule, address }) =>
-        involved.has(address) || (rule === 'consumer-lags' && below.has(planned.plan.byId.get(address)?.block ?? '')),
-    )
+    .filter(({ rule, address }) => involved.has(address) || (rule === 'consumer-lags' && below.has(blockOf(address))))
     .filter((finding) => mode !== 'staged' || !isRemovedByIssuingFirst(finding, planned))
+  const unheld = blocksOf(others.filter((holder) => !held.includes(holder)))
   return {
     mode,
     full,
@@ -109,7 +91,7 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
     pending: new Set(outsiders.filter((resource) => !pulledIn.includes(resource)).map(({ address }) => address)),
     pendingOutputs: mode === 'deploy' ? [] : (baseline.changedOutputs ?? []),
     held,
-    unheld,
+    unheld: new Set([...unheld, ...dependencies.below(unheld)]),
     options,
     dependencies,
     findings: session.assessor.weigh([...ties, ...risks]),
@@ -146,48 +128,15 @@ function issuingOptions(
   })
 }
 
-function followsAnother(
-  resource: Resource,
+/** Whether all the new certificates that a resource gets come from these issuers. A leaf below our CA is ours. */
+function followsOnly(
+  issuers: readonly Holder[],
+  { address, block }: Resource,
   planned: Inventory,
-  ours: readonly string[],
-  others: readonly Holder[],
+  belowOurs: ReadonlySet<string>,
 ): boolean {
-  const holder = planned.byAddress.get(resource.address)
-  if (!holder || ours.includes(resource.address)) return false
-  const issuing = [holder, ...upstream(holder)].filter(isIssuing).map((one) => one.resource.address)
-  const signedByOurs =
-    holder.spec.role === 'issuer' &&
-    planned.dependencies.above([resource.block]).has(planned.plan.byId.get(ours[0] ?? '')?.block ?? '')
-  return !signedByOurs && issuing.length > 0 && issuing.every((address) => addressesOf(others).includes(address))
-}
-
-function movedBlocks({ plan }: Inventory): string[] {
-  return plan.resources.filter(({ change }) => change?.movedFrom).map(({ block }) => block)
-}
-
-function whyPulledIn(resource: Resource, planned: Inventory, moved: ReadonlySet<string>): string {
-  const holder = planned.byAddress.get(resource.address)
-  if (holder && isIssuing(holder)) return 'would be issued along with it, and cannot be held'
-  return moved.has(resource.id)
-    ? 'has a pending `moved` block and a change, which every targeted apply takes along'
-    : 'has a pending change, and the renewal depends on it'
-}
-
-export function tie({ address }: Resource, certificates: readonly string[], why: string): Finding {
-  return findingOf('renewal-tied', {
-    about: address,
-    message: `${code(address)} ${why}, so ${codeList(certificates)} cannot be renewed by itself.`,
-    fix: 'Run `apply` first, which ships that change with the renewal held. If they may go together, waive this finding.',
-  })
-}
-
-/** How each certificate has to be renewed. Unfinished work comes first. */
-export function batchesOf(toIssue: readonly Holder[], toDeploy: readonly Holder[]): Batch[] {
-  const staged = (holder: Holder): boolean => (isIssuing(holder) ? canGoFirst(holder) : !revokesOnDestroy(holder))
-  const batches: Batch[] = [
-    { mode: 'deploy', addresses: addressesOf(toDeploy) },
-    { mode: 'staged', addresses: addressesOf(toIssue.filter(staged)) },
-    { mode: 'together', addresses: addressesOf(toIssue.filter((holder) => !staged(holder))) },
-  ]
-  return batches.filter(({ addresses }) => addresses.length > 0)
+  const holder = planned.byAddress.get(address)
+  if (!holder || (holder.spec.role === 'issuer' && belowOurs.has(block))) return false
+  const issuing = addressesOf([holder, ...upstream(holder)].filter(isIssuing))
+  return issuing.length > 0 && issuing.every((one) => addressesOf(issuers).includes(one))
 }

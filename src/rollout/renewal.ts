@@ -1,17 +1,18 @@
 import { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
-import { downstream, isIssuing } from '../inventory/transition.js'
+import { downstream, isDue, isIssuing } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
 import type { Resource } from '../plan/types.js'
 import { CHANGE_RULES } from '../rules/registry.js'
 import type { PlanOptions } from '../terraform/terraform.js'
 import { cameBack, notConverging } from './convergence.js'
-import { addressesOf, blocksOf, holdOf, holding, realChanges } from './hold.js'
-import { checkNewCertificates, clearCreateFirst, createFirst, wasReissued } from './issuance.js'
+import { addressesOf, blocksOf, holdOf, holdersAt, holding, realChanges } from './hold.js'
+import { checkNewCertificates, clearCreateFirst, createFirst, triggeredBy, wasReissued } from './issuance.js'
 import type { Progress } from './progress.js'
-import { holdersAt, tie, type RenewalPlan } from './renewal-plan.js'
+import type { RenewalPlan } from './renewal-plan.js'
 import type { Planned, Session } from './session.js'
 import { withMoves } from './targets.js'
+import { tie } from './ties.js'
 
 const MOST_ROUNDS = 3
 
@@ -38,6 +39,7 @@ export class Renewal {
   }
 
   async run(): Promise<RenewalResult> {
+    const { session, progress } = this
     const { mode, members, planned, certificates, full } = this.renewal
     if (mode === 'deploy') {
       await this.bind(members)
@@ -46,36 +48,48 @@ export class Renewal {
     const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource))
     const overrides = createFirst(issuers, planned)
     const failure = await this.issue(issuers, overrides)
-    if (this.session.signal.aborted && failure) throw failure
+    const issued = await this.checkIssued(issuers, failure)
+    const failed = issuers.filter((holder) => !issued.includes(holder))
+    const bound = mode === 'staged' && (await this.bindIssued(issued, failed))
+    // A bind has refreshed its issuers without the override already.
+    const marked = (bound ? failed : issuers).filter(({ resource }) =>
+      overrides.some(({ block }) => block === resource.block),
+    )
+    await clearCreateFirst(session, progress, marked, full)
+    return { deployed: addressesOf(issued), failure, doubt: issued.length > 0 ? await this.verify(issued) : undefined }
+  }
+
+  /** The issuers that now have a certificate that is fit to bind. Some may, even if the apply failed. */
+  private async checkIssued(issuers: readonly Holder[], failure: CertgateError | undefined): Promise<Holder[]> {
+    const { mode, planned, full } = this.renewal
     const state = await this.session.state(full)
     this.progress.see(state, full)
-    const issued = failure ? issuers.filter((holder) => wasReissued(holder, state)) : issuers
-    const failed = issuers.filter((holder) => !issued.includes(holder))
+    const issued = issuers.filter((holder) => !failure || wasReissued(holder, state))
     this.progress.rollout.issued.push(...addressesOf(issued))
-    if (failure && mode === 'together' && issued.length > 0)
+    if (failure && mode === 'together' && issued.length > 0) {
       throw new CertgateError('bind-failed', failure.message, failure.remedy)
+    }
     checkNewCertificates(issued, planned, state)
     // One that failed is still due, and so is one whose window is its whole life.
-    this.held = [
-      ...this.held,
-      ...holdersAt(addressesOf(issuers), state).filter(
-        (holder) => holder.standing.status !== 'valid' && holdOf(holder),
-      ),
-    ]
-    const waiting = new Set(addressesOf(failed.flatMap((holder) => [holder, ...downstream(holder)])))
-    const consumers =
-      mode === 'staged' && issued.length > 0
-        ? members.filter(({ address }) => !waiting.has(address) && !addressesOf(issuers).includes(address))
-        : []
-    if (consumers.length > 0) await this.bind(consumers)
-    const untouched = consumers.length > 0 ? failed : issuers
-    await clearCreateFirst(
-      this.session,
-      this.progress,
-      untouched.filter(({ resource }) => overrides.some(({ block }) => block === resource.block)),
-      full,
+    const stillDue = holdersAt(addressesOf(issuers), state).filter((holder) => isDue(holder) && holdOf(holder))
+    this.held = [...this.held, ...stillDue]
+    return issued
+  }
+
+  /** Returns whether there was anything to bind. */
+  private async bindIssued(issued: readonly Holder[], failed: readonly Holder[]): Promise<boolean> {
+    const { members, planned } = this.renewal
+    const skipped = new Set(addressesOf([...issued, ...failed, ...failed.flatMap(downstream)]))
+    const below = this.renewal.dependencies.below(blocksOf(issued))
+    const consumers = members.filter(({ address, block }) => below.has(block) && !skipped.has(address))
+    if (consumers.length === 0) return false
+    const resources = (holders: readonly Holder[]): Resource[] => holders.map(({ resource }) => resource)
+    const triggered = triggeredBy(resources(issued), planned, resources(failed))
+    await this.bind(
+      consumers,
+      triggered.filter((address) => consumers.some((one) => one.address === address)),
     )
-    return { deployed: addressesOf(issued), failure, doubt: issued.length > 0 ? await this.verify(issued) : undefined }
+    return true
   }
 
   /** Staged, it applies the issuers alone. Otherwise it is the one apply: create, rebind, destroy. */
@@ -102,7 +116,7 @@ export class Renewal {
     return undefined
   }
 
-  private async bind(consumers: readonly Resource[]): Promise<void> {
+  private async bind(consumers: readonly Resource[], replaces: readonly string[] = []): Promise<void> {
     const above = this.renewal.dependencies.above(consumers.map(({ block }) => block))
     const held = this.held.filter(
       ({ resource }) => above.has(resource.block) || consumers.some(({ block }) => block === resource.block),
@@ -110,7 +124,7 @@ export class Renewal {
     const planned = await this.narrowed(
       'to bind',
       consumers.map(({ address }) => address),
-      holding(held),
+      holding(held, { replaces }),
     )
     if (planned.plan.errored) throw this.session.terraform.failure('bind-failed', 'The plan to bind', planned.errors)
     this.check(planned, [], new Set(consumers.map(({ id }) => id)))
@@ -125,7 +139,7 @@ export class Renewal {
 
   /** The gate for the very plan that is applied next. `-target` takes along whatever the targets depend on. */
   private check(planned: Planned, issuing: readonly string[], lagging: ReadonlySet<string> = new Set()): void {
-    const { allowed, certificates, mode, members } = this.renewal
+    const { allowed, certificates, members } = this.renewal
     const { assessor } = this.session
     const strays = realChanges(planned).filter((resource) => {
       const holder = planned.byAddress.get(resource.id)
@@ -141,12 +155,7 @@ export class Renewal {
       tie(resource, addressesOf(certificates), 'would be changed by the same apply'),
     )
     // The consumers are left out of the issuing plan on purpose.
-    const risks = assessor
-      .examine(CHANGE_RULES, planned)
-      .filter(
-        ({ rule }) =>
-          rule !== 'consumer-lags' && (mode !== 'staged' || issuing.length === 0 || rule !== 'needless-replacement'),
-      )
+    const risks = assessor.examine(CHANGE_RULES, planned).filter(({ rule }) => rule !== 'consumer-lags')
     this.progress.gate(assessor.weigh([...ties, ...risks]))
   }
 

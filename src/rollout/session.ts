@@ -20,6 +20,7 @@ export class Session {
     readonly terraform: Terraform,
     readonly signal: AbortSignal,
     readonly say: (line: string) => void,
+    private readonly replaces: readonly string[] = [],
   ) {}
 
   static async open(assessor: Assessor, host: Host, log: (line: string) => void): Promise<Session> {
@@ -34,9 +35,15 @@ export class Session {
     return new Session(assessor, terraform, host.signal, say)
   }
 
+  /** The same root, with these resources replaced in every plan. */
+  replacing(addresses: readonly string[]): Session {
+    return new Session(this.assessor, this.terraform, this.signal, this.say, addresses)
+  }
+
   /** `intent` is the root's plan without any hold, from which the true renewal windows are read. */
   async plan(purpose: string, options?: PlanOptions, intent?: Inventory): Promise<Planned> {
-    const { file, errors, plan } = await this.terraform.plan(purpose, options)
+    const replaces = [...(options?.replaces ?? []), ...this.replaces]
+    const { file, errors, plan } = await this.terraform.plan(purpose, { ...options, replaces })
     return { ...this.assessor.inventory(plan, intent), file, errors }
   }
 
