@@ -88,9 +88,9 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
-      contents: read
+      contents: write # The renewal pull request's branch. With `notify: issue`, `read` is enough.
       issues: write # After a scan.
-      pull-requests: write # The comment.
+      pull-requests: write # The comment, and the renewal pull request.
     steps:
       - uses: actions/checkout@v7
         with:
