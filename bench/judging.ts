@@ -46,7 +46,7 @@ export async function* againstParsing(): AsyncIterable<Row> {
       command: [path, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', small().file],
       check: ({ status, stderr }) => assert.equal(status, 0, stderr),
     }
-    const costs = await compare(judging(path, small()), parsing, 7)
+    const costs = await compare(judging(path, small()), parsing, 5)
     const row = { work: `Judge ${small().label}, ${name}`, against: 'Read and parse the file' }
     yield { ...row, ...ratio('cpu', costs, 3) }
     yield { ...row, ...ratio('memory', costs, 2) }

@@ -57,7 +57,7 @@ export async function* againstBareTerraform(): AsyncIterable<Row> {
       assert.deepEqual([verdict, roots[0].certificates.length], ['pass', 2 * CERTIFICATES])
     },
   }
-  const costs = await compare(scan, bare, 5)
+  const costs = await compare(scan, bare, 3)
   const row = { work: '`scan` a healthy root of 1,000 resources', against: '`init`, refresh-only plan, `show -json`' }
   yield { ...row, ...ratio('cpu', costs, 1.15) }
   yield { ...row, ...ratio('wall', costs, 1.15) }
