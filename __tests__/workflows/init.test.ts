@@ -67,6 +67,7 @@ describe('what init writes', () => {
     const { stdout } = await init(repository)
     expect(stdout.match(/^Wrote .*/gm)).toEqual([`Wrote ${workflowPath('deploy')}`, `Wrote ${workflowPath('renew')}`])
     expect(repository.read(workflowPath('scan'))).toBe('# Mine\n')
+    expect(stdout).toContain('move it away and run init again')
     expect([CONFIG, 'elsewhere.yml'].filter((path) => repository.exists(path))).toEqual([])
     expect(await init(repository)).toMatchObject({ status: 0, stdout: expect.stringContaining('Nothing to write.') })
   })

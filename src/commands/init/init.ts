@@ -8,6 +8,9 @@ import { findings, nextSteps } from './advice.js'
 import { starterFiles } from './files.js'
 import { TOOLS, survey } from './survey.js'
 
+const KEPT =
+  'A file that was kept may name other roots, or lack a permission. To get one that fits, move it away and run init again.'
+
 const flagsSchema = v.strictObject(
   {
     'dry-run': v.optional(flag, false),
@@ -31,9 +34,9 @@ export function init(flags: Flags): string {
     writeFileSync(file, content, { flag: 'wx' })
     return `Wrote ${path}`
   })
-  const untouched = outcomes.every((line) => line.startsWith('Kept'))
-  const advice = untouched ? ['Nothing to write. To have a file written afresh, delete it first.'] : nextSteps(found)
-  return [...findings(found), '', ...outcomes, '', ...advice].join('\n')
+  const kept = outcomes.filter((line) => line.startsWith('Kept')).length
+  const advice = kept === outcomes.length ? ['Nothing to write.'] : nextSteps(found)
+  return [...findings(found), '', ...outcomes, ...(kept > 0 ? [KEPT] : []), '', ...advice].join('\n')
 }
 
 function parse(flags: Flags): v.InferOutput<typeof flagsSchema> {
