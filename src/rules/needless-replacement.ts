@@ -95,9 +95,16 @@ function harmlessChangeOn({ resource, spec }: Holder, path: string, all: readonl
     const fix = 'Make the configuration match what the service reports, or ignore the attribute.'
     return { why: `${codeList(attributes)} drifted at the service`, fix, hcl }
   }
+  // The provider fills in a default after `ignore_changes` has had its say.
+  if (changes.length === 0 && wanted.length > 0 && valuesAt(resource.before, path).length === 0) {
+    return {
+      why: `the provider has a default for ${codeList([path])} that the state lacks`,
+      fix: 'Keep the earlier provider version until the next renewal, or accept one reissue. `ignore_changes` does not stop it.',
+    }
+  }
   if (!changes.every(isCosmetic) && !isReordered(valuesAt(resource.before, path), wanted)) return undefined
   const fix = 'Write the value as the state has it, or ignore the attribute.'
-  return { why: `${codeList(attributes)} changed in nothing but case, spacing, order or an empty default`, fix, hcl }
+  return { why: `${codeList(attributes)} changed cosmetically (case, spacing, order or an empty default)`, fix, hcl }
 }
 
 function isCosmetic({ before, after }: Difference): boolean {
