@@ -366,7 +366,7 @@ var require_scan = __commonJS({
       let lastIndex = 0;
       let isBrace = false;
       let isBracket = false;
-      let isGlob = false;
+      let isGlob2 = false;
       let isExtglob = false;
       let isGlobstar = false;
       let braceEscaped = false;
@@ -409,7 +409,7 @@ var require_scan = __commonJS({
             }
             if (braceEscaped !== true && code2 === CHAR_DOT && (code2 = advance()) === CHAR_DOT) {
               isBrace = token.isBrace = true;
-              isGlob = token.isGlob = true;
+              isGlob2 = token.isGlob = true;
               finished = true;
               if (scanToEnd === true) {
                 continue;
@@ -418,7 +418,7 @@ var require_scan = __commonJS({
             }
             if (braceEscaped !== true && code2 === CHAR_COMMA) {
               isBrace = token.isBrace = true;
-              isGlob = token.isGlob = true;
+              isGlob2 = token.isGlob = true;
               finished = true;
               if (scanToEnd === true) {
                 continue;
@@ -455,7 +455,7 @@ var require_scan = __commonJS({
         if (opts.noext !== true) {
           const isExtglobChar = code2 === CHAR_PLUS || code2 === CHAR_AT || code2 === CHAR_ASTERISK || code2 === CHAR_QUESTION_MARK || code2 === CHAR_EXCLAMATION_MARK;
           if (isExtglobChar === true && peek() === CHAR_LEFT_PARENTHESES) {
-            isGlob = token.isGlob = true;
+            isGlob2 = token.isGlob = true;
             isExtglob = token.isExtglob = true;
             finished = true;
             if (code2 === CHAR_EXCLAMATION_MARK && index === start) {
@@ -485,7 +485,7 @@ var require_scan = __commonJS({
         }
         if (code2 === CHAR_ASTERISK) {
           if (prev === CHAR_ASTERISK) isGlobstar = token.isGlobstar = true;
-          isGlob = token.isGlob = true;
+          isGlob2 = token.isGlob = true;
           finished = true;
           if (scanToEnd === true) {
             continue;
@@ -493,7 +493,7 @@ var require_scan = __commonJS({
           break;
         }
         if (code2 === CHAR_QUESTION_MARK) {
-          isGlob = token.isGlob = true;
+          isGlob2 = token.isGlob = true;
           finished = true;
           if (scanToEnd === true) {
             continue;
@@ -509,7 +509,7 @@ var require_scan = __commonJS({
             }
             if (next === CHAR_RIGHT_SQUARE_BRACKET) {
               isBracket = token.isBracket = true;
-              isGlob = token.isGlob = true;
+              isGlob2 = token.isGlob = true;
               finished = true;
               break;
             }
@@ -525,7 +525,7 @@ var require_scan = __commonJS({
           continue;
         }
         if (opts.noparen !== true && code2 === CHAR_LEFT_PARENTHESES) {
-          isGlob = token.isGlob = true;
+          isGlob2 = token.isGlob = true;
           if (scanToEnd === true) {
             let parens = 1;
             while (eos() !== true && (code2 = advance())) {
@@ -547,7 +547,7 @@ var require_scan = __commonJS({
           }
           break;
         }
-        if (isGlob === true) {
+        if (isGlob2 === true) {
           finished = true;
           if (scanToEnd === true) {
             continue;
@@ -557,7 +557,7 @@ var require_scan = __commonJS({
       }
       if (opts.noext === true) {
         isExtglob = false;
-        isGlob = false;
+        isGlob2 = false;
       }
       let base = str;
       let prefix = "";
@@ -567,10 +567,10 @@ var require_scan = __commonJS({
         str = str.slice(start);
         lastIndex -= start;
       }
-      if (base && isGlob === true && lastIndex > 0) {
+      if (base && isGlob2 === true && lastIndex > 0) {
         base = str.slice(0, lastIndex);
         glob = str.slice(lastIndex);
-      } else if (isGlob === true) {
+      } else if (isGlob2 === true) {
         base = "";
         glob = str;
       } else {
@@ -595,7 +595,7 @@ var require_scan = __commonJS({
         glob,
         isBrace,
         isBracket,
-        isGlob,
+        isGlob: isGlob2,
         isExtglob,
         isGlobstar,
         negated,
@@ -899,7 +899,7 @@ var require_parse = __commonJS({
       }
       return { risky: false };
     };
-    var parse6 = (input, options) => {
+    var parse7 = (input, options) => {
       if (typeof input !== "string") {
         throw new TypeError("Expected a string");
       }
@@ -1069,7 +1069,7 @@ var require_parse = __commonJS({
             output = token.close = `)$))${extglobStar}`;
           }
           if (token.inner.includes("*") && (rest = remaining2()) && /^\.[^\\/.]+$/.test(rest)) {
-            const expression = parse6(rest, { ...options, fastpaths: false }).output;
+            const expression = parse7(rest, { ...options, fastpaths: false }).output;
             output = token.close = `)${expression})${extglobStar})`;
           }
           if (token.prev.type === "bos") {
@@ -1592,7 +1592,7 @@ var require_parse = __commonJS({
       }
       return state;
     };
-    parse6.fastpaths = (input, options) => {
+    parse7.fastpaths = (input, options) => {
       const opts = { ...options };
       const max = typeof opts.maxLength === "number" ? Math.min(MAX_LENGTH, opts.maxLength) : MAX_LENGTH;
       const len = input.length;
@@ -1657,7 +1657,7 @@ var require_parse = __commonJS({
       }
       return source;
     };
-    module2.exports = parse6;
+    module2.exports = parse7;
   }
 });
 
@@ -1666,7 +1666,7 @@ var require_picomatch = __commonJS({
   "node_modules/picomatch/lib/picomatch.js"(exports2, module2) {
     "use strict";
     var scan2 = require_scan();
-    var parse6 = require_parse();
+    var parse7 = require_parse();
     var utils = require_utils();
     var constants2 = require_constants();
     var isObject = (val) => val && typeof val === "object" && !Array.isArray(val);
@@ -1754,7 +1754,7 @@ var require_picomatch = __commonJS({
     picomatch4.isMatch = (str, patterns, options) => picomatch4(patterns, options)(str);
     picomatch4.parse = (pattern, options) => {
       if (Array.isArray(pattern)) return pattern.map((p) => picomatch4.parse(p, options));
-      return parse6(pattern, { ...options, fastpaths: false });
+      return parse7(pattern, { ...options, fastpaths: false });
     };
     picomatch4.scan = (input, options) => scan2(input, options);
     picomatch4.compileRe = (state, options, returnOutput = false, returnState = false) => {
@@ -1780,10 +1780,10 @@ var require_picomatch = __commonJS({
       }
       let parsed2 = { negated: false, fastpaths: true };
       if (options.fastpaths !== false && (input[0] === "." || input[0] === "*")) {
-        parsed2.output = parse6.fastpaths(input, options);
+        parsed2.output = parse7.fastpaths(input, options);
       }
       if (!parsed2.output) {
-        parsed2 = parse6(input, options);
+        parsed2 = parse7(input, options);
       }
       return picomatch4.compileRe(parsed2, options, returnOutput, returnState);
     };
@@ -1879,13 +1879,13 @@ var require_identity = __commonJS({
 var require_visit = __commonJS({
   "node_modules/yaml/dist/visit.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var BREAK = /* @__PURE__ */ Symbol("break visit");
     var SKIP = /* @__PURE__ */ Symbol("skip children");
     var REMOVE = /* @__PURE__ */ Symbol("remove node");
     function visit(node, visitor) {
       const visitor_ = initVisitor(visitor);
-      if (identity.isDocument(node)) {
+      if (identity2.isDocument(node)) {
         const cd = visit_(null, node.contents, visitor_, Object.freeze([node]));
         if (cd === REMOVE)
           node.contents = null;
@@ -1897,12 +1897,12 @@ var require_visit = __commonJS({
     visit.REMOVE = REMOVE;
     function visit_(key, node, visitor, path) {
       const ctrl = callVisitor(key, node, visitor, path);
-      if (identity.isNode(ctrl) || identity.isPair(ctrl)) {
+      if (identity2.isNode(ctrl) || identity2.isPair(ctrl)) {
         replaceNode(key, path, ctrl);
         return visit_(key, ctrl, visitor, path);
       }
       if (typeof ctrl !== "symbol") {
-        if (identity.isCollection(node)) {
+        if (identity2.isCollection(node)) {
           path = Object.freeze(path.concat(node));
           for (let i = 0; i < node.items.length; ++i) {
             const ci = visit_(i, node.items[i], visitor, path);
@@ -1915,7 +1915,7 @@ var require_visit = __commonJS({
               i -= 1;
             }
           }
-        } else if (identity.isPair(node)) {
+        } else if (identity2.isPair(node)) {
           path = Object.freeze(path.concat(node));
           const ck = visit_("key", node.key, visitor, path);
           if (ck === BREAK)
@@ -1933,7 +1933,7 @@ var require_visit = __commonJS({
     }
     async function visitAsync(node, visitor) {
       const visitor_ = initVisitor(visitor);
-      if (identity.isDocument(node)) {
+      if (identity2.isDocument(node)) {
         const cd = await visitAsync_(null, node.contents, visitor_, Object.freeze([node]));
         if (cd === REMOVE)
           node.contents = null;
@@ -1945,12 +1945,12 @@ var require_visit = __commonJS({
     visitAsync.REMOVE = REMOVE;
     async function visitAsync_(key, node, visitor, path) {
       const ctrl = await callVisitor(key, node, visitor, path);
-      if (identity.isNode(ctrl) || identity.isPair(ctrl)) {
+      if (identity2.isNode(ctrl) || identity2.isPair(ctrl)) {
         replaceNode(key, path, ctrl);
         return visitAsync_(key, ctrl, visitor, path);
       }
       if (typeof ctrl !== "symbol") {
-        if (identity.isCollection(node)) {
+        if (identity2.isCollection(node)) {
           path = Object.freeze(path.concat(node));
           for (let i = 0; i < node.items.length; ++i) {
             const ci = await visitAsync_(i, node.items[i], visitor, path);
@@ -1963,7 +1963,7 @@ var require_visit = __commonJS({
               i -= 1;
             }
           }
-        } else if (identity.isPair(node)) {
+        } else if (identity2.isPair(node)) {
           path = Object.freeze(path.concat(node));
           const ck = await visitAsync_("key", node.key, visitor, path);
           if (ck === BREAK)
@@ -2000,31 +2000,31 @@ var require_visit = __commonJS({
     function callVisitor(key, node, visitor, path) {
       if (typeof visitor === "function")
         return visitor(key, node, path);
-      if (identity.isMap(node))
+      if (identity2.isMap(node))
         return visitor.Map?.(key, node, path);
-      if (identity.isSeq(node))
+      if (identity2.isSeq(node))
         return visitor.Seq?.(key, node, path);
-      if (identity.isPair(node))
+      if (identity2.isPair(node))
         return visitor.Pair?.(key, node, path);
-      if (identity.isScalar(node))
+      if (identity2.isScalar(node))
         return visitor.Scalar?.(key, node, path);
-      if (identity.isAlias(node))
+      if (identity2.isAlias(node))
         return visitor.Alias?.(key, node, path);
       return void 0;
     }
     function replaceNode(key, path, node) {
       const parent = path[path.length - 1];
-      if (identity.isCollection(parent)) {
+      if (identity2.isCollection(parent)) {
         parent.items[key] = node;
-      } else if (identity.isPair(parent)) {
+      } else if (identity2.isPair(parent)) {
         if (key === "key")
           parent.key = node;
         else
           parent.value = node;
-      } else if (identity.isDocument(parent)) {
+      } else if (identity2.isDocument(parent)) {
         parent.contents = node;
       } else {
-        const pt = identity.isAlias(parent) ? "alias" : "scalar";
+        const pt = identity2.isAlias(parent) ? "alias" : "scalar";
         throw new Error(`Cannot replace node with ${pt} parent`);
       }
     }
@@ -2037,7 +2037,7 @@ var require_visit = __commonJS({
 var require_directives = __commonJS({
   "node_modules/yaml/dist/doc/directives.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var visit = require_visit();
     var escapeChars = {
       "!": "%21",
@@ -2180,10 +2180,10 @@ var require_directives = __commonJS({
         const lines2 = this.yaml.explicit ? [`%YAML ${this.yaml.version || "1.2"}`] : [];
         const tagEntries = Object.entries(this.tags);
         let tagNames;
-        if (doc && tagEntries.length > 0 && identity.isNode(doc.contents)) {
+        if (doc && tagEntries.length > 0 && identity2.isNode(doc.contents)) {
           const tags = {};
           visit.visit(doc.contents, (_key, node) => {
-            if (identity.isNode(node) && node.tag)
+            if (identity2.isNode(node) && node.tag)
               tags[node.tag] = true;
           });
           tagNames = Object.keys(tags);
@@ -2208,7 +2208,7 @@ var require_directives = __commonJS({
 var require_anchors = __commonJS({
   "node_modules/yaml/dist/doc/anchors.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var visit = require_visit();
     function anchorIsValid(anchor) {
       if (/[\x00-\x19\s,[\]{}]/.test(anchor)) {
@@ -2255,7 +2255,7 @@ var require_anchors = __commonJS({
         setAnchors: () => {
           for (const source of aliasObjects) {
             const ref = sourceObjects.get(source);
-            if (typeof ref === "object" && ref.anchor && (identity.isScalar(ref.node) || identity.isCollection(ref.node))) {
+            if (typeof ref === "object" && ref.anchor && (identity2.isScalar(ref.node) || identity2.isCollection(ref.node))) {
               ref.node.anchor = ref.anchor;
             } else {
               const error = new Error("Failed to resolve repeated object (this should not happen)");
@@ -2328,12 +2328,12 @@ var require_applyReviver = __commonJS({
 var require_toJS = __commonJS({
   "node_modules/yaml/dist/nodes/toJS.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     function toJS(value2, arg, ctx) {
       if (Array.isArray(value2))
         return value2.map((v, i) => toJS(v, String(i), ctx));
       if (value2 && typeof value2.toJSON === "function") {
-        if (!ctx || !identity.hasAnchor(value2))
+        if (!ctx || !identity2.hasAnchor(value2))
           return value2.toJSON(arg, ctx);
         const data = { aliasCount: 0, count: 1, res: void 0 };
         ctx.anchors.set(value2, data);
@@ -2359,11 +2359,11 @@ var require_Node = __commonJS({
   "node_modules/yaml/dist/nodes/Node.js"(exports2) {
     "use strict";
     var applyReviver = require_applyReviver();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var toJS = require_toJS();
     var NodeBase = class {
       constructor(type) {
-        Object.defineProperty(this, identity.NODE_TYPE, { value: type });
+        Object.defineProperty(this, identity2.NODE_TYPE, { value: type });
       }
       /** Create a copy of this node.  */
       clone() {
@@ -2374,7 +2374,7 @@ var require_Node = __commonJS({
       }
       /** A plain JavaScript representation of this node. */
       toJS(doc, { mapAsMap, maxAliasCount, onAnchor, reviver } = {}) {
-        if (!identity.isDocument(doc))
+        if (!identity2.isDocument(doc))
           throw new TypeError("A document argument is required");
         const ctx = {
           anchors: /* @__PURE__ */ new Map(),
@@ -2401,12 +2401,12 @@ var require_Alias = __commonJS({
     "use strict";
     var anchors = require_anchors();
     var visit = require_visit();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Node2 = require_Node();
     var toJS = require_toJS();
     var Alias = class extends Node2.NodeBase {
       constructor(source) {
-        super(identity.ALIAS);
+        super(identity2.ALIAS);
         this.source = source;
         Object.defineProperty(this, "tag", {
           set() {
@@ -2428,7 +2428,7 @@ var require_Alias = __commonJS({
           nodes = [];
           visit.visit(doc, {
             Node: (_key, node) => {
-              if (identity.isAlias(node) || identity.hasAnchor(node))
+              if (identity2.isAlias(node) || identity2.hasAnchor(node))
                 nodes.push(node);
             }
           });
@@ -2490,19 +2490,19 @@ var require_Alias = __commonJS({
       }
     };
     function getAliasCount(doc, node, anchors2) {
-      if (identity.isAlias(node)) {
+      if (identity2.isAlias(node)) {
         const source = node.resolve(doc);
         const anchor = anchors2 && source && anchors2.get(source);
         return anchor ? anchor.count * anchor.aliasCount : 0;
-      } else if (identity.isCollection(node)) {
+      } else if (identity2.isCollection(node)) {
         let count = 0;
-        for (const item of node.items) {
-          const c = getAliasCount(doc, item, anchors2);
+        for (const item2 of node.items) {
+          const c = getAliasCount(doc, item2, anchors2);
           if (c > count)
             count = c;
         }
         return count;
-      } else if (identity.isPair(node)) {
+      } else if (identity2.isPair(node)) {
         const kc = getAliasCount(doc, node.key, anchors2);
         const vc = getAliasCount(doc, node.value, anchors2);
         return Math.max(kc, vc);
@@ -2517,13 +2517,13 @@ var require_Alias = __commonJS({
 var require_Scalar = __commonJS({
   "node_modules/yaml/dist/nodes/Scalar.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Node2 = require_Node();
     var toJS = require_toJS();
     var isScalarValue = (value2) => !value2 || typeof value2 !== "function" && typeof value2 !== "object";
     var Scalar = class extends Node2.NodeBase {
       constructor(value2) {
-        super(identity.SCALAR);
+        super(identity2.SCALAR);
         this.value = value2;
       }
       toJSON(arg, ctx) {
@@ -2548,7 +2548,7 @@ var require_createNode = __commonJS({
   "node_modules/yaml/dist/doc/createNode.js"(exports2) {
     "use strict";
     var Alias = require_Alias();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Scalar = require_Scalar();
     var defaultTagPrefix = "tag:yaml.org,2002:";
     function findTagObject(value2, tagName, tags) {
@@ -2562,12 +2562,12 @@ var require_createNode = __commonJS({
       return tags.find((t) => t.identify?.(value2) && !t.format);
     }
     function createNode(value2, tagName, ctx) {
-      if (identity.isDocument(value2))
+      if (identity2.isDocument(value2))
         value2 = value2.contents;
-      if (identity.isNode(value2))
+      if (identity2.isNode(value2))
         return value2;
-      if (identity.isPair(value2)) {
-        const map = ctx.schema[identity.MAP].createNode?.(ctx.schema, null, ctx);
+      if (identity2.isPair(value2)) {
+        const map = ctx.schema[identity2.MAP].createNode?.(ctx.schema, null, ctx);
         map.items.push(value2);
         return map;
       }
@@ -2599,7 +2599,7 @@ var require_createNode = __commonJS({
             ref.node = node2;
           return node2;
         }
-        tagObj = value2 instanceof Map ? schema[identity.MAP] : Symbol.iterator in Object(value2) ? schema[identity.SEQ] : schema[identity.MAP];
+        tagObj = value2 instanceof Map ? schema[identity2.MAP] : Symbol.iterator in Object(value2) ? schema[identity2.SEQ] : schema[identity2.MAP];
       }
       if (onTagObj) {
         onTagObj(tagObj);
@@ -2623,7 +2623,7 @@ var require_Collection = __commonJS({
   "node_modules/yaml/dist/nodes/Collection.js"(exports2) {
     "use strict";
     var createNode = require_createNode();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Node2 = require_Node();
     function collectionFromPath(schema, path, value2) {
       let v = value2;
@@ -2667,7 +2667,7 @@ var require_Collection = __commonJS({
         const copy = Object.create(Object.getPrototypeOf(this), Object.getOwnPropertyDescriptors(this));
         if (schema)
           copy.schema = schema;
-        copy.items = copy.items.map((it) => identity.isNode(it) || identity.isPair(it) ? it.clone(schema) : it);
+        copy.items = copy.items.map((it) => identity2.isNode(it) || identity2.isPair(it) ? it.clone(schema) : it);
         if (this.range)
           copy.range = this.range.slice();
         return copy;
@@ -2683,7 +2683,7 @@ var require_Collection = __commonJS({
         else {
           const [key, ...rest] = path;
           const node = this.get(key, true);
-          if (identity.isCollection(node))
+          if (identity2.isCollection(node))
             node.addIn(rest, value2);
           else if (node === void 0 && this.schema)
             this.set(key, collectionFromPath(this.schema, rest, value2));
@@ -2700,7 +2700,7 @@ var require_Collection = __commonJS({
         if (rest.length === 0)
           return this.delete(key);
         const node = this.get(key, true);
-        if (identity.isCollection(node))
+        if (identity2.isCollection(node))
           return node.deleteIn(rest);
         else
           throw new Error(`Expected YAML collection at ${key}. Remaining path: ${rest}`);
@@ -2714,16 +2714,16 @@ var require_Collection = __commonJS({
         const [key, ...rest] = path;
         const node = this.get(key, true);
         if (rest.length === 0)
-          return !keepScalar && identity.isScalar(node) ? node.value : node;
+          return !keepScalar && identity2.isScalar(node) ? node.value : node;
         else
-          return identity.isCollection(node) ? node.getIn(rest, keepScalar) : void 0;
+          return identity2.isCollection(node) ? node.getIn(rest, keepScalar) : void 0;
       }
       hasAllNullValues(allowScalar) {
         return this.items.every((node) => {
-          if (!identity.isPair(node))
+          if (!identity2.isPair(node))
             return false;
           const n = node.value;
-          return n == null || allowScalar && identity.isScalar(n) && n.value == null && !n.commentBefore && !n.comment && !n.tag;
+          return n == null || allowScalar && identity2.isScalar(n) && n.value == null && !n.commentBefore && !n.comment && !n.tag;
         });
       }
       /**
@@ -2734,7 +2734,7 @@ var require_Collection = __commonJS({
         if (rest.length === 0)
           return this.has(key);
         const node = this.get(key, true);
-        return identity.isCollection(node) ? node.hasIn(rest) : false;
+        return identity2.isCollection(node) ? node.hasIn(rest) : false;
       }
       /**
        * Sets a value in this collection. For `!!set`, `value` needs to be a
@@ -2746,7 +2746,7 @@ var require_Collection = __commonJS({
           this.set(key, value2);
         } else {
           const node = this.get(key, true);
-          if (identity.isCollection(node))
+          if (identity2.isCollection(node))
             node.setIn(rest, value2);
           else if (node === void 0 && this.schema)
             this.set(key, collectionFromPath(this.schema, rest, value2));
@@ -2785,14 +2785,14 @@ var require_foldFlowLines = __commonJS({
     var FOLD_FLOW = "flow";
     var FOLD_BLOCK = "block";
     var FOLD_QUOTED = "quoted";
-    function foldFlowLines(text3, indent, mode2 = "flow", { indentAtStart, lineWidth = 80, minContentWidth = 20, onFold, onOverflow } = {}) {
+    function foldFlowLines(text4, indent, mode3 = "flow", { indentAtStart, lineWidth = 80, minContentWidth = 20, onFold, onOverflow } = {}) {
       if (!lineWidth || lineWidth < 0)
-        return text3;
+        return text4;
       if (lineWidth < minContentWidth)
         minContentWidth = 0;
       const endStep = Math.max(1 + minContentWidth, 1 + lineWidth - indent.length);
-      if (text3.length <= endStep)
-        return text3;
+      if (text4.length <= endStep)
+        return text4;
       const folds = [];
       const escapedFolds = {};
       let end = lineWidth - indent.length;
@@ -2808,15 +2808,15 @@ var require_foldFlowLines = __commonJS({
       let i = -1;
       let escStart = -1;
       let escEnd = -1;
-      if (mode2 === FOLD_BLOCK) {
-        i = consumeMoreIndentedLines(text3, i, indent.length);
+      if (mode3 === FOLD_BLOCK) {
+        i = consumeMoreIndentedLines(text4, i, indent.length);
         if (i !== -1)
           end = i + endStep;
       }
-      for (let ch; ch = text3[i += 1]; ) {
-        if (mode2 === FOLD_QUOTED && ch === "\\") {
+      for (let ch; ch = text4[i += 1]; ) {
+        if (mode3 === FOLD_QUOTED && ch === "\\") {
           escStart = i;
-          switch (text3[i + 1]) {
+          switch (text4[i + 1]) {
             case "x":
               i += 3;
               break;
@@ -2832,13 +2832,13 @@ var require_foldFlowLines = __commonJS({
           escEnd = i;
         }
         if (ch === "\n") {
-          if (mode2 === FOLD_BLOCK)
-            i = consumeMoreIndentedLines(text3, i, indent.length);
+          if (mode3 === FOLD_BLOCK)
+            i = consumeMoreIndentedLines(text4, i, indent.length);
           end = i + indent.length + endStep;
           split = void 0;
         } else {
           if (ch === " " && prev && prev !== " " && prev !== "\n" && prev !== "	") {
-            const next = text3[i + 1];
+            const next = text4[i + 1];
             if (next && next !== " " && next !== "\n" && next !== "	")
               split = i;
           }
@@ -2847,15 +2847,15 @@ var require_foldFlowLines = __commonJS({
               folds.push(split);
               end = split + endStep;
               split = void 0;
-            } else if (mode2 === FOLD_QUOTED) {
+            } else if (mode3 === FOLD_QUOTED) {
               while (prev === " " || prev === "	") {
                 prev = ch;
-                ch = text3[i += 1];
+                ch = text4[i += 1];
                 overflow = true;
               }
               const j = i > escEnd + 1 ? i - 2 : escStart - 1;
               if (escapedFolds[j])
-                return text3;
+                return text4;
               folds.push(j);
               escapedFolds[j] = true;
               end = j + endStep;
@@ -2870,39 +2870,39 @@ var require_foldFlowLines = __commonJS({
       if (overflow && onOverflow)
         onOverflow();
       if (folds.length === 0)
-        return text3;
+        return text4;
       if (onFold)
         onFold();
-      let res = text3.slice(0, folds[0]);
+      let res = text4.slice(0, folds[0]);
       for (let i3 = 0; i3 < folds.length; ++i3) {
         const fold = folds[i3];
-        const end2 = folds[i3 + 1] || text3.length;
+        const end2 = folds[i3 + 1] || text4.length;
         if (fold === 0)
           res = `
-${indent}${text3.slice(0, end2)}`;
+${indent}${text4.slice(0, end2)}`;
         else {
-          if (mode2 === FOLD_QUOTED && escapedFolds[fold])
-            res += `${text3[fold]}\\`;
+          if (mode3 === FOLD_QUOTED && escapedFolds[fold])
+            res += `${text4[fold]}\\`;
           res += `
-${indent}${text3.slice(fold + 1, end2)}`;
+${indent}${text4.slice(fold + 1, end2)}`;
         }
       }
       return res;
     }
-    function consumeMoreIndentedLines(text3, i, indent) {
+    function consumeMoreIndentedLines(text4, i, indent) {
       let end = i;
       let start = i + 1;
-      let ch = text3[start];
+      let ch = text4[start];
       while (ch === " " || ch === "	") {
         if (i < start + indent) {
-          ch = text3[++i];
+          ch = text4[++i];
         } else {
           do {
-            ch = text3[++i];
+            ch = text4[++i];
           } while (ch && ch !== "\n");
           end = i;
           start = i + 1;
-          ch = text3[start];
+          ch = text4[start];
         }
       }
       return end;
@@ -3130,22 +3130,22 @@ ${indent}${body}`;
       return `|${header}
 ${indent}${start}${value2}${end}`;
     }
-    function plainString(item, ctx, onComment, onChompKeep) {
-      const { type, value: value2 } = item;
+    function plainString(item2, ctx, onComment, onChompKeep) {
+      const { type, value: value2 } = item2;
       const { actualString, implicitKey, indent, indentStep, inFlow } = ctx;
       if (implicitKey && value2.includes("\n") || inFlow && /[[\]{},]/.test(value2)) {
         return quotedString(value2, ctx);
       }
       if (/^[\n\t ,[\]{}#&*!|>'"%@`]|^[?-]$|^[?-][ \t]|[\n:][ \t]|[ \t]\n|[\n\t ]#|[\n\t :]$/.test(value2)) {
-        return implicitKey || inFlow || !value2.includes("\n") ? quotedString(value2, ctx) : blockString(item, ctx, onComment, onChompKeep);
+        return implicitKey || inFlow || !value2.includes("\n") ? quotedString(value2, ctx) : blockString(item2, ctx, onComment, onChompKeep);
       }
       if (!implicitKey && !inFlow && type !== Scalar.Scalar.PLAIN && value2.includes("\n")) {
-        return blockString(item, ctx, onComment, onChompKeep);
+        return blockString(item2, ctx, onComment, onChompKeep);
       }
       if (containsDocumentMarker(value2)) {
         if (indent === "") {
           ctx.forceBlockIndent = true;
-          return blockString(item, ctx, onComment, onChompKeep);
+          return blockString(item2, ctx, onComment, onChompKeep);
         } else if (implicitKey && indent === indentStep) {
           return quotedString(value2, ctx);
         }
@@ -3160,10 +3160,10 @@ ${indent}`);
       }
       return implicitKey ? str : foldFlowLines.foldFlowLines(str, indent, foldFlowLines.FOLD_FLOW, getFoldOptions(ctx, false));
     }
-    function stringifyString(item, ctx, onComment, onChompKeep) {
+    function stringifyString(item2, ctx, onComment, onChompKeep) {
       const { implicitKey, inFlow } = ctx;
-      const ss = typeof item.value === "string" ? item : Object.assign({}, item, { value: String(item.value) });
-      let { type } = item;
+      const ss = typeof item2.value === "string" ? item2 : Object.assign({}, item2, { value: String(item2.value) });
+      let { type } = item2;
       if (type !== Scalar.Scalar.QUOTE_DOUBLE) {
         if (/[\x00-\x08\x0b-\x1f\x7f-\x9f\u{D800}-\u{DFFF}]/u.test(ss.value))
           type = Scalar.Scalar.QUOTE_DOUBLE;
@@ -3202,7 +3202,7 @@ var require_stringify = __commonJS({
   "node_modules/yaml/dist/stringify/stringify.js"(exports2) {
     "use strict";
     var anchors = require_anchors();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var stringifyComment = require_stringifyComment();
     var stringifyString = require_stringifyString();
     function createStringifyContext(doc, options) {
@@ -3247,25 +3247,25 @@ var require_stringify = __commonJS({
         options: opt
       };
     }
-    function getTagObject(tags, item) {
-      if (item.tag) {
-        const match = tags.filter((t) => t.tag === item.tag);
+    function getTagObject(tags, item2) {
+      if (item2.tag) {
+        const match = tags.filter((t) => t.tag === item2.tag);
         if (match.length > 0)
-          return match.find((t) => t.format === item.format) ?? match[0];
+          return match.find((t) => t.format === item2.format) ?? match[0];
       }
       let tagObj = void 0;
       let obj;
-      if (identity.isScalar(item)) {
-        obj = item.value;
+      if (identity2.isScalar(item2)) {
+        obj = item2.value;
         let match = tags.filter((t) => t.identify?.(obj));
         if (match.length > 1) {
           const testMatch = match.filter((t) => t.test);
           if (testMatch.length > 0)
             match = testMatch;
         }
-        tagObj = match.find((t) => t.format === item.format) ?? match.find((t) => !t.format);
+        tagObj = match.find((t) => t.format === item2.format) ?? match.find((t) => !t.format);
       } else {
-        obj = item;
+        obj = item2;
         tagObj = tags.find((t) => t.nodeClass && obj instanceof t.nodeClass);
       }
       if (!tagObj) {
@@ -3278,7 +3278,7 @@ var require_stringify = __commonJS({
       if (!doc.directives)
         return "";
       const props = [];
-      const anchor = (identity.isScalar(node) || identity.isCollection(node)) && node.anchor;
+      const anchor = (identity2.isScalar(node) || identity2.isCollection(node)) && node.anchor;
       if (anchor && anchors.anchorIsValid(anchor)) {
         anchors$1.add(anchor);
         props.push(`&${anchor}`);
@@ -3288,36 +3288,36 @@ var require_stringify = __commonJS({
         props.push(doc.directives.tagString(tag));
       return props.join(" ");
     }
-    function stringify2(item, ctx, onComment, onChompKeep) {
-      if (identity.isPair(item))
-        return item.toString(ctx, onComment, onChompKeep);
-      if (identity.isAlias(item)) {
+    function stringify3(item2, ctx, onComment, onChompKeep) {
+      if (identity2.isPair(item2))
+        return item2.toString(ctx, onComment, onChompKeep);
+      if (identity2.isAlias(item2)) {
         if (ctx.doc.directives)
-          return item.toString(ctx);
-        if (ctx.resolvedAliases?.has(item)) {
+          return item2.toString(ctx);
+        if (ctx.resolvedAliases?.has(item2)) {
           throw new TypeError(`Cannot stringify circular structure without alias nodes`);
         } else {
           if (ctx.resolvedAliases)
-            ctx.resolvedAliases.add(item);
+            ctx.resolvedAliases.add(item2);
           else
-            ctx.resolvedAliases = /* @__PURE__ */ new Set([item]);
-          item = item.resolve(ctx.doc);
+            ctx.resolvedAliases = /* @__PURE__ */ new Set([item2]);
+          item2 = item2.resolve(ctx.doc);
         }
       }
       let tagObj = void 0;
-      const node = identity.isNode(item) ? item : ctx.doc.createNode(item, { onTagObj: (o) => tagObj = o });
+      const node = identity2.isNode(item2) ? item2 : ctx.doc.createNode(item2, { onTagObj: (o) => tagObj = o });
       tagObj ?? (tagObj = getTagObject(ctx.doc.schema.tags, node));
       const props = stringifyProps(node, tagObj, ctx);
       if (props.length > 0)
         ctx.indentAtStart = (ctx.indentAtStart ?? 0) + props.length + 1;
-      const str = typeof tagObj.stringify === "function" ? tagObj.stringify(node, ctx, onComment, onChompKeep) : identity.isScalar(node) ? stringifyString.stringifyString(node, ctx, onComment, onChompKeep) : node.toString(ctx, onComment, onChompKeep);
+      const str = typeof tagObj.stringify === "function" ? tagObj.stringify(node, ctx, onComment, onChompKeep) : identity2.isScalar(node) ? stringifyString.stringifyString(node, ctx, onComment, onChompKeep) : node.toString(ctx, onComment, onChompKeep);
       if (!props)
         return str;
-      return identity.isScalar(node) || str[0] === "{" || str[0] === "[" ? `${props} ${str}` : `${props}
+      return identity2.isScalar(node) || str[0] === "{" || str[0] === "[" ? `${props} ${str}` : `${props}
 ${ctx.indent}${str}`;
     }
     exports2.createStringifyContext = createStringifyContext;
-    exports2.stringify = stringify2;
+    exports2.stringify = stringify3;
   }
 });
 
@@ -3325,23 +3325,23 @@ ${ctx.indent}${str}`;
 var require_stringifyPair = __commonJS({
   "node_modules/yaml/dist/stringify/stringifyPair.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Scalar = require_Scalar();
-    var stringify2 = require_stringify();
+    var stringify3 = require_stringify();
     var stringifyComment = require_stringifyComment();
     function stringifyPair({ key, value: value2 }, ctx, onComment, onChompKeep) {
       const { allNullValues, doc, indent, indentStep, options: { commentString, indentSeq, simpleKeys } } = ctx;
-      let keyComment = identity.isNode(key) && key.comment || null;
+      let keyComment = identity2.isNode(key) && key.comment || null;
       if (simpleKeys) {
         if (keyComment) {
           throw new Error("With simple keys, key nodes cannot have comments");
         }
-        if (identity.isCollection(key) || !identity.isNode(key) && typeof key === "object") {
+        if (identity2.isCollection(key) || !identity2.isNode(key) && typeof key === "object") {
           const msg = "With simple keys, collection cannot be used as a key value";
           throw new Error(msg);
         }
       }
-      let explicitKey = !simpleKeys && (!key || keyComment && value2 == null && !ctx.inFlow || identity.isCollection(key) || (identity.isScalar(key) ? key.type === Scalar.Scalar.BLOCK_FOLDED || key.type === Scalar.Scalar.BLOCK_LITERAL : typeof key === "object"));
+      let explicitKey = !simpleKeys && (!key || keyComment && value2 == null && !ctx.inFlow || identity2.isCollection(key) || (identity2.isScalar(key) ? key.type === Scalar.Scalar.BLOCK_FOLDED || key.type === Scalar.Scalar.BLOCK_LITERAL : typeof key === "object"));
       ctx = Object.assign({}, ctx, {
         allNullValues: false,
         implicitKey: !explicitKey && (simpleKeys || !allNullValues),
@@ -3349,7 +3349,7 @@ var require_stringifyPair = __commonJS({
       });
       let keyCommentDone = false;
       let chompKeep = false;
-      let str = stringify2.stringify(key, ctx, () => keyCommentDone = true, () => chompKeep = true);
+      let str = stringify3.stringify(key, ctx, () => keyCommentDone = true, () => chompKeep = true);
       if (!explicitKey && !ctx.inFlow && str.length > 1024) {
         if (simpleKeys)
           throw new Error("With simple keys, single line scalar must not span more than 1024 characters");
@@ -3382,7 +3382,7 @@ ${indent}:`;
           str += stringifyComment.lineComment(str, ctx.indent, commentString(keyComment));
       }
       let vsb, vcb, valueComment;
-      if (identity.isNode(value2)) {
+      if (identity2.isNode(value2)) {
         vsb = !!value2.spaceBefore;
         vcb = value2.commentBefore;
         valueComment = value2.comment;
@@ -3394,14 +3394,14 @@ ${indent}:`;
           value2 = doc.createNode(value2);
       }
       ctx.implicitKey = false;
-      if (!explicitKey && !keyComment && identity.isScalar(value2))
+      if (!explicitKey && !keyComment && identity2.isScalar(value2))
         ctx.indentAtStart = str.length + 1;
       chompKeep = false;
-      if (!indentSeq && indentStep.length >= 2 && !ctx.inFlow && !explicitKey && identity.isSeq(value2) && !value2.flow && !value2.tag && !value2.anchor) {
+      if (!indentSeq && indentStep.length >= 2 && !ctx.inFlow && !explicitKey && identity2.isSeq(value2) && !value2.flow && !value2.tag && !value2.anchor) {
         ctx.indent = ctx.indent.substring(2);
       }
       let valueCommentDone = false;
-      const valueStr = stringify2.stringify(value2, ctx, () => valueCommentDone = true, () => chompKeep = true);
+      const valueStr = stringify3.stringify(value2, ctx, () => valueCommentDone = true, () => chompKeep = true);
       let ws = " ";
       if (keyComment || vsb || vcb) {
         ws = vsb ? "\n" : "";
@@ -3417,7 +3417,7 @@ ${stringifyComment.indentComment(cs, ctx.indent)}`;
           ws += `
 ${ctx.indent}`;
         }
-      } else if (!explicitKey && identity.isCollection(value2)) {
+      } else if (!explicitKey && identity2.isCollection(value2)) {
         const vs0 = valueStr[0];
         const nl0 = valueStr.indexOf("\n");
         const hasNewline = nl0 !== -1;
@@ -3480,7 +3480,7 @@ var require_log = __commonJS({
 var require_merge = __commonJS({
   "node_modules/yaml/dist/schema/yaml-1.1/merge.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Scalar = require_Scalar();
     var MERGE_KEY = "<<";
     var merge2 = {
@@ -3493,10 +3493,10 @@ var require_merge = __commonJS({
       }),
       stringify: () => MERGE_KEY
     };
-    var isMergeKey = (ctx, key) => (merge2.identify(key) || identity.isScalar(key) && (!key.type || key.type === Scalar.Scalar.PLAIN) && merge2.identify(key.value)) && ctx?.doc.schema.tags.some((tag) => tag.tag === merge2.tag && tag.default);
+    var isMergeKey = (ctx, key) => (merge2.identify(key) || identity2.isScalar(key) && (!key.type || key.type === Scalar.Scalar.PLAIN) && merge2.identify(key.value)) && ctx?.doc.schema.tags.some((tag) => tag.tag === merge2.tag && tag.default);
     function addMergeToJSMap(ctx, map, value2) {
       const source = resolveAliasValue(ctx, value2);
-      if (identity.isSeq(source))
+      if (identity2.isSeq(source))
         for (const it of source.items)
           mergeValue(ctx, map, it);
       else if (Array.isArray(source))
@@ -3507,7 +3507,7 @@ var require_merge = __commonJS({
     }
     function mergeValue(ctx, map, value2) {
       const source = resolveAliasValue(ctx, value2);
-      if (!identity.isMap(source))
+      if (!identity2.isMap(source))
         throw new Error("Merge sources must be maps or map aliases");
       const srcMap = source.toJSON(null, ctx, Map);
       for (const [key, value3] of srcMap) {
@@ -3528,7 +3528,7 @@ var require_merge = __commonJS({
       return map;
     }
     function resolveAliasValue(ctx, value2) {
-      return ctx && identity.isAlias(value2) ? value2.resolve(ctx.doc, ctx) : value2;
+      return ctx && identity2.isAlias(value2) ? value2.resolve(ctx.doc, ctx) : value2;
     }
     exports2.addMergeToJSMap = addMergeToJSMap;
     exports2.isMergeKey = isMergeKey;
@@ -3542,11 +3542,11 @@ var require_addPairToJSMap = __commonJS({
     "use strict";
     var log3 = require_log();
     var merge2 = require_merge();
-    var stringify2 = require_stringify();
-    var identity = require_identity();
+    var stringify3 = require_stringify();
+    var identity2 = require_identity();
     var toJS = require_toJS();
     function addPairToJSMap(ctx, map, { key, value: value2 }) {
-      if (identity.isNode(key) && key.addToJSMap)
+      if (identity2.isNode(key) && key.addToJSMap)
         key.addToJSMap(ctx, map, value2);
       else if (merge2.isMergeKey(ctx, key))
         merge2.addMergeToJSMap(ctx, map, value2);
@@ -3577,8 +3577,8 @@ var require_addPairToJSMap = __commonJS({
         return "";
       if (typeof jsKey !== "object")
         return String(jsKey);
-      if (identity.isNode(key) && ctx?.doc) {
-        const strCtx = stringify2.createStringifyContext(ctx.doc, {});
+      if (identity2.isNode(key) && ctx?.doc) {
+        const strCtx = stringify3.createStringifyContext(ctx.doc, {});
         strCtx.anchors = /* @__PURE__ */ new Set();
         for (const node of ctx.anchors.keys())
           strCtx.anchors.add(node.anchor);
@@ -3607,7 +3607,7 @@ var require_Pair = __commonJS({
     var createNode = require_createNode();
     var stringifyPair = require_stringifyPair();
     var addPairToJSMap = require_addPairToJSMap();
-    var identity = require_identity();
+    var identity2 = require_identity();
     function createPair(key, value2, ctx) {
       const k = createNode.createNode(key, void 0, ctx);
       const v = createNode.createNode(value2, void 0, ctx);
@@ -3615,15 +3615,15 @@ var require_Pair = __commonJS({
     }
     var Pair = class _Pair {
       constructor(key, value2 = null) {
-        Object.defineProperty(this, identity.NODE_TYPE, { value: identity.PAIR });
+        Object.defineProperty(this, identity2.NODE_TYPE, { value: identity2.PAIR });
         this.key = key;
         this.value = value2;
       }
       clone(schema) {
         let { key, value: value2 } = this;
-        if (identity.isNode(key))
+        if (identity2.isNode(key))
           key = key.clone(schema);
-        if (identity.isNode(value2))
+        if (identity2.isNode(value2))
           value2 = value2.clone(schema);
         return new _Pair(key, value2);
       }
@@ -3644,13 +3644,13 @@ var require_Pair = __commonJS({
 var require_stringifyCollection = __commonJS({
   "node_modules/yaml/dist/stringify/stringifyCollection.js"(exports2) {
     "use strict";
-    var identity = require_identity();
-    var stringify2 = require_stringify();
+    var identity2 = require_identity();
+    var stringify3 = require_stringify();
     var stringifyComment = require_stringifyComment();
     function stringifyCollection(collection, ctx, options) {
       const flow = ctx.inFlow ?? collection.flow;
-      const stringify3 = flow ? stringifyFlowCollection : stringifyBlockCollection;
-      return stringify3(collection, ctx, options);
+      const stringify4 = flow ? stringifyFlowCollection : stringifyBlockCollection;
+      return stringify4(collection, ctx, options);
     }
     function stringifyBlockCollection({ comment, items }, ctx, { blockItemPrefix, flowChars, itemIndent, onChompKeep, onComment }) {
       const { indent, options: { commentString } } = ctx;
@@ -3658,16 +3658,16 @@ var require_stringifyCollection = __commonJS({
       let chompKeep = false;
       const lines2 = [];
       for (let i = 0; i < items.length; ++i) {
-        const item = items[i];
+        const item2 = items[i];
         let comment2 = null;
-        if (identity.isNode(item)) {
-          if (!chompKeep && item.spaceBefore)
+        if (identity2.isNode(item2)) {
+          if (!chompKeep && item2.spaceBefore)
             lines2.push("");
-          addCommentBefore(ctx, lines2, item.commentBefore, chompKeep);
-          if (item.comment)
-            comment2 = item.comment;
-        } else if (identity.isPair(item)) {
-          const ik = identity.isNode(item.key) ? item.key : null;
+          addCommentBefore(ctx, lines2, item2.commentBefore, chompKeep);
+          if (item2.comment)
+            comment2 = item2.comment;
+        } else if (identity2.isPair(item2)) {
+          const ik = identity2.isNode(item2.key) ? item2.key : null;
           if (ik) {
             if (!chompKeep && ik.spaceBefore)
               lines2.push("");
@@ -3675,7 +3675,7 @@ var require_stringifyCollection = __commonJS({
           }
         }
         chompKeep = false;
-        let str2 = stringify2.stringify(item, itemCtx, () => comment2 = null, () => chompKeep = true);
+        let str2 = stringify3.stringify(item2, itemCtx, () => comment2 = null, () => chompKeep = true);
         if (comment2)
           str2 += stringifyComment.lineComment(str2, itemIndent, commentString(comment2));
         if (chompKeep && comment2)
@@ -3713,16 +3713,16 @@ ${indent}${line}` : "\n";
       let linesAtValue = 0;
       const lines2 = [];
       for (let i = 0; i < items.length; ++i) {
-        const item = items[i];
+        const item2 = items[i];
         let comment = null;
-        if (identity.isNode(item)) {
-          if (item.spaceBefore)
+        if (identity2.isNode(item2)) {
+          if (item2.spaceBefore)
             lines2.push("");
-          addCommentBefore(ctx, lines2, item.commentBefore, false);
-          if (item.comment)
-            comment = item.comment;
-        } else if (identity.isPair(item)) {
-          const ik = identity.isNode(item.key) ? item.key : null;
+          addCommentBefore(ctx, lines2, item2.commentBefore, false);
+          if (item2.comment)
+            comment = item2.comment;
+        } else if (identity2.isPair(item2)) {
+          const ik = identity2.isNode(item2.key) ? item2.key : null;
           if (ik) {
             if (ik.spaceBefore)
               lines2.push("");
@@ -3730,19 +3730,19 @@ ${indent}${line}` : "\n";
             if (ik.comment)
               reqNewline = true;
           }
-          const iv = identity.isNode(item.value) ? item.value : null;
+          const iv = identity2.isNode(item2.value) ? item2.value : null;
           if (iv) {
             if (iv.comment)
               comment = iv.comment;
             if (iv.commentBefore)
               reqNewline = true;
-          } else if (item.value == null && ik?.comment) {
+          } else if (item2.value == null && ik?.comment) {
             comment = ik.comment;
           }
         }
         if (comment)
           reqNewline = true;
-        let str = stringify2.stringify(item, itemCtx, () => comment = null);
+        let str = stringify3.stringify(item2, itemCtx, () => comment = null);
         reqNewline || (reqNewline = lines2.length > linesAtValue || str.includes("\n"));
         if (i < items.length - 1) {
           str += ",";
@@ -3798,16 +3798,16 @@ var require_YAMLMap = __commonJS({
     var stringifyCollection = require_stringifyCollection();
     var addPairToJSMap = require_addPairToJSMap();
     var Collection2 = require_Collection();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Pair = require_Pair();
     var Scalar = require_Scalar();
     function findPair(items, key) {
-      const k = identity.isScalar(key) ? key.value : key;
+      const k = identity2.isScalar(key) ? key.value : key;
       for (const it of items) {
-        if (identity.isPair(it)) {
+        if (identity2.isPair(it)) {
           if (it.key === key || it.key === k)
             return it;
-          if (identity.isScalar(it.key) && it.key.value === k)
+          if (identity2.isScalar(it.key) && it.key.value === k)
             return it;
         }
       }
@@ -3818,7 +3818,7 @@ var require_YAMLMap = __commonJS({
         return "tag:yaml.org,2002:map";
       }
       constructor(schema) {
-        super(identity.MAP, schema);
+        super(identity2.MAP, schema);
         this.items = [];
       }
       /**
@@ -3856,7 +3856,7 @@ var require_YAMLMap = __commonJS({
        */
       add(pair, overwrite) {
         let _pair;
-        if (identity.isPair(pair))
+        if (identity2.isPair(pair))
           _pair = pair;
         else if (!pair || typeof pair !== "object" || !("key" in pair)) {
           _pair = new Pair.Pair(pair, pair?.value);
@@ -3867,12 +3867,12 @@ var require_YAMLMap = __commonJS({
         if (prev) {
           if (!overwrite)
             throw new Error(`Key ${_pair.key} already set`);
-          if (identity.isScalar(prev.value) && Scalar.isScalarValue(_pair.value))
+          if (identity2.isScalar(prev.value) && Scalar.isScalarValue(_pair.value))
             prev.value.value = _pair.value;
           else
             prev.value = _pair.value;
         } else if (sortEntries) {
-          const i = this.items.findIndex((item) => sortEntries(_pair, item) < 0);
+          const i = this.items.findIndex((item2) => sortEntries(_pair, item2) < 0);
           if (i === -1)
             this.items.push(_pair);
           else
@@ -3891,7 +3891,7 @@ var require_YAMLMap = __commonJS({
       get(key, keepScalar) {
         const it = findPair(this.items, key);
         const node = it?.value;
-        return (!keepScalar && identity.isScalar(node) ? node.value : node) ?? void 0;
+        return (!keepScalar && identity2.isScalar(node) ? node.value : node) ?? void 0;
       }
       has(key) {
         return !!findPair(this.items, key);
@@ -3908,16 +3908,16 @@ var require_YAMLMap = __commonJS({
         const map = Type ? new Type() : ctx?.mapAsMap ? /* @__PURE__ */ new Map() : {};
         if (ctx?.onCreate)
           ctx.onCreate(map);
-        for (const item of this.items)
-          addPairToJSMap.addPairToJSMap(ctx, map, item);
+        for (const item2 of this.items)
+          addPairToJSMap.addPairToJSMap(ctx, map, item2);
         return map;
       }
       toString(ctx, onComment, onChompKeep) {
         if (!ctx)
           return JSON.stringify(this);
-        for (const item of this.items) {
-          if (!identity.isPair(item))
-            throw new Error(`Map items must all be pairs; found ${JSON.stringify(item)} instead`);
+        for (const item2 of this.items) {
+          if (!identity2.isPair(item2))
+            throw new Error(`Map items must all be pairs; found ${JSON.stringify(item2)} instead`);
         }
         if (!ctx.allNullValues && this.hasAllNullValues(false))
           ctx = Object.assign({}, ctx, { allNullValues: true });
@@ -3939,7 +3939,7 @@ var require_YAMLMap = __commonJS({
 var require_map = __commonJS({
   "node_modules/yaml/dist/schema/common/map.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var YAMLMap = require_YAMLMap();
     var map = {
       collection: "map",
@@ -3947,7 +3947,7 @@ var require_map = __commonJS({
       nodeClass: YAMLMap.YAMLMap,
       tag: "tag:yaml.org,2002:map",
       resolve(map2, onError) {
-        if (!identity.isMap(map2))
+        if (!identity2.isMap(map2))
           onError("Expected a mapping for this tag");
         return map2;
       },
@@ -3964,7 +3964,7 @@ var require_YAMLSeq = __commonJS({
     var createNode = require_createNode();
     var stringifyCollection = require_stringifyCollection();
     var Collection2 = require_Collection();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Scalar = require_Scalar();
     var toJS = require_toJS();
     var YAMLSeq = class extends Collection2.Collection {
@@ -3972,7 +3972,7 @@ var require_YAMLSeq = __commonJS({
         return "tag:yaml.org,2002:seq";
       }
       constructor(schema) {
-        super(identity.SEQ, schema);
+        super(identity2.SEQ, schema);
         this.items = [];
       }
       add(value2) {
@@ -3998,7 +3998,7 @@ var require_YAMLSeq = __commonJS({
         if (typeof idx !== "number")
           return void 0;
         const it = this.items[idx];
-        return !keepScalar && identity.isScalar(it) ? it.value : it;
+        return !keepScalar && identity2.isScalar(it) ? it.value : it;
       }
       /**
        * Checks if the collection includes a value with the key `key`.
@@ -4022,7 +4022,7 @@ var require_YAMLSeq = __commonJS({
         if (typeof idx !== "number")
           throw new Error(`Expected a valid index, not ${key}.`);
         const prev = this.items[idx];
-        if (identity.isScalar(prev) && Scalar.isScalarValue(value2))
+        if (identity2.isScalar(prev) && Scalar.isScalarValue(value2))
           prev.value = value2;
         else
           this.items[idx] = value2;
@@ -4032,8 +4032,8 @@ var require_YAMLSeq = __commonJS({
         if (ctx?.onCreate)
           ctx.onCreate(seq);
         let i = 0;
-        for (const item of this.items)
-          seq.push(toJS.toJS(item, String(i++), ctx));
+        for (const item2 of this.items)
+          seq.push(toJS.toJS(item2, String(i++), ctx));
         return seq;
       }
       toString(ctx, onComment, onChompKeep) {
@@ -4064,7 +4064,7 @@ var require_YAMLSeq = __commonJS({
       }
     };
     function asItemIndex(key) {
-      let idx = identity.isScalar(key) ? key.value : key;
+      let idx = identity2.isScalar(key) ? key.value : key;
       if (idx && typeof idx === "string")
         idx = Number(idx);
       return typeof idx === "number" && Number.isInteger(idx) && idx >= 0 ? idx : null;
@@ -4077,7 +4077,7 @@ var require_YAMLSeq = __commonJS({
 var require_seq = __commonJS({
   "node_modules/yaml/dist/schema/common/seq.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var YAMLSeq = require_YAMLSeq();
     var seq = {
       collection: "seq",
@@ -4085,7 +4085,7 @@ var require_seq = __commonJS({
       nodeClass: YAMLSeq.YAMLSeq,
       tag: "tag:yaml.org,2002:seq",
       resolve(seq2, onError) {
-        if (!identity.isSeq(seq2))
+        if (!identity2.isSeq(seq2))
           onError("Expected a sequence for this tag");
         return seq2;
       },
@@ -4105,9 +4105,9 @@ var require_string = __commonJS({
       default: true,
       tag: "tag:yaml.org,2002:str",
       resolve: (str) => str,
-      stringify(item, ctx, onComment, onChompKeep) {
+      stringify(item2, ctx, onComment, onChompKeep) {
         ctx = Object.assign({ actualString: true }, ctx);
-        return stringifyString.stringifyString(item, ctx, onComment, onChompKeep);
+        return stringifyString.stringifyString(item2, ctx, onComment, onChompKeep);
       }
     };
     exports2.string = string2;
@@ -4439,31 +4439,31 @@ var require_binary = __commonJS({
 var require_pairs = __commonJS({
   "node_modules/yaml/dist/schema/yaml-1.1/pairs.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Pair = require_Pair();
     var Scalar = require_Scalar();
     var YAMLSeq = require_YAMLSeq();
     function resolvePairs(seq, onError) {
-      if (identity.isSeq(seq)) {
+      if (identity2.isSeq(seq)) {
         for (let i = 0; i < seq.items.length; ++i) {
-          let item = seq.items[i];
-          if (identity.isPair(item))
+          let item2 = seq.items[i];
+          if (identity2.isPair(item2))
             continue;
-          else if (identity.isMap(item)) {
-            if (item.items.length > 1)
+          else if (identity2.isMap(item2)) {
+            if (item2.items.length > 1)
               onError("Each pair must have its own sequence indicator");
-            const pair = item.items[0] || new Pair.Pair(new Scalar.Scalar(null));
-            if (item.commentBefore)
-              pair.key.commentBefore = pair.key.commentBefore ? `${item.commentBefore}
-${pair.key.commentBefore}` : item.commentBefore;
-            if (item.comment) {
+            const pair = item2.items[0] || new Pair.Pair(new Scalar.Scalar(null));
+            if (item2.commentBefore)
+              pair.key.commentBefore = pair.key.commentBefore ? `${item2.commentBefore}
+${pair.key.commentBefore}` : item2.commentBefore;
+            if (item2.comment) {
               const cn = pair.value ?? pair.key;
-              cn.comment = cn.comment ? `${item.comment}
-${cn.comment}` : item.comment;
+              cn.comment = cn.comment ? `${item2.comment}
+${cn.comment}` : item2.comment;
             }
-            item = pair;
+            item2 = pair;
           }
-          seq.items[i] = identity.isPair(item) ? item : new Pair.Pair(item);
+          seq.items[i] = identity2.isPair(item2) ? item2 : new Pair.Pair(item2);
         }
       } else
         onError("Expected a sequence for this tag");
@@ -4517,7 +4517,7 @@ ${cn.comment}` : item.comment;
 var require_omap = __commonJS({
   "node_modules/yaml/dist/schema/yaml-1.1/omap.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var toJS = require_toJS();
     var YAMLMap = require_YAMLMap();
     var YAMLSeq = require_YAMLSeq();
@@ -4544,7 +4544,7 @@ var require_omap = __commonJS({
           ctx.onCreate(map);
         for (const pair of this.items) {
           let key, value2;
-          if (identity.isPair(pair)) {
+          if (identity2.isPair(pair)) {
             key = toJS.toJS(pair.key, "", ctx);
             value2 = toJS.toJS(pair.value, key, ctx);
           } else {
@@ -4574,7 +4574,7 @@ var require_omap = __commonJS({
         const pairs$1 = pairs.resolvePairs(seq, onError);
         const seenKeys = [];
         for (const { key } of pairs$1.items) {
-          if (identity.isScalar(key)) {
+          if (identity2.isScalar(key)) {
             if (seenKeys.includes(key.value)) {
               onError(`Ordered maps must not include duplicate keys: ${key.value}`);
             } else {
@@ -4755,7 +4755,7 @@ var require_int2 = __commonJS({
 var require_set = __commonJS({
   "node_modules/yaml/dist/schema/yaml-1.1/set.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Pair = require_Pair();
     var YAMLMap = require_YAMLMap();
     var YAMLSet = class _YAMLSet extends YAMLMap.YAMLMap {
@@ -4765,7 +4765,7 @@ var require_set = __commonJS({
       }
       add(key) {
         let pair;
-        if (identity.isPair(key))
+        if (identity2.isPair(key))
           pair = key;
         else if (key && typeof key === "object" && "key" in key && "value" in key && key.value === null)
           pair = new Pair.Pair(key.key, null);
@@ -4781,7 +4781,7 @@ var require_set = __commonJS({
        */
       get(key, keepPair) {
         const pair = YAMLMap.findPair(this.items, key);
-        return !keepPair && identity.isPair(pair) ? identity.isScalar(pair.key) ? pair.key.value : pair.key : pair;
+        return !keepPair && identity2.isPair(pair) ? identity2.isScalar(pair.key) ? pair.key.value : pair.key : pair;
       }
       set(key, value2) {
         if (typeof value2 !== "boolean")
@@ -4825,7 +4825,7 @@ var require_set = __commonJS({
       tag: "tag:yaml.org,2002:set",
       createNode: (schema, iterable, ctx) => YAMLSet.from(schema, iterable, ctx),
       resolve(map, onError) {
-        if (identity.isMap(map)) {
+        if (identity2.isMap(map)) {
           if (map.hasAllNullValues(true))
             return Object.assign(new YAMLSet(), map);
           else
@@ -5070,7 +5070,7 @@ var require_tags = __commonJS({
 var require_Schema = __commonJS({
   "node_modules/yaml/dist/schema/Schema.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var map = require_map();
     var seq = require_seq();
     var string2 = require_string();
@@ -5083,9 +5083,9 @@ var require_Schema = __commonJS({
         this.knownTags = resolveKnownTags ? tags.coreKnownTags : {};
         this.tags = tags.getTags(customTags, this.name, merge2);
         this.toStringOptions = toStringDefaults ?? null;
-        Object.defineProperty(this, identity.MAP, { value: map.map });
-        Object.defineProperty(this, identity.SCALAR, { value: string2.string });
-        Object.defineProperty(this, identity.SEQ, { value: seq.seq });
+        Object.defineProperty(this, identity2.MAP, { value: map.map });
+        Object.defineProperty(this, identity2.SCALAR, { value: string2.string });
+        Object.defineProperty(this, identity2.SEQ, { value: seq.seq });
         this.sortMapEntries = typeof sortMapEntries === "function" ? sortMapEntries : sortMapEntries === true ? sortMapEntriesByKey : null;
       }
       clone() {
@@ -5102,8 +5102,8 @@ var require_Schema = __commonJS({
 var require_stringifyDocument = __commonJS({
   "node_modules/yaml/dist/stringify/stringifyDocument.js"(exports2) {
     "use strict";
-    var identity = require_identity();
-    var stringify2 = require_stringify();
+    var identity2 = require_identity();
+    var stringify3 = require_stringify();
     var stringifyComment = require_stringifyComment();
     function stringifyDocument(doc, options) {
       const lines2 = [];
@@ -5118,7 +5118,7 @@ var require_stringifyDocument = __commonJS({
       }
       if (hasDirectives)
         lines2.push("---");
-      const ctx = stringify2.createStringifyContext(doc, options);
+      const ctx = stringify3.createStringifyContext(doc, options);
       const { commentString } = ctx.options;
       if (doc.commentBefore) {
         if (lines2.length !== 1)
@@ -5129,7 +5129,7 @@ var require_stringifyDocument = __commonJS({
       let chompKeep = false;
       let contentComment = null;
       if (doc.contents) {
-        if (identity.isNode(doc.contents)) {
+        if (identity2.isNode(doc.contents)) {
           if (doc.contents.spaceBefore && hasDirectives)
             lines2.push("");
           if (doc.contents.commentBefore) {
@@ -5140,7 +5140,7 @@ var require_stringifyDocument = __commonJS({
           contentComment = doc.contents.comment;
         }
         const onChompKeep = contentComment ? void 0 : () => chompKeep = true;
-        let body = stringify2.stringify(doc.contents, ctx, () => contentComment = null, onChompKeep);
+        let body = stringify3.stringify(doc.contents, ctx, () => contentComment = null, onChompKeep);
         if (contentComment)
           body += stringifyComment.lineComment(body, "", commentString(contentComment));
         if ((body[0] === "|" || body[0] === ">") && lines2[lines2.length - 1] === "---") {
@@ -5148,7 +5148,7 @@ var require_stringifyDocument = __commonJS({
         } else
           lines2.push(body);
       } else {
-        lines2.push(stringify2.stringify(doc.contents, ctx));
+        lines2.push(stringify3.stringify(doc.contents, ctx));
       }
       if (doc.directives?.docEnd) {
         if (doc.comment) {
@@ -5184,7 +5184,7 @@ var require_Document = __commonJS({
     "use strict";
     var Alias = require_Alias();
     var Collection2 = require_Collection();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Pair = require_Pair();
     var toJS = require_toJS();
     var Schema = require_Schema();
@@ -5199,7 +5199,7 @@ var require_Document = __commonJS({
         this.comment = null;
         this.errors = [];
         this.warnings = [];
-        Object.defineProperty(this, identity.NODE_TYPE, { value: identity.DOC });
+        Object.defineProperty(this, identity2.NODE_TYPE, { value: identity2.DOC });
         let _replacer = null;
         if (typeof replacer === "function" || Array.isArray(replacer)) {
           _replacer = replacer;
@@ -5235,7 +5235,7 @@ var require_Document = __commonJS({
        */
       clone() {
         const copy = Object.create(_Document.prototype, {
-          [identity.NODE_TYPE]: { value: identity.DOC }
+          [identity2.NODE_TYPE]: { value: identity2.DOC }
         });
         copy.commentBefore = this.commentBefore;
         copy.comment = this.comment;
@@ -5245,7 +5245,7 @@ var require_Document = __commonJS({
         if (this.directives)
           copy.directives = this.directives.clone();
         copy.schema = this.schema.clone();
-        copy.contents = identity.isNode(this.contents) ? this.contents.clone(copy.schema) : this.contents;
+        copy.contents = identity2.isNode(this.contents) ? this.contents.clone(copy.schema) : this.contents;
         if (this.range)
           copy.range = this.range.slice();
         return copy;
@@ -5308,7 +5308,7 @@ var require_Document = __commonJS({
           sourceObjects
         };
         const node = createNode.createNode(value2, tag, ctx);
-        if (flow && identity.isCollection(node))
+        if (flow && identity2.isCollection(node))
           node.flow = true;
         setAnchors();
         return node;
@@ -5348,7 +5348,7 @@ var require_Document = __commonJS({
        * `true` (collections are always returned intact).
        */
       get(key, keepScalar) {
-        return identity.isCollection(this.contents) ? this.contents.get(key, keepScalar) : void 0;
+        return identity2.isCollection(this.contents) ? this.contents.get(key, keepScalar) : void 0;
       }
       /**
        * Returns item at `path`, or `undefined` if not found. By default unwraps
@@ -5357,14 +5357,14 @@ var require_Document = __commonJS({
        */
       getIn(path, keepScalar) {
         if (Collection2.isEmptyPath(path))
-          return !keepScalar && identity.isScalar(this.contents) ? this.contents.value : this.contents;
-        return identity.isCollection(this.contents) ? this.contents.getIn(path, keepScalar) : void 0;
+          return !keepScalar && identity2.isScalar(this.contents) ? this.contents.value : this.contents;
+        return identity2.isCollection(this.contents) ? this.contents.getIn(path, keepScalar) : void 0;
       }
       /**
        * Checks if the document includes a value with the key `key`.
        */
       has(key) {
-        return identity.isCollection(this.contents) ? this.contents.has(key) : false;
+        return identity2.isCollection(this.contents) ? this.contents.has(key) : false;
       }
       /**
        * Checks if the document includes a value at `path`.
@@ -5372,7 +5372,7 @@ var require_Document = __commonJS({
       hasIn(path) {
         if (Collection2.isEmptyPath(path))
           return this.contents !== void 0;
-        return identity.isCollection(this.contents) ? this.contents.hasIn(path) : false;
+        return identity2.isCollection(this.contents) ? this.contents.hasIn(path) : false;
       }
       /**
        * Sets a value in this document. For `!!set`, `value` needs to be a
@@ -5479,7 +5479,7 @@ var require_Document = __commonJS({
       }
     };
     function assertCollection(contents) {
-      if (identity.isCollection(contents))
+      if (identity2.isCollection(contents))
         return true;
       throw new Error("Expected a YAML collection as document contents");
     }
@@ -5750,12 +5750,12 @@ var require_util_flow_indent_check = __commonJS({
 var require_util_map_includes = __commonJS({
   "node_modules/yaml/dist/compose/util-map-includes.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     function mapIncludes(ctx, items, search) {
       const { uniqueKeys } = ctx.options;
       if (uniqueKeys === false)
         return false;
-      const isEqual = typeof uniqueKeys === "function" ? uniqueKeys : (a, b) => a === b || identity.isScalar(a) && identity.isScalar(b) && a.value === b.value;
+      const isEqual = typeof uniqueKeys === "function" ? uniqueKeys : (a, b) => a === b || identity2.isScalar(a) && identity2.isScalar(b) && a.value === b.value;
       return items.some((pair) => isEqual(pair.key, search));
     }
     exports2.mapIncludes = mapIncludes;
@@ -5968,7 +5968,7 @@ var require_resolve_end = __commonJS({
 var require_resolve_flow_collection = __commonJS({
   "node_modules/yaml/dist/compose/resolve-flow-collection.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Pair = require_Pair();
     var YAMLMap = require_YAMLMap();
     var YAMLSeq = require_YAMLSeq();
@@ -6047,7 +6047,7 @@ var require_resolve_flow_collection = __commonJS({
             }
             if (prevItemComment) {
               let prev = coll.items[coll.items.length - 1];
-              if (identity.isPair(prev))
+              if (identity2.isPair(prev))
                 prev = prev.value ?? prev.key;
               if (prev.comment)
                 prev.comment += "\n" + prevItemComment;
@@ -6162,7 +6162,7 @@ var require_resolve_flow_collection = __commonJS({
 var require_compose_collection = __commonJS({
   "node_modules/yaml/dist/compose/compose-collection.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Scalar = require_Scalar();
     var YAMLMap = require_YAMLMap();
     var YAMLSeq = require_YAMLSeq();
@@ -6212,7 +6212,7 @@ var require_compose_collection = __commonJS({
       }
       const coll = resolveCollection(CN, ctx, token, onError, tagName, tag);
       const res = tag.resolve?.(coll, (msg) => onError(tagToken, "TAG_RESOLVE_FAILED", msg), ctx.options) ?? coll;
-      const node = identity.isNode(res) ? res : new Scalar.Scalar(res);
+      const node = identity2.isNode(res) ? res : new Scalar.Scalar(res);
       node.range = coll.range;
       node.tag = tagName;
       if (tag?.format)
@@ -6338,7 +6338,7 @@ var require_resolve_block_scalar = __commonJS({
         return null;
       }
       const { source } = props[0];
-      const mode2 = source[0];
+      const mode3 = source[0];
       let indent = 0;
       let chomp = "";
       let error = -1;
@@ -6390,7 +6390,7 @@ var require_resolve_block_scalar = __commonJS({
           }
         }
       }
-      return { mode: mode2, indent, chomp, comment, length };
+      return { mode: mode3, indent, chomp, comment, length };
     }
     function splitLines(source) {
       const split = source.split(/\n( *)/);
@@ -6631,7 +6631,7 @@ var require_resolve_flow_scalar = __commonJS({
 var require_compose_scalar = __commonJS({
   "node_modules/yaml/dist/compose/compose-scalar.js"(exports2) {
     "use strict";
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Scalar = require_Scalar();
     var resolveBlockScalar = require_resolve_block_scalar();
     var resolveFlowScalar = require_resolve_flow_scalar();
@@ -6640,17 +6640,17 @@ var require_compose_scalar = __commonJS({
       const tagName = tagToken ? ctx.directives.tagName(tagToken.source, (msg) => onError(tagToken, "TAG_RESOLVE_FAILED", msg)) : null;
       let tag;
       if (ctx.options.stringKeys && ctx.atKey) {
-        tag = ctx.schema[identity.SCALAR];
+        tag = ctx.schema[identity2.SCALAR];
       } else if (tagName)
         tag = findScalarTagByName(ctx.schema, value2, tagName, tagToken, onError);
       else if (token.type === "scalar")
         tag = findScalarTagByTest(ctx, value2, token, onError);
       else
-        tag = ctx.schema[identity.SCALAR];
+        tag = ctx.schema[identity2.SCALAR];
       let scalar;
       try {
         const res = tag.resolve(value2, (msg) => onError(tagToken ?? token, "TAG_RESOLVE_FAILED", msg), ctx.options);
-        scalar = identity.isScalar(res) ? res : new Scalar.Scalar(res);
+        scalar = identity2.isScalar(res) ? res : new Scalar.Scalar(res);
       } catch (error) {
         const msg = error instanceof Error ? error.message : String(error);
         onError(tagToken ?? token, "TAG_RESOLVE_FAILED", msg);
@@ -6670,7 +6670,7 @@ var require_compose_scalar = __commonJS({
     }
     function findScalarTagByName(schema, value2, tagName, tagToken, onError) {
       if (tagName === "!")
-        return schema[identity.SCALAR];
+        return schema[identity2.SCALAR];
       const matchWithTest = [];
       for (const tag of schema.tags) {
         if (!tag.collection && tag.tag === tagName) {
@@ -6689,12 +6689,12 @@ var require_compose_scalar = __commonJS({
         return kt;
       }
       onError(tagToken, "TAG_RESOLVE_FAILED", `Unresolved tag: ${tagName}`, tagName !== "tag:yaml.org,2002:str");
-      return schema[identity.SCALAR];
+      return schema[identity2.SCALAR];
     }
     function findScalarTagByTest({ atKey, directives, schema }, value2, token, onError) {
-      const tag = schema.tags.find((tag2) => (tag2.default === true || atKey && tag2.default === "key") && tag2.test?.test(value2)) || schema[identity.SCALAR];
+      const tag = schema.tags.find((tag2) => (tag2.default === true || atKey && tag2.default === "key") && tag2.test?.test(value2)) || schema[identity2.SCALAR];
       if (schema.compat) {
-        const compat = schema.compat.find((tag2) => tag2.default && tag2.test?.test(value2)) ?? schema[identity.SCALAR];
+        const compat = schema.compat.find((tag2) => tag2.default && tag2.test?.test(value2)) ?? schema[identity2.SCALAR];
         if (tag.tag !== compat.tag) {
           const ts = directives.tagString(tag.tag);
           const cs = directives.tagString(compat.tag);
@@ -6743,7 +6743,7 @@ var require_compose_node = __commonJS({
   "node_modules/yaml/dist/compose/compose-node.js"(exports2) {
     "use strict";
     var Alias = require_Alias();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var composeCollection = require_compose_collection();
     var composeScalar = require_compose_scalar();
     var resolveEnd = require_resolve_end();
@@ -6789,7 +6789,7 @@ var require_compose_node = __commonJS({
       node ?? (node = composeEmptyNode(ctx, token.offset, void 0, null, props, onError));
       if (anchor && node.anchor === "")
         onError(anchor, "BAD_ALIAS", "Anchor cannot be an empty string");
-      if (atKey && ctx.options.stringKeys && (!identity.isScalar(node) || typeof node.value !== "string" || node.tag && node.tag !== "tag:yaml.org,2002:str")) {
+      if (atKey && ctx.options.stringKeys && (!identity2.isScalar(node) || typeof node.value !== "string" || node.tag && node.tag !== "tag:yaml.org,2002:str")) {
         const msg = "With stringKeys, all keys must be strings";
         onError(tag ?? token, "NON_STRING_KEY", msg);
       }
@@ -6895,7 +6895,7 @@ var require_composer = __commonJS({
     var directives = require_directives();
     var Document = require_Document();
     var errors = require_errors();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var composeDoc = require_compose_doc();
     var resolveEnd = require_resolve_end();
     function getErrorPos(src) {
@@ -6957,9 +6957,9 @@ var require_composer = __commonJS({
 ${comment}` : comment;
           } else if (afterEmptyLine || doc.directives.docStart || !dc) {
             doc.commentBefore = comment;
-          } else if (identity.isCollection(dc) && !dc.flow && dc.items.length > 0) {
+          } else if (identity2.isCollection(dc) && !dc.flow && dc.items.length > 0) {
             let it = dc.items[0];
-            if (identity.isPair(it))
+            if (identity2.isPair(it))
               it = it.key;
             const cb = it.commentBefore;
             it.commentBefore = cb ? `${comment}
@@ -7284,7 +7284,7 @@ var require_cst_scalar = __commonJS({
 var require_cst_stringify = __commonJS({
   "node_modules/yaml/dist/parse/cst-stringify.js"(exports2) {
     "use strict";
-    var stringify2 = (cst) => "type" in cst ? stringifyToken(cst) : stringifyItem(cst);
+    var stringify3 = (cst) => "type" in cst ? stringifyToken(cst) : stringifyItem(cst);
     function stringifyToken(token) {
       switch (token.type) {
         case "block-scalar": {
@@ -7296,14 +7296,14 @@ var require_cst_stringify = __commonJS({
         case "block-map":
         case "block-seq": {
           let res = "";
-          for (const item of token.items)
-            res += stringifyItem(item);
+          for (const item2 of token.items)
+            res += stringifyItem(item2);
           return res;
         }
         case "flow-collection": {
           let res = token.start.source;
-          for (const item of token.items)
-            res += stringifyItem(item);
+          for (const item2 of token.items)
+            res += stringifyItem(item2);
           for (const st of token.end)
             res += st.source;
           return res;
@@ -7337,7 +7337,7 @@ var require_cst_stringify = __commonJS({
         res += stringifyToken(value2);
       return res;
     }
-    exports2.stringify = stringify2;
+    exports2.stringify = stringify3;
   }
 });
 
@@ -7357,15 +7357,15 @@ var require_cst_visit = __commonJS({
     visit.SKIP = SKIP;
     visit.REMOVE = REMOVE;
     visit.itemAtPath = (cst, path) => {
-      let item = cst;
+      let item2 = cst;
       for (const [field, index] of path) {
-        const tok = item?.[field];
+        const tok = item2?.[field];
         if (tok && "items" in tok) {
-          item = tok.items[index];
+          item2 = tok.items[index];
         } else
           return void 0;
       }
-      return item;
+      return item2;
     };
     visit.parentCollection = (cst, path) => {
       const parent = visit.itemAtPath(cst, path.slice(0, -1));
@@ -7375,12 +7375,12 @@ var require_cst_visit = __commonJS({
         return coll;
       throw new Error("Parent collection not found");
     };
-    function _visit(path, item, visitor) {
-      let ctrl = visitor(item, path);
+    function _visit(path, item2, visitor) {
+      let ctrl = visitor(item2, path);
       if (typeof ctrl === "symbol")
         return ctrl;
       for (const field of ["key", "value"]) {
-        const token = item[field];
+        const token = item2[field];
         if (token && "items" in token) {
           for (let i = 0; i < token.items.length; ++i) {
             const ci = _visit(Object.freeze(path.concat([[field, i]])), token.items[i], visitor);
@@ -7394,10 +7394,10 @@ var require_cst_visit = __commonJS({
             }
           }
           if (typeof ctrl === "function" && field === "key")
-            ctrl = ctrl(item, path);
+            ctrl = ctrl(item2, path);
         }
       }
-      return typeof ctrl === "function" ? ctrl(item, path) : ctrl;
+      return typeof ctrl === "function" ? ctrl(item2, path) : ctrl;
     }
     exports2.visit = visit;
   }
@@ -7527,7 +7527,7 @@ var require_lexer = __commonJS({
     var flowIndicatorChars = new Set(",[]{}");
     var invalidAnchorChars = new Set(" ,[]{}\n\r	");
     var isNotAnchorChar = (ch) => !ch || invalidAnchorChars.has(ch);
-    var Lexer = class {
+    var Lexer2 = class {
       constructor() {
         this.atEnd = false;
         this.blockScalarIndent = -1;
@@ -8090,7 +8090,7 @@ var require_lexer = __commonJS({
         return yield* this.pushToIndex(i, false);
       }
     };
-    exports2.Lexer = Lexer;
+    exports2.Lexer = Lexer2;
   }
 });
 
@@ -9007,7 +9007,7 @@ var require_public_api = __commonJS({
     var Document = require_Document();
     var errors = require_errors();
     var log3 = require_log();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var lineCounter = require_line_counter();
     var parser = require_parser();
     function parseOptions2(options) {
@@ -9048,7 +9048,7 @@ var require_public_api = __commonJS({
       }
       return doc;
     }
-    function parse6(src, reviver, options) {
+    function parse7(src, reviver, options) {
       let _reviver = void 0;
       if (typeof reviver === "function") {
         _reviver = reviver;
@@ -9067,7 +9067,7 @@ var require_public_api = __commonJS({
       }
       return doc.toJS(Object.assign({ reviver: _reviver }, options));
     }
-    function stringify2(value2, replacer, options) {
+    function stringify3(value2, replacer, options) {
       let _replacer = null;
       if (typeof replacer === "function" || Array.isArray(replacer)) {
         _replacer = replacer;
@@ -9085,14 +9085,14 @@ var require_public_api = __commonJS({
         if (!keepUndefined)
           return void 0;
       }
-      if (identity.isDocument(value2) && !_replacer)
+      if (identity2.isDocument(value2) && !_replacer)
         return value2.toString(options);
       return new Document.Document(value2, _replacer, options).toString(options);
     }
-    exports2.parse = parse6;
+    exports2.parse = parse7;
     exports2.parseAllDocuments = parseAllDocuments;
     exports2.parseDocument = parseDocument2;
-    exports2.stringify = stringify2;
+    exports2.stringify = stringify3;
   }
 });
 
@@ -9105,7 +9105,7 @@ var require_dist = __commonJS({
     var Schema = require_Schema();
     var errors = require_errors();
     var Alias = require_Alias();
-    var identity = require_identity();
+    var identity2 = require_identity();
     var Pair = require_Pair();
     var Scalar = require_Scalar();
     var YAMLMap = require_YAMLMap();
@@ -9123,14 +9123,14 @@ var require_dist = __commonJS({
     exports2.YAMLParseError = errors.YAMLParseError;
     exports2.YAMLWarning = errors.YAMLWarning;
     exports2.Alias = Alias.Alias;
-    exports2.isAlias = identity.isAlias;
-    exports2.isCollection = identity.isCollection;
-    exports2.isDocument = identity.isDocument;
-    exports2.isMap = identity.isMap;
-    exports2.isNode = identity.isNode;
-    exports2.isPair = identity.isPair;
-    exports2.isScalar = identity.isScalar;
-    exports2.isSeq = identity.isSeq;
+    exports2.isAlias = identity2.isAlias;
+    exports2.isCollection = identity2.isCollection;
+    exports2.isDocument = identity2.isDocument;
+    exports2.isMap = identity2.isMap;
+    exports2.isNode = identity2.isNode;
+    exports2.isPair = identity2.isPair;
+    exports2.isScalar = identity2.isScalar;
+    exports2.isSeq = identity2.isSeq;
     exports2.Pair = Pair.Pair;
     exports2.Scalar = Scalar.Scalar;
     exports2.YAMLMap = YAMLMap.YAMLMap;
@@ -11970,49 +11970,49 @@ var require_aes = __commonJS({
     require_cipherModes();
     require_util();
     module2.exports = forge.aes = forge.aes || {};
-    forge.aes.startEncrypting = function(key, iv, output, mode2) {
+    forge.aes.startEncrypting = function(key, iv, output, mode3) {
       var cipher = _createCipher({
         key,
         output,
         decrypt: false,
-        mode: mode2
+        mode: mode3
       });
       cipher.start(iv);
       return cipher;
     };
-    forge.aes.createEncryptionCipher = function(key, mode2) {
+    forge.aes.createEncryptionCipher = function(key, mode3) {
       return _createCipher({
         key,
         output: null,
         decrypt: false,
-        mode: mode2
+        mode: mode3
       });
     };
-    forge.aes.startDecrypting = function(key, iv, output, mode2) {
+    forge.aes.startDecrypting = function(key, iv, output, mode3) {
       var cipher = _createCipher({
         key,
         output,
         decrypt: true,
-        mode: mode2
+        mode: mode3
       });
       cipher.start(iv);
       return cipher;
     };
-    forge.aes.createDecryptionCipher = function(key, mode2) {
+    forge.aes.createDecryptionCipher = function(key, mode3) {
       return _createCipher({
         key,
         output: null,
         decrypt: true,
-        mode: mode2
+        mode: mode3
       });
     };
-    forge.aes.Algorithm = function(name, mode2) {
-      if (!init) {
+    forge.aes.Algorithm = function(name, mode3) {
+      if (!init2) {
         initialize();
       }
       var self2 = this;
       self2.name = name;
-      self2.mode = new mode2({
+      self2.mode = new mode3({
         blockSize: 16,
         cipher: {
           encrypt: function(inBlock, outBlock) {
@@ -12054,13 +12054,13 @@ var require_aes = __commonJS({
       if (!forge.util.isArray(key) || !(key.length === 4 || key.length === 6 || key.length === 8)) {
         throw new Error("Invalid key parameter.");
       }
-      var mode2 = this.mode.name;
-      var encryptOp = ["CFB", "OFB", "CTR", "GCM"].indexOf(mode2) !== -1;
+      var mode3 = this.mode.name;
+      var encryptOp = ["CFB", "OFB", "CTR", "GCM"].indexOf(mode3) !== -1;
       this._w = _expandKey(key, options.decrypt && !encryptOp);
       this._init = true;
     };
     forge.aes._expandKey = function(key, decrypt) {
-      if (!init) {
+      if (!init2) {
         initialize();
       }
       return _expandKey(key, decrypt);
@@ -12072,13 +12072,13 @@ var require_aes = __commonJS({
     registerAlgorithm("AES-OFB", forge.cipher.modes.ofb);
     registerAlgorithm("AES-CTR", forge.cipher.modes.ctr);
     registerAlgorithm("AES-GCM", forge.cipher.modes.gcm);
-    function registerAlgorithm(name, mode2) {
+    function registerAlgorithm(name, mode3) {
       var factory = function() {
-        return new forge.aes.Algorithm(name, mode2);
+        return new forge.aes.Algorithm(name, mode3);
       };
       forge.cipher.registerAlgorithm(name, factory);
     }
-    var init = false;
+    var init2 = false;
     var Nb = 4;
     var sbox;
     var isbox;
@@ -12086,7 +12086,7 @@ var require_aes = __commonJS({
     var mix;
     var imix;
     function initialize() {
-      init = true;
+      init2 = true;
       rcon = [0, 1, 2, 4, 8, 16, 32, 64, 128, 27, 54];
       var xtime = new Array(256);
       for (var i = 0; i < 128; ++i) {
@@ -12212,8 +12212,8 @@ var require_aes = __commonJS({
     }
     function _createCipher(options) {
       options = options || {};
-      var mode2 = (options.mode || "CBC").toUpperCase();
-      var algorithm = "AES-" + mode2;
+      var mode3 = (options.mode || "CBC").toUpperCase();
+      var algorithm = "AES-" + mode3;
       var cipher;
       if (options.decrypt) {
         cipher = forge.cipher.createDecipher(algorithm, options.key);
@@ -13896,46 +13896,46 @@ var require_des = __commonJS({
     require_cipherModes();
     require_util();
     module2.exports = forge.des = forge.des || {};
-    forge.des.startEncrypting = function(key, iv, output, mode2) {
+    forge.des.startEncrypting = function(key, iv, output, mode3) {
       var cipher = _createCipher({
         key,
         output,
         decrypt: false,
-        mode: mode2 || (iv === null ? "ECB" : "CBC")
+        mode: mode3 || (iv === null ? "ECB" : "CBC")
       });
       cipher.start(iv);
       return cipher;
     };
-    forge.des.createEncryptionCipher = function(key, mode2) {
+    forge.des.createEncryptionCipher = function(key, mode3) {
       return _createCipher({
         key,
         output: null,
         decrypt: false,
-        mode: mode2
+        mode: mode3
       });
     };
-    forge.des.startDecrypting = function(key, iv, output, mode2) {
+    forge.des.startDecrypting = function(key, iv, output, mode3) {
       var cipher = _createCipher({
         key,
         output,
         decrypt: true,
-        mode: mode2 || (iv === null ? "ECB" : "CBC")
+        mode: mode3 || (iv === null ? "ECB" : "CBC")
       });
       cipher.start(iv);
       return cipher;
     };
-    forge.des.createDecryptionCipher = function(key, mode2) {
+    forge.des.createDecryptionCipher = function(key, mode3) {
       return _createCipher({
         key,
         output: null,
         decrypt: true,
-        mode: mode2
+        mode: mode3
       });
     };
-    forge.des.Algorithm = function(name, mode2) {
+    forge.des.Algorithm = function(name, mode3) {
       var self2 = this;
       self2.name = name;
-      self2.mode = new mode2({
+      self2.mode = new mode3({
         blockSize: 8,
         cipher: {
           encrypt: function(inBlock, outBlock) {
@@ -13971,9 +13971,9 @@ var require_des = __commonJS({
     registerAlgorithm("3DES-CFB", forge.cipher.modes.cfb);
     registerAlgorithm("3DES-OFB", forge.cipher.modes.ofb);
     registerAlgorithm("3DES-CTR", forge.cipher.modes.ctr);
-    function registerAlgorithm(name, mode2) {
+    function registerAlgorithm(name, mode3) {
       var factory = function() {
-        return new forge.des.Algorithm(name, mode2);
+        return new forge.des.Algorithm(name, mode3);
       };
       forge.cipher.registerAlgorithm(name, factory);
     }
@@ -14101,8 +14101,8 @@ var require_des = __commonJS({
     }
     function _createCipher(options) {
       options = options || {};
-      var mode2 = (options.mode || "CBC").toUpperCase();
-      var algorithm = "DES-" + mode2;
+      var mode3 = (options.mode || "CBC").toUpperCase();
+      var algorithm = "DES-" + mode3;
       var cipher;
       if (options.decrypt) {
         cipher = forge.cipher.createDecipher(algorithm, options.key);
@@ -23792,13 +23792,13 @@ var require_tls = __commonJS({
       var msg = {
         signature: readVector(b, 2).getBytes()
       };
-      var verify2 = forge.util.createBuffer();
-      verify2.putBuffer(c.session.md5.digest());
-      verify2.putBuffer(c.session.sha1.digest());
-      verify2 = verify2.getBytes();
+      var verify = forge.util.createBuffer();
+      verify.putBuffer(c.session.md5.digest());
+      verify.putBuffer(c.session.sha1.digest());
+      verify = verify.getBytes();
       try {
         var cert = c.session.clientCertificate;
-        if (!cert.publicKey.verify(verify2, msg.signature, "NONE")) {
+        if (!cert.publicKey.verify(verify, msg.signature, "NONE")) {
           throw new Error("CertificateVerify signature does not match.");
         }
         c.session.md5.update(msgBytes);
@@ -24291,7 +24291,7 @@ var require_tls = __commonJS({
     tls2.createConnectionState = function(c) {
       var client = c.entity === tls2.ConnectionEnd.client;
       var createMode = function() {
-        var mode2 = {
+        var mode3 = {
           // two 32-bit numbers, first is most significant
           sequenceNumber: [0, 0],
           macKey: null,
@@ -24306,15 +24306,15 @@ var require_tls = __commonJS({
             return true;
           },
           updateSequenceNumber: function() {
-            if (mode2.sequenceNumber[1] === 4294967295) {
-              mode2.sequenceNumber[1] = 0;
-              ++mode2.sequenceNumber[0];
+            if (mode3.sequenceNumber[1] === 4294967295) {
+              mode3.sequenceNumber[1] = 0;
+              ++mode3.sequenceNumber[0];
             } else {
-              ++mode2.sequenceNumber[1];
+              ++mode3.sequenceNumber[1];
             }
           }
         };
-        return mode2;
+        return mode3;
       };
       var state = {
         read: createMode(),
@@ -26563,11 +26563,11 @@ var require_ed25519 = __commonJS({
         q[i] ^= t;
       }
     }
-    function gf(init) {
+    function gf(init2) {
       var i, r3 = new Float64Array(16);
-      if (init) {
-        for (i = 0; i < init.length; ++i) {
-          r3[i] = init[i];
+      if (init2) {
+        for (i = 0; i < init2.length; ++i) {
+          r3[i] = init2[i];
         }
       }
       return r3;
@@ -28409,10 +28409,10 @@ var require_forge2 = __commonJS({
 });
 
 // node_modules/@actions/github/lib/context.js
-var import_fs2, import_os, Context;
+var import_fs, import_os, Context;
 var init_context = __esm({
   "node_modules/@actions/github/lib/context.js"() {
-    import_fs2 = require("fs");
+    import_fs = require("fs");
     import_os = require("os");
     Context = class {
       /**
@@ -28422,8 +28422,8 @@ var init_context = __esm({
         var _a, _b, _c;
         this.payload = {};
         if (process.env.GITHUB_EVENT_PATH) {
-          if ((0, import_fs2.existsSync)(process.env.GITHUB_EVENT_PATH)) {
-            this.payload = JSON.parse((0, import_fs2.readFileSync)(process.env.GITHUB_EVENT_PATH, { encoding: "utf8" }));
+          if ((0, import_fs.existsSync)(process.env.GITHUB_EVENT_PATH)) {
+            this.payload = JSON.parse((0, import_fs.readFileSync)(process.env.GITHUB_EVENT_PATH, { encoding: "utf8" }));
           } else {
             const path = process.env.GITHUB_EVENT_PATH;
             process.stdout.write(`GITHUB_EVENT_PATH ${path} does not exist${import_os.EOL}`);
@@ -29479,7 +29479,7 @@ var require_util2 = __commonJS({
     var net = require("node:net");
     var { Blob: Blob2 } = require("node:buffer");
     var nodeUtil = require("node:util");
-    var { stringify: stringify2 } = require("node:querystring");
+    var { stringify: stringify3 } = require("node:querystring");
     var { EventEmitter: EE } = require("node:events");
     var { InvalidArgumentError } = require_errors2();
     var { headerNameLowerCasedRecord } = require_constants3();
@@ -29539,7 +29539,7 @@ var require_util2 = __commonJS({
       if (url.includes("?") || url.includes("#")) {
         throw new Error('Query params cannot be passed when url already contains "?" or "#".');
       }
-      const stringified = stringify2(queryParams);
+      const stringified = stringify3(queryParams);
       if (stringified) {
         url += "?" + stringified;
       }
@@ -30670,9 +30670,9 @@ var require_dispatcher_base = __commonJS({
       }
       close(callback2) {
         if (callback2 === void 0) {
-          return new Promise((resolve11, reject) => {
+          return new Promise((resolve14, reject) => {
             this.close((err, data) => {
-              return err ? reject(err) : resolve11(data);
+              return err ? reject(err) : resolve14(data);
             });
           });
         }
@@ -30710,12 +30710,12 @@ var require_dispatcher_base = __commonJS({
           err = null;
         }
         if (callback2 === void 0) {
-          return new Promise((resolve11, reject) => {
+          return new Promise((resolve14, reject) => {
             this.destroy(err, (err2, data) => {
               return err2 ? (
                 /* istanbul ignore next: should never error */
                 reject(err2)
-              ) : resolve11(data);
+              ) : resolve14(data);
             });
           });
         }
@@ -32886,9 +32886,9 @@ var require_util3 = __commonJS({
       }
       const strongest = getStrongestMetadata(parsedMetadata);
       const metadata2 = filterMetadataListByAlgorithm(parsedMetadata, strongest);
-      for (const item of metadata2) {
-        const algorithm = item.algo;
-        const expectedValue = item.hash;
+      for (const item2 of metadata2) {
+        const algorithm = item2.algo;
+        const expectedValue = item2.hash;
         let actualValue = crypto.createHash(algorithm).update(bytes).digest("base64");
         if (actualValue[actualValue.length - 1] === "=") {
           if (actualValue[actualValue.length - 2] === "=") {
@@ -32982,8 +32982,8 @@ var require_util3 = __commonJS({
     function createDeferredPromise() {
       let res;
       let rej;
-      const promise2 = new Promise((resolve11, reject) => {
-        res = resolve11;
+      const promise2 = new Promise((resolve14, reject) => {
+        res = resolve14;
         rej = reject;
       });
       return { promise: promise2, resolve: res, reject: rej };
@@ -33565,22 +33565,22 @@ var require_formdata = __commonJS({
         name = webidl.converters.USVString(name, prefix, "name");
         value2 = isBlobLike(value2) ? webidl.converters.Blob(value2, prefix, "value", { strict: false }) : webidl.converters.USVString(value2, prefix, "value");
         filename = arguments.length === 3 ? webidl.converters.USVString(filename, prefix, "filename") : void 0;
-        const entry2 = makeEntry(name, value2, filename);
-        this[kState].push(entry2);
+        const entry3 = makeEntry(name, value2, filename);
+        this[kState].push(entry3);
       }
       delete(name) {
         webidl.brandCheck(this, _FormData);
         const prefix = "FormData.delete";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name = webidl.converters.USVString(name, prefix, "name");
-        this[kState] = this[kState].filter((entry2) => entry2.name !== name);
+        this[kState] = this[kState].filter((entry3) => entry3.name !== name);
       }
       get(name) {
         webidl.brandCheck(this, _FormData);
         const prefix = "FormData.get";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name = webidl.converters.USVString(name, prefix, "name");
-        const idx = this[kState].findIndex((entry2) => entry2.name === name);
+        const idx = this[kState].findIndex((entry3) => entry3.name === name);
         if (idx === -1) {
           return null;
         }
@@ -33591,14 +33591,14 @@ var require_formdata = __commonJS({
         const prefix = "FormData.getAll";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name = webidl.converters.USVString(name, prefix, "name");
-        return this[kState].filter((entry2) => entry2.name === name).map((entry2) => entry2.value);
+        return this[kState].filter((entry3) => entry3.name === name).map((entry3) => entry3.value);
       }
       has(name) {
         webidl.brandCheck(this, _FormData);
         const prefix = "FormData.has";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name = webidl.converters.USVString(name, prefix, "name");
-        return this[kState].findIndex((entry2) => entry2.name === name) !== -1;
+        return this[kState].findIndex((entry3) => entry3.name === name) !== -1;
       }
       set(name, value2, filename = void 0) {
         webidl.brandCheck(this, _FormData);
@@ -33612,16 +33612,16 @@ var require_formdata = __commonJS({
         name = webidl.converters.USVString(name, prefix, "name");
         value2 = isBlobLike(value2) ? webidl.converters.Blob(value2, prefix, "name", { strict: false }) : webidl.converters.USVString(value2, prefix, "name");
         filename = arguments.length === 3 ? webidl.converters.USVString(filename, prefix, "name") : void 0;
-        const entry2 = makeEntry(name, value2, filename);
-        const idx = this[kState].findIndex((entry3) => entry3.name === name);
+        const entry3 = makeEntry(name, value2, filename);
+        const idx = this[kState].findIndex((entry4) => entry4.name === name);
         if (idx !== -1) {
           this[kState] = [
             ...this[kState].slice(0, idx),
-            entry2,
-            ...this[kState].slice(idx + 1).filter((entry3) => entry3.name !== name)
+            entry3,
+            ...this[kState].slice(idx + 1).filter((entry4) => entry4.name !== name)
           ];
         } else {
-          this[kState].push(entry2);
+          this[kState].push(entry3);
         }
       }
       [nodeUtil.inspect.custom](depth, options) {
@@ -35246,12 +35246,12 @@ upgrade: ${upgrade}\r
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve11, reject) => {
+      const waitForDrain = () => new Promise((resolve14, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve11;
+          callback2 = resolve14;
         }
       });
       socket.on("close", onDrain).on("drain", onDrain);
@@ -35921,12 +35921,12 @@ var require_client_h2 = __commonJS({
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve11, reject) => {
+      const waitForDrain = () => new Promise((resolve14, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve11;
+          callback2 = resolve14;
         }
       });
       h2stream.on("close", onDrain).on("drain", onDrain);
@@ -36409,16 +36409,16 @@ var require_client = __commonJS({
         return this[kNeedDrain] < 2;
       }
       async [kClose]() {
-        return new Promise((resolve11) => {
+        return new Promise((resolve14) => {
           if (this[kSize]) {
-            this[kClosedResolve] = resolve11;
+            this[kClosedResolve] = resolve14;
           } else {
-            resolve11(null);
+            resolve14(null);
           }
         });
       }
       async [kDestroy](err) {
-        return new Promise((resolve11) => {
+        return new Promise((resolve14) => {
           const requests = this[kQueue].splice(this[kPendingIdx]);
           for (let i = 0; i < requests.length; i++) {
             const request2 = requests[i];
@@ -36429,7 +36429,7 @@ var require_client = __commonJS({
               this[kClosedResolve]();
               this[kClosedResolve] = null;
             }
-            resolve11(null);
+            resolve14(null);
           };
           if (this[kHTTPContext]) {
             this[kHTTPContext].destroy(err, callback2);
@@ -36480,7 +36480,7 @@ var require_client = __commonJS({
         });
       }
       try {
-        const socket = await new Promise((resolve11, reject) => {
+        const socket = await new Promise((resolve14, reject) => {
           client[kConnector]({
             host,
             hostname,
@@ -36492,7 +36492,7 @@ var require_client = __commonJS({
             if (err) {
               reject(err);
             } else {
-              resolve11(socket2);
+              resolve14(socket2);
             }
           });
         });
@@ -36764,12 +36764,12 @@ var require_pool_base = __commonJS({
           const queue = pool[kQueue];
           let needDrain = false;
           while (!needDrain) {
-            const item = queue.shift();
-            if (!item) {
+            const item2 = queue.shift();
+            if (!item2) {
               break;
             }
             pool[kQueued]--;
-            needDrain = !this.dispatch(item.opts, item.handler);
+            needDrain = !this.dispatch(item2.opts, item2.handler);
           }
           this[kNeedDrain] = needDrain;
           if (!this[kNeedDrain] && pool[kNeedDrain]) {
@@ -36828,18 +36828,18 @@ var require_pool_base = __commonJS({
         if (this[kQueue].isEmpty()) {
           await Promise.all(this[kClients].map((c) => c.close()));
         } else {
-          await new Promise((resolve11) => {
-            this[kClosedResolve] = resolve11;
+          await new Promise((resolve14) => {
+            this[kClosedResolve] = resolve14;
           });
         }
       }
       async [kDestroy](err) {
         while (true) {
-          const item = this[kQueue].shift();
-          if (!item) {
+          const item2 = this[kQueue].shift();
+          if (!item2) {
             break;
           }
-          item.handler.onError(err);
+          item2.handler.onError(err);
         }
         await Promise.all(this[kClients].map((c) => c.destroy(err)));
       }
@@ -37540,16 +37540,16 @@ var require_env_http_proxy_agent = __commonJS({
           return false;
         }
         for (let i = 0; i < this.#noProxyEntries.length; i++) {
-          const entry2 = this.#noProxyEntries[i];
-          if (entry2.port && entry2.port !== port) {
+          const entry3 = this.#noProxyEntries[i];
+          if (entry3.port && entry3.port !== port) {
             continue;
           }
-          if (!/^[.*]/.test(entry2.hostname)) {
-            if (hostname === entry2.hostname) {
+          if (!/^[.*]/.test(entry3.hostname)) {
+            if (hostname === entry3.hostname) {
               return false;
             }
           } else {
-            if (hostname.endsWith(entry2.hostname.replace(/^\*/, ""))) {
+            if (hostname.endsWith(entry3.hostname.replace(/^\*/, ""))) {
               return false;
             }
           }
@@ -37561,13 +37561,13 @@ var require_env_http_proxy_agent = __commonJS({
         const noProxySplit = noProxyValue.split(/[,\s]/);
         const noProxyEntries = [];
         for (let i = 0; i < noProxySplit.length; i++) {
-          const entry2 = noProxySplit[i];
-          if (!entry2) {
+          const entry3 = noProxySplit[i];
+          if (!entry3) {
             continue;
           }
-          const parsed2 = entry2.match(/^(.+):(\d+)$/);
+          const parsed2 = entry3.match(/^(.+):(\d+)$/);
           noProxyEntries.push({
-            hostname: (parsed2 ? parsed2[1] : entry2).toLowerCase(),
+            hostname: (parsed2 ? parsed2[1] : entry3).toLowerCase(),
             port: parsed2 ? Number.parseInt(parsed2[2], 10) : 0
           });
         }
@@ -38104,7 +38104,7 @@ var require_readable = __commonJS({
         if (this._readableState.closeEmitted) {
           return null;
         }
-        return await new Promise((resolve11, reject) => {
+        return await new Promise((resolve14, reject) => {
           if (this[kContentLength] > limit) {
             this.destroy(new AbortError());
           }
@@ -38117,7 +38117,7 @@ var require_readable = __commonJS({
             if (signal?.aborted) {
               reject(signal.reason ?? new AbortError());
             } else {
-              resolve11(null);
+              resolve14(null);
             }
           }).on("error", noop4).on("data", function(chunk) {
             limit -= chunk.length;
@@ -38136,7 +38136,7 @@ var require_readable = __commonJS({
     }
     async function consume(stream, type) {
       assert(!stream[kConsume]);
-      return new Promise((resolve11, reject) => {
+      return new Promise((resolve14, reject) => {
         if (isUnusable(stream)) {
           const rState = stream._readableState;
           if (rState.destroyed && rState.closeEmitted === false) {
@@ -38153,7 +38153,7 @@ var require_readable = __commonJS({
             stream[kConsume] = {
               type,
               stream,
-              resolve: resolve11,
+              resolve: resolve14,
               reject,
               length: 0,
               body: []
@@ -38223,18 +38223,18 @@ var require_readable = __commonJS({
       return buffer;
     }
     function consumeEnd(consume2) {
-      const { type, body, resolve: resolve11, stream, length } = consume2;
+      const { type, body, resolve: resolve14, stream, length } = consume2;
       try {
         if (type === "text") {
-          resolve11(chunksDecode(body, length));
+          resolve14(chunksDecode(body, length));
         } else if (type === "json") {
-          resolve11(JSON.parse(chunksDecode(body, length)));
+          resolve14(JSON.parse(chunksDecode(body, length)));
         } else if (type === "arrayBuffer") {
-          resolve11(chunksConcat(body, length).buffer);
+          resolve14(chunksConcat(body, length).buffer);
         } else if (type === "blob") {
-          resolve11(new Blob(body, { type: stream[kContentType] }));
+          resolve14(new Blob(body, { type: stream[kContentType] }));
         } else if (type === "bytes") {
-          resolve11(chunksConcat(body, length));
+          resolve14(chunksConcat(body, length));
         }
         consumeFinish(consume2);
       } catch (err) {
@@ -38491,9 +38491,9 @@ var require_api_request = __commonJS({
     };
     function request2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve11, reject) => {
+        return new Promise((resolve14, reject) => {
           request2.call(this, opts, (err, data) => {
-            return err ? reject(err) : resolve11(data);
+            return err ? reject(err) : resolve14(data);
           });
         });
       }
@@ -38720,9 +38720,9 @@ var require_api_stream = __commonJS({
     };
     function stream(opts, factory, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve11, reject) => {
+        return new Promise((resolve14, reject) => {
           stream.call(this, opts, factory, (err, data) => {
-            return err ? reject(err) : resolve11(data);
+            return err ? reject(err) : resolve14(data);
           });
         });
       }
@@ -39007,9 +39007,9 @@ var require_api_upgrade = __commonJS({
     };
     function upgrade(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve11, reject) => {
+        return new Promise((resolve14, reject) => {
           upgrade.call(this, opts, (err, data) => {
-            return err ? reject(err) : resolve11(data);
+            return err ? reject(err) : resolve14(data);
           });
         });
       }
@@ -39101,9 +39101,9 @@ var require_api_connect = __commonJS({
     };
     function connect2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve11, reject) => {
+        return new Promise((resolve14, reject) => {
           connect2.call(this, opts, (err, data) => {
-            return err ? reject(err) : resolve11(data);
+            return err ? reject(err) : resolve14(data);
           });
         });
       }
@@ -40547,13 +40547,13 @@ var require_headers = __commonJS({
     var HeadersList = class _HeadersList {
       /** @type {[string, string][]|null} */
       cookies = null;
-      constructor(init) {
-        if (init instanceof _HeadersList) {
-          this[kHeadersMap] = new Map(init[kHeadersMap]);
-          this[kHeadersSortedMap] = init[kHeadersSortedMap];
-          this.cookies = init.cookies === null ? null : [...init.cookies];
+      constructor(init2) {
+        if (init2 instanceof _HeadersList) {
+          this[kHeadersMap] = new Map(init2[kHeadersMap]);
+          this[kHeadersSortedMap] = init2[kHeadersSortedMap];
+          this.cookies = init2.cookies === null ? null : [...init2.cookies];
         } else {
-          this[kHeadersMap] = new Map(init);
+          this[kHeadersMap] = new Map(init2);
           this[kHeadersSortedMap] = null;
         }
       }
@@ -40712,16 +40712,16 @@ var require_headers = __commonJS({
     var Headers = class _Headers {
       #guard;
       #headersList;
-      constructor(init = void 0) {
+      constructor(init2 = void 0) {
         webidl.util.markAsUncloneable(this);
-        if (init === kConstruct) {
+        if (init2 === kConstruct) {
           return;
         }
         this.#headersList = new HeadersList();
         this.#guard = "none";
-        if (init !== void 0) {
-          init = webidl.converters.HeadersInit(init, "Headers contructor", "init");
-          fill(this, init);
+        if (init2 !== void 0) {
+          init2 = webidl.converters.HeadersInit(init2, "Headers contructor", "init");
+          fill(this, init2);
         }
       }
       // https://fetch.spec.whatwg.org/#dom-headers-append
@@ -40952,17 +40952,17 @@ var require_response = __commonJS({
         return responseObject;
       }
       // https://fetch.spec.whatwg.org/#dom-response-json
-      static json(data, init = {}) {
+      static json(data, init2 = {}) {
         webidl.argumentLengthCheck(arguments, 1, "Response.json");
-        if (init !== null) {
-          init = webidl.converters.ResponseInit(init);
+        if (init2 !== null) {
+          init2 = webidl.converters.ResponseInit(init2);
         }
         const bytes = textEncoder.encode(
           serializeJavascriptValueToJSONString(data)
         );
         const body = extractBody(bytes);
         const responseObject = fromInnerResponse(makeResponse({}), "response");
-        initializeResponse(responseObject, init, { body: body[0], type: "application/json" });
+        initializeResponse(responseObject, init2, { body: body[0], type: "application/json" });
         return responseObject;
       }
       // Creates a redirect Response that redirects to url with status status.
@@ -40986,7 +40986,7 @@ var require_response = __commonJS({
         return responseObject;
       }
       // https://fetch.spec.whatwg.org/#dom-response
-      constructor(body = null, init = {}) {
+      constructor(body = null, init2 = {}) {
         webidl.util.markAsUncloneable(this);
         if (body === kConstruct) {
           return;
@@ -40994,7 +40994,7 @@ var require_response = __commonJS({
         if (body !== null) {
           body = webidl.converters.BodyInit(body);
         }
-        init = webidl.converters.ResponseInit(init);
+        init2 = webidl.converters.ResponseInit(init2);
         this[kState] = makeResponse({});
         this[kHeaders] = new Headers(kConstruct);
         setHeadersGuard(this[kHeaders], "response");
@@ -41004,7 +41004,7 @@ var require_response = __commonJS({
           const [extractedBody, type] = extractBody(body);
           bodyWithType = { body: extractedBody, type };
         }
-        initializeResponse(this, init, bodyWithType);
+        initializeResponse(this, init2, bodyWithType);
       }
       // Returns response’s type, e.g., "cors".
       get type() {
@@ -41123,7 +41123,7 @@ var require_response = __commonJS({
       }
       return newResponse;
     }
-    function makeResponse(init) {
+    function makeResponse(init2) {
       return {
         aborted: false,
         rangeRequested: false,
@@ -41134,9 +41134,9 @@ var require_response = __commonJS({
         timingInfo: null,
         cacheState: "",
         statusText: "",
-        ...init,
-        headersList: init?.headersList ? new HeadersList(init?.headersList) : new HeadersList(),
-        urlList: init?.urlList ? [...init.urlList] : []
+        ...init2,
+        headersList: init2?.headersList ? new HeadersList(init2?.headersList) : new HeadersList(),
+        urlList: init2?.urlList ? [...init2.urlList] : []
       };
     }
     function makeNetworkError(reason) {
@@ -41206,23 +41206,23 @@ var require_response = __commonJS({
       assert(isCancelled(fetchParams));
       return isAborted(fetchParams) ? makeNetworkError(Object.assign(new DOMException("The operation was aborted.", "AbortError"), { cause: err })) : makeNetworkError(Object.assign(new DOMException("Request was cancelled."), { cause: err }));
     }
-    function initializeResponse(response, init, body) {
-      if (init.status !== null && (init.status < 200 || init.status > 599)) {
+    function initializeResponse(response, init2, body) {
+      if (init2.status !== null && (init2.status < 200 || init2.status > 599)) {
         throw new RangeError('init["status"] must be in the range of 200 to 599, inclusive.');
       }
-      if ("statusText" in init && init.statusText != null) {
-        if (!isValidReasonPhrase(String(init.statusText))) {
+      if ("statusText" in init2 && init2.statusText != null) {
+        if (!isValidReasonPhrase(String(init2.statusText))) {
           throw new TypeError("Invalid statusText");
         }
       }
-      if ("status" in init && init.status != null) {
-        response[kState].status = init.status;
+      if ("status" in init2 && init2.status != null) {
+        response[kState].status = init2.status;
       }
-      if ("statusText" in init && init.statusText != null) {
-        response[kState].statusText = init.statusText;
+      if ("statusText" in init2 && init2.statusText != null) {
+        response[kState].statusText = init2.statusText;
       }
-      if ("headers" in init && init.headers != null) {
-        fill(response[kHeaders], init.headers);
+      if ("headers" in init2 && init2.headers != null) {
+        fill(response[kHeaders], init2.headers);
       }
       if (body) {
         if (nullBodyStatus.includes(response.status)) {
@@ -41418,7 +41418,7 @@ var require_request2 = __commonJS({
     var patchMethodWarning = false;
     var Request = class _Request {
       // https://fetch.spec.whatwg.org/#dom-request
-      constructor(input, init = {}) {
+      constructor(input, init2 = {}) {
         webidl.util.markAsUncloneable(this);
         if (input === kConstruct) {
           return;
@@ -41426,13 +41426,13 @@ var require_request2 = __commonJS({
         const prefix = "Request constructor";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         input = webidl.converters.RequestInfo(input, prefix, "input");
-        init = webidl.converters.RequestInit(init, prefix, "init");
+        init2 = webidl.converters.RequestInit(init2, prefix, "init");
         let request2 = null;
         let fallbackMode = null;
         const baseUrl2 = environmentSettingsObject.settingsObject.baseUrl;
         let signal = null;
         if (typeof input === "string") {
-          this[kDispatcher] = init.dispatcher;
+          this[kDispatcher] = init2.dispatcher;
           let parsedURL;
           try {
             parsedURL = new URL(input, baseUrl2);
@@ -41447,7 +41447,7 @@ var require_request2 = __commonJS({
           request2 = makeRequest({ urlList: [parsedURL] });
           fallbackMode = "cors";
         } else {
-          this[kDispatcher] = init.dispatcher || input[kDispatcher];
+          this[kDispatcher] = init2.dispatcher || input[kDispatcher];
           assert(input instanceof _Request);
           request2 = input[kState];
           signal = input[kSignal];
@@ -41457,10 +41457,10 @@ var require_request2 = __commonJS({
         if (request2.window?.constructor?.name === "EnvironmentSettingsObject" && sameOrigin(request2.window, origin)) {
           window3 = request2.window;
         }
-        if (init.window != null) {
+        if (init2.window != null) {
           throw new TypeError(`'window' option '${window3}' must be null`);
         }
-        if ("window" in init) {
+        if ("window" in init2) {
           window3 = "no-window";
         }
         request2 = makeRequest({
@@ -41506,7 +41506,7 @@ var require_request2 = __commonJS({
           // URL list A clone of request’s URL list.
           urlList: [...request2.urlList]
         });
-        const initHasKey = Object.keys(init).length !== 0;
+        const initHasKey = Object.keys(init2).length !== 0;
         if (initHasKey) {
           if (request2.mode === "navigate") {
             request2.mode = "same-origin";
@@ -41519,8 +41519,8 @@ var require_request2 = __commonJS({
           request2.url = request2.urlList[request2.urlList.length - 1];
           request2.urlList = [request2.url];
         }
-        if (init.referrer !== void 0) {
-          const referrer = init.referrer;
+        if (init2.referrer !== void 0) {
+          const referrer = init2.referrer;
           if (referrer === "") {
             request2.referrer = "no-referrer";
           } else {
@@ -41537,46 +41537,46 @@ var require_request2 = __commonJS({
             }
           }
         }
-        if (init.referrerPolicy !== void 0) {
-          request2.referrerPolicy = init.referrerPolicy;
+        if (init2.referrerPolicy !== void 0) {
+          request2.referrerPolicy = init2.referrerPolicy;
         }
-        let mode2;
-        if (init.mode !== void 0) {
-          mode2 = init.mode;
+        let mode3;
+        if (init2.mode !== void 0) {
+          mode3 = init2.mode;
         } else {
-          mode2 = fallbackMode;
+          mode3 = fallbackMode;
         }
-        if (mode2 === "navigate") {
+        if (mode3 === "navigate") {
           throw webidl.errors.exception({
             header: "Request constructor",
             message: "invalid request mode navigate."
           });
         }
-        if (mode2 != null) {
-          request2.mode = mode2;
+        if (mode3 != null) {
+          request2.mode = mode3;
         }
-        if (init.credentials !== void 0) {
-          request2.credentials = init.credentials;
+        if (init2.credentials !== void 0) {
+          request2.credentials = init2.credentials;
         }
-        if (init.cache !== void 0) {
-          request2.cache = init.cache;
+        if (init2.cache !== void 0) {
+          request2.cache = init2.cache;
         }
         if (request2.cache === "only-if-cached" && request2.mode !== "same-origin") {
           throw new TypeError(
             "'only-if-cached' can be set only with 'same-origin' mode"
           );
         }
-        if (init.redirect !== void 0) {
-          request2.redirect = init.redirect;
+        if (init2.redirect !== void 0) {
+          request2.redirect = init2.redirect;
         }
-        if (init.integrity != null) {
-          request2.integrity = String(init.integrity);
+        if (init2.integrity != null) {
+          request2.integrity = String(init2.integrity);
         }
-        if (init.keepalive !== void 0) {
-          request2.keepalive = Boolean(init.keepalive);
+        if (init2.keepalive !== void 0) {
+          request2.keepalive = Boolean(init2.keepalive);
         }
-        if (init.method !== void 0) {
-          let method = init.method;
+        if (init2.method !== void 0) {
+          let method = init2.method;
           const mayBeNormalized = normalizedMethodRecords[method];
           if (mayBeNormalized !== void 0) {
             request2.method = mayBeNormalized;
@@ -41598,8 +41598,8 @@ var require_request2 = __commonJS({
             patchMethodWarning = true;
           }
         }
-        if (init.signal !== void 0) {
-          signal = init.signal;
+        if (init2.signal !== void 0) {
+          signal = init2.signal;
         }
         this[kState] = request2;
         const ac = new AbortController();
@@ -41631,7 +41631,7 @@ var require_request2 = __commonJS({
         this[kHeaders] = new Headers(kConstruct);
         setHeadersList(this[kHeaders], request2.headersList);
         setHeadersGuard(this[kHeaders], "request");
-        if (mode2 === "no-cors") {
+        if (mode3 === "no-cors") {
           if (!corsSafeListedMethodsSet.has(request2.method)) {
             throw new TypeError(
               `'${request2.method} is unsupported in no-cors mode.`
@@ -41641,7 +41641,7 @@ var require_request2 = __commonJS({
         }
         if (initHasKey) {
           const headersList = getHeadersList(this[kHeaders]);
-          const headers = init.headers !== void 0 ? init.headers : new HeadersList(headersList);
+          const headers = init2.headers !== void 0 ? init2.headers : new HeadersList(headersList);
           headersList.clear();
           if (headers instanceof HeadersList) {
             for (const { name, value: value2 } of headers.rawValues()) {
@@ -41653,13 +41653,13 @@ var require_request2 = __commonJS({
           }
         }
         const inputBody = input instanceof _Request ? input[kState].body : null;
-        if ((init.body != null || inputBody != null) && (request2.method === "GET" || request2.method === "HEAD")) {
+        if ((init2.body != null || inputBody != null) && (request2.method === "GET" || request2.method === "HEAD")) {
           throw new TypeError("Request with GET/HEAD method cannot have body.");
         }
         let initBody = null;
-        if (init.body != null) {
+        if (init2.body != null) {
           const [extractedBody, contentType] = extractBody(
-            init.body,
+            init2.body,
             request2.keepalive
           );
           initBody = extractedBody;
@@ -41669,7 +41669,7 @@ var require_request2 = __commonJS({
         }
         const inputOrInitBody = initBody ?? inputBody;
         if (inputOrInitBody != null && inputOrInitBody.source == null) {
-          if (initBody != null && init.duplex == null) {
+          if (initBody != null && init2.duplex == null) {
             throw new TypeError("RequestInit: duplex option is required when sending a body.");
           }
           if (request2.mode !== "same-origin" && request2.mode !== "cors") {
@@ -41864,46 +41864,46 @@ var require_request2 = __commonJS({
       }
     };
     mixinBody(Request);
-    function makeRequest(init) {
+    function makeRequest(init2) {
       return {
-        method: init.method ?? "GET",
-        localURLsOnly: init.localURLsOnly ?? false,
-        unsafeRequest: init.unsafeRequest ?? false,
-        body: init.body ?? null,
-        client: init.client ?? null,
-        reservedClient: init.reservedClient ?? null,
-        replacesClientId: init.replacesClientId ?? "",
-        window: init.window ?? "client",
-        keepalive: init.keepalive ?? false,
-        serviceWorkers: init.serviceWorkers ?? "all",
-        initiator: init.initiator ?? "",
-        destination: init.destination ?? "",
-        priority: init.priority ?? null,
-        origin: init.origin ?? "client",
-        policyContainer: init.policyContainer ?? "client",
-        referrer: init.referrer ?? "client",
-        referrerPolicy: init.referrerPolicy ?? "",
-        mode: init.mode ?? "no-cors",
-        useCORSPreflightFlag: init.useCORSPreflightFlag ?? false,
-        credentials: init.credentials ?? "same-origin",
-        useCredentials: init.useCredentials ?? false,
-        cache: init.cache ?? "default",
-        redirect: init.redirect ?? "follow",
-        integrity: init.integrity ?? "",
-        cryptoGraphicsNonceMetadata: init.cryptoGraphicsNonceMetadata ?? "",
-        parserMetadata: init.parserMetadata ?? "",
-        reloadNavigation: init.reloadNavigation ?? false,
-        historyNavigation: init.historyNavigation ?? false,
-        userActivation: init.userActivation ?? false,
-        taintedOrigin: init.taintedOrigin ?? false,
-        redirectCount: init.redirectCount ?? 0,
-        responseTainting: init.responseTainting ?? "basic",
-        preventNoCacheCacheControlHeaderModification: init.preventNoCacheCacheControlHeaderModification ?? false,
-        done: init.done ?? false,
-        timingAllowFailed: init.timingAllowFailed ?? false,
-        urlList: init.urlList,
-        url: init.urlList[0],
-        headersList: init.headersList ? new HeadersList(init.headersList) : new HeadersList()
+        method: init2.method ?? "GET",
+        localURLsOnly: init2.localURLsOnly ?? false,
+        unsafeRequest: init2.unsafeRequest ?? false,
+        body: init2.body ?? null,
+        client: init2.client ?? null,
+        reservedClient: init2.reservedClient ?? null,
+        replacesClientId: init2.replacesClientId ?? "",
+        window: init2.window ?? "client",
+        keepalive: init2.keepalive ?? false,
+        serviceWorkers: init2.serviceWorkers ?? "all",
+        initiator: init2.initiator ?? "",
+        destination: init2.destination ?? "",
+        priority: init2.priority ?? null,
+        origin: init2.origin ?? "client",
+        policyContainer: init2.policyContainer ?? "client",
+        referrer: init2.referrer ?? "client",
+        referrerPolicy: init2.referrerPolicy ?? "",
+        mode: init2.mode ?? "no-cors",
+        useCORSPreflightFlag: init2.useCORSPreflightFlag ?? false,
+        credentials: init2.credentials ?? "same-origin",
+        useCredentials: init2.useCredentials ?? false,
+        cache: init2.cache ?? "default",
+        redirect: init2.redirect ?? "follow",
+        integrity: init2.integrity ?? "",
+        cryptoGraphicsNonceMetadata: init2.cryptoGraphicsNonceMetadata ?? "",
+        parserMetadata: init2.parserMetadata ?? "",
+        reloadNavigation: init2.reloadNavigation ?? false,
+        historyNavigation: init2.historyNavigation ?? false,
+        userActivation: init2.userActivation ?? false,
+        taintedOrigin: init2.taintedOrigin ?? false,
+        redirectCount: init2.redirectCount ?? 0,
+        responseTainting: init2.responseTainting ?? "basic",
+        preventNoCacheCacheControlHeaderModification: init2.preventNoCacheCacheControlHeaderModification ?? false,
+        done: init2.done ?? false,
+        timingAllowFailed: init2.timingAllowFailed ?? false,
+        urlList: init2.urlList,
+        url: init2.urlList[0],
+        headersList: init2.headersList ? new HeadersList(init2.headersList) : new HeadersList()
       };
     }
     function cloneRequest(request2) {
@@ -42152,12 +42152,12 @@ var require_fetch = __commonJS({
     function handleFetchDone(response) {
       finalizeAndReportTiming(response, "fetch");
     }
-    function fetch2(input, init = void 0) {
+    function fetch2(input, init2 = void 0) {
       webidl.argumentLengthCheck(arguments, 1, "globalThis.fetch");
       let p = createDeferredPromise();
       let requestObject;
       try {
-        requestObject = new Request(input, init);
+        requestObject = new Request(input, init2);
       } catch (e) {
         p.reject(e);
         return p.promise;
@@ -42975,7 +42975,7 @@ var require_fetch = __commonJS({
       function dispatch2({ body }) {
         const url = requestCurrentURL(request2);
         const agent = fetchParams.controller.dispatcher;
-        return new Promise((resolve11, reject) => agent.dispatch(
+        return new Promise((resolve14, reject) => agent.dispatch(
           {
             path: url.pathname + url.search,
             origin: url.origin,
@@ -43051,7 +43051,7 @@ var require_fetch = __commonJS({
               }
               this.body = new Readable({ read: resume });
               const onError = this.onError.bind(this);
-              resolve11({
+              resolve14({
                 status,
                 statusText,
                 headersList,
@@ -43094,7 +43094,7 @@ var require_fetch = __commonJS({
               for (let i = 0; i < rawHeaders.length; i += 2) {
                 headersList.append(bufferToLowerCasedHeaderName(rawHeaders[i]), rawHeaders[i + 1].toString("latin1"), true);
               }
-              resolve11({
+              resolve14({
                 status,
                 statusText: STATUS_CODES[status],
                 headersList,
@@ -44781,7 +44781,7 @@ var require_util7 = __commonJS({
         throw new Error("Invalid cookie max-age");
       }
     }
-    function stringify2(cookie) {
+    function stringify3(cookie) {
       if (cookie.name.length === 0) {
         return null;
       }
@@ -44839,7 +44839,7 @@ var require_util7 = __commonJS({
       validateCookiePath,
       validateCookieValue,
       toIMFDate,
-      stringify: stringify2
+      stringify: stringify3
     };
   }
 });
@@ -44985,7 +44985,7 @@ var require_cookies = __commonJS({
   "node_modules/undici/lib/web/cookies/index.js"(exports2, module2) {
     "use strict";
     var { parseSetCookie } = require_parse2();
-    var { stringify: stringify2 } = require_util7();
+    var { stringify: stringify3 } = require_util7();
     var { webidl } = require_webidl();
     var { Headers } = require_headers();
     function getCookies(headers) {
@@ -45028,7 +45028,7 @@ var require_cookies = __commonJS({
       webidl.argumentLengthCheck(arguments, 2, "setCookie");
       webidl.brandCheck(headers, Headers, { strict: false });
       cookie = webidl.converters.Cookie(cookie);
-      const str = stringify2(cookie);
+      const str = stringify3(cookie);
       if (str) {
         headers.append("Set-Cookie", str);
       }
@@ -45169,9 +45169,9 @@ var require_events = __commonJS({
           ports
         });
       }
-      static createFastMessageEvent(type, init) {
-        const messageEvent = new _MessageEvent(kConstruct, type, init);
-        messageEvent.#eventInit = init;
+      static createFastMessageEvent(type, init2) {
+        const messageEvent = new _MessageEvent(kConstruct, type, init2);
+        messageEvent.#eventInit = init2;
         messageEvent.#eventInit.data ??= null;
         messageEvent.#eventInit.origin ??= "";
         messageEvent.#eventInit.lastEventId ??= "";
@@ -45470,7 +45470,7 @@ var require_util8 = __commonJS({
     function isClosed(ws) {
       return ws[kReadyState] === states.CLOSED;
     }
-    function fireEvent(e, target, eventFactory = (type, init) => new Event(type, init), eventInitDict = {}) {
+    function fireEvent(e, target, eventFactory = (type, init2) => new Event(type, init2), eventInitDict = {}) {
       const event2 = eventFactory(e, eventInitDict);
       target.dispatchEvent(event2);
     }
@@ -45552,13 +45552,13 @@ var require_util8 = __commonJS({
         ws[kReadyState] = states.CLOSED;
       }
       if (reason) {
-        fireEvent("error", ws, (type, init) => new ErrorEvent(type, init), {
+        fireEvent("error", ws, (type, init2) => new ErrorEvent(type, init2), {
           error: new Error(reason),
           message: reason
         });
       }
       if (wasConnecting) {
-        fireEvent("close", ws, (type, init) => new CloseEvent(type, init), {
+        fireEvent("close", ws, (type, init2) => new CloseEvent(type, init2), {
           wasClean: false,
           code: 1006
         });
@@ -45868,7 +45868,7 @@ var require_connection = __commonJS({
         code2 = 1006;
       }
       ws[kReadyState] = states.CLOSED;
-      fireEvent("close", ws, (type, init) => new CloseEvent(type, init), {
+      fireEvent("close", ws, (type, init2) => new CloseEvent(type, init2), {
         wasClean,
         code: code2,
         reason
@@ -46065,7 +46065,7 @@ var require_receiver = __commonJS({
             const buffer = this.consume(2);
             const fin = (buffer[0] & 128) !== 0;
             const opcode = buffer[0] & 15;
-            const masked = (buffer[1] & 128) === 128;
+            const masked2 = (buffer[1] & 128) === 128;
             const fragmented = !fin && opcode !== opcodes.CONTINUATION;
             const payloadLength = buffer[1] & 127;
             const rsv1 = buffer[0] & 64;
@@ -46075,7 +46075,7 @@ var require_receiver = __commonJS({
               failWebsocketConnection(this.ws, "Invalid opcode received");
               return callback2();
             }
-            if (masked) {
+            if (masked2) {
               failWebsocketConnection(this.ws, "Frame cannot be masked");
               return callback2();
             }
@@ -46123,7 +46123,7 @@ var require_receiver = __commonJS({
               this.#info.compressed = rsv1 !== 0;
             }
             this.#info.opcode = opcode;
-            this.#info.masked = masked;
+            this.#info.masked = masked2;
             this.#info.fin = fin;
             this.#info.fragmented = fragmented;
           } else if (this.#state === parserStates.PAYLOADLENGTH_16) {
@@ -46382,9 +46382,9 @@ var require_sender = __commonJS({
       constructor(socket) {
         this.#socket = socket;
       }
-      add(item, cb, hint) {
+      add(item2, cb, hint) {
         if (hint !== sendHints.blob) {
-          const frame = createFrame(item, hint);
+          const frame = createFrame(item2, hint);
           if (!this.#running) {
             this.#socket.write(frame, cb);
           } else {
@@ -46398,7 +46398,7 @@ var require_sender = __commonJS({
           return;
         }
         const node = {
-          promise: item.arrayBuffer().then((ab) => {
+          promise: item2.arrayBuffer().then((ab) => {
             node.promise = null;
             node.frame = createFrame(ab, hint);
           }),
@@ -46847,8 +46847,8 @@ var require_util9 = __commonJS({
       return true;
     }
     function delay(ms) {
-      return new Promise((resolve11) => {
-        setTimeout(resolve11, ms).unref();
+      return new Promise((resolve14) => {
+        setTimeout(resolve14, ms).unref();
       });
     }
     module2.exports = {
@@ -47657,9 +47657,9 @@ var require_undici = __commonJS({
     module2.exports.setGlobalDispatcher = setGlobalDispatcher;
     module2.exports.getGlobalDispatcher = getGlobalDispatcher;
     var fetchImpl = require_fetch().fetch;
-    module2.exports.fetch = async function fetch2(init, options = void 0) {
+    module2.exports.fetch = async function fetch2(init2, options = void 0) {
       try {
-        return await fetchImpl(init, options);
+        return await fetchImpl(init2, options);
       } catch (err) {
         if (err && typeof err === "object") {
           Error.captureStackTrace(err);
@@ -47749,11 +47749,11 @@ var require_lib2 = __commonJS({
     })();
     var __awaiter2 = exports2 && exports2.__awaiter || function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve11) {
-          resolve11(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve14) {
+          resolve14(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve11, reject) {
+      return new (P || (P = Promise))(function(resolve14, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -47769,7 +47769,7 @@ var require_lib2 = __commonJS({
           }
         }
         function step(result) {
-          result.done ? resolve11(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve14(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -47856,26 +47856,26 @@ var require_lib2 = __commonJS({
       }
       readBody() {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve11) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve14) => __awaiter2(this, void 0, void 0, function* () {
             let output = Buffer.alloc(0);
             this.message.on("data", (chunk) => {
               output = Buffer.concat([output, chunk]);
             });
             this.message.on("end", () => {
-              resolve11(output.toString());
+              resolve14(output.toString());
             });
           }));
         });
       }
       readBodyBuffer() {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve11) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve14) => __awaiter2(this, void 0, void 0, function* () {
             const chunks = [];
             this.message.on("data", (chunk) => {
               chunks.push(chunk);
             });
             this.message.on("end", () => {
-              resolve11(Buffer.concat(chunks));
+              resolve14(Buffer.concat(chunks));
             });
           }));
         });
@@ -48083,14 +48083,14 @@ var require_lib2 = __commonJS({
        */
       requestRaw(info, data) {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve11, reject) => {
+          return new Promise((resolve14, reject) => {
             function callbackForResult(err, res) {
               if (err) {
                 reject(err);
               } else if (!res) {
                 reject(new Error("Unknown error"));
               } else {
-                resolve11(res);
+                resolve14(res);
               }
             }
             this.requestRawWithCallback(info, data, callbackForResult);
@@ -48334,12 +48334,12 @@ var require_lib2 = __commonJS({
         return __awaiter2(this, void 0, void 0, function* () {
           retryNumber = Math.min(ExponentialBackoffCeiling, retryNumber);
           const ms = ExponentialBackoffTimeSlice * Math.pow(2, retryNumber);
-          return new Promise((resolve11) => setTimeout(() => resolve11(), ms));
+          return new Promise((resolve14) => setTimeout(() => resolve14(), ms));
         });
       }
       _processResponse(res, options) {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve11, reject) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve14, reject) => __awaiter2(this, void 0, void 0, function* () {
             const statusCode = res.message.statusCode || 0;
             const response = {
               statusCode,
@@ -48347,7 +48347,7 @@ var require_lib2 = __commonJS({
               headers: {}
             };
             if (statusCode === HttpCodes.NotFound) {
-              resolve11(response);
+              resolve14(response);
             }
             function dateTimeDeserializer(key, value2) {
               if (typeof value2 === "string") {
@@ -48386,7 +48386,7 @@ var require_lib2 = __commonJS({
               err.result = response.result;
               reject(err);
             } else {
-              resolve11(response);
+              resolve14(response);
             }
           }));
         });
@@ -48444,11 +48444,11 @@ var init_utils = __esm({
     import_undici = __toESM(require_undici(), 1);
     __awaiter = function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve11) {
-          resolve11(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve14) {
+          resolve14(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve11, reject) {
+      return new (P || (P = Promise))(function(resolve14, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -48464,7 +48464,7 @@ var init_utils = __esm({
           }
         }
         function step(result) {
-          result.done ? resolve11(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve14(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -49371,8 +49371,8 @@ var init_json_with_bigint = __esm({
       value2 = decodeMarkedString(value2);
       return applyUserReviver(userReviver, this, key, value2, context3);
     };
-    JSONParseV2 = (text3, reviver) => {
-      return JSON.parse(text3, function(key, value2, context3) {
+    JSONParseV2 = (text4, reviver) => {
+      return JSON.parse(text4, function(key, value2, context3) {
         const isNumber = typeof value2 === "number";
         const isBigNumber = isNumber && (value2 > Number.MAX_SAFE_INTEGER || value2 < Number.MIN_SAFE_INTEGER);
         const hasSource = context3 !== void 0 && typeof context3.source === "string";
@@ -49387,12 +49387,12 @@ var init_json_with_bigint = __esm({
     stringsOrLargeNumbers = /"(?:[^"\\]|\\.)*"|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?/g;
     noiseValueWithQuotes = /^"-?\d+n+"$/;
     jsonWhitespace = /* @__PURE__ */ new Set([" ", "	", "\r", "\n"]);
-    isFollowedByColon = (text3, startIndex) => {
+    isFollowedByColon = (text4, startIndex) => {
       let index = startIndex;
-      while (jsonWhitespace.has(text3[index])) {
+      while (jsonWhitespace.has(text4[index])) {
         index++;
       }
-      return text3[index] === ":";
+      return text4[index] === ":";
     };
     applyReviverIteratively = (parsed2, userReviver) => {
       const rootHolder = { "": parsed2 };
@@ -49413,8 +49413,8 @@ var init_json_with_bigint = __esm({
           const { parent, key } = node;
           let value2 = decodeMarkedString(parent[key]);
           value2 = applyUserReviver(userReviver, parent, key, value2);
-          const isDeleted = value2 === void 0;
-          if (isDeleted) {
+          const isDeleted2 = value2 === void 0;
+          if (isDeleted2) {
             Reflect.deleteProperty(parent, key);
           } else {
             Reflect.defineProperty(parent, key, {
@@ -49429,15 +49429,15 @@ var init_json_with_bigint = __esm({
       }
       return rootHolder[""];
     };
-    serializeBigInts = (text3) => {
-      return text3.replace(
+    serializeBigInts = (text4) => {
+      return text4.replace(
         stringsOrLargeNumbers,
         (match, digits, fractional, exponential, offset) => {
           const isString = match[0] === '"';
           const isNoise = isString && noiseValueWithQuotes.test(match);
           if (isNoise) {
             const afterMatch = offset + match.length;
-            const isPropertyName = isFollowedByColon(text3, afterMatch);
+            const isPropertyName = isFollowedByColon(text4, afterMatch);
             if (isPropertyName) return match;
             return match.slice(0, -1) + 'n"';
           }
@@ -49460,15 +49460,15 @@ var init_json_with_bigint = __esm({
         }
       };
     };
-    JSONParse = (text3, reviver) => {
-      if (typeof text3 !== "string" || !text3) return originalParse(text3, reviver);
+    JSONParse = (text4, reviver) => {
+      if (typeof text4 !== "string" || !text4) return originalParse(text4, reviver);
       let reviverFailed = false;
       const guardedReviver = createGuardedReviver(reviver, () => {
         reviverFailed = true;
       });
       try {
-        if (isContextSourceSupported()) return JSONParseV2(text3, guardedReviver);
-        const serializedData = serializeBigInts(text3);
+        if (isContextSourceSupported()) return JSONParseV2(text4, guardedReviver);
+        const serializedData = serializeBigInts(text4);
         return originalParse(serializedData, function(key, value2, context3) {
           return convertMarkedBigIntsReviver.call(
             this,
@@ -49480,7 +49480,7 @@ var init_json_with_bigint = __esm({
         });
       } catch (error) {
         if (error instanceof RangeError && !reviverFailed) {
-          const serializedData = serializeBigInts(text3);
+          const serializedData = serializeBigInts(text4);
           const parsed2 = originalParse(serializedData);
           return applyReviverIteratively(parsed2, reviver);
         }
@@ -49645,12 +49645,12 @@ async function getResponseData(response) {
   }
   const mimetype = parse5(contentType);
   if (isJSONResponse(mimetype)) {
-    let text3 = "";
+    let text4 = "";
     try {
-      text3 = await response.text();
-      return JSONParse(text3);
+      text4 = await response.text();
+      return JSONParse(text4);
     } catch (err) {
-      return text3;
+      return text4;
     }
   } else if (mimetype.type.startsWith("text/") || // `application/octet-stream` is the canonical "arbitrary binary" type
   // (RFC 2046) and must never be decoded as text, even when the response
@@ -49866,12 +49866,12 @@ async function hook(token, request2, route, parameters) {
   endpoint3.headers.authorization = withAuthorizationPrefix(token);
   return request2(endpoint3);
 }
-var b64url, sep4, jwtRE, isJWT, createTokenAuth;
+var b64url, sep3, jwtRE, isJWT, createTokenAuth;
 var init_dist_bundle4 = __esm({
   "node_modules/@octokit/auth-token/dist-bundle/index.js"() {
     b64url = "(?:[a-zA-Z0-9_-]+)";
-    sep4 = "\\.";
-    jwtRE = new RegExp(`^${b64url}${sep4}${b64url}${sep4}${b64url}$`);
+    sep3 = "\\.";
+    jwtRE = new RegExp(`^${b64url}${sep3}${b64url}${sep3}${b64url}$`);
     isJWT = jwtRE.test.bind(jwtRE);
     createTokenAuth = function createTokenAuth2(token) {
       if (!token) {
@@ -53123,8 +53123,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve11, reject) {
-            return setTimeout(resolve11, t);
+          return new this.Promise(function(resolve14, reject) {
+            return setTimeout(resolve14, t);
           });
         }
         computePenalty() {
@@ -53335,15 +53335,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args, cb, error, reject, resolve11, returned, task;
+          var args, cb, error, reject, resolve14, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args, resolve: resolve11, reject } = this._queue.shift());
+            ({ task, args, resolve: resolve14, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args);
                 return function() {
-                  return resolve11(returned);
+                  return resolve14(returned);
                 };
               } catch (error1) {
                 error = error1;
@@ -53358,13 +53358,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args) {
-          var promise2, reject, resolve11;
-          resolve11 = reject = null;
+          var promise2, reject, resolve14;
+          resolve14 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve11 = _resolve;
+            resolve14 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args, resolve: resolve11, reject });
+          this._queue.push({ task, args, resolve: resolve14, reject });
           this._tryToRun();
           return promise2;
         }
@@ -53765,14 +53765,14 @@ var require_light = __commonJS({
                 counts2 = this._states.counts;
                 return counts2[0] + counts2[1] + counts2[2] + counts2[3] === at;
               };
-              return new this.Promise((resolve11, reject) => {
+              return new this.Promise((resolve14, reject) => {
                 if (finished()) {
-                  return resolve11();
+                  return resolve14();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve11();
+                      return resolve14();
                     }
                   });
                 }
@@ -53865,9 +53865,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args2) => {
-              return new this.Promise(function(resolve11, reject) {
+              return new this.Promise(function(resolve14, reject) {
                 return fn(...args2, function(...args3) {
-                  return (args3[0] != null ? reject : resolve11)(args3);
+                  return (args3[0] != null ? reject : resolve14)(args3);
                 });
               });
             };
@@ -54745,11 +54745,11 @@ var require_utils3 = __commonJS({
       }
       return output;
     }
-    function hyperlink(url, text3) {
+    function hyperlink(url, text4) {
       const OSC = "\x1B]";
       const BEL = "\x07";
       const SEP = ";";
-      return [OSC, "8", SEP, SEP, url || text3, BEL, text3, OSC, "8", SEP, SEP, BEL].join("");
+      return [OSC, "8", SEP, SEP, url || text4, BEL, text4, OSC, "8", SEP, SEP, BEL].join("");
     }
     module2.exports = {
       strlen,
@@ -54835,11 +54835,11 @@ var require_styles = __commonJS({
 var require_has_flag = __commonJS({
   "node_modules/@colors/colors/lib/system/has-flag.js"(exports2, module2) {
     "use strict";
-    module2.exports = function(flag2, argv) {
+    module2.exports = function(flag3, argv) {
       argv = argv || process.argv;
       var terminatorPos = argv.indexOf("--");
-      var prefix = /^-{1,2}/.test(flag2) ? "" : "--";
-      var pos = argv.indexOf(prefix + flag2);
+      var prefix = /^-{1,2}/.test(flag3) ? "" : "--";
+      var pos = argv.indexOf(prefix + flag3);
       return pos !== -1 && (terminatorPos === -1 ? true : pos < terminatorPos);
     };
   }
@@ -54944,10 +54944,10 @@ var require_supports_colors = __commonJS({
 // node_modules/@colors/colors/lib/custom/trap.js
 var require_trap = __commonJS({
   "node_modules/@colors/colors/lib/custom/trap.js"(exports2, module2) {
-    module2["exports"] = function runTheTrap(text3, options) {
+    module2["exports"] = function runTheTrap(text4, options) {
       var result = "";
-      text3 = text3 || "Run the trap, drop the bass";
-      text3 = text3.split("");
+      text4 = text4 || "Run the trap, drop the bass";
+      text4 = text4.split("");
       var trap = {
         a: ["@", "\u0104", "\u023A", "\u0245", "\u0394", "\u039B", "\u0414"],
         b: ["\xDF", "\u0181", "\u0243", "\u026E", "\u03B2", "\u0E3F"],
@@ -54995,7 +54995,7 @@ var require_trap = __commonJS({
         y: ["\xA5", "\u04B0", "\u04CB"],
         z: ["\u01B5", "\u0240"]
       };
-      text3.forEach(function(c) {
+      text4.forEach(function(c) {
         c = c.toLowerCase();
         var chars = trap[c] || [" "];
         var rand = Math.floor(Math.random() * chars.length);
@@ -55013,8 +55013,8 @@ var require_trap = __commonJS({
 // node_modules/@colors/colors/lib/custom/zalgo.js
 var require_zalgo = __commonJS({
   "node_modules/@colors/colors/lib/custom/zalgo.js"(exports2, module2) {
-    module2["exports"] = function zalgo(text3, options) {
-      text3 = text3 || "   he is here   ";
+    module2["exports"] = function zalgo(text4, options) {
+      text4 = text4 || "   he is here   ";
       var soul = {
         "up": [
           "\u030D",
@@ -55147,7 +55147,7 @@ var require_zalgo = __commonJS({
         });
         return bool;
       }
-      function heComes(text4, options2) {
+      function heComes(text5, options2) {
         var result = "";
         var counts2;
         var l;
@@ -55156,12 +55156,12 @@ var require_zalgo = __commonJS({
         options2["mid"] = typeof options2["mid"] !== "undefined" ? options2["mid"] : true;
         options2["down"] = typeof options2["down"] !== "undefined" ? options2["down"] : true;
         options2["size"] = typeof options2["size"] !== "undefined" ? options2["size"] : "maxi";
-        text4 = text4.split("");
-        for (l in text4) {
+        text5 = text5.split("");
+        for (l in text5) {
           if (isChar(l)) {
             continue;
           }
-          result = result + text4[l];
+          result = result + text5[l];
           counts2 = { "up": 0, "down": 0, "mid": 0 };
           switch (options2.size) {
             case "mini":
@@ -55192,7 +55192,7 @@ var require_zalgo = __commonJS({
         }
         return result;
       }
-      return heComes(text3, options);
+      return heComes(text4, options);
     };
   }
 });
@@ -55382,7 +55382,7 @@ var require_colors = __commonJS({
         })(style);
       }
     };
-    function init() {
+    function init2() {
       var ret = {};
       Object.keys(styles).forEach(function(name) {
         ret[name] = {
@@ -55413,7 +55413,7 @@ var require_colors = __commonJS({
       })(map);
     }
     var map;
-    defineProps(colors, init());
+    defineProps(colors, init2());
   }
 });
 
@@ -56195,6 +56195,8 @@ var package_default = {
   scripts: {
     setup: "node scripts/setup-tools.mjs",
     bundle: "node scripts/build.mjs",
+    demo: "node scripts/demo.mjs",
+    bench: "tsx bench/run.ts",
     test: "node scripts/test.mjs",
     lint: "eslint --max-warnings 0 . && prettier --check .",
     "lint:workflows": "node scripts/lint-workflows.mjs",
@@ -56256,30 +56258,30 @@ function isSystemError(thrown) {
 }
 
 // src/commands/execute.ts
-var import_node_events = require("node:events");
-var import_node_fs12 = require("node:fs");
-var import_node_path16 = require("node:path");
+var import_node_events2 = require("node:events");
+var import_node_fs15 = require("node:fs");
+var import_node_path19 = require("node:path");
 
 // src/base/text.ts
 function plural(count, noun) {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
-function capped(text3, length) {
-  return text3.length <= length ? text3 : `${text3.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}\u2026`;
+function capped(text4, length) {
+  return text4.length <= length ? text4 : `${text4.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}\u2026`;
 }
 function listed(items, most = 4) {
   const shown = items.slice(0, most).join(", ");
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }
-function oneLine(text3) {
-  return text3.replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]*[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]\s*/gu, " ").trim();
+function oneLine(text4) {
+  return text4.replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, (run2) => /^ +$/.test(run2) ? run2 : " ").trim();
 }
 function shellWord(word) {
   return /^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 function nearest(word, known) {
-  const letters = (text3) => text3.toLowerCase().replace(/[^a-z]/g, "");
-  const pairs = (text3) => Array.from(text3.slice(1), (letter, at) => `${text3[at] ?? ""}${letter}`);
+  const letters = (text4) => text4.toLowerCase().replace(/[^a-z]/g, "");
+  const pairs = (text4) => Array.from(text4.slice(1), (letter, at) => `${text4[at] ?? ""}${letter}`);
   const typed = pairs(letters(word));
   const scored = known.map((candidate) => {
     const theirs = pairs(letters(candidate));
@@ -56290,8 +56292,8 @@ function nearest(word, known) {
   });
   return scored.filter(({ score }) => score >= 0.45).sort((a, b) => b.score - a.score)[0]?.candidate;
 }
-function code(text3) {
-  const line = capped(oneLine(text3), 700) || " ";
+function code(text4) {
+  const line = capped(oneLine(text4), 700) || " ";
   const fence = "`".repeat(1 + Math.max(0, ...(line.match(/`+/g) ?? []).map((run2) => run2.length)));
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
 }
@@ -56417,8 +56419,8 @@ function getDotPath(issue) {
   if (issue.path) {
     let key = "";
     let separator = "";
-    for (const item of issue.path) if (typeof item.key === "string" || typeof item.key === "number") {
-      key += `${separator}${item.key}`;
+    for (const item2 of issue.path) if (typeof item2.key === "string" || typeof item2.key === "number") {
+      key += `${separator}${item2.key}`;
       separator = ".";
     } else return null;
     return key;
@@ -56669,14 +56671,14 @@ function getDefault(schema, dataset, config$1) {
   return typeof schema.default === "function" ? schema.default(dataset, config$1) : schema.default;
 }
 // @__NO_SIDE_EFFECTS__
-function array(item, message$1) {
+function array(item2, message$1) {
   return _standardSchema({
     kind: "schema",
     type: "array",
     reference: array,
     expects: "Array",
     async: false,
-    item,
+    item: item2,
     message: message$1,
     "~run"(dataset, config$1) {
       const input = dataset.value;
@@ -57167,12 +57169,12 @@ function pipe(...pipe$1) {
     ...pipe$1[0],
     pipe: pipe$1,
     "~run"(dataset, config$1) {
-      for (const item of pipe$1) if (item.kind !== "metadata") {
-        if (dataset.issues && (item.kind === "schema" || item.kind === "transformation")) {
+      for (const item2 of pipe$1) if (item2.kind !== "metadata") {
+        if (dataset.issues && (item2.kind === "schema" || item2.kind === "transformation")) {
           dataset.typed = false;
           break;
         }
-        if (!dataset.issues || !config$1.abortEarly && !config$1.abortPipeEarly) dataset = item["~run"](dataset, config$1);
+        if (!dataset.issues || !config$1.abortEarly && !config$1.abortPipeEarly) dataset = item2["~run"](dataset, config$1);
       }
       return dataset;
     }
@@ -57246,6 +57248,7 @@ function parse2(str = "", format = "ms") {
 var TRUE = ["true", "yes", "on"];
 var FALSE = ["false", "no", "off"];
 var UNIT = "(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)";
+var DURATION = new RegExp(`^(?:\\d+(?:\\.\\d{1,2})?\\s*${UNIT}\\s*)+$`);
 var text = pipe(string("must be text"), trim(), nonEmpty("must not be empty"));
 function choice(options) {
   const message = `must be one of ${options.join(", ")}`;
@@ -57259,6 +57262,7 @@ function choice(options) {
 }
 var flag = pipe(
   union([boolean(), string()], "must be true or false"),
+  metadata({ type: "boolean" }),
   transform((value2) => String(value2).trim().toLowerCase()),
   picklist([...TRUE, ...FALSE], "must be true or false"),
   transform((value2) => TRUE.includes(value2))
@@ -57267,6 +57271,7 @@ function wholeNumber(least, most) {
   const message = `must be a whole number from ${least} to ${most}`;
   return pipe(
     union([number(), pipe(string(), regex(/^\s*\d+\s*$/, message))], message),
+    metadata({ type: "integer", minimum: least, maximum: most }),
     transform(Number),
     integer(message),
     minValue(least, message),
@@ -57278,11 +57283,12 @@ var duration = pipe(
   string(NEEDS_UNIT),
   trim(),
   toLowerCase(),
-  regex(new RegExp(`^(?:\\d+(?:\\.\\d{1,2})?\\s*${UNIT}\\s*)+$`), NEEDS_UNIT),
+  regex(DURATION, NEEDS_UNIT),
   transform((value2) => parse2(value2) ?? 0)
 );
 var longDuration = pipe(
   string(NEEDS_UNIT),
+  metadata({ pattern: DURATION.source }),
   check((value2) => !/^\s*\d+\s*m\s*$/i.test(value2), "could mean months or minutes: write days, such as 90d"),
   duration
 );
@@ -57308,13 +57314,56 @@ var instant = pipe(
   check((value2) => isCalendarDay(value2.slice(0, 10)) && !Number.isNaN(Date.parse(value2)), INSTANT),
   transform((value2) => Date.parse(value2))
 );
-function listOf(item) {
-  return lazy(
-    (input) => input === void 0 || Array.isArray(input) ? array(item) : pipe(
-      item,
-      transform((one) => [one])
-    )
+function listOf(item2) {
+  const list = array(item2);
+  const single = pipe(
+    item2,
+    transform((one) => [one])
   );
+  return lazy((input) => input === void 0 ? union([list, single]) : Array.isArray(input) ? list : single);
+}
+
+// src/plan/address.ts
+var INSTANCE_KEY = /\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]/g;
+var STEP = /([^.[\]]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\])?/g;
+function stepsOf(address) {
+  return Array.from(address.matchAll(STEP), ([, name = "", key = ""]) => ({ name, key }));
+}
+function blockOf(address) {
+  return address.includes("[") ? address.replace(INSTANCE_KEY, "") : address;
+}
+function instanceKeys(address) {
+  return address.match(INSTANCE_KEY) ?? [];
+}
+function splitBlock(block) {
+  const local2 = block.split(".");
+  const modules = [];
+  while (local2[0] === "module" && local2.length > 2) modules.push(local2.splice(0, 2)[1] ?? "");
+  return { modules, local: local2 };
+}
+function matchesAddress(pattern, address) {
+  if (pattern === address) return true;
+  const wanted = stepsOf(pattern);
+  const steps = stepsOf(address);
+  if (wanted.length === 0) return false;
+  return wanted.every((step, at) => {
+    const actual = steps[at];
+    if (!actual || !matchesWildcards(step.name, actual.name)) return false;
+    return step.key === "" || matchesWildcards(step.key, actual.key);
+  });
+}
+function matchesWildcards(pattern, text4) {
+  const [first = "", ...rest] = pattern.split("*");
+  const last = rest.pop();
+  if (last === void 0) return pattern === text4;
+  if (!text4.startsWith(first)) return false;
+  let at = first.length;
+  for (const part of rest) {
+    const found = text4.indexOf(part, at);
+    if (found < 0) return false;
+    at = found + part.length;
+  }
+  return text4.length - last.length >= at && text4.endsWith(last);
 }
 
 // src/rules/finding.ts
@@ -57356,8 +57405,14 @@ var RULES = {
 // src/config/schema.ts
 var ADJUSTABLE = Object.keys(RULES).filter((rule) => rule !== "plan-errored");
 var MAPPING = "must be a mapping of settings";
+function described(schema, description2) {
+  return pipe(
+    lazy(() => schema),
+    description(description2)
+  );
+}
 function optional2(schema, description2) {
-  return optional(pipe(schema, description(description2)));
+  return pipe(optional(schema), description(description2));
 }
 var version = pipe(
   wholeNumber(1, 1e6),
@@ -57392,20 +57447,24 @@ var endpoint = strictObject(
 var waiver = strictObject(
   {
     rule: choice(ADJUSTABLE),
-    address: text,
-    reason: text,
-    until: date,
+    address: described(text, "The address of the finding, or a pattern with *."),
+    reason: described(text, "Shown beside the finding."),
+    until: described(date, "The last day on which it holds, in UTC."),
     root: optional2(text, "A path or glob. Without it, the waiver holds in every root.")
   },
   MAPPING
 );
-var ignore = optional2(listOf(text), "Addresses to leave out of every report.");
+var item = pipe(
+  text,
+  check((value2) => !blockOf(value2).includes(","), "must be a list, such as [a, b], and not text with commas")
+);
+var ignore = optional2(listOf(item), "Addresses to leave out of every report.");
 var endpoints = optional2(listOf(endpoint), "Hosts to shake hands with, to see which certificate they serve.");
 var root = strictObject(
   {
-    path: text,
+    path: described(text, "A path or glob, from the top of the repository."),
     tool: optional2(choice(["terraform", "tofu"]), "A path to a binary can only be given as an input."),
-    workspaces: optional2(listOf(text), "Each is checked by itself."),
+    workspaces: optional2(listOf(item), "Each is checked by itself."),
     "var-files": optional2(listOf(text), "{workspace} stands for the name of the workspace."),
     "backend-config": optional2(listOf(text), "Files, or key=value."),
     owners: optional2(logins, "Assigned to its issue, and asked to review its pull request."),
@@ -57425,12 +57484,12 @@ var sharedSettings = {
 };
 var configSchema = strictObject(
   {
-    version: optional2(version, "The format of this file: 1."),
+    version: pipe(optional2(version, "The format of this file."), metadata({ maximum: 1 })),
     ...sharedSettings,
-    labels: optional2(listOf(text), "For issues and pull requests."),
+    labels: optional2(listOf(item), "For issues and pull requests."),
     assignees: optional2(logins, "For issues."),
     reviewers: optional2(logins, "For pull requests: logins, or org/team."),
-    thresholds: optional(
+    thresholds: optional2(
       strictObject(
         {
           due: optional2(longDuration, "The longest window of a certificate that has none of its own."),
@@ -57442,9 +57501,13 @@ var configSchema = strictObject(
           )
         },
         MAPPING
-      )
+      ),
+      "When a certificate is due or critical."
     ),
-    severities: optional(strictObject(Object.fromEntries(ADJUSTABLE.map((rule) => [rule, severity])), MAPPING)),
+    severities: optional2(
+      strictObject(Object.fromEntries(ADJUSTABLE.map((rule) => [rule, severity])), MAPPING),
+      "Another severity for a rule."
+    ),
     ignore,
     waivers: optional2(listOf(waiver), "Findings that are accepted, until a date."),
     endpoints,
@@ -57526,7 +57589,7 @@ var import_picomatch = __toESM(require_picomatch2(), 1);
 
 // src/base/collections.ts
 function unique(items) {
-  return [...new Set(items)];
+  return Array.isArray(items) && items.length < 2 ? [...items] : [...new Set(items)];
 }
 function append(map, key, value2) {
   const list = map.get(key);
@@ -57535,7 +57598,7 @@ function append(map, key, value2) {
 }
 function groupBy(items, keyOf) {
   const groups2 = /* @__PURE__ */ new Map();
-  for (const item of items) append(groups2, keyOf(item), item);
+  for (const item2 of items) append(groups2, keyOf(item2), item2);
   return groups2;
 }
 function remembered(memory, key, compute) {
@@ -57548,8 +57611,8 @@ function lazy2(compute) {
 }
 function reachable(starts, next) {
   const found = /* @__PURE__ */ new Set();
-  for (const start of starts) for (const item of next(start)) found.add(item);
-  for (const known of found) for (const item of next(known)) found.add(item);
+  for (const start of starts) for (const item2 of next(start)) found.add(item2);
+  for (const known of found) for (const item2 of next(known)) found.add(item2);
   return found;
 }
 function isRecord(value2) {
@@ -57557,12 +57620,19 @@ function isRecord(value2) {
 }
 
 // src/base/limits.ts
+var MIB = 1024 * 1024;
 var LIMITS = {
   /** Just under the longest string that Node can hold. */
-  planBytes: 500 * 1024 * 1024,
+  planBytes: 500 * MIB,
+  /** A plan is held as text and as objects at once. */
+  heapPerByte: 3,
+  /** The part of the heap's limit that is set aside for young objects. */
+  heapReserve: 48 * MIB,
   nesting: 200,
   /** For certgate.yml and request files. */
-  configBytes: 1024 * 1024,
+  configBytes: MIB,
+  /** About 7,000 lines of settings. */
+  yamlTokens: 5e4,
   pkcs12Iterations: 1e6,
   /** For the ciphers that only node-forge opens: it is some forty times slower than OpenSSL. */
   legacyPkcs12Iterations: 1e5
@@ -57571,9 +57641,10 @@ var LIMITS = {
 // src/config/document.ts
 var import_yaml = __toESM(require_dist(), 1);
 var INPUT_ONLY = ["tool", "now", "fail-on", "break-glass", "token"];
-function parseYaml(name, text3, schema) {
+function parseYaml(name, text4, schema) {
+  checkBulk(name, text4);
   const lineCounter = new import_yaml.LineCounter();
-  const document2 = (0, import_yaml.parseDocument)(text3.replace(/\r\n?/g, "\n"), {
+  const document2 = (0, import_yaml.parseDocument)(plain(text4), {
     schema: "failsafe",
     lineCounter,
     prettyErrors: false,
@@ -57587,7 +57658,7 @@ function parseYaml(name, text3, schema) {
       "Indent with spaces, and quote any value that starts with `*` or `@`, or holds `: `."
     );
   }
-  const result = safeParse(schema, withoutBlanks(valueOf(name, document2)) ?? {});
+  const result = safeParse(schema, valueOf(name, document2) ?? {});
   if (result.success) return result.output;
   const issue = result.issues.find(({ expected }) => expected === "never") ?? result.issues[0];
   const path = (issue.path ?? []).map(({ key }) => key);
@@ -57596,23 +57667,42 @@ function parseYaml(name, text3, schema) {
   const [fault, remedy] = describe(issue, path, schema);
   throw badInput(`${place}: ${fault}.`, remedy);
 }
+function checkBulk(name, text4) {
+  const tokens2 = new import_yaml.Lexer().lex(text4);
+  for (let count = 0; !tokens2.next().done; count++) {
+    if (count < LIMITS.yamlTokens) continue;
+    throw badInput(
+      `${code(name)} has more than ${LIMITS.yamlTokens} YAML tokens, which is certgate's limit.`,
+      "Check that it is the right file. Globs and `*` can stand for many roots and addresses."
+    );
+  }
+}
+function plain(text4) {
+  return text4.replace(/\r\n?/g, "\n").replaceAll("\xA0", " ");
+}
 function valueOf(name, document2) {
   try {
-    return document2.toJS({ maxAliasCount: 1e3 });
+    return withoutBlanks(document2.toJS({ maxAliasCount: 1e3 }));
   } catch {
     throw badInput(
-      `${code(name)} has an alias that is not defined, or too many aliases.`,
+      `${code(name)} has an alias that is not defined or contains itself, or too many aliases.`,
       "Quote any value that starts with `*`."
     );
   }
 }
 function withoutBlanks(value2) {
-  if (Array.isArray(value2)) return value2.map(withoutBlanks).filter((item) => item !== void 0);
+  if (Array.isArray(value2)) return value2.map(withoutBlanks).filter((item2) => item2 !== void 0);
   if (!isRecord(value2)) return value2 === null || value2 === "" || value2 === "~" || value2 === "null" ? void 0 : value2;
-  return Object.fromEntries(Object.entries(value2).map(([key, item]) => [key, withoutBlanks(item)]));
+  return Object.fromEntries(Object.entries(value2).map(([key, item2]) => [key, withoutBlanks(item2)]));
+}
+function nameOf(path) {
+  return path.length > 0 ? code(path.join(".")) : "the file";
 }
 function describe(issue, path, schema) {
-  const setting = path.length > 0 ? code(path.join(".")) : "the file";
+  if (issue.expected === "never" && Array.isArray(issue.path?.at(-1)?.input)) {
+    return [`${nameOf(path.slice(0, -1))} must be a mapping of settings, not a list`, "Take out the dashes."];
+  }
+  const setting = nameOf(path);
   const key = String(path.at(-1));
   if (issue.expected !== "never") {
     const missing = issue.input === void 0;
@@ -57632,8 +57722,8 @@ function describe(issue, path, schema) {
   ];
 }
 function keysAt(schema, path) {
-  const { wrapped, getter, item, entries } = schema;
-  const inner = wrapped ?? getter?.([]) ?? item;
+  const { wrapped, getter, item: item2, entries } = schema;
+  const inner = wrapped ?? getter?.([]) ?? item2;
   if (inner) return keysAt(inner, path);
   const [key, ...rest] = path.filter((step) => typeof step === "string");
   return key === void 0 ? Object.keys(entries ?? {}) : keysAt(entries?.[key] ?? {}, rest);
@@ -57642,6 +57732,7 @@ function keysAt(schema, path) {
 // src/config/files.ts
 var import_node_fs = require("node:fs");
 var import_node_path = require("node:path");
+var import_node_v8 = require("node:v8");
 
 // node_modules/@exodus/bytes/fallback/platform.native.js
 var { Buffer: Buffer2 } = globalThis;
@@ -58197,18 +58288,35 @@ function decode3(bytes) {
   return legacyHookDecode(bytes, "utf-8");
 }
 function checkSize(name, size, limit) {
-  if (size <= limit) return;
-  throw badInput(
-    `${code(name)} is larger than certgate's limit of ${limit / 1024 / 1024} MiB.`,
-    "Check that it is the right file, or split it."
-  );
+  if (size > limit) {
+    throw badInput(
+      `${code(name)} is larger than certgate's limit of ${limit / MIB} MiB.`,
+      "Check that it is the right file, or split it."
+    );
+  }
+  const needed = size * LIMITS.heapPerByte;
+  if (needed > (0, import_node_v8.getHeapStatistics)().heap_size_limit - LIMITS.heapReserve) {
+    throw badInput(
+      `${code(name)} is ${Math.ceil(size / MIB)} MiB, too large for the memory that Node.js may use.`,
+      `Set NODE_OPTIONS=--max-old-space-size=${Math.ceil(2 * needed / MIB) + 256}, or split the root.`
+    );
+  }
+}
+function startsAsJson(descriptor) {
+  const start = Buffer.alloc(2);
+  (0, import_node_fs.readSync)(descriptor, start, 0, start.length, 0);
+  return start.toString("latin1") === '{"';
 }
 function readText(path, limit) {
   let descriptor;
   try {
     descriptor = (0, import_node_fs.openSync)(path, "r");
-    checkSize(path, (0, import_node_fs.fstatSync)(descriptor).size, limit);
-    return decode3((0, import_node_fs.readFileSync)(descriptor));
+    const stats = (0, import_node_fs.fstatSync)(descriptor);
+    checkSize(path, stats.size, limit);
+    if (stats.isFile() && startsAsJson(descriptor)) return (0, import_node_fs.readFileSync)(descriptor, "utf8");
+    const bytes = (0, import_node_fs.readFileSync)(descriptor);
+    checkSize(path, bytes.length, limit);
+    return decode3(bytes);
   } catch (thrown) {
     if (!isSystemError(thrown)) throw thrown;
     const why = { ENOENT: "does not exist", EISDIR: "is a folder" }[thrown.code] ?? `cannot be read (${thrown.code})`;
@@ -58229,9 +58337,9 @@ var CONFIG_PATH = ".github/certgate.yml";
 function loadSettings(options) {
   const repository = findRepository((0, import_node_path2.resolve)(import_picomatch.default.scan(options["working-directory"][0] ?? ".").base));
   const usual = [CONFIG_PATH, ".github/certgate.yaml"].map((path) => (0, import_node_path2.join)(repository, path)).find(import_node_fs2.existsSync);
-  const file = options["config-file"] ?? usual;
-  const configPath = file ? repositoryPath(repository, (0, import_node_path2.resolve)(file)) : CONFIG_PATH;
-  const config = file ? parseConfig(configPath, readText(file, LIMITS.configBytes)) : {};
+  const file2 = options["config-file"] ?? usual;
+  const configPath = file2 ? repositoryPath(repository, (0, import_node_path2.resolve)(file2)) : CONFIG_PATH;
+  const config = file2 ? parseConfig(configPath, readText(file2, LIMITS.configBytes)) : {};
   return {
     options,
     config,
@@ -58245,8 +58353,8 @@ function loadSettings(options) {
     verifyTimeout: options["verify-timeout"] ?? config["verify-timeout"] ?? 10 * MINUTE
   };
 }
-function parseConfig(name, text3) {
-  return parseYaml(name, text3, configSchema);
+function parseConfig(name, text4) {
+  return parseYaml(name, text4, configSchema);
 }
 function findRepository(start) {
   for (let folder = start; folder !== (0, import_node_path2.dirname)(folder); folder = (0, import_node_path2.dirname)(folder)) {
@@ -58261,26 +58369,36 @@ function matchesPath(pattern, path) {
   return cleanPath(pattern) === path || import_picomatch.default.isMatch(path, cleanPath(pattern));
 }
 function entriesFor({ roots = [] }, path) {
-  return roots.filter((entry2) => matchesPath(entry2.path, path));
+  return roots.filter((entry3) => matchesPath(entry3.path, path));
+}
+function dataDirectoryOf(directory) {
+  return (0, import_node_path2.resolve)(directory, process.env.TF_DATA_DIR || ".terraform");
+}
+function selectedWorkspace(directory) {
+  return process.env.TF_WORKSPACE || readIfPresent((0, import_node_path2.join)(dataDirectoryOf(directory), "environment"))?.trim() || "default";
 }
 function rootsAt(directory, { options, config, repository }) {
   const path = repositoryPath(repository, directory);
   const entries = entriesFor(config, path);
-  const last = (key) => entries.findLast((entry2) => entry2[key] !== void 0)?.[key];
+  const last = (key) => entries.findLast((entry3) => entry3[key] !== void 0)?.[key];
   const configured = options["plan-json"] ? void 0 : last("workspaces");
   const workspaces = options.workspace ? [options.workspace] : configured?.length ? unique(configured) : [void 0];
+  const varFiles = options["var-file"].length > 0 ? options["var-file"] : last("var-files") ?? [];
+  const backend = options["backend-config"].length > 0 ? options["backend-config"] : last("backend-config") ?? [];
   return workspaces.map((workspace) => {
-    const expand2 = (given, fromFile = []) => (given.length > 0 ? given : fromFile).map((item) => item.replaceAll("{workspace}", workspace ?? "default"));
+    const name = workspace ?? selectedWorkspace(directory);
+    const expand2 = (items) => items.map((item2) => item2.replaceAll("{workspace}", name));
     return {
       path,
       directory,
       workspace,
       tool: options.tool ?? last("tool"),
-      varFiles: expand2(options["var-file"], last("var-files")),
-      backendConfig: expand2(options["backend-config"], last("backend-config")),
+      varFiles: expand2(varFiles),
+      backendConfig: expand2(backend),
+      reconfigure: backend.some((item2) => item2.includes("{workspace}")),
       owners: last("owners") ?? [],
-      endpoints: [...config.endpoints ?? [], ...entries.flatMap((entry2) => entry2.endpoints ?? [])].filter(
-        (endpoint3) => (endpoint3.workspace ?? workspace ?? "default") === (workspace ?? "default")
+      endpoints: [...config.endpoints ?? [], ...entries.flatMap((entry3) => entry3.endpoints ?? [])].filter(
+        (endpoint3) => (endpoint3.workspace ?? name) === name
       )
     };
   });
@@ -58288,7 +58406,7 @@ function rootsAt(directory, { options, config, repository }) {
 function policyFor(config, path) {
   return {
     severities: config.severities ?? {},
-    ignore: [...config.ignore ?? [], ...entriesFor(config, path).flatMap((entry2) => entry2.ignore ?? [])],
+    ignore: [...config.ignore ?? [], ...entriesFor(config, path).flatMap((entry3) => entry3.ignore ?? [])],
     waivers: (config.waivers ?? []).filter(({ root: root3 }) => root3 === void 0 || matchesPath(root3, path))
   };
 }
@@ -58396,21 +58514,21 @@ function textsAt(value2, paths = []) {
 }
 function isMarked(mirror, path = "") {
   const visit = (node, keys) => {
-    if (Array.isArray(node)) return node.some((item) => visit(item, keys));
+    if (Array.isArray(node)) return node.some((item2) => visit(item2, keys));
     if (!isRecord(node)) return node === true;
     const [key = "*", ...rest] = keys;
-    return key === "*" ? Object.values(node).some((item) => visit(item, rest)) : visit(node[key], rest);
+    return key === "*" ? Object.values(node).some((item2) => visit(item2, rest)) : visit(node[key], rest);
   };
   return visit(mirror, path ? keysOf(path) : []);
 }
 function eachText(value2, visit, key = "") {
   if (typeof value2 === "string") visit(value2, key);
-  else if (Array.isArray(value2)) for (const item of value2) eachText(item, visit, key);
+  else if (Array.isArray(value2)) for (const item2 of value2) eachText(item2, visit, key);
   else if (isRecord(value2)) for (const name in value2) eachText(value2[name], visit, name);
 }
 function allTexts(value2) {
   const texts3 = [];
-  eachText(value2, (text3) => texts3.push(text3));
+  eachText(value2, (text4) => texts3.push(text4));
   return texts3;
 }
 function isEmpty(value2) {
@@ -58421,152 +58539,21 @@ function overlaps(a, b) {
   return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
 }
 
-// src/plan/changes.ts
-function actionOf(resource) {
-  return resource?.change?.action ?? "no-op";
-}
-function isChanging(resource) {
-  return resource?.mode === "managed" && !["no-op", "read"].includes(actionOf(resource));
-}
-function isReplaced(resource) {
-  return ["delete-create", "create-delete", "create-forget"].includes(actionOf(resource));
-}
-function isCreated(resource) {
-  return actionOf(resource) === "create" || isReplaced(resource);
-}
-function isDestroyed(resource) {
-  return ["delete", "delete-create", "create-delete"].includes(actionOf(resource));
-}
-function isDestroyedFirst(resource) {
-  return ["delete", "delete-create"].includes(actionOf(resource));
-}
-function differences({ before, change }) {
-  return change?.after ? compare(before, change.after, change.unknown) : [];
-}
-function compare(before, after, unknown2, path = "") {
-  if (unknown2 === true) return [{ path, unknown: true, before, after: void 0 }];
-  if (before === after && !unknown2) return [];
-  const sides = [before, after, unknown2];
-  if (sides.some(Array.isArray)) {
-    const [was = [], will = [], marks = []] = sides.map((side) => Array.isArray(side) ? side : []);
-    const length = Math.max(was.length, will.length, marks.length);
-    return Array.from({ length }, (_, at) => compare(was[at], will[at], marks[at], path)).flat();
-  }
-  if (sides.some(isRecord)) {
-    const [was = {}, will = {}, marks = {}] = sides.map((side) => isRecord(side) ? side : {});
-    return Object.keys({ ...was, ...will, ...marks }).flatMap(
-      (key) => compare(was[key], will[key], marks[key], path ? `${path}.${key}` : key)
-    );
-  }
-  return isEmpty(before) && isEmpty(after) ? [] : [{ path, unknown: false, before, after }];
-}
-function changedPaths(resource) {
-  return unique(differences(resource).map(({ path }) => path));
-}
-function differencesAt(resource, paths) {
-  const plain = paths.map((path) => path.replace(/\.\*.*/, "").replaceAll("\\.", "."));
-  return differences(resource).filter(({ path }) => plain.some((wanted) => overlaps(path, wanted)));
-}
-function attributeOf(path) {
-  return path.split(".", 1)[0] ?? path;
-}
-
-// src/inventory/transition.ts
-function certificatePaths(spec) {
-  return [...spec.input ?? [], ...spec.references ?? []];
-}
-function inputChanges(resource, spec) {
-  return differencesAt(resource, spec.input ?? []).length > 0;
-}
-function isIssuing({ resource, spec }) {
-  if (spec.role !== "issuer" || !isChanging(resource) || resource.deposed) return false;
-  if (isCreated(resource)) return true;
-  const paths = [...spec.certificate ?? [], ...spec.renewal?.paths ?? []];
-  return actionOf(resource) === "update" && differencesAt(resource, paths).some(({ unknown: unknown2 }) => unknown2);
-}
-function getsNewCertificate(holder) {
-  const { resource, spec, now, next } = holder;
-  if (spec.role === "issuer") return isIssuing(holder);
-  if (!isChanging(resource) || !resource.change?.after) return false;
-  if (isUnknown(holder) || differencesAt(resource, [...spec.references ?? [], ...spec.revision ?? []]).length > 0)
-    return true;
-  return next.leaves.some((leaf) => !now.leaves.includes(leaf));
-}
-function isUnknown({ resource, spec, next }) {
-  const marked2 = (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path));
-  return spec.optional && next.leaves.length > 0 && !spec.references ? false : marked2(certificatePaths(spec));
-}
-function upstream(holder) {
-  return [...reachable([holder], ({ sources }) => sources.map(({ source }) => source))];
-}
-function downstream(holder) {
-  return [...reachable([holder], ({ consumers }) => consumers.map(({ consumer }) => consumer))];
-}
-function serves({ spec }) {
-  return spec.role === "binding" || spec.serves === true;
-}
-function exists({ resource, now }) {
-  return resource.before !== void 0 || now.leaves.length > 0;
-}
-function isDue({ standing }) {
-  return ["due", "expired", "revoked"].includes(standing.status);
-}
-function revokesOnDestroy({ spec, stored, standing }) {
-  return !["expired", "revoked"].includes(standing.status) && (spec.revocation?.applies(stored) ?? false);
-}
-
-// src/plan/address.ts
-var INSTANCE_KEY = /\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]/g;
-var STEP = /([^.[\]]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\])?/g;
-function stepsOf(address) {
-  return Array.from(address.matchAll(STEP), ([, name = "", key = ""]) => ({ name, key }));
-}
-function blockOf(address) {
-  return address.includes("[") ? address.replace(INSTANCE_KEY, "") : address;
-}
-function instanceKeys(address) {
-  return address.match(INSTANCE_KEY) ?? [];
-}
-function splitBlock(block) {
-  const local2 = block.split(".");
-  const modules = [];
-  while (local2[0] === "module" && local2.length > 2) modules.push(local2.splice(0, 2)[1] ?? "");
-  return { modules, local: local2 };
-}
-function matchesAddress(pattern, address) {
-  if (pattern === address) return true;
-  const wanted = stepsOf(pattern);
-  const steps = stepsOf(address);
-  if (wanted.length === 0) return false;
-  return wanted.every((step, at) => {
-    const actual = steps[at];
-    if (!actual || !matchesWildcards(step.name, actual.name)) return false;
-    return step.key === "" || matchesWildcards(step.key, actual.key);
-  });
-}
-function matchesWildcards(pattern, text3) {
-  const [first = "", ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === void 0) return pattern === text3;
-  if (!text3.startsWith(first)) return false;
-  let at = first.length;
-  for (const part of rest) {
-    const found = text3.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return text3.length - last.length >= at && text3.endsWith(last);
-}
-
 // src/providers/acme.ts
-function window2(settings, lifetime) {
+function daysWindow(settings, lifetime) {
   if (settings.flag("min_days_dynamic")) return lifetime / (lifetime <= 10 * DAY ? 2 : 3) + DAY;
   const days = settings.omits("min_days_remaining") ? 30 : settings.number("min_days_remaining") ?? 30;
   return days < 0 ? 0 : (days + 1) * DAY;
 }
+function suggestedTime(settings) {
+  return settings.flag("use_renewal_info") ? Date.parse(settings.text("renewal_info_window_selected") ?? "") : NaN;
+}
+function window2(settings, lifetime) {
+  const suggested = Date.parse(settings.text("certificate_not_after") ?? "") - suggestedTime(settings);
+  return Math.max(daysWindow(settings, lifetime), suggested || 0);
+}
 var acme = {
   name: "acme",
-  evidence: "source",
   resources: [
     {
       types: ["acme_certificate"],
@@ -58583,9 +58570,13 @@ var acme = {
       renewal: {
         window: window2,
         windowSetting: "min_days_remaining",
-        windowFault: (settings, renewAt) => settings.flag("use_renewal_info") && Date.parse(settings.text("renewal_info_window_selected") ?? "") > renewAt ? "The day-based check fires before the time that the CA suggests, and the apply then sleeps until that time." : void 0,
+        windowFault: (settings, renewAt) => suggestedTime(settings) > renewAt ? {
+          why: "It opens before the time that the CA suggests, and the apply then sleeps until that time.",
+          fix: "With `use_renewal_info`, lower `min_days_remaining` so that the CA decides first."
+        } : void 0,
         flagged: (values2, now) => values2.use_renewal_info === true && Date.parse(String(values2.renewal_info_window_selected)) <= now + Number(values2.renewal_info_max_sleep ?? 0) * SECOND,
-        automatic: (settings) => window2(settings, DAY) > 0 || settings.flag("use_renewal_info") === true,
+        automatic: (settings) => daysWindow(settings, DAY) > 0 || settings.flag("use_renewal_info") === true,
+        needsBytes: true,
         enable: "min_days_remaining = 30",
         paths: ["certificate_pem"],
         steering: ["min_days_remaining", "min_days_dynamic", "use_renewal_info"],
@@ -58618,6 +58609,7 @@ var acme = {
 var CREATE_FIRST = "lifecycle {\n  create_before_destroy = true\n}";
 var PREFIXED_NAME = {
   advice: "Use `name_prefix` in place of `name`, together with `create_before_destroy`.",
+  prefix: "name_prefix",
   hcl: `name_prefix = "web-"
 
 ${CREATE_FIRST}`
@@ -58629,11 +58621,12 @@ var CHANGING_NAME = {
 ${CREATE_FIRST}`
 };
 var SECOND_RESOURCE = {
-  advice: "Its name is fixed, so `create_before_destroy` cannot work. Add the new certificate under another name, move its consumers, and remove the old one in a later apply."
+  advice: "Under a fixed name, `create_before_destroy` cannot work. Add the new certificate under another name, move its consumers, and remove the old one in a later apply."
 };
 var ONE_AT_A_TIME = {
   advice: "Only one can exist at a time, so `create_before_destroy` cannot work. Have the new certificate in place first, and switch at a time when a short gap is acceptable."
 };
+var SECOND_CERTIFICATE = "Issue the new certificate as a second resource, move every consumer, and remove the old one later.";
 
 // src/providers/aws.ts
 var acm = {
@@ -58644,12 +58637,11 @@ var acm = {
   ids: ["arn"],
   status: { path: "status", revoked: ["REVOKED"], failed: ["FAILED", "VALIDATION_TIMED_OUT"], expired: ["EXPIRED"] }
 };
-function acmDuration(text3 = "") {
-  return parse2(text3.startsWith("P") ? text3.slice(1).replace("M", "month") : text3) ?? void 0;
+function acmDuration(text4 = "") {
+  return parse2(text4.startsWith("P") ? text4.slice(1).replace("M", "month") : text4) ?? void 0;
 }
 var aws = {
   name: "aws",
-  evidence: "planned",
   passThrough: ["aws_acm_certificate_validation"],
   resources: [
     {
@@ -58713,7 +58705,7 @@ var aws = {
       renewal: { replaceable: true, createFirst: () => true },
       revocation: {
         applies: () => true,
-        advice: "Issue the new certificate as a second resource, move every consumer, and remove the old one later."
+        advice: SECOND_CERTIFICATE
       }
     },
     {
@@ -58726,8 +58718,7 @@ var aws = {
       types: ["aws_lb_listener_certificate", "aws_alb_listener_certificate"],
       role: "binding",
       references: ["certificate_arn"],
-      uniqueName: ["listener_arn", "certificate_arn"],
-      overlap: { advice: "Add `create_before_destroy` to it.", hcl: CREATE_FIRST }
+      uniqueName: ["listener_arn", "certificate_arn"]
     },
     { types: ["aws_elb"], role: "binding", optional: true, references: ["listener.ssl_certificate_id"] },
     {
@@ -58761,7 +58752,11 @@ var aws = {
 // src/providers/azurerm.ts
 var VERSIONLESS = "Use `versionless_secret_id`, so that the service follows the latest version.";
 var FRONT_DOOR_VERSION = "custom_https_configuration.azure_key_vault_certificate_secret_version";
-var API_HOSTS = ["gateway", "proxy", "management", "portal", "developer_portal", "scm"];
+var FRONT_DOOR_SECRET = [FRONT_DOOR_VERSION, "custom_https_configuration.azure_key_vault_certificate_secret_name"];
+var API_HOSTS = ["management", "portal", "developer_portal", "scm"];
+function versionless(since) {
+  return VERSIONLESS.replace(",", ` (azurerm ${since} or later),`);
+}
 function pointer(id) {
   const [, vault2, name = "", version2] = /^https:\/\/([^./]+)[^/]*\/(?:secrets|certificates)\/([^/]+)\/?([^/]+)?/i.exec(id) ?? [];
   return vault2 ? { id: `${vault2}/${name}`.toLowerCase(), version: version2 } : { id: id.toLowerCase() };
@@ -58778,10 +58773,10 @@ function frontDoorPointers(values2, path) {
   });
 }
 function autoRenewWindow(settings, lifetime) {
-  const action = "certificate_policy.lifetime_action";
-  if (settings.text(`${action}.action.action_type`) !== "AutoRenew") return void 0;
-  const days = Number(settings.text(`${action}.trigger.days_before_expiry`));
-  const percentage = Number(settings.text(`${action}.trigger.lifetime_percentage`));
+  const action = settings.list("certificate_policy.lifetime_action").find((one) => textsAt(one, ["action.action_type"]).includes("AutoRenew"));
+  if (!action) return void 0;
+  const days = Number(valuesAt(action, "trigger.days_before_expiry")[0]);
+  const percentage = Number(valuesAt(action, "trigger.lifetime_percentage")[0]);
   return days ? days * DAY : lifetime * (100 - (percentage || 80)) / 100;
 }
 var keyVaultCertificate = {
@@ -58809,21 +58804,21 @@ var frontDoor = {
   slow: {},
   unpin: "Leave out `azure_key_vault_certificate_secret_version` (azurerm 2.57.0 or later), or set it to the new version."
 };
-function apiHosts(prefix) {
-  const at = (name) => API_HOSTS.map((host) => `${prefix}${host}.${name}`);
+function apiHosts(blocks) {
+  const at = (name) => blocks.map((block) => `${block}.${name}`);
   return {
     optional: true,
     input: at("certificate"),
     password: at("certificate_password"),
     needsKey: "inside",
     names: at("host_name"),
+    expiry: at("expiry"),
     references: [...at("key_vault_certificate_id"), ...at("key_vault_id")],
     unpin: VERSIONLESS
   };
 }
 var azurerm = {
   name: "azurerm",
-  evidence: "planned",
   pointer,
   resources: [
     {
@@ -58832,21 +58827,24 @@ var azurerm = {
       role: "store",
       input: ["certificate.contents"],
       password: ["certificate.password"],
-      needsKey: "inside-pkcs8"
+      needsKey: "inside-pkcs8",
+      expiryIsLive: true
     },
     {
       ...keyVaultCertificate,
       kind: { label: "issued by Key Vault", when: () => true },
       role: "issuer",
       names: ["certificate_policy.x509_certificate_properties.subject_alternative_names.dns_names"],
-      serviceWindow: autoRenewWindow
+      serviceWindow: autoRenewWindow,
+      reissuedBy: (path) => /^certificate_policy\.(?!lifetime_action)/.test(path)
     },
     {
       types: ["azurerm_nginx_certificate"],
       role: "binding",
       references: ["key_vault_secret_id"],
       uniqueName: ["name", "nginx_deployment_id"],
-      overlap: { advice: "Upgrade azurerm to 3.61.0 or later, which updates it in place." },
+      overlap: SECOND_RESOURCE,
+      inPlaceFrom: "3.61.0",
       needlessReplacements: [
         {
           paths: ["key_vault_secret_id", "key_virtual_path", "certificate_virtual_path"],
@@ -58854,13 +58852,13 @@ var azurerm = {
           evident: true
         }
       ],
-      unpin: `${VERSIONLESS} That needs azurerm 3.59.0 or later.`
+      unpin: versionless("3.59.0")
     },
     {
       ...frontDoor,
       types: ["azurerm_frontdoor"],
       names: ["frontend_endpoint.host_name"],
-      references: [`frontend_endpoint.${FRONT_DOOR_VERSION}`],
+      references: FRONT_DOOR_SECRET.map((path) => `frontend_endpoint.${path}`),
       point: (values2) => frontDoorPointers(values2, "frontend_endpoint.custom_https_configuration"),
       slow: { each: "frontend_endpoint" },
       ignoredUpdates: [{ paths: [`frontend_endpoint.${FRONT_DOOR_VERSION}`], fixedIn: "2.20.0" }]
@@ -58868,7 +58866,7 @@ var azurerm = {
     {
       ...frontDoor,
       types: ["azurerm_frontdoor_custom_https_configuration"],
-      references: [FRONT_DOOR_VERSION, "custom_https_configuration.azure_key_vault_certificate_secret_name"],
+      references: FRONT_DOOR_SECRET,
       point: (values2) => frontDoorPointers(values2, "custom_https_configuration")
     },
     {
@@ -58904,7 +58902,7 @@ var azurerm = {
       references: ["key_vault_secret_id"],
       uniqueName: ["name", "resource_group_name"],
       overlap: CHANGING_NAME,
-      unpin: `${VERSIONLESS} That needs azurerm 4.4.0 or later.`
+      unpin: versionless("4.4.0")
     },
     {
       types: ["azurerm_app_service_managed_certificate"],
@@ -58961,14 +58959,17 @@ var azurerm = {
       unpin: VERSIONLESS
     },
     {
-      ...apiHosts(""),
+      ...apiHosts(["gateway", ...API_HOSTS]),
       types: ["azurerm_api_management_custom_domain"],
       role: "binding",
-      expiry: API_HOSTS.map((host) => `${host}.expiry`),
       uniqueName: ["api_management_id"],
       overlap: ONE_AT_A_TIME
     },
-    { ...apiHosts("hostname_configuration."), types: ["azurerm_api_management"], role: "binding" },
+    {
+      ...apiHosts(["proxy", ...API_HOSTS].map((host) => `hostname_configuration.${host}`)),
+      types: ["azurerm_api_management"],
+      role: "binding"
+    },
     {
       types: ["azurerm_container_app_environment_certificate"],
       role: "store",
@@ -58998,7 +58999,6 @@ var azurerm = {
 // src/providers/cloudflare.ts
 var cloudflare = {
   name: "cloudflare",
-  evidence: "source",
   resources: [
     {
       types: ["cloudflare_origin_ca_certificate"],
@@ -59007,10 +59007,12 @@ var cloudflare = {
       request: ["csr"],
       names: ["hostnames"],
       expiry: ["expires_on"],
+      unread: ["csr", "requested_validity"],
       renewal: {
         // Version 5 has no such argument, and so no renewal.
         window: (settings) => (settings.number("min_days_for_renewal") ?? 0) * DAY,
         windowSetting: "min_days_for_renewal",
+        renewsAtEnd: (settings) => settings.has("min_days_for_renewal"),
         paths: ["expires_on"],
         steering: ["min_days_for_renewal"],
         hold: () => ({ attributes: { min_days_for_renewal: 0 } }),
@@ -59019,7 +59021,7 @@ var cloudflare = {
       },
       revocation: {
         applies: () => true,
-        advice: "Add `create_before_destroy`, and have every consumer in this root update in place."
+        advice: SECOND_CERTIFICATE
       }
     },
     {
@@ -59030,6 +59032,7 @@ var cloudflare = {
       input: ["certificate", "custom_ssl_options.certificate"],
       key: ["private_key", "custom_ssl_options.private_key"],
       needsKey: "beside",
+      findsChain: true,
       names: ["hosts"],
       expiry: ["expires_on"],
       status: { path: "status", expired: ["expired"] },
@@ -59043,7 +59046,9 @@ var cloudflare = {
 
 // src/providers/google.ts
 var VALIDITY = "certificate_description.subject_description";
+var abandoned = (settings) => settings.text("deletion_policy") === "ABANDON";
 var managed = {
+  abandoned,
   role: "issuer",
   names: ["managed.domains"],
   serviceWindow: () => 30 * DAY,
@@ -59054,9 +59059,14 @@ var managed = {
     advice: "Add the new certificate under another name, attach both, and remove the old one once the new one is ACTIVE."
   }
 };
+var proxy = {
+  role: "binding",
+  optional: true,
+  uniqueName: ["name"],
+  overlap: { advice: "Give the new proxy another name, together with `create_before_destroy`.", hcl: CREATE_FIRST }
+};
 var google = {
   name: "google",
-  evidence: "schema",
   // A self link ends in the id, and a project may be given by its name or its number.
   pointer: (id) => ({ id: id.replace(/^.*\bprojects\/[^/]+\//, "") }),
   resources: [
@@ -59069,7 +59079,8 @@ var google = {
       expiry: ["expire_time"],
       ids: ["self_link", "id", "name"],
       uniqueName: ["name"],
-      overlap: PREFIXED_NAME
+      overlap: PREFIXED_NAME,
+      abandoned
     },
     {
       ...managed,
@@ -59095,10 +59106,9 @@ var google = {
       needsKey: "beside",
       ids: ["id"],
       uniqueName: ["name"],
-      overlap: {
-        ...CHANGING_NAME,
-        advice: `Upgrade google to 7.41.0 or later, which updates it in place. Or: ${CHANGING_NAME.advice}`
-      }
+      overlap: CHANGING_NAME,
+      inPlaceFrom: "7.41.0",
+      abandoned
     },
     {
       types: ["google_privateca_certificate"],
@@ -59113,22 +59123,16 @@ var google = {
       uniqueName: ["name", "pool", "location"],
       overlap: CHANGING_NAME,
       revocation: {
-        applies: (settings) => settings.text("deletion_policy") !== "ABANDON",
+        applies: (settings) => !abandoned(settings),
         advice: 'Set `deletion_policy = "ABANDON"` (google 7.33.0 or later) and apply that alone first.'
       }
     },
     {
-      types: [
-        "google_compute_target_https_proxy",
-        "google_compute_region_target_https_proxy",
-        "google_compute_target_ssl_proxy"
-      ],
-      role: "binding",
-      optional: true,
-      references: ["ssl_certificates", "certificate_manager_certificates"],
-      uniqueName: ["name"],
-      overlap: CHANGING_NAME
+      types: ["google_compute_target_https_proxy", "google_compute_region_target_https_proxy"],
+      ...proxy,
+      references: ["ssl_certificates", "certificate_manager_certificates"]
     },
+    { ...proxy, types: ["google_compute_target_ssl_proxy"], references: ["ssl_certificates"] },
     {
       types: ["google_certificate_manager_certificate_map_entry"],
       role: "binding",
@@ -59157,7 +59161,6 @@ ${CREATE_FIRST}`
 };
 var kubernetes = {
   name: "kubernetes",
-  evidence: "schema",
   resources: [
     {
       ...secret,
@@ -59172,26 +59175,26 @@ var kubernetes = {
 };
 
 // src/providers/local.ts
+var file = {
+  role: "store",
+  serves: true,
+  optional: true,
+  uniqueName: ["filename"],
+  overlap: {
+    advice: "A file is always missing while it is rewritten. Do not add `create_before_destroy`: with a fixed `filename`, that deletes the new file."
+  }
+};
 var local = {
   name: "local",
-  evidence: "run",
   resources: [
-    {
-      types: ["local_file", "local_sensitive_file"],
-      role: "store",
-      serves: true,
-      optional: true,
-      input: ["content", "content_base64", "sensitive_content"],
-      uniqueName: ["filename"],
-      overlap: {
-        advice: "With a fixed `filename`, `create_before_destroy` deletes the new file. Leave it out, and let certgate `renew` issue first: the file is then missing only while it is rewritten."
-      }
-    }
+    { ...file, types: ["local_file"], input: ["content", "content_base64", "sensitive_content"] },
+    { ...file, types: ["local_sensitive_file"], input: ["content", "content_base64"] }
   ]
 };
 
 // src/providers/tls.ts
 var NAMES = ["subject.common_name", "dns_names", "ip_addresses"];
+var vanishesWhenDue = (settings) => settings.since("2.1.0") === false;
 var certificate = {
   role: "issuer",
   stateOnly: true,
@@ -59202,11 +59205,13 @@ var certificate = {
     window: (settings) => (settings.number("early_renewal_hours") ?? 0) * HOUR,
     windowSetting: "early_renewal_hours",
     flagged: (values2) => values2.ready_for_renewal === true,
+    renewsAtEnd: () => true,
     enable: "early_renewal_hours = 720",
     paths: ["ready_for_renewal"],
     steering: ["early_renewal_hours"],
-    vanishesWhenDue: (settings) => settings.since("2.1.0") === false,
-    hold: () => ({ attributes: { early_renewal_hours: 0 } }),
+    vanishesWhenDue,
+    // A refresh that drops it goes by the window in the state, which no override reaches.
+    hold: (settings) => vanishesWhenDue(settings) ? { withoutRefresh: true } : { attributes: { early_renewal_hours: 0 } },
     replaceable: true,
     createFirst: () => true
   },
@@ -59214,7 +59219,6 @@ var certificate = {
 };
 var tls = {
   name: "tls",
-  evidence: "run",
   resources: [
     { ...certificate, types: ["tls_self_signed_cert"], key: ["private_key_pem"], names: NAMES },
     { ...certificate, types: ["tls_locally_signed_cert"], chain: ["ca_cert_pem"], request: ["cert_request_pem"] }
@@ -59237,10 +59241,12 @@ var renewal = {
   replaceable: true,
   createFirst: () => true
 };
-var revocation = {
-  applies: (settings) => settings.flag("revoke") === true || settings.flag("revoke_with_key") === true,
-  advice: "Set `revoke = false` and apply that alone first, or give every consumer an in-place update."
-};
+function revokedBy(...flags) {
+  return {
+    applies: (settings) => flags.some((flag3) => settings.flag(flag3)),
+    advice: `Turn off ${flags.map(code).join(" and ")}, and apply that alone first.`
+  };
+}
 var issuer = {
   role: "issuer",
   certificate: ["certificate"],
@@ -59250,17 +59256,15 @@ var issuer = {
 };
 var vault = {
   name: "vault",
-  evidence: "run",
   resources: [
     {
       ...issuer,
       types: ["vault_pki_secret_backend_cert"],
       stateOnly: true,
       key: ["private_key"],
-      password: ["pkcs12_password"],
       expiry: ["expiration"],
       renewal,
-      revocation,
+      revocation: revokedBy("revoke", "revoke_with_key"),
       ignoredUpdates: [
         {
           paths: ["ttl", "not_after", "issuer_ref"],
@@ -59276,14 +59280,14 @@ var vault = {
       expiry: ["expiration"],
       renewal
     },
-    { ...issuer, types: ["vault_pki_secret_backend_root_cert"], isAuthority: true },
+    { ...issuer, types: ["vault_pki_secret_backend_root_cert"], isAuthority: true, chain: ["issuing_ca"] },
     {
       ...issuer,
       types: ["vault_pki_secret_backend_root_sign_intermediate"],
       stateOnly: true,
       isAuthority: true,
       bundle: ["certificate_bundle"],
-      revocation
+      revocation: revokedBy("revoke")
     },
     {
       types: ["vault_pki_secret_backend_intermediate_set_signed"],
@@ -59306,7 +59310,6 @@ var hasFlag = (settings) => settings.since("0.21.0") ?? settings.has("renew_requ
 var retires = (settings) => settings.since("0.18.0") !== false && String(settings.provider("skip_retirement")) !== "true";
 var venafi = {
   name: "venafi",
-  evidence: "source",
   resources: [
     {
       types: ["venafi_certificate"],
@@ -59357,6 +59360,9 @@ function listingsOf(type) {
 var PASS_THROUGH = new Set(PROVIDERS.flatMap((provider) => provider.passThrough ?? []));
 var REQUESTS = new Map(PROVIDERS.flatMap((provider) => provider.requests ?? []).map((one) => [one.type, one]));
 var ACCOUNTS = new Map(PROVIDERS.flatMap((provider) => provider.accounts ?? []).map((one) => [one.type, one]));
+function isAuthorityType(type) {
+  return type.endsWith("_certificate_authority");
+}
 function isUtility(type) {
   return /^(?:terraform_data|null_resource|(?:random|time|tls|pkcs12)_.*)$/.test(type);
 }
@@ -59436,8 +59442,11 @@ var LayeredSettings = class {
     return Number.isFinite(value2) ? value2 : void 0;
   }
   flag(attribute) {
-    const text3 = this.text(attribute);
-    return text3 === void 0 ? void 0 : text3 === "true";
+    const text4 = this.text(attribute);
+    return text4 === void 0 ? void 0 : text4 === "true";
+  }
+  list(path) {
+    return valuesAt(currentValues(this.resource), path);
   }
   has(attribute) {
     return attribute in (currentValues(this.resource) ?? this.resource.change?.after ?? {});
@@ -59468,6 +59477,104 @@ function currentValues(resource) {
   return resource.before ?? resource.recorded;
 }
 
+// src/plan/changes.ts
+function actionOf(resource) {
+  return resource?.change?.action ?? "no-op";
+}
+function isChanging(resource) {
+  return resource?.mode === "managed" && !["no-op", "read"].includes(actionOf(resource));
+}
+function isReplaced(resource) {
+  return ["delete-create", "create-delete", "create-forget"].includes(actionOf(resource));
+}
+function isCreated(resource) {
+  return actionOf(resource) === "create" || isReplaced(resource);
+}
+function isDestroyed(resource) {
+  return ["delete", "delete-create", "create-delete"].includes(actionOf(resource));
+}
+function isDestroyedFirst(resource) {
+  return ["delete", "delete-create"].includes(actionOf(resource));
+}
+function differences({ before, change: change2 }) {
+  return change2?.after ? compare(before, change2.after, change2.unknown) : [];
+}
+function compare(before, after, unknown2, path = "") {
+  if (unknown2 === true) return [{ path, unknown: true, before, after: void 0 }];
+  if (before === after && !unknown2) return [];
+  const sides = [before, after, unknown2];
+  if (sides.some(Array.isArray)) {
+    const [was = [], will = [], marks = []] = sides.map((side) => Array.isArray(side) ? side : []);
+    const length = Math.max(was.length, will.length, marks.length);
+    return Array.from({ length }, (_, at) => compare(was[at], will[at], marks[at], path)).flat();
+  }
+  if (sides.some(isRecord)) {
+    const [was = {}, will = {}, marks = {}] = sides.map((side) => isRecord(side) ? side : {});
+    return Object.keys({ ...was, ...will, ...marks }).flatMap(
+      (key) => compare(was[key], will[key], marks[key], path ? `${path}.${key}` : key)
+    );
+  }
+  return isEmpty(before) && isEmpty(after) ? [] : [{ path, unknown: false, before, after }];
+}
+function changedPaths(resource) {
+  return unique(differences(resource).map(({ path }) => path));
+}
+function differencesAt(resource, paths) {
+  const plain2 = paths.map((path) => path.replace(/\.\*.*/, "").replaceAll("\\.", "."));
+  return differences(resource).filter(({ path }) => plain2.some((wanted) => overlaps(path, wanted)));
+}
+function attributeOf(path) {
+  return path.split(".", 1)[0] ?? path;
+}
+
+// src/inventory/transition.ts
+function certificatePaths(spec) {
+  return [...spec.input ?? [], ...spec.references ?? []];
+}
+function inputChanges(resource, spec) {
+  return differencesAt(resource, spec.input ?? []).length > 0;
+}
+function isIssuing({ resource, spec }) {
+  if (spec.role !== "issuer" || !isChanging(resource) || resource.deposed) return false;
+  if (isCreated(resource)) return true;
+  const paths = [...spec.certificate ?? [], ...spec.renewal?.paths ?? []];
+  return actionOf(resource) === "update" && differencesAt(resource, paths).some(({ unknown: unknown2 }) => unknown2);
+}
+function getsNewCertificate(holder) {
+  const { resource, spec, now, next } = holder;
+  if (spec.role === "issuer") return isIssuing(holder) || isReissuedByService(holder);
+  if (!isChanging(resource) || !resource.change?.after) return false;
+  if (isUnknown(holder) || differencesAt(resource, [...spec.references ?? [], ...spec.revision ?? []]).length > 0)
+    return true;
+  return next.leaves.some((leaf) => !now.leaves.includes(leaf));
+}
+function isReissuedByService({ resource, spec }) {
+  if (!spec.reissuedBy || actionOf(resource) !== "update") return false;
+  return changedPaths(resource).some((path) => spec.reissuedBy?.(path));
+}
+function isUnknown({ resource, spec, next }) {
+  const marked2 = (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path));
+  return spec.optional && next.leaves.length > 0 && !spec.references ? false : marked2(certificatePaths(spec));
+}
+function upstream(holder) {
+  return [...reachable([holder], ({ sources }) => sources.map(({ source }) => source))];
+}
+function downstream(holder) {
+  return [...reachable([holder], ({ consumers }) => consumers.map(({ consumer }) => consumer))];
+}
+function serves({ spec }) {
+  return spec.role === "binding" || spec.serves === true;
+}
+function exists({ resource, now }) {
+  return resource.before !== void 0 || now.leaves.length > 0;
+}
+function isDue({ standing }) {
+  return ["due", "expired", "revoked"].includes(standing.status);
+}
+function revokesOnDestroy({ spec, stored, standing }) {
+  return !["expired", "revoked"].includes(standing.status) && (spec.revocation?.applies(stored) ?? false);
+}
+
 // src/inventory/names.ts
 function namesOf(holder) {
   const own = ({ certificate: certificate3, next, resource, spec }) => {
@@ -59487,8 +59594,8 @@ function plannedNames({ resource, spec }, { plan: plan2, configuration }) {
   if (!unknownAt(spec.request)) return declaredNames(spec, resource.change?.after);
   const keys = instanceKeys(resource.address).join();
   for (const { block } of configuration.references(resource.block, spec.request).targets) {
-    const instances = plan2.resources.filter((one) => one.block === block && one.change?.after);
-    const request2 = instances.find((one) => instances.length === 1 || instanceKeys(one.address).join() === keys);
+    const instances = requestsIn(plan2).get(block);
+    const request2 = instances?.size === 1 ? [...instances.values()][0] : instances?.get(keys);
     const paths = REQUESTS.get(request2?.type ?? "")?.names;
     if (paths && !paths.some((path) => isMarked(request2?.change?.unknown, path))) {
       return unique([...declaredNames(spec, resource.change?.after), ...textsAt(request2?.change?.after, paths)]);
@@ -59496,14 +59603,169 @@ function plannedNames({ resource, spec }, { plan: plan2, configuration }) {
   }
   return void 0;
 }
-
-// src/inventory/renewable.ts
-function renewsByApply({ spec, settings, standing }) {
-  return spec.renewal?.automatic?.(settings) ?? standing.window !== void 0;
+var requestsOf = /* @__PURE__ */ new WeakMap();
+function requestsIn(plan2) {
+  const known = requestsOf.get(plan2);
+  if (known) return known;
+  const requests = plan2.resources.filter(({ type, change: change2 }) => REQUESTS.has(type) && change2?.after);
+  const found = /* @__PURE__ */ new Map();
+  for (const [block, instances] of groupBy(requests, (one) => one.block)) {
+    found.set(block, new Map(instances.map((one) => [instanceKeys(one.address).join(), one])));
+  }
+  requestsOf.set(plan2, found);
+  return found;
 }
-function isRenewable(holder) {
-  if (holder.spec.role !== "issuer" || !holder.spec.renewal) return false;
-  return holder.spec.renewal.replaceable === true || renewsByApply(holder) || isIssuing(holder);
+
+// src/rollout/hold.ts
+function holdOf({ spec, stored }) {
+  return spec.renewal?.hold?.(stored);
+}
+function holding(holders, options = {}) {
+  const holds = holders.map((holder) => ({ block: holder.resource.block, ...holdOf(holder) }));
+  return {
+    ...options,
+    withoutRefresh: options.withoutRefresh === true || holds.some(({ withoutRefresh }) => withoutRefresh),
+    overrides: [...options.overrides ?? [], ...holds.filter((hold) => hold.attributes ?? hold.ignoreChanges)]
+  };
+}
+function addressesOf(holders) {
+  return [...new Set(holders.map(({ resource }) => resource.address))];
+}
+function holdersAt(addresses, { byAddress, holders }) {
+  return addresses.flatMap(
+    (address) => byAddress.get(address) ?? holders.find(({ resource }) => resource.address === address) ?? []
+  );
+}
+function blocksOf(holders) {
+  return [...new Set(holders.map(({ resource }) => resource.block))];
+}
+function realDifferences(resource, { byAddress }) {
+  const renewal2 = byAddress.get(resource.address)?.spec.renewal;
+  const steering = [...renewal2?.steering ?? [], ...renewal2?.paths ?? []];
+  return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)));
+}
+function onlySteers(resource, inventory) {
+  const holder = inventory.byAddress.get(resource.id);
+  if (!holder?.spec.renewal || actionOf(resource) !== "update" || isIssuing(holder)) return false;
+  return realDifferences(resource, inventory).every(({ unknown: unknown2 }) => unknown2);
+}
+function realChanges(inventory) {
+  return inventory.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, inventory));
+}
+function keeps(inventory, address) {
+  const holder = inventory.byAddress.get(address);
+  return holder !== void 0 && ["no-op", "update"].includes(actionOf(holder.resource)) && !isIssuing(holder);
+}
+
+// src/rollout/progress.ts
+var Progress = class {
+  constructor(session) {
+    this.session = session;
+  }
+  session;
+  findings = [];
+  rollout = { headline: [], applied: [], notApplied: [], held: [], issued: [] };
+  /** The root as last seen. */
+  latest;
+  /** Whether the state was written since `latest` was taken. */
+  moved = false;
+  get dryRun() {
+    return this.session.assessor.settings.options["dry-run"];
+  }
+  /** Takes note of how the root is now. What a plan under a hold would change says nothing true, and is dropped. */
+  see({ plan: plan2 }, intent) {
+    const resources = plan2.resources.filter(({ before, recorded }) => before ?? recorded).map((resource) => ({ ...resource, change: void 0 }));
+    const byId = new Map(resources.map((resource) => [resource.id, resource]));
+    this.latest = this.session.assessor.inventory(
+      { ...plan2, kind: "state", partial: false, configuration: void 0, resources, byId },
+      intent
+    );
+    this.moved = false;
+  }
+  say(sentence2) {
+    if (!this.rollout.headline.includes(sentence2)) this.rollout.headline.push(sentence2);
+  }
+  expect(addresses) {
+    this.rollout.notApplied = unique([...this.rollout.notApplied, ...addresses]).filter(
+      (address) => !this.rollout.applied.includes(address)
+    );
+  }
+  /** Records the findings, and throws if one blocks and no glass is broken. */
+  gate(findings2) {
+    const isRestated = (old) => findings2.some(({ rule, address }) => rule === old.rule && address === old.address);
+    this.findings = [...this.findings.filter((old) => !isRestated(old)), ...findings2];
+    const blocking = findings2.filter(({ severity: severity2 }) => severity2 === "block");
+    if (blocking.length === 0) return;
+    this.rollout.breakGlass = this.session.assessor.settings.options["break-glass"];
+    if (this.rollout.breakGlass) return;
+    throw new CertgateError(
+      "blocked",
+      `Stopped by ${plural(blocking.length, "blocking finding")}: ${codeList(blocking.map(({ rule }) => rule))}.`,
+      "Mend each as it says, waive it in certgate.yml, or in an emergency give a reason as `break-glass`."
+    );
+  }
+  /** Records changes that came back after being applied, and throws unless they are waived. */
+  refuse(notConverging2) {
+    const findings2 = this.session.assessor.weigh(notConverging2);
+    this.findings.push(...findings2);
+    const stuck = findings2.filter(({ severity: severity2 }) => severity2 === "block").map(({ address }) => address);
+    if (stuck.length > 0)
+      throw new CertgateError(
+        "not-converging",
+        `A fresh plan still changes ${codeList(stuck)}.`,
+        "See the `not-converging` finding."
+      );
+  }
+  /** Applies the very file that was judged. */
+  async apply(purpose, planned, reason) {
+    const resources = realChanges(planned);
+    const changes = resources.map(({ address }) => address);
+    this.moved = true;
+    const { ok, errors, log: log3 } = await this.session.terraform.apply(purpose, planned.file);
+    const finished = (resource) => (actionOf(resource) === "delete" ? log3.destroyed : log3.written).has(resource.address) && !log3.failed.has(resource.address);
+    const done = resources.filter((resource) => ok || finished(resource)).map(({ address }) => address);
+    this.rollout.applied = unique([...this.rollout.applied.filter((address) => !changes.includes(address)), ...done]);
+    this.expect(changes);
+    if (!ok) throw this.session.terraform.failure(reason, `The apply (${purpose})`, errors);
+  }
+  /** After a failure: says first whether each certificate is still served, and how to go on. */
+  async explain(certificates, intent) {
+    const known = this.moved && !this.session.signal.aborted ? await this.session.state(intent).catch(() => void 0) : void 0;
+    if (known) this.see(known, intent);
+    const lines2 = certificates.filter(exists).slice(0, 10).map((holder) => servingLine(holder, this.moved ? void 0 : this.latest ?? intent));
+    this.rollout.headline = unique([...lines2, ...this.rollout.headline]);
+    this.rollout.retry = retryCommand(this.session);
+  }
+};
+function servingLine(before, state) {
+  const { certificate: certificate3, standing, resource } = before;
+  const names = codeList(namesOf(before), 2) || code(resource.address);
+  const left = standing.notAfter ? ` (${timeLeft(standing.notAfter, Date.now())})` : "";
+  if (!state)
+    return `The state could not be read again, so it is not known whether the old certificate for ${names}${left} is still served.`;
+  const bindings = [before, ...downstream(before)].filter((holder) => serves(holder) && exists(holder));
+  const now = (holder) => state.byAddress.get(holder.resource.address);
+  const lost2 = bindings.filter((holder) => !now(holder)?.resource.before);
+  if (lost2.length > 0)
+    return `The certificate for ${names} is NOT being served: ${codeList(lost2.map((holder) => holder.resource.address))} is gone.`;
+  const unchanged = (holder) => now(holder)?.certificate === holder.certificate && JSON.stringify(now(holder)?.now.pointers) === JSON.stringify(holder.now.pointers);
+  if (bindings.length === 0) {
+    return now(before)?.certificate === certificate3 ? `The old certificate for ${names}${left} is still in place.` : `The old certificate for ${names}${left} is no longer in the state.`;
+  }
+  if (bindings.every(unchanged)) return `The old certificate for ${names}${left} is still served.`;
+  const kept = bindings.filter(unchanged).map((holder) => holder.resource.address);
+  return kept.length > 0 ? `The old certificate for ${names}${left} is still served by ${codeList(kept)} only.` : `Every binding for ${names} has moved off the old certificate${left}.`;
+}
+function retryCommand({ assessor: { root: root3, settings } }) {
+  const { command, certificates } = settings.options;
+  const flags = [
+    ...root3.path === "." ? [] : [["working-directory", root3.path]],
+    ...root3.workspace ? [["workspace", root3.workspace]] : [],
+    ...root3.tool?.endsWith("tofu") ? [["tool", "tofu"]] : [],
+    ...root3.varFiles.map((file2) => ["var-file", file2]),
+    ...certificates.map((address) => ["certificates", address])
+  ];
+  return ["certgate", command, ...flags.map(([name = "", value2 = ""]) => `--${name} ${shellWord(value2)}`)].join(" ");
 }
 
 // src/inventory/standing.ts
@@ -59565,21 +59827,33 @@ function providerStatus({ spec }, values2) {
   if (failed.includes(word)) return { status: "revoked", providerStatus: "failed" };
   return expired.includes(word) ? { status: "expired", providerStatus: "expired" } : void 0;
 }
+function isActive({ resource, spec: { status } }) {
+  return status !== void 0 && textsAt(resource.before, [status.path]).some((word) => status.active?.includes(word));
+}
 function dateAt(values2, paths = []) {
   const times = paths.flatMap((path) => valuesAt(values2, path)).map((value2) => typeof value2 === "number" ? value2 * SECOND : parseDate(String(value2))).filter((time2) => time2 > 0 && time2 < Date.UTC(1e4, 0));
   return times.length > 0 ? Math.min(...times) : void 0;
 }
-function parseDate(text3) {
-  const [, day, time2, zone = "Z"] = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?/.exec(text3) ?? [];
+function parseDate(text4) {
+  const [, day, time2, zone = "Z"] = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?/.exec(text4) ?? [];
   return day && time2 ? Date.parse(`${day}T${time2}${zone}`) : NaN;
+}
+
+// src/inventory/renewable.ts
+function renewsByApply({ spec, settings, standing }) {
+  return spec.renewal?.automatic?.(settings) ?? standing.window !== void 0;
+}
+function isRenewable(holder) {
+  if (holder.spec.role !== "issuer" || !holder.spec.renewal) return false;
+  return holder.spec.renewal.replaceable === true || renewsByApply(holder) || isIssuing(holder);
 }
 
 // src/rules/policy.ts
 function isIgnored(address, { ignore: ignore2 }) {
   return ignore2.some((pattern) => matchesAddress(pattern, address));
 }
-function applyPolicy(findings, policy, now) {
-  return findings.flatMap((finding2) => {
+function applyPolicy(findings2, policy, now) {
+  return findings2.flatMap((finding2) => {
     if (finding2.rule === "plan-errored") return [finding2];
     const severity2 = policy.severities[finding2.rule] ?? finding2.severity;
     if (severity2 === "off" || isIgnored(finding2.address, policy)) return [];
@@ -59628,26 +59902,37 @@ function theCertificate(holder, now) {
   const end = endOf(holder);
   return `the certificate${names.length > 0 ? ` for ${codeList(names, 2)}` : ""}${end ? ` (${timeLeft(end, now)})` : ""}`;
 }
-function sentence(text3) {
-  return text3.charAt(0).toUpperCase() + text3.slice(1);
+function sentence(text4) {
+  return text4.charAt(0).toUpperCase() + text4.slice(1);
 }
-function overlapFix({ spec }) {
-  if (spec.overlap) return { fix: spec.overlap.advice, hcl: spec.overlap.hcl };
+function overlapFix(holder) {
+  const { spec, settings } = holder;
+  if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
+    return { fix: `${upgradeTo(holder, spec.inPlaceFrom)}, which takes a new certificate in place.` };
+  }
+  const { overlap } = spec;
+  if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl };
   const caveat = spec.optional ? ", if two of them can exist at once" : "";
-  return { fix: `Add \`create_before_destroy\` to it${caveat}.`, hcl: CREATE_FIRST };
+  return { fix: `Add \`create_before_destroy\` to ${named(holder)}${caveat}.`, hcl: CREATE_FIRST };
 }
-function providerVersion({ provider, version: version2 }) {
-  return version2 ? `${provider?.name ?? "the provider"} ${version2}` : `this version of ${provider?.name ?? "the provider"}`;
+function providerName({ provider }) {
+  return provider?.name ?? "the provider";
+}
+function upgradeTo(holder, version2) {
+  return `Upgrade ${providerName(holder)} to ${version2} or later`;
+}
+function providerVersion(holder) {
+  return holder.version ? `${providerName(holder)} ${holder.version}` : `this version of ${providerName(holder)}`;
 }
 
 // src/rules/judge.ts
 var MOST_LISTED = 20;
 function runRules(rules, context3) {
-  const findings = Object.entries(rules).flatMap(
+  const findings2 = Object.entries(rules).flatMap(
     ([rule, check3]) => Array.from(check3(context3), (draft) => findingOf(rule, draft))
   );
   return [
-    ...new Map(findings.map((finding2) => [`${finding2.rule} ${finding2.address} ${finding2.message}`, finding2])).values()
+    ...new Map(findings2.map((finding2) => [`${finding2.rule} ${finding2.address} ${finding2.message}`, finding2])).values()
   ];
 }
 function findingOf(rule, { about, severity: severity2 = RULES[rule], ...texts3 }) {
@@ -59685,66 +59970,6 @@ function factsOf(holder) {
     renewable: isRenewable(holder),
     servedBy: unique(ends.map(({ resource }) => resource.address)).slice(0, MOST_LISTED)
   };
-}
-
-// src/rollout/hold.ts
-function holdOf({ spec, stored }) {
-  return spec.renewal?.hold?.(stored);
-}
-function holding(holders, options = {}) {
-  const holds = holders.map((holder) => ({ block: holder.resource.block, ...holdOf(holder) }));
-  return {
-    ...options,
-    withoutRefresh: options.withoutRefresh === true || holds.some(({ withoutRefresh }) => withoutRefresh),
-    overrides: [...options.overrides ?? [], ...holds.filter((hold) => hold.attributes ?? hold.ignoreChanges)]
-  };
-}
-function addressesOf(holders) {
-  return [...new Set(holders.map(({ resource }) => resource.address))];
-}
-function blocksOf(holders) {
-  return [...new Set(holders.map(({ resource }) => resource.block))];
-}
-function realDifferences(resource, { byAddress }) {
-  const renewal2 = byAddress.get(resource.address)?.spec.renewal;
-  const steering = [...renewal2?.steering ?? [], ...renewal2?.paths ?? []];
-  return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)));
-}
-function onlySteers(resource, inventory) {
-  const holder = inventory.byAddress.get(resource.id);
-  if (!holder?.spec.renewal || actionOf(resource) !== "update" || isIssuing(holder)) return false;
-  return realDifferences(resource, inventory).every(({ unknown: unknown2 }) => unknown2);
-}
-function realChanges(inventory) {
-  return inventory.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, inventory));
-}
-function keeps(inventory, address) {
-  const holder = inventory.byAddress.get(address);
-  return holder !== void 0 && ["no-op", "update"].includes(actionOf(holder.resource)) && !isIssuing(holder);
-}
-
-// src/rollout/convergence.ts
-function cameBack(fresh, applied) {
-  return applied.some((inventory) => {
-    const earlier = inventory.plan.byId.get(fresh.id);
-    if (!earlier?.change || actionOf(earlier) === "no-op") return false;
-    if (isCreated(fresh) && actionOf(fresh) === "create") return isCreated(earlier);
-    const wanted = realDifferences(fresh, inventory).filter(({ unknown: unknown2 }) => !unknown2);
-    const before = realDifferences(earlier, inventory);
-    const repeated = wanted.some(
-      ({ path, after }) => before.some((one) => one.path === path && (one.unknown || JSON.stringify(one.after) === JSON.stringify(after)))
-    );
-    return wanted.length > 0 ? repeated : isCreated(earlier) === isCreated(fresh);
-  });
-}
-function notConverging(resource, inventory) {
-  const forcing = resource.change?.forcedBy.length ? resource.change.forcedBy : changedPaths(resource);
-  const what = actionOf(resource) === "create" ? "wants to create it again" : `changes ${codeList(forcing.map(attributeOf)) || "it"} again`;
-  return findingOf("not-converging", {
-    about: inventory.byAddress.get(resource.address) ?? resource.address,
-    message: `${code(resource.address)} was applied, but a fresh plan ${what}. The change did not take, or something undoes it.`,
-    fix: "Find what sets it back: a service default, another tool, or a provider fault. Match the configuration to it, upgrade the provider, or use `ignore_changes`."
-  });
 }
 
 // src/x509/certificate.ts
@@ -59888,32 +60113,41 @@ function openWithForge(der, password) {
 var SIGNED_DATA = "2a864886f70d010702";
 var SHORTEST_CERTIFICATE = 200;
 var ENCODED_PEM = /LS0tLS1CRUdJTi|0tLS0tQkVHSU4|tLS0tLUJFR0lO/;
-var ENCODED_DER = /^\s*(?:MI[GHIA]|308[12])/;
-function mayHoldCertificate(text3) {
-  if (text3.length < SHORTEST_CERTIFICATE) return false;
-  return text3.includes("-----BEGIN ") || ENCODED_DER.test(text3) || ENCODED_PEM.test(text3);
+var ENCODED_DER = /^\s*(?:MI[GHIA]|308[0-2])/;
+var withoutKeys = /* @__PURE__ */ new Map();
+function mayHoldCertificate(text4) {
+  if (text4.length < SHORTEST_CERTIFICATE) return false;
+  return text4.includes("-----BEGIN ") || ENCODED_DER.test(text4) || ENCODED_PEM.test(text4);
 }
-function readPayload(text3, options = {}) {
-  if (ENCODED_DER.test(text3) && !text3.includes("-----")) {
-    const compact = text3.replace(/\s/g, "");
+function readPayload(text4, options = {}) {
+  const known = withoutKeys.get(text4);
+  if (known) return known;
+  const payload = readText2(text4, options);
+  if (text4.startsWith("-----BEGIN ") && payload.keys.length === 0) withoutKeys.set(text4, payload);
+  return payload;
+}
+function readText2(text4, options) {
+  if (ENCODED_DER.test(text4) && !text4.includes("-----")) {
+    const compact = text4.replace(/\s/g, "");
     return readDer(Buffer.from(compact, /^[\da-f]+$/i.test(compact) ? "hex" : "base64"), options);
   }
-  return merged([readPem(text3, options), ...encodedParts(text3).map((part) => readPem(part, options))]);
+  return merged([readPem(text4, options), ...encodedParts(text4).map((part) => readPem(part, options))]);
 }
 function merged(payloads) {
+  if (payloads.length === 1 && payloads[0] && payloads[0].certificates.length < 2) return payloads[0];
   return {
     certificates: unique(payloads.flatMap((payload) => payload.certificates)),
     keys: payloads.flatMap((payload) => payload.keys),
     fault: payloads.find((payload) => payload.fault)?.fault
   };
 }
-function encodedParts(text3) {
-  if (!ENCODED_PEM.test(text3) && text3.includes("-----BEGIN ")) return [];
-  const runs = /[^\w+/=\s]/.test(text3) ? text3.split(/[^A-Za-z\d+/=]+/) : [text3];
+function encodedParts(text4) {
+  if (!ENCODED_PEM.test(text4) && text4.includes("-----BEGIN ")) return [];
+  const runs = /[^\w+/=\s]/.test(text4) ? text4.split(/[^A-Za-z\d+/=]+/) : [text4];
   return runs.filter((run2) => run2.length >= 64).map((run2) => Buffer.from(run2, "base64").toString("latin1"));
 }
-function readPem(text3, options) {
-  const blocks = text3.split("-----BEGIN ").slice(1);
+function readPem(text4, options) {
+  const blocks = text4.split("-----BEGIN ").slice(1);
   return merged(blocks.map((block) => readPemBlock(block, options)));
 }
 function readPemBlock(block, options) {
@@ -59928,14 +60162,14 @@ function readPemBlock(block, options) {
 }
 function pemKey(label, body, { passwords = [] }) {
   const encrypted = label.startsWith("ENCRYPTED") || body.includes("ENCRYPTED");
-  const lines2 = body.includes("Proc-Type") ? body.trim() : body.replace(/\s/g, "").replace(/.{64}(?!$)/g, "$&\n");
-  const key = `-----BEGIN ${label}-----
-${lines2}
------END ${label}-----
-`;
   return {
     format: encrypted ? "encrypted" : label === "PRIVATE KEY" ? "pkcs8" : "traditional",
     open: lazy2(() => {
+      const lines2 = body.includes("Proc-Type") ? body.trim() : body.replace(/\s/g, "").replace(/.{64}(?!$)/g, "$&\n");
+      const key = `-----BEGIN ${label}-----
+${lines2}
+-----END ${label}-----
+`;
       for (const passphrase of [...passwords, ""]) {
         try {
           return (0, import_node_crypto3.createPrivateKey)({ key, passphrase });
@@ -59966,16 +60200,16 @@ function readDer(der, { passwords = [], whole = false }) {
 // src/inventory/contents.ts
 var NOTHING = { leaves: [], all: [], pointers: [] };
 function payloadsAt(values2, paths = [], spec, whole = false) {
-  const texts3 = paths.flatMap((path) => allTexts(valuesAt(values2, path))).filter((text3) => text3 !== "");
+  const texts3 = paths.flatMap((path) => allTexts(valuesAt(values2, path))).filter((text4) => text4 !== "");
   const candidates2 = spec.optional ? texts3.filter(mayHoldCertificate) : texts3;
   if (candidates2.length === 0) return [];
   const passwords = spec.password ? textsAt(values2, spec.password) : passwordsIn(values2);
-  return unique(candidates2).map((text3) => readPayload(text3, { passwords, whole }));
+  return unique(candidates2).map((text4) => readPayload(text4, { passwords, whole }));
 }
 function passwordsIn(values2) {
   const found = [];
-  eachText(values2, (text3, name) => {
-    if (/passw|passphrase/i.test(name)) found.push(text3);
+  eachText(values2, (text4, name) => {
+    if (/passw|passphrase/i.test(name)) found.push(text4);
   });
   return found.slice(0, 5);
 }
@@ -60020,10 +60254,1907 @@ function holdsBytes(value2) {
   return false;
 }
 
+// src/inventory/holders.ts
+function findHolders(sources) {
+  const kinds = [];
+  for (const resource of sources.plan.resources) {
+    const kind = resource.mode === "managed" ? kindOf(resource, sources.configuration) : void 0;
+    if (kind) kinds.push(kind);
+  }
+  const issuers = kinds.filter(({ spec }) => spec.role === "issuer").map((kind) => holderOf(kind, sources, /* @__PURE__ */ new Set()));
+  const issued = new Set(issuers.flatMap(({ now }) => now.leaves.map((leaf) => leaf.fingerprint)));
+  const others = kinds.filter(({ spec }) => spec.role !== "issuer").map((kind) => holderOf(kind, sources, issued));
+  return [
+    ...issuers,
+    ...others.filter(
+      (holder) => !holder.spec.optional || isOfInterest(holder, sources.configuration) || heldOne(holder, issued)
+    )
+  ];
+}
+function kindOf(resource, configuration) {
+  const listings2 = listingsOf(resource.type);
+  if (listings2.length > 0) {
+    const values2 = currentValues(resource) ?? resource.change?.after ?? {};
+    const listing = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
+    return listing && { resource, ...listing };
+  }
+  const spec = unlistedSpec(resource, configuration);
+  return spec && { resource, spec };
+}
+function unlistedSpec(resource, configuration) {
+  const { type, change: change2 } = resource;
+  const planned = isChanging(resource) ? attributesWithBytes(change2?.after) : [];
+  const found = attributesWithBytes(currentValues(resource)).concat(planned, awaitedAttributes(resource, configuration));
+  if (found.length === 0) return void 0;
+  const input = unique(found);
+  const block = configuration.blocks.get(resource.block);
+  const stateOnly = isUtility(type) && !block?.hasProvisioner;
+  const handedOver = !block || input.some((name) => configuration.isSet(resource.block, name));
+  const isAuthority2 = isAuthorityType(type);
+  return {
+    types: [type],
+    role: "store",
+    optional: true,
+    serves: handedOver && !stateOnly,
+    stateOnly,
+    isAuthority: isAuthority2,
+    input
+  };
+}
+function awaitedAttributes(resource, configuration) {
+  if (actionOf(resource) !== "delete-create" || isUtility(resource.type)) return [];
+  const isIssued = ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
+    ({ spec }) => spec.role === "issuer" && [...spec.certificate ?? [], ...spec.bundle ?? []].includes(attribute)
+  );
+  return (resource.change?.forcedBy ?? []).map(attributeOf).filter((name) => isMarked(resource.change?.unknown, name)).filter((name) => configuration.references(resource.block, [name]).targets.some(isIssued));
+}
+function holderOf({ resource, spec, provider }, sources, issued) {
+  const { configuration, versions, intent } = sources;
+  const version2 = versions.get(resource.provider.replace(/.*\//, "")) ?? versions.get(provider?.name ?? "");
+  const stored = storedSettings(resource, configuration, version2);
+  const values2 = spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before;
+  const now = readContents(values2, { spec, provider, issued, from: [spec.certificate, spec.input] });
+  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input];
+  return {
+    resource,
+    spec,
+    provider,
+    version: version2,
+    settings: intendedSettings(
+      intent?.plan.byId.get(resource.id) ?? resource,
+      intent?.configuration ?? configuration,
+      version2
+    ),
+    stored,
+    now,
+    next: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : now,
+    certificate: [...now.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    hasDeposed: false,
+    sources: [],
+    consumers: [],
+    standing: { status: "unknown", critical: false }
+  };
+}
+function isOfInterest({ resource, spec, provider, now, next }, configuration) {
+  if ([now, next].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true;
+  if (provider && spec.needsKey && (now.fault ?? next.fault)) return true;
+  if (textsAt(resource.before, spec.expiry).length > 0) return true;
+  const paths = certificatePaths(spec);
+  if (!paths.some((path) => isMarked(resource.change?.unknown, path))) return false;
+  return configuration.references(resource.block, paths).targets.some(
+    ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
+      (source) => source.spec.role !== "binding" && !source.spec.optional && carriesCertificate(source.spec, attribute)
+    )
+  );
+}
+function heldOne({ resource, spec, provider }, issued) {
+  if (resource.before) return false;
+  const { leaves, pointers } = readContents(resource.recorded, { spec, provider, issued, from: [spec.input] });
+  return leaves.length + pointers.length > 0;
+}
+function carriesCertificate(spec, attribute) {
+  if (spec.chain?.includes(attribute) || spec.key?.includes(attribute)) return false;
+  if (spec.optional || spec.ids) return true;
+  return [...spec.certificate ?? [], ...spec.input ?? [], ...spec.bundle ?? []].includes(attribute);
+}
+
+// src/inventory/links.ts
+var MOST_GUESSED = 8;
+function idsOf({ resource, spec, provider }) {
+  if (!resource.before) return [];
+  return [...pointersAt(resource.before, spec.ids, provider), ...spec.identify?.(resource.before) ?? []];
+}
+function referencesThrough(configuration, block, paths) {
+  const first = configuration.references(block, paths);
+  const found = { ...first, targets: [...first.targets] };
+  const passed = /* @__PURE__ */ new Set();
+  for (const target of found.targets) {
+    const between = configuration.blocks.get(target.block);
+    if (!between || passed.has(target.block) || between.mode !== "data" && !PASS_THROUGH.has(between.type)) continue;
+    passed.add(target.block);
+    const further = configuration.references(target.block, Object.keys(between.json.expressions ?? {}));
+    found.targets.push(...further.targets);
+    found.opaque ||= further.opaque;
+    found.external ||= further.external || between.mode === "data";
+  }
+  return found;
+}
+var Linker = class {
+  constructor(holders, byBlock, configuration) {
+    this.holders = holders;
+    this.byBlock = byBlock;
+    this.configuration = configuration;
+    for (const holder of holders) {
+      const { resource, spec, certificate: certificate3 } = holder;
+      for (const id of unique(idsOf(holder).map((pointer2) => pointer2.id))) append(this.byPointer, id, holder);
+      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join("")}`, holder);
+      if (spec.role !== "issuer" || !certificate3) continue;
+      append(this.byFingerprint, certificate3.fingerprint, holder);
+      append(this.byName, identityOf(certificate3), holder);
+    }
+  }
+  holders;
+  byBlock;
+  configuration;
+  byFingerprint = /* @__PURE__ */ new Map();
+  byPointer = /* @__PURE__ */ new Map();
+  byName = /* @__PURE__ */ new Map();
+  byKeys = /* @__PURE__ */ new Map();
+  references = /* @__PURE__ */ new Map();
+  linkAll() {
+    for (const consumer of this.holders) {
+      if (consumer.spec.role === "issuer") continue;
+      const references = this.referencesOf(consumer);
+      const sources = /* @__PURE__ */ new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)]);
+      const referred = new Set(references.targets.flatMap((target) => this.instancesOf(target, consumer, sources)));
+      for (const source of /* @__PURE__ */ new Set([...sources, ...referred])) {
+        if (source === consumer || source.resource.address === consumer.resource.address) continue;
+        const link = this.describe(source, consumer, referred.has(source) && !references.opaque && !references.external);
+        source.consumers.push(link);
+        consumer.sources.push(link);
+      }
+    }
+  }
+  referencesOf({ resource, spec }) {
+    const paths = certificatePaths(spec);
+    return remembered(
+      this.references,
+      `${resource.block} ${paths.join()}`,
+      () => referencesThrough(this.configuration, resource.block, paths)
+    );
+  }
+  byValue({ now, next }) {
+    return unique([now, next]).flatMap(({ leaves, pointers }) => [
+      ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
+      ...pointers.flatMap((pointer2) => this.byPointer.get(pointer2.id) ?? [])
+    ]);
+  }
+  /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
+  byOlderCopy(consumer, { targets }) {
+    const dependsOn = (block) => consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block);
+    return this.orphans(consumer).flatMap(
+      (leaf) => (this.byName.get(identityOf(leaf)) ?? []).filter(({ resource }) => dependsOn(resource.block)).slice(0, MOST_GUESSED)
+    );
+  }
+  orphans({ now }) {
+    return now.leaves.filter(
+      (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true
+    );
+  }
+  instancesOf({ block, key, attribute }, consumer, known) {
+    const all = this.byBlock.get(block) ?? [];
+    const spec = all[0]?.spec;
+    if (!spec || spec.role === "binding") return [];
+    const matched = [...known].filter(({ resource }) => resource.block === block);
+    const successors = (found) => found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join("")}`) ?? []);
+    if (attribute && !carriesCertificate(spec, attribute)) return [];
+    if (matched.length > 0 && !key) return successors(matched);
+    if (!attribute && consumer.now.leaves.length > 0 && this.orphans(consumer).length === 0) return [];
+    if (all.length === 1) return all;
+    const keys = instanceKeys(consumer.resource.address);
+    for (let length = keys.length; length >= 0; length--) {
+      const found = this.byKeys.get(`${block} ${keys.slice(0, length).join("")}${key}`);
+      if (found) return found;
+    }
+    return all.length <= MOST_GUESSED && consumer.now.leaves.length === 0 ? all : [];
+  }
+  describe(source, consumer, onlyFromReferences) {
+    const ids = consumer.now.pointers.length > 0 ? idsOf(source) : [];
+    const pointers = consumer.now.pointers.filter((pointer2) => ids.some(({ id }) => id === pointer2.id));
+    const newest = source.certificate;
+    const hasCopy = newest !== void 0 && consumer.now.all.includes(newest);
+    const link = {
+      source,
+      consumer,
+      holds: hasCopy || pointers.length > 0,
+      pinned: pointers.some(({ version: version2 }) => version2)
+    };
+    if (source.resource.deposed || consumer.resource.deposed || !source.resource.before)
+      return { ...link, stale: false };
+    if (pointers.length > 0) {
+      const behind = ({ id, version: version2 }) => ids.some((own) => own.id === id && own.version && version2 && own.version !== version2);
+      return { ...link, stale: pointers.every(behind) };
+    }
+    const lost2 = consumer.now.pointers.filter(
+      ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true
+    );
+    if (onlyFromReferences && ids.length > 0 && lost2.length > 0) return { ...link, stale: true };
+    const older = (leaf) => newest !== void 0 && leaf.notBefore <= newest.notBefore && (identityOf(leaf) === identityOf(newest) || onlyFromReferences && leaf.isCa === newest.isCa);
+    return { ...link, stale: !hasCopy && this.orphans(consumer).some(older) };
+  }
+};
+function identityOf({ subject, names }) {
+  return subject || names.join();
+}
+
+// src/rules/name-collision.ts
+function* nameCollision({ holders, now }) {
+  for (const holder of holders.filter(collides)) {
+    yield {
+      about: holder,
+      message: `${named(holder)} is created first under the ${code(holder.spec.uniqueName?.[0] ?? "name")} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(holder, now)} is not replaced.`,
+      order: [`create ${named(holder)} under the same name`, "destroy the old one"],
+      ...overlapFix(holder)
+    };
+  }
+}
+function collides({ resource, spec }) {
+  if (!["create-delete", "create-forget"].includes(actionOf(resource)) || !spec.uniqueName) return false;
+  return textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0;
+}
+
+// src/rules/unbind-before-issue.ts
+function* unbindBeforeIssue({ holders, now }) {
+  for (const holder of holders) {
+    if (!isUnboundFirst(holder) || !awaitsCertificate(holder)) continue;
+    const issuer2 = upstream(holder).find(isIssuing);
+    const { fix, hcl } = overlapFix(holder);
+    yield {
+      about: holder,
+      message: `${named(holder)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(holder, now)}.`,
+      order: [
+        `destroy ${named(holder)}`,
+        `issue ${issuer2 ? named(issuer2) : "the certificate"}, which can fail`,
+        `create ${named(holder)}`
+      ],
+      fix: `Let certgate \`apply\` and \`renew\` run it, as they issue first. For a plain apply, changing the certificate alone does not help. ${fix}`,
+      hcl
+    };
+  }
+}
+function isUnboundFirst(holder) {
+  if (!serves(holder) || actionOf(holder.resource) !== "delete-create") return false;
+  return holder.provider ? holder.now.leaves.length + holder.now.pointers.length > 0 : getsNewCertificate(holder);
+}
+function awaitsCertificate(holder) {
+  if (!isUnknown(holder)) return false;
+  const sources = upstream(holder);
+  return sources.length === 0 || sources.some((source) => isIssuing(source) || lacksNewBytes(source));
+}
+function lacksNewBytes(store) {
+  return getsNewCertificate(store) && isUnknown(store) && store.next.leaves.length === 0;
+}
+
+// src/rules/delete-in-use.ts
+function* deleteInUse(context3) {
+  const doomed = context3.holders.filter(isDeleted);
+  const mentions = lazy2(() => mentionsOf(doomed, context3));
+  for (const holder of doomed) {
+    const first = goesFirst(holder);
+    const users = usersOf(holder, mentions().get(holder) ?? []);
+    const itself = holder.spec.alwaysInUse && actionOf(holder.resource) === "delete-create" && !awaitsCertificate(holder);
+    if (users.length === 0 && !itself) continue;
+    const who = itself ? "the service" : codeList(users.map(({ id }) => id));
+    yield {
+      about: holder,
+      message: `${named(holder)} is deleted while in use by ${who}. The delete hangs or fails, or ${theCertificate(holder, context3.now)} goes out of service.`,
+      order: first ? [`destroy ${named(holder)}`, `only then give ${who} another certificate`] : [`leave ${who} on the old certificate`, `destroy ${named(holder)}`],
+      ...fixFor(holder, first)
+    };
+  }
+}
+function isDeleted(holder) {
+  const { resource, spec, stored } = holder;
+  if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false;
+  return !collides(holder) && !spec.abandoned?.(stored);
+}
+function goesFirst({ resource }) {
+  return isDestroyedFirst(resource) && !resource.deposed;
+}
+function losesItsStore({ source, consumer, holds }) {
+  if (!holds || consumer.now.pointers.length === 0 || !isDeleted(source)) return false;
+  if (actionOf(consumer.resource) === "delete") return false;
+  return goesFirst(source) || !getsNewCertificate(consumer);
+}
+function usersOf(holder, mentions) {
+  const staying = mentions.filter((user) => goesFirst(holder) ? !isDestroyedFirst(user) : !isChanging(user));
+  return [...holder.consumers.filter(losesItsStore).map(({ consumer }) => consumer.resource), ...staying];
+}
+function fixFor(holder, first) {
+  if (!first) {
+    return {
+      fix: "Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`."
+    };
+  }
+  return actionOf(holder.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(holder);
+}
+function mentionsOf(doomed, { plan: plan2, byAddress }) {
+  const owners = /* @__PURE__ */ new Map();
+  for (const holder of doomed) {
+    for (const { id } of idsOf(holder)) if (isDistinctive(id)) owners.set(id, holder);
+  }
+  const found = /* @__PURE__ */ new Map();
+  const providers = unique([...owners.values()].map(({ provider }) => provider));
+  for (const resource of owners.size > 0 ? plan2.resources : []) {
+    if (resource.mode !== "managed" || byAddress.has(resource.address) || !isRemote(resource)) continue;
+    const used = /* @__PURE__ */ new Set();
+    eachText(resource.before, (text4) => {
+      if (!isDistinctive(text4)) return;
+      for (const word of text4.split(/[^\w:/.@+=-]+/)) {
+        for (const provider of providers) used.add(owners.get(provider?.pointer?.(word).id ?? word));
+      }
+    });
+    for (const holder of used) if (holder) append(found, holder, resource);
+  }
+  return found;
+}
+function isDistinctive(id) {
+  return id.length >= 20 && /[:/]/.test(id);
+}
+function isRemote({ type }) {
+  return !isUtility(type) && !PASS_THROUGH.has(type);
+}
+
+// src/rules/faults.ts
+function hasFault({ settings }, { from, fixedIn }) {
+  const started = from ? settings.since(from) : true;
+  const fixed = fixedIn ? settings.since(fixedIn) : false;
+  return started === void 0 || fixed === void 0 ? void 0 : started && !fixed;
+}
+function coversPath({ resource }, { paths }, path) {
+  return paths?.some((known) => overlaps(known, path)) ?? isEmpty(valuesAt(resource.before, path));
+}
+
+// src/rules/needless-replacement.ts
+function* needlessReplacement({ holders, now }) {
+  for (const holder of holders) {
+    const explanation = explanationOf(holder);
+    if (!explanation) continue;
+    const loss = lossOf(holder, theCertificate(holder, now));
+    yield {
+      about: holder,
+      severity: loss ? "block" : "warn",
+      message: `${named(holder)} is ${isReplaced(holder.resource) ? "replaced" : "reissued"} only because ${explanation.why}. ${sentence(loss ?? `${theCertificate(holder, now)} did not need it`)}.`,
+      order: isDestroyedFirst(holder.resource) ? [`destroy ${named(holder)}`, `create ${named(holder)}`] : void 0,
+      fix: explanation.fix,
+      hcl: explanation.hcl
+    };
+  }
+}
+function lossOf(holder, subject) {
+  const { spec, resource, certificate: certificate3 } = holder;
+  if (!isDestroyed(resource)) return void 0;
+  if (spec.keepsHistory) return `that purges ${subject}, with all its earlier versions`;
+  if (revokesOnDestroy(holder)) return `that revokes ${subject}`;
+  if (spec.role === "issuer" && certificate3?.isCa) return `${subject} is a CA, so everything that trusts it is affected`;
+  return serves(holder) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : void 0;
+}
+function explanationOf(holder) {
+  const { resource, spec } = holder;
+  if (resource.tainted || spec.renewal && isDue(holder)) return void 0;
+  const paths = isReplaced(resource) ? resource.change?.forcedBy ?? [] : [];
+  if (plansRenewal(holder) && onlyRenews(holder, paths)) {
+    return {
+      why: "its provider wrongly takes it for due",
+      fix: "Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA."
+    };
+  }
+  if (paths.length === 0 || !holder.provider) return void 0;
+  const causes = paths.map((path) => faultOn(holder, path) ?? harmlessChangeOn(holder, path, paths));
+  return causes.every((cause) => cause !== void 0) ? causes.find((cause) => !cause.hcl) ?? causes[0] : void 0;
+}
+function onlyRenews({ resource, spec }, forcedBy) {
+  if (forcedBy.length > 0) return forcedBy.every((path) => spec.renewal?.paths?.includes(path));
+  return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown: unknown2 }) => unknown2);
+}
+function faultOn(holder, path) {
+  const fault = holder.spec.needlessReplacements?.findLast(
+    (one) => coversPath(holder, one, path) && (hasFault(holder, one) ?? one.evident)
+  );
+  if (!fault?.fixedIn) return void 0;
+  return {
+    why: `${providerVersion(holder)} forces a replacement on ${codeList([path])}`,
+    fix: `${upgradeTo(holder, fault.fixedIn)}, which does not replace it for that.`
+  };
+}
+function harmlessChangeOn({ resource, spec }, path, all) {
+  const changes = differencesAt(resource, [path]);
+  if (changes.some(({ unknown: unknown2 }) => unknown2)) return void 0;
+  const attributes = [...new Set(all.map(attributeOf))];
+  const hcl = `lifecycle {
+  ignore_changes = [${attributes.join(", ")}]
+}`;
+  const wanted = valuesAt(resource.change?.after, path);
+  if ((resource.change?.importing || spec.unread?.includes(path)) && isEmpty(valuesAt(resource.before, path))) {
+    return { why: `the provider could not read ${codeList(attributes)} back`, fix: "Ignore the attribute.", hcl };
+  }
+  const drifted = resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path));
+  if (drifted && compare(valuesAt(resource.recorded, path), wanted).length === 0) {
+    const fix2 = "Make the configuration match what the service reports, or ignore the attribute.";
+    return { why: `${codeList(attributes)} drifted at the service`, fix: fix2, hcl };
+  }
+  if (changes.length === 0 && wanted.length > 0 && valuesAt(resource.before, path).length === 0) {
+    return {
+      why: `the provider has a default for ${codeList([path])} that the state lacks`,
+      fix: "Keep the earlier provider version until the next renewal, or accept one reissue. `ignore_changes` does not stop it."
+    };
+  }
+  if (!changes.every(isCosmetic) && !isReordered(valuesAt(resource.before, path), wanted)) return void 0;
+  const fix = "Write the value as the state has it, or ignore the attribute.";
+  return { why: `${codeList(attributes)} changed cosmetically (case, spacing, order or an empty default)`, fix, hcl };
+}
+function isCosmetic({ before, after }) {
+  if (typeof before !== "string" || typeof after !== "string") return false;
+  const [was, will] = [before.replace(/\s/g, ""), after.replace(/\s/g, "")];
+  return was === will || /^\/|^[\w*.-]+\.[a-z]+$/i.test(was) && was.toLowerCase() === will.toLowerCase();
+}
+function isReordered(before, after) {
+  const sorted = (items) => allTexts(items).sort().join("\n");
+  return before.length > 1 && before.every((item2) => typeof item2 === "string") && sorted(before) === sorted(after);
+}
+
+// src/rules/binding-gap.ts
+function* bindingGap({ holders, now }) {
+  for (const holder of holders) {
+    if (!isUnboundFirst(holder) || isWorse(holder)) continue;
+    yield {
+      about: holder,
+      message: `${named(holder)} is deleted and then recreated. In between, ${theCertificate(holder, now)} is not served there.`,
+      order: [`destroy ${named(holder)}`, `create ${named(holder)}`],
+      ...overlapFix(holder)
+    };
+  }
+}
+function isWorse(holder) {
+  if (holder.spec.alwaysInUse) return true;
+  return awaitsCertificate(holder) || holder.sources.some(losesItsStore) || explanationOf(holder) !== void 0;
+}
+
+// src/rules/renewal-advice.ts
+function renewalAdvice(holder) {
+  const { spec, provider, settings, standing } = holder;
+  const issuer2 = issuerOf(holder);
+  if (issuer2 && issuer2 !== holder) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer2)}.`;
+  if (!provider)
+    return "Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.";
+  if (!issuer2) return "Get a new certificate from its issuer, put it in the configuration, and apply.";
+  if (spec.serviceWindow?.(settings, standing.lifetime ?? 1)) {
+    return "The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.";
+  }
+  if (renewsByApply(holder) || spec.renewal?.replaceable)
+    return "Run certgate `renew`, which issues it before it touches a consumer.";
+  return spec.renewal?.enable ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.` : "Issue its successor as a second resource, move its consumers, and then remove it.";
+}
+
+// src/rules/certificate-due.ts
+function* certificateDue(context3) {
+  for (const holder of originals(context3)) {
+    const { status, critical, notAfter } = holder.standing;
+    if (status !== "due") continue;
+    const end = notAfter ? ` It ends on ${calendarDate(notAfter)}.` : "";
+    yield {
+      about: holder,
+      message: `${sentence(theCertificate(holder, context3.now))} is ${critical ? "critically close to its end" : "due for renewal"}.${end}`,
+      fix: renewalAdvice(holder)
+    };
+  }
+}
+
+// src/rules/certificate-expired.ts
+function* certificateExpired(context3) {
+  for (const holder of originals(context3)) {
+    const { status, providerStatus: providerStatus2 } = holder.standing;
+    if (status !== "expired" && status !== "revoked") continue;
+    const why = providerStatus2 ? `is ${providerStatus2}, its provider says` : "is past its end";
+    yield {
+      about: holder,
+      // The change under review may be the very one that mends it.
+      severity: context3.scanning ? "block" : "warn",
+      message: `${sentence(theCertificate(holder, context3.now))} ${why}. Clients will refuse it.`,
+      fix: renewalAdvice(holder)
+    };
+  }
+}
+
+// src/rules/missing.ts
+function missingBlocks(inventory, repeatedToo = false) {
+  const candidates2 = [...inventory.configuration.blocks.values()].filter(
+    (block) => block.mode === "managed" && (repeatedToo || !block.repeated) && isForCertificates(block, inventory)
+  );
+  if (candidates2.length === 0) return [];
+  const present = /* @__PURE__ */ new Set();
+  for (const { before, deposed, block } of inventory.plan.resources) if (before && !deposed) present.add(block);
+  return candidates2.filter(({ address }) => !present.has(address));
+}
+function isForCertificates({ address, type }, { configuration, byBlock }) {
+  const listings2 = listingsOf(type);
+  if (listings2.length === 0) return false;
+  if (listings2.every(({ spec }) => !spec.optional)) return true;
+  const paths = listings2.flatMap(({ spec }) => certificatePaths(spec));
+  return configuration.references(address, paths).targets.some(({ block, attribute }) => {
+    const source = byBlock.get(block)?.[0];
+    return source !== void 0 && carriesCertificate(source.spec, attribute);
+  });
+}
+
+// src/rules/uploads.ts
+var uploadsOf = /* @__PURE__ */ new WeakMap();
+function uploads({ holders }) {
+  const found = uploadsOf.get(holders) ?? holders.filter(isUploading).map(uploadOf);
+  uploadsOf.set(holders, found);
+  return found;
+}
+function isUploading({ resource, spec, provider }) {
+  if (!provider || !spec.input || !spec.needsKey || !isChanging(resource) || !resource.change?.after) return false;
+  return isCreated(resource) || differencesAt(resource, [...spec.input, ...spec.key ?? [], ...spec.chain ?? []]).length > 0;
+}
+function uploadOf(holder) {
+  const { resource, spec } = holder;
+  const read = (paths) => payloadsAt(resource.change?.after, paths, { ...spec, optional: false }, true);
+  return {
+    holder,
+    inputs: read(spec.input),
+    texts: textsAt(resource.change?.after, [...spec.input ?? [], ...spec.chain ?? []]),
+    chain: merged(read(spec.chain)),
+    key: merged(read(spec.key)),
+    unknownAt: (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path))
+  };
+}
+function issuerOutputs(holder, paths, { configuration }) {
+  const { targets, opaque, external } = referencesThrough(configuration, holder.resource.block, paths);
+  const outputs = targets.flatMap((target) => {
+    const spec = listingsOf(configuration.blocks.get(target.block)?.type ?? "")[0]?.spec;
+    return spec?.role === "issuer" && spec.certificate && target.attribute ? [{ ...target, spec }] : [];
+  });
+  return opaque || external || outputs.length === 0 || outputs.length < targets.length ? void 0 : outputs;
+}
+
+// src/rules/certificate-unreadable.ts
+var HASH = /^[\da-f]{40,128}$/i;
+function* certificateUnreadable(context3) {
+  for (const holder of originals(context3)) {
+    const draft = unreadable(holder);
+    if (draft) yield { about: holder, ...draft };
+  }
+  for (const upload of uploads(context3)) {
+    const fault = uploadFault(upload);
+    if (!fault) continue;
+    yield {
+      about: upload.holder,
+      message: `The new certificate of ${named(upload.holder)} cannot be checked: ${fault}.`,
+      fix: "Check the password, and that the value is the whole file (in base64, for PKCS#12) and not its path."
+    };
+  }
+  yield* unanswered(context3);
+  yield* emptyState(context3);
+}
+function unreadable(holder) {
+  const { spec, standing, now, sources } = holder;
+  if (spec.renewal?.needsBytes && now.leaves.length === 0) {
+    return {
+      message: `The state of ${named(holder)} has no readable certificate, so its provider cannot renew it.`,
+      fix: "Restore the state from before the failed renewal, or replace the resource."
+    };
+  }
+  if (standing.status !== "unknown") return void 0;
+  if (spec.revision && !now.fault && sources.length > 0) return void 0;
+  if (isActive(holder)) {
+    return {
+      severity: "notice",
+      message: `The service calls ${named(holder)} active, and does not say when it ends.`,
+      fix: "List its host under `endpoints` to watch it."
+    };
+  }
+  return {
+    message: `${named(holder)} should hold a certificate, but ${now.fault ?? "no expiry can be found in it"}.`,
+    fix: "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`."
+  };
+}
+function uploadFault({ holder, inputs, texts: texts3, unknownAt }) {
+  const fault = inputs.find((input) => input.fault)?.fault;
+  if (fault) return fault.includes("PKCS#12") && !unknownAt(holder.spec.password) ? fault : void 0;
+  const isNothing = inputs.some(({ certificates, keys }) => certificates.length + keys.length === 0);
+  const replacesOne = holder.now.leaves.length > 0 && !texts3.some((text4) => HASH.test(text4));
+  return isNothing && replacesOne ? "there is no certificate in it" : void 0;
+}
+function* emptyState(context3) {
+  if (context3.plan.kind !== "refresh" || context3.plan.resources.some(({ mode: mode3 }) => mode3 === "managed")) return;
+  for (const { address } of missingBlocks(context3, true)) {
+    yield {
+      about: address,
+      message: `${code(address)} is configured, but the state is empty.`,
+      fix: "Check the workspace and the backend configuration. If the root is new, apply it."
+    };
+  }
+}
+function* unanswered({ handshakes }) {
+  for (const { endpoint: endpoint3, fault } of handshakes) {
+    if (!fault) continue;
+    yield {
+      about: endpoint3,
+      message: `${code(endpoint3)} completed no TLS handshake (${fault}), so what it serves is unknown.`,
+      fix: "Check that the runner can reach it, or take it out of `endpoints`."
+    };
+  }
+}
+
+// src/rules/key-missing.ts
+function missingKey(upload, context3) {
+  return upload.holder.spec.needsKey === "beside" ? missingBeside(upload, context3) : missingInside(upload, context3);
+}
+function* keyMissing(context3) {
+  for (const upload of uploads(context3)) {
+    const { holder, inputs } = upload;
+    const draft = missingKey(upload, context3);
+    if (draft) yield { about: holder, ...draft };
+    if (holder.spec.needsKey === "inside-pkcs8" && inputs.some(({ keys }) => keys.some(({ format }) => format === "traditional" || format === "encrypted"))) {
+      yield {
+        about: holder,
+        severity: "warn",
+        message: `The key given to ${named(holder)} is not plain PKCS#8, the only PEM form that the service is documented to take.`,
+        fix: "Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`)."
+      };
+    }
+  }
+}
+function missingInside({ holder, inputs, unknownAt }, context3) {
+  const lead = `${named(holder)} is given ${theCertificate(holder, context3.now)} without its private key`;
+  if (inputs.some(({ certificates, keys }) => certificates.length > 0 && keys.length === 0)) {
+    return {
+      message: `${lead}, and the service will refuse it.`,
+      fix: "Give it the PKCS#12 file, or the certificate and its key together."
+    };
+  }
+  const outputs = unknownAt(holder.spec.input) ? issuerOutputs(holder, holder.spec.input ?? [], context3) : void 0;
+  const keyless = outputs?.every(
+    ({ spec, attribute, block }) => [...spec.certificate ?? [], ...spec.chain ?? []].includes(attribute) && !context3.byBlock.get(block)?.some(({ settings }) => settings.text("format")?.endsWith("bundle"))
+  );
+  const [first] = outputs ?? [];
+  if (!keyless || !outputs || !first) return void 0;
+  const whole = first.spec.bundle?.[0];
+  return {
+    message: `${lead}: ${codeList(outputs.map(({ attribute }) => attribute))} holds none. The service will refuse it.`,
+    fix: whole ? `Give it \`${whole}\`, which holds the certificate, its chain and its key.` : "Give it the certificate and its key together."
+  };
+}
+function missingBeside({ holder, inputs, key, unknownAt }, context3) {
+  const { resource, spec } = holder;
+  const paths = spec.key ?? [];
+  if (unknownAt(paths) || key.keys.length > 0 || !inputs.some(({ certificates }) => certificates.length > 0))
+    return void 0;
+  const after = resource.change?.after ?? {};
+  const writeOnly = Object.keys(after).some(
+    (name) => /_wo(?:_|$)/.test(name) && (after[name] ?? context3.configuration.isSet(resource.block, name))
+  );
+  const plainlyNone = textsAt(after, paths).length > 0 ? key.certificates.length > 0 : spec.serves;
+  if (writeOnly || !plainlyNone) return void 0;
+  return {
+    message: `${named(holder)} is given ${theCertificate(holder, context3.now)} without its private key.`,
+    fix: `Set ${codeList([paths[0]?.replace("\\", "") ?? "the key"])} to the key that the certificate was issued for.`
+  };
+}
+
+// src/rules/chain-broken.ts
+var JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /;
+function* chainBroken(context3) {
+  for (const upload of uploads(context3)) {
+    const { holder } = upload;
+    const fault = faultOf(upload);
+    if (fault) {
+      yield {
+        about: holder,
+        message: `What ${named(holder)} is given for ${theCertificate(holder, context3.now)} is broken: ${fault}.`,
+        fix: "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own."
+      };
+      continue;
+    }
+    const issuer2 = holder.spec.findsChain || missingKey(upload, context3) ? void 0 : shortOf(upload, context3);
+    if (issuer2) yield withoutIntermediate(holder, issuer2, context3);
+  }
+  yield* unusedChains(context3);
+}
+function withoutIntermediate(holder, { resource, spec }, { now }) {
+  return {
+    about: holder,
+    severity: "warn",
+    message: `${named(holder)} is given ${theCertificate(holder, now)} without its intermediate. Many clients will refuse it.`,
+    fix: `Add the chain, from ${code(`${resource.address}.${spec.chain?.at(-1) ?? ""}`)}.`
+  };
+}
+function faultOf({ holder, inputs, texts: texts3, chain }) {
+  if (texts3.some((text4) => JOINED_BLOCKS.test(text4))) return "two PEM blocks are joined with no line break";
+  for (const { certificates, keys, fault } of inputs) {
+    if (fault) return fault.includes("PKCS#12") ? void 0 : fault;
+    const [leaf] = leavesOf(certificates);
+    if (!leaf) return keys.length > 0 ? "it holds a key and no certificate" : void 0;
+    if (holder.spec.needsKey === "beside" && certificates[0] !== leaf) return "a CA stands before the leaf";
+    const given = [...certificates, ...chain.certificates].filter((one) => one !== leaf);
+    if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, holder)) {
+      return "no certificate of the chain signed the leaf";
+    }
+  }
+  return chain.fault;
+}
+function leadsTo(given, leaf, holder) {
+  if (pathAbove(leaf, given).length > 0) return true;
+  const known = upstream(holder).flatMap(({ now }) => now.all);
+  return pathAbove(leaf, [...given, ...known]).some((one) => given.includes(one));
+}
+function shortOf({ holder, inputs, chain, unknownAt }, context3) {
+  const { input = [], chain: chainPaths = [] } = holder.spec;
+  if (unknownAt(chainPaths) && !unknownAt(input)) return void 0;
+  const given = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates];
+  const outputs = unknownAt(input) ? issuerOutputs(holder, [...input, ...chainPaths], context3) : void 0;
+  return upstream(holder).find(({ resource, spec, certificate: certificate3, now }) => {
+    if (spec.role !== "issuer" || !spec.chain) return false;
+    const intermediates = certificate3 ? pathAbove(certificate3, now.all).filter((one) => !one.selfSigned) : [];
+    if (certificate3 && given.includes(certificate3)) return intermediates.some((one) => !given.includes(one));
+    if (!outputs || chain.certificates.length > 0) return false;
+    const onlyTheLeaf = outputs.every((one) => one.block === resource.block && !bringsChain(spec, one.attribute));
+    return onlyTheLeaf && (intermediates.length > 0 || spec.alwaysIntermediate);
+  });
+}
+function bringsChain({ chain = [], bundle = [] }, attribute) {
+  return attribute === "" || chain.includes(attribute) || bundle.includes(attribute);
+}
+function* unusedChains(context3) {
+  const { configuration } = context3;
+  const everyReference = lazy2(() => [
+    ...[...configuration.blocks.keys()].flatMap((block) => configuration.references(block).targets),
+    ...configuration.outputReferences()
+  ]);
+  for (const issuer2 of context3.holders.filter(({ spec }) => spec.alwaysIntermediate)) {
+    const short = issuer2.consumers.map(({ consumer }) => consumer).filter((one) => !one.spec.needsKey && serves(one) && getsNewCertificate(one) && one.next.all.length <= 1).filter((one) => issuerOutputs(one, one.spec.input ?? [], context3));
+    if (short.length === 0) continue;
+    const taken = everyReference().some(
+      ({ block, attribute }) => block === issuer2.resource.block && bringsChain(issuer2.spec, attribute)
+    );
+    if (!taken) yield* short.map((holder) => withoutIntermediate(holder, issuer2, context3));
+  }
+}
+
+// src/rules/chain-expires-first.ts
+var LEEWAY = HOUR;
+function* chainExpiresFirst(context3) {
+  const { holders, now } = context3;
+  const own = holders.filter(({ certificate: certificate3, resource }) => certificate3?.isCa && !resource.deposed);
+  const authorities = groupBy(
+    own.flatMap(({ certificate: certificate3 }) => certificate3 ?? []),
+    ({ subject }) => subject
+  );
+  const renewing = new Set(own.filter(isIssuing).map(({ certificate: certificate3 }) => certificate3));
+  for (const holder of originals(context3)) {
+    const { leaves, all } = getsNewCertificate(holder) && holder.next.leaves.length > 0 ? holder.next : holder.now;
+    const pool = [...all, ...all.flatMap(({ issuer: issuer2 }) => authorities.get(issuer2) ?? [])];
+    const awaitsSuccessor = holder.spec.role === "issuer" && isDue(holder);
+    for (const leaf of leaves) {
+      const early = endingBefore(leaf.notAfter, leaf, pool);
+      const ca = early ?? (awaitsSuccessor ? endingBefore(now + leaf.notAfter - leaf.notBefore, leaf, pool) : void 0);
+      if (!ca || !early && renewing.has(ca)) continue;
+      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ends on ${calendarDate(ca.notAfter)}`;
+      yield {
+        about: holder,
+        message: early ? `${lead}, before ${theCertificate(holder, now)}, which stops working then.` : `${lead}, so the successor of ${theCertificate(holder, now)} would outlive it. Some issuers refuse that.`,
+        fix: "Renew the CA first, then reissue the certificate under it."
+      };
+    }
+  }
+}
+function endingBefore(time2, leaf, pool) {
+  const isEarly = (one) => one !== leaf && one.notAfter < time2 - LEEWAY;
+  return pool.some(isEarly) ? pathAbove(leaf, pool).find(isEarly) : void 0;
+}
+
+// src/rules/conditions.ts
+var CERTIFICATE_WORDS = /cert(?!ain)|(?<![a-z])(?:m?tls|ssl|x509|pki|acme)(?![a-z])/i;
+var EXPIRY_WORDS = /renew|expir/i;
+function isAboutCertificate({ kind, address, messages }, context3) {
+  if (kind === "resource" && context3.byBlock.has(blockOf(address))) return true;
+  const words = [address, ...messages].join(" ");
+  if (CERTIFICATE_WORDS.test(words)) return true;
+  if (kind !== "resource" && context3.holders.length > 0 && EXPIRY_WORDS.test(words)) return true;
+  const source = kind === "check" ? context3.sourceOf(address) : void 0;
+  return source !== void 0 && [...new Set(context3.holders.map(({ resource }) => resource.type))].some((type) => source.includes(`${type}.`));
+}
+
+// src/rules/condition-failed.ts
+function* conditionFailed(context3) {
+  const failed = context3.plan.checks.filter(({ status }) => status === "fail");
+  const messages = context3.scrub(failed.map((check3) => check3.messages.join(" ")));
+  for (const [at, check3] of failed.entries()) {
+    const holder = context3.byAddress.get(check3.address);
+    const message = messages[at];
+    yield {
+      about: holder ?? check3.address,
+      severity: isAboutCertificate(check3, context3) ? "warn" : "notice",
+      message: `A condition of ${code(check3.address)} fails${message ? `: ${code(message)}` : "."}`,
+      fix: holder && holder.standing.status !== "valid" ? renewalAdvice(holder) : "Do what its message asks, or correct the condition."
+    };
+  }
+}
+
+// src/rules/condition-unknown.ts
+var HCL = `check "certificate" {
+  assert {
+    condition     = timecmp(timeadd(plantimestamp(), "720h"), local.not_after) < 0
+    error_message = "The certificate ends within 30 days."
+  }
+}`;
+function* conditionUnknown(context3) {
+  const { plan: plan2, holders } = context3;
+  if (plan2.partial || plan2.errored || holders.some(({ resource }) => isChanging(resource))) return;
+  for (const check3 of plan2.checks) {
+    if (check3.status !== "unknown" || !isAboutCertificate(check3, context3)) continue;
+    if (check3.kind === "resource" && !plan2.byId.get(check3.address)?.before) continue;
+    yield {
+      about: context3.byAddress.get(check3.address) ?? check3.address,
+      message: `A condition of ${code(check3.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
+      fix: "If it uses `timestamp()`, use `plantimestamp()` in a `check` block.",
+      hcl: HCL
+    };
+  }
+}
+
+// src/rules/consumer-lags.ts
+function* consumerLags(context3) {
+  for (const source of context3.holders) {
+    for (const link of source.consumers) {
+      const { consumer, pinned } = link;
+      if (!lags(link) && !pinsOldVersion(link)) continue;
+      yield {
+        about: consumer,
+        message: lags(link) ? `${named(source)} gets a new certificate, but ${named(consumer)} plans nothing and keeps ${theCertificate(consumer, context3.now)}.` : `${named(consumer)} is pinned to a version of ${named(source)} that is not the latest.`,
+        fix: fixFor2(consumer, pinned)
+      };
+    }
+  }
+  yield* idleImporters(context3);
+}
+function fixFor2({ spec }, pinned) {
+  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply.`;
+  const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ""}\` too. ` : "";
+  return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`;
+}
+function laggards({ consumers }) {
+  return consumers.filter(lags).map(({ consumer }) => consumer);
+}
+function lags({ source, consumer, holds, pinned }) {
+  if (!exists(source) || !exists(consumer) || !getsNewCertificate(source) || getsNewCertificate(consumer)) return false;
+  if (consumer.resource.deposed || ["delete", "forget"].includes(actionOf(consumer.resource))) return false;
+  const { leaves, pointers } = consumer.now;
+  if (!holds) return leaves.length + pointers.length === 0;
+  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.now.leaves.includes(leaf));
+}
+function pinsOldVersion({ source, consumer }) {
+  if (getsNewCertificate(source) || consumer.next.pointers.length === 0) return false;
+  const ids = idsOf(source);
+  const toSource = consumer.next.pointers.filter(({ id }) => ids.some((own) => own.id === id));
+  return toSource.length > 0 && toSource.every(
+    ({ id, version: version2 }) => version2 && ids.some((own) => own.id === id && own.version && own.version !== version2)
+  );
+}
+function* idleImporters({ plan: plan2, configuration, byBlock, byAddress, now }) {
+  const changing = lazy2(
+    () => new Map(
+      [...byBlock].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists) : void 0])
+    )
+  );
+  for (const resource of plan2.resources) {
+    if (!resource.change || isChanging(resource) || !isImporter(resource) || byAddress.has(resource.address)) continue;
+    const source = configuration.references(resource.block).targets.map(({ block }) => changing().get(block)).find(Boolean);
+    if (!source || source.spec.ids) continue;
+    yield {
+      about: resource.address,
+      message: `${named(source)} gets a new certificate, but ${code(resource.address)}, which depends on it, plans nothing and may keep ${theCertificate(source, now)}.`,
+      fix: "Have it replaced whenever the certificate changes.",
+      hcl: `lifecycle {
+  replace_triggered_by = [${source.resource.block.split(".").slice(-2).join(".")}]
+}`
+    };
+  }
+}
+function isImporter({ mode: mode3, type }) {
+  return mode3 === "managed" && type.includes("cert") && listingsOf(type).length === 0 && !PASS_THROUGH.has(type) && !isUtility(type);
+}
+
+// src/rules/key-mismatch.ts
+function* keyMismatch(context3) {
+  for (const upload of uploads(context3)) {
+    const { holder } = upload;
+    const expected = differsByReference(upload, context3);
+    if (!expected && !differsByBytes(upload)) continue;
+    yield {
+      about: holder,
+      message: `${named(holder)} is given ${theCertificate(holder, context3.now)} with a private key that is not its own. The upload fails, or every handshake does.`,
+      fix: `Give it the key that the certificate was issued for${expected ? `, from ${codeList(expected)}` : ""}.`
+    };
+  }
+}
+function differsByBytes({ inputs, key }) {
+  return inputs.some(({ certificates, keys }) => {
+    const opened = [...keys, ...key.keys].flatMap((one) => one.open() ?? []);
+    const leaves = leavesOf(certificates);
+    return opened.length > 0 && leaves.length > 0 && !leaves.some((leaf) => opened.some((one) => matchesKey(leaf, one)));
+  });
+}
+function differsByReference({ holder, unknownAt }, context3) {
+  const { resource, spec } = holder;
+  if (spec.needsKey !== "beside" || !unknownAt([...spec.input ?? [], ...spec.key ?? []])) return void 0;
+  const certificates = issuerOutputs(holder, spec.input ?? [], context3)?.filter(
+    (one) => one.spec.certificate?.includes(one.attribute)
+  );
+  const given = originsOf(resource.block, spec.key ?? [], context3);
+  const origins = certificates?.map((output) => keyOrigins(output, context3));
+  if (!given || !origins?.length || origins.some((found) => !found)) return void 0;
+  const expected = origins.flatMap((found) => found ?? []);
+  const fitting = [...expected, ...(certificates ?? []).map(({ block }) => block)];
+  return given.some((block) => fitting.includes(block)) ? void 0 : expected;
+}
+function keyOrigins({ block, spec }, context3) {
+  const isSet = (paths = []) => paths.some((path) => context3.configuration.isSet(block, path));
+  if (isSet(spec.key)) return originsOf(block, spec.key ?? [], context3);
+  if (!isSet(spec.request)) return spec.key ? [block] : void 0;
+  const [request2, ...more] = originsOf(block, spec.request ?? [], context3) ?? [];
+  const key = REQUESTS.get(context3.configuration.blocks.get(request2 ?? "")?.type ?? "")?.key;
+  const origins = request2 && key && more.length === 0 ? originsOf(request2, key, context3) : void 0;
+  return origins && request2 ? [...origins, request2] : void 0;
+}
+function originsOf(block, paths, { configuration }) {
+  const { targets, opaque, external } = referencesThrough(configuration, block, paths);
+  const direct = targets.every(({ attribute }) => /private_key|request_pem/.test(attribute));
+  return opaque || external || !direct || targets.length === 0 ? void 0 : targets.map((target) => target.block);
+}
+
+// src/rules/names-dropped.ts
+function* namesDropped(context3) {
+  for (const holder of context3.holders) {
+    if (!holder.resource.before || holder.certificate?.isCa || !getsNewCertificate(holder)) continue;
+    const [before, after] = namesBeforeAndAfter(holder, context3);
+    const dropped = after?.length ? before.filter((name) => isHost(name) && !covers(after, name)) : [];
+    if (dropped.length === 0) continue;
+    yield {
+      about: holder,
+      message: `${named(holder)} swaps ${theCertificate(holder, context3.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
+      fix: "Put the name back, or make sure that it is out of use or served by another certificate."
+    };
+  }
+}
+function isHost(name) {
+  return !/\s/.test(name);
+}
+function namesBeforeAndAfter(holder, context3) {
+  const { spec, resource, certificate: certificate3, now, next } = holder;
+  if (spec.role === "issuer") {
+    const declared = declaredNames(spec, resource.before);
+    return [declared.length > 0 ? declared : certificate3?.names ?? [], plannedNames(holder, context3)];
+  }
+  if (now.leaves.length === 0 || next.leaves.length === 0) return namesAcrossMove(holder, context3);
+  const partly = next.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path));
+  return [now.leaves.flatMap(({ names }) => names), partly ? void 0 : next.leaves.flatMap(({ names }) => names)];
+}
+function namesAcrossMove({ now, next, sources }, context3) {
+  const [pointer2, ...more] = now.pointers;
+  if (!pointer2 || more.length > 0 || next.pointers.some(({ id }) => id === pointer2.id)) return [[], []];
+  const left = sources.filter(({ holds }) => holds).map(({ source }) => source);
+  const joined = sources.filter(({ holds }) => !holds).map(({ source }) => source);
+  if (joined.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []];
+  const planned = joined.map((source) => {
+    const issuer2 = [source, ...upstream(source)].find(isIssuing);
+    return (issuer2 ? plannedNames(issuer2, context3) : namesOf(source)) ?? [];
+  });
+  return [left.flatMap(namesOf), planned.every((names) => names.length > 0) ? planned.flat() : void 0];
+}
+
+// src/rules/never-renews.ts
+function* neverRenews(context3) {
+  for (const holder of originals(context3)) {
+    if (!isDue(holder) || !isLeftAlone(holder, context3)) continue;
+    const enable = holder.spec.renewal?.enable;
+    const ignored = renewsByApply(holder);
+    const switchOn = enable ? " To have an apply renew it in future, add this:" : "";
+    const hint = ignored ? " Look for `ignore_changes` on it, and for a window that is too short." : switchOn;
+    yield {
+      about: holder,
+      message: `No ordinary apply would renew ${theCertificate(holder, context3.now)}.`,
+      fix: `${renewalAdvice(holder)}${hint}`,
+      hcl: ignored ? void 0 : enable
+    };
+  }
+}
+function isLeftAlone(holder, { plan: plan2, configuration, now }) {
+  const { resource, spec, settings, standing, sources, provider } = holder;
+  if (!standing.providerStatus && spec.serviceWindow?.(settings, standing.lifetime ?? 1)) return false;
+  if (sources.length > 0) return false;
+  if (standing.status === "expired" && spec.renewal?.renewsAtEnd?.(settings)) return false;
+  if (resource.change && !plan2.errored) return !getsNewCertificate(holder) && !fellDueSincePlan(holder, now);
+  if (!provider || !resource.before) return false;
+  if (spec.role !== "issuer") {
+    const { targets, opaque } = configuration.references(resource.block, spec.input ?? []);
+    return !opaque && targets.length === 0 && resource.dependsOn.length === 0;
+  }
+  const computed = spec.renewal?.steering?.some(
+    (name) => configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === void 0
+  );
+  return !computed && !renewsByApply(holder);
+}
+function fellDueSincePlan(holder, now) {
+  const { resource, spec, standing } = holder;
+  const { notAfter, window: window3 } = standing;
+  if (notAfter === void 0 || window3 === void 0 || now < notAfter - window3) return false;
+  return renewsByApply(holder) && !spec.renewal?.flagged?.(resource.before ?? {}, now);
+}
+
+// src/rules/no-longer-watched.ts
+function* noLongerWatched({ holders, now }) {
+  for (const holder of holders) {
+    const action = actionOf(holder.resource);
+    if (action === "forget" && holdsCertificate(holder)) {
+      yield {
+        about: holder,
+        message: `${named(holder)} leaves the state, so nothing here watches ${theCertificate(holder, now)} any more.`,
+        fix: "Make sure that another root, or something else, renews it."
+      };
+    } else if (action === "unknown") {
+      yield {
+        about: holder,
+        severity: "warn",
+        message: `The plan has an action for ${named(holder)} that certgate does not know, so that change was not judged.`,
+        fix: "Review it by hand, and upgrade certgate."
+      };
+    }
+  }
+}
+
+// src/rules/endpoints.ts
+function expectedAt({ serverName, certificate: certificate3 }, inventory) {
+  if (certificate3) {
+    return [...inventory.byAddress.values()].filter(({ resource }) => matchesAddress(certificate3, resource.address));
+  }
+  return originals(inventory).filter(
+    (holder) => (issuerOf(holder) ?? holder) === holder && covers(namesOf(holder), serverName)
+  );
+}
+function servesCurrent({ served }, expected) {
+  if (!served) return false;
+  return expected.some(({ now, standing }) => {
+    if (now.leaves.length > 0) return now.leaves.some(({ fingerprint: fingerprint2 }) => fingerprint2 === served.fingerprint);
+    return standing.notAfter === void 0 || served.notAfter >= standing.notAfter - SECOND;
+  });
+}
+
+// src/rules/not-deployed.ts
+function* notDeployed(context3) {
+  for (const holder of context3.holders) {
+    if (actionOf(holder.resource) === "delete" || holder.resource.deposed) continue;
+    const link = holder.sources.find((one) => one.stale && (context3.scanning || isLeftOver(one)));
+    const draft = link ? behindItsSource(link, context3) : refusedUpload(holder);
+    if (draft) yield draft;
+  }
+  for (const handshake2 of context3.handshakes) {
+    const expected = expectedAt(handshake2, context3);
+    if (!handshake2.served || expected.length === 0 || servesCurrent(handshake2, expected)) continue;
+    yield {
+      about: handshake2.endpoint,
+      message: `${code(handshake2.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that ends on ${calendarDate(handshake2.served.notAfter)}.`,
+      fix: "Reload or restart the service, and check that it reads the certificate that Terraform manages."
+    };
+  }
+}
+function isLeftOver({ source, consumer, pinned }) {
+  return !pinned && (consumer.now.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer));
+}
+function behindItsSource({ source, consumer, pinned }, { now }) {
+  const old = consumer.certificate ? theCertificate(consumer, now) : "the old one";
+  return {
+    about: consumer,
+    message: `${named(source)} has a newer certificate, but ${named(consumer)} still has ${old}.`,
+    fix: (pinned ? consumer.spec.unpin : void 0) ?? "Run certgate `renew` or `apply`, which deploys it."
+  };
+}
+function refusedUpload(holder) {
+  const { resource, spec } = holder;
+  const reported = spec.expiryIsLive ? dateAt(resource.before, spec.expiry) : void 0;
+  if (reported === void 0) return void 0;
+  const [sent] = leavesOf(payloadsAt(resource.before, spec.input, spec).flatMap(({ certificates }) => certificates));
+  if (!sent || reported >= sent.notAfter - HOUR) return void 0;
+  return {
+    about: holder,
+    message: `The state of ${named(holder)} records an upload that ends on ${calendarDate(sent.notAfter)}, but the service has a certificate that ends on ${calendarDate(reported)}.`,
+    fix: "The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource."
+  };
+}
+
+// src/rules/plan-errored.ts
+function* planErrored({ plan: plan2 }) {
+  if (!plan2.errored) return;
+  yield {
+    about: "",
+    message: "The plan ended in an error, so it is not whole. Expiry was read from its state.",
+    fix: "Correct the error that the plan printed. On a due tls certificate, look for `ignore_changes = all`."
+  };
+}
+
+// src/rules/plan-partial.ts
+function* planPartial({ plan: plan2 }) {
+  if (!plan2.partial) return;
+  yield {
+    about: "",
+    message: "This plan is targeted or incomplete. What it leaves out was not refreshed, and its changes were not judged.",
+    fix: "Give a plan made without `-target` or `-exclude`."
+  };
+}
+
+// src/rules/provisioning-gap.ts
+function* provisioningGap(context3) {
+  for (const holder of context3.holders) {
+    const { provisioning } = holder.spec;
+    if (!provisioning || !isUnissued(holder)) continue;
+    const swapped2 = downstream(holder).filter(
+      (binding) => serves(binding) && dropsCertificate(binding) && movesTo(binding, holder) && !awaits(binding, holder, context3)
+    );
+    if (swapped2.length === 0) continue;
+    yield {
+      about: holder,
+      message: `${named(holder)} is swapped into ${allNamed(swapped2)} before the service has issued it. Until then, TLS fails for every name of ${theCertificate(holder, context3.now)}.`,
+      order: [
+        ...isCreated(holder.resource) ? [`request ${named(holder)}`] : [],
+        `switch ${allNamed(swapped2)} to it`,
+        "leave the service to issue it, minutes or hours later"
+      ],
+      fix: provisioning.advice
+    };
+  }
+}
+function isUnissued(holder) {
+  if (isCreated(holder.resource)) return true;
+  return !isDestroyed(holder.resource) && holder.standing.notAfter === void 0 && !isActive(holder);
+}
+function movesTo({ next }, certificate3) {
+  if (isCreated(certificate3.resource)) return true;
+  return idsOf(certificate3).some(({ id }) => next.pointers.some((pointer2) => pointer2.id === id));
+}
+function dropsCertificate(binding) {
+  const { resource, spec, now, next, sources } = binding;
+  if (actionOf(resource) === "delete" || !getsNewCertificate(binding) || now.pointers.length === 0) return false;
+  if (sources.some(({ holds, source }) => holds && isDestroyed(source.resource))) return true;
+  const wholeListUnknown = spec.references?.some(
+    (path) => Array.isArray(resource.before?.[path]) && !resource.change?.after?.[path] && isMarked(resource.change?.unknown, path)
+  );
+  return !wholeListUnknown && now.pointers.some(({ id }) => !next.pointers.some((kept) => kept.id === id));
+}
+function awaits(binding, { resource, spec }, { configuration, dependencies }) {
+  const awaitedBy = spec.provisioning?.awaitedBy;
+  if (!awaitedBy) return false;
+  const between = dependencies.below([resource.block]);
+  return [...dependencies.above([binding.resource.block])].some(
+    (block) => between.has(block) && configuration.blocks.get(block)?.type === awaitedBy
+  );
+}
+
+// src/rules/revoke-while-served.ts
+function* revokeWhileServed(context3) {
+  const outputs = lazy2(() => context3.configuration.outputReferences());
+  for (const holder of context3.holders) {
+    const { resource, spec } = holder;
+    if (!isDestroyed(resource) || !revokesOnDestroy(holder)) continue;
+    const exported = outputs().some(
+      ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute))
+    );
+    const danger = dangerOf(holder, exported);
+    if (!danger) continue;
+    yield {
+      about: holder,
+      message: `Destroying ${named(holder)} revokes ${theCertificate(holder, context3.now)} ${danger}.`,
+      order: [
+        `destroy ${named(holder)}, which revokes it`,
+        "leave clients that check revocation to refuse it, until every consumer has moved"
+      ],
+      ...fixFor3(holder)
+    };
+  }
+}
+function fixFor3({ resource, spec, stored, consumers }) {
+  const advice = spec.revocation?.advice ?? "";
+  const orderHelps = actionOf(resource) === "delete-create" && consumers.length > 0 && spec.renewal?.createFirst?.(stored);
+  if (!orderHelps) return { fix: advice };
+  return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST };
+}
+function dangerOf(holder, exported) {
+  const { resource } = holder;
+  const consumers = holder.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer);
+  const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== "delete");
+  if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
+    return `before ${allNamed(staying)} can move off it`;
+  const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)];
+  if (behind.length > 0) return `while it is still held by ${allNamed(behind)}`;
+  if (resource.deposed) return void 0;
+  if (exported) return "while an output hands it to consumers outside this root";
+  return consumers.length === 0 ? "and nothing in this root holds it, so its consumers may be in another one" : void 0;
+}
+
+// src/rules/rotation-incomplete.ts
+var FIX = "Run certgate `renew`, which finishes it. If it was never applied, run `apply`.";
+function* rotationIncomplete(context3) {
+  const reported = /* @__PURE__ */ new Set();
+  for (const holder of context3.holders) {
+    const { address, block } = holder.resource;
+    const state = halfDone(holder, context3);
+    if (!state) continue;
+    reported.add(block);
+    yield { about: holder, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX };
+  }
+  if (!context3.scanning) return;
+  if (context3.plan.kind === "plan") {
+    yield* lostInstances(context3);
+    return;
+  }
+  for (const { address } of missingBlocks(context3)) {
+    const neighbours = reported.has(address) || context3.byBlock.has(address) ? [] : survivingNeighbours(address, context3);
+    if (neighbours.length > 0) yield lost(address, neighbours);
+  }
+}
+function halfDone(holder, { plan: plan2, configuration }) {
+  const { block, deposed, tainted, recorded, change: change2 } = holder.resource;
+  if (deposed) return "has an old object left over (deposed)";
+  if (tainted) return "is tainted";
+  const wanted = plan2.kind === "plan" ? change2 !== void 0 : configuration.blocks.has(block);
+  return recorded && wanted && !exists(holder) ? "was deleted outside Terraform" : void 0;
+}
+function* lostInstances({ holders }) {
+  for (const holder of holders) {
+    const neighbours = exists(holder) ? [] : [...upstream(holder), ...downstream(holder)].filter(exists);
+    const addresses = neighbours.map(({ resource }) => resource.address);
+    if (addresses.length > 0) yield lost(holder.resource.address, addresses);
+  }
+}
+function lost(address, neighbours) {
+  return {
+    about: address,
+    message: `${code(address)} is configured but not in the state, though ${codeList(neighbours)} survived. A failed renewal leaves this behind.`,
+    fix: FIX
+  };
+}
+function survivingNeighbours(address, { plan: plan2, configuration }) {
+  const uses = new Set(configuration.references(address).targets.map(({ block }) => block));
+  return plan2.resources.filter(
+    ({ mode: mode3, before, block, dependsOn }) => mode3 === "managed" && before && (uses.has(block) || dependsOn.includes(address))
+  ).map(({ block }) => block);
+}
+
+// src/rules/silent-no-op.ts
+function* silentNoOp({ holders, now }) {
+  for (const holder of holders) {
+    for (const fault of holder.spec.ignoredUpdates ?? []) {
+      const paths = ignoredPaths(holder, fault);
+      const affected = hasFault(holder, fault);
+      if (paths.length === 0 || affected === false) continue;
+      const { fixedIn = "", advice = `${upgradeTo(holder, fixedIn)}.` } = fault;
+      const who = affected ? providerVersion(holder) : `${providerName(holder)} before ${fixedIn} (the version in use is not known)`;
+      yield {
+        about: holder,
+        severity: affected ? "block" : "warn",
+        message: `The plan changes ${codeList(paths)} of ${named(holder)}, but ${who} never acts on that. The apply succeeds, and ${theCertificate(holder, now)} stays as it is.`,
+        fix: advice
+      };
+    }
+  }
+}
+function isIgnoredUpdate(holder) {
+  return (holder.spec.ignoredUpdates ?? []).some(
+    (fault) => hasFault(holder, fault) === true && ignoredPaths(holder, fault).length > 0
+  );
+}
+function ignoredPaths({ resource }, { paths = [] }) {
+  return actionOf(resource) === "update" ? differencesAt(resource, paths).map(({ path }) => path) : [];
+}
+
+// src/rules/slow-rollout.ts
+function* slowRollout({ holders, slowRollout: threshold }) {
+  const slow = holders.filter(
+    (holder) => holder.spec.slow && exists(holder) && getsNewCertificate(holder) && !isIgnoredUpdate(holder)
+  );
+  const endpoints2 = slow.reduce((sum, holder) => sum + changedEndpoints(holder), 0);
+  if (!slow[0] || endpoints2 < threshold) return;
+  yield {
+    about: slow[0],
+    message: `${endpoints2} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
+    fix: `Raise the update timeout and the job's own, or roll out in batches. ${slow[0].spec.unpin ?? ""}`.trim(),
+    hcl: 'timeouts {\n  update = "6h"\n}'
+  };
+}
+function changedEndpoints({ resource, spec }) {
+  const each = spec.slow?.each;
+  if (!each) return 1;
+  const paths = (spec.references ?? []).map((path) => path.slice(each.length + 1));
+  const before = valuesAt(resource.before, each);
+  const unknown2 = valuesAt(resource.change?.unknown, each);
+  return valuesAt(resource.change?.after, each).filter(
+    (after, at) => paths.some(
+      (path) => isMarked(unknown2[at], path) || compare(valuesAt(before[at], path), valuesAt(after, path)).length > 0
+    )
+  ).length;
+}
+
+// src/rules/trust-root-replaced.ts
+var PREVENT = "lifecycle {\n  prevent_destroy = true\n}";
+function* trustRootReplaced({ holders, plan: plan2, now }) {
+  for (const holder of holders) {
+    if (!isDestroyed(holder.resource) || holder.resource.deposed || !isAuthority(holder)) continue;
+    const leaves = holders.filter((leaf) => leaf !== holder && isLiveLeafOf(leaf, holder, now));
+    if (leaves.length === 0) continue;
+    yield {
+      about: holder,
+      message: `${named(holder)} is destroyed, and with it ${theCertificate(holder, now)}, the CA of ${allNamed(leaves)}. Clients that trust only the old CA will refuse what the new one signs.`,
+      fix: "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.",
+      hcl: PREVENT
+    };
+  }
+  for (const resource of plan2.resources) {
+    const account = resource.mode === "managed" && isDestroyed(resource) ? ACCOUNTS.get(resource.type) : void 0;
+    if (!account) continue;
+    yield {
+      about: resource.address,
+      message: `${code(resource.address)} is destroyed: ${account.consequence}.`,
+      fix: "Undo the change that forces it. To drop it from Terraform alone, use a `removed` block with `destroy = false`.",
+      hcl: PREVENT
+    };
+  }
+}
+function isAuthority({ spec, certificate: certificate3 }) {
+  return spec.isAuthority === true || spec.role === "issuer" && certificate3?.isCa === true;
+}
+function isLiveLeafOf({ resource, now: contents }, authority, now) {
+  if (actionOf(resource) === "delete") return false;
+  const ca = authority.certificate;
+  if (!ca) return resource.dependsOn.includes(authority.resource.block);
+  return contents.leaves.some((leaf) => leaf !== ca && leaf.notAfter > now && isSignedBy(leaf, ca));
+}
+
+// src/rules/window-unworkable.ts
+var SHORTEST_WINDOW = 3 * DAY;
+function* windowUnworkable(context3) {
+  for (const holder of originals(context3)) {
+    const fault = holder.spec.role === "issuer" ? faultOf2(holder) : void 0;
+    if (!fault) continue;
+    yield {
+      about: holder,
+      message: `The renewal window of ${theCertificate(holder, context3.now)} cannot work. ${fault.why}`,
+      fix: fault.fix
+    };
+  }
+}
+function faultOf2({ spec, settings, standing }) {
+  const { window: window3, lifetime, notAfter } = standing;
+  if (window3 === void 0 || lifetime === void 0 || notAfter === void 0) return void 0;
+  const fix = `Set \`${spec.renewal?.windowSetting ?? "its window"}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`;
+  if (window3 >= lifetime) {
+    return {
+      fix,
+      why: `It is ${roughly(window3)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`
+    };
+  }
+  if (window3 < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
+    return {
+      fix,
+      why: `It opens on ${calendarDate(notAfter - window3)}, ${roughly(window3)} before the end: too late to recover from a failure.`
+    };
+  }
+  return spec.renewal?.windowFault?.(settings, notAfter - window3);
+}
+
+// src/rules/registry.ts
+var STATE_RULES = {
+  "plan-errored": planErrored,
+  "certificate-expired": certificateExpired,
+  "certificate-due": certificateDue,
+  "certificate-unreadable": certificateUnreadable,
+  "not-deployed": notDeployed,
+  "rotation-incomplete": rotationIncomplete,
+  "condition-failed": conditionFailed,
+  "condition-unknown": conditionUnknown,
+  "never-renews": neverRenews,
+  "window-unworkable": windowUnworkable,
+  "chain-expires-first": chainExpiresFirst,
+  "plan-partial": planPartial
+};
+var CHANGE_RULES = {
+  "unbind-before-issue": unbindBeforeIssue,
+  "needless-replacement": needlessReplacement,
+  "delete-in-use": deleteInUse,
+  "name-collision": nameCollision,
+  "revoke-while-served": revokeWhileServed,
+  "provisioning-gap": provisioningGap,
+  "trust-root-replaced": trustRootReplaced,
+  "key-missing": keyMissing,
+  "key-mismatch": keyMismatch,
+  "chain-broken": chainBroken,
+  "silent-no-op": silentNoOp,
+  "names-dropped": namesDropped,
+  "binding-gap": bindingGap,
+  "consumer-lags": consumerLags,
+  "slow-rollout": slowRollout,
+  "no-longer-watched": noLongerWatched
+};
+
+// src/rollout/hold-check.ts
+var STRENGTH = {
+  update: 1,
+  "delete-create": 2,
+  "create-delete": 2,
+  "create-forget": 2
+};
+function objectionsTo(trial) {
+  const conditions = failedConditions(trial);
+  if (trial.held.plan.errored) return conditions.length > 0 ? conditions : [{ why: "the plan fails under it" }];
+  return [...conditions, ...addedChanges(trial), ...lostChanges(trial), ...sideEffects(trial), ...leakedValues(trial)];
+}
+function failedConditions({ held, reach }) {
+  return held.plan.checks.flatMap(({ kind, address, status }) => {
+    const block = blockOf(address);
+    if (kind === "check" || status === "pass") return [];
+    if (status === "fail")
+      return [{ block: kind === "resource" ? block : void 0, why: `a condition of ${code(address)} fails under it` }];
+    const kept = reach.has(block) && ["no-op", "update"].includes(actionOf(held.plan.byId.get(address))) && held.plan.byId.has(address);
+    return kept ? [{ block, why: `a condition of ${code(address)} is known only during the apply, and could fail halfway` }] : [];
+  });
+}
+function addedChanges({ full, held }) {
+  return realChanges(held).filter((resource) => !isCovered(resource, full.plan.byId.get(resource.id), held)).map(({ block, id }) => ({
+    block,
+    sideEffect: true,
+    why: `it makes a change to ${code(id)} that the release does not ask for`
+  }));
+}
+function isCovered(resource, original, held) {
+  if (!original || !isChanging(original)) return false;
+  const [action, originalAction] = [actionOf(resource), actionOf(original)];
+  if (action !== originalAction && (STRENGTH[originalAction] ?? 0) < (STRENGTH[action] ?? Infinity)) return false;
+  const paths = changedPaths(original);
+  return realDifferences(resource, held).every(({ path }) => paths.some((known) => overlaps(known, path)));
+}
+function lostChanges({ full, held, reach, dependencies }) {
+  const below = dependencies.below(reach);
+  return realChanges(full).filter(({ block, id }) => !reach.has(block) && !below.has(block) && !isChanging(held.plan.byId.get(id))).map(({ id }) => ({ why: `it drops the change to ${code(id)}` }));
+}
+function sideEffects(trial) {
+  const { held, reach, dependencies } = trial;
+  const steered = new Set(
+    held.plan.resources.filter((one) => reach.has(one.block) && onlySteers(one, held)).map(({ block }) => block)
+  );
+  const changing = new Set(realChanges(held).map(({ block }) => block));
+  const below = dependencies.below(steered);
+  return held.plan.resources.flatMap(({ block, id, change: change2 }) => {
+    if (!below.has(block)) return [];
+    if (change2?.reason === "replace_by_triggers" && isTriggeredBy(block, steered, trial)) {
+      return [{ block, sideEffect: true, why: `it sets off the \`replace_triggered_by\` of ${code(id)}` }];
+    }
+    if (change2?.reason !== "read_because_dependency_pending") return [];
+    const { targets } = held.configuration.references(block);
+    if (targets.some((target) => changing.has(target.block))) return [];
+    return [{ block, sideEffect: true, why: `it puts off reading ${code(id)} until the apply` }];
+  });
+}
+function isTriggeredBy(block, steered, trial) {
+  const prefix = splitBlock(block).modules.map((name) => `module.${name}.`).join("");
+  const triggers = trial.triggersOf(block);
+  return triggers?.some((trigger) => {
+    const [type, name, attribute] = stepsOf(trigger).map((step) => step.name);
+    const source = `${prefix}${type ?? ""}.${name ?? ""}`;
+    const renewal2 = trial.held.byBlock.get(source)?.[0]?.spec.renewal;
+    const flags = (renewal2?.paths ?? []).filter(
+      (path) => !trial.held.byBlock.get(source)?.[0]?.spec.certificate?.includes(path)
+    );
+    return steered.has(source) && (attribute === void 0 || [...renewal2?.steering ?? [], ...flags].includes(attribute));
+  }) ?? true;
+}
+function leakedValues({ held, reach }) {
+  return held.plan.relevant.flatMap(({ address, attribute }) => {
+    const block = blockOf(address);
+    const [holder] = reach.has(block) ? held.byBlock.get(block) ?? [] : [];
+    return holder && attribute in (holdOf(holder)?.attributes ?? {}) ? [
+      {
+        block,
+        sideEffect: true,
+        why: `something is computed from ${code(`${block}.${attribute}`)}, which it changes`
+      }
+    ] : [];
+  });
+}
+
+// src/rollout/known-changes.ts
+function hasKnownChange(resource, inventory) {
+  return ["create", "delete", "forget", "unknown"].includes(actionOf(resource)) || knownChanges(resource, inventory).length > 0;
+}
+function knownChanges(resource, inventory) {
+  const known = realDifferences(resource, inventory).filter(({ unknown: unknown2 }) => !unknown2);
+  if (actionOf(resource) === "update") return known;
+  return known.filter(({ path, before, after }) => {
+    if (typeof before === "string" && typeof after === "string" && before.trim() === after.trim()) return false;
+    const forces = resource.change?.forcedBy.some((forced) => overlaps(forced, path)) ?? false;
+    return forces || inventory.configuration.isSet(resource.block, attributeOf(path));
+  });
+}
+
+// src/rollout/witness.ts
+var Witness = class {
+  constructor(planned, sideEffects2, dependencies) {
+    this.planned = planned;
+    const withDependants = (blocks) => /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
+    const { holders } = planned;
+    this.disturbed = withDependants(sideEffects2);
+    this.renewing = withDependants(blocksOf(holders.filter((holder) => isIssuing(holder) && !isNew(holder))));
+    this.undeployed = withDependants(blocksOf(holders.filter(({ consumers }) => consumers.some(({ stale }) => stale))));
+  }
+  planned;
+  /** Below a change that the hold itself causes. */
+  disturbed;
+  /** Below a renewal that this plan still has. */
+  renewing;
+  /** Below a certificate that was issued and never deployed. */
+  undeployed;
+  /** Undefined where this plan cannot tell. */
+  hasOwnChange({ id, block }) {
+    const resource = this.planned.plan.byId.get(id);
+    if (!resource || !isChanging(resource) || onlySteers(resource, this.planned)) return false;
+    if (this.undeployed.has(block)) return void 0;
+    if (hasKnownChange(resource, this.planned)) return true;
+    return this.renewing.has(block) ? void 0 : !this.disturbed.has(block);
+  }
+  plansAlike(resource) {
+    const other = this.renewing.has(resource.block) ? void 0 : this.planned.plan.byId.get(resource.id);
+    return other !== void 0 && signatureOf(other) === signatureOf(resource);
+  }
+  get changedOutputs() {
+    return this.renewing.size + this.disturbed.size === 0 ? this.planned.plan.changedOutputs : void 0;
+  }
+};
+function isNew(holder) {
+  return ![holder, ...downstream(holder)].some(exists);
+}
+function signatureOf(resource) {
+  return [
+    actionOf(resource),
+    ...differences(resource).map(({ path, unknown: unknown2 }) => `${path}${unknown2 ? "?" : ""}`).sort()
+  ].join(" ");
+}
+
+// src/rollout/baseline.ts
+function renewalsIn({ holders }) {
+  return holders.filter((holder) => isIssuing(holder) && isDue(holder) && !holder.resource.tainted);
+}
+var Baseline = class _Baseline {
+  constructor(session, full, dependencies) {
+    this.session = session;
+    this.full = full;
+    this.dependencies = dependencies;
+    this.held = full;
+  }
+  session;
+  full;
+  dependencies;
+  /** The plan under the holds that do not make it fail. */
+  held;
+  witnesses = [];
+  rejections = /* @__PURE__ */ new Map();
+  static async of(session, full, dependencies) {
+    const baseline = new _Baseline(session, full, dependencies);
+    const failed = await baseline.tryHolds(renewalsIn(full).filter(holdOf));
+    if (failed) baseline.witness(await session.plan("without a refresh, to compare", { withoutRefresh: true }, full));
+    if (baseline.held === full && !failed) baseline.witness(full);
+    return baseline;
+  }
+  /** Returns whether some hold made the plan fail. The others are then tried without it. */
+  async tryHolds(holders) {
+    if (holders.length === 0) return false;
+    const { session, full, dependencies } = this;
+    const held = await session.plan("with the renewals held back", holding(holders), full);
+    const objections = objectionsTo({
+      full,
+      held,
+      dependencies,
+      reach: session.reachOf(blocksOf(holders), full),
+      triggersOf: (block) => session.assessor.sources.lifecycleList(block, "replace_triggered_by")
+    });
+    for (const holder of holders) {
+      const reach = session.reachOf(blocksOf([holder]), full);
+      const below = dependencies.below(reach);
+      const objection = objections.find(({ block }) => !block || reach.has(block) || below.has(block));
+      if (objection) this.rejections.set(holder, objection.why);
+    }
+    if (!held.plan.errored) {
+      this.held = held;
+      this.witness(held, objections);
+      return false;
+    }
+    const others = holders.filter((holder) => !this.rejections.has(holder));
+    if (others.length < holders.length) await this.tryHolds(others);
+    else for (const holder of holders) this.rejections.set(holder, "the plan fails under it");
+    return true;
+  }
+  witness(planned, objections = []) {
+    const sideEffects2 = objections.flatMap(({ block, sideEffect }) => block && sideEffect ? block : []);
+    if (!planned.plan.errored) this.witnesses.push(new Witness(planned, sideEffects2, this.dependencies));
+  }
+  /** Why the hold is unfit for a certificate, if it is. */
+  objectionTo(holder) {
+    if (!holdOf(holder)) return "certgate knows no hold for its type";
+    const rejection = this.rejections.get(holder);
+    if (rejection) return `the hold was rejected, as ${rejection}`;
+    return keeps(this.held, holder.resource.address) ? void 0 : "the provider renews it even under the hold";
+  }
+  /** Whether a resource would change even without the renewals; undefined where no plan can tell. */
+  hasOwnChange(resource) {
+    return this.witnesses.map((witness) => witness.hasOwnChange(resource)).find((answer) => answer !== void 0);
+  }
+  /** Whether a resource plans just the same without the renewals. */
+  plansAlike(resource) {
+    return this.witnesses[0]?.plansAlike(resource) ?? false;
+  }
+  get changedOutputs() {
+    return this.witnesses.map((witness) => witness.changedOutputs).find(Boolean);
+  }
+};
+
+// src/terraform/failures.ts
+var MOST_SHOWN = 3;
+var KNOWN = [
+  {
+    pattern: /acquiring the state lock/i,
+    reason: "state-locked",
+    remedy: "Wait for the run that holds the lock, or raise `lock-timeout`. certgate never unlocks by force: do that yourself only if that run is dead."
+  },
+  {
+    pattern: /saving a generated plan|saved plans? (?:is|are) not (?:currently )?supported|-out option|remote plans? .* not supported/i,
+    remedy: "This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`."
+  },
+  {
+    pattern: /Backend configuration changed/i,
+    remedy: "The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`."
+  },
+  {
+    pattern: /No value for required variable/i,
+    remedy: "Give it in a `var-file`, or as a `TF_VAR_` environment variable."
+  }
+];
+var REMEDIES = {
+  "init-failed": "Check the backend settings, the credentials and the provider sources; `init` in that folder shows the whole error.",
+  "plan-failed": "Correct the configuration or the credentials; a plan in that folder shows the whole error."
+};
+function describeErrors(errors, scrub2) {
+  const texts3 = scrub2(
+    errors.slice(0, 20).map(({ summary, detail }) => detail.trim() ? `${summary}: ${detail}` : summary)
+  );
+  const shown = unique(texts3).slice(0, MOST_SHOWN).map((text4) => {
+    const { address, place } = errors[texts3.indexOf(text4)] ?? {};
+    const where = address ?? place;
+    return `${code(text4)}${where ? ` (at ${code(where)})` : ""}`;
+  });
+  return shown.join("; ") || "it gave no reason";
+}
+function toolFailure(reason, step, errors, scrub2) {
+  const known = KNOWN.find(({ pattern }) => errors.some(({ summary, detail }) => pattern.test(`${summary} ${detail}`)));
+  const remedy = known?.remedy ?? REMEDIES[reason] ?? "Correct the cause, and run again.";
+  return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(errors, scrub2)}.`, remedy);
+}
+
 // src/rollout/targets.ts
 function withMoves(addresses, { plan: plan2 }) {
-  const moves = plan2.resources.flatMap(({ address, change }) => change?.movedFrom ? [change.movedFrom, address] : []);
+  const moves = plan2.resources.flatMap(({ address, change: change2 }) => change2?.movedFrom ? [change2.movedFrom, address] : []);
   return unique([...addresses, ...moves]);
+}
+
+// src/rollout/wreckage.ts
+async function brokenIssuers(session, full) {
+  const issuing = full.holders.filter(isIssuing);
+  const marked2 = issuing.filter(
+    (holder) => holder.resource.tainted || holder.hasDeposed || !exists(holder) && holder.resource.recorded
+  );
+  const suspects = issuing.filter(
+    (holder) => !exists(holder) && !marked2.includes(holder) && orphansOf(holder).length > 0
+  );
+  if (suspects.length === 0) return marked2;
+  const { byId } = await session.terraform.state();
+  const wasUsed = (issuer2) => orphansOf(issuer2).some(({ resource }) => byId.get(resource.id)?.dependsOn.includes(issuer2.resource.block));
+  return [...marked2, ...suspects.filter(wasUsed)];
+}
+function orphansOf(issuer2) {
+  const isAccountedFor = (consumer) => upstream(consumer).some(
+    (source) => source.spec.role === "issuer" && exists(source) && source.certificate?.isCa === consumer.certificate?.isCa
+  );
+  return downstream(issuer2).filter((consumer) => exists(consumer) && !isAccountedFor(consumer));
+}
+function isLostBinding(holder) {
+  return !exists(holder) && holder.sources.some(
+    ({ source }) => !exists(source) || source.resource.tainted || [...source.sources, ...source.consumers].some(({ stale }) => stale) || !source.consumers.some(({ consumer }) => exists(consumer))
+  );
+}
+
+// src/rollout/leave-out.ts
+async function planWithout(session, full, { blocks, omitted, held }) {
+  const rest = full.plan.resources.filter(
+    ({ block, change: change2, mode: mode3 }) => change2 && mode3 === "managed" && !omitted.has(block)
+  );
+  const wanted = full.plan.changedOutputs.length > 0 ? rest : rest.filter((one) => isChanging(one) || one.change?.importing === true || one.change?.movedFrom);
+  const excludes = full.plan.resources.filter(({ block }) => blocks.includes(block)).map(({ address }) => address.replace(/\[(?:"(?:[^"\\]|\\.)*"|\d+)\]$/, ""));
+  const exclude = excludes.length > 0 && await session.terraform.canExclude();
+  if (!exclude && wanted.length === 0) return void 0;
+  const narrowing = exclude ? { excludes: unique([...excludes, ...blocks]) } : {
+    targets: withMoves(
+      wanted.map(({ address }) => address),
+      full
+    )
+  };
+  const planned = await session.plan("the release, without the renewals", holding(held, narrowing), full);
+  if (planned.plan.errored) throw session.planFailure(planned);
+  return planned;
+}
+async function aroundRenewals(session, full, { reasons, held, baseline, dependencies }) {
+  const left = [...reasons.keys()];
+  const blocks = blocksOf(left);
+  const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
+  const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block));
+  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld });
+  const issuing = addressesOf(planned?.holders.filter(isIssuing) ?? []);
+  const slipped = addressesOf([...left, ...held]).filter((address) => issuing.includes(address));
+  if (slipped.length > 0) {
+    throw new CertgateError(
+      "plan-failed",
+      `${codeList(slipped)} cannot be parted from the release.`,
+      "Run `renew`, then `apply` again."
+    );
+  }
+  const changes = realChanges(full).filter(({ block }) => omitted.has(block));
+  const isOwn = (resource) => {
+    const holder = full.byAddress.get(resource.id);
+    if (resource.deposed) return false;
+    if (holder && actionOf(resource) === "create" && (left.includes(holder) || isLostBinding(holder))) return false;
+    return baseline.hasOwnChange(resource) ?? (hasKnownChange(resource, full) || !holder);
+  };
+  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name));
+  const leftOut = {
+    causes: [...reasons].map(([holder, why]) => ({
+      holder,
+      why: `${code(holder.resource.address)} was left out: ${why}`
+    })),
+    addresses: unique(changes.map(({ address }) => address)),
+    own: [...changes.filter(isOwn).map(({ address }) => address), ...outputs.map((name) => `output.${name}`)]
+  };
+  return { planned, held: stillHeld, leftOut };
+}
+
+// src/rollout/failed-issuer.ts
+function isIssuersFault(planned) {
+  return planned.errors.length > 0 && planned.errors.every((error) => failedBlocks(error, planned).length > 0);
+}
+async function aroundFailedIssuer(session, full) {
+  if (!isIssuersFault(full)) return {};
+  const failed = full.errors.map((error) => failedBlocks(error, full));
+  const dependencies = await session.dependencies(full);
+  const blocks = unique([...failed.flat(), ...blocksOf(renewalsIn(full))]);
+  const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
+  const planned = await planWithout(session, full, { blocks, omitted, held: [] });
+  const managed2 = [...full.configuration.blocks.values()].filter(
+    ({ mode: mode3, address }) => mode3 === "managed" && omitted.has(address)
+  );
+  const addresses = unique([
+    ...managed2.map(({ address }) => address),
+    ...full.plan.resources.filter(({ block, mode: mode3 }) => mode3 === "managed" && omitted.has(block)).map(({ block }) => block)
+  ]);
+  const why = `${codeList(unique(failed.flat()))} was left out, as it cannot be planned: ${describeErrors(full.errors, session.terraform.scrub)}`;
+  return {
+    planned,
+    leftOut: { causes: [{ why }], addresses, own: await ownChanges(session, full, omitted, planned) ?? addresses }
+  };
+}
+async function ownChanges(session, full, omitted, planned) {
+  const due = full.holders.filter(
+    (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === "due"
+  );
+  const offline = await session.plan(
+    "without a refresh, to see what is left out",
+    holding(due, { withoutRefresh: true }),
+    full
+  );
+  if (offline.plan.errored) return void 0;
+  const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block));
+  const changes = realChanges(offline).filter(({ block }) => omitted.has(block));
+  const own = changes.filter(
+    (resource) => !renewing || hasKnownChange(resource, offline) || !offline.byAddress.has(resource.address)
+  );
+  const outputs = renewing ? [] : offline.plan.changedOutputs.filter((name) => !planned?.plan.changedOutputs.includes(name));
+  return [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)];
+}
+function failedBlocks({ address = "", summary }, { configuration, plan: plan2, byAddress }) {
+  if (summary === "Resource postcondition failed") {
+    const failing = plan2.checks.filter(({ kind, status }) => kind === "resource" && status === "fail").map((check3) => byAddress.get(check3.address));
+    const due = failing.filter((holder) => holder?.spec.role === "issuer" && isDue(holder));
+    return due.length === failing.length ? blocksOf(due) : [];
+  }
+  const providerOf = (type) => type.replace(/_.*/, "");
+  const blocks = [...configuration.blocks.values()];
+  const block = configuration.blocks.get(blockOf(address));
+  const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf(block.type));
+  const theirs = blocks.filter(({ type }) => providerOf(type) === provider);
+  const issues = PROVIDERS.some(
+    ({ name, resources }) => name === provider && resources.every(({ role }) => role !== "binding")
+  );
+  if (!issues || !theirs.some(({ type }) => listingsOf(type).some(({ spec }) => spec.role === "issuer"))) return [];
+  return block ? [block.address] : theirs.map((one) => one.address);
+}
+
+// src/rollout/release.ts
+async function prepareRelease(session) {
+  const full = await session.plan("the release");
+  if (full.plan.errored) return { full, held: [], ...await aroundFailedIssuer(session, full) };
+  const broken = await brokenIssuers(session, full);
+  const due = renewalsIn(full).filter((holder) => !broken.includes(holder));
+  if (due.length + broken.length === 0) return { full, planned: full, held: [] };
+  const dependencies = await session.dependencies(full);
+  const baseline = await Baseline.of(session, full, dependencies);
+  const reasons = new Map(
+    broken.map((holder) => [holder, "an earlier renewal left it half done, which `renew` repairs"])
+  );
+  const held = [];
+  for (const holder of due.filter((one) => !cannotWait(one, baseline.held))) {
+    const objection = session.assessor.settings.hold ? baseline.objectionTo(holder) : "the hold is switched off";
+    if (objection) reasons.set(holder, objection);
+    else held.push(holder);
+  }
+  if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held };
+  return { full, ...await aroundRenewals(session, full, { reasons, held, baseline, dependencies }) };
+}
+function stateFindings(assessor, { full, leftOut }) {
+  return assessor.judge(STATE_RULES, full).filter(({ rule }) => rule !== "plan-errored" || !leftOut);
+}
+function leftOutFindings(assessor, { leftOut }) {
+  if (!leftOut) return [];
+  const own = leftOut.own.length > 0 ? ` So ${codeList(leftOut.own)} cannot be released, and \`apply\` fails.` : "";
+  const drafts = leftOut.causes.map(({ holder, why }) => ({
+    about: holder ?? "",
+    message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || "nothing"}.${own}`,
+    fix: "Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working."
+  }));
+  return assessor.weigh(drafts.map((draft) => findingOf("left-out", draft)));
+}
+function cannotWait({ resource }, planned) {
+  const holder = planned.byAddress.get(resource.address);
+  if (!holder || !isIssuing(holder)) return false;
+  if (!holder.resource.before && exists(holder)) return false;
+  return holder.standing.status !== "due" || !plansRenewal(holder) || hasKnownChange(holder.resource, planned);
+}
+
+// src/rollout/convergence.ts
+function cameBack(fresh, applied) {
+  return applied.some((inventory) => {
+    const earlier = inventory.plan.byId.get(fresh.id);
+    if (!earlier?.change || actionOf(earlier) === "no-op") return false;
+    if (isCreated(fresh) && actionOf(fresh) === "create") return isCreated(earlier);
+    const wanted = realDifferences(fresh, inventory).filter(({ unknown: unknown2 }) => !unknown2);
+    const before = realDifferences(earlier, inventory);
+    const repeated = wanted.some(
+      ({ path, after }) => before.some((one) => one.path === path && (one.unknown || JSON.stringify(one.after) === JSON.stringify(after)))
+    );
+    return wanted.length > 0 ? repeated : isCreated(earlier) === isCreated(fresh);
+  });
+}
+function notConverging(resource, inventory) {
+  const forcing = resource.change?.forcedBy.length ? resource.change.forcedBy : changedPaths(resource);
+  const what = actionOf(resource) === "create" ? "wants to create it again" : `changes ${codeList(forcing.map(attributeOf)) || "it"} again`;
+  return findingOf("not-converging", {
+    about: inventory.byAddress.get(resource.address) ?? resource.address,
+    message: `${code(resource.address)} was applied, but a fresh plan ${what}. The change did not take, or something undoes it.`,
+    fix: "Find what sets it back: a service default, another tool, or a provider fault. Match the configuration to it, upgrade the provider, or use `ignore_changes`."
+  });
 }
 
 // src/rollout/issuance.ts
@@ -60036,6 +62167,12 @@ function isRemovedByIssuingFirst({ rule, address }, { byAddress }) {
   const holder = rule === "unbind-before-issue" ? byAddress.get(address) : void 0;
   const issuers = holder ? upstream(holder).filter(isIssuing) : [];
   return issuers.length > 0 && issuers.every(canGoFirst);
+}
+function triggeredBy(applied, planned, failed = []) {
+  const below = (resources) => planned.dependencies.below(resources.map(({ block }) => block));
+  const [belowApplied, belowFailed] = [below(applied), below(failed)];
+  const keys = new Set(applied.map(({ address }) => instanceKeys(address).join()));
+  return planned.plan.resources.filter(({ block, change: change2 }) => change2?.reason === "replace_by_triggers" && belowApplied.has(block)).filter(({ block, address }) => !belowFailed.has(block) || keys.has(instanceKeys(address).join())).map(({ address }) => address);
 }
 function createFirst(issuers, { plan: plan2, dependencies }) {
   const fit = issuers.filter(({ spec, stored, resource }) => {
@@ -60190,27 +62327,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run2 = async (function_, resolve11, arguments_) => {
+  const run2 = async (function_, resolve14, arguments_) => {
     const result = (async () => function_(...arguments_))();
-    resolve11(result);
+    resolve14(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve11, reject, arguments_) => {
+  const enqueue = (function_, resolve14, reject, arguments_) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run2.bind(void 0, function_, resolve11, arguments_));
+    }).then(run2.bind(void 0, function_, resolve14, arguments_));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_) => new Promise((resolve11, reject) => {
-    enqueue(function_, resolve11, reject, arguments_);
+  const generator = (function_, ...arguments_) => new Promise((resolve14, reject) => {
+    enqueue(function_, resolve14, reject, arguments_);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -60271,23 +62408,6 @@ function validateConcurrency(concurrency) {
   }
 }
 
-// src/rules/endpoints.ts
-function expectedAt({ serverName, certificate: certificate3 }, inventory) {
-  if (certificate3) {
-    return [...inventory.byAddress.values()].filter(({ resource }) => matchesAddress(certificate3, resource.address));
-  }
-  return originals(inventory).filter(
-    (holder) => (issuerOf(holder) ?? holder) === holder && covers(namesOf(holder), serverName)
-  );
-}
-function servesCurrent({ served }, expected) {
-  if (!served) return false;
-  return expected.some(({ now, standing }) => {
-    if (now.leaves.length > 0) return now.leaves.some(({ fingerprint: fingerprint2 }) => fingerprint2 === served.fingerprint);
-    return standing.notAfter === void 0 || served.notAfter >= standing.notAfter - SECOND;
-  });
-}
-
 // src/rollout/probes.ts
 var HANDSHAKE_TIMEOUT = 10 * SECOND;
 var LONGEST_PAUSE = 15 * SECOND;
@@ -60317,11 +62437,11 @@ async function probe({ root: root3 }, inventory, patience) {
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve11) => {
+  return new Promise((resolve14) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve11({ ...asked, ...result });
+      resolve14({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -60342,1694 +62462,101 @@ function handshake({ host, port, asked }) {
   });
 }
 
-// src/rollout/progress.ts
-var Progress = class {
-  constructor(session) {
+// src/rollout/shipment.ts
+var Shipment = class {
+  constructor(session, progress, release) {
     this.session = session;
+    this.progress = progress;
+    this.release = release;
   }
   session;
-  findings = [];
-  rollout = { headline: [], applied: [], notApplied: [], held: [], issued: [] };
-  /** The root as last seen. */
-  latest;
-  /** Whether the state was written since `latest` was taken. */
-  moved = false;
-  get dryRun() {
-    return this.session.assessor.settings.options["dry-run"];
+  progress;
+  release;
+  get changes() {
+    const { planned } = this.release;
+    return planned ? realChanges(planned).map(({ address }) => address) : [];
   }
-  say(sentence2) {
-    if (!this.rollout.headline.includes(sentence2)) this.rollout.headline.push(sentence2);
+  gate() {
+    const { progress, session } = this;
+    const { planned, held, leftOut } = this.release;
+    const { issued } = progress.rollout;
+    progress.rollout.held = addressesOf(held);
+    progress.expect([...this.changes, ...leftOut?.addresses ?? []]);
+    if (!planned) return;
+    const risks = session.assessor.examine(CHANGE_RULES, planned).filter((finding2) => issued.length > 0 || !isRemovedByIssuingFirst(finding2, planned));
+    const again = planned.holders.filter((holder) => isIssuing(holder) && issued.includes(holder.resource.address)).map(({ resource }) => notConverging(resource, planned));
+    progress.gate(session.assessor.weigh([...risks, ...again]));
   }
-  expect(addresses) {
-    this.rollout.notApplied = unique([...this.rollout.notApplied, ...addresses]).filter(
-      (address) => !this.rollout.applied.includes(address)
+  /** What cannot wait is issued in an apply of its own, so that a failure leaves every consumer as it was. */
+  async issueFirst() {
+    const { progress, session } = this;
+    const { planned: whole, full, held } = this.release;
+    const issuers = whole?.holders.filter(canGoFirst) ?? [];
+    if (!whole || issuers.length === 0 || progress.dryRun) return;
+    const overrides = createFirst(issuers, whole);
+    const targets = withMoves(addressesOf(issuers), full);
+    const planned = await session.plan("to issue first", holding(held, { overrides, targets }), full);
+    if (planned.plan.errored) throw session.planFailure(planned);
+    progress.gate(session.assessor.judge(CHANGE_RULES, planned).filter(({ rule }) => rule !== "consumer-lags"));
+    try {
+      await progress.apply("issue first", planned, "issuance-failed");
+    } catch (thrown) {
+      if (overrides.length > 0) await clearCreateFirst(session, progress, issuers.filter(exists), full);
+      throw thrown;
+    }
+    progress.rollout.issued = addressesOf(issuers);
+    checkNewCertificates(issuers, whole, await session.state(full));
+    const { applied } = progress.rollout;
+    const owed = triggeredBy(realChanges(planned), whole).filter((address) => !applied.includes(address));
+    this.release = await prepareRelease(session.replacing(owed));
+    if (this.release.full.plan.errored && !this.release.leftOut) throw session.planFailure(this.release.full);
+    this.gate();
+  }
+  async apply() {
+    const { progress } = this;
+    const { planned, held, leftOut } = this.release;
+    if (progress.dryRun) {
+      progress.rollout.notApplied = leftOut?.addresses ?? [];
+      progress.say(`Dry run: would apply ${codeList(this.changes, 30) || "no change"}.`);
+    } else if (planned) {
+      await progress.apply("the release", planned, "apply-failed");
+      progress.say(`Applied ${plural(progress.rollout.applied.length, "change")}.`);
+    }
+    if (held.length === 0) return;
+    progress.say(
+      `The renewal of ${codeList(addressesOf(held))} is held back for \`renew\`. The release runs on the current certificate.`
     );
   }
-  /** Records the findings, and throws if one blocks and no glass is broken. */
-  gate(findings) {
-    this.findings.push(...findings);
-    const blocking = findings.filter(({ severity: severity2 }) => severity2 === "block");
-    if (blocking.length === 0) return;
-    this.rollout.breakGlass = this.session.assessor.settings.options["break-glass"];
-    if (this.rollout.breakGlass) return;
+  /** Only a release that changes a certificate pays for a second plan. */
+  async verify() {
+    const { progress, session } = this;
+    const { planned, full, held, leftOut } = this.release;
+    if (!planned || progress.dryRun) return [];
+    const changed = planned.holders.filter(changesCertificate);
+    const waitFor = /* @__PURE__ */ new Set([...progress.rollout.issued, ...addressesOf([...changed, ...changed.flatMap(upstream)])]);
+    if (waitFor.size === 0) return [];
+    const fresh = leftOut ? void 0 : await session.plan("to verify", holding(held), full);
+    if (fresh?.plan.errored)
+      progress.say(`The release is applied, but could not be verified. ${session.planFailure(fresh).message}`);
+    const state = fresh && !fresh.plan.errored ? fresh : await session.state(full);
+    progress.see(state, full);
+    const back = state.holders.filter((holder) => changesCertificate(holder) && cameBack(holder.resource, [planned]));
+    progress.refuse(back.map(({ resource }) => notConverging(resource, state)));
+    const { assessor, signal } = session;
+    return probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor, signal });
+  }
+  refuseIfPartial() {
+    const own = this.release.leftOut?.own ?? [];
+    if (own.length === 0) return;
     throw new CertgateError(
-      "blocked",
-      `Stopped by ${plural(blocking.length, "blocking finding")}: ${codeList(blocking.map(({ rule }) => rule))}.`,
-      "Mend each as it says, waive it in certgate.yml, or in an emergency give a reason as `break-glass`."
+      "partial-release",
+      `The release is partial: ${codeList(own, 10)} has, or may have, changes of its own, and was left out with the certificate.`,
+      "Run `renew`, or bring the issuer back, and then `apply` again. The `left-out` finding says why it could not be held."
     );
-  }
-  /** Records changes that came back after being applied, and throws unless they are waived. */
-  refuse(notConverging2) {
-    const findings = this.session.assessor.weigh(notConverging2);
-    this.findings.push(...findings);
-    const stuck = findings.filter(({ severity: severity2 }) => severity2 === "block").map(({ address }) => address);
-    if (stuck.length > 0)
-      throw new CertgateError(
-        "not-converging",
-        `A fresh plan still changes ${codeList(stuck)}.`,
-        "See the `not-converging` finding."
-      );
-  }
-  /** Applies the very file that was judged. */
-  async apply(purpose, planned, reason) {
-    const resources = realChanges(planned);
-    const changes = resources.map(({ address }) => address);
-    this.moved = true;
-    const { ok, errors, log: log3 } = await this.session.terraform.apply(purpose, planned.file);
-    const finished = (resource) => (actionOf(resource) === "delete" ? log3.destroyed : log3.written).has(resource.address) && !log3.failed.has(resource.address);
-    const done = resources.filter((resource) => ok || finished(resource)).map(({ address }) => address);
-    this.rollout.applied = unique([...this.rollout.applied.filter((address) => !changes.includes(address)), ...done]);
-    this.expect(changes);
-    if (!ok) throw this.session.terraform.failure(reason, `The apply (${purpose})`, errors);
-  }
-  /** After a failure: says first whether each certificate is still served, and how to go on. */
-  async explain(certificates, intent) {
-    const known = this.moved && !this.session.signal.aborted ? await this.session.state(intent).catch(() => void 0) : void 0;
-    if (known) [this.latest, this.moved] = [known, false];
-    const lines2 = certificates.filter(exists).slice(0, 10).map((holder) => servingLine(holder, this.moved ? void 0 : this.latest ?? intent));
-    this.rollout.headline = unique([...lines2, ...this.rollout.headline]);
-    this.rollout.retry = retryCommand(this.session);
   }
 };
-function servingLine(before, state) {
-  const { certificate: certificate3, standing, resource } = before;
-  const names = codeList(namesOf(before), 2) || code(resource.address);
-  const left = standing.notAfter ? ` (${timeLeft(standing.notAfter, Date.now())})` : "";
-  if (!state)
-    return `The state could not be read again, so it is not known whether the old certificate for ${names}${left} is still served.`;
-  const bindings = [before, ...downstream(before)].filter((holder) => serves(holder) && exists(holder));
-  const now = (holder) => state.byAddress.get(holder.resource.address);
-  const lost2 = bindings.filter((holder) => !now(holder)?.resource.before);
-  if (lost2.length > 0)
-    return `The certificate for ${names} is NOT being served: ${codeList(lost2.map((holder) => holder.resource.address))} is gone.`;
-  const unchanged = (holder) => now(holder)?.certificate === holder.certificate && JSON.stringify(now(holder)?.now.pointers) === JSON.stringify(holder.now.pointers);
-  if (bindings.length === 0) {
-    return now(before)?.certificate === certificate3 ? `The old certificate for ${names}${left} is still in place.` : `The old certificate for ${names}${left} is no longer in the state.`;
-  }
-  if (bindings.every(unchanged)) return `The old certificate for ${names}${left} is still served.`;
-  const kept = bindings.filter(unchanged).map((holder) => holder.resource.address);
-  return kept.length > 0 ? `The old certificate for ${names}${left} is still served by ${codeList(kept)} only.` : `Every binding for ${names} has moved off the old certificate${left}.`;
-}
-function retryCommand({ assessor: { root: root3, settings } }) {
-  const { command, certificates } = settings.options;
-  const flags = [
-    ...root3.path === "." ? [] : [["working-directory", root3.path]],
-    ...root3.workspace ? [["workspace", root3.workspace]] : [],
-    ...root3.tool?.endsWith("tofu") ? [["tool", "tofu"]] : [],
-    ...root3.varFiles.map((file) => ["var-file", file]),
-    ...certificates.map((address) => ["certificates", address])
-  ];
-  return ["certgate", command, ...flags.map(([name = "", value2 = ""]) => `--${name} ${shellWord(value2)}`)].join(" ");
-}
-
-// src/rules/faults.ts
-function hasFault({ settings }, { from, fixedIn }) {
-  const started = from ? settings.since(from) : true;
-  const fixed = fixedIn ? settings.since(fixedIn) : false;
-  return started === void 0 || fixed === void 0 ? void 0 : started && !fixed;
-}
-function coversPath({ paths }, path) {
-  return paths?.some((known) => overlaps(known, path)) ?? true;
-}
-
-// src/rules/needless-replacement.ts
-function* needlessReplacement({ holders, now }) {
-  for (const holder of holders) {
-    const explanation = explanationOf(holder);
-    if (!explanation) continue;
-    const loss = lossOf(holder);
-    yield {
-      about: holder,
-      severity: loss ? "block" : "warn",
-      message: `${named(holder)}, with ${theCertificate(holder, now)}, is replaced for no good reason: ${explanation.why}.${loss ? ` ${loss}` : ""}`,
-      order: isDestroyedFirst(holder.resource) ? [`destroy ${named(holder)}`, `create ${named(holder)}`] : void 0,
-      fix: explanation.fix,
-      hcl: explanation.hcl
-    };
-  }
-}
-function lossOf(holder) {
-  const { spec, resource, certificate: certificate3 } = holder;
-  if (spec.keepsHistory) return "Its earlier versions are purged with it.";
-  if (revokesOnDestroy(holder)) return "The present one is revoked.";
-  if (spec.role === "issuer" && certificate3?.isCa) return "It is a CA, so everything that trusts it is affected.";
-  return serves(holder) && isDestroyedFirst(resource) ? "It is deleted from a live service first." : void 0;
-}
-function explanationOf(holder) {
-  const { resource, spec } = holder;
-  if (resource.tainted || spec.role === "issuer" && isDue(holder)) return void 0;
-  const paths = isReplaced(resource) ? resource.change?.forcedBy ?? [] : [];
-  if (plansRenewal(holder) && onlyRenews(holder, paths)) {
-    return {
-      why: "the provider renews it although it is not due",
-      fix: "Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA."
-    };
-  }
-  if (paths.length === 0 || !holder.provider) return void 0;
-  const causes = paths.map((path) => faultOn(holder, path) ?? harmlessChangeOn(holder, path, paths));
-  return causes.every((cause) => cause !== void 0) ? causes.find((cause) => !cause.hcl) ?? causes[0] : void 0;
-}
-function onlyRenews({ resource, spec }, forcedBy) {
-  if (forcedBy.length > 0) return forcedBy.every((path) => spec.renewal?.paths?.includes(path));
-  return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown: unknown2 }) => unknown2);
-}
-function faultOn(holder, path) {
-  const fault = holder.spec.needlessReplacements?.findLast(
-    (one) => coversPath(one, path) && (hasFault(holder, one) ?? one.evident)
-  );
-  if (!fault) return void 0;
-  return {
-    why: `${providerVersion(holder)} forces a replacement on ${codeList([path])}`,
-    fix: `Upgrade ${holder.provider?.name ?? "the provider"} to ${fault.fixedIn ?? "its latest version"} or later, which does not replace it for that.`
-  };
-}
-function harmlessChangeOn({ resource }, path, all) {
-  const changes = differencesAt(resource, [path]);
-  if (changes.some(({ unknown: unknown2 }) => unknown2)) return void 0;
-  const attributes = [...new Set(all.map(attributeOf))];
-  const hcl = `lifecycle {
-  ignore_changes = [${attributes.join(", ")}]
-}`;
-  const wanted = valuesAt(resource.change?.after, path);
-  const drifted = resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path));
-  if (drifted && compare(valuesAt(resource.recorded, path), wanted).length === 0) {
-    const fix2 = "Make the configuration match what the service reports, or ignore the attribute.";
-    return { why: `${codeList(attributes)} drifted at the service, and the configuration did not change`, fix: fix2, hcl };
-  }
-  if (!changes.every(isCosmetic) && !isReordered(valuesAt(resource.before, path), wanted)) return void 0;
-  const fix = "Write the value as the state has it, or ignore the attribute.";
-  return { why: `${codeList(attributes)} differs only in case, spacing, order or an empty default`, fix, hcl };
-}
-function isCosmetic({ before, after }) {
-  if (typeof before !== "string" || typeof after !== "string") return false;
-  const [was, will] = [before.replace(/\s/g, ""), after.replace(/\s/g, "")];
-  return was === will || /^\/|^[\w*.-]+\.[a-z]+$/i.test(was) && was.toLowerCase() === will.toLowerCase();
-}
-function isReordered(before, after) {
-  const sorted = (items) => allTexts(items).sort().join("\n");
-  return before.length > 1 && before.every((item) => typeof item === "string") && sorted(before) === sorted(after);
-}
-
-// src/rules/unbind-before-issue.ts
-function* unbindBeforeIssue({ holders, now }) {
-  for (const holder of holders) {
-    if (!isUnboundFirst(holder) || !awaitsCertificate(holder)) continue;
-    const issuer2 = upstream(holder).find(isIssuing);
-    const { fix, hcl } = overlapFix(holder);
-    yield {
-      about: holder,
-      message: `${named(holder)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(holder, now)}.`,
-      order: [
-        `destroy ${named(holder)}`,
-        `issue ${issuer2 ? named(issuer2) : "the certificate"}, which can fail`,
-        `create ${named(holder)}`
-      ],
-      fix: `Let certgate \`apply\` and \`renew\` run it: they issue first. To make a plain apply safe: ${fix} (On the certificate alone, \`create_before_destroy\` does not help.)`,
-      hcl
-    };
-  }
-}
-function isUnboundFirst(holder) {
-  const { resource, now } = holder;
-  return serves(holder) && actionOf(resource) === "delete-create" && now.leaves.length + now.pointers.length > 0;
-}
-function awaitsCertificate(holder) {
-  if (!isUnknown(holder)) return false;
-  const sources = upstream(holder);
-  if (sources.some(
-    (source) => isIssuing(source) || getsNewCertificate(source) && isUnknown(source) && !source.next.leaves.length
-  ))
-    return true;
-  return sources.length === 0;
-}
-
-// src/rules/binding-gap.ts
-function* bindingGap({ holders, now }) {
-  for (const holder of holders) {
-    if (!isUnboundFirst(holder) || awaitsCertificate(holder) || holder.spec.alwaysInUse || explanationOf(holder))
-      continue;
-    yield {
-      about: holder,
-      message: `${named(holder)} is deleted and then recreated. In between, it does not serve ${theCertificate(holder, now)}.`,
-      order: [`destroy ${named(holder)}`, `create ${named(holder)}`],
-      ...overlapFix(holder)
-    };
-  }
-}
-
-// src/rules/renewal-advice.ts
-function renewalAdvice(holder) {
-  const { spec, provider, settings, standing } = holder;
-  const issuer2 = issuerOf(holder);
-  if (issuer2 && issuer2 !== holder) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer2)}.`;
-  if (!provider)
-    return "Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.";
-  if (!issuer2) return "Get a new certificate from its issuer, put it in the configuration, and apply.";
-  if (spec.serviceWindow?.(settings, standing.lifetime ?? 1)) {
-    return "The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.";
-  }
-  if (renewsByApply(holder) || spec.renewal?.replaceable)
-    return "Run certgate `renew`, which issues it before it touches a consumer.";
-  return spec.renewal?.enable ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.` : "Issue its successor as a second resource, move its consumers, and then remove it.";
-}
-
-// src/rules/certificate-due.ts
-function* certificateDue(context3) {
-  for (const holder of originals(context3)) {
-    const { status, critical, notAfter } = holder.standing;
-    if (status !== "due") continue;
-    const end = notAfter ? ` It ends on ${calendarDate(notAfter)}.` : "";
-    yield {
-      about: holder,
-      message: `${sentence(theCertificate(holder, context3.now))} is ${critical ? "critically close to its end" : "due for renewal"}.${end}`,
-      fix: renewalAdvice(holder)
-    };
-  }
-}
-
-// src/rules/certificate-expired.ts
-function* certificateExpired(context3) {
-  for (const holder of originals(context3)) {
-    const { status, providerStatus: providerStatus2 } = holder.standing;
-    if (status !== "expired" && status !== "revoked") continue;
-    const why = providerStatus2 ? `is ${providerStatus2}, its provider says` : "is past its end";
-    yield {
-      about: holder,
-      // The change under review may be the very one that mends it.
-      severity: context3.scanning ? "block" : "warn",
-      message: `${sentence(theCertificate(holder, context3.now))} ${why}. Clients will refuse it.`,
-      fix: renewalAdvice(holder)
-    };
-  }
-}
-
-// src/inventory/holders.ts
-function findHolders(sources) {
-  const kinds = [];
-  for (const resource of sources.plan.resources) {
-    const kind = resource.mode === "managed" ? kindOf(resource, sources.configuration) : void 0;
-    if (kind) kinds.push(kind);
-  }
-  const issuers = kinds.filter(({ spec }) => spec.role === "issuer").map((kind) => holderOf(kind, sources, /* @__PURE__ */ new Set()));
-  const issued = new Set(issuers.flatMap(({ now }) => now.leaves.map((leaf) => leaf.fingerprint)));
-  const others = kinds.filter(({ spec }) => spec.role !== "issuer").map((kind) => holderOf(kind, sources, issued));
-  return [
-    ...issuers,
-    ...others.filter((holder) => !holder.spec.optional || isOfInterest(holder, sources.configuration))
-  ];
-}
-function kindOf(resource, configuration) {
-  const listings2 = listingsOf(resource.type);
-  if (listings2.length > 0) {
-    const values2 = currentValues(resource) ?? resource.change?.after ?? {};
-    const listing = listings2.find(({ spec }) => spec.kind?.when(values2) ?? true);
-    return listing && { resource, ...listing };
-  }
-  const planned = isChanging(resource) ? attributesWithBytes(resource.change?.after) : [];
-  const input = unique([...attributesWithBytes(resource.before), ...planned]);
-  if (input.length === 0) return void 0;
-  const stateOnly = isUtility(resource.type) && !configuration.blocks.get(resource.block)?.hasProvisioner;
-  return {
-    resource,
-    spec: { types: [resource.type], role: "store", optional: true, serves: !stateOnly, stateOnly, input }
-  };
-}
-function holderOf({ resource, spec, provider }, sources, issued) {
-  const { configuration, versions, intent } = sources;
-  const version2 = versions.get(resource.provider.replace(/.*\//, "")) ?? versions.get(provider?.name ?? "");
-  const stored = storedSettings(resource, configuration, version2);
-  const values2 = spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before;
-  const now = readContents(values2, { spec, provider, issued, from: [spec.certificate, spec.input] });
-  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input];
-  return {
-    resource,
-    spec,
-    provider,
-    version: version2,
-    settings: intendedSettings(
-      intent?.plan.byId.get(resource.id) ?? resource,
-      intent?.configuration ?? configuration,
-      version2
-    ),
-    stored,
-    now,
-    next: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : now,
-    certificate: [...now.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
-    hasDeposed: false,
-    sources: [],
-    consumers: [],
-    standing: { status: "unknown", critical: false }
-  };
-}
-function isOfInterest({ resource, spec, provider, now, next }, configuration) {
-  if ([now, next].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true;
-  if (provider && spec.needsKey && (now.fault ?? next.fault)) return true;
-  if (textsAt(resource.before, spec.expiry).length > 0) return true;
-  const paths = certificatePaths(spec);
-  if (!paths.some((path) => isMarked(resource.change?.unknown, path))) return false;
-  return configuration.references(resource.block, paths).targets.some(
-    ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
-      (source) => source.spec.role !== "binding" && !source.spec.optional && carriesCertificate(source.spec, attribute)
-    )
-  );
-}
-function carriesCertificate(spec, attribute) {
-  if (spec.chain?.includes(attribute) || spec.key?.includes(attribute)) return false;
-  if (spec.optional || spec.ids) return true;
-  return [...spec.certificate ?? [], ...spec.input ?? [], ...spec.bundle ?? []].includes(attribute);
-}
-
-// src/rules/missing.ts
-function missingBlocks(inventory, repeatedToo = false) {
-  const candidates2 = [...inventory.configuration.blocks.values()].filter(
-    (block) => block.mode === "managed" && (repeatedToo || !block.repeated) && isForCertificates(block, inventory)
-  );
-  if (candidates2.length === 0) return [];
-  const present = /* @__PURE__ */ new Set();
-  for (const { before, deposed, block } of inventory.plan.resources) if (before && !deposed) present.add(block);
-  return candidates2.filter(({ address }) => !present.has(address));
-}
-function isForCertificates({ address, type }, { configuration, byBlock }) {
-  const listings2 = listingsOf(type);
-  if (listings2.length === 0) return false;
-  if (listings2.every(({ spec }) => !spec.optional)) return true;
-  const paths = listings2.flatMap(({ spec }) => certificatePaths(spec));
-  return configuration.references(address, paths).targets.some(({ block, attribute }) => {
-    const source = byBlock.get(block)?.[0];
-    return source !== void 0 && carriesCertificate(source.spec, attribute);
-  });
-}
-
-// src/rules/certificate-unreadable.ts
-function* certificateUnreadable(context3) {
-  for (const holder of originals(context3)) {
-    const { spec, resource, standing, now, sources } = holder;
-    if (standing.status !== "unknown") continue;
-    if (spec.revision && !now.fault && sources.length > 0) continue;
-    const active = spec.status && textsAt(resource.before, [spec.status.path]).some((word) => spec.status?.active?.includes(word));
-    yield {
-      about: holder,
-      severity: active ? "notice" : "warn",
-      message: `${named(holder)} should hold a certificate, but ${now.fault ?? "no expiry can be found in it"}.`,
-      fix: active ? "The service calls it active and does not publish its end. List its host under `endpoints` to watch it." : "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`."
-    };
-  }
-  for (const holder of context3.holders) {
-    if (!holder.next.fault?.includes("PKCS#12") || !holder.provider || !getsNewCertificate(holder)) continue;
-    yield {
-      about: holder,
-      message: `The new certificate of ${named(holder)} cannot be checked: ${holder.next.fault}.`,
-      fix: "Check the password, and that the value is the base64 of the whole file."
-    };
-  }
-  yield* unanswered(context3);
-  if (context3.plan.kind === "refresh" && !context3.plan.resources.some(({ mode: mode2 }) => mode2 === "managed")) {
-    for (const { address } of missingBlocks(context3, true)) {
-      yield {
-        about: address,
-        message: `${code(address)} is configured, but the state is empty.`,
-        fix: "Check the workspace and the backend configuration. If the root is new, apply it."
-      };
-    }
-  }
-}
-function* unanswered({ handshakes }) {
-  for (const { endpoint: endpoint3, fault } of handshakes) {
-    if (!fault) continue;
-    yield {
-      about: endpoint3,
-      message: `${code(endpoint3)} completed no TLS handshake (${fault}), so what it serves is unknown.`,
-      fix: "Check that the runner can reach it, or take it out of `endpoints`."
-    };
-  }
-}
-
-// src/inventory/links.ts
-var MOST_GUESSED = 8;
-function idsOf({ resource, spec, provider }) {
-  if (!resource.before) return [];
-  return [...pointersAt(resource.before, spec.ids, provider), ...spec.identify?.(resource.before) ?? []];
-}
-function referencesThrough(configuration, block, paths) {
-  const first = configuration.references(block, paths);
-  const found = { ...first, targets: [...first.targets] };
-  const passed = /* @__PURE__ */ new Set();
-  for (const target of found.targets) {
-    const between = configuration.blocks.get(target.block);
-    if (!between || passed.has(target.block) || between.mode !== "data" && !PASS_THROUGH.has(between.type)) continue;
-    passed.add(target.block);
-    const further = configuration.references(target.block, Object.keys(between.json.expressions ?? {}));
-    found.targets.push(...further.targets);
-    found.opaque ||= further.opaque;
-    found.external ||= further.external || between.mode === "data";
-  }
-  return found;
-}
-var Linker = class {
-  constructor(holders, byBlock, configuration) {
-    this.holders = holders;
-    this.byBlock = byBlock;
-    this.configuration = configuration;
-    for (const holder of holders) {
-      const { resource, spec, certificate: certificate3 } = holder;
-      for (const id of unique(idsOf(holder).map((pointer2) => pointer2.id))) append(this.byPointer, id, holder);
-      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join("")}`, holder);
-      if (spec.role !== "issuer" || !certificate3) continue;
-      append(this.byFingerprint, certificate3.fingerprint, holder);
-      append(this.byName, identityOf(certificate3), holder);
-    }
-  }
-  holders;
-  byBlock;
-  configuration;
-  byFingerprint = /* @__PURE__ */ new Map();
-  byPointer = /* @__PURE__ */ new Map();
-  byName = /* @__PURE__ */ new Map();
-  byKeys = /* @__PURE__ */ new Map();
-  references = /* @__PURE__ */ new Map();
-  linkAll() {
-    for (const consumer of this.holders) {
-      if (consumer.spec.role === "issuer") continue;
-      const references = this.referencesOf(consumer);
-      const sources = /* @__PURE__ */ new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)]);
-      const referred = new Set(references.targets.flatMap((target) => this.instancesOf(target, consumer, sources)));
-      for (const source of /* @__PURE__ */ new Set([...sources, ...referred])) {
-        if (source === consumer || source.resource.address === consumer.resource.address) continue;
-        const link = this.describe(source, consumer, referred.has(source) && !references.opaque && !references.external);
-        source.consumers.push(link);
-        consumer.sources.push(link);
-      }
-    }
-  }
-  referencesOf({ resource, spec }) {
-    const paths = certificatePaths(spec);
-    return remembered(
-      this.references,
-      `${resource.block} ${paths.join()}`,
-      () => referencesThrough(this.configuration, resource.block, paths)
-    );
-  }
-  byValue({ now, next }) {
-    return unique([now, next]).flatMap(({ leaves, pointers }) => [
-      ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
-      ...pointers.flatMap((pointer2) => this.byPointer.get(pointer2.id) ?? [])
-    ]);
-  }
-  /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
-  byOlderCopy(consumer, { targets }) {
-    const dependsOn = (block) => consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block);
-    return this.orphans(consumer).flatMap(
-      (leaf) => (this.byName.get(identityOf(leaf)) ?? []).filter(({ resource }) => dependsOn(resource.block)).slice(0, MOST_GUESSED)
-    );
-  }
-  orphans({ now }) {
-    return now.leaves.filter(
-      (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true
-    );
-  }
-  instancesOf({ block, key, attribute }, consumer, known) {
-    const all = this.byBlock.get(block) ?? [];
-    const spec = all[0]?.spec;
-    if (!spec || spec.role === "binding") return [];
-    const matched = [...known].filter(({ resource }) => resource.block === block);
-    const successors = (found) => found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join("")}`) ?? []);
-    if (attribute && !carriesCertificate(spec, attribute)) return [];
-    if (matched.length > 0 && !key) return successors(matched);
-    if (!attribute && consumer.now.leaves.length > 0 && this.orphans(consumer).length === 0) return [];
-    if (all.length === 1) return all;
-    const keys = instanceKeys(consumer.resource.address);
-    for (let length = keys.length; length >= 0; length--) {
-      const found = this.byKeys.get(`${block} ${keys.slice(0, length).join("")}${key}`);
-      if (found) return found;
-    }
-    return all.length <= MOST_GUESSED && consumer.now.leaves.length === 0 ? all : [];
-  }
-  describe(source, consumer, onlyFromReferences) {
-    const ids = consumer.now.pointers.length > 0 ? idsOf(source) : [];
-    const pointers = consumer.now.pointers.filter((pointer2) => ids.some(({ id }) => id === pointer2.id));
-    const newest = source.certificate;
-    const hasCopy = newest !== void 0 && consumer.now.all.includes(newest);
-    const link = {
-      source,
-      consumer,
-      holds: hasCopy || pointers.length > 0,
-      pinned: pointers.some(({ version: version2 }) => version2)
-    };
-    if (source.resource.deposed || consumer.resource.deposed || !source.resource.before)
-      return { ...link, stale: false };
-    if (pointers.length > 0) {
-      const behind = ({ id, version: version2 }) => ids.some((own) => own.id === id && own.version && version2 && own.version !== version2);
-      return { ...link, stale: pointers.every(behind) };
-    }
-    const lost2 = consumer.now.pointers.filter(
-      ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true
-    );
-    if (onlyFromReferences && ids.length > 0 && lost2.length > 0) return { ...link, stale: true };
-    const older = (leaf) => newest !== void 0 && leaf.notBefore <= newest.notBefore && (identityOf(leaf) === identityOf(newest) || onlyFromReferences && leaf.isCa === newest.isCa);
-    return { ...link, stale: !hasCopy && this.orphans(consumer).some(older) };
-  }
-};
-function identityOf({ subject, names }) {
-  return subject || names.join();
-}
-
-// src/rules/uploads.ts
-var uploadsOf = /* @__PURE__ */ new WeakMap();
-function uploads({ holders }) {
-  const found = uploadsOf.get(holders) ?? holders.filter(isUploading).map(uploadOf);
-  uploadsOf.set(holders, found);
-  return found;
-}
-function isUploading({ resource, spec, provider }) {
-  if (!provider || !spec.input || !spec.needsKey || !isChanging(resource) || !resource.change?.after) return false;
-  return isCreated(resource) || differencesAt(resource, [...spec.input, ...spec.key ?? [], ...spec.chain ?? []]).length > 0;
-}
-function uploadOf(holder) {
-  const { resource, spec } = holder;
-  const read = (paths) => payloadsAt(resource.change?.after, paths, { ...spec, optional: false }, true);
-  return {
-    holder,
-    inputs: read(spec.input),
-    chain: merged(read(spec.chain)),
-    key: merged(read(spec.key)),
-    unknownAt: (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path))
-  };
-}
-function issuerOutputs(holder, paths, { configuration }) {
-  const { targets, opaque, external } = referencesThrough(configuration, holder.resource.block, paths);
-  const outputs = targets.flatMap((target) => {
-    const spec = listingsOf(configuration.blocks.get(target.block)?.type ?? "")[0]?.spec;
-    return spec?.role === "issuer" && spec.certificate && target.attribute ? [{ ...target, spec }] : [];
-  });
-  return opaque || external || outputs.length === 0 || outputs.length < targets.length ? void 0 : outputs;
-}
-
-// src/rules/chain-broken.ts
-function* chainBroken(context3) {
-  for (const upload of uploads(context3)) {
-    const { holder } = upload;
-    const fault = faultOf(upload);
-    const missing = fault ? void 0 : missingIntermediate(upload, context3);
-    if (fault) {
-      yield {
-        about: holder,
-        message: `What ${named(holder)} is given for ${theCertificate(holder, context3.now)} is broken: ${fault}.`,
-        fix: "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own."
-      };
-    } else if (missing) {
-      yield {
-        about: holder,
-        severity: "warn",
-        message: `${named(holder)} is given ${theCertificate(holder, context3.now)} without its intermediate. Many clients will refuse it.`,
-        fix: `Add the chain, from ${code(missing)}.`
-      };
-    }
-  }
-}
-function faultOf({ inputs, chain }) {
-  for (const { certificates, keys, fault } of inputs) {
-    if (fault) return fault.includes("PKCS#12") ? void 0 : fault;
-    const [leaf] = leavesOf(certificates);
-    if (!leaf) return keys.length > 0 ? "it holds a key and no certificate" : void 0;
-    const pool = [...certificates, ...chain.certificates].filter((one) => one !== leaf);
-    if (pool.length > 0 && !leaf.selfSigned && pathAbove(leaf, pool).length === 0)
-      return "no certificate of the chain signed the leaf";
-  }
-  return chain.fault;
-}
-function missingIntermediate({ holder, inputs, chain, unknownAt }, context3) {
-  const { input = [], chain: chainPaths = [] } = holder.spec;
-  if (unknownAt(chainPaths) && !unknownAt(input)) return void 0;
-  const given = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates];
-  const outputs = unknownAt(input) ? issuerOutputs(holder, [...input, ...chainPaths], context3) : void 0;
-  for (const { resource, spec, certificate: certificate3, now } of upstream(holder)) {
-    const intermediates = certificate3 ? pathAbove(certificate3, now.all).filter(isIntermediate) : [];
-    const from = `${resource.address}.${spec.chain?.at(-1) ?? ""}`;
-    if (spec.role !== "issuer" || !spec.chain) continue;
-    if (certificate3 && given.includes(certificate3)) {
-      if (intermediates.some((one) => !given.includes(one))) return from;
-    } else if (outputs && chain.certificates.length === 0 && (intermediates.length > 0 || spec.alwaysIntermediate)) {
-      const onlyTheLeaf = outputs.every(
-        (one) => one.block === resource.block && ![...spec.chain ?? [], ...spec.bundle ?? []].includes(one.attribute)
-      );
-      if (onlyTheLeaf) return from;
-    }
-  }
-  return void 0;
-}
-function isIntermediate(certificate3) {
-  return !certificate3.selfSigned;
-}
-
-// src/rules/chain-expires-first.ts
-function* chainExpiresFirst(context3) {
-  const authorities = groupBy(
-    context3.holders.flatMap(
-      ({ certificate: certificate3, resource }) => certificate3?.isCa && !resource.deposed ? [certificate3] : []
-    ),
-    ({ subject }) => subject
-  );
-  for (const holder of originals(context3)) {
-    const { leaves, all } = getsNewCertificate(holder) && holder.next.leaves.length > 0 ? holder.next : holder.now;
-    for (const leaf of leaves) {
-      const pool = [...all, ...all.flatMap(({ issuer: issuer2 }) => authorities.get(issuer2) ?? [])];
-      if (!pool.some(({ notAfter }) => notAfter < leaf.notAfter)) continue;
-      const early = pathAbove(leaf, pool).find(({ notAfter }) => notAfter < leaf.notAfter);
-      if (!early) continue;
-      yield {
-        about: holder,
-        message: `The CA ${code(early.names[0] ?? early.subject)} ends on ${calendarDate(early.notAfter)}, before ${theCertificate(holder, context3.now)}, which stops working then.`,
-        fix: "Renew the CA first, then reissue the certificate under it."
-      };
-    }
-  }
-}
-
-// src/rules/conditions.ts
-var CERTIFICATE_WORDS = /cert(?!ain)|tls|ssl|x509|pki|acme|renew|expir/i;
-function isAboutCertificate({ kind, address, messages }, context3) {
-  if (kind === "resource" && context3.byBlock.has(blockOf(address))) return true;
-  if (CERTIFICATE_WORDS.test([address, ...messages].join(" "))) return true;
-  const source = kind === "check" ? context3.sourceOf(address) : void 0;
-  return source !== void 0 && [...new Set(context3.holders.map(({ resource }) => resource.type))].some((type) => source.includes(`${type}.`));
-}
-
-// src/rules/condition-failed.ts
-function* conditionFailed(context3) {
-  const failed = context3.plan.checks.filter(({ status }) => status === "fail");
-  const messages = context3.scrub(failed.map((check3) => check3.messages.join(" ")));
-  for (const [at, check3] of failed.entries()) {
-    const holder = context3.byAddress.get(check3.address);
-    const message = messages[at];
-    yield {
-      about: holder ?? check3.address,
-      severity: isAboutCertificate(check3, context3) ? "warn" : "notice",
-      message: `A condition of ${code(check3.address)} fails${message ? `: ${code(message)}` : "."}`,
-      fix: holder && holder.standing.status !== "valid" ? renewalAdvice(holder) : "Do what its message asks, or correct the condition."
-    };
-  }
-}
-
-// src/rules/condition-unknown.ts
-var HCL = `check "certificate" {
-  assert {
-    condition     = timecmp(timeadd(plantimestamp(), "720h"), local.not_after) < 0
-    error_message = "The certificate ends within 30 days."
-  }
-}`;
-function* conditionUnknown(context3) {
-  const { plan: plan2, holders } = context3;
-  if (plan2.partial || plan2.errored || holders.some(({ resource }) => isChanging(resource))) return;
-  for (const check3 of plan2.checks) {
-    if (check3.status !== "unknown" || !isAboutCertificate(check3, context3)) continue;
-    if (check3.kind === "resource" && !plan2.byId.get(check3.address)?.before) continue;
-    yield {
-      about: context3.byAddress.get(check3.address) ?? check3.address,
-      message: `A condition of ${code(check3.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
-      fix: "If it uses `timestamp()`, use `plantimestamp()` in a `check` block.",
-      hcl: HCL
-    };
-  }
-}
-
-// src/rules/consumer-lags.ts
-function* consumerLags(context3) {
-  for (const source of context3.holders) {
-    for (const link of source.consumers) {
-      const { consumer, pinned } = link;
-      if (!lags(link) && !pinsOldVersion(link)) continue;
-      yield {
-        about: consumer,
-        message: lags(link) ? `${named(source)} gets a new certificate, but ${named(consumer)} plans nothing and keeps ${theCertificate(consumer, context3.now)}.` : `${named(consumer)} is pinned to a version of ${named(source)} that is not the latest.`,
-        fix: fixFor(consumer, pinned)
-      };
-    }
-  }
-  yield* idleImporters(context3);
-}
-function fixFor({ spec }, pinned) {
-  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply, which certgate \`renew\` makes.`;
-  const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ""}\` too. ` : "";
-  return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`;
-}
-function laggards({ consumers }) {
-  return consumers.filter(lags).map(({ consumer }) => consumer);
-}
-function lags({ source, consumer, holds, pinned }) {
-  if (!exists(source) || !exists(consumer) || !getsNewCertificate(source) || getsNewCertificate(consumer)) return false;
-  if (consumer.resource.deposed || ["delete", "forget"].includes(actionOf(consumer.resource))) return false;
-  const { leaves, pointers } = consumer.now;
-  if (!holds) return leaves.length + pointers.length === 0;
-  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.now.leaves.includes(leaf));
-}
-function pinsOldVersion({ source, consumer }) {
-  if (getsNewCertificate(source) || consumer.next.pointers.length === 0) return false;
-  const ids = idsOf(source);
-  const toSource = consumer.next.pointers.filter(({ id }) => ids.some((own) => own.id === id));
-  return toSource.length > 0 && toSource.every(
-    ({ id, version: version2 }) => version2 && ids.some((own) => own.id === id && own.version && own.version !== version2)
-  );
-}
-function* idleImporters({ plan: plan2, configuration, byBlock, byAddress, now }) {
-  const changing = lazy2(
-    () => new Map(
-      [...byBlock].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists) : void 0])
-    )
-  );
-  for (const resource of plan2.resources) {
-    if (!resource.change || isChanging(resource) || !isImporter(resource) || byAddress.has(resource.address)) continue;
-    const source = configuration.references(resource.block).targets.map(({ block }) => changing().get(block)).find(Boolean);
-    if (!source || source.spec.ids) continue;
-    yield {
-      about: resource.address,
-      message: `${named(source)} gets a new certificate, but ${code(resource.address)}, which depends on it, plans nothing and may keep ${theCertificate(source, now)}.`,
-      fix: "Have it replaced whenever the certificate changes.",
-      hcl: `lifecycle {
-  replace_triggered_by = [${source.resource.block.split(".").slice(-2).join(".")}]
-}`
-    };
-  }
-}
-function isImporter({ mode: mode2, type }) {
-  return mode2 === "managed" && type.includes("cert") && listingsOf(type).length === 0 && !PASS_THROUGH.has(type) && !isUtility(type);
-}
-
-// src/rules/name-collision.ts
-function* nameCollision({ holders, now }) {
-  for (const holder of holders.filter(collides)) {
-    yield {
-      about: holder,
-      message: `${named(holder)} is created first under the ${code(holder.spec.uniqueName?.[0] ?? "name")} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(holder, now)} is not replaced.`,
-      order: [`create ${named(holder)} under the same name`, "destroy the old one"],
-      ...overlapFix(holder)
-    };
-  }
-}
-function collides({ resource, spec }) {
-  if (!["create-delete", "create-forget"].includes(actionOf(resource)) || !spec.uniqueName) return false;
-  return textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0;
-}
-
-// src/rules/delete-in-use.ts
-function* deleteInUse(context3) {
-  const doomed = context3.holders.filter(({ resource, spec }) => isDestroyed(resource) && (spec.ids ?? spec.alwaysInUse));
-  const mentions = lazy2(() => mentionsOf(doomed, context3));
-  for (const holder of doomed) {
-    const { resource, spec } = holder;
-    if (collides(holder)) continue;
-    const first = isDestroyedFirst(resource) && !resource.deposed;
-    const linked = holder.consumers.filter(({ holds, consumer }) => holds && consumer.now.pointers.length > 0).filter(({ consumer }) => first || !getsNewCertificate(consumer)).map(({ consumer }) => consumer.resource);
-    const others = (mentions().get(holder) ?? []).filter((user) => first || !isChanging(user));
-    const users = [...linked, ...others].filter((user) => !(first ? isDestroyedFirst(user) : isDestroyed(user)));
-    const itself = spec.alwaysInUse && actionOf(resource) === "delete-create" && !awaitsCertificate(holder);
-    if (users.length === 0 && !itself) continue;
-    const who = itself ? "the service" : codeList(users.map(({ id }) => id));
-    yield {
-      about: holder,
-      message: `${named(holder)} is deleted while ${who} still uses it. The delete hangs or fails, or ${theCertificate(holder, context3.now)} goes out of service.`,
-      order: first ? [`destroy ${named(holder)}, still in use`, `only then move ${who}`] : [`leave ${who} on the old one`, `destroy ${named(holder)}`],
-      ...fixFor2(holder, first)
-    };
-  }
-}
-function fixFor2(holder, first) {
-  if (!first)
-    return {
-      fix: "Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`."
-    };
-  return actionOf(holder.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(holder);
-}
-function mentionsOf(doomed, { plan: plan2, byAddress }) {
-  const owners = /* @__PURE__ */ new Map();
-  for (const holder of doomed) {
-    for (const { id } of idsOf(holder)) if (id.length >= 20 && /[:/]/.test(id)) owners.set(id, holder);
-  }
-  const found = /* @__PURE__ */ new Map();
-  const providers = unique([...owners.values()].map(({ provider }) => provider));
-  for (const resource of owners.size > 0 ? plan2.resources : []) {
-    if (resource.mode !== "managed" || byAddress.has(resource.address) || !isRemote(resource)) continue;
-    const used = /* @__PURE__ */ new Set();
-    eachText(resource.before, (text3) => {
-      for (const word of text3.length < 20 ? [] : text3.split(/[^\w:/.@+=-]+/)) {
-        for (const provider of providers) used.add(owners.get(provider?.pointer?.(word).id ?? word));
-      }
-    });
-    for (const holder of used) if (holder) append(found, holder, resource);
-  }
-  return found;
-}
-function isRemote({ type }) {
-  return !isUtility(type) && !PASS_THROUGH.has(type);
-}
-
-// src/rules/key-mismatch.ts
-function* keyMismatch(context3) {
-  for (const upload of uploads(context3)) {
-    const { holder } = upload;
-    const expected = differsByReference(upload, context3);
-    if (!expected && !differsByBytes(upload)) continue;
-    yield {
-      about: holder,
-      message: `${named(holder)} is given ${theCertificate(holder, context3.now)} with a private key that is not its own. The upload fails, or every handshake does.`,
-      fix: `Give it the key that the certificate was issued for${expected ? `, from ${codeList(expected)}` : ""}.`
-    };
-  }
-}
-function differsByBytes({ inputs, key }) {
-  return inputs.some(({ certificates, keys }) => {
-    const opened = [...keys, ...key.keys].flatMap((one) => one.open() ?? []);
-    const leaves = leavesOf(certificates);
-    return opened.length > 0 && leaves.length > 0 && !leaves.some((leaf) => opened.some((one) => matchesKey(leaf, one)));
-  });
-}
-function differsByReference({ holder, unknownAt }, context3) {
-  const { resource, spec } = holder;
-  if (spec.needsKey !== "beside" || !unknownAt([...spec.input ?? [], ...spec.key ?? []])) return void 0;
-  const certificates = issuerOutputs(holder, spec.input ?? [], context3)?.filter(
-    (one) => one.spec.certificate?.includes(one.attribute)
-  );
-  const given = originsOf(resource.block, spec.key ?? [], context3);
-  const origins = certificates?.map((output) => keyOrigins(output, context3));
-  if (!given || !origins?.length || origins.some((found) => !found)) return void 0;
-  const expected = origins.flatMap((found) => found ?? []);
-  const fitting = [...expected, ...(certificates ?? []).map(({ block }) => block)];
-  return given.some((block) => fitting.includes(block)) ? void 0 : expected;
-}
-function keyOrigins({ block, spec }, context3) {
-  const isSet = (paths = []) => paths.some((path) => context3.configuration.isSet(block, path));
-  if (isSet(spec.key)) return originsOf(block, spec.key ?? [], context3);
-  if (!isSet(spec.request)) return spec.key ? [block] : void 0;
-  const [request2, ...more] = originsOf(block, spec.request ?? [], context3) ?? [];
-  const key = REQUESTS.get(context3.configuration.blocks.get(request2 ?? "")?.type ?? "")?.key;
-  const origins = request2 && key && more.length === 0 ? originsOf(request2, key, context3) : void 0;
-  return origins && request2 ? [...origins, request2] : void 0;
-}
-function originsOf(block, paths, { configuration }) {
-  const { targets, opaque, external } = referencesThrough(configuration, block, paths);
-  const direct = targets.every(({ attribute }) => /private_key|request_pem/.test(attribute));
-  return opaque || external || !direct || targets.length === 0 ? void 0 : targets.map((target) => target.block);
-}
-
-// src/rules/key-missing.ts
-function* keyMissing(context3) {
-  for (const upload of uploads(context3)) {
-    const { holder, inputs } = upload;
-    const draft = holder.spec.needsKey === "beside" ? missingBeside(upload, context3) : missingInside(upload, context3);
-    if (draft) yield { about: holder, ...draft };
-    if (holder.spec.needsKey === "inside-pkcs8" && inputs.some(({ keys }) => keys.some(({ format }) => format === "traditional" || format === "encrypted"))) {
-      yield {
-        about: holder,
-        severity: "warn",
-        message: `The key given to ${named(holder)} is not plain PKCS#8, the only PEM form that the service is documented to take.`,
-        fix: "Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`)."
-      };
-    }
-  }
-}
-function missingInside({ holder, inputs, unknownAt }, context3) {
-  const lead = `${named(holder)} is given ${theCertificate(holder, context3.now)} without its private key`;
-  if (inputs.some(({ certificates, keys }) => certificates.length > 0 && keys.length === 0)) {
-    return {
-      message: `${lead}, and the service will refuse it.`,
-      fix: "Give it the PKCS#12 file, or the certificate and its key together."
-    };
-  }
-  const outputs = unknownAt(holder.spec.input) ? issuerOutputs(holder, holder.spec.input ?? [], context3) : void 0;
-  const keyless = outputs?.every(
-    ({ spec, attribute, block }) => [...spec.certificate ?? [], ...spec.chain ?? []].includes(attribute) && !context3.byBlock.get(block)?.some(({ settings }) => settings.text("format")?.endsWith("bundle"))
-  );
-  const [first] = outputs ?? [];
-  if (!keyless || !outputs || !first) return void 0;
-  const whole = first.spec.bundle?.[0];
-  return {
-    message: `${lead}: ${codeList(outputs.map(({ attribute }) => attribute))} holds none. The service will refuse it.`,
-    fix: whole ? `Give it \`${whole}\`, which holds the certificate, its chain and its key.` : "Give it the certificate and its key together."
-  };
-}
-function missingBeside({ holder, inputs, key, unknownAt }, context3) {
-  const { resource, spec } = holder;
-  const paths = spec.key ?? [];
-  if (unknownAt(paths) || key.keys.length > 0 || !inputs.some(({ certificates }) => certificates.length > 0))
-    return void 0;
-  const writeOnly = Object.keys(resource.change?.after ?? {}).some(
-    (name) => /_wo(?:_|$)/.test(name) && (resource.change?.after?.[name] ?? context3.configuration.isSet(resource.block, name))
-  );
-  const given = textsAt(resource.change?.after, paths);
-  if (writeOnly || given.length > 0 && key.certificates.length === 0 || given.length === 0 && !spec.serves)
-    return void 0;
-  return {
-    message: `${named(holder)} is given ${theCertificate(holder, context3.now)} without its private key.`,
-    fix: `Set ${codeList([paths[0]?.replace("\\", "") ?? "the key"])} to the key that the certificate was issued for.`
-  };
-}
-
-// src/rules/names-dropped.ts
-function* namesDropped(context3) {
-  for (const holder of context3.holders) {
-    if (!holder.resource.before || !getsNewCertificate(holder)) continue;
-    const [before, after] = namesBeforeAndAfter(holder, context3);
-    const dropped = after?.length ? before.filter((name) => !covers(after, name)) : [];
-    if (dropped.length === 0) continue;
-    yield {
-      about: holder,
-      message: `The new certificate of ${named(holder)} no longer covers ${codeList(dropped)}. Clients of that name will refuse it.`,
-      fix: "Put the name back, or make sure that it is out of use or served by another certificate."
-    };
-  }
-}
-function namesBeforeAndAfter(holder, context3) {
-  const { spec, resource, now, next, sources } = holder;
-  if (spec.role === "issuer") return [declaredNames(spec, resource.before), plannedNames(holder, context3)];
-  if (now.leaves.length > 0 && next.leaves.length > 0) {
-    return [now.leaves.flatMap(({ names }) => names), next.leaves.flatMap(({ names }) => names)];
-  }
-  const left = sources.filter(({ holds }) => holds).map(({ source }) => source);
-  const joined = sources.filter(({ holds }) => !holds).map(({ source }) => source);
-  const keepsOne = now.pointers.some(({ id }) => next.pointers.some((kept) => kept.id === id));
-  if (keepsOne || now.pointers.length !== 1 || joined.some(({ resource: { address } }) => left.some((one) => one.resource.address === address)))
-    return [[], []];
-  const planned = joined.map((source) => {
-    const issuer2 = [source, ...upstream(source)].find(isIssuing);
-    return issuer2 ? plannedNames(issuer2, context3) : namesOf(source);
-  });
-  return [
-    left.flatMap(namesOf),
-    planned.every((names) => names?.length) ? planned.flatMap((names) => names ?? []) : void 0
-  ];
-}
-
-// src/rules/never-renews.ts
-function* neverRenews(context3) {
-  for (const holder of originals(context3)) {
-    if (!isDue(holder) || !isLeftAlone(holder, context3)) continue;
-    const enable = holder.spec.renewal?.enable;
-    const ignored = renewsByApply(holder);
-    yield {
-      about: holder,
-      message: `No ordinary apply would renew ${theCertificate(holder, context3.now)}.`,
-      fix: `${renewalAdvice(holder)}${ignored ? " Look for `ignore_changes` on it, and for a window that is too short." : ""}`,
-      hcl: ignored ? void 0 : enable
-    };
-  }
-}
-function isLeftAlone(holder, { plan: plan2, configuration }) {
-  const { resource, spec, settings, standing, sources, provider } = holder;
-  if (!standing.providerStatus && spec.serviceWindow?.(settings, standing.lifetime ?? 1)) return false;
-  if (sources.length > 0) return false;
-  if (resource.change && !plan2.errored) return !getsNewCertificate(holder);
-  if (!provider || !resource.before) return false;
-  if (spec.role !== "issuer") {
-    const { targets, opaque } = configuration.references(resource.block, spec.input ?? []);
-    return !opaque && targets.length === 0 && resource.dependsOn.length === 0;
-  }
-  const computed = spec.renewal?.steering?.some(
-    (name) => configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === void 0
-  );
-  return !computed && !renewsByApply(holder);
-}
-
-// src/rules/no-longer-watched.ts
-function* noLongerWatched({ holders, now }) {
-  for (const holder of holders) {
-    const action = actionOf(holder.resource);
-    if (action === "forget" && holdsCertificate(holder)) {
-      yield {
-        about: holder,
-        message: `${named(holder)} leaves the state, so nothing here watches ${theCertificate(holder, now)} any more.`,
-        fix: "Make sure that another root, or something else, renews it."
-      };
-    } else if (action === "unknown") {
-      yield {
-        about: holder,
-        severity: "warn",
-        message: `The plan has an action for ${named(holder)} that certgate does not know, so that change was not judged.`,
-        fix: "Review it by hand, and upgrade certgate."
-      };
-    }
-  }
-}
-
-// src/rules/not-deployed.ts
-function* notDeployed(context3) {
-  for (const holder of context3.holders) {
-    const { resource, spec, certificate: certificate3, sources } = holder;
-    if (actionOf(resource) === "delete" || resource.deposed) continue;
-    const link = sources.find(({ stale }) => stale);
-    if (link && (context3.scanning || !link.pinned)) {
-      yield {
-        about: holder,
-        message: `${named(link.source)} has a newer certificate, but ${named(holder)} still has the old one.`,
-        fix: (link.pinned ? spec.unpin : void 0) ?? "Run certgate `renew` or `apply`, which deploys it."
-      };
-    }
-    const reported = spec.expiryIsLive ? dateAt(resource.before, spec.expiry) : void 0;
-    if (reported && certificate3 && reported < certificate3.notAfter - HOUR) {
-      yield {
-        about: holder,
-        message: `The state of ${named(holder)} records ${theCertificate(holder, context3.now)}, but the service has one that ends on ${calendarDate(reported)}.`,
-        fix: "The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource."
-      };
-    }
-  }
-  for (const handshake2 of context3.handshakes) {
-    const expected = expectedAt(handshake2, context3);
-    if (!handshake2.served || expected.length === 0 || servesCurrent(handshake2, expected)) continue;
-    yield {
-      about: handshake2.endpoint,
-      message: `${code(handshake2.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that ends on ${calendarDate(handshake2.served.notAfter)}.`,
-      fix: "Reload or restart the service, and check that it reads the certificate that Terraform manages."
-    };
-  }
-}
-
-// src/rules/plan-errored.ts
-function* planErrored({ plan: plan2 }) {
-  if (!plan2.errored) return;
-  yield {
-    about: "",
-    message: "The plan ended in an error, so it is not whole. Expiry was read from its state.",
-    fix: "Correct the error that the plan printed. On a due tls certificate, look for `ignore_changes = all`."
-  };
-}
-
-// src/rules/plan-partial.ts
-function* planPartial({ plan: plan2 }) {
-  if (!plan2.partial) return;
-  yield {
-    about: "",
-    message: "This plan is targeted or incomplete. What it leaves out was not refreshed, and its changes were not judged.",
-    fix: "Give a plan made without `-target` or `-exclude`."
-  };
-}
-
-// src/rules/provisioning-gap.ts
-function* provisioningGap(context3) {
-  for (const holder of context3.holders) {
-    const { provisioning } = holder.spec;
-    if (!provisioning || !isCreated(holder.resource)) continue;
-    const swapped2 = downstream(holder).filter(
-      (binding) => serves(binding) && exists(binding) && dropsCertificate(binding) && !awaits(binding, holder, context3)
-    );
-    if (swapped2.length === 0) continue;
-    yield {
-      about: holder,
-      message: `${allNamed(swapped2)} switches to ${named(holder)} before the service has issued it. Until then, TLS fails for every name of ${theCertificate(holder, context3.now)}.`,
-      order: [
-        `request ${named(holder)}`,
-        `switch ${allNamed(swapped2)} to it`,
-        "the service issues it, minutes or hours later"
-      ],
-      fix: provisioning.advice
-    };
-  }
-}
-function dropsCertificate(binding) {
-  const { resource, spec, now, next, sources } = binding;
-  if (actionOf(resource) === "delete" || !getsNewCertificate(binding) || now.pointers.length === 0) return false;
-  if (sources.some(({ holds, source }) => holds && isDestroyed(source.resource))) return true;
-  const wholeListUnknown = spec.references?.some(
-    (path) => Array.isArray(resource.before?.[path]) && !resource.change?.after?.[path] && isMarked(resource.change?.unknown, path)
-  );
-  return !wholeListUnknown && now.pointers.some(({ id }) => !next.pointers.some((kept) => kept.id === id));
-}
-function awaits(binding, { resource, spec }, { configuration, dependencies }) {
-  const between = dependencies.below([resource.block]);
-  return [...dependencies.above([binding.resource.block])].some(
-    (block) => between.has(block) && spec.provisioning?.awaitedBy !== void 0 && configuration.blocks.get(block)?.type === spec.provisioning.awaitedBy
-  );
-}
-
-// src/rules/revoke-while-served.ts
-function* revokeWhileServed(context3) {
-  const outputs = lazy2(() => context3.configuration.outputReferences());
-  for (const holder of context3.holders) {
-    const { resource, spec } = holder;
-    if (!isDestroyed(resource) || !revokesOnDestroy(holder)) continue;
-    const exported = outputs().some(
-      ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute))
-    );
-    const danger = dangerOf(holder, exported);
-    if (!danger) continue;
-    yield {
-      about: holder,
-      message: `Destroying ${named(holder)} revokes ${theCertificate(holder, context3.now)} ${danger}.`,
-      order: [
-        `destroy ${named(holder)}, which revokes it`,
-        "clients that check revocation refuse it until every consumer has moved"
-      ],
-      fix: spec.revocation?.advice ?? ""
-    };
-  }
-}
-function dangerOf(holder, exported) {
-  const { resource } = holder;
-  const consumers = holder.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer);
-  const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== "delete");
-  if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
-    return `before ${allNamed(staying)} can move off it`;
-  const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)];
-  if (behind.length > 0) return `while ${allNamed(behind)} stays on it`;
-  if (resource.deposed) return void 0;
-  if (exported) return "while an output hands it to consumers outside this root";
-  return consumers.length === 0 ? "and nothing in this root holds it, so its consumers may be in another one" : void 0;
-}
-
-// src/rules/rotation-incomplete.ts
-var FIX = "Run certgate `renew`, which finishes it. If it was never applied, run `apply`.";
-function* rotationIncomplete(context3) {
-  const reported = /* @__PURE__ */ new Set();
-  for (const holder of context3.holders) {
-    const { address, block, deposed, tainted, before, recorded } = holder.resource;
-    const gone = !before && recorded && !exists(holder);
-    const state = deposed ? "has an old object left over (deposed)" : tainted ? "is tainted" : gone ? "was deleted outside Terraform" : "";
-    if (!state) continue;
-    reported.add(block);
-    yield { about: holder, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX };
-  }
-  if (!context3.scanning) return;
-  if (context3.plan.kind === "plan") {
-    yield* lostInstances(context3);
-    return;
-  }
-  for (const { address } of missingBlocks(context3)) {
-    const neighbours = reported.has(address) || context3.byBlock.has(address) ? [] : survivingNeighbours(address, context3);
-    if (neighbours.length > 0) yield lost(address, neighbours);
-  }
-}
-function* lostInstances({ holders }) {
-  for (const holder of holders) {
-    const neighbours = exists(holder) ? [] : [...upstream(holder), ...downstream(holder)].filter(exists);
-    if (neighbours.length > 0)
-      yield lost(
-        holder.resource.address,
-        neighbours.map(({ resource }) => resource.address)
-      );
-  }
-}
-function lost(address, neighbours) {
-  return {
-    about: address,
-    message: `${code(address)} is configured but not in the state, though ${codeList(neighbours)} survived. A failed renewal leaves this behind.`,
-    fix: FIX
-  };
-}
-function survivingNeighbours(address, { plan: plan2, configuration }) {
-  const uses = new Set(configuration.references(address).targets.map(({ block }) => block));
-  return plan2.resources.filter(
-    ({ mode: mode2, before, block, dependsOn }) => mode2 === "managed" && before && (uses.has(block) || dependsOn.includes(address))
-  ).map(({ block }) => block);
-}
-
-// src/rules/silent-no-op.ts
-function* silentNoOp({ holders, now }) {
-  for (const holder of holders) {
-    if (actionOf(holder.resource) !== "update") continue;
-    for (const fault of holder.spec.ignoredUpdates ?? []) {
-      const paths = differencesAt(holder.resource, fault.paths ?? []).map(({ path }) => path);
-      const affected = hasFault(holder, fault);
-      if (paths.length === 0 || affected === false) continue;
-      const who = affected ? providerVersion(holder) : `${holder.provider?.name ?? "the provider"} before ${fault.fixedIn ?? ""} (the version in use is not known)`;
-      yield {
-        about: holder,
-        severity: affected ? "block" : "warn",
-        message: `The plan changes ${codeList(paths)} of ${named(holder)}, but ${who} never acts on that. The apply succeeds, and ${theCertificate(holder, now)} stays as it is.`,
-        fix: fault.advice ?? `Upgrade ${holder.provider?.name ?? "the provider"} to ${fault.fixedIn ?? ""} or later.`
-      };
-    }
-  }
-}
-
-// src/rules/slow-rollout.ts
-function* slowRollout({ holders, slowRollout: threshold }) {
-  const slow = holders.filter((holder) => holder.spec.slow && getsNewCertificate(holder));
-  const endpoints2 = slow.reduce((sum, holder) => sum + changedEndpoints(holder), 0);
-  if (!slow[0] || endpoints2 < threshold) return;
-  yield {
-    about: slow[0],
-    message: `${endpoints2} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
-    fix: `Raise the update timeout and the job's own, or roll out in batches. ${slow[0].spec.unpin ?? ""}`.trim(),
-    hcl: 'timeouts {\n  update = "6h"\n}'
-  };
-}
-function changedEndpoints({ resource, spec }) {
-  const each = spec.slow?.each;
-  if (!each) return 1;
-  const paths = (spec.references ?? []).map((path) => path.slice(each.length + 1));
-  const before = valuesAt(resource.before, each);
-  const unknown2 = valuesAt(resource.change?.unknown, each);
-  return valuesAt(resource.change?.after, each).filter(
-    (after, at) => paths.some(
-      (path) => isMarked(unknown2[at], path) || compare(valuesAt(before[at], path), valuesAt(after, path)).length > 0
-    )
-  ).length;
-}
-
-// src/rules/trust-root-replaced.ts
-var PREVENT = "lifecycle {\n  prevent_destroy = true\n}";
-function* trustRootReplaced({ holders, plan: plan2, now }) {
-  for (const holder of holders) {
-    const { resource, spec, certificate: certificate3 } = holder;
-    if (spec.role !== "issuer" || !(certificate3?.isCa ?? spec.isAuthority) || !isDestroyed(resource) || resource.deposed)
-      continue;
-    const leaves = holders.filter((leaf) => leaf !== holder && isLiveLeafOf(leaf, holder, now));
-    if (leaves.length === 0) continue;
-    yield {
-      about: holder,
-      message: `${named(holder)} is a CA, ${theCertificate(holder, now)}, and is destroyed while ${allNamed(leaves)} still depends on it. Clients that trust only the old CA will refuse what the new one signs.`,
-      fix: "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.",
-      hcl: PREVENT
-    };
-  }
-  for (const resource of plan2.resources) {
-    const account = resource.mode === "managed" && isDestroyed(resource) ? ACCOUNTS.get(resource.type) : void 0;
-    if (!account) continue;
-    yield {
-      about: resource.address,
-      message: `${code(resource.address)} is destroyed: ${account.consequence}.`,
-      fix: "Undo the change that forces it. To drop it from Terraform alone, use a `removed` block with `destroy = false`.",
-      hcl: PREVENT
-    };
-  }
-}
-function isLiveLeafOf({ resource, now: contents }, authority, now) {
-  if (actionOf(resource) === "delete") return false;
-  const ca = authority.certificate;
-  if (!ca) return resource.dependsOn.includes(authority.resource.block);
-  return contents.leaves.some((leaf) => leaf !== ca && leaf.notAfter > now && isSignedBy(leaf, ca));
-}
-
-// src/rules/window-unworkable.ts
-var SHORTEST_WINDOW = 3 * DAY;
-function* windowUnworkable(context3) {
-  for (const holder of originals(context3)) {
-    const fault = holder.spec.role === "issuer" ? faultOf2(holder) : void 0;
-    const { lifetime = 0 } = holder.standing;
-    if (!fault) continue;
-    yield {
-      about: holder,
-      message: `The renewal window of ${named(holder)} cannot work. ${fault}`,
-      fix: `Set \`${holder.spec.renewal?.windowSetting ?? "its window"}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`
-    };
-  }
-}
-function faultOf2({ spec, settings, standing }) {
-  const { window: window3, lifetime, notAfter } = standing;
-  if (window3 === void 0 || lifetime === void 0 || notAfter === void 0) return void 0;
-  if (window3 >= lifetime) {
-    return `It is ${roughly(window3)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`;
-  }
-  if (window3 < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
-    return `It opens on ${calendarDate(notAfter - window3)}, ${roughly(window3)} before the end: too late to recover from a failure.`;
-  }
-  return spec.renewal?.windowFault?.(settings, notAfter - window3);
-}
-
-// src/rules/registry.ts
-var STATE_RULES = {
-  "plan-errored": planErrored,
-  "certificate-expired": certificateExpired,
-  "certificate-due": certificateDue,
-  "certificate-unreadable": certificateUnreadable,
-  "not-deployed": notDeployed,
-  "rotation-incomplete": rotationIncomplete,
-  "condition-failed": conditionFailed,
-  "condition-unknown": conditionUnknown,
-  "never-renews": neverRenews,
-  "window-unworkable": windowUnworkable,
-  "chain-expires-first": chainExpiresFirst,
-  "plan-partial": planPartial
-};
-var CHANGE_RULES = {
-  "unbind-before-issue": unbindBeforeIssue,
-  "needless-replacement": needlessReplacement,
-  "delete-in-use": deleteInUse,
-  "name-collision": nameCollision,
-  "revoke-while-served": revokeWhileServed,
-  "provisioning-gap": provisioningGap,
-  "trust-root-replaced": trustRootReplaced,
-  "key-missing": keyMissing,
-  "key-mismatch": keyMismatch,
-  "chain-broken": chainBroken,
-  "silent-no-op": silentNoOp,
-  "names-dropped": namesDropped,
-  "binding-gap": bindingGap,
-  "consumer-lags": consumerLags,
-  "slow-rollout": slowRollout,
-  "no-longer-watched": noLongerWatched
-};
-
-// src/rollout/hold-check.ts
-var STRENGTH = {
-  update: 1,
-  "delete-create": 2,
-  "create-delete": 2,
-  "create-forget": 2
-};
-function objectionsTo(trial) {
-  const conditions = failedConditions(trial);
-  if (trial.held.plan.errored) return conditions.length > 0 ? conditions : [{ why: "the plan fails under it" }];
-  return [...conditions, ...addedChanges(trial), ...lostChanges(trial), ...sideEffects(trial), ...leakedValues(trial)];
-}
-function failedConditions({ held, reach }) {
-  return held.plan.checks.flatMap(({ kind, address, status }) => {
-    const block = blockOf(address);
-    if (kind === "check" || status === "pass") return [];
-    if (status === "fail")
-      return [{ block: kind === "resource" ? block : void 0, why: `a condition of ${code(address)} fails under it` }];
-    const kept = reach.has(block) && ["no-op", "update"].includes(actionOf(held.plan.byId.get(address))) && held.plan.byId.has(address);
-    return kept ? [{ block, why: `a condition of ${code(address)} is known only during the apply, and could fail halfway` }] : [];
-  });
-}
-function addedChanges({ full, held }) {
-  return realChanges(held).filter((resource) => !isCovered(resource, full.plan.byId.get(resource.id), held)).map(({ block, id }) => ({
-    block,
-    sideEffect: true,
-    why: `it makes a change to ${code(id)} that the release does not ask for`
-  }));
-}
-function isCovered(resource, original, held) {
-  if (!original || !isChanging(original)) return false;
-  const [action, originalAction] = [actionOf(resource), actionOf(original)];
-  if (action !== originalAction && (STRENGTH[originalAction] ?? 0) < (STRENGTH[action] ?? Infinity)) return false;
-  const paths = changedPaths(original);
-  return realDifferences(resource, held).every(({ path }) => paths.some((known) => overlaps(known, path)));
-}
-function lostChanges({ full, held, reach, dependencies }) {
-  const below = dependencies.below(reach);
-  return realChanges(full).filter(({ block, id }) => !reach.has(block) && !below.has(block) && !isChanging(held.plan.byId.get(id))).map(({ id }) => ({ why: `it drops the change to ${code(id)}` }));
-}
-function sideEffects(trial) {
-  const { held, reach, dependencies } = trial;
-  const steered = new Set(
-    held.plan.resources.filter((one) => reach.has(one.block) && onlySteers(one, held)).map(({ block }) => block)
-  );
-  const changing = new Set(realChanges(held).map(({ block }) => block));
-  const below = dependencies.below(steered);
-  return held.plan.resources.flatMap(({ block, id, change }) => {
-    if (!below.has(block)) return [];
-    if (change?.reason === "replace_by_triggers" && isTriggeredBy(block, steered, trial)) {
-      return [{ block, sideEffect: true, why: `it sets off the \`replace_triggered_by\` of ${code(id)}` }];
-    }
-    if (change?.reason !== "read_because_dependency_pending") return [];
-    const { targets } = held.configuration.references(block);
-    if (targets.some((target) => changing.has(target.block))) return [];
-    return [{ block, sideEffect: true, why: `it puts off reading ${code(id)} until the apply` }];
-  });
-}
-function isTriggeredBy(block, steered, trial) {
-  const prefix = splitBlock(block).modules.map((name) => `module.${name}.`).join("");
-  const triggers = trial.triggersOf(block);
-  return triggers?.some((trigger) => {
-    const [type, name, attribute] = stepsOf(trigger).map((step) => step.name);
-    const source = `${prefix}${type ?? ""}.${name ?? ""}`;
-    const renewal2 = trial.held.byBlock.get(source)?.[0]?.spec.renewal;
-    const flags = (renewal2?.paths ?? []).filter(
-      (path) => !trial.held.byBlock.get(source)?.[0]?.spec.certificate?.includes(path)
-    );
-    return steered.has(source) && (attribute === void 0 || [...renewal2?.steering ?? [], ...flags].includes(attribute));
-  }) ?? true;
-}
-function leakedValues({ held, reach }) {
-  return held.plan.relevant.flatMap(({ address, attribute }) => {
-    const block = blockOf(address);
-    const [holder] = reach.has(block) ? held.byBlock.get(block) ?? [] : [];
-    return holder && attribute in (holdOf(holder)?.attributes ?? {}) ? [
-      {
-        block,
-        sideEffect: true,
-        why: `something is computed from ${code(`${block}.${attribute}`)}, which it changes`
-      }
-    ] : [];
-  });
-}
-
-// src/rollout/baseline.ts
-function renewalsIn({ holders }) {
-  return holders.filter((holder) => isIssuing(holder) && isDue(holder) && !holder.resource.tainted);
-}
-var Baseline = class _Baseline {
-  constructor(held, witness, objections, dependencies) {
-    this.held = held;
-    this.witness = witness;
-    this.objections = objections;
-    this.dependencies = dependencies;
-    const withDependants = (blocks) => /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
-    this.disturbed = withDependants(
-      witness === held ? objections.flatMap(({ block, sideEffect }) => block && sideEffect ? block : []) : []
-    );
-    this.unheld = withDependants(
-      blocksOf(witness?.holders.filter((holder) => isIssuing(holder) && (isDue(holder) || !isNew(holder))) ?? [])
-    );
-  }
-  held;
-  witness;
-  objections;
-  dependencies;
-  disturbed;
-  unheld;
-  static async of(session, full, dependencies) {
-    const holdable = renewalsIn(full).filter(holdOf);
-    if (holdable.length === 0) return new _Baseline(full, full.plan.errored ? void 0 : full, [], dependencies);
-    const held = await session.plan("with the renewals held back", holding(holdable), full);
-    const objections = objectionsTo({
-      full,
-      held,
-      dependencies,
-      reach: session.reachOf(blocksOf(holdable), full),
-      triggersOf: (block) => session.assessor.sources.lifecycleList(block, "replace_triggered_by")
-    });
-    const witness = held.plan.errored ? await session.plan("without a refresh, to compare", { withoutRefresh: true }, full) : held;
-    return new _Baseline(held, witness.plan.errored ? void 0 : witness, objections, dependencies);
-  }
-  /** Why the hold is unfit for a certificate, if it is. */
-  objectionTo(holder) {
-    const { block, address } = holder.resource;
-    if (!holdOf(holder)) return "certgate knows no hold for its type";
-    const below = this.dependencies.below([block]);
-    const objection = this.objections.find(
-      (one) => this.held.plan.errored || !one.block || one.block === block || below.has(one.block)
-    );
-    if (objection) return `the hold was rejected, as ${objection.why}`;
-    return keeps(this.held, address) ? void 0 : "the provider renews it even under the hold";
-  }
-  /** Whether a resource would change even without the renewals; undefined where no plan can tell. */
-  hasOwnChange({ id, block }) {
-    const resource = this.witness?.plan.byId.get(id);
-    if (!this.witness) return void 0;
-    if (!resource || !isChanging(resource) || onlySteers(resource, this.witness)) return false;
-    if (hasKnownChange(resource, this.witness)) return true;
-    if (this.unheld.has(block)) return void 0;
-    return !this.disturbed.has(block);
-  }
-  /** Whether a resource plans just the same without the renewals. */
-  plansAlike(resource) {
-    const other = this.unheld.has(resource.block) ? void 0 : this.witness?.plan.byId.get(resource.id);
-    return other !== void 0 && signatureOf(other) === signatureOf(resource);
-  }
-  get changedOutputs() {
-    return this.witness && this.unheld.size + this.disturbed.size === 0 ? this.witness.plan.changedOutputs : void 0;
-  }
-};
-function isNew({ resource }) {
-  return actionOf(resource) === "create";
-}
-function hasKnownChange(resource, inventory) {
-  return ["create", "delete", "forget", "unknown"].includes(actionOf(resource)) || knownChanges(resource, inventory).length > 0;
-}
-function knownChanges(resource, inventory) {
-  const known = realDifferences(resource, inventory).filter(({ unknown: unknown2 }) => !unknown2);
-  if (actionOf(resource) === "update") return known;
-  return known.filter(({ path, before, after }) => {
-    if (typeof before === "string" && typeof after === "string" && before.trim() === after.trim()) return false;
-    const forces = resource.change?.forcedBy.some((forced) => overlaps(forced, path)) ?? false;
-    return forces || inventory.configuration.isSet(resource.block, attributeOf(path));
-  });
-}
-function signatureOf(resource) {
-  return [
-    actionOf(resource),
-    ...differences(resource).map(({ path, unknown: unknown2 }) => `${path}${unknown2 ? "?" : ""}`).sort()
-  ].join(" ");
-}
-
-// src/terraform/failures.ts
-var MOST_SHOWN = 3;
-var KNOWN = [
-  {
-    pattern: /acquiring the state lock/i,
-    reason: "state-locked",
-    remedy: "Wait for the run that holds the lock, or raise `lock-timeout`. certgate never unlocks by force: do that yourself only if that run is dead."
-  },
-  {
-    pattern: /saving a generated plan|saved plans? (?:is|are) not (?:currently )?supported|-out option|remote plans? .* not supported/i,
-    remedy: "This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`."
-  },
-  {
-    pattern: /No value for required variable/i,
-    remedy: "Give it in a `var-file`, or as a `TF_VAR_` environment variable."
-  }
-];
-var REMEDIES = {
-  "init-failed": "Check the backend settings, the credentials and the provider sources; `init` in that folder shows the whole error.",
-  "plan-failed": "Correct the configuration or the credentials; a plan in that folder shows the whole error."
-};
-function describeErrors(errors, scrub2) {
-  const texts3 = scrub2(
-    errors.slice(0, 20).map(({ summary, detail }) => detail.trim() ? `${summary}: ${detail}` : summary)
-  );
-  const shown = unique(texts3).slice(0, MOST_SHOWN).map((text3) => {
-    const { address, place } = errors[texts3.indexOf(text3)] ?? {};
-    const where = address ?? place;
-    return `${code(text3)}${where ? ` (at ${code(where)})` : ""}`;
-  });
-  return shown.join("; ") || "it gave no reason";
-}
-function toolFailure(reason, step, errors, scrub2) {
-  const known = KNOWN.find(({ pattern }) => errors.some(({ summary, detail }) => pattern.test(`${summary} ${detail}`)));
-  const remedy = known?.remedy ?? REMEDIES[reason] ?? "Correct the cause, and run again.";
-  return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(errors, scrub2)}.`, remedy);
-}
-
-// src/rollout/leave-out.ts
-async function planWithout(session, full, { blocks, omitted, held }) {
-  const rest = full.plan.resources.filter(
-    ({ block, change, mode: mode2 }) => change && mode2 === "managed" && !omitted.has(block)
-  );
-  const wanted = full.plan.changedOutputs.length > 0 ? rest : rest.filter((one) => isChanging(one) || one.change?.importing === true || one.change?.movedFrom);
-  const excludes = full.plan.resources.filter(({ block }) => blocks.includes(block)).map(({ address }) => address.replace(/\[(?:"(?:[^"\\]|\\.)*"|\d+)\]$/, ""));
-  const exclude = excludes.length > 0 && await session.terraform.canExclude();
-  if (!exclude && wanted.length === 0) return void 0;
-  const narrowing = exclude ? { excludes: unique([...excludes, ...blocks]) } : {
-    targets: withMoves(
-      wanted.map(({ address }) => address),
-      full
-    )
-  };
-  const planned = await session.plan("the release, without the renewals", holding(held, narrowing), full);
-  if (planned.plan.errored) throw session.planFailure(planned);
-  return planned;
-}
-function isIssuersFault(planned) {
-  return planned.errors.length > 0 && planned.errors.every((error) => failedBlocks(error, planned).length > 0);
-}
-async function aroundFailedIssuer(session, full) {
-  if (!isIssuersFault(full)) return {};
-  const failed = full.errors.map((error) => failedBlocks(error, full));
-  const dependencies = await session.dependencies(full);
-  const blocks = unique([...failed.flat(), ...blocksOf(renewalsIn(full))]);
-  const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
-  const planned = await planWithout(session, full, { blocks, omitted, held: [] });
-  const managed2 = [...full.configuration.blocks.values()].filter(
-    ({ mode: mode2, address }) => mode2 === "managed" && omitted.has(address)
-  );
-  const addresses = unique([
-    ...managed2.map(({ address }) => address),
-    ...full.plan.resources.filter(({ block, mode: mode2 }) => mode2 === "managed" && omitted.has(block)).map(({ block }) => block)
-  ]);
-  const why = `${codeList(unique(failed.flat()))} was left out, as it cannot be planned: ${describeErrors(full.errors, session.terraform.scrub)}`;
-  return {
-    planned,
-    leftOut: { causes: [{ why }], addresses, own: await ownChanges(session, full, omitted, planned) ?? addresses }
-  };
-}
-async function ownChanges(session, full, omitted, planned) {
-  const due = full.holders.filter(
-    (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === "due"
-  );
-  const offline = await session.plan(
-    "without a refresh, to see what is left out",
-    holding(due, { withoutRefresh: true }),
-    full
-  );
-  if (offline.plan.errored) return void 0;
-  const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block));
-  const changes = realChanges(offline).filter(({ block }) => omitted.has(block));
-  const own = changes.filter(
-    (resource) => !renewing || hasKnownChange(resource, offline) || !offline.byAddress.has(resource.address)
-  );
-  const outputs = renewing ? [] : offline.plan.changedOutputs.filter((name) => !planned?.plan.changedOutputs.includes(name));
-  return [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)];
-}
-function failedBlocks({ address = "", summary }, { configuration }) {
-  const blocks = [...configuration.blocks.values()];
-  const issuers = blocks.filter(
-    ({ type, mode: mode2 }) => mode2 === "managed" && listingsOf(type).some(({ spec }) => spec.role === "issuer" && spec.certificate && spec.renewal)
-  );
-  const block = configuration.blocks.get(blockOf(address));
-  if (block && issuers.includes(block) && /condition failed/i.test(summary))
-    return /^Resource postcondition/.test(summary) ? [block.address] : [];
-  const providerOf = (type) => type.replace(/_.*/, "");
-  const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf(block.type));
-  if (!issuers.some(({ type }) => providerOf(type) === provider)) return [];
-  return block ? [block.address] : blocks.filter(({ type }) => providerOf(type) === provider).map((one) => one.address);
-}
-
-// src/rollout/release.ts
-async function prepareRelease(session) {
-  const full = await session.plan("the release");
-  if (full.plan.errored) return { full, held: [], ...await aroundFailedIssuer(session, full) };
-  const broken = full.holders.filter((holder) => isIssuing(holder) && (holder.resource.tainted || holder.hasDeposed));
-  const due = renewalsIn(full).filter((holder) => !broken.includes(holder));
-  if (due.length + broken.length === 0) return { full, planned: full, held: [] };
-  const dependencies = await session.dependencies(full);
-  const baseline = await Baseline.of(session, full, dependencies);
-  const reasons = new Map(
-    broken.map((holder) => [holder, "it is tainted or has a deposed object, which `renew` repairs"])
-  );
-  const held = [];
-  for (const holder of due.filter((one) => !cannotWait(one, baseline.held.plan.errored ? full : baseline.held))) {
-    const objection = session.assessor.settings.hold ? baseline.objectionTo(holder) : "the hold is switched off";
-    if (objection) reasons.set(holder, objection);
-    else held.push(holder);
-  }
-  if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held };
-  const blocks = blocksOf([...reasons.keys()]);
-  const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
-  const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block));
-  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld });
-  const slipped = addressesOf([...reasons.keys(), ...held]).filter(
-    (address) => planned && !keeps(planned, address) && planned.plan.byId.get(address)?.change
-  );
-  if (slipped.length > 0)
-    throw session.terraform.failure("plan-failed", "Leaving out the renewal", [
-      { summary: `${slipped.join(", ")} is still renewed`, detail: "" }
-    ]);
-  const changes = realChanges(full).filter(
-    ({ id }) => !isChanging(planned?.plan.byId.get(id)) && (omitted.has(full.plan.byId.get(id)?.block ?? "") || !planned)
-  );
-  const own = changes.filter((resource) => {
-    if (resource.deposed) return false;
-    return baseline.hasOwnChange(resource) ?? (hasKnownChange(resource, full) ? !broken.some((one) => one.resource === resource) : !full.byAddress.has(resource.address));
-  });
-  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name));
-  const leftOut = {
-    causes: [...reasons].map(([holder, why]) => ({
-      holder,
-      why: `${code(holder.resource.address)} was left out: ${why}`
-    })),
-    addresses: unique(changes.map(({ address }) => address)),
-    own: [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)]
-  };
-  return { full, planned, held: stillHeld, leftOut };
-}
-function stateFindings(assessor, { full, leftOut }) {
-  return assessor.judge(STATE_RULES, full).filter(({ rule }) => rule !== "plan-errored" || !leftOut);
-}
-function leftOutFindings(assessor, { leftOut }) {
-  if (!leftOut) return [];
-  const own = leftOut.own.length > 0 ? ` So ${codeList(leftOut.own)} cannot be released, and \`apply\` fails.` : "";
-  const drafts = leftOut.causes.map(({ holder, why }) => ({
-    about: holder ?? "",
-    message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || "nothing"}.${own}`,
-    fix: "Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working."
-  }));
-  return assessor.weigh(drafts.map((draft) => findingOf("left-out", draft)));
-}
-function cannotWait({ resource }, planned) {
-  const holder = planned.byAddress.get(resource.address);
-  if (!holder || !isIssuing(holder)) return false;
-  if (!holder.resource.before && exists(holder)) return false;
-  return holder.standing.status !== "due" || !plansRenewal(holder) || hasKnownChange(holder.resource, planned);
+function changesCertificate(holder) {
+  return getsNewCertificate(holder) || !holder.spec.optional && isReplaced(holder.resource);
 }
 
 // src/commands/apply.ts
@@ -62038,164 +62565,38 @@ async function apply(run2) {
 }
 async function applyRoot(session) {
   const { assessor } = session;
-  const progress = new Progress(session);
   const first = await prepareRelease(session);
-  if (first.full.plan.errored && !first.leftOut) {
-    return assessor.report(first.full, stateFindings(assessor, first), {
-      failure: failureOf(session.planFailure(first.full))
-    });
+  const { full } = first;
+  if (full.plan.errored && !first.leftOut) {
+    return assessor.report(full, stateFindings(assessor, first), { failure: failureOf(session.planFailure(full)) });
   }
-  let release = first;
+  const progress = new Progress(session);
+  const shipment = new Shipment(session, progress, first);
   let handshakes = [];
   let failure2;
   try {
-    gate(session, progress, first, true);
-    if (!progress.dryRun && await issueFirst(session, progress, first)) {
-      release = await prepareRelease(session);
-      if (release.full.plan.errored && !release.leftOut) throw session.planFailure(release.full);
-      gate(session, progress, release, false);
-    }
-    handshakes = await ship(session, progress, release);
-    refusePartialRelease(release);
+    shipment.gate();
+    await shipment.issueFirst();
+    await shipment.apply();
+    handshakes = await shipment.verify();
+    shipment.refuseIfPartial();
   } catch (thrown) {
     failure2 = failureOf(thrown);
-    await progress.explain(
-      originals(first.full).filter((holder) => !holder.certificate?.isCa),
-      first.full
-    );
+    const leaves = originals(full).filter(({ certificate: certificate3 }) => !certificate3?.isCa);
+    await progress.explain(leaves, full);
   }
-  const state = progress.latest ? assessor.judge(STATE_RULES, progress.latest, handshakes).filter(({ rule }) => rule !== "plan-partial") : stateFindings(assessor, release);
-  const findings = [...progress.findings, ...leftOutFindings(assessor, release), ...state];
-  return assessor.report(progress.latest ?? release.full, findings, { failure: failure2, rollout: progress.rollout });
-}
-function gate({ assessor }, progress, { planned, held, leftOut }, willIssueFirst) {
-  progress.rollout.held = addressesOf(held);
-  progress.expect([
-    ...planned ? realChanges(planned).map(({ address }) => address) : [],
-    ...leftOut?.addresses ?? []
-  ]);
-  if (!planned) return;
-  const risks = assessor.judge(CHANGE_RULES, planned).filter((finding2) => !willIssueFirst || !isRemovedByIssuingFirst(finding2, planned));
-  const again = planned.holders.filter(
-    (holder) => isIssuing(holder) && progress.rollout.issued.includes(holder.resource.address)
-  );
-  progress.gate([...risks, ...assessor.weigh(again.map(({ resource }) => notConverging(resource, planned)))]);
-}
-async function issueFirst(session, progress, { planned: whole, full, held }) {
-  const issuers = whole?.holders.filter(canGoFirst) ?? [];
-  if (!whole || issuers.length === 0) return false;
-  const overrides = createFirst(issuers, whole);
-  const planned = await session.plan(
-    "to issue first",
-    holding(held, { overrides, targets: withMoves(addressesOf(issuers), full) }),
-    full
-  );
-  if (planned.plan.errored) throw session.planFailure(planned);
-  progress.gate(session.assessor.judge(CHANGE_RULES, planned).filter(({ rule }) => rule !== "consumer-lags"));
-  try {
-    await progress.apply("issue first", planned, "issuance-failed");
-  } catch (thrown) {
-    if (overrides.length > 0) await clearCreateFirst(session, progress, issuers.filter(exists), full);
-    throw thrown;
-  }
-  progress.rollout.issued = addressesOf(issuers);
-  checkNewCertificates(issuers, whole, await session.state(full));
-  return true;
-}
-async function ship(session, progress, release) {
-  const { planned, held } = release;
-  const changes = planned ? realChanges(planned).map(({ address }) => address) : [];
-  if (progress.dryRun) {
-    progress.rollout.notApplied = release.leftOut?.addresses ?? [];
-    progress.say(`Dry run: would apply ${codeList(changes, 30) || "no change"}.`);
-  } else if (planned) {
-    await progress.apply("the release", planned, "apply-failed");
-    progress.say(`Applied ${plural(progress.rollout.applied.length, "change")}.`);
-  }
-  if (held.length > 0)
-    progress.say(
-      `The renewal of ${codeList(addressesOf(held))} is held back for \`renew\`. The release runs on the current certificate.`
-    );
-  return planned && !progress.dryRun ? verify(session, progress, release, planned) : [];
-}
-async function verify(session, progress, { full, held, leftOut }, applied) {
-  const { assessor } = session;
-  const changed = addressesOf(
-    applied.holders.filter((holder) => getsNewCertificate(holder) || holder.provider && isReplaced(holder.resource))
-  );
-  if (changed.length + progress.rollout.issued.length === 0) return [];
-  const fresh = leftOut ? void 0 : await session.plan("to verify", holding(held), full);
-  const state = fresh && !fresh.plan.errored ? fresh : await session.state(full);
-  [progress.latest, progress.moved] = [state, false];
-  if (fresh?.plan.errored)
-    progress.say(`The release is applied, but could not be verified. ${session.planFailure(fresh).message}`);
-  const back = state.holders.filter(
-    (holder) => changed.includes(holder.resource.id) && (getsNewCertificate(holder) || isReplaced(holder.resource)) && cameBack(holder.resource, [applied])
-  );
-  progress.refuse(back.map(({ resource }) => notConverging(resource, state)));
-  const waitFor = /* @__PURE__ */ new Set([
-    ...changed,
-    ...progress.rollout.issued,
-    ...addressesOf(state.holders.filter((holder) => changed.includes(holder.resource.id)).flatMap(upstream))
-  ]);
-  return probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor, signal: session.signal });
-}
-function refusePartialRelease({ leftOut }) {
-  if (!leftOut?.own.length) return;
-  throw new CertgateError(
-    "partial-release",
-    `The release is partial: ${codeList(leftOut.own, 10)} has, or may have, changes of its own, and was left out with the certificate.`,
-    "Run `renew`, or bring the issuer back, and then `apply` again. The `left-out` finding says why it could not be held."
-  );
+  const { release } = shipment;
+  const { latest, findings: findings2, rollout } = progress;
+  const state = latest ? assessor.judge(STATE_RULES, latest, handshakes) : stateFindings(assessor, release);
+  return assessor.report(latest ?? release.full, [...findings2, ...leftOutFindings(assessor, release), ...state], {
+    failure: failure2,
+    rollout
+  });
 }
 
 // src/commands/discover.ts
-var import_node_path6 = require("node:path");
-
-// src/config/request.ts
-var import_node_path3 = require("node:path");
-var import_yaml2 = __toESM(require_dist(), 1);
-var HEADER = `# Merging this file approves the renewal of these certificates.
-# It is spent once nothing holds them any more, and may then stay or be deleted.
-`;
-var fingerprint = pipe(
-  text,
-  transform((value2) => value2.replaceAll(":", "").toLowerCase()),
-  regex(/^[\da-f]{64}$/, "must be a SHA-256 fingerprint in hex")
-);
-var entry = pipe(
-  strictObject(
-    { address: text, fingerprint: optional(fingerprint), "not-after": optional(instant) },
-    "must be a mapping"
-  ),
-  check(
-    (one) => one.fingerprint !== void 0 || one["not-after"] !== void 0,
-    "needs a `fingerprint` or a `not-after`"
-  )
-);
-var requestSchema = strictObject(
-  { version, root: text, workspace: text, certificates: listOf(entry) },
-  "must be a mapping"
-);
-function requestPath({ path, workspace }) {
-  return import_node_path3.posix.join(".github/certgate/renewals", path.replaceAll("..", "_"), `${encodeURIComponent(workspace)}.yml`);
-}
-function writeRequest({ path, workspace }, due) {
-  const certificates = due.map(
-    ({ address, fingerprint: fingerprint2, notAfter }) => fingerprint2 ? { address, fingerprint: fingerprint2 } : { address, "not-after": notAfter }
-  ).sort((a, b) => a.address < b.address ? -1 : 1);
-  return HEADER + (0, import_yaml2.stringify)({ version: 1, root: path, workspace, certificates }, { lineWidth: 0 });
-}
-function readRequest(place, text3) {
-  if (text3 === void 0) return [];
-  const request2 = parseYaml(requestPath(place), text3, requestSchema);
-  return cleanPath(request2.root) === place.path && request2.workspace === place.workspace ? request2.certificates : [];
-}
-function isRequested(requested, { address, fingerprint: fingerprint2, notAfter }) {
-  return requested.some(
-    (one) => one.address === address && (one.fingerprint ? one.fingerprint === fingerprint2 : notAfter !== null && one["not-after"] === Date.parse(notAfter))
-  );
-}
+var import_node_fs7 = require("node:fs");
+var import_node_path7 = require("node:path");
 
 // src/github/marker.ts
 var import_node_crypto4 = require("node:crypto");
@@ -62221,24 +62622,2760 @@ function marked(key, body, memory) {
   return `<!-- certgate:v1 key=${key}${data ? ` data=${data}` : ""} -->
 ${body}`;
 }
-function readMarker(text3) {
-  const [whole, key, data = ""] = MARKER.exec(text3 ?? "") ?? [];
+function readMarker(text4) {
+  const [whole, key, data = ""] = MARKER.exec(text4 ?? "") ?? [];
   if (!whole || !key) return void 0;
   const parsed2 = safeParse(pipe(string(), parseJson(), memorySchema), Buffer.from(data, "base64url").toString());
   return {
     key,
     memory: parsed2.success ? parsed2.output : NO_MEMORY,
-    body: (text3 ?? "").slice(whole.length).replaceAll("\r\n", "\n")
+    body: (text4 ?? "").slice(whole.length).replaceAll("\r\n", "\n")
   };
 }
 
 // src/terraform/discovery.ts
 var import_node_fs5 = require("node:fs");
+var import_node_path4 = require("node:path");
+var import_picomatch2 = __toESM(require_picomatch2(), 1);
+
+// src/terraform/sources.ts
+var import_node_fs4 = require("node:fs");
+var import_node_path3 = require("node:path");
+
+// src/terraform/hcl.ts
+var SPECIAL = /#|\/\/|\/\*|"|<<-?([\w-]+)\r?\n|[{}]/g;
+function* tokens(text4, from = 0) {
+  const pattern = new RegExp(SPECIAL);
+  pattern.lastIndex = from;
+  for (let match = pattern.exec(text4); match; match = pattern.exec(text4)) {
+    const [found, heredoc] = match;
+    const past = (end, length) => end < 0 ? text4.length : end + length;
+    const start = match.index;
+    let token;
+    if (found === "{" || found === "}") token = { kind: found, start, end: start + 1 };
+    else if (found === '"') token = { kind: "string", start, end: endOfString(text4, start) };
+    else if (found === "/*") token = { kind: "comment", start, end: past(text4.indexOf("*/", start + 2), 2) };
+    else if (heredoc) {
+      const closing = new RegExp(`^[ \\t]*${heredoc}[ \\t]*$`, "gm");
+      closing.lastIndex = pattern.lastIndex;
+      token = { kind: "string", start, end: closing.test(text4) ? closing.lastIndex : text4.length };
+    } else token = { kind: "comment", start, end: past(text4.indexOf("\n", start), 0) };
+    pattern.lastIndex = token.end;
+    yield token;
+  }
+}
+function endOfString(text4, opening) {
+  for (let at = opening + 1; at < text4.length; at++) {
+    const character = text4[at];
+    if (character === '"' || character === "\n") return at + 1;
+    if (character === "\\") at++;
+    else if (character === "$" || character === "%") {
+      if (text4[at + 1] === character && text4[at + 2] === "{") at += 2;
+      else if (text4[at + 1] === "{") at = endOfBraces(text4, at + 1) - 1;
+    }
+  }
+  return text4.length;
+}
+function endOfBraces(text4, opening) {
+  let depth = 0;
+  for (const { kind, end } of tokens(text4, opening)) {
+    if (kind === "{") depth++;
+    if (kind === "}" && --depth === 0) return end;
+  }
+  return text4.length;
+}
+function withoutComments(text4) {
+  let result = "";
+  let at = 0;
+  for (const { kind, start, end } of tokens(text4)) {
+    if (kind !== "comment") continue;
+    result += text4.slice(at, start) + text4.slice(start, end).replace(/[^\n]/g, "");
+    at = end;
+  }
+  return result + text4.slice(at);
+}
+function parseBlocks(source) {
+  const text4 = withoutComments(source);
+  const blocks = [];
+  let [depth, opening, line, counted] = [0, 0, 1, 0];
+  for (const { kind, start } of tokens(text4)) {
+    if (kind === "{" && depth++ === 0) opening = start;
+    if (kind !== "}" || depth === 0 || --depth !== 0) continue;
+    for (; counted < opening; counted++) if (text4[counted] === "\n") line++;
+    const header = text4.slice(text4.lastIndexOf("\n", opening) + 1, opening);
+    const [type = "", ...labels2] = header.match(/[\p{L}\p{N}_-]+/gu) ?? [];
+    blocks.push({ type, labels: labels2, line, body: text4.slice(opening + 1, start) });
+  }
+  return blocks;
+}
+function parseJsonBlocks(source) {
+  const walk = (type, labels2, node, depth) => {
+    if (Array.isArray(node)) return node.flatMap((item2) => walk(type, labels2, item2, depth));
+    if (!isRecord(node)) return [];
+    if (depth === 0) return [{ type, labels: labels2, line: 1, body: JSON.stringify(node, void 0, 1) }];
+    return Object.entries(node).flatMap(([label, inner]) => walk(type, [...labels2, label], inner, depth - 1));
+  };
+  const labelCount = (type) => ["resource", "data"].includes(type) ? 2 : ["terraform", "locals"].includes(type) ? 0 : 1;
+  try {
+    return Object.entries(JSON.parse(source)).flatMap(
+      ([type, node]) => walk(type, [], node, labelCount(type))
+    );
+  } catch {
+    return [];
+  }
+}
+function stringArgument(body, name) {
+  return new RegExp(`(?:^|[\\s{])"?${name}"?\\s*[=:]\\s*"([^"]*)"`).exec(body)?.[1];
+}
+function listArgument(body, name) {
+  const match = new RegExp(`(?:^|[\\s{])"?${name}"?\\s*[=:]\\s*(\\[|"?all\\b)`).exec(body);
+  if (!match) return void 0;
+  if (match[1] !== "[") return ["all"];
+  const items = [""];
+  let depth = 0;
+  for (const [part] of body.slice(match.index + match[0].length).matchAll(/"(?:[^"\\]|\\.)*"|[^]/g)) {
+    if (part === "[") depth++;
+    if (part === "]" && depth-- === 0) break;
+    if (part === "," && depth === 0) items.push("");
+    else items.push(`${items.pop() ?? ""}${part}`);
+  }
+  return items.map((item2) => item2.trim().replace(/^"(.*)"$/, (_, inner) => inner.replaceAll('\\"', '"'))).filter(Boolean);
+}
+function* literals(source, name = "") {
+  let at = 0;
+  for (const { kind, start, end } of tokens(source)) {
+    const before = source.slice(at, start);
+    const isLabel = /^\s*[\w-]+ +$/.test(before.slice(before.lastIndexOf("\n") + 1));
+    name = [...before.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? "type" : name);
+    at = end;
+    if (kind !== "string") continue;
+    const raw = source.slice(start, end);
+    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\r?\n|\r?\n.*$/g, "");
+    const isKey = /^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes("?");
+    if (isKey) name = inner;
+    else yield* templateParts(inner, name);
+  }
+}
+function* templateParts(template, name) {
+  const part = (text4) => ({ text: text4.replace(/\\(["\\])|\$(\$\{)/g, "$1$2"), name });
+  const opening = /(?<!\$)\$\{/g;
+  let at = 0;
+  for (let match = opening.exec(template); match; match = opening.exec(template)) {
+    yield part(template.slice(at, match.index));
+    at = opening.lastIndex = endOfBraces(template, match.index + 1);
+    yield* literals(template.slice(match.index + 2, at - 1), name);
+  }
+  yield part(template.slice(at));
+}
+
+// src/terraform/sources.ts
+var OVERRIDE_FILE = "zzzz_certgate_override.tf";
+var manifest = pipe(
+  string(),
+  parseJson(),
+  object({ Modules: array(object({ Key: string(), Dir: string() })) })
+);
+function isConfigurationFile(name) {
+  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && name !== OVERRIDE_FILE;
+}
+function blocksIn(folder) {
+  const isOverride = (name) => Number(/(?:^|_)override\./.test(name));
+  const names = (0, import_node_fs4.existsSync)(folder) ? (0, import_node_fs4.readdirSync)(folder).filter(isConfigurationFile).sort() : [];
+  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name) => {
+    const file2 = (0, import_node_path3.join)(folder, name);
+    const parse7 = name.endsWith(".json") ? parseJsonBlocks : parseBlocks;
+    return parse7(readIfPresent(file2) ?? "").map((block) => ({ ...block, file: file2 }));
+  });
+}
+function localModules(folder, blocks) {
+  const calls = /* @__PURE__ */ new Map();
+  for (const { type, labels: labels2, body } of blocks) {
+    const source = type === "module" ? stringArgument(body, "source") : void 0;
+    if (source && /^\.\.?[\\/]/.test(source)) calls.set(labels2[0] ?? "", (0, import_node_path3.resolve)(folder, source));
+  }
+  return calls;
+}
+var Sources = class {
+  constructor(directory) {
+    this.directory = directory;
+    this.dataDirectory = dataDirectoryOf(directory);
+  }
+  directory;
+  blocks = /* @__PURE__ */ new Map();
+  folders = /* @__PURE__ */ new Map();
+  dataDirectory;
+  blocksIn(folder) {
+    return remembered(this.blocks, folder, () => blocksIn(folder));
+  }
+  installed() {
+    const parsed2 = safeParse(manifest, readIfPresent((0, import_node_path3.join)(this.dataDirectory, "modules", "modules.json")));
+    return new Map(
+      parsed2.success ? parsed2.output.Modules.map(({ Key, Dir }) => [Key, (0, import_node_path3.resolve)(this.directory, Dir)]) : []
+    );
+  }
+  /** The root, and the local modules that it calls, directly or not. */
+  localFolders = lazy2(() => [
+    this.directory,
+    ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values())
+  ]);
+  /** Real paths, so that two roots agree on a folder that they share. */
+  allFolders() {
+    const all = [...this.localFolders(), ...this.installed().values()].filter((folder) => (0, import_node_fs4.existsSync)(folder));
+    return [...new Set(all.map((folder) => (0, import_node_fs4.realpathSync)(folder)))];
+  }
+  /** The folder that declares a block. */
+  folderOf(address) {
+    const { modules } = splitBlock(blockOf(address));
+    return remembered(this.folders, modules.join("."), () => {
+      const local2 = modules.reduce(
+        (folder, name) => folder && localModules(folder, this.blocksIn(folder)).get(name),
+        this.directory
+      );
+      return local2 ?? this.installed().get(modules.join("."));
+    });
+  }
+  /** A resource, data, check or output block, and then its overrides. */
+  find(address) {
+    const folder = this.folderOf(address);
+    const { local: local2 } = splitBlock(blockOf(address));
+    const wanted = (["data", "check", "output"].includes(local2[0] ?? "") ? local2 : ["resource", ...local2]).join(".");
+    return folder ? this.blocksIn(folder).filter(({ type, labels: labels2 }) => [type, ...labels2].join(".") === wanted) : [];
+  }
+  /** A list of the block's `lifecycle`; undefined where the block cannot be found. */
+  lifecycleList(address, name) {
+    const blocks = this.find(address);
+    return blocks.length > 0 ? blocks.map(({ body }) => listArgument(body, name)).findLast(Boolean) ?? [] : void 0;
+  }
+  /** By provider name. */
+  lockedVersions() {
+    const blocks = parseBlocks(readIfPresent((0, import_node_path3.join)(this.directory, ".terraform.lock.hcl")) ?? "");
+    return new Map(
+      blocks.flatMap(({ labels: labels2, body }) => {
+        const version2 = /^\d+\.\d+\.\d+/.exec(stringArgument(body, "version") ?? "")?.[0];
+        return version2 ? [[labels2.at(-1) ?? "", version2]] : [];
+      })
+    );
+  }
+  selectedWorkspace() {
+    return selectedWorkspace(this.directory);
+  }
+};
+
+// src/terraform/discovery.ts
+function findRoots(top) {
+  const folders = new Map([...configuredFolders(top)].sort().map((folder) => [folder, blocksIn(folder)]));
+  const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]));
+  return [...folders].filter(([folder, blocks]) => {
+    if (hasBackend(blocks)) return true;
+    const filedAsModule = repositoryPath(top, folder).split("/").some((name) => /^_?modules?$/.test(name));
+    return !called.has(folder) && !filedAsModule;
+  }).map(([folder]) => folder);
+}
+function* configuredFolders(folder) {
+  const entries = entriesOf(folder);
+  if (entries.some((entry3) => !entry3.isDirectory() && isConfigurationFile(entry3.name))) yield folder;
+  for (const entry3 of entries) {
+    if (!entry3.isDirectory() || entry3.name.startsWith(".") || entry3.name === "node_modules") continue;
+    yield* configuredFolders((0, import_node_path4.join)(folder, entry3.name));
+  }
+}
+function entriesOf(folder) {
+  try {
+    return (0, import_node_fs5.readdirSync)(folder, { withFileTypes: true });
+  } catch (thrown) {
+    if (isSystemError(thrown) && thrown.code === "EACCES") return [];
+    throw thrown;
+  }
+}
+function hasBackend(blocks) {
+  return blocks.some(
+    ({ type, body }) => type === "terraform" && /(?:^|[\s{])"?(?:backend"?\s*["\w:]|cloud"?\s*[{:])/.test(body)
+  );
+}
+function isInside(folder, path) {
+  return path === folder || path.startsWith(folder.endsWith(import_node_path4.sep) ? folder : folder + import_node_path4.sep);
+}
+function chooseDirectories({ options, config, repository }, search) {
+  const given = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search }));
+  const entries = options["plan-json"] ? [] : config.roots ?? [];
+  const configured = entries.map(({ path }) => ({ text: path, base: repository, search: false }));
+  const patterns = given.some(includes) ? given : [...configured, ...given];
+  const roots = lazy2(() => findRoots(repository));
+  const wanted = patterns.filter(includes).flatMap((pattern) => {
+    const found = foldersOf(pattern, roots);
+    return found.length > 0 ? found : [pathOf(pattern)];
+  });
+  const chosen = wanted.length > 0 ? wanted : foldersOf({ text: ".", base: process.cwd(), search }, roots);
+  const exclusions = patterns.filter((one) => !includes(one)).map((one) => ({ ...one, text: one.text.slice(1) }));
+  return unique(chosen).filter((folder) => !exclusions.some((pattern) => covers2(pattern, folder)));
+}
+function includes({ text: text4 }) {
+  return !text4.startsWith("!");
+}
+function pathOf({ text: text4, base }) {
+  return (0, import_node_path4.resolve)(base, cleanPath(text4));
+}
+function isGlob(pattern) {
+  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs5.existsSync)(pathOf(pattern));
+}
+function covers2(pattern, folder) {
+  if (!isGlob(pattern)) return isInside(pathOf(pattern), folder);
+  const { base, glob } = import_picomatch2.default.scan(cleanPath(pattern.text));
+  const start = (0, import_node_path4.resolve)(pattern.base, base);
+  const path = repositoryPath(start, folder);
+  return isInside(start, folder) && (path === "." ? glob === "**" : matchesPath(glob, path));
+}
+function foldersOf(pattern, roots) {
+  return pattern.search || isGlob(pattern) ? roots().filter((root3) => covers2(pattern, root3)) : [pathOf(pattern)];
+}
+function checkIsRoot(directory, path) {
+  const isFolder = (0, import_node_fs5.existsSync)(directory) && (0, import_node_fs5.statSync)(directory).isDirectory();
+  if (isFolder && (0, import_node_fs5.readdirSync)(directory).some(isConfigurationFile)) return;
+  const absent = import_picomatch2.default.scan(path).isGlob ? "matches no root module" : "is not a folder";
+  throw badInput(
+    `${code(path)} ${isFolder ? "holds no Terraform files" : absent}.`,
+    (0, import_node_fs5.existsSync)((0, import_node_path4.join)(directory, "terragrunt.hcl")) ? "With Terragrunt, give the output of `terragrunt show -json` as `plan-json`." : "Check out the repository first, and set `working-directory` to the root module. `certgate discover` lists them."
+  );
+}
+
+// src/terraform/touched.ts
+var import_node_fs6 = require("node:fs");
+var import_node_path6 = require("node:path");
+
+// src/config/request.ts
 var import_node_path5 = require("node:path");
-var import_picomatch3 = __toESM(require_picomatch2(), 1);
+var import_yaml2 = __toESM(require_dist(), 1);
+var HEADER = `# Merging this file approves the renewal of these certificates.
+# It is spent once nothing holds them any more, and may then stay or be deleted.
+`;
+var fingerprint = pipe(
+  text,
+  transform((value2) => value2.replaceAll(":", "").toLowerCase()),
+  regex(/^[\da-f]{64}$/, "must be a SHA-256 fingerprint in hex")
+);
+var entry = pipe(
+  strictObject(
+    { address: text, fingerprint: optional(fingerprint), "not-after": optional(instant) },
+    "must be a mapping"
+  ),
+  check(
+    (one) => one.fingerprint !== void 0 || one["not-after"] !== void 0,
+    "needs a `fingerprint` or a `not-after`"
+  )
+);
+var requestSchema = strictObject(
+  { version, root: text, workspace: text, certificates: listOf(entry) },
+  "must be a mapping"
+);
+function requestPath({ path, workspace }) {
+  const folders = path.split("/").map((name) => name === ".." ? "_" : name);
+  return import_node_path5.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(workspace)}.yml`);
+}
+function writeRequest({ path, workspace }, due) {
+  const certificates = due.map(
+    ({ address, fingerprint: fingerprint2, notAfter }) => fingerprint2 ? { address, fingerprint: fingerprint2 } : { address, "not-after": notAfter }
+  ).sort((a, b) => a.address < b.address ? -1 : 1);
+  return HEADER + (0, import_yaml2.stringify)({ version: 1, root: path, workspace, certificates }, { lineWidth: 0 });
+}
+function readRequest(place, text4, notes = []) {
+  if (text4 === void 0) return [];
+  const { root: root3, workspace, certificates } = parseYaml(requestPath(place), text4, requestSchema);
+  if (cleanPath(root3).normalize() === place.path.normalize() && workspace === place.workspace) return certificates;
+  notes.push(
+    `${code(requestPath(place))} approves nothing: it names the root ${code(root3)} and the workspace ${code(workspace)}.`
+  );
+  return [];
+}
+function readRequestOrNothing(place, text4) {
+  try {
+    return readRequest(place, text4);
+  } catch {
+    return [];
+  }
+}
+function isRequested(requested, { address, fingerprint: fingerprint2, notAfter }) {
+  return requested.some(
+    (one) => one.address === address && (one.fingerprint ? one.fingerprint === fingerprint2 : notAfter !== null && one["not-after"] === Date.parse(notAfter))
+  );
+}
+
+// src/terraform/touched.ts
+var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
+function touchedRoots(directories, files, settings) {
+  const everyRoot = findRoots(settings.repository);
+  return directories.filter((directory) => {
+    if (!(0, import_node_fs6.existsSync)(directory)) return true;
+    return inputsOf(directory, settings).some((input) => {
+      const others = everyRoot.filter((other) => other !== input && isInside(input, other));
+      return files.some((file2) => isInside(input, file2) && !others.some((other) => isInside(other, file2)));
+    });
+  });
+}
+function inputsOf(directory, settings) {
+  const sources = new Sources(directory);
+  const named2 = rootsAt(directory, settings).flatMap(({ path, workspace = "default", varFiles, backendConfig }) => [
+    ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path6.resolve)(directory, file2), (0, import_node_path6.resolve)(file2)]),
+    (0, import_node_path6.resolve)(settings.repository, requestPath({ path, workspace }))
+  ]);
+  const folders = sources.localFolders();
+  const mentioned = folders.flatMap(
+    (folder) => sources.blocksIn(folder).flatMap(({ body }) => Array.from(body.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path6.resolve)(folder, path), (0, import_node_path6.resolve)(directory, path)])
+  );
+  const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
+  return [...inputs, ...inputs.filter(import_node_fs6.existsSync).map((path) => (0, import_node_fs6.realpathSync)(path))];
+}
+function linksIn(folder) {
+  const entries = (0, import_node_fs6.existsSync)(folder) ? (0, import_node_fs6.readdirSync)(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry3) => entry3.isSymbolicLink()).map(({ name }) => (0, import_node_path6.join)(folder, name));
+}
+
+// src/commands/discover.ts
+async function discover(run2) {
+  const { settings } = run2;
+  const all = chooseDirectories(settings, true);
+  if (all.length === 0 && !(0, import_node_fs7.existsSync)((0, import_node_path7.join)(settings.repository, ".git"))) {
+    throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
+  }
+  const changed = settings.options["changed-only"] ? await changedFiles(run2) : void 0;
+  const directories = changed ? touchedRoots(all, changed, settings) : all;
+  run2.notes.push(
+    `Found ${plural(all.length, "root")}${changed ? `, ${directories.length} of them touched by this change` : ""}.`
+  );
+  return run2.report([], { matrix: matrixOf(directories, settings) });
+}
+async function changedFiles(run2) {
+  const { pullRequest, baseSha, headSha } = run2.front.event;
+  if (!baseSha || !headSha || !run2.front.online) return void 0;
+  const files = await (await run2.github()).changedFiles({ pullRequest, baseSha, headSha });
+  const { configPath, repository } = run2.settings;
+  if (!files || files.includes(configPath)) return void 0;
+  return files.map((file2) => (0, import_node_path7.resolve)(repository, file2));
+}
+function matrixOf(directories, settings) {
+  const jobs = Math.min(directories.length, settings.options["max-jobs"]);
+  const start = (job) => Math.ceil(job * directories.length / jobs);
+  const shards = Array.from({ length: jobs }, (_, job) => directories.slice(start(job), start(job + 1)));
+  return { include: shards.map((shard) => legOf(shard, settings)) };
+}
+function legOf(directories, settings) {
+  const paths = directories.map((directory) => repositoryPath(process.cwd(), directory));
+  const roots = directories.flatMap((directory) => rootsAt(directory, settings));
+  const [first = "", ...rest] = paths;
+  return {
+    name: rest.length > 0 ? `${first} and ${rest.length} more` : first,
+    id: digest(paths),
+    "working-directory": paths.join("\n"),
+    tools: unique(roots.map(({ tool = "terraform" }) => tool)).sort().join(" ")
+  };
+}
+
+// src/commands/plan.ts
+var import_node_path9 = require("node:path");
+
+// src/plan/schema.ts
+var values = nullish(custom(isRecord));
+var strings = nullish(
+  custom((list) => Array.isArray(list) && list.every((one) => typeof one === "string"))
+);
+var text2 = nullish(string());
+var mode = picklist(["managed", "data", "ephemeral"]);
+var shownModule = object({
+  address: text2,
+  resources: nullish(array(unknown())),
+  child_modules: nullish(array(unknown()))
+});
+var check2 = object({
+  address: object({ kind: string(), to_display: string() }),
+  status: string(),
+  instances: nullish(
+    array(
+      object({
+        address: object({ to_display: string() }),
+        status: string(),
+        problems: nullish(array(object({ message: string() })))
+      })
+    )
+  )
+});
+var stateValues = nullish(object({ root_module: optional(unknown()) }));
+var shownDocument = object({
+  format_version: string(),
+  values: stateValues,
+  planned_values: values,
+  prior_state: nullish(object({ values: stateValues })),
+  resource_changes: nullish(array(unknown())),
+  resource_drift: nullish(array(unknown())),
+  deferred_changes: nullish(array(unknown())),
+  output_changes: nullish(record(string(), object({ actions: array(string()) }))),
+  relevant_attributes: nullish(
+    array(object({ resource: string(), attribute: nullish(array(unknown())) }))
+  ),
+  configuration: values,
+  variables: values,
+  checks: nullish(array(check2)),
+  errored: nullish(boolean()),
+  complete: nullish(boolean())
+});
+var rawState = object({
+  version: literal(4),
+  resources: array(
+    object({
+      module: text2,
+      mode,
+      type: string(),
+      name: string(),
+      provider: string(),
+      instances: array(
+        object({
+          index_key: optional(unknown()),
+          status: text2,
+          deposed: text2,
+          attributes: values,
+          dependencies: strings
+        })
+      )
+    })
+  )
+});
+function checked(schema, input, within2 = "") {
+  const result = safeParse(schema, input, { abortEarly: true });
+  if (result.success) return result.output;
+  throw notUnderstood([within2, getDotPath(result.issues[0])].filter(Boolean).join(".") || "the top level");
+}
+function notUnderstood(place) {
+  return badInput(
+    `This is not a plan or state that certgate understands: ${place} is missing or of the wrong kind.`,
+    "Give the unedited output of `terraform show -json`."
+  );
+}
+
+// src/plan/entries.ts
+var anything = (_value) => true;
+var text3 = (value2) => typeof value2 === "string";
+var flag2 = (value2) => typeof value2 === "boolean";
+var mode2 = (value2) => value2 === "managed" || value2 === "data" || value2 === "ephemeral";
+function maybe(guard) {
+  return (value2) => value2 == null || guard(value2);
+}
+function listOf2(guard, least = 0) {
+  return (value2) => Array.isArray(value2) && value2.length >= least && value2.every(guard);
+}
+function entry2(shape) {
+  const fields = Object.entries(shape).map(([name, guard]) => ({ name, guard }));
+  return (input, within2) => {
+    if (!isRecord(input)) throw notUnderstood(within2);
+    for (const { name, guard } of fields) if (!guard(input[name])) throw notUnderstood(`${within2}.${name}`);
+    return input;
+  };
+}
+var identity = { address: text3, mode: mode2, type: text3, provider_name: maybe(text3) };
+var shownResource = entry2({
+  ...identity,
+  index: anything,
+  deposed_key: maybe(text3),
+  tainted: maybe(flag2),
+  values: maybe(isRecord),
+  sensitive_values: anything,
+  depends_on: maybe(listOf2(text3))
+});
+var resourceChange = entry2({
+  ...identity,
+  previous_address: maybe(text3),
+  deposed: maybe(text3),
+  action_reason: maybe(text3),
+  change: anything
+});
+var change = entry2({
+  actions: listOf2(text3, 1),
+  before: maybe(isRecord),
+  after: maybe(isRecord),
+  after_unknown: anything,
+  after_sensitive: anything,
+  replace_paths: maybe(listOf2(listOf2(anything))),
+  importing: anything
+});
+
+// src/plan/json.ts
+var SHOW = "Give the whole output of `terraform show -json PLANFILE`.";
+var [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [34, 92, 91, 93, 123, 125];
+function parseJson2(text4) {
+  const outline = outlineOf(text4);
+  try {
+    return JSON.parse(text4);
+  } catch {
+    throw explain(text4.trim(), outline);
+  }
+}
+function outlineOf(text4) {
+  let depth = 0;
+  let documents = 0;
+  for (let at = 0; at < text4.length; at++) {
+    const code2 = text4.charCodeAt(at);
+    if (code2 === QUOTE) {
+      at = closingQuote(text4, at);
+    } else if (code2 === OPEN_LIST || code2 === OPEN_OBJECT) {
+      if (++depth <= LIMITS.nesting) continue;
+      if (!/^\s*[{[]/.test(text4)) break;
+      throw badInput(`The JSON is nested more than ${LIMITS.nesting} levels deep, which is certgate's limit.`, SHOW);
+    } else if ((code2 === CLOSE_LIST || code2 === CLOSE_OBJECT) && --depth === 0) {
+      documents++;
+    }
+  }
+  return { documents, open: depth > 0 };
+}
+function closingQuote(text4, opening) {
+  for (let at = text4.indexOf('"', opening + 1); at > 0; at = text4.indexOf('"', at + 1)) {
+    let escapes = 0;
+    while (text4.charCodeAt(at - 1 - escapes) === BACKSLASH) escapes++;
+    if (escapes % 2 === 0) return at;
+  }
+  return text4.length;
+}
+function explain(text4, { documents, open }) {
+  if (text4 === "") return badInput("The JSON is empty.", `${SHOW} Check that the command that wrote it succeeded.`);
+  if (text4.startsWith("PK")) return badInput("This is a binary plan file, not JSON.", SHOW);
+  if (/^(?:\[command\]|::(?:debug|set-output)\b)/m.test(text4)) {
+    return badInput(
+      "The JSON is mixed with output of the setup-terraform or setup-opentofu wrapper.",
+      "Set `terraform_wrapper: false` (or `tofu_wrapper: false`) in the setup step."
+    );
+  }
+  if (/^\{\s*"@level"/.test(text4)) return badInput("This is the log of `plan -json`, not a plan.", SHOW);
+  if (!text4.startsWith("{")) return badInput('This is not JSON: it does not start with "{".', SHOW);
+  if (documents > 1) {
+    return badInput(
+      `The file holds ${documents} JSON documents, as \`terragrunt run --all\` writes.`,
+      "Write one file for each root, and run certgate on each."
+    );
+  }
+  return badInput(open ? "The JSON is cut short." : "The JSON is malformed.", SHOW);
+}
+
+// src/plan/parse.ts
+var ACTIONS = {
+  "no-op": "no-op",
+  read: "read",
+  create: "create",
+  update: "update",
+  delete: "delete",
+  forget: "forget",
+  "delete,create": "delete-create",
+  "create,delete": "create-delete",
+  "create,forget": "create-forget",
+  "forget,create": "create-forget"
+};
+function parsePlan(text4) {
+  const json = parseJson2(text4);
+  if (isRecord(json) && "encrypted_data" in json) {
+    throw badInput("This state or plan is encrypted.", "Give the output of `tofu show -json`.");
+  }
+  if (isRecord(json) && !("format_version" in json) && "version" in json) return fromRawState(json);
+  const document2 = checked(shownDocument, json);
+  if (!/^[01]\./.test(document2.format_version)) {
+    throw badInput("This JSON has a format_version that certgate does not know.", "Upgrade certgate.");
+  }
+  if (document2.planned_values || document2.resource_changes || document2.errored) return fromPlan(document2);
+  const stateKeys = ["format_version", "terraform_version", "values", "checks"];
+  if (Object.keys(json).some((key) => !stateKeys.includes(key))) {
+    throw badInput(
+      "This JSON is neither a whole plan nor a state.",
+      "Give the unedited output of `terraform show -json`."
+    );
+  }
+  const resources = /* @__PURE__ */ new Map();
+  if (document2.values) readModule(document2.values.root_module, resources);
+  return { ...stateOf(resources), checks: readChecks(document2) };
+}
+function stateOf(byId) {
+  return {
+    kind: "state",
+    errored: false,
+    partial: false,
+    resources: [...byId.values()],
+    byId,
+    configuration: void 0,
+    variables: void 0,
+    checks: [],
+    changedOutputs: [],
+    relevant: []
+  };
+}
+function fromPlan(document2) {
+  const resources = /* @__PURE__ */ new Map();
+  if (document2.prior_state?.values) readModule(document2.prior_state.values.root_module, resources);
+  for (const entry3 of document2.resource_changes ?? []) readChange(entry3, resources);
+  for (const entry3 of document2.resource_drift ?? []) readDrift(entry3, resources);
+  const plan2 = stateOf(resources);
+  const managed2 = plan2.resources.filter((resource) => resource.mode === "managed");
+  const errored = document2.errored ?? false;
+  const refreshOnly = !managed2.some(({ change: change2 }) => change2) && (managed2.length > 0 || declaresAnInstance(document2));
+  const skipped = !refreshOnly && managed2.some(({ before, change: change2 }) => before && !change2);
+  return {
+    ...plan2,
+    kind: refreshOnly ? "refresh" : "plan",
+    errored,
+    partial: !errored && (document2.complete === false || skipped || Boolean(document2.deferred_changes?.length)),
+    configuration: document2.configuration,
+    variables: document2.variables,
+    checks: readChecks(document2),
+    changedOutputs: Object.entries(document2.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op").map(([name]) => name),
+    relevant: (document2.relevant_attributes ?? []).map(({ resource, attribute }) => ({
+      address: resource,
+      attribute: typeof attribute?.[0] === "string" ? attribute[0] : ""
+    }))
+  };
+}
+function declaresAnInstance({ configuration }) {
+  return valuesAt(configuration, "root_module.resources").some(
+    (block) => isRecord(block) && block.mode === "managed" && !block.count_expression && !block.for_each_expression
+  );
+}
+function entryFor(resources, { address, mode: mode3, type, provider_name }, deposed) {
+  const id = deposed ? `${address} (deposed ${deposed})` : address;
+  let resource = resources.get(id);
+  if (!resource) {
+    resource = {
+      id,
+      address,
+      block: blockOf(address),
+      mode: mode3 === "managed" ? "managed" : "data",
+      type,
+      provider: provider_name ?? "",
+      deposed: deposed ?? void 0,
+      tainted: false,
+      before: void 0,
+      recorded: void 0,
+      sensitive: [],
+      change: void 0,
+      dependsOn: []
+    };
+    resources.set(id, resource);
+  }
+  return resource;
+}
+function readModule(input, resources) {
+  const module2 = checked(shownModule, input, "root_module");
+  for (const entry3 of module2.resources ?? []) {
+    const shown = shownResource(entry3, "resources");
+    if (module2.address && !shown.address.startsWith("module.")) shown.address = `${module2.address}.${shown.address}`;
+    if (shown.index != null && !shown.address.endsWith("]")) shown.address += `[${JSON.stringify(shown.index)}]`;
+    const resource = entryFor(resources, shown, shown.deposed_key);
+    resource.before = shown.values ?? {};
+    resource.tainted = shown.tainted ?? false;
+    resource.dependsOn = shown.depends_on ?? [];
+    resource.sensitive.push(shown.sensitive_values);
+  }
+  for (const child of module2.child_modules ?? []) readModule(child, resources);
+}
+function readChange(input, resources) {
+  const entry3 = resourceChange(input, "resource_changes");
+  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = change(
+    entry3.change,
+    "resource_changes.change"
+  );
+  const resource = entryFor(resources, entry3, entry3.deposed);
+  resource.before = before ?? resource.before;
+  resource.tainted ||= entry3.action_reason === "replace_because_tainted";
+  resource.sensitive.push(after_sensitive);
+  resource.change = {
+    action: Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()] || "unknown",
+    after: after ?? void 0,
+    unknown: after_unknown,
+    forcedBy: (replace_paths ?? []).map((path) => path.filter((step) => typeof step === "string").join(".")),
+    reason: entry3.action_reason ?? void 0,
+    movedFrom: entry3.previous_address ?? void 0,
+    importing: importing != null
+  };
+}
+function readDrift(input, resources) {
+  const entry3 = resourceChange(input, "resource_drift");
+  entryFor(resources, entry3, entry3.deposed).recorded = change(entry3.change, "resource_drift.change").before ?? void 0;
+}
+function readChecks(document2) {
+  return (document2.checks ?? []).flatMap(({ address, status, instances }) => {
+    const kind = address.kind === "resource" || address.kind === "check" ? address.kind : "other";
+    return (instances?.length ? instances : [{ address, status, problems: [] }]).map((instance) => ({
+      kind,
+      address: instance.address.to_display,
+      status: instance.status === "pass" || instance.status === "unknown" ? instance.status : "fail",
+      messages: (instance.problems ?? []).map(({ message }) => message)
+    }));
+  });
+}
+function fromRawState(json) {
+  const resources = /* @__PURE__ */ new Map();
+  for (const { module: module2, mode: mode3, type, name, provider, instances } of checked(rawState, json).resources) {
+    const block = [module2, mode3 === "data" && "data", type, name].filter(Boolean).join(".");
+    const provider_name = /"([^"]+)"/.exec(provider)?.[1];
+    for (const { index_key, status, deposed, attributes, dependencies } of instances) {
+      const address = index_key == null ? block : `${block}[${JSON.stringify(index_key)}]`;
+      const resource = entryFor(resources, { address, mode: mode3, type, provider_name }, deposed);
+      resource.before = attributes ?? {};
+      resource.tainted = status === "tainted";
+      resource.dependsOn = dependencies ?? [];
+    }
+  }
+  return stateOf(resources);
+}
+
+// src/rollout/batches.ts
+function batchesOf(toIssue, toDeploy) {
+  const staged = (holder) => isIssuing(holder) ? canGoFirst(holder) : !revokesOnDestroy(holder);
+  const batches = [
+    { mode: "deploy", addresses: addressesOf(toDeploy) },
+    { mode: "staged", addresses: addressesOf(toIssue.filter(staged)) },
+    { mode: "together", addresses: addressesOf(toIssue.filter((holder) => !staged(holder))) }
+  ];
+  return batches.filter(({ addresses }) => addresses.length > 0);
+}
+
+// src/rollout/choice.ts
+function choose(assessor, full, requested, broken = []) {
+  const patterns = assessor.settings.options.certificates;
+  const watched = full.holders.filter(
+    (holder) => !isIgnored(holder.resource.address, assessor.policy) && !isLeaving(holder)
+  );
+  const named2 = unique(patterns.flatMap((pattern) => namedBy(pattern, full)));
+  const wanted = patterns.length > 0 ? named2 : watched.filter((holder) => isRenewable(holder) && (broken.includes(holder) || needsIssuing(holder)));
+  const isWanted = ({ resource }) => wanted.some((one) => one.resource.address === resource.address);
+  const toIssue = wanted.filter((holder) => !requested || isApproved(holder, requested, assessor));
+  return {
+    toIssue,
+    toDeploy: patterns.length > 0 ? [] : watched.filter((holder) => isUnfinished(holder) && !isWanted(holder)),
+    unapproved: wanted.filter((holder) => !toIssue.includes(holder)),
+    beyondReach: originals(full).filter(
+      (holder) => watched.includes(holder) && isDue(holder) && !isRenewable(holder) && holder.sources.length === 0
+    )
+  };
+}
+function isLeaving({ resource }) {
+  return !resource.deposed && ["delete", "forget"].includes(actionOf(resource));
+}
+function needsIssuing(holder) {
+  if (holder.resource.deposed) return false;
+  const end = holder.standing.notAfter ?? 0;
+  return isDue(holder) && !holder.consumers.some(({ stale, consumer }) => stale && (consumer.standing.notAfter ?? 0) < end);
+}
+function namedBy(pattern, { holders }) {
+  const issuers = holders.filter(({ spec, resource }) => spec.role === "issuer" && !resource.deposed);
+  const found = issuers.filter(({ resource }) => matchesAddress(pattern, resource.address));
+  if (found.length === 0) {
+    throw badInput(
+      `${code(pattern)} names no certificate that this root issues.`,
+      `Give one address a line. This root has: ${codeList(addressesOf(issuers), 20) || "none"}.`
+    );
+  }
+  const stuck = found.find((holder) => !isIssuing(holder) && !holder.spec.renewal?.replaceable);
+  if (!stuck) return found;
+  throw badInput(
+    `${code(stuck.resource.address)} cannot be renewed early: replacing it is not safe.`,
+    stuck.spec.renewal?.windowSetting ? `Raise \`${stuck.spec.renewal.windowSetting}\` until it is due, and run \`renew\`.` : "Issue its successor as a second resource."
+  );
+}
+function isUnfinished(holder) {
+  const { resource, spec, consumers } = holder;
+  if (resource.deposed) return true;
+  if (resource.tainted) return spec.role !== "issuer";
+  if (!exists(holder)) return false;
+  return consumers.some(
+    ({ stale, consumer }) => stale ? isChanging(consumer.resource) && getsNewCertificate(consumer) : isLostBinding(consumer)
+  );
+}
+function isApproved(holder, requested, assessor) {
+  const copies = exists(holder) ? [holder] : downstream(holder);
+  return copies.some(
+    ({ certificate: certificate3, standing }) => isRequested(requested, {
+      address: assessor.clean(holder.resource.address),
+      fingerprint: certificate3?.fingerprint ?? null,
+      notAfter: standing.notAfter === void 0 ? null : timestamp(standing.notAfter)
+    })
+  );
+}
+
+// src/rules/doubt.ts
+function isInDoubt(inventory) {
+  return inventory.holders.some((holder) => mayBeHeld(holder, inventory) || hasLostItsIssuer(holder, inventory)) || mayHaveLostABinding(inventory);
+}
+function mayBeHeld({ resource, spec, stored }, { configuration }) {
+  return Object.entries(spec.renewal?.hold?.(stored).attributes ?? {}).some(
+    ([name, value2]) => (resource.before?.[name] ?? null) === value2 && configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === void 0
+  );
+}
+function hasLostItsIssuer({ resource, spec, sources, now }, { configuration }) {
+  if (spec.role === "issuer" || sources.some(({ holds }) => holds) || now.leaves.length === 0) return false;
+  return configuration.references(resource.block, certificatePaths(spec)).targets.some(
+    ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
+      (one) => one.spec.role === "issuer" && carriesCertificate(one.spec, attribute)
+    )
+  );
+}
+function mayHaveLostABinding({ configuration, byBlock }) {
+  return [...configuration.blocks.values()].some(({ address, type, mode: mode3, repeated }) => {
+    const paths = repeated && mode3 === "managed" ? listingsOf(type).flatMap(({ spec }) => certificatePaths(spec)) : [];
+    if (paths.length === 0) return false;
+    return configuration.references(address, paths).targets.some(
+      ({ block, attribute }) => byBlock.get(block)?.some(
+        ({ spec, consumers }) => spec.role !== "binding" && carriesCertificate(spec, attribute) && consumers.length === 0
+      ) ?? false
+    );
+  });
+}
+
+// src/rollout/preview.ts
+function isDueOnlyByPinnedClock({ settings }, holder) {
+  const { renewAt = 0 } = holder.standing;
+  return settings.options.now !== void 0 && renewAt <= settings.options.now && renewAt > Date.now();
+}
+function previewOptions(assessor, inventory) {
+  const { settings, policy } = assessor;
+  const issuers = inventory.holders.filter(
+    ({ spec, resource }) => spec.renewal && resource.before && !resource.deposed && !isIgnored(resource.address, policy)
+  );
+  const rehearsed = issuers.filter(
+    (holder) => isDue(holder) ? isDueOnlyByPinnedClock(assessor, holder) : settings.rehearse && !holder.certificate?.isCa
+  );
+  const idle = issuers.filter((holder) => isDue(holder) && !renewsByApply(holder) && !mayBeHeld(holder, inventory));
+  return {
+    replaces: addressesOf([...idle, ...rehearsed].filter(({ spec }) => spec.renewal?.replaceable)),
+    overrides: rehearsed.flatMap(
+      ({ spec, stored, resource }) => spec.renewal?.rehearsal ? { block: resource.block, attributes: spec.renewal.rehearsal(stored) } : []
+    )
+  };
+}
+function previewRenewal(assessor, planned, certificates) {
+  if (certificates.length === 0) return { findings: [] };
+  const blocks = certificates.map(({ resource }) => resource.block);
+  const affected = /* @__PURE__ */ new Set([...blocks, ...planned.dependencies.below(blocks)]);
+  const healthy = addressesOf(certificates.filter((holder) => !isDue(holder)));
+  const risks = assessor.judge(CHANGE_RULES, planned).filter(
+    ({ address, rule }) => affected.has(blockOf(address)) && !(rule === "needless-replacement" && healthy.includes(address))
+  );
+  const blocking = risks.filter(({ severity: severity2 }) => severity2 === "block");
+  const lasting = blocking.filter((finding2) => !isRemovedByIssuingFirst(finding2, planned));
+  return {
+    findings: risks.map((finding2) => ({
+      ...finding2,
+      severity: finding2.severity === "block" ? "warn" : finding2.severity,
+      ofRenewal: true
+    })),
+    preview: {
+      safe: lasting.length > 0 ? "no" : blocking.length > 0 ? "only-with-renew" : "yes",
+      renews: addressesOf(certificates.filter(isIssuing)),
+      rebinds: addressesOf(
+        certificates.flatMap(downstream).filter((holder) => exists(holder) && getsNewCertificate(holder))
+      )
+    }
+  };
+}
+
+// src/rollout/membership.ts
+var TELLING_LENGTH = 12;
+var PEM = /-----BEGIN [^]*?-----END [A-Z\d ]+-----/g;
+function membersOfIssuance(issuers, planned, baseline, dependencies) {
+  const below = dependencies.below(blocksOf(issuers));
+  const addresses = new Set(issuers.map(({ resource }) => resource.address));
+  const members = realChanges(planned).filter((resource) => {
+    if (addresses.has(resource.address)) return true;
+    if (!below.has(resource.block) || resource.deposed) return false;
+    const holder = planned.byAddress.get(resource.address);
+    const consumes = holder !== void 0 && getsNewCertificate(holder) && upstream(holder).some(({ resource: source }) => addresses.has(source.address));
+    if (actionOf(resource) === "create") return consumes && isLostBinding(holder);
+    if (actionOf(resource) === "delete") return baseline.hasOwnChange(resource) === false;
+    const own = baseline.hasOwnChange(resource);
+    if (own === void 0) return consumes || awaitsSomething(resource, planned);
+    return !own || consumes || !baseline.plansAlike(resource);
+  });
+  const mixed = members.filter(
+    (resource) => !resource.deposed && actionOf(resource) !== "create" && !resource.tainted && (baseline.hasOwnChange(resource) ?? hasKnownChange(resource, planned))
+  );
+  return { members, mixed };
+}
+function awaitsSomething(resource, planned) {
+  if (resource.change?.reason === "replace_by_triggers") return true;
+  return realDifferences(resource, planned).some(
+    ({ path, unknown: unknown2 }) => unknown2 && planned.configuration.isSet(resource.block, attributeOf(path))
+  );
+}
+function membersOfDeployment(seeds, planned, dependencies) {
+  const seedBlocks = blocksOf(seeds);
+  const addresses = new Set(seeds.map(({ resource }) => resource.address));
+  const values2 = seeds.flatMap(({ resource }) => allTexts(resource.before)).map((text4) => text4.trim()).filter((text4) => text4.length >= TELLING_LENGTH);
+  const below = dependencies.below(seedBlocks);
+  const candidates2 = realChanges(planned).filter(
+    (resource) => addresses.has(resource.address) || below.has(resource.block)
+  );
+  const isTheirs = (resource, difference) => {
+    const { path, before, after } = difference;
+    const holder = planned.byAddress.get(resource.address);
+    if (typeof after === "string" && values2.some((value2) => after.includes(value2) && !String(before).includes(value2)))
+      return true;
+    if (holder?.sources.some(({ stale }) => stale) && differencesAt(resource, [...certificatePaths(holder.spec), ...holder.spec.key ?? []]).some(
+      (one) => one.path === path
+    ))
+      return true;
+    const { targets } = planned.configuration.references(resource.block, [attributeOf(path)]);
+    const computed = targets.some(
+      ({ block, attribute }) => seedBlocks.includes(block) && !planned.configuration.isSet(block, attribute)
+    );
+    return computed && !(typeof after === "string" && values2.some((value2) => after.includes(value2) && value2.length > 30));
+  };
+  const members = new Set(
+    candidates2.filter((resource) => {
+      const holder = planned.byAddress.get(resource.address);
+      if (resource.deposed || resource.tainted) return addresses.has(resource.address) || holder !== void 0;
+      if (holder && isIssuing(holder)) return false;
+      if (actionOf(resource) === "create") return holder !== void 0 && isLostBinding(holder);
+      return realDifferences(resource, planned).some(
+        (difference) => !difference.unknown && isTheirs(resource, difference)
+      );
+    })
+  );
+  const following = dependencies.below([...members].map(({ block }) => block));
+  for (const resource of candidates2) {
+    const holder = planned.byAddress.get(resource.address);
+    if (following.has(resource.block) && actionOf(resource) !== "create" && !(holder && isIssuing(holder)) && awaitsSomething(resource, planned))
+      members.add(resource);
+  }
+  const mixed = [...members].filter((resource) => {
+    if (resource.deposed || resource.tainted || actionOf(resource) === "create") return false;
+    return knownChanges(resource, planned).some(
+      (difference) => !isTheirs(resource, difference) || changesAroundPem(difference, values2)
+    );
+  });
+  return { members: [...members], mixed };
+}
+function changesAroundPem({ before, after }, values2) {
+  if (typeof before !== "string" || typeof after !== "string" || !before.includes("-----BEGIN ") || !after.includes("-----BEGIN "))
+    return false;
+  const [was = "", will = ""] = [before, after].map((text4) => text4.replace(PEM, "").replace(/\s/g, ""));
+  return was !== will && !values2.some((value2) => will.includes(value2) && !was.includes(value2));
+}
+
+// src/rollout/ties.ts
+function pulledInBy(members, outsiders, { plan: plan2 }, dependencies) {
+  const moved = plan2.resources.filter(({ change: change2 }) => change2?.movedFrom);
+  const above = dependencies.above([...members, ...moved].map(({ block }) => block));
+  return outsiders.filter(({ block, change: change2 }) => above.has(block) || change2?.movedFrom !== void 0);
+}
+function whyPulledIn({ address, change: change2 }, { byAddress }) {
+  const holder = byAddress.get(address);
+  if (holder && isIssuing(holder)) return "would be issued along with it, and cannot be held";
+  return change2?.movedFrom ? "has a pending `moved` block and a change, which every targeted apply takes along" : "has a pending change, and the renewal depends on it";
+}
+function tie({ address }, certificates, why) {
+  return findingOf("renewal-tied", {
+    about: address,
+    message: `${code(address)} ${why}, so ${codeList(certificates)} cannot be renewed by itself.`,
+    fix: "Run `apply` first, which ships that change with the renewal held. If they may go together, waive this finding."
+  });
+}
+
+// src/rollout/renewal-plan.ts
+async function planRenewal(session, full, { mode: mode3, addresses }) {
+  if (full.plan.errored && !full.plan.checks.some(({ status, kind }) => status === "fail" && kind === "resource"))
+    throw session.planFailure(full);
+  const dependencies = await session.dependencies(full);
+  const baseline = await Baseline.of(session, full, dependencies);
+  const chosen = holdersAt(addresses, full);
+  const others = renewalsIn(full).filter((holder) => mode3 === "deploy" || !chosen.includes(holder));
+  const held = others.filter((holder) => !baseline.objectionTo(holder));
+  const options = mode3 === "deploy" ? holding(held) : issuingOptions(session, full, chosen, held, mode3);
+  const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0;
+  const planned = isPlain ? full : await session.plan("the renewal", options, full);
+  if (planned.plan.errored) throw session.planFailure(planned);
+  const certificates = holdersAt(addresses, planned);
+  const below = dependencies.below(blocksOf(certificates));
+  const found = mode3 === "deploy" ? membersOfDeployment(certificates, planned, dependencies) : membersOfIssuance(certificates, planned, baseline, dependencies);
+  const follows = (resource, theirs) => !addresses.includes(resource.address) && followsOnly(theirs, resource, planned, below);
+  const members = found.members.filter((resource) => !follows(resource, others));
+  const outsiders = realChanges(planned).filter((resource) => !members.includes(resource) && !follows(resource, held));
+  const pulledIn = pulledInBy(members, outsiders, planned, dependencies);
+  const isNamed = ({ address }) => addresses.includes(address) && session.assessor.settings.options.certificates.some((pattern) => matchesAddress(pattern, address));
+  const mixed = found.mixed.filter((resource) => members.includes(resource) && !isNamed(resource));
+  const ties = [
+    ...mixed.map((resource) => tie(resource, addresses, "changes both with the renewal and for a reason of its own")),
+    ...pulledIn.map((resource) => tie(resource, addresses, whyPulledIn(resource, planned)))
+  ];
+  const involved = new Set([...members, ...pulledIn].map(({ address }) => address));
+  const risks = session.assessor.examine(CHANGE_RULES, planned).filter(({ rule, address }) => involved.has(address) || rule === "consumer-lags" && below.has(blockOf(address))).filter((finding2) => mode3 !== "staged" || !isRemovedByIssuingFirst(finding2, planned));
+  const unheld = blocksOf(others.filter((holder) => !held.includes(holder)));
+  return {
+    mode: mode3,
+    full,
+    planned,
+    certificates,
+    members,
+    allowed: new Set([...members, ...pulledIn].map(({ id }) => id)),
+    pending: new Set(outsiders.filter((resource) => !pulledIn.includes(resource)).map(({ address }) => address)),
+    pendingOutputs: mode3 === "deploy" ? [] : baseline.changedOutputs ?? [],
+    held,
+    unheld: /* @__PURE__ */ new Set([...unheld, ...dependencies.below(unheld)]),
+    options,
+    dependencies,
+    findings: session.assessor.weigh([...ties, ...risks])
+  };
+}
+function issuingOptions(session, full, chosen, held, mode3) {
+  const unforceable = session.reachOf(blocksOf(chosen.filter(({ spec }) => !spec.renewal?.replaceable)), full);
+  const holdable = held.filter((holder) => !unforceable.has(holder.resource.block) && holdOf(holder));
+  const reach = session.reachOf(blocksOf(holdable), full);
+  const forced = chosen.filter((holder) => {
+    const { spec, resource, stored } = holder;
+    return spec.renewal?.replaceable && (!isIssuing(holder) || reach.has(resource.block) || holdable.some((other) => holdOf(other)?.withoutRefresh) || spec.renewal.vanishesWhenDue?.(stored));
+  });
+  const withoutRefresh = chosen.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored));
+  return holding(holdable, {
+    replaces: addressesOf(forced),
+    withoutRefresh,
+    overrides: mode3 === "together" ? createFirst(chosen, full) : []
+  });
+}
+function followsOnly(issuers, { address, block }, planned, belowOurs) {
+  const holder = planned.byAddress.get(address);
+  if (!holder || holder.spec.role === "issuer" && belowOurs.has(block)) return false;
+  const issuing = addressesOf([holder, ...upstream(holder)].filter(isIssuing));
+  return issuing.length > 0 && issuing.every((one) => addressesOf(issuers).includes(one));
+}
+
+// src/commands/base-policy.ts
+async function trustedConfig(run2) {
+  const { baseSha } = run2.front.event;
+  const { config, configPath } = run2.settings;
+  if (!baseSha) return config;
+  let trusted;
+  if (!run2.front.online) {
+    if (Object.keys(config).length > 0)
+      run2.notes.push("No waiver holds, as the base commit cannot be read without `--github`.");
+    return trusted;
+  }
+  await run2.optionally("No waiver holds, as the base commit could not be read.", async () => {
+    const text4 = configPath.startsWith("..") ? void 0 : await (await run2.github()).readFile(configPath, baseSha);
+    trusted = parseConfig(configPath, text4 ?? "");
+  });
+  return trusted;
+}
+function addedWaivers(proposed, trusted, path) {
+  const describe2 = (config) => {
+    const { waivers, ignore: ignore2, severities } = policyFor(config, path);
+    return [
+      ...waivers.map(({ rule, address, until, reason }) => ({
+        address,
+        what: `waives ${code(rule)} for ${code(address)} until ${until} (${code(reason)})`
+      })),
+      ...ignore2.map((address) => ({ address, what: `ignores ${code(address)}` })),
+      ...Object.entries(severities).filter(([, severity2]) => severity2 !== "block").map(([rule, severity2]) => ({ address: "", what: `sets ${code(rule)} to ${code(severity2)}` }))
+    ];
+  };
+  const known = new Set(describe2(trusted).map(({ what }) => what));
+  return describe2(proposed).filter(({ what }) => !known.has(what)).map(
+    ({ address, what }) => findingOf("waiver-added", {
+      about: address,
+      message: `This change ${what}. That holds only once it is merged.`,
+      fix: "Review it. To have it cover a change, merge it first in a pull request of its own."
+    })
+  );
+}
+
+// node_modules/markdown-table/index.js
+function defaultStringLength(value2) {
+  return value2.length;
+}
+function markdownTable(table2, options) {
+  const settings = options || {};
+  const align = (settings.align || []).concat();
+  const stringLength = settings.stringLength || defaultStringLength;
+  const alignments = [];
+  const cellMatrix = [];
+  const sizeMatrix = [];
+  const longestCellByColumn = [];
+  let mostCellsPerRow = 0;
+  let rowIndex = -1;
+  while (++rowIndex < table2.length) {
+    const row2 = [];
+    const sizes2 = [];
+    let columnIndex2 = -1;
+    if (table2[rowIndex].length > mostCellsPerRow) {
+      mostCellsPerRow = table2[rowIndex].length;
+    }
+    while (++columnIndex2 < table2[rowIndex].length) {
+      const cell = serialize(table2[rowIndex][columnIndex2]);
+      if (settings.alignDelimiters !== false) {
+        const size = stringLength(cell);
+        sizes2[columnIndex2] = size;
+        if (longestCellByColumn[columnIndex2] === void 0 || size > longestCellByColumn[columnIndex2]) {
+          longestCellByColumn[columnIndex2] = size;
+        }
+      }
+      row2.push(cell);
+    }
+    cellMatrix[rowIndex] = row2;
+    sizeMatrix[rowIndex] = sizes2;
+  }
+  let columnIndex = -1;
+  if (typeof align === "object" && "length" in align) {
+    while (++columnIndex < mostCellsPerRow) {
+      alignments[columnIndex] = toAlignment(align[columnIndex]);
+    }
+  } else {
+    const code2 = toAlignment(align);
+    while (++columnIndex < mostCellsPerRow) {
+      alignments[columnIndex] = code2;
+    }
+  }
+  columnIndex = -1;
+  const row = [];
+  const sizes = [];
+  while (++columnIndex < mostCellsPerRow) {
+    const code2 = alignments[columnIndex];
+    let before = "";
+    let after = "";
+    if (code2 === 99) {
+      before = ":";
+      after = ":";
+    } else if (code2 === 108) {
+      before = ":";
+    } else if (code2 === 114) {
+      after = ":";
+    }
+    let size = settings.alignDelimiters === false ? 1 : Math.max(
+      1,
+      longestCellByColumn[columnIndex] - before.length - after.length
+    );
+    const cell = before + "-".repeat(size) + after;
+    if (settings.alignDelimiters !== false) {
+      size = before.length + size + after.length;
+      if (size > longestCellByColumn[columnIndex]) {
+        longestCellByColumn[columnIndex] = size;
+      }
+      sizes[columnIndex] = size;
+    }
+    row[columnIndex] = cell;
+  }
+  cellMatrix.splice(1, 0, row);
+  sizeMatrix.splice(1, 0, sizes);
+  rowIndex = -1;
+  const lines2 = [];
+  while (++rowIndex < cellMatrix.length) {
+    const row2 = cellMatrix[rowIndex];
+    const sizes2 = sizeMatrix[rowIndex];
+    const cellsInRow = settings.fillRows === false ? Math.max(1, cellMatrix[rowIndex === 1 ? 0 : rowIndex].length) : mostCellsPerRow;
+    columnIndex = -1;
+    const line = [];
+    while (++columnIndex < cellsInRow) {
+      const cell = row2[columnIndex] || "";
+      let before = "";
+      let after = "";
+      if (settings.alignDelimiters !== false) {
+        const size = longestCellByColumn[columnIndex] - (sizes2[columnIndex] || 0);
+        const code2 = alignments[columnIndex];
+        if (code2 === 114) {
+          before = " ".repeat(size);
+        } else if (code2 === 99) {
+          const half = size / 2;
+          if (size % 2) {
+            before = " ".repeat(half + 0.5);
+            after = " ".repeat(half - 0.5);
+          } else {
+            before = " ".repeat(half);
+            after = before;
+          }
+        } else {
+          after = " ".repeat(size);
+        }
+      }
+      if (settings.delimiterStart !== false && !columnIndex) {
+        line.push("|");
+      }
+      if (settings.padding !== false && // Don’t add the opening space if we’re not aligning and the cell is
+      // empty: there will be a closing space.
+      !(settings.alignDelimiters === false && cell === "") && (settings.delimiterStart !== false || columnIndex)) {
+        line.push(" ");
+      }
+      if (settings.alignDelimiters !== false) {
+        line.push(before);
+      }
+      line.push(cell);
+      if (settings.alignDelimiters !== false) {
+        line.push(after);
+      }
+      if (settings.padding !== false) {
+        line.push(" ");
+      }
+      if (settings.delimiterEnd !== false || columnIndex !== cellsInRow - 1) {
+        line.push("|");
+      }
+    }
+    lines2.push(
+      settings.delimiterEnd === false ? line.join("").replace(/ +$/, "") : line.join("")
+    );
+  }
+  return lines2.join("\n");
+}
+function serialize(value2) {
+  return value2 === null || value2 === void 0 ? "" : String(value2);
+}
+function toAlignment(value2) {
+  const code2 = typeof value2 === "string" ? value2.codePointAt(0) : 0;
+  return code2 === 67 || code2 === 99 ? 99 : code2 === 76 || code2 === 108 ? 108 : code2 === 82 || code2 === 114 ? 114 : 0;
+}
+
+// src/report/markdown.ts
+var CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g;
+var JOINER = "\u2060";
+function prose(message) {
+  const line = oneLine(message);
+  let rendered = "";
+  let at = 0;
+  for (const span of line.matchAll(CODE_SPAN)) {
+    rendered += escaped(line.slice(at, span.index)) + span[0];
+    at = span.index + span[0].length;
+  }
+  return rendered + escaped(line.slice(at));
+}
+function escaped(text4) {
+  return text4.replace(/[\\`*_[\]<>&~|$!]|^[#+=-]/g, "\\$&").replace(/^\d+(?=[.)](?:\s|$))/, "$&\\").replace(/[@#](?=\w)|:(?=[\w/])|\bwww(?=\.)|\bGH(?=-\d)/gi, `$&${JOINER}`);
+}
+function hclBlock(hcl) {
+  return `\`\`\`hcl
+${hcl.replaceAll("```", "'''")}
+\`\`\``;
+}
+function table(rows) {
+  const cell = (text4) => text4.replace(/\\(?=\|)/g, `\\${JOINER}`).replaceAll("|", "\\|");
+  return markdownTable(
+    rows.map((row) => row.map(cell)),
+    { alignDelimiters: false }
+  );
+}
+function fitted(sections, bytes, rest) {
+  const kept = [];
+  let used = 300;
+  for (const section of sections.filter(Boolean)) {
+    used += Buffer.byteLength(section) + 2;
+    if (used > bytes) break;
+    kept.push(section);
+  }
+  const dropped = sections.filter(Boolean).length - kept.length;
+  if (dropped > 0) kept.push(`_${plural(dropped, "more section")} did not fit. ${rest}_`);
+  return kept.join("\n\n");
+}
+
+// src/report/sections.ts
+var ICONS = { block: "\u{1F6D1}", warn: "\u26A0\uFE0F", notice: "\u2139\uFE0F" };
+var ROWS_A_TABLE = 100;
+function remaining({ notAfter }, now) {
+  return notAfter ? timeLeft(Date.parse(notAfter), now) : "end unknown";
+}
+function statusOf({ status, critical }) {
+  return critical && status === "due" ? "critical" : status;
+}
+function counts(findings2) {
+  const count = (severity2) => findings2.filter((finding2) => finding2.severity === severity2).length;
+  const parts = [
+    [count("block"), "blocking finding"],
+    [count("warn"), "warning"],
+    [count("notice"), "notice"]
+  ];
+  return parts.flatMap(([number2, noun]) => number2 > 0 ? plural(number2, noun) : []).join(", ") || "no findings";
+}
+function waiverNote({ waiver: waiver2 }) {
+  return waiver2 && `${waiver2.ended ? "Its waiver ended on" : "Waived until"} ${waiver2.until}: ${code(waiver2.reason)}`;
+}
+function findingSection(finding2, root3) {
+  const { rule, severity: severity2, address, message, fix, hcl, chain = [], order = [], ofRenewal } = finding2;
+  const subject = [address && code(address), root3 && `in ${code(rootName(root3))}`].filter(Boolean).join(" ");
+  return [
+    `#### ${ICONS[severity2]} ${rule}${subject ? `: ${subject}` : ""}`,
+    `${ofRenewal ? "**At renewal:** " : ""}${prose(message)}`,
+    chain.length > 1 && `**Chain:** ${chain.map(code).join(" \u2192 ")}`,
+    order.length > 0 && `**A plain apply would:**
+${order.map((step, at) => `${at + 1}. ${prose(step)}`).join("\n")}`,
+    `**Fix:** ${prose(fix)}`,
+    hcl && hclBlock(hcl),
+    prose(waiverNote(finding2) ?? "")
+  ].filter(Boolean).join("\n\n");
+}
+function findingSections(roots) {
+  const all = roots.flatMap((root3) => root3.findings.map((finding2) => ({ root: root3, finding: finding2 })));
+  return worstFirst(all, ({ finding: finding2 }) => finding2).map(({ root: root3, finding: finding2 }, at, sorted) => {
+    const repeatsChain = sorted[at - 1]?.root === root3 && sorted[at - 1]?.finding.chain?.join() === finding2.chain?.join();
+    return findingSection(repeatsChain ? { ...finding2, chain: [] } : finding2, roots.length > 1 ? root3 : void 0);
+  });
+}
+function failureSection({ message, remedy }, where = []) {
+  return `> \u274C ${where.length > 0 ? `${codeList(where, 50)}: ` : ""}${prose(message)}
+>
+> ${prose(remedy)}`;
+}
+function endCell(certificate3, now) {
+  const left = remaining(certificate3, now).replaceAll(" ", "&nbsp;");
+  return certificate3.notAfter ? `${certificate3.notAfter.slice(0, 10)} (${left})` : "";
+}
+function inventorySections(roots, now) {
+  const several = roots.length > 1;
+  const rows = roots.flatMap((root3) => root3.certificates.map((certificate3) => ({ root: root3, certificate: certificate3 }))).sort((a, b) => (a.certificate.notAfter ?? "z").localeCompare(b.certificate.notAfter ?? "z")).map(({ root: root3, certificate: certificate3 }) => [
+    codeList(certificate3.names, 2),
+    statusOf(certificate3),
+    endCell(certificate3, now),
+    ...several ? [code(rootName(root3))] : [],
+    code(certificate3.address),
+    codeList(certificate3.servedBy, 2)
+  ]);
+  const head = ["Names", "Status", "Ends", ...several ? ["Root"] : [], "Address", "Served by"];
+  return Array.from(
+    { length: Math.ceil(rows.length / ROWS_A_TABLE) },
+    (_, at) => table([head, ...rows.slice(at * ROWS_A_TABLE, (at + 1) * ROWS_A_TABLE)])
+  );
+}
+function previewLines({ safe, renews, rebinds, reason }) {
+  const verdict = {
+    yes: "Renewing is safe.",
+    "only-with-renew": "Renewing is safe with certgate `renew`, which issues first. It is not safe with a plain apply.",
+    no: 'Renewing is not safe yet: mend the findings marked "At renewal" first.',
+    unknown: `Whether renewing is safe is not known: ${reason ?? "it could not be planned."}`
+  }[safe];
+  const effects = [
+    renews.length > 0 && `reissues ${codeList(renews, 10)}`,
+    rebinds.length > 0 && `rebinds ${codeList(rebinds, 10)}`
+  ];
+  return [verdict, ...effects.some(Boolean) ? [`It ${effects.filter(Boolean).join(", and ")}.`] : []];
+}
+function rolloutLines({ headline, applied, notApplied, breakGlass, retry: retry2 }) {
+  return [
+    ...headline,
+    (applied.length > 0 || retry2 !== void 0) && `Applied: ${codeList(applied, 30) || "nothing"}.`,
+    notApplied.length > 0 && `Not applied: ${codeList(notApplied, 30)}.`,
+    breakGlass !== void 0 && `Blocking findings were overridden by break-glass: ${code(breakGlass)}`,
+    retry2 !== void 0 && `To retry, run the job again, or: ${code(retry2)}`
+  ].filter((line) => line !== false);
+}
+function bullets(lines2) {
+  return lines2.map((line) => `- ${prose(line)}`).join("\n");
+}
+
+// src/report/summary.ts
+var BODY_BYTES = 55e3;
+var SEE_SUMMARY = "The whole report is in the job summary.";
+var HEADINGS = {
+  pass: "\u2705 certgate: no certificate is at risk",
+  warn: "\u26A0\uFE0F certgate: a certificate needs attention",
+  block: "\u{1F6D1} certgate: a certificate is at risk",
+  error: "\u274C certgate could not judge everything"
+};
+function failureSections({ failure: failure2, roots }) {
+  const causes = groupBy(
+    roots.filter((root3) => root3.failure),
+    (root3) => root3.failure?.message
+  );
+  const ofRoots = [...causes.values()].flatMap(
+    (failed) => failed[0]?.failure ? failureSection(failed[0].failure, failed.map(rootName)) : []
+  );
+  return [...failure2 ? [failureSection(failure2)] : [], ...ofRoots];
+}
+function rootSections(roots) {
+  return roots.flatMap((root3) => {
+    const lines2 = [
+      ...root3.rollout ? rolloutLines(root3.rollout) : [],
+      ...root3.preview ? previewLines(root3.preview) : []
+    ];
+    return lines2.length === 0 ? [] : [`${roots.length > 1 ? `${code(rootName(root3))}
+` : ""}${bullets(lines2)}`];
+  });
+}
+function tally({ roots }) {
+  const where = roots.length === 1 && roots[0] ? rootName(roots[0]) : void 0;
+  const lead = where === "." ? "" : `${where === void 0 ? plural(roots.length, "root") : code(where)}: `;
+  const certificates = plural(roots.flatMap((root3) => root3.certificates).length, "certificate");
+  return `${lead}${certificates}, ${counts(roots.flatMap((root3) => root3.findings))}.`;
+}
+function hasSomethingToSay({ verdict, roots }) {
+  return verdict !== "pass" || roots.some(({ findings: findings2 }) => findings2.some(({ rule }) => rule === "no-longer-watched"));
+}
+function renderComment(report4) {
+  const heading = hasSomethingToSay(report4) ? HEADINGS[report4.verdict] : "\u2705 certgate: resolved";
+  const sections = [
+    `### ${heading}`,
+    tally(report4),
+    ...failureSections(report4),
+    ...rootSections(report4.roots),
+    ...findingSections(report4.roots)
+  ];
+  return fitted(sections, BODY_BYTES, SEE_SUMMARY);
+}
+
+// src/github/client.ts
+var import_promises2 = require("node:timers/promises");
+
+// src/github/errors.ts
+function statusOf2(thrown) {
+  return isRecord(thrown) && typeof thrown.status === "number" ? thrown.status : void 0;
+}
+function isRateLimit(thrown) {
+  return statusOf2(thrown) === 429 || thrown instanceof Error && /rate limit/i.test(thrown.message);
+}
+function forbidsPullRequests(thrown) {
+  return statusOf2(thrown) === 403 && thrown instanceof Error && /not permitted to create/i.test(thrown.message);
+}
+async function attempt(doing, permission, calls) {
+  try {
+    return await calls();
+  } catch (thrown) {
+    const status = statusOf2(thrown);
+    if (status === void 0 || !(thrown instanceof Error)) throw thrown;
+    const said = `GitHub answered ${status} when certgate tried to ${doing}: ${code(capped(thrown.message.replace(/ - https:.*/, ""), 200))}.`;
+    throw new CertgateError("github", said, remedyFor(status, thrown, permission));
+  }
+}
+function remedyFor(status, thrown, permission) {
+  if (status === 410) return "Issues are turned off in this repository. Turn them on, or set `notify` to `none`.";
+  if (status === 401) return "The `token` is wrong or has expired.";
+  if (isRateLimit(thrown)) return "The rate limit is spent. Run it again later.";
+  if (status === 403 || status === 404)
+    return `Add \`${permission}\` to the \`permissions\` of the job. A fork's or Dependabot's token is read-only.`;
+  return status >= 500 ? "GitHub is failing or cannot be reached. Run it again later." : "Check the labels, assignees and reviewers in certgate.yml.";
+}
+async function unlessMissing(call) {
+  try {
+    return await call;
+  } catch (thrown) {
+    if (statusOf2(thrown) === 404) return void 0;
+    throw thrown;
+  }
+}
+
+// src/github/client.ts
+var WORKFLOW_LOGIN = "github-actions[bot]";
+var MOST_FILES = { pullRequest: 3e3, comparison: 300 };
+var NO_RETRY = { request: { retries: 0 } };
+var GitHub2 = class _GitHub {
+  constructor(octokit, repo) {
+    this.octokit = octokit;
+    this.repo = repo;
+  }
+  octokit;
+  repo;
+  static async connect(token) {
+    const [owner, repo] = process.env.GITHUB_REPOSITORY?.split("/") ?? [];
+    if (!token || !owner || !repo) {
+      throw badInput(
+        "Talking to GitHub needs a token and a repository.",
+        "Give `token` (or GITHUB_TOKEN), and set GITHUB_REPOSITORY to owner/name."
+      );
+    }
+    const { createOctokit: createOctokit2 } = await Promise.resolve().then(() => (init_octokit(), octokit_exports));
+    return new _GitHub(createOctokit2(token), { owner, repo });
+  }
+  /** Whom the token posts as. An App's or a workflow's token may not ask for `/user`. */
+  login = lazy2(
+    () => attempt("learn who it is", "contents: read", async () => {
+      const refused = (thrown) => {
+        if ((statusOf2(thrown) ?? 0) >= 500 || statusOf2(thrown) === 401 || isRateLimit(thrown)) throw thrown;
+        return void 0;
+      };
+      const user = await this.octokit.rest.users.getAuthenticated().catch(refused);
+      if (user) return user.data.login;
+      const answer = await this.octokit.graphql("query { viewer { login } }").catch(refused);
+      return answer?.viewer ? answer.viewer.login.replace(/(?:\[bot\])?$/, "[bot]") : WORKFLOW_LOGIN;
+    })
+  );
+  defaultBranch = lazy2(
+    () => attempt(
+      "read the repository",
+      "contents: read",
+      async () => (await this.octokit.rest.repos.get(this.repo)).data.default_branch
+    )
+  );
+  /** Undefined if there is no such file at that commit or branch. */
+  readFile(path, ref) {
+    return attempt(`read ${path}`, "contents: read", async () => {
+      const data = (await unlessMissing(this.octokit.rest.repos.getContent({ ...this.repo, path, ref })))?.data;
+      if (!data || !("content" in data)) return void 0;
+      checkSize(path, data.size, LIMITS.configBytes);
+      return decode3(Buffer.from(data.content, "base64"));
+    });
+  }
+  /** Read by the branch's full name, so that a tag of the same name cannot stand in for it. */
+  async readFromDefaultBranch(path) {
+    return this.readFile(path, `refs/heads/${await this.defaultBranch()}`);
+  }
+  /** Undefined where GitHub cuts the list short. */
+  changedFiles(change2) {
+    return attempt("list the changed files", "pull-requests: read", async () => {
+      const { rest } = this.octokit;
+      const files = change2.pullRequest ? await this.octokit.paginate(rest.pulls.listFiles, {
+        ...this.repo,
+        pull_number: change2.pullRequest,
+        per_page: 100
+      }) : (await rest.repos.compareCommitsWithBasehead({
+        ...this.repo,
+        basehead: `${change2.baseSha}...${change2.headSha}`
+      })).data.files ?? [];
+      if (files.length >= (change2.pullRequest ? MOST_FILES.pullRequest : MOST_FILES.comparison)) return void 0;
+      return files.flatMap(
+        ({ filename, previous_filename }) => previous_filename ? [filename, previous_filename] : filename
+      );
+    });
+  }
+  async createOnce(create, find) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await create();
+      } catch (thrown) {
+        if ((statusOf2(thrown) ?? 0) < 500) throw thrown;
+        await (0, import_promises2.setTimeout)(tries * SECOND);
+        const made = await find();
+        if (made !== void 0) return made;
+        if (tries === 3) throw thrown;
+      }
+    }
+  }
+};
+
+// src/github/comments.ts
+async function findComment(github, issue_number, key) {
+  const { octokit, repo } = github;
+  const login = await github.login();
+  const comments = await octokit.paginate(octokit.rest.issues.listComments, { ...repo, issue_number, per_page: 100 });
+  return comments.find(({ user, body }) => user?.login === login && readMarker(body)?.key === key);
+}
+async function addComment(github, issue_number, key, text4) {
+  const { octokit, repo } = github;
+  await github.createOnce(
+    async () => (await octokit.rest.issues.createComment({ ...repo, issue_number, body: marked(key, text4), ...NO_RETRY })).data,
+    () => findComment(github, issue_number, key)
+  );
+}
+function keepComment(github, pullRequest, key, report4, dryRun) {
+  return attempt("comment on the pull request", "pull-requests: write", async () => {
+    const existing = await findComment(github, pullRequest, key);
+    const text4 = renderComment(report4);
+    if (existing ? readMarker(existing.body)?.body === text4 : !hasSomethingToSay(report4)) return void 0;
+    if (dryRun) return `Dry run: would ${existing ? "update the" : "add a"} comment on pull request ${pullRequest}.`;
+    if (existing)
+      await github.octokit.rest.issues.updateComment({
+        ...github.repo,
+        comment_id: existing.id,
+        body: marked(key, text4)
+      });
+    else await addComment(github, pullRequest, key, text4);
+    return `${existing ? "Updated the comment" : "Commented"} on pull request ${pullRequest}.`;
+  });
+}
+
+// src/github/notify.ts
+var import_node_path8 = require("node:path");
+
+// src/base/backoff.ts
+var LONGEST_WAIT = 32 * HOUR;
+function nextAttempt(attempts, now) {
+  const past = attempts.filter((time2) => time2 <= now);
+  return past.length === 0 ? void 0 : Math.max(...past) + Math.min(HOUR * 2 ** (past.length - 1), LONGEST_WAIT);
+}
+
+// src/report/issue.ts
+var MOST_HEADLINES = 5;
+function atStake({ certificates, findings: findings2 }) {
+  const mentioned = new Set(findings2.filter(({ severity: severity2 }) => severity2 !== "notice").map(({ address }) => address));
+  const due = certificates.filter((one) => mentioned.has(one.address) && needsRenewal(one));
+  const ends = new Map(due.map(({ address, notAfter }) => [address, notAfter]));
+  return due.filter(({ issuer: issuer2, notAfter }) => issuer2 === null || ends.get(issuer2) !== notAfter);
+}
+function title(text4) {
+  return capped(oneLine(text4).replaceAll("@", "@\u2060"), 240);
+}
+function hosts(certificates) {
+  const [first] = certificates;
+  return `${capped(first?.names[0] ?? first?.address ?? "", 100)}${certificates.length > 1 ? ` and ${certificates.length - 1} more` : ""}`;
+}
+function within(root3, mark = (name) => name) {
+  return rootName(root3) === "." ? "" : ` in ${mark(rootName(root3))}`;
+}
+function headlines(certificates, now) {
+  const lines2 = certificates.slice(0, MOST_HEADLINES).map((one) => {
+    const served = one.servedBy.length > 0 ? ` Served by ${codeList(one.servedBy, 3)}.` : ` Held in ${code(one.address)}.`;
+    return `**${codeList(one.names, 3) || code(one.address)} is ${statusOf(one)}: ${remaining(one, now)}.**${served}`;
+  });
+  return certificates.length > MOST_HEADLINES ? [...lines2, `And ${certificates.length - MOST_HEADLINES} more, below.`] : lines2;
+}
+function historySection({ attempts, nextAttempt: nextAttempt2, lines: lines2 }) {
+  const tried = attempts.length > 0 ? [`${plural(attempts.length, "failed attempt")} to issue: ${codeList(attempts.map(timestamp).reverse(), 8)}.`] : [];
+  const next = nextAttempt2 ? [
+    `Scheduled runs wait until ${code(timestamp(nextAttempt2))}, unless it turns critical. A manual run goes at once.`
+  ] : [];
+  const all = [...lines2, ...tried, ...next];
+  return all.length > 0 ? `**Renewal**
+${bullets(all)}` : "";
+}
+function whatToDo({ preview, findings: findings2 }, first) {
+  const obstacles = findings2.filter(({ ofRenewal, severity: severity2 }) => ofRenewal && severity2 !== "notice");
+  if (preview?.safe !== "no" || obstacles.length === 0) return prose(first.fix);
+  return prose(`First mend ${codeList(obstacles.map(({ rule }) => rule))}, below. Then: ${first.fix}`);
+}
+function details(root3, now) {
+  const inventory = inventorySections([root3], now);
+  return [
+    "### Findings",
+    ...findingSections([root3]),
+    ...inventory.length > 0 ? [`### Certificates${within(root3, code)}`, ...inventory] : []
+  ];
+}
+function renderIssue(root3, history, now) {
+  const certificates = atStake(root3);
+  const [soonest] = certificates;
+  const first = root3.findings.find(({ address }) => address === soonest?.address) ?? root3.findings[0];
+  const lead = soonest ? headlines(certificates, now) : [`**${codeList(first?.names ?? [], 3) || code(rootName(root3))} needs attention.** ${prose(first?.message ?? "")}`];
+  const sections = [
+    ...first ? [...lead, `**What to do:** ${whatToDo(root3, first)}`] : [],
+    root3.preview ? prose(previewLines(root3.preview).join(" ")) : "",
+    historySection(history),
+    ...first ? details(root3, now) : [],
+    "_certgate keeps this issue up to date, and closes it once the new certificate is deployed._"
+  ];
+  const subject = soonest ? `Certificate ${statusOf(soonest)}: ${hosts(certificates)}` : first ? "Certificates need attention" : "Certificates could not be checked";
+  return { title: title(subject + within(root3)), body: fitted(sections, BODY_BYTES, SEE_SUMMARY) };
+}
+function renderSharedFailure(failure2, roots) {
+  const sections = [
+    `**certgate could not check the certificates of ${plural(roots.length, "root")}, all for one reason.**`,
+    failureSection(failure2),
+    ...roots.map((root3) => `- ${code(rootName(root3))}`)
+  ];
+  return {
+    title: title(`Certificates could not be checked in ${plural(roots.length, "root")}`),
+    body: fitted(sections, BODY_BYTES, SEE_SUMMARY)
+  };
+}
+function renderPullRequest(root3, due, now) {
+  const rebinds = root3.preview?.rebinds ?? due.flatMap(({ servedBy }) => servedBy);
+  const sections = [
+    ...headlines(due, now),
+    "**Merge this pull request to approve the renewal.** Close it to decline: an issue takes over if the certificate turns critical.",
+    bullets([
+      `Will be renewed: ${codeList(
+        due.map(({ address }) => address),
+        30
+      )}.`,
+      `Will be rebound: ${codeList(rebinds, 30) || "nothing in this root"}.`,
+      previewLines(
+        root3.preview ?? { safe: "unknown", renews: [], rebinds: [], reason: "no normal plan was made." }
+      )[0] ?? ""
+    ]),
+    ...details(root3, now)
+  ];
+  return {
+    title: title(`Renew the certificate for ${hosts(due)}${within(root3)}`),
+    body: fitted(sections, BODY_BYTES, SEE_SUMMARY)
+  };
+}
+
+// src/github/escalation.ts
+var MOST_REMEMBERED = 200;
+function alarmsOf({ certificates, findings: findings2, failure: failure2, rollout }, now) {
+  const alarms = certificates.filter((one) => needsRenewal(one) && one.critical && !one.issuer).map((one) => ({
+    key: digest(one.address, statusOf(one), one.notAfter),
+    line: `${code(one.names[0] ?? one.address)} is ${statusOf(one)}: ${remaining(one, now)}.`
+  }));
+  if (failure2) alarms.push({ key: digest(failure2.reason), line: failure2.message });
+  if (rollout?.attemptFailed) {
+    alarms.push({ key: digest("attempt"), line: "The renewal failed. The description has the attempts." });
+  }
+  for (const { rule, address, message, severity: severity2, ofRenewal, notAfter } of findings2) {
+    if (severity2 === "notice" || ofRenewal) continue;
+    const key = rule === "certificate-due" ? digest(rule, address, notAfter) : digest(rule, address);
+    alarms.push({ key, line: message });
+  }
+  return alarms.slice(0, MOST_REMEMBERED);
+}
+function escalation(root3, { seen }, now) {
+  const alarms = alarmsOf(root3, now);
+  const keys = alarms.map(({ key }) => key);
+  const lines2 = alarms.filter(({ key }) => !seen.includes(key)).map(({ line }) => line);
+  const all = unique([...seen, ...keys]);
+  return {
+    // Only what is over may be forgotten, or it would be announced again.
+    seen: all.length > MOST_REMEMBERED ? unique(keys) : all,
+    comment: lines2.length > 0 ? `**This got worse.**
+${bullets(lines2.slice(0, 10))}` : void 0
+  };
+}
+
+// src/github/issues.ts
+var FAILURE = /^<!-- failure -->\n[^]*?<!-- \/failure -->\n\n/;
+var MOST_ATTEMPTS = 30;
+function issueKey({ path, workspace }) {
+  return digest("issue", path, workspace);
+}
+async function raise(board, entry3, audience, comment) {
+  const item2 = await board.find(entry3.key) ?? await board.find(entry3.key, "closed");
+  if (!item2) return board.createIssue(entry3, audience.labels, audience.assignees);
+  if (item2.open && comment) await board.comment(item2, comment);
+  await board.edit(item2, entry3);
+  return item2.number;
+}
+async function raiseIssue(board, root3, audience, now, note) {
+  const key = issueKey(root3);
+  const open = await board.find(key);
+  const { seen, comment } = escalation(root3, open?.memory ?? NO_MEMORY, now);
+  const memory = { ...withHistory(open?.memory ?? NO_MEMORY, root3, now), seen };
+  const fresh = renderIssue(
+    root3,
+    {
+      attempts: memory.attempts,
+      lines: [...memory.lines, ...note ? [note] : []],
+      nextAttempt: nextAttempt(memory.attempts, now)
+    },
+    now
+  );
+  const post = open && root3.failure && root3.certificates.length === 0 ? { title: open.title, body: open.body.replace(FAILURE, "") } : fresh;
+  const banner = root3.failure ? `<!-- failure -->
+${failureSection(root3.failure)}
+<!-- /failure -->
+
+` : "";
+  return raise(board, { key, title: post.title, body: banner + post.body, memory }, audience, comment);
+}
+function withHistory(memory, { rollout, certificates, verdict }, now) {
+  const settled = verdict !== "error" && !certificates.some(needsRenewal);
+  const attempts = rollout?.attemptFailed ? [...memory.attempts, now].slice(-MOST_ATTEMPTS) : settled ? [] : memory.attempts;
+  const lines2 = rollout ? rolloutLines(rollout).slice(0, 6).map((line) => capped(line, 500)) : settled ? [] : memory.lines;
+  return { ...memory, attempts, lines: lines2 };
+}
+async function closeIssue(board, key, why) {
+  const item2 = await board.find(key);
+  if (!item2) return void 0;
+  const body = `**${why}** What follows is the last report before that.
+
+${item2.body}`;
+  await board.edit(item2, { key, title: item2.title, body, memory: NO_MEMORY }, "closed");
+  return item2.number;
+}
+async function raiseSharedIssue(board, cause, roots, audience) {
+  const failure2 = roots[0]?.failure;
+  if (!failure2) return void 0;
+  const memory = { ...NO_MEMORY, subjects: roots.map(issueKey) };
+  return raise(board, { key: cause, ...renderSharedFailure(failure2, roots), memory }, audience, void 0);
+}
+async function closeSharedIssues(board, roots, causes) {
+  const checked2 = new Set(roots.map(issueKey));
+  for (const { key, memory, isPullRequest } of await board.items("open")) {
+    if (isPullRequest || memory.subjects.length === 0 || causes.includes(key)) continue;
+    if (memory.subjects.every((subject) => checked2.has(subject)))
+      await closeIssue(board, key, "These roots no longer fail for this reason.");
+  }
+}
+
+// src/github/board.ts
+function itemOf({ number: number2, title: title2, body, state, user }, login, isPullRequest) {
+  const marker = user?.login === login ? readMarker(body) : void 0;
+  return marker && { number: number2, title: title2, ...marker, open: state === "open", isPullRequest };
+}
+var Board = class {
+  constructor(github, dryRun, notes) {
+    this.github = github;
+    this.dryRun = dryRun;
+    this.notes = notes;
+  }
+  github;
+  dryRun;
+  notes;
+  listings = /* @__PURE__ */ new Map();
+  list(state) {
+    const { octokit, repo } = this.github;
+    return attempt("list issues", "issues: write", async () => {
+      const creator = await this.github.login();
+      const all = await octokit.paginate(octokit.rest.issues.listForRepo, { ...repo, state, creator, per_page: 100 });
+      return all.flatMap((listed2) => itemOf(listed2, creator, Boolean(listed2.pull_request)) ?? []);
+    });
+  }
+  items(state) {
+    return remembered(this.listings, state, () => this.list(state));
+  }
+  async find(key, state = "open") {
+    return (await this.items(state)).find((item2) => item2.key === key);
+  }
+  /** Makes a change, or in a dry run only says that it would. */
+  async write(doing, permission, calls) {
+    const result = this.dryRun ? void 0 : await attempt(doing, permission, calls);
+    this.notes.push(this.dryRun ? `Dry run: would ${doing}.` : `On GitHub: ${doing}.`);
+    return result;
+  }
+  /** Edits an item without notifying anyone, and only if something differs. */
+  async edit(item2, { key, title: title2, body, memory }, state = "open") {
+    const text4 = marked(key, body, memory);
+    const turns = item2.open !== (state === "open");
+    if (!turns && item2.title === title2 && marked(key, item2.body, item2.memory) === text4) return;
+    const { octokit, repo } = this.github;
+    const change2 = { ...repo, title: title2, body: text4, ...turns && { state } };
+    const verb = turns ? item2.open ? "close" : "reopen" : "update";
+    await (item2.isPullRequest ? this.write(
+      `${verb} pull request ${item2.number}`,
+      "pull-requests: write",
+      () => octokit.rest.pulls.update({ ...change2, pull_number: item2.number })
+    ) : this.write(
+      `${verb} issue ${item2.number}`,
+      "issues: write",
+      () => octokit.rest.issues.update({ ...change2, issue_number: item2.number })
+    ));
+  }
+  async comment(item2, text4) {
+    const permission = item2.isPullRequest ? "pull-requests: write" : "issues: write";
+    await this.write(
+      `comment on number ${item2.number}`,
+      permission,
+      () => addComment(this.github, item2.number, digest(text4, Date.now()), text4)
+    );
+  }
+  async createIssue({ key, title: title2, body, memory }, labels2, assignees) {
+    const { octokit, repo } = this.github;
+    const create = (people) => this.github.createOnce(
+      async () => (await octokit.rest.issues.create({
+        ...repo,
+        title: title2,
+        body: marked(key, body, memory),
+        labels: labels2,
+        assignees: people,
+        ...NO_RETRY
+      })).data.number,
+      async () => (await this.list("open")).find((item2) => item2.key === key)?.number
+    );
+    return this.write(
+      `open the issue ${code(title2)}`,
+      "issues: write",
+      () => create(assignees).catch((thrown) => {
+        if (statusOf2(thrown) !== 422 || assignees.length === 0) throw thrown;
+        this.notes.push("GitHub refused the assignees, so the issue has none. Check them in certgate.yml.");
+        return create([]);
+      })
+    );
+  }
+};
+
+// src/github/pull-requests.ts
+var PERMISSION = "pull-requests: write";
+var FORBIDDEN = "This repository does not let Actions open pull requests.";
+var ALLOW_IT = 'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings, Actions, General, or give an App token.';
+function pullRequestsFrom(github, branch) {
+  const { octokit, repo } = github;
+  return attempt("list pull requests", PERMISSION, async () => {
+    const login = await github.login();
+    const head = `${repo.owner}:${branch}`;
+    const all = await octokit.paginate(octokit.rest.pulls.list, { ...repo, state: "all", head, per_page: 100 });
+    return all.map((pull) => ({
+      item: itemOf(pull, login, true),
+      open: pull.state === "open",
+      merged: pull.merged_at !== null
+    }));
+  });
+}
+function baseOfOwnCommit(github, { number: number2 }) {
+  return attempt("read the pull request", PERMISSION, async () => {
+    const login = await github.login();
+    const { data } = await github.octokit.rest.pulls.listCommits({ ...github.repo, pull_number: number2, per_page: 2 });
+    const [only, another] = data;
+    if (!only || another || only.author?.login !== login) return void 0;
+    const untouched = only.committer?.login === login || only.commit.committer?.email?.startsWith("noreply@");
+    return untouched ? only.parents[0]?.sha : void 0;
+  });
+}
+function openPullRequest(board, branch, entry3) {
+  const { github } = board;
+  const { key, title: title2, body, memory } = entry3;
+  const create = async () => {
+    const pull = { title: title2, body: marked(key, body, memory), head: branch, base: await github.defaultBranch() };
+    return (await github.octokit.rest.pulls.create({ ...github.repo, ...pull, ...NO_RETRY })).data.number;
+  };
+  const find = async () => (await pullRequestsFrom(github, branch)).find(({ item: item2 }) => item2?.open)?.item?.number;
+  return board.write(
+    `open the pull request ${code(title2)}`,
+    PERMISSION,
+    () => github.createOnce(create, find).catch((thrown) => {
+      throw forbidsPullRequests(thrown) ? new CertgateError("github", FORBIDDEN, ALLOW_IT) : thrown;
+    })
+  );
+}
+async function addAudience(board, number2, { labels: labels2, reviewers }) {
+  const { octokit, repo } = board.github;
+  const refused = (what) => () => {
+    board.notes.push(`GitHub refused ${what} for pull request ${number2}. Check certgate.yml.`);
+  };
+  if (labels2.length > 0) {
+    await octokit.rest.issues.addLabels({ ...repo, issue_number: number2, labels: labels2 }).catch(refused("the labels"));
+  }
+  for (const name of reviewers) {
+    const team = name.split("/")[1];
+    const reviewer = team ? { team_reviewers: [team] } : { reviewers: [name] };
+    await octokit.rest.pulls.requestReviewers({ ...repo, pull_number: number2, ...reviewer }).catch(refused(`the reviewer ${code(name)}`));
+  }
+}
+
+// src/github/renewal-branch.ts
+function renewalKey({ path, workspace }) {
+  return digest("pull request", path, workspace);
+}
+var RenewalBranch = class {
+  constructor(board, place) {
+    this.board = board;
+    const slug = rootName(place).replace(/[^\w-]+/g, "-").slice(0, 60).replace(/^-+|-+$/g, "");
+    this.name = `certgate/renew-${slug ? `${slug}-` : ""}${renewalKey(place).slice(0, 6)}`;
+    this.path = requestPath(place);
+    this.github = board.github;
+  }
+  board;
+  name;
+  path;
+  github;
+  read() {
+    return this.github.readFile(this.path, `refs/heads/${this.name}`);
+  }
+  /** Replaces whatever the branch held. It moves in one step: a reset to its base would close the pull request. */
+  async commit(request2) {
+    await this.board.write(`commit the request to ${code(this.name)}`, "contents: write", async () => {
+      const { octokit, repo } = this.github;
+      const { git: git2 } = octokit.rest;
+      const sha = await this.commitOnDefaultBranch(request2);
+      const ref = `heads/${this.name}`;
+      const find = () => unlessMissing(git2.getRef({ ...repo, ref }));
+      if (await find()) await git2.updateRef({ ...repo, ref, sha, force: true });
+      else await this.github.createOnce(() => git2.createRef({ ...repo, ref: `refs/${ref}`, sha, ...NO_RETRY }), find);
+    });
+  }
+  async delete() {
+    const { octokit, repo } = this.github;
+    await this.board.write(
+      `delete the branch ${code(this.name)}`,
+      "contents: write",
+      () => octokit.rest.git.deleteRef({ ...repo, ref: `heads/${this.name}` })
+    );
+  }
+  /** With no author given, GitHub signs it. */
+  async commitOnDefaultBranch(content) {
+    const { octokit, repo } = this.github;
+    const { git: git2 } = octokit.rest;
+    const tip = await git2.getRef({ ...repo, ref: `heads/${await this.github.defaultBranch()}` });
+    const parent = await git2.getCommit({ ...repo, commit_sha: tip.data.object.sha });
+    const tree = await git2.createTree({
+      ...repo,
+      base_tree: parent.data.tree.sha,
+      tree: [{ path: this.path, mode: "100644", type: "blob", content }]
+    });
+    const message = "Request a certificate renewal";
+    const commit2 = await git2.createCommit({ ...repo, message, tree: tree.data.sha, parents: [parent.data.sha] });
+    return commit2.data.sha;
+  }
+};
+
+// src/github/renewal-pull-request.ts
+var APPROVED = "The renewal is approved, and `renew` has not completed it yet.";
+var RenewalPullRequest = class {
+  constructor(board, root3, audience, now) {
+    this.board = board;
+    this.root = root3;
+    this.audience = audience;
+    this.now = now;
+    this.key = renewalKey(root3);
+    this.branch = new RenewalBranch(board, root3);
+  }
+  board;
+  root;
+  audience;
+  now;
+  key;
+  branch;
+  async keep() {
+    const open = await this.board.find(this.key);
+    if (this.root.verdict === "error") return { number: open?.number, covers: false, leftToPeople: [] };
+    if (open) return this.tend(open);
+    if (dueIn(this.root).length === 0) return { covers: false, leftToPeople: [] };
+    try {
+      return await this.propose();
+    } catch (thrown) {
+      if (!(thrown instanceof CertgateError)) throw thrown;
+      const explanation = `certgate could not open a pull request, so it keeps an issue. ${thrown.message} ${thrown.remedy}`;
+      this.board.notes.push(explanation);
+      return { covers: false, leftToPeople: [], explanation };
+    }
+  }
+  async propose() {
+    const history = await this.history();
+    const requests = this.sort(history, await this.board.github.readFromDefaultBranch(this.branch.path));
+    if (requests.wanted.length === 0) return withoutPullRequest(requests);
+    if (history.some(({ open }) => open)) {
+      const explanation = `Someone else's pull request uses the branch ${code(this.branch.name)}.`;
+      return { ...withoutPullRequest(requests), explanation };
+    }
+    await this.branch.commit(this.requestFile(requests));
+    const { seen } = escalation(this.root, NO_MEMORY, this.now);
+    const number2 = await openPullRequest(this.board, this.branch.name, this.entry(requests, seen)).catch(
+      async (thrown) => {
+        if (!(await this.history()).some(({ open }) => open)) await this.branch.delete();
+        throw thrown;
+      }
+    );
+    if (number2) await addAudience(this.board, number2, this.audience);
+    return { number: number2, covers: true, leftToPeople: requests.declined };
+  }
+  async tend(open) {
+    const { board, branch, root: root3 } = this;
+    const merged2 = await board.github.readFromDefaultBranch(branch.path);
+    const requests = this.sort(await this.history(), merged2, open);
+    const base = await baseOfOwnCommit(board.github, open);
+    if (!base) {
+      const taken = requests.wanted.filter((one) => open.memory.subjects.includes(identityOf2(one)));
+      return { number: open.number, covers: false, leftToPeople: [...requests.declined, ...taken] };
+    }
+    const proposed = await branch.read();
+    if (this.hasLostSight(open, proposed)) return { number: open.number, ...withoutPullRequest(requests) };
+    if (requests.wanted.length === 0) {
+      await this.withdraw(open);
+      return withoutPullRequest(requests);
+    }
+    const request2 = this.requestFile(requests);
+    if (proposed !== request2 || merged2 !== await board.github.readFile(branch.path, base))
+      await branch.commit(request2);
+    const { seen, comment } = escalation(root3, open.memory, this.now);
+    if (comment) await board.comment(open, comment);
+    await board.edit(open, this.entry(requests, seen));
+    return { number: open.number, covers: true, leftToPeople: requests.declined };
+  }
+  history() {
+    return pullRequestsFrom(this.board.github, this.branch.name);
+  }
+  /** A merged file that is broken approves nothing, and the next pull request replaces it. */
+  sort(history, mergedFile, open) {
+    const requested = readRequestOrNothing(this.root, mergedFile);
+    const refused = history.flatMap(
+      ({ item: item2, open: open2, merged: merged2 }) => item2 && !open2 && !merged2 && !item2.memory.withdrawn ? item2.memory.subjects : []
+    ).filter((subject) => !open?.memory.subjects.includes(subject));
+    const requests = { approved: [], declined: [], wanted: [] };
+    for (const one of dueIn(this.root)) {
+      if (isRequested(requested, one)) requests.approved.push(one);
+      else if (refused.includes(identityOf2(one))) requests.declined.push(one);
+      else requests.wanted.push(one);
+    }
+    return requests;
+  }
+  /** A certificate that could not be read is not known to have been renewed. */
+  hasLostSight({ memory }, proposed) {
+    const { certificates, findings: findings2 } = this.root;
+    const stillDue = dueIn(this.root).map(identityOf2);
+    if (memory.subjects.every((subject) => stillDue.includes(subject))) return false;
+    const addresses = readRequestOrNothing(this.root, proposed).map(({ address }) => address);
+    return findings2.some(({ rule }) => rule === "plan-partial") || certificates.some(({ address, status }) => status === "unknown" && addresses.includes(address));
+  }
+  /** What is approved and not yet renewed stays in the file, or merging would take its approval away. */
+  requestFile({ approved, wanted }) {
+    return writeRequest(this.root, [...approved, ...wanted]);
+  }
+  entry({ wanted }, seen) {
+    const memory = { ...NO_MEMORY, seen, subjects: wanted.map(identityOf2).sort() };
+    return { key: this.key, ...renderPullRequest(this.root, wanted, this.now), memory };
+  }
+  async withdraw(open) {
+    const body = `**This pull request is no longer needed.**
+
+${open.body}`;
+    await this.board.edit(open, { ...open, body, memory: { ...open.memory, withdrawn: true } }, "closed");
+    await this.branch.delete();
+  }
+};
+function dueIn({ certificates, findings: findings2 }) {
+  const raised = new Set(
+    findings2.filter(
+      ({ rule, severity: severity2 }) => severity2 !== "notice" && ["certificate-due", "certificate-expired"].includes(rule)
+    ).map(({ address }) => address)
+  );
+  return certificates.filter(
+    (one) => needsRenewal(one) && one.renewable && raised.has(one.address) && (one.fingerprint ?? one.notAfter)
+  );
+}
+function identityOf2({ address, fingerprint: fingerprint2, notAfter }) {
+  return digest(address, fingerprint2 ?? notAfter);
+}
+function withoutPullRequest({ approved, declined }) {
+  return { covers: false, leftToPeople: declined, explanation: approved.length > 0 ? APPROVED : void 0 };
+}
+
+// src/github/notify.ts
+var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
+function audienceOf(roots, settings) {
+  const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
+  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path8.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
+  return {
+    labels: labels2,
+    // GitHub takes ten assignees, and no teams.
+    assignees: unique([...owners, ...assignees]).filter((name) => !name.includes("/")).slice(0, 10),
+    reviewers: unique([...owners, ...reviewers])
+  };
+}
+function causeOf({ failure: failure2 }) {
+  return digest(
+    "failure",
+    failure2?.reason,
+    failure2?.message.replace(/ \(at `.*?`\)/g, "").replace(/[\w-]*\d[\w-]*/g, "")
+  );
+}
+async function notifyOfScan(board, roots, settings, now) {
+  const failed = groupBy(
+    roots.filter((root3) => root3.failure),
+    causeOf
+  );
+  const shared = [...failed].filter(([, group2]) => group2.length > 1);
+  const covered = /* @__PURE__ */ new Set();
+  for (const [cause, group2] of shared) {
+    const number2 = await raiseSharedIssue(board, cause, group2, audienceOf([], settings));
+    for (const root3 of group2) {
+      root3.issueNumber = number2;
+      if (root3.findings.every(({ rule, severity: severity2 }) => rule === "plan-errored" || severity2 === "notice"))
+        covered.add(root3);
+    }
+  }
+  const refusals = [];
+  for (const root3 of roots.filter((one) => !covered.has(one))) {
+    await notifyOfRoot(board, root3, settings, now).catch((thrown) => refusals.push(thrown));
+  }
+  if (refusals.length > 0) throw refusals[0];
+  await closeSharedIssues(
+    board,
+    roots,
+    shared.map(([cause]) => cause)
+  );
+}
+async function notifyOfRoot(board, root3, settings, now) {
+  const audience = audienceOf([root3], settings);
+  const pull = settings.notify === "pull-request" ? await new RenewalPullRequest(board, root3, audience, now).keep() : void 0;
+  root3.pullRequestNumber = pull?.number;
+  if (root3.verdict === "pass") {
+    await closeIssue(board, issueKey(root3), RESOLVED);
+  } else if (!pull || needsIssue(root3, pull) || await board.find(issueKey(root3))) {
+    root3.issueNumber = await raiseIssue(board, root3, audience, now, pull?.explanation);
+  }
+}
+function needsIssue({ findings: findings2, verdict }, { covers: covers3, leftToPeople }) {
+  if (verdict === "error" || leftToPeople.some(({ critical }) => critical)) return true;
+  if (covers3) return false;
+  const known = new Set(leftToPeople.map(({ address }) => address));
+  const isKnown = ({ rule, address, ofRenewal }) => {
+    if (rule === "certificate-due" || rule === "never-renews") return known.has(address);
+    return known.size > 0 && (ofRenewal === true || rule === "condition-failed");
+  };
+  return findings2.some((finding2) => finding2.severity !== "notice" && !isKnown(finding2));
+}
+async function notifyOfRenewal(board, root3, settings, now) {
+  const outcome = root3.rollout?.outcome ?? "failed";
+  if (outcome === "nothing-due" || outcome === "awaiting-approval" || root3.failure?.reason === "cancelled") return;
+  const open = await board.find(issueKey(root3));
+  root3.issueNumber = open?.number;
+  if (outcome === "deferred" && !root3.rollout?.attemptFailed) return;
+  if (outcome === "renewed" && root3.verdict === "pass") await closeIssue(board, issueKey(root3), RESOLVED);
+  else if (outcome !== "renewed" || open)
+    root3.issueNumber = await raiseIssue(board, root3, audienceOf([root3], settings), now);
+}
+
+// src/commands/publish.ts
+async function publishScan(run2, roots) {
+  try {
+    if (run2.notifies) await notifyOfScan(await run2.board(), roots, run2.settings, run2.now());
+    return run2.report(roots);
+  } catch (thrown) {
+    return run2.report(roots, { failure: failureOf(thrown) });
+  }
+}
+async function publishComment(run2, report4) {
+  const { pullRequest, step } = run2.front.event;
+  const { options } = run2.settings;
+  if (!run2.notifies || !pullRequest) return report4;
+  const inputs = [
+    options["working-directory"],
+    options.workspace,
+    options["var-file"],
+    options["plan-json"]?.replace(/.*[\\/]/, "")
+  ];
+  const key = options["comment-key"] ? digest("comment", options["comment-key"]) : digest("comment", step, ...inputs);
+  await run2.optionally("There is no comment; the job summary has the report.", async () => {
+    const note = await keepComment(await run2.github(), pullRequest, key, report4, options["dry-run"]);
+    if (note) run2.notes.push(note);
+  });
+  return report4;
+}
+
+// src/commands/plan.ts
+async function plan(run2) {
+  const file2 = run2.settings.options["plan-json"];
+  const trusted = await trustedConfig(run2);
+  const roots = await run2.eachRoot(async (assessor, open) => {
+    const waivers = trusted ? addedWaivers(run2.settings.config, trusted, assessor.root.path) : [];
+    return file2 ? judgeFile(assessor, file2, waivers) : judgeLive(run2, await open(), waivers);
+  }, trusted ?? {});
+  return publishComment(run2, run2.report(roots));
+}
+function judgeFile(assessor, file2, more) {
+  const given = parsePlan(readText(file2, LIMITS.planBytes));
+  if (given.kind !== "plan" && !given.errored) {
+    throw badInput(
+      `This is ${given.kind === "state" ? "a state" : "a refresh-only plan"}, which shows no changes, so \`plan\` cannot judge it.`,
+      "Give a normal plan, or use `scan`."
+    );
+  }
+  const inventory = assessor.inventory(given);
+  return assessor.report(inventory, [
+    ...assessor.judge({ ...STATE_RULES, ...!given.errored && CHANGE_RULES }, inventory),
+    ...more
+  ]);
+}
+async function judgeLive(run2, session, more) {
+  const { assessor } = session;
+  const release = await prepareRelease(session);
+  const { full, planned, held, leftOut } = release;
+  const findings2 = [...stateFindings(assessor, release), ...leftOutFindings(assessor, release), ...more];
+  if (full.plan.errored && (!leftOut || leftOut.own.length > 0)) {
+    return assessor.report(full, findings2, { failure: failureOf(session.planFailure(full)) });
+  }
+  const risks = (planned ? assessor.judge(CHANGE_RULES, planned) : []).map(
+    (finding2) => planned && finding2.severity === "block" && isRemovedByIssuingFirst(finding2, planned) ? { ...finding2, severity: "warn" } : finding2
+  );
+  const asked = full.plan.errored ? [] : await requestedRenewal(run2, session, full);
+  const waiting = [...held, ...leftOut?.causes.flatMap(({ holder }) => holder ?? []) ?? []];
+  const renewal2 = previewRenewal(assessor, full, waiting);
+  const judged = [...risks, ...asked];
+  const later = renewal2.findings.filter(
+    (one) => !judged.some(({ rule, address }) => rule === one.rule && address === one.address)
+  );
+  return assessor.report(full, [...findings2, ...judged, ...later], { preview: renewal2.preview });
+}
+async function requestedRenewal(run2, session, full) {
+  const { toIssue } = choose(session.assessor, full, await newlyRequested(run2, session.assessor));
+  const findings2 = [];
+  for (const batch of batchesOf(toIssue, [])) findings2.push(...(await planRenewal(session, full, batch)).findings);
+  return findings2.map(
+    (finding2) => finding2.rule === "renewal-tied" && finding2.severity === "block" ? { ...finding2, severity: "warn" } : finding2
+  );
+}
+async function newlyRequested(run2, { root: root3, workspace, settings }) {
+  const place = { path: root3.path, workspace };
+  const path = requestPath(place);
+  const proposed = readIfPresent((0, import_node_path9.join)(settings.repository, path), LIMITS.configBytes);
+  const { baseSha } = run2.front.event;
+  const onBase = proposed && baseSha && run2.front.online ? await (await run2.github()).readFile(path, baseSha) : void 0;
+  if (onBase?.replaceAll("\r\n", "\n") === proposed?.replaceAll("\r\n", "\n")) return [];
+  const merged2 = new Set(readRequestOrNothing(place, onBase).map((one) => JSON.stringify(one)));
+  return readRequest(place, proposed, run2.notes).filter((one) => !merged2.has(JSON.stringify(one)));
+}
+
+// src/terraform/process.ts
+var import_node_child_process = require("node:child_process");
+var import_node_events = require("node:events");
+var import_node_readline = require("node:readline");
+var WITHHELD = /^(?:INPUT_.*|STATE_.*|GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|ACTIONS_RUNTIME_TOKEN)$/;
+var STDERR_KEPT = 64 * 1024;
+function cancelled() {
+  return new CertgateError(
+    "cancelled",
+    "The run was cancelled.",
+    "Run it again: the next run finishes what this one left."
+  );
+}
+function environment(extra) {
+  const isLoose = (name) => name.startsWith("TF_LOG") && !process.env.TF_LOG_PATH;
+  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name) && !isLoose(name));
+  return { ...Object.fromEntries(inherited), TF_IN_AUTOMATION: "1", TF_INPUT: "0", CHECKPOINT_DISABLE: "1", ...extra };
+}
+async function run({ binary, args, directory, env, signal, onLine }) {
+  if (signal.aborted) throw cancelled();
+  const child = (0, import_node_child_process.spawn)(binary, args, {
+    cwd: directory,
+    env: environment(env),
+    stdio: ["ignore", "pipe", "pipe"],
+    // Out of the terminal's group, or Ctrl-C would reach it twice, and a second interrupt leaves the state locked.
+    detached: process.platform !== "win32"
+  });
+  const interrupt = () => {
+    child.kill("SIGINT");
+  };
+  const chunks = [];
+  let size = 0;
+  const collect = (chunk) => {
+    size += chunk.length;
+    if (size <= LIMITS.planBytes) chunks.push(chunk);
+    else child.kill();
+  };
+  if (onLine) (0, import_node_readline.createInterface)({ input: child.stdout }).on("line", onLine);
+  else child.stdout.on("data", collect);
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (chunk) => stderr = (stderr + chunk).slice(-STDERR_KEPT));
+  signal.addEventListener("abort", interrupt);
+  try {
+    await (0, import_node_events.once)(child, "close");
+  } catch {
+    throw new CertgateError(
+      "tool-missing",
+      `${code(binary)} could not be started.`,
+      "Check that it is a program for this system, or a script whose interpreter is installed."
+    );
+  } finally {
+    signal.removeEventListener("abort", interrupt);
+  }
+  checkSize("show -json", size, LIMITS.planBytes);
+  const ending = child.signalCode ? `killed by ${child.signalCode}` : `exit status ${String(child.exitCode)}`;
+  return { ok: child.exitCode === 0, stdout: Buffer.concat(chunks).toString(), stderr, ending };
+}
+
+// src/rollout/renewal.ts
+var MOST_ROUNDS = 3;
+var Renewal = class {
+  constructor(session, progress, renewal2) {
+    this.session = session;
+    this.progress = progress;
+    this.renewal = renewal2;
+    this.held = renewal2.held;
+  }
+  session;
+  progress;
+  renewal;
+  applied = [];
+  held;
+  async run() {
+    const { session, progress } = this;
+    const { mode: mode3, members, planned, certificates, full } = this.renewal;
+    if (mode3 === "deploy") {
+      await this.bind(members);
+      return { deployed: addressesOf(certificates), doubt: await this.verify(certificates) };
+    }
+    const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource));
+    const overrides = createFirst(issuers, planned);
+    const failure2 = await this.issue(issuers, overrides);
+    const issued = await this.checkIssued(issuers, failure2);
+    const failed = issuers.filter((holder) => !issued.includes(holder));
+    const bound = mode3 === "staged" && await this.bindIssued(issued, failed);
+    const marked2 = (bound ? failed : issuers).filter(
+      ({ resource }) => overrides.some(({ block }) => block === resource.block)
+    );
+    await clearCreateFirst(session, progress, marked2, full);
+    return { deployed: addressesOf(issued), failure: failure2, doubt: issued.length > 0 ? await this.verify(issued) : void 0 };
+  }
+  /** The issuers that now have a certificate that is fit to bind. Some may, even if the apply failed. */
+  async checkIssued(issuers, failure2) {
+    const { mode: mode3, planned, full } = this.renewal;
+    const state = await this.session.state(full);
+    this.progress.see(state, full);
+    const issued = issuers.filter((holder) => !failure2 || wasReissued(holder, state));
+    this.progress.rollout.issued.push(...addressesOf(issued));
+    if (failure2 && mode3 === "together" && issued.length > 0) {
+      throw new CertgateError("bind-failed", failure2.message, failure2.remedy);
+    }
+    checkNewCertificates(issued, planned, state);
+    const stillDue = holdersAt(addressesOf(issuers), state).filter((holder) => isDue(holder) && holdOf(holder));
+    this.held = [...this.held, ...stillDue];
+    return issued;
+  }
+  /** Returns whether there was anything to bind. */
+  async bindIssued(issued, failed) {
+    const { members, planned } = this.renewal;
+    const skipped = new Set(addressesOf([...issued, ...failed, ...failed.flatMap(downstream)]));
+    const below = this.renewal.dependencies.below(blocksOf(issued));
+    const consumers = members.filter(({ address, block }) => below.has(block) && !skipped.has(address));
+    if (consumers.length === 0) return false;
+    const resources = (holders) => holders.map(({ resource }) => resource);
+    const triggered = triggeredBy(resources(issued), planned, resources(failed));
+    await this.bind(
+      consumers,
+      triggered.filter((address) => consumers.some((one) => one.address === address))
+    );
+    return true;
+  }
+  /** Staged, it applies the issuers alone. Otherwise it is the one apply: create, rebind, destroy. */
+  async issue(issuers, overrides = []) {
+    const { mode: mode3, members, options, dependencies } = this.renewal;
+    const targets = mode3 === "staged" ? addressesOf(issuers) : members.map(({ address }) => address);
+    const above = dependencies.above(blocksOf(issuers));
+    const holds = (options.overrides ?? []).filter(({ block }) => mode3 === "together" || above.has(block));
+    const planned = await this.narrowed("to issue", targets, { ...options, overrides: [...holds, ...overrides] });
+    if (planned.plan.errored)
+      return this.session.terraform.failure("issuance-failed", "The plan to issue", planned.errors);
+    this.check(planned, addressesOf(issuers));
+    try {
+      await this.progress.apply(mode3 === "staged" ? "issue" : "issue, rebind, destroy", planned, "issuance-failed");
+    } catch (thrown) {
+      if (thrown instanceof CertgateError && thrown.reason === "issuance-failed") return thrown;
+      throw thrown;
+    }
+    if (mode3 === "together") this.applied.push(planned);
+    return void 0;
+  }
+  async bind(consumers, replaces = []) {
+    const above = this.renewal.dependencies.above(consumers.map(({ block }) => block));
+    const held = this.held.filter(
+      ({ resource }) => above.has(resource.block) || consumers.some(({ block }) => block === resource.block)
+    );
+    const planned = await this.narrowed(
+      "to bind",
+      consumers.map(({ address }) => address),
+      holding(held, { replaces })
+    );
+    if (planned.plan.errored) throw this.session.terraform.failure("bind-failed", "The plan to bind", planned.errors);
+    this.check(planned, [], new Set(consumers.map(({ id }) => id)));
+    await this.progress.apply("bind", planned, "bind-failed");
+    this.applied.push(planned);
+  }
+  narrowed(purpose, targets, options) {
+    const { full } = this.renewal;
+    return this.session.plan(purpose, { ...options, targets: withMoves(targets, full) }, full);
+  }
+  /** The gate for the very plan that is applied next. `-target` takes along whatever the targets depend on. */
+  check(planned, issuing, lagging = /* @__PURE__ */ new Set()) {
+    const { allowed, certificates, members } = this.renewal;
+    const { assessor } = this.session;
+    const strays = realChanges(planned).filter((resource) => {
+      const holder = planned.byAddress.get(resource.id);
+      const isMember = members.some(({ id }) => id === resource.id);
+      if (holder && isIssuing(holder) && isMember) return !issuing.includes(resource.address);
+      return !allowed.has(resource.id) && !lagging.has(resource.id) && !(resource.deposed && addressesOf(certificates).includes(resource.address));
+    });
+    const ties = strays.map(
+      (resource) => tie(resource, addressesOf(certificates), "would be changed by the same apply")
+    );
+    const risks = assessor.examine(CHANGE_RULES, planned).filter(({ rule }) => rule !== "consumer-lags");
+    this.progress.gate(assessor.weigh([...ties, ...risks]));
+  }
+  /** Plans afresh until nothing is left for these certificates. Returns why that could not be shown, if it could not. */
+  async verify(certificates) {
+    const { full, dependencies, pending, unheld } = this.renewal;
+    const below = dependencies.below(blocksOf(certificates));
+    const own = addressesOf(certificates);
+    for (let round = 1; ; round++) {
+      const fresh = await this.session.plan("to verify", holding(this.held), full);
+      if (fresh.plan.errored) return this.session.planFailure(fresh).message;
+      this.progress.see(fresh, full);
+      const left = realChanges(fresh).filter(
+        ({ address, block }) => own.includes(address) || below.has(block) && !pending.has(address) && !unheld.has(block)
+      );
+      const stuck = left.filter(
+        (resource) => round === MOST_ROUNDS || own.includes(resource.id) || cameBack(resource, this.applied)
+      );
+      if (stuck.length > 0) {
+        this.progress.refuse(stuck.map((resource) => notConverging(resource, fresh)));
+        return void 0;
+      }
+      if (left.length === 0) return this.recordOutputs(fresh);
+      await this.bind(left);
+    }
+  }
+  /** A targeted apply skips an output that is also made of something outside its targets. */
+  async recordOutputs(fresh) {
+    const { pendingOutputs, full, pending, unheld } = this.renewal;
+    const ours = fresh.plan.changedOutputs.filter((name) => !pendingOutputs.includes(name));
+    if (ours.length === 0) return void 0;
+    const behind = `${codeList(ours.map((name) => `output.${name}`))} still has its old value, until the next \`apply\`.`;
+    if (fresh.holders.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored))) return behind;
+    const planned = await this.session.plan("to record outputs", { refreshOnly: true }, full);
+    if (planned.plan.errored) return behind;
+    if (!planned.plan.changedOutputs.some((name) => ours.includes(name)))
+      return pending.size + unheld.size > 0 ? void 0 : behind;
+    if (planned.plan.changedOutputs.some((name) => !ours.includes(name))) return behind;
+    await this.progress.apply("record outputs", planned, "bind-failed");
+    return void 0;
+  }
+};
+
+// src/rollout/renew-root.ts
+async function renewRoot(session, terms) {
+  return new RootRenewal(session, await session.plan("what is due")).run(terms);
+}
+var RootRenewal = class {
+  constructor(session, first) {
+    this.session = session;
+    this.first = first;
+    this.progress = new Progress(session);
+    this.full = first;
+  }
+  session;
+  first;
+  progress;
+  outcomes = [];
+  deployed = /* @__PURE__ */ new Set();
+  troubled = [];
+  failure;
+  /** Undefined once an apply has made it stale. */
+  full;
+  async run({ requested, waitUntil = 0 }) {
+    const { session, first, progress } = this;
+    const broken = await brokenIssuers(session, first);
+    const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested, broken);
+    const resting = toIssue.filter((holder) => waitUntil > first.now && canWait(holder));
+    this.note("awaiting-approval", unapproved, "is due, and no request on the default branch names it.");
+    this.note(
+      "deferred",
+      resting,
+      `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`
+    );
+    const queue = batchesOf(
+      toIssue.filter((holder) => !resting.includes(holder)),
+      toDeploy
+    );
+    if (queue.length === 0 && first.plan.errored && resting.length === 0)
+      this.failure = failureOf(session.planFailure(first));
+    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
+      try {
+        queue.unshift(...await this.renew(batch));
+      } catch (thrown) {
+        this.fail(holdersAt(batch.addresses, first), thrown);
+      }
+    }
+    if (this.troubled.length > 0) await progress.explain(this.troubled, first);
+    if (this.outcomes.length === 0) this.note("blocked", beyondReach, "is due, but certgate has no way to renew it.");
+    else if (beyondReach.length > 0)
+      progress.say(`${codeList(addressesOf(beyondReach))} is due, but certgate has no way to renew it.`);
+    return this.conclude();
+  }
+  note(outcome, holders, predicate) {
+    if (holders.length === 0) return;
+    this.outcomes.push(outcome);
+    this.progress.say(`${codeList(addressesOf(holders))} ${predicate}`);
+  }
+  /** Returns the batches to try instead, where only some of this one are blocked. */
+  async renew(batch) {
+    const { session, progress } = this;
+    const full = this.full ??= await session.plan("what is still due");
+    const renewal2 = await planRenewal(session, full, batch);
+    const stopped = blockedIn(renewal2);
+    if (stopped.length > 0 && stopped.length < batch.addresses.length && !session.assessor.settings.options["break-glass"]) {
+      return [batch.addresses.filter((address) => !stopped.includes(address)), stopped].map((addresses) => ({
+        ...batch,
+        addresses
+      }));
+    }
+    if (renewal2.members.length === 0 && batch.mode === "deploy") return [];
+    const changes = renewal2.members.map(({ address }) => address);
+    if (!progress.dryRun) progress.expect(changes);
+    progress.gate(renewal2.findings);
+    if (progress.dryRun) {
+      this.note(
+        "deferred",
+        renewal2.certificates,
+        `would be renewed, but this is a dry run. It would change ${codeList(changes, 30)}.`
+      );
+      return [];
+    }
+    this.full = void 0;
+    const { deployed, failure: failure2, doubt } = await new Renewal(session, progress, renewal2).run();
+    for (const address of deployed) this.deployed.add(address);
+    if (doubt) this.note("unverified", holdersAt(deployed, renewal2.planned), `is deployed, but not verified. ${doubt}`);
+    if (failure2)
+      this.fail(
+        holdersAt(
+          batch.addresses.filter((address) => !deployed.includes(address)),
+          this.first
+        ),
+        failure2
+      );
+    return [];
+  }
+  fail(holders, thrown) {
+    const failure2 = failureOf(thrown);
+    const { rollout, latest = this.first } = this.progress;
+    this.troubled.push(...holders);
+    const issuerIsDown = failure2.reason === "plan-failed" && isIssuersFault(this.full ?? this.first);
+    const atIssuer = failure2.reason === "issuance-failed" || issuerIsDown;
+    if (atIssuer || failure2.reason === "bad-certificate") rollout.attemptFailed = true;
+    if (atIssuer && holders.every(canWait) && !hasLostBinding(holders, latest)) {
+      this.note("deferred", holders, `was not renewed; a later run tries again. ${failure2.message}`);
+      return;
+    }
+    this.outcomes.push(failure2.reason === "blocked" ? "blocked" : "failed");
+    if (this.failure === void 0 || this.failure.reason === "blocked")
+      this.failure = atIssuer ? { ...failure2, reason: "issuance-failed" } : failure2;
+  }
+  async conclude() {
+    const { session, progress, deployed, outcomes } = this;
+    const { assessor, signal } = session;
+    const state = progress.latest ?? this.first;
+    const handshakes = signal.aborted ? [] : await probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor: deployed, signal });
+    if (signal.aborted) this.failure ??= failureOf(cancelled());
+    const standing = assessor.judge(STATE_RULES, state, handshakes).filter(({ rule }) => rule !== "plan-errored");
+    const silent = handshakes.filter(({ fault }) => fault && deployed.size > 0).map(({ endpoint: endpoint3 }) => endpoint3);
+    const behind = standing.filter(
+      ({ rule, severity: severity2, address }) => severity2 !== "notice" && (rule === "not-deployed" || silent.includes(address))
+    );
+    if (behind.length > 0 && !progress.dryRun) {
+      outcomes.push("unverified");
+      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the new certificate.`);
+    }
+    if (deployed.size > 0) outcomes.push("renewed");
+    const outcome = this.failure && this.failure.reason !== "blocked" ? "failed" : worst(OUTCOMES, outcomes) ?? "nothing-due";
+    if (deployed.size > 0 && behind.length === 0) progress.say(`Renewed and deployed ${codeList([...deployed], 10)}.`);
+    if (outcome === "nothing-due") progress.say("Nothing is due.");
+    const risks = progress.findings.filter(
+      ({ severity: severity2, rule, waiver: waiver2 }) => outcome !== "renewed" || severity2 === "block" || waiver2 !== void 0 || rule === "names-dropped"
+    );
+    return assessor.report(state, [...risks, ...standing], {
+      failure: this.failure,
+      rollout: { ...progress.rollout, outcome }
+    });
+  }
+};
+function canWait(holder) {
+  const consumers = downstream(holder);
+  const copies = [holder, ...consumers].filter(({ standing }) => standing.notAfter !== void 0);
+  return copies.length > 0 && !copies.some(({ standing }) => standing.critical) && !consumers.some(isLostBinding);
+}
+function hasLostBinding(certificates, { byAddress }) {
+  return certificates.flatMap(downstream).some((consumer) => exists(consumer) && !byAddress.has(consumer.resource.address));
+}
+function blockedIn({ findings: findings2, certificates, members, dependencies }) {
+  const blocking = findings2.filter(({ severity: severity2 }) => severity2 === "block").map(({ address }) => address);
+  const chainOf = (holder) => addressesOf([holder, ...downstream(holder)]);
+  const inSomeChain = new Set(certificates.flatMap(chainOf));
+  const isStopped = (holder) => {
+    const below = dependencies.below(blocksOf([holder]));
+    const changed = [...blocksOf([holder]), ...members.map(({ block }) => block).filter((block) => below.has(block))];
+    const scope = /* @__PURE__ */ new Set([...changed, ...dependencies.above(changed)]);
+    return blocking.some(
+      (address) => inSomeChain.has(address) ? chainOf(holder).includes(address) : scope.has(blockOf(address))
+    );
+  };
+  return addressesOf(certificates.filter(isStopped));
+}
+
+// src/commands/renew.ts
+async function renew(run2) {
+  const roots = await run2.eachRoot(async (assessor, open) => {
+    const requested = await approvals(run2, assessor);
+    return renewRoot(await open(), { requested, waitUntil: await backoff(run2, assessor) });
+  });
+  for (const root3 of run2.notifies && !run2.settings.options["dry-run"] ? roots : []) {
+    await run2.optionally(
+      "The issue was not updated.",
+      async () => notifyOfRenewal(await run2.board(), root3, run2.settings, run2.now())
+    );
+  }
+  return run2.report(roots);
+}
+async function approvals(run2, { root: root3, workspace }) {
+  if (run2.settings.approval === "none") return void 0;
+  if (!run2.front.online) {
+    throw badInput(
+      "`approval: pull-request` reads the default branch on GitHub.",
+      "Add `--github`, or `--approval none` to renew without a request."
+    );
+  }
+  const place = { path: root3.path, workspace };
+  return readRequest(place, await (await run2.github()).readFromDefaultBranch(requestPath(place)), run2.notes);
+}
+async function backoff(run2, { root: root3, workspace }) {
+  let until;
+  if (!run2.notifies || run2.front.event.name !== "schedule" || run2.settings.options.certificates.length > 0) return until;
+  await run2.optionally("Earlier attempts could not be read.", async () => {
+    const issue = await (await run2.board()).find(issueKey({ path: root3.path, workspace }));
+    until = nextAttempt(issue?.memory.attempts ?? [], run2.now());
+  });
+  return until;
+}
+
+// src/commands/report.ts
+var import_node_fs14 = require("node:fs");
+var import_node_path18 = require("node:path");
 
 // node_modules/tinyglobby/dist/index.mjs
-var import_fs = require("fs");
+var import_fs2 = require("fs");
 var import_path2 = require("path");
 var import_url = require("url");
 
@@ -62563,21 +65700,21 @@ var Walker = class {
     if (controller.aborted || signal && signal.aborted || maxFiles && paths.length > maxFiles) return;
     const files = this.getArray(this.state.paths);
     for (let i = 0; i < entries.length; ++i) {
-      const entry2 = entries[i];
-      if (entry2.isFile() || entry2.isSymbolicLink() && !resolveSymlinks$1 && !excludeSymlinks) {
-        const filename = this.joinPath(entry2.name, directoryPath);
+      const entry3 = entries[i];
+      if (entry3.isFile() || entry3.isSymbolicLink() && !resolveSymlinks$1 && !excludeSymlinks) {
+        const filename = this.joinPath(entry3.name, directoryPath);
         this.pushFile(filename, files, this.state.counts, filters);
-      } else if (entry2.isDirectory()) {
-        let path = joinDirectoryPath(entry2.name, directoryPath, this.state.options.pathSeparator);
-        if (exclude && exclude(entry2.name, path)) continue;
+      } else if (entry3.isDirectory()) {
+        let path = joinDirectoryPath(entry3.name, directoryPath, this.state.options.pathSeparator);
+        if (exclude && exclude(entry3.name, path)) continue;
         this.pushDirectory(path, paths, filters);
         this.walkDirectory(this.state, path, path, depth - 1, this.walk);
-      } else if (this.resolveSymlink && entry2.isSymbolicLink()) {
-        let path = joinPathWithBasePath(entry2.name, directoryPath);
+      } else if (this.resolveSymlink && entry3.isSymbolicLink()) {
+        let path = joinPathWithBasePath(entry3.name, directoryPath);
         this.resolveSymlink(path, this.state, (stat2, resolvedPath) => {
           if (stat2.isDirectory()) {
             resolvedPath = normalizePath(resolvedPath, this.state.options);
-            if (exclude && exclude(entry2.name, useRealPaths ? resolvedPath : path + pathSeparator)) return;
+            if (exclude && exclude(entry3.name, useRealPaths ? resolvedPath : path + pathSeparator)) return;
             this.walkDirectory(this.state, resolvedPath, useRealPaths ? resolvedPath : path + pathSeparator, depth - 1, this.walk);
           } else {
             resolvedPath = useRealPaths ? resolvedPath : path;
@@ -62752,7 +65889,7 @@ var Builder = class {
 };
 
 // node_modules/tinyglobby/dist/index.mjs
-var import_picomatch2 = __toESM(require_picomatch2(), 1);
+var import_picomatch3 = __toESM(require_picomatch2(), 1);
 var isReadonlyArray = Array.isArray;
 var BACKSLASHES = /\\/g;
 var DRIVE_RELATIVE_PATH = /^[A-Za-z]:$/;
@@ -62768,7 +65905,7 @@ function getPartialMatcher(patterns, options = {}) {
     patternsParts[i] = parts;
     const partsCount = parts.length;
     const partMatchers = Array(partsCount);
-    for (j = 0; j < partsCount; j++) partMatchers[j] = (0, import_picomatch2.default)(parts[j], options);
+    for (j = 0; j < partsCount; j++) partMatchers[j] = (0, import_picomatch3.default)(parts[j], options);
     matchers[i] = partMatchers;
   }
   return (input) => {
@@ -62827,7 +65964,7 @@ function ensureNonDriveRelativePath(path) {
 var splitPatternOptions = { parts: true };
 function splitPattern(path) {
   var _result$parts;
-  const result = import_picomatch2.default.scan(path, splitPatternOptions);
+  const result = import_picomatch3.default.scan(path, splitPatternOptions);
   return ((_result$parts = result.parts) === null || _result$parts === void 0 ? void 0 : _result$parts.length) ? result.parts : [path];
 }
 var POSIX_UNESCAPED_GLOB_SYMBOLS = /(?<!\\)([()[\]{}*?|]|^!|[!+@](?=\()|\\(?![()[\]{}!*+?@|]))/g;
@@ -62837,7 +65974,7 @@ var escapeWin32Path = (path) => path.replace(WIN32_UNESCAPED_GLOB_SYMBOLS, "\\$&
 var escapePath = isWin ? escapeWin32Path : escapePosixPath;
 function isDynamicPattern(pattern, options) {
   if ((options === null || options === void 0 ? void 0 : options.caseSensitiveMatch) === false) return true;
-  const scan2 = import_picomatch2.default.scan(pattern);
+  const scan2 = import_picomatch3.default.scan(pattern);
   return scan2.isGlob || scan2.negated;
 }
 function log(...tasks) {
@@ -62927,8 +66064,8 @@ function buildCrawler(options, patterns) {
     noglobstar: options.globstar === false,
     posix: true
   };
-  const matcher = (0, import_picomatch2.default)(processed.match, matchOptions);
-  const ignore2 = (0, import_picomatch2.default)(processed.ignore, matchOptions);
+  const matcher = (0, import_picomatch3.default)(processed.match, matchOptions);
+  const ignore2 = (0, import_picomatch3.default)(processed.ignore, matchOptions);
   const partialMatcher = getPartialMatcher(processed.match, matchOptions);
   const format = buildFormat(cwd, root3, absolute);
   const excludeFormatter = absolute ? format : buildFormat(cwd, root3, true);
@@ -62988,12 +66125,12 @@ function getOptions(options) {
   opts.cwd = (opts.cwd instanceof URL ? (0, import_url.fileURLToPath)(opts.cwd) : (0, import_path2.resolve)(opts.cwd || process.cwd())).replace(BACKSLASHES, "/");
   opts.ignore = ensureStringArray(opts.ignore);
   opts.fs && (opts.fs = {
-    readdir: opts.fs.readdir || import_fs.readdir,
-    readdirSync: opts.fs.readdirSync || import_fs.readdirSync,
-    realpath: opts.fs.realpath || import_fs.realpath,
-    realpathSync: opts.fs.realpathSync || import_fs.realpathSync,
-    stat: opts.fs.stat || import_fs.stat,
-    statSync: opts.fs.statSync || import_fs.statSync
+    readdir: opts.fs.readdir || import_fs2.readdir,
+    readdirSync: opts.fs.readdirSync || import_fs2.readdirSync,
+    realpath: opts.fs.realpath || import_fs2.realpath,
+    realpathSync: opts.fs.realpathSync || import_fs2.realpathSync,
+    stat: opts.fs.stat || import_fs2.stat,
+    statSync: opts.fs.statSync || import_fs2.statSync
   });
   if (opts.debug) log("globbing with options:", opts);
   return opts;
@@ -63010,2501 +66147,6 @@ function globSync(globInput, options) {
   const [crawler, relative3] = getCrawler(globInput, options);
   return crawler ? formatPaths(crawler.sync(), relative3) : [];
 }
-
-// src/terraform/sources.ts
-var import_node_fs4 = require("node:fs");
-var import_node_path4 = require("node:path");
-
-// src/terraform/hcl.ts
-var SPECIAL = /#|\/\/|\/\*|"|<<-?([\w-]+)\r?\n|[{}]/g;
-function* tokens(text3, from = 0) {
-  const pattern = new RegExp(SPECIAL);
-  pattern.lastIndex = from;
-  for (let match = pattern.exec(text3); match; match = pattern.exec(text3)) {
-    const [found, heredoc] = match;
-    const past = (end, length) => end < 0 ? text3.length : end + length;
-    const start = match.index;
-    let token;
-    if (found === "{" || found === "}") token = { kind: found, start, end: start + 1 };
-    else if (found === '"') token = { kind: "string", start, end: endOfString(text3, start) };
-    else if (found === "/*") token = { kind: "comment", start, end: past(text3.indexOf("*/", start + 2), 2) };
-    else if (heredoc) {
-      const closing = new RegExp(`^[ \\t]*${heredoc}[ \\t]*$`, "gm");
-      closing.lastIndex = pattern.lastIndex;
-      token = { kind: "string", start, end: closing.test(text3) ? closing.lastIndex : text3.length };
-    } else token = { kind: "comment", start, end: past(text3.indexOf("\n", start), 0) };
-    pattern.lastIndex = token.end;
-    yield token;
-  }
-}
-function endOfString(text3, opening) {
-  for (let at = opening + 1; at < text3.length; at++) {
-    const character = text3[at];
-    if (character === '"' || character === "\n") return at + 1;
-    if (character === "\\") at++;
-    else if (character === "$" || character === "%") {
-      if (text3[at + 1] === character && text3[at + 2] === "{") at += 2;
-      else if (text3[at + 1] === "{") at = endOfBraces(text3, at + 1) - 1;
-    }
-  }
-  return text3.length;
-}
-function endOfBraces(text3, opening) {
-  let depth = 0;
-  for (const { kind, end } of tokens(text3, opening)) {
-    if (kind === "{") depth++;
-    if (kind === "}" && --depth === 0) return end;
-  }
-  return text3.length;
-}
-function withoutComments(text3) {
-  let result = "";
-  let at = 0;
-  for (const { kind, start, end } of tokens(text3)) {
-    if (kind !== "comment") continue;
-    result += text3.slice(at, start) + text3.slice(start, end).replace(/[^\n]/g, "");
-    at = end;
-  }
-  return result + text3.slice(at);
-}
-function parseBlocks(source) {
-  const text3 = withoutComments(source);
-  const blocks = [];
-  let [depth, opening, line, counted] = [0, 0, 1, 0];
-  for (const { kind, start } of tokens(text3)) {
-    if (kind === "{" && depth++ === 0) opening = start;
-    if (kind !== "}" || --depth !== 0) continue;
-    for (; counted < opening; counted++) if (text3[counted] === "\n") line++;
-    const header = text3.slice(text3.lastIndexOf("\n", opening) + 1, opening);
-    const [type = "", ...labels2] = header.match(/[\p{L}\p{N}_-]+/gu) ?? [];
-    blocks.push({ type, labels: labels2, line, body: text3.slice(opening + 1, start) });
-  }
-  return blocks;
-}
-function parseJsonBlocks(source) {
-  const walk = (type, labels2, node, depth) => {
-    if (Array.isArray(node)) return node.flatMap((item) => walk(type, labels2, item, depth));
-    if (!isRecord(node)) return [];
-    if (depth === 0) return [{ type, labels: labels2, line: 1, body: JSON.stringify(node, void 0, 1) }];
-    return Object.entries(node).flatMap(([label, inner]) => walk(type, [...labels2, label], inner, depth - 1));
-  };
-  const labelCount = (type) => ["resource", "data"].includes(type) ? 2 : ["terraform", "locals"].includes(type) ? 0 : 1;
-  try {
-    return Object.entries(JSON.parse(source)).flatMap(
-      ([type, node]) => walk(type, [], node, labelCount(type))
-    );
-  } catch {
-    return [];
-  }
-}
-function stringArgument(body, name) {
-  return new RegExp(`(?:^|[\\s{])"?${name}"?\\s*[=:]\\s*"([^"]*)"`).exec(body)?.[1];
-}
-function listArgument(body, name) {
-  const match = new RegExp(`(?:^|[\\s{])"?${name}"?\\s*[=:]\\s*(\\[|"?all\\b)`).exec(body);
-  if (!match) return void 0;
-  if (match[1] !== "[") return ["all"];
-  const items = [""];
-  let depth = 0;
-  for (const [part] of body.slice(match.index + match[0].length).matchAll(/"(?:[^"\\]|\\.)*"|[^]/g)) {
-    if (part === "[") depth++;
-    if (part === "]" && depth-- === 0) break;
-    if (part === "," && depth === 0) items.push("");
-    else items.push(`${items.pop() ?? ""}${part}`);
-  }
-  return items.map((item) => item.trim().replace(/^"(.*)"$/, (_, inner) => inner.replaceAll('\\"', '"'))).filter(Boolean);
-}
-function* literals(source) {
-  let [name, at] = ["", 0];
-  for (const { kind, start, end } of tokens(source)) {
-    const before = source.slice(at, start);
-    name = [...before.matchAll(/([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (/^\s*[\w-]+ +$/.test(before.slice(before.lastIndexOf("\n") + 1)) ? "type" : name);
-    at = end;
-    if (kind !== "string") continue;
-    const raw = source.slice(start, end);
-    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\n|\n.*$/g, "");
-    if (/^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes("?"))
-      name = inner;
-    else for (const text3 of inner.replace(/\\(["\\])/g, "$1").split(/\$\{[^}]*\}/)) yield { text: text3, name };
-  }
-}
-
-// src/terraform/sources.ts
-var OVERRIDE_FILE = "zzzz_certgate_override.tf";
-var manifest = pipe(
-  string(),
-  parseJson(),
-  object({ Modules: array(object({ Key: string(), Dir: string() })) })
-);
-function isConfigurationFile(name) {
-  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && name !== OVERRIDE_FILE;
-}
-function blocksIn(folder) {
-  const isOverride = (name) => Number(/(?:^|_)override\./.test(name));
-  const names = (0, import_node_fs4.existsSync)(folder) ? (0, import_node_fs4.readdirSync)(folder).filter(isConfigurationFile).sort() : [];
-  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name) => {
-    const file = (0, import_node_path4.join)(folder, name);
-    const parse6 = name.endsWith(".json") ? parseJsonBlocks : parseBlocks;
-    return parse6(readIfPresent(file) ?? "").map((block) => ({ ...block, file }));
-  });
-}
-function localModules(folder, blocks) {
-  const calls = /* @__PURE__ */ new Map();
-  for (const { type, labels: labels2, body } of blocks) {
-    const source = type === "module" ? stringArgument(body, "source") : void 0;
-    if (source && /^\.\.?[\\/]/.test(source)) calls.set(labels2[0] ?? "", (0, import_node_path4.resolve)(folder, source));
-  }
-  return calls;
-}
-var Sources = class {
-  constructor(directory) {
-    this.directory = directory;
-    this.dataDirectory = (0, import_node_path4.resolve)(directory, process.env.TF_DATA_DIR ?? ".terraform");
-  }
-  directory;
-  blocks = /* @__PURE__ */ new Map();
-  folders = /* @__PURE__ */ new Map();
-  dataDirectory;
-  blocksIn(folder) {
-    return remembered(this.blocks, folder, () => blocksIn(folder));
-  }
-  installed() {
-    const parsed2 = safeParse(manifest, readIfPresent((0, import_node_path4.join)(this.dataDirectory, "modules", "modules.json")));
-    return new Map(
-      parsed2.success ? parsed2.output.Modules.map(({ Key, Dir }) => [Key, (0, import_node_path4.resolve)(this.directory, Dir)]) : []
-    );
-  }
-  /** The root, and the local modules that it calls, directly or not. */
-  localFolders = lazy2(() => [
-    this.directory,
-    ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values())
-  ]);
-  /** Real paths, so that two roots agree on a folder that they share. */
-  allFolders() {
-    const all = [...this.localFolders(), ...this.installed().values()].filter((folder) => (0, import_node_fs4.existsSync)(folder));
-    return [...new Set(all.map((folder) => (0, import_node_fs4.realpathSync)(folder)))];
-  }
-  /** The folder that declares a block. */
-  folderOf(address) {
-    const { modules } = splitBlock(blockOf(address));
-    return remembered(this.folders, modules.join("."), () => {
-      const local2 = modules.reduce(
-        (folder, name) => folder && localModules(folder, this.blocksIn(folder)).get(name),
-        this.directory
-      );
-      return local2 ?? this.installed().get(modules.join("."));
-    });
-  }
-  /** A resource, data, check or output block, and then its overrides. */
-  find(address) {
-    const folder = this.folderOf(address);
-    const { local: local2 } = splitBlock(blockOf(address));
-    const wanted = (["data", "check", "output"].includes(local2[0] ?? "") ? local2 : ["resource", ...local2]).join(".");
-    return folder ? this.blocksIn(folder).filter(({ type, labels: labels2 }) => [type, ...labels2].join(".") === wanted) : [];
-  }
-  /** A list of the block's `lifecycle`; undefined where the block cannot be found. */
-  lifecycleList(address, name) {
-    const blocks = this.find(address);
-    return blocks.length > 0 ? blocks.map(({ body }) => listArgument(body, name)).findLast(Boolean) ?? [] : void 0;
-  }
-  /** By provider name. */
-  lockedVersions() {
-    const blocks = parseBlocks(readIfPresent((0, import_node_path4.join)(this.directory, ".terraform.lock.hcl")) ?? "");
-    return new Map(
-      blocks.flatMap(({ labels: labels2, body }) => {
-        const version2 = /^\d+\.\d+\.\d+/.exec(stringArgument(body, "version") ?? "")?.[0];
-        return version2 ? [[labels2.at(-1) ?? "", version2]] : [];
-      })
-    );
-  }
-  selectedWorkspace() {
-    return process.env.TF_WORKSPACE || readIfPresent((0, import_node_path4.join)(this.dataDirectory, "environment"))?.trim() || "default";
-  }
-};
-
-// src/terraform/discovery.ts
-function findRoots(top) {
-  const files = globSync("**/*.{tf,tofu,tf.json,tofu.json}", {
-    cwd: top,
-    absolute: true,
-    ignore: ["**/node_modules/**"],
-    followSymbolicLinks: false
-  });
-  const folders = new Map(
-    unique(files.map((file) => (0, import_node_path5.resolve)((0, import_node_path5.dirname)(file)))).sort().map((folder) => [folder, blocksIn(folder)])
-  );
-  const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]));
-  return [...folders].filter(([folder, blocks]) => {
-    if (hasBackend(blocks)) return true;
-    const filedAsModule = repositoryPath(top, folder).split("/").some((name) => /^_?modules?$/.test(name));
-    return blocks.length > 0 && !called.has(folder) && !filedAsModule;
-  }).map(([folder]) => folder);
-}
-function hasBackend(blocks) {
-  return blocks.some(
-    ({ type, body }) => type === "terraform" && /(?:^|[\s{])"?(?:backend"?\s*["\w:]|cloud"?\s*[{:])/.test(body)
-  );
-}
-function isInside(folder, path) {
-  return path === folder || path.startsWith(folder.endsWith(import_node_path5.sep) ? folder : folder + import_node_path5.sep);
-}
-function chooseDirectories({ options, config, repository }, search) {
-  const given = options["working-directory"];
-  const configured = options["plan-json"] ? [] : (config.roots ?? []).map(({ path }) => path);
-  const [patterns, base] = given.length === 0 && configured.length > 0 ? [configured, repository] : [given.length > 0 ? given : ["."], process.cwd()];
-  const roots = lazy2(() => findRoots(repository));
-  const matching = (pattern) => {
-    const path = (0, import_node_path5.resolve)(base, cleanPath(pattern));
-    if ((0, import_node_fs5.existsSync)(path) || !import_picomatch3.default.scan(pattern).isGlob) {
-      return search && patterns !== configured && (0, import_node_fs5.existsSync)(path) ? roots().filter((root3) => isInside(path, root3)) : [path];
-    }
-    return roots().filter((root3) => matchesPath(pattern, repositoryPath(base, root3)));
-  };
-  const excluded = patterns.filter((pattern) => pattern.startsWith("!")).flatMap((pattern) => matching(pattern.slice(1)));
-  const chosen = patterns.filter((pattern) => !pattern.startsWith("!")).flatMap((pattern) => {
-    const found = matching(pattern);
-    if (found.length > 0 || search) return found;
-    throw badInput(`${code(pattern)} matches no root module.`, "Check the path. `certgate discover` lists the roots.");
-  });
-  return unique(chosen).filter((folder) => !excluded.some((left) => isInside(left, folder)));
-}
-function checkIsRoot(directory, path) {
-  const isFolder = (0, import_node_fs5.existsSync)(directory) && (0, import_node_fs5.statSync)(directory).isDirectory();
-  if (isFolder && (0, import_node_fs5.readdirSync)(directory).some(isConfigurationFile)) return;
-  throw badInput(
-    `${code(path)} ${isFolder ? "holds no Terraform files" : "is not a folder"}.`,
-    (0, import_node_fs5.existsSync)((0, import_node_path5.join)(directory, "terragrunt.hcl")) ? "With Terragrunt, give the output of `terragrunt show -json` as `plan-json`." : "Check out the repository first, and set `working-directory` to the root module. `certgate discover` lists them."
-  );
-}
-
-// src/commands/discover.ts
-async function discover(run2) {
-  const { settings } = run2;
-  const all = chooseDirectories(settings, true);
-  const changed = settings.options["changed-only"] ? await changedFiles(run2) : void 0;
-  const directories = changed ? touched(all, changed, settings) : all;
-  run2.notes.push(
-    `Found ${plural(all.length, "root")}${changed ? `, ${directories.length} of them touched by this change` : ""}.`
-  );
-  return run2.report([], { matrix: matrixOf(directories, settings) });
-}
-async function changedFiles(run2) {
-  const { pullRequest, baseSha, headSha } = run2.front.event;
-  if (!baseSha || !headSha || !run2.front.online) return void 0;
-  const files = await (await run2.github()).changedFiles({ pullRequest, baseSha, headSha });
-  return files?.includes(run2.settings.configPath) ? void 0 : files?.map((file) => (0, import_node_path6.resolve)(run2.settings.repository, file));
-}
-function touched(directories, files, settings) {
-  const everyRoot = findRoots(settings.repository);
-  return directories.filter((directory) => {
-    const folders = new Sources(directory).localFolders();
-    const named2 = rootsAt(directory, settings).flatMap(({ path, workspace = "default", varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file) => [(0, import_node_path6.resolve)(directory, file), (0, import_node_path6.resolve)(file)]),
-      (0, import_node_path6.resolve)(settings.repository, requestPath({ path, workspace }))
-    ]);
-    const owns = (folder, file) => isInside(folder, file) && !everyRoot.some((other) => other !== folder && isInside(folder, other) && isInside(other, file));
-    return files.some((file) => named2.includes(file) || folders.some((folder) => owns(folder, file)));
-  });
-}
-function matrixOf(directories, settings) {
-  const size = Math.ceil(directories.length / settings.options["max-jobs"]);
-  const shards = Array.from(
-    { length: size && Math.ceil(directories.length / size) },
-    (_, at) => directories.slice(at * size, (at + 1) * size)
-  );
-  return {
-    include: shards.map((shard) => {
-      const paths = shard.map((directory) => repositoryPath(process.cwd(), directory));
-      const tools = shard.flatMap((directory) => rootsAt(directory, settings).map(({ tool = "terraform" }) => tool));
-      return {
-        name: `${paths[0] ?? ""}${paths.length > 1 ? ` and ${paths.length - 1} more` : ""}`,
-        id: digest(paths),
-        "working-directory": paths.join("\n"),
-        tools: unique(tools).sort().join(" ")
-      };
-    })
-  };
-}
-
-// src/commands/plan.ts
-var import_node_path8 = require("node:path");
-
-// src/plan/json.ts
-var SHOW = "Give the whole output of `terraform show -json PLANFILE`.";
-var [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [34, 92, 91, 93, 123, 125];
-function parseJson2(text3) {
-  const outline = outlineOf(text3);
-  try {
-    return JSON.parse(text3);
-  } catch {
-    throw explain(text3.trim(), outline);
-  }
-}
-function outlineOf(text3) {
-  let depth = 0;
-  let documents = 0;
-  for (let at = 0; at < text3.length; at++) {
-    const code2 = text3.charCodeAt(at);
-    if (code2 === QUOTE) {
-      at = closingQuote(text3, at);
-    } else if (code2 === OPEN_LIST || code2 === OPEN_OBJECT) {
-      if (++depth <= LIMITS.nesting) continue;
-      if (!/^\s*[{[]/.test(text3)) break;
-      throw badInput(`The JSON is nested more than ${LIMITS.nesting} levels deep, which is certgate's limit.`, SHOW);
-    } else if ((code2 === CLOSE_LIST || code2 === CLOSE_OBJECT) && --depth === 0) {
-      documents++;
-    }
-  }
-  return { documents, open: depth > 0 };
-}
-function closingQuote(text3, opening) {
-  for (let at = text3.indexOf('"', opening + 1); at > 0; at = text3.indexOf('"', at + 1)) {
-    let escapes = 0;
-    while (text3.charCodeAt(at - 1 - escapes) === BACKSLASH) escapes++;
-    if (escapes % 2 === 0) return at;
-  }
-  return text3.length;
-}
-function explain(text3, { documents, open }) {
-  if (text3 === "") return badInput("The JSON is empty.", `${SHOW} Check that the command that wrote it succeeded.`);
-  if (text3.startsWith("PK")) return badInput("This is a binary plan file, not JSON.", SHOW);
-  if (/^(?:\[command\]|::(?:debug|set-output)\b)/m.test(text3)) {
-    return badInput(
-      "The JSON is mixed with output of the setup-terraform or setup-opentofu wrapper.",
-      "Set `terraform_wrapper: false` (or `tofu_wrapper: false`) in the setup step."
-    );
-  }
-  if (/^\{\s*"@level"/.test(text3)) return badInput("This is the log of `plan -json`, not a plan.", SHOW);
-  if (!text3.startsWith("{")) return badInput('This is not JSON: it does not start with "{".', SHOW);
-  if (documents > 1) {
-    return badInput(
-      `The file holds ${documents} JSON documents, as \`terragrunt run --all\` writes.`,
-      "Write one file for each root, and run certgate on each."
-    );
-  }
-  return badInput(open ? "The JSON is cut short." : "The JSON is malformed.", SHOW);
-}
-
-// src/plan/schema.ts
-var values = nullish(custom(isRecord));
-var strings = nullish(
-  custom((list) => Array.isArray(list) && list.every((one) => typeof one === "string"))
-);
-var text2 = nullish(string());
-var mode = picklist(["managed", "data", "ephemeral"]);
-var shownResource = object({
-  address: string(),
-  mode,
-  type: string(),
-  index: optional(unknown()),
-  provider_name: text2,
-  deposed_key: text2,
-  tainted: nullish(boolean()),
-  values,
-  sensitive_values: optional(unknown()),
-  depends_on: strings
-});
-var shownModule = object({
-  address: text2,
-  resources: nullish(array(unknown())),
-  child_modules: nullish(array(unknown()))
-});
-var resourceChange = object({
-  address: string(),
-  previous_address: text2,
-  mode,
-  type: string(),
-  provider_name: text2,
-  deposed: text2,
-  action_reason: text2,
-  change: object({
-    actions: pipe(array(string()), nonEmpty()),
-    before: values,
-    after: values,
-    after_unknown: optional(unknown()),
-    after_sensitive: optional(unknown()),
-    replace_paths: nullish(array(array(unknown()))),
-    importing: optional(unknown())
-  })
-});
-var check2 = object({
-  address: object({ kind: string(), to_display: string() }),
-  status: string(),
-  instances: nullish(
-    array(
-      object({
-        address: object({ to_display: string() }),
-        status: string(),
-        problems: nullish(array(object({ message: string() })))
-      })
-    )
-  )
-});
-var stateValues = nullish(object({ root_module: optional(unknown()) }));
-var shownDocument = object({
-  format_version: string(),
-  values: stateValues,
-  planned_values: values,
-  prior_state: nullish(object({ values: stateValues })),
-  resource_changes: nullish(array(unknown())),
-  resource_drift: nullish(array(unknown())),
-  deferred_changes: nullish(array(unknown())),
-  output_changes: nullish(record(string(), object({ actions: array(string()) }))),
-  relevant_attributes: nullish(
-    array(object({ resource: string(), attribute: nullish(array(unknown())) }))
-  ),
-  configuration: values,
-  variables: values,
-  checks: nullish(array(check2)),
-  errored: nullish(boolean()),
-  complete: nullish(boolean())
-});
-var rawState = object({
-  version: literal(4),
-  resources: array(
-    object({
-      module: text2,
-      mode,
-      type: string(),
-      name: string(),
-      provider: string(),
-      instances: array(
-        object({
-          index_key: optional(unknown()),
-          status: text2,
-          deposed: text2,
-          attributes: values,
-          dependencies: strings
-        })
-      )
-    })
-  )
-});
-function checked(schema, input, within2 = "") {
-  const result = safeParse(schema, input, { abortEarly: true });
-  if (result.success) return result.output;
-  const place = [within2, getDotPath(result.issues[0])].filter(Boolean).join(".") || "the top level";
-  throw badInput(
-    `This is not a plan or state that certgate understands: ${place} is missing or of the wrong kind.`,
-    "Give the unedited output of `terraform show -json`."
-  );
-}
-
-// src/plan/parse.ts
-var ACTIONS = {
-  "no-op": "no-op",
-  read: "read",
-  create: "create",
-  update: "update",
-  delete: "delete",
-  forget: "forget",
-  "delete,create": "delete-create",
-  "create,delete": "create-delete",
-  "create,forget": "create-forget",
-  "forget,create": "create-forget"
-};
-function parsePlan(text3) {
-  const json = parseJson2(text3);
-  if (isRecord(json) && "encrypted_data" in json) {
-    throw badInput("This state or plan is encrypted.", "Give the output of `tofu show -json`.");
-  }
-  if (isRecord(json) && !("format_version" in json) && "version" in json) return fromRawState(json);
-  const document2 = checked(shownDocument, json);
-  if (!/^[01]\./.test(document2.format_version)) {
-    throw badInput("This JSON has a format_version that certgate does not know.", "Upgrade certgate.");
-  }
-  if (document2.planned_values || document2.resource_changes || document2.errored) return fromPlan(document2);
-  const stateKeys = ["format_version", "terraform_version", "values", "checks"];
-  if (Object.keys(json).some((key) => !stateKeys.includes(key))) {
-    throw badInput(
-      "This JSON is neither a whole plan nor a state.",
-      "Give the unedited output of `terraform show -json`."
-    );
-  }
-  const resources = /* @__PURE__ */ new Map();
-  if (document2.values) readModule(document2.values.root_module, resources);
-  return { ...stateOf(resources), checks: readChecks(document2) };
-}
-function stateOf(byId) {
-  return {
-    kind: "state",
-    errored: false,
-    partial: false,
-    resources: [...byId.values()],
-    byId,
-    configuration: void 0,
-    variables: void 0,
-    checks: [],
-    changedOutputs: [],
-    relevant: []
-  };
-}
-function fromPlan(document2) {
-  const resources = /* @__PURE__ */ new Map();
-  if (document2.prior_state?.values) readModule(document2.prior_state.values.root_module, resources);
-  for (const entry2 of document2.resource_changes ?? []) readChange(entry2, resources);
-  for (const entry2 of document2.resource_drift ?? []) readDrift(entry2, resources);
-  const plan2 = stateOf(resources);
-  const managed2 = plan2.resources.filter((resource) => resource.mode === "managed");
-  const errored = document2.errored ?? false;
-  const refreshOnly = !managed2.some(({ change }) => change) && (managed2.length > 0 || declaresAnInstance(document2));
-  const skipped = !refreshOnly && managed2.some(({ before, change }) => before && !change);
-  return {
-    ...plan2,
-    kind: refreshOnly ? "refresh" : "plan",
-    errored,
-    partial: !errored && (document2.complete === false || skipped || Boolean(document2.deferred_changes?.length)),
-    configuration: document2.configuration,
-    variables: document2.variables,
-    checks: readChecks(document2),
-    changedOutputs: Object.entries(document2.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op").map(([name]) => name),
-    relevant: (document2.relevant_attributes ?? []).map(({ resource, attribute }) => ({
-      address: resource,
-      attribute: typeof attribute?.[0] === "string" ? attribute[0] : ""
-    }))
-  };
-}
-function declaresAnInstance({ configuration }) {
-  return valuesAt(configuration, "root_module.resources").some(
-    (block) => isRecord(block) && block.mode === "managed" && !block.count_expression && !block.for_each_expression
-  );
-}
-function entryFor(resources, { address, mode: mode2, type, provider_name }, deposed) {
-  const id = deposed ? `${address} (deposed ${deposed})` : address;
-  let resource = resources.get(id);
-  if (!resource) {
-    resource = {
-      id,
-      address,
-      block: blockOf(address),
-      mode: mode2 === "managed" ? "managed" : "data",
-      type,
-      provider: provider_name ?? "",
-      deposed: deposed ?? void 0,
-      tainted: false,
-      before: void 0,
-      recorded: void 0,
-      sensitive: [],
-      change: void 0,
-      dependsOn: []
-    };
-    resources.set(id, resource);
-  }
-  return resource;
-}
-function readModule(input, resources) {
-  const module2 = checked(shownModule, input, "root_module");
-  for (const entry2 of module2.resources ?? []) {
-    const shown = checked(shownResource, entry2, "resources");
-    if (module2.address && !shown.address.startsWith("module.")) shown.address = `${module2.address}.${shown.address}`;
-    if (shown.index != null && !shown.address.endsWith("]")) shown.address += `[${JSON.stringify(shown.index)}]`;
-    const resource = entryFor(resources, shown, shown.deposed_key);
-    resource.before = shown.values ?? {};
-    resource.tainted = shown.tainted ?? false;
-    resource.dependsOn = shown.depends_on ?? [];
-    resource.sensitive.push(shown.sensitive_values);
-  }
-  for (const child of module2.child_modules ?? []) readModule(child, resources);
-}
-function readChange(input, resources) {
-  const entry2 = checked(resourceChange, input, "resource_changes");
-  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = entry2.change;
-  const resource = entryFor(resources, entry2, entry2.deposed);
-  resource.before = before ?? resource.before;
-  resource.tainted ||= entry2.action_reason === "replace_because_tainted";
-  resource.sensitive.push(after_sensitive);
-  resource.change = {
-    action: Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()] || "unknown",
-    after: after ?? void 0,
-    unknown: after_unknown,
-    forcedBy: (replace_paths ?? []).map((path) => path.filter((step) => typeof step === "string").join(".")),
-    reason: entry2.action_reason ?? void 0,
-    movedFrom: entry2.previous_address ?? void 0,
-    importing: importing != null
-  };
-}
-function readDrift(input, resources) {
-  const entry2 = checked(resourceChange, input, "resource_drift");
-  entryFor(resources, entry2, entry2.deposed).recorded = entry2.change.before ?? void 0;
-}
-function readChecks(document2) {
-  return (document2.checks ?? []).flatMap(({ address, status, instances }) => {
-    const kind = address.kind === "resource" || address.kind === "check" ? address.kind : "other";
-    return (instances?.length ? instances : [{ address, status, problems: [] }]).map((instance) => ({
-      kind,
-      address: instance.address.to_display,
-      status: instance.status === "pass" || instance.status === "unknown" ? instance.status : "fail",
-      messages: (instance.problems ?? []).map(({ message }) => message)
-    }));
-  });
-}
-function fromRawState(json) {
-  const resources = /* @__PURE__ */ new Map();
-  for (const { module: module2, mode: mode2, type, name, provider, instances } of checked(rawState, json).resources) {
-    const block = [module2, mode2 === "data" && "data", type, name].filter(Boolean).join(".");
-    const provider_name = /"([^"]+)"/.exec(provider)?.[1];
-    for (const { index_key, status, deposed, attributes, dependencies } of instances) {
-      const address = index_key == null ? block : `${block}[${JSON.stringify(index_key)}]`;
-      const resource = entryFor(resources, { address, mode: mode2, type, provider_name }, deposed);
-      resource.before = attributes ?? {};
-      resource.tainted = status === "tainted";
-      resource.dependsOn = dependencies ?? [];
-    }
-  }
-  return stateOf(resources);
-}
-
-// src/rollout/membership.ts
-var TELLING_LENGTH = 12;
-var PEM = /-----BEGIN [^]*?-----END [A-Z\d ]+-----/g;
-function membersOfIssuance(issuers, planned, baseline, dependencies) {
-  const below = dependencies.below(blocksOf(issuers));
-  const addresses = new Set(issuers.map(({ resource }) => resource.address));
-  const members = realChanges(planned).filter((resource) => {
-    if (addresses.has(resource.address)) return true;
-    if (!below.has(resource.block) || resource.deposed) return false;
-    const holder = planned.byAddress.get(resource.address);
-    const consumes = holder !== void 0 && getsNewCertificate(holder) && upstream(holder).some(({ resource: source }) => addresses.has(source.address));
-    if (actionOf(resource) === "create") return consumes && isLostBinding(holder);
-    if (actionOf(resource) === "delete") return baseline.hasOwnChange(resource) === false;
-    const own = baseline.hasOwnChange(resource);
-    if (own === void 0) return consumes || awaitsSomething(resource, planned);
-    return !own || consumes || !baseline.plansAlike(resource);
-  });
-  const mixed = members.filter(
-    (resource) => !resource.deposed && actionOf(resource) !== "create" && !resource.tainted && (baseline.hasOwnChange(resource) ?? hasKnownChange(resource, planned))
-  );
-  return { members, mixed };
-}
-function isLostBinding(holder) {
-  const sources = holder.sources.map(({ source }) => source);
-  return sources.some(
-    (source) => !exists(source) || source.resource.tainted || source.sources.some(({ stale }) => stale) || source.consumers.some(({ stale }) => stale) || !source.consumers.some(({ consumer }) => exists(consumer))
-  );
-}
-function awaitsSomething(resource, planned) {
-  if (resource.change?.reason === "replace_by_triggers") return true;
-  return realDifferences(resource, planned).some(
-    ({ path, unknown: unknown2 }) => unknown2 && planned.configuration.isSet(resource.block, attributeOf(path))
-  );
-}
-function membersOfDeployment(seeds, planned, dependencies) {
-  const seedBlocks = blocksOf(seeds);
-  const addresses = new Set(seeds.map(({ resource }) => resource.address));
-  const values2 = seeds.flatMap(({ resource }) => allTexts(resource.before)).map((text3) => text3.trim()).filter((text3) => text3.length >= TELLING_LENGTH);
-  const below = dependencies.below(seedBlocks);
-  const candidates2 = realChanges(planned).filter(
-    (resource) => addresses.has(resource.address) || below.has(resource.block)
-  );
-  const isTheirs = (resource, difference) => {
-    const { path, before, after } = difference;
-    const holder = planned.byAddress.get(resource.address);
-    if (typeof after === "string" && values2.some((value2) => after.includes(value2) && !String(before).includes(value2)))
-      return true;
-    if (holder?.sources.some(({ stale }) => stale) && differencesAt(resource, [...certificatePaths(holder.spec), ...holder.spec.key ?? []]).some(
-      (one) => one.path === path
-    ))
-      return true;
-    const { targets } = planned.configuration.references(resource.block, [attributeOf(path)]);
-    const computed = targets.some(
-      ({ block, attribute }) => seedBlocks.includes(block) && !planned.configuration.isSet(block, attribute)
-    );
-    return computed && !(typeof after === "string" && values2.some((value2) => after.includes(value2) && value2.length > 30));
-  };
-  const members = new Set(
-    candidates2.filter((resource) => {
-      const holder = planned.byAddress.get(resource.address);
-      if (resource.deposed || resource.tainted) return addresses.has(resource.address) || holder !== void 0;
-      if (holder && isIssuing(holder)) return false;
-      if (actionOf(resource) === "create") return holder !== void 0 && isLostBinding(holder);
-      return realDifferences(resource, planned).some(
-        (difference) => !difference.unknown && isTheirs(resource, difference)
-      );
-    })
-  );
-  const following = dependencies.below([...members].map(({ block }) => block));
-  for (const resource of candidates2) {
-    const holder = planned.byAddress.get(resource.address);
-    if (following.has(resource.block) && actionOf(resource) !== "create" && !(holder && isIssuing(holder)) && awaitsSomething(resource, planned))
-      members.add(resource);
-  }
-  const mixed = [...members].filter((resource) => {
-    if (resource.deposed || resource.tainted || actionOf(resource) === "create") return false;
-    return knownChanges(resource, planned).some(
-      (difference) => !isTheirs(resource, difference) || changesAroundPem(difference, values2)
-    );
-  });
-  return { members: [...members], mixed };
-}
-function changesAroundPem({ before, after }, values2) {
-  if (typeof before !== "string" || typeof after !== "string" || !before.includes("-----BEGIN ") || !after.includes("-----BEGIN "))
-    return false;
-  const [was = "", will = ""] = [before, after].map((text3) => text3.replace(PEM, "").replace(/\s/g, ""));
-  return was !== will && !values2.some((value2) => will.includes(value2) && !was.includes(value2));
-}
-
-// src/rollout/choice.ts
-function choose(assessor, full, requested) {
-  const patterns = assessor.settings.options.certificates;
-  const watched = full.holders.filter(
-    ({ resource }) => !isIgnored(resource.address, assessor.policy) && !["delete", "forget"].includes(resource.deposed ? "" : actionOf(resource))
-  );
-  const issuers = watched.filter(({ spec, resource }) => spec.role === "issuer" && !resource.deposed);
-  const named2 = patterns.flatMap((pattern) => namedBy(pattern, full));
-  const wanted = patterns.length > 0 ? unique(named2) : issuers.filter((holder) => isRenewable(holder) && (isDue(holder) || needsRepair(holder)));
-  const unfinished = watched.filter(
-    (holder) => isUnfinished(holder) && (patterns.length === 0 || named2.some((one) => one.resource.address === holder.resource.address))
-  );
-  const fresh = (holder) => unfinished.includes(holder) && patterns.length === 0 && !needsRepair(holder) && holder.consumers.some(({ stale }) => stale);
-  const approved = (holder) => !requested || isApproved(holder, requested, assessor);
-  const toIssue = wanted.filter((holder) => !fresh(holder) && approved(holder));
-  const reissued = addressesOf(toIssue);
-  return {
-    toIssue,
-    toDeploy: unfinished.filter(
-      ({ resource }) => !reissued.includes(resource.address) && !wanted.some((one) => one.resource.address === resource.address && needsRepair(one))
-    ),
-    unapproved: wanted.filter((holder) => !fresh(holder) && !approved(holder)),
-    beyondReach: originals(full).filter(
-      (holder) => watched.includes(holder) && isDue(holder) && !isRenewable(holder) && holder.sources.length === 0
-    )
-  };
-}
-function namedBy(pattern, { holders }) {
-  const issuers = holders.filter(({ spec, resource }) => spec.role === "issuer" && !resource.deposed);
-  const found = issuers.filter(({ resource }) => matchesAddress(pattern, resource.address));
-  if (found.length === 0) {
-    throw badInput(
-      `${code(pattern)} names no certificate that this root issues.`,
-      `Give one address a line. This root has: ${codeList(addressesOf(issuers), 20) || "none"}.`
-    );
-  }
-  const stuck = found.find((holder) => !isIssuing(holder) && !holder.spec.renewal?.replaceable);
-  if (!stuck) return found;
-  throw badInput(
-    `${code(stuck.resource.address)} cannot be renewed early: replacing it is not safe.`,
-    stuck.spec.renewal?.windowSetting ? `Raise \`${stuck.spec.renewal.windowSetting}\` until it is due, and run \`renew\`.` : "Issue its successor as a second resource."
-  );
-}
-function needsRepair(holder) {
-  if (holder.resource.tainted) return true;
-  const outlived = downstream(holder).some(
-    (consumer) => exists(consumer) && !consumer.sources.some(({ holds, source }) => holds && !source.resource.deposed && source.spec.role === "issuer")
-  );
-  return !exists(holder) && isIssuing(holder) && (outlived || holder.resource.recorded !== void 0 || holder.hasDeposed);
-}
-function isUnfinished(holder) {
-  const { resource, spec, consumers } = holder;
-  if (resource.deposed) return true;
-  if (resource.tainted) return spec.role !== "issuer";
-  if (!exists(holder)) return false;
-  return consumers.some(
-    ({ stale, consumer }) => stale ? isChanging(consumer.resource) && getsNewCertificate(consumer) : !exists(consumer) && isLostBinding(consumer)
-  );
-}
-function isApproved(holder, requested, assessor) {
-  const copies = exists(holder) ? [holder] : downstream(holder);
-  return copies.some(
-    ({ certificate: certificate3, standing }) => isRequested(requested, {
-      address: assessor.clean(holder.resource.address),
-      fingerprint: certificate3?.fingerprint ?? null,
-      notAfter: standing.notAfter === void 0 ? null : timestamp(standing.notAfter)
-    })
-  );
-}
-
-// src/rules/doubt.ts
-function isInDoubt(inventory) {
-  return inventory.holders.some((holder) => mayBeHeld(holder, inventory) || hasLostItsIssuer(holder, inventory)) || mayHaveLostABinding(inventory);
-}
-function mayBeHeld({ resource, spec, stored }, { configuration }) {
-  return Object.entries(spec.renewal?.hold?.(stored).attributes ?? {}).some(
-    ([name, value2]) => (resource.before?.[name] ?? null) === value2 && configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === void 0
-  );
-}
-function hasLostItsIssuer({ resource, spec, sources, now }, { configuration }) {
-  if (spec.role === "issuer" || sources.some(({ holds }) => holds) || now.leaves.length === 0) return false;
-  return configuration.references(resource.block, certificatePaths(spec)).targets.some(
-    ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
-      (one) => one.spec.role === "issuer" && carriesCertificate(one.spec, attribute)
-    )
-  );
-}
-function mayHaveLostABinding({ configuration, byBlock }) {
-  return [...configuration.blocks.values()].some(({ address, type, mode: mode2, repeated }) => {
-    const paths = repeated && mode2 === "managed" ? listingsOf(type).flatMap(({ spec }) => certificatePaths(spec)) : [];
-    if (paths.length === 0) return false;
-    return configuration.references(address, paths).targets.some(
-      ({ block, attribute }) => byBlock.get(block)?.some(
-        ({ spec, consumers }) => spec.role !== "binding" && carriesCertificate(spec, attribute) && consumers.length === 0
-      ) ?? false
-    );
-  });
-}
-
-// src/rollout/preview.ts
-function previewOptions({ settings, policy }, inventory) {
-  const issuers = inventory.holders.filter(
-    ({ spec, resource }) => spec.renewal && resource.before && !resource.deposed && !isIgnored(resource.address, policy)
-  );
-  const rehearsed = settings.rehearse ? issuers.filter((holder) => !isDue(holder) && !holder.certificate?.isCa) : [];
-  const idle = issuers.filter((holder) => isDue(holder) && !renewsByApply(holder) && !mayBeHeld(holder, inventory));
-  return {
-    replaces: addressesOf([...idle, ...rehearsed].filter(({ spec }) => spec.renewal?.replaceable)),
-    overrides: rehearsed.flatMap(
-      ({ spec, stored, resource }) => spec.renewal?.rehearsal ? { block: resource.block, attributes: spec.renewal.rehearsal(stored) } : []
-    )
-  };
-}
-function previewRenewal(assessor, planned, certificates) {
-  if (certificates.length === 0) return { findings: [] };
-  const blocks = certificates.map(({ resource }) => resource.block);
-  const affected = /* @__PURE__ */ new Set([...blocks, ...planned.dependencies.below(blocks)]);
-  const healthy = addressesOf(certificates.filter((holder) => !isDue(holder)));
-  const risks = assessor.judge(CHANGE_RULES, planned).filter(
-    ({ address, rule }) => affected.has(blockOf(address)) && !(rule === "needless-replacement" && healthy.includes(address))
-  );
-  const blocking = risks.filter(({ severity: severity2 }) => severity2 === "block");
-  const lasting = blocking.filter((finding2) => !isRemovedByIssuingFirst(finding2, planned));
-  return {
-    findings: risks.map((finding2) => ({
-      ...finding2,
-      severity: finding2.severity === "block" ? "warn" : finding2.severity,
-      ofRenewal: true
-    })),
-    preview: {
-      safe: lasting.length > 0 ? "no" : blocking.length > 0 ? "only-with-renew" : "yes",
-      renews: addressesOf(certificates.filter(isIssuing)),
-      rebinds: addressesOf(
-        certificates.flatMap(downstream).filter((holder) => exists(holder) && getsNewCertificate(holder))
-      )
-    }
-  };
-}
-
-// src/rollout/renewal-plan.ts
-function holdersAt(addresses, { byAddress, holders }) {
-  return addresses.flatMap(
-    (address) => byAddress.get(address) ?? holders.find(({ resource }) => resource.address === address) ?? []
-  );
-}
-async function planRenewal(session, full, { mode: mode2, addresses }) {
-  if (full.plan.errored && !full.plan.checks.some(({ status, kind }) => status === "fail" && kind === "resource"))
-    throw session.planFailure(full);
-  const dependencies = await session.dependencies(full);
-  const baseline = await Baseline.of(session, full, dependencies);
-  const chosen = holdersAt(addresses, full);
-  const others = renewalsIn(full).filter((holder) => mode2 === "deploy" || !chosen.includes(holder));
-  const held = others.filter((holder) => !baseline.objectionTo(holder));
-  const options = mode2 === "deploy" ? holding(held) : issuingOptions(session, full, chosen, held, mode2);
-  const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0;
-  const planned = isPlain ? full : await session.plan("the renewal", options, full);
-  if (planned.plan.errored) throw session.planFailure(planned);
-  const certificates = holdersAt(addresses, planned);
-  const unheldBlocks = blocksOf(others.filter((holder) => !held.includes(holder)));
-  const unheld = /* @__PURE__ */ new Set([...unheldBlocks, ...dependencies.below(unheldBlocks)]);
-  const found = mode2 === "deploy" ? membersOfDeployment(certificates, planned, dependencies) : membersOfIssuance(certificates, planned, baseline, dependencies);
-  const members = found.members.filter((resource) => !followsAnother(resource, planned, addresses, others));
-  const outsiders = realChanges(planned).filter(
-    (resource) => !members.includes(resource) && !followsAnother(resource, planned, addresses, held)
-  );
-  const above = dependencies.above([...members.map(({ block }) => block), ...movedBlocks(full)]);
-  const moved = new Set(full.plan.resources.filter(({ change }) => change?.movedFrom).map(({ id }) => id));
-  const pulledIn = outsiders.filter(({ block, id }) => above.has(block) || moved.has(id));
-  const named2 = session.assessor.settings.options.certificates;
-  const mixed = found.mixed.filter(
-    (one) => members.includes(one) && !(addresses.includes(one.address) && named2.some((pattern) => matchesAddress(pattern, one.address)))
-  );
-  const ties = [
-    ...mixed.map((resource) => tie(resource, addresses, "changes both with the renewal and for a reason of its own")),
-    ...pulledIn.map((resource) => tie(resource, addresses, whyPulledIn(resource, planned, moved)))
-  ];
-  const involved = new Set([...members, ...pulledIn].map(({ address }) => address));
-  const below = dependencies.below(blocksOf(certificates));
-  const risks = session.assessor.examine(CHANGE_RULES, planned).filter(
-    ({ rule, address }) => involved.has(address) || rule === "consumer-lags" && below.has(planned.plan.byId.get(address)?.block ?? "")
-  ).filter((finding2) => mode2 !== "staged" || !isRemovedByIssuingFirst(finding2, planned));
-  return {
-    mode: mode2,
-    full,
-    planned,
-    certificates,
-    members,
-    allowed: new Set([...members, ...pulledIn].map(({ id }) => id)),
-    pending: new Set(outsiders.filter((resource) => !pulledIn.includes(resource)).map(({ address }) => address)),
-    pendingOutputs: mode2 === "deploy" ? [] : baseline.changedOutputs ?? [],
-    held,
-    unheld,
-    options,
-    dependencies,
-    findings: session.assessor.weigh([...ties, ...risks])
-  };
-}
-function issuingOptions(session, full, chosen, held, mode2) {
-  const unforceable = session.reachOf(blocksOf(chosen.filter(({ spec }) => !spec.renewal?.replaceable)), full);
-  const holdable = held.filter((holder) => !unforceable.has(holder.resource.block) && holdOf(holder));
-  const reach = session.reachOf(blocksOf(holdable), full);
-  const forced = chosen.filter((holder) => {
-    const { spec, resource, stored } = holder;
-    return spec.renewal?.replaceable && (!isIssuing(holder) || reach.has(resource.block) || holdable.some((other) => holdOf(other)?.withoutRefresh) || spec.renewal.vanishesWhenDue?.(stored));
-  });
-  const withoutRefresh = chosen.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored));
-  return holding(holdable, {
-    replaces: addressesOf(forced),
-    withoutRefresh,
-    overrides: mode2 === "together" ? createFirst(chosen, full) : []
-  });
-}
-function followsAnother(resource, planned, ours, others) {
-  const holder = planned.byAddress.get(resource.address);
-  if (!holder || ours.includes(resource.address)) return false;
-  const issuing = [holder, ...upstream(holder)].filter(isIssuing).map((one) => one.resource.address);
-  const signedByOurs = holder.spec.role === "issuer" && planned.dependencies.above([resource.block]).has(planned.plan.byId.get(ours[0] ?? "")?.block ?? "");
-  return !signedByOurs && issuing.length > 0 && issuing.every((address) => addressesOf(others).includes(address));
-}
-function movedBlocks({ plan: plan2 }) {
-  return plan2.resources.filter(({ change }) => change?.movedFrom).map(({ block }) => block);
-}
-function whyPulledIn(resource, planned, moved) {
-  const holder = planned.byAddress.get(resource.address);
-  if (holder && isIssuing(holder)) return "would be issued along with it, and cannot be held";
-  return moved.has(resource.id) ? "has a pending `moved` block and a change, which every targeted apply takes along" : "has a pending change, and the renewal depends on it";
-}
-function tie({ address }, certificates, why) {
-  return findingOf("renewal-tied", {
-    about: address,
-    message: `${code(address)} ${why}, so ${codeList(certificates)} cannot be renewed by itself.`,
-    fix: "Run `apply` first, which ships that change with the renewal held. If they may go together, waive this finding."
-  });
-}
-function batchesOf(toIssue, toDeploy) {
-  const staged = (holder) => isIssuing(holder) ? canGoFirst(holder) : !revokesOnDestroy(holder);
-  const batches = [
-    { mode: "deploy", addresses: addressesOf(toDeploy) },
-    { mode: "staged", addresses: addressesOf(toIssue.filter(staged)) },
-    { mode: "together", addresses: addressesOf(toIssue.filter((holder) => !staged(holder))) }
-  ];
-  return batches.filter(({ addresses }) => addresses.length > 0);
-}
-
-// src/commands/base-policy.ts
-async function trustedConfig(run2) {
-  const { baseSha } = run2.front.event;
-  const { config, configPath } = run2.settings;
-  if (!baseSha) return config;
-  let trusted = {};
-  if (!run2.front.online) {
-    if (Object.keys(config).length > 0)
-      run2.notes.push("No waiver holds, as the base commit cannot be read without `--github`.");
-    return trusted;
-  }
-  await run2.optionally("No waiver holds, as the base commit could not be read.", async () => {
-    const text3 = configPath.startsWith("..") ? void 0 : await (await run2.github()).readFile(configPath, baseSha);
-    trusted = parseConfig(configPath, text3 ?? "");
-  });
-  return trusted;
-}
-function addedWaivers(proposed, trusted, path) {
-  const describe2 = (config) => {
-    const { waivers, ignore: ignore2, severities } = policyFor(config, path);
-    return [
-      ...waivers.map(({ rule, address, until, reason }) => ({
-        address,
-        what: `waives ${code(rule)} for ${code(address)} until ${until} (${code(reason)})`
-      })),
-      ...ignore2.map((address) => ({ address, what: `ignores ${code(address)}` })),
-      ...Object.entries(severities).filter(([, severity2]) => severity2 !== "block").map(([rule, severity2]) => ({ address: "", what: `sets ${code(rule)} to ${code(severity2)}` }))
-    ];
-  };
-  const known = new Set(describe2(trusted).map(({ what }) => what));
-  return describe2(proposed).filter(({ what }) => !known.has(what)).map(
-    ({ address, what }) => findingOf("waiver-added", {
-      about: address,
-      message: `This change ${what}. That holds only once it is merged.`,
-      fix: "Review it. To have it cover a change, merge it first in a pull request of its own."
-    })
-  );
-}
-
-// node_modules/markdown-table/index.js
-function defaultStringLength(value2) {
-  return value2.length;
-}
-function markdownTable(table2, options) {
-  const settings = options || {};
-  const align = (settings.align || []).concat();
-  const stringLength = settings.stringLength || defaultStringLength;
-  const alignments = [];
-  const cellMatrix = [];
-  const sizeMatrix = [];
-  const longestCellByColumn = [];
-  let mostCellsPerRow = 0;
-  let rowIndex = -1;
-  while (++rowIndex < table2.length) {
-    const row2 = [];
-    const sizes2 = [];
-    let columnIndex2 = -1;
-    if (table2[rowIndex].length > mostCellsPerRow) {
-      mostCellsPerRow = table2[rowIndex].length;
-    }
-    while (++columnIndex2 < table2[rowIndex].length) {
-      const cell = serialize(table2[rowIndex][columnIndex2]);
-      if (settings.alignDelimiters !== false) {
-        const size = stringLength(cell);
-        sizes2[columnIndex2] = size;
-        if (longestCellByColumn[columnIndex2] === void 0 || size > longestCellByColumn[columnIndex2]) {
-          longestCellByColumn[columnIndex2] = size;
-        }
-      }
-      row2.push(cell);
-    }
-    cellMatrix[rowIndex] = row2;
-    sizeMatrix[rowIndex] = sizes2;
-  }
-  let columnIndex = -1;
-  if (typeof align === "object" && "length" in align) {
-    while (++columnIndex < mostCellsPerRow) {
-      alignments[columnIndex] = toAlignment(align[columnIndex]);
-    }
-  } else {
-    const code2 = toAlignment(align);
-    while (++columnIndex < mostCellsPerRow) {
-      alignments[columnIndex] = code2;
-    }
-  }
-  columnIndex = -1;
-  const row = [];
-  const sizes = [];
-  while (++columnIndex < mostCellsPerRow) {
-    const code2 = alignments[columnIndex];
-    let before = "";
-    let after = "";
-    if (code2 === 99) {
-      before = ":";
-      after = ":";
-    } else if (code2 === 108) {
-      before = ":";
-    } else if (code2 === 114) {
-      after = ":";
-    }
-    let size = settings.alignDelimiters === false ? 1 : Math.max(
-      1,
-      longestCellByColumn[columnIndex] - before.length - after.length
-    );
-    const cell = before + "-".repeat(size) + after;
-    if (settings.alignDelimiters !== false) {
-      size = before.length + size + after.length;
-      if (size > longestCellByColumn[columnIndex]) {
-        longestCellByColumn[columnIndex] = size;
-      }
-      sizes[columnIndex] = size;
-    }
-    row[columnIndex] = cell;
-  }
-  cellMatrix.splice(1, 0, row);
-  sizeMatrix.splice(1, 0, sizes);
-  rowIndex = -1;
-  const lines2 = [];
-  while (++rowIndex < cellMatrix.length) {
-    const row2 = cellMatrix[rowIndex];
-    const sizes2 = sizeMatrix[rowIndex];
-    const cellsInRow = settings.fillRows === false ? Math.max(1, cellMatrix[rowIndex === 1 ? 0 : rowIndex].length) : mostCellsPerRow;
-    columnIndex = -1;
-    const line = [];
-    while (++columnIndex < cellsInRow) {
-      const cell = row2[columnIndex] || "";
-      let before = "";
-      let after = "";
-      if (settings.alignDelimiters !== false) {
-        const size = longestCellByColumn[columnIndex] - (sizes2[columnIndex] || 0);
-        const code2 = alignments[columnIndex];
-        if (code2 === 114) {
-          before = " ".repeat(size);
-        } else if (code2 === 99) {
-          const half = size / 2;
-          if (size % 2) {
-            before = " ".repeat(half + 0.5);
-            after = " ".repeat(half - 0.5);
-          } else {
-            before = " ".repeat(half);
-            after = before;
-          }
-        } else {
-          after = " ".repeat(size);
-        }
-      }
-      if (settings.delimiterStart !== false && !columnIndex) {
-        line.push("|");
-      }
-      if (settings.padding !== false && // Don’t add the opening space if we’re not aligning and the cell is
-      // empty: there will be a closing space.
-      !(settings.alignDelimiters === false && cell === "") && (settings.delimiterStart !== false || columnIndex)) {
-        line.push(" ");
-      }
-      if (settings.alignDelimiters !== false) {
-        line.push(before);
-      }
-      line.push(cell);
-      if (settings.alignDelimiters !== false) {
-        line.push(after);
-      }
-      if (settings.padding !== false) {
-        line.push(" ");
-      }
-      if (settings.delimiterEnd !== false || columnIndex !== cellsInRow - 1) {
-        line.push("|");
-      }
-    }
-    lines2.push(
-      settings.delimiterEnd === false ? line.join("").replace(/ +$/, "") : line.join("")
-    );
-  }
-  return lines2.join("\n");
-}
-function serialize(value2) {
-  return value2 === null || value2 === void 0 ? "" : String(value2);
-}
-function toAlignment(value2) {
-  const code2 = typeof value2 === "string" ? value2.codePointAt(0) : 0;
-  return code2 === 67 || code2 === 99 ? 99 : code2 === 76 || code2 === 108 ? 108 : code2 === 82 || code2 === 114 ? 114 : 0;
-}
-
-// src/report/markdown.ts
-var CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g;
-var JOINER = "\u2060";
-function prose(message) {
-  const line = oneLine(message);
-  let rendered = "";
-  let at = 0;
-  for (const span of line.matchAll(CODE_SPAN)) {
-    rendered += escaped(line.slice(at, span.index)) + span[0];
-    at = span.index + span[0].length;
-  }
-  return rendered + escaped(line.slice(at));
-}
-function escaped(text3) {
-  return text3.replace(/[\\`*_[\]<>&~|$!]|^[#+=-]/g, "\\$&").replace(/[@#](?=\w)|:(?=[\w/])|\bwww(?=\.)|\bGH(?=-\d)/gi, `$&${JOINER}`);
-}
-function hclBlock(hcl) {
-  return `\`\`\`hcl
-${hcl.replaceAll("```", "'''")}
-\`\`\``;
-}
-function table(rows) {
-  const cell = (text3) => text3.replace(/\\(?=\|)/g, `\\${JOINER}`).replaceAll("|", "\\|");
-  return markdownTable(
-    rows.map((row) => row.map(cell)),
-    { alignDelimiters: false }
-  );
-}
-function fitted(sections, bytes, rest) {
-  const kept = [];
-  let used = 300;
-  for (const section of sections.filter(Boolean)) {
-    used += Buffer.byteLength(section) + 2;
-    if (used > bytes) break;
-    kept.push(section);
-  }
-  const dropped = sections.filter(Boolean).length - kept.length;
-  if (dropped > 0) kept.push(`_${plural(dropped, "more section")} did not fit. ${rest}_`);
-  return kept.join("\n\n");
-}
-
-// src/report/sections.ts
-var ICONS = { block: "\u{1F6D1}", warn: "\u26A0\uFE0F", notice: "\u2139\uFE0F" };
-var ROWS_A_TABLE = 100;
-function remaining({ notAfter }, now) {
-  return notAfter ? timeLeft(Date.parse(notAfter), now) : "end unknown";
-}
-function statusOf({ status, critical }) {
-  return critical && status === "due" ? "critical" : status;
-}
-function counts(findings) {
-  const count = (severity2) => findings.filter((finding2) => finding2.severity === severity2).length;
-  const parts = [
-    [count("block"), "blocking finding"],
-    [count("warn"), "warning"],
-    [count("notice"), "notice"]
-  ];
-  return parts.flatMap(([number2, noun]) => number2 > 0 ? plural(number2, noun) : []).join(", ") || "no findings";
-}
-function waiverNote({ waiver: waiver2 }) {
-  return waiver2 && `${waiver2.ended ? "Its waiver ended on" : "Waived until"} ${waiver2.until}: ${code(waiver2.reason)}`;
-}
-function findingSection(finding2, root3) {
-  const { rule, severity: severity2, address, message, fix, hcl, chain = [], order = [], ofRenewal } = finding2;
-  const subject = [address && code(address), root3 && `in ${code(rootName(root3))}`].filter(Boolean).join(" ");
-  return [
-    `#### ${ICONS[severity2]} ${rule}${subject ? `: ${subject}` : ""}`,
-    `${ofRenewal ? "**At renewal:** " : ""}${prose(message)}`,
-    chain.length > 1 && `**Chain:** ${chain.map(code).join(" \u2192 ")}`,
-    order.length > 0 && `**A plain apply would:**
-${order.map((step, at) => `${at + 1}. ${prose(step)}`).join("\n")}`,
-    `**Fix:** ${prose(fix)}`,
-    hcl && hclBlock(hcl),
-    prose(waiverNote(finding2) ?? "")
-  ].filter(Boolean).join("\n\n");
-}
-function findingSections(roots) {
-  const all = roots.flatMap((root3) => root3.findings.map((finding2) => ({ root: root3, finding: finding2 })));
-  return worstFirst(all, ({ finding: finding2 }) => finding2).map(
-    ({ root: root3, finding: finding2 }) => findingSection(finding2, roots.length > 1 ? root3 : void 0)
-  );
-}
-function failureSection({ message, remedy }, where = []) {
-  return `> \u274C ${where.length > 0 ? `${codeList(where, 50)}: ` : ""}${prose(message)}
->
-> ${prose(remedy)}`;
-}
-function inventorySections(roots, now) {
-  const several = roots.length > 1;
-  const rows = roots.flatMap((root3) => root3.certificates.map((certificate3) => ({ root: root3, certificate: certificate3 }))).sort((a, b) => (a.certificate.notAfter ?? "z").localeCompare(b.certificate.notAfter ?? "z")).map(({ root: root3, certificate: certificate3 }) => [
-    codeList(certificate3.names, 2),
-    statusOf(certificate3),
-    certificate3.notAfter ? `${certificate3.notAfter.slice(0, 10)} (${remaining(certificate3, now)})` : "",
-    ...several ? [code(rootName(root3))] : [],
-    code(certificate3.address),
-    codeList(certificate3.servedBy, 2)
-  ]);
-  const head = ["Names", "Status", "Ends", ...several ? ["Root"] : [], "Address", "Served by"];
-  return Array.from(
-    { length: Math.ceil(rows.length / ROWS_A_TABLE) },
-    (_, at) => table([head, ...rows.slice(at * ROWS_A_TABLE, (at + 1) * ROWS_A_TABLE)])
-  );
-}
-function previewLines({ safe, renews, rebinds, reason }) {
-  const verdict = {
-    yes: "Renewing is safe.",
-    "only-with-renew": "Renewing is safe with certgate `renew`, which issues first. It is not safe with a plain apply.",
-    no: 'Renewing is not safe yet: mend the findings marked "At renewal" first.',
-    unknown: `Whether renewing is safe is not known: ${reason ?? "it could not be planned."}`
-  }[safe];
-  const effects = [
-    renews.length > 0 && `reissues ${codeList(renews, 10)}`,
-    rebinds.length > 0 && `rebinds ${codeList(rebinds, 10)}`
-  ];
-  return [verdict, ...effects.some(Boolean) ? [`It ${effects.filter(Boolean).join(", and ")}.`] : []];
-}
-function rolloutLines({ headline, applied, notApplied, breakGlass, retry: retry2 }) {
-  return [
-    ...headline,
-    (applied.length > 0 || retry2 !== void 0) && `Applied: ${codeList(applied, 30) || "nothing"}.`,
-    notApplied.length > 0 && `Not applied: ${codeList(notApplied, 30)}.`,
-    breakGlass !== void 0 && `Blocking findings were overridden by break-glass: ${code(breakGlass)}`,
-    retry2 !== void 0 && `To retry, run the job again, or: ${code(retry2)}`
-  ].filter((line) => line !== false);
-}
-function bullets(lines2) {
-  return lines2.map((line) => `- ${prose(line)}`).join("\n");
-}
-
-// src/report/summary.ts
-var BODY_BYTES = 55e3;
-var SEE_SUMMARY = "The whole report is in the job summary.";
-var HEADINGS = {
-  pass: "\u2705 certgate: no certificate is at risk",
-  warn: "\u26A0\uFE0F certgate: a certificate needs attention",
-  block: "\u{1F6D1} certgate: a certificate is at risk",
-  error: "\u274C certgate could not judge everything"
-};
-function failureSections({ failure: failure2, roots }) {
-  const causes = groupBy(
-    roots.filter((root3) => root3.failure),
-    (root3) => root3.failure?.message
-  );
-  const ofRoots = [...causes.values()].flatMap(
-    (failed) => failed[0]?.failure ? failureSection(failed[0].failure, failed.map(rootName)) : []
-  );
-  return [...failure2 ? [failureSection(failure2)] : [], ...ofRoots];
-}
-function rootSections(roots) {
-  return roots.flatMap((root3) => {
-    const lines2 = [
-      ...root3.rollout ? rolloutLines(root3.rollout) : [],
-      ...root3.preview ? previewLines(root3.preview) : []
-    ];
-    return lines2.length === 0 ? [] : [`${roots.length > 1 ? `${code(rootName(root3))}
-` : ""}${bullets(lines2)}`];
-  });
-}
-function tally({ roots }) {
-  const where = roots.length === 1 && roots[0] ? code(rootName(roots[0])) : plural(roots.length, "root");
-  const certificates = plural(roots.flatMap((root3) => root3.certificates).length, "certificate");
-  return `${where}: ${certificates}, ${counts(roots.flatMap((root3) => root3.findings))}.`;
-}
-function hasSomethingToSay({ verdict, roots }) {
-  return verdict !== "pass" || roots.some(({ findings }) => findings.some(({ rule }) => rule === "no-longer-watched"));
-}
-function renderComment(report4) {
-  const heading = hasSomethingToSay(report4) ? HEADINGS[report4.verdict] : "\u2705 certgate: resolved";
-  const sections = [
-    `### ${heading}`,
-    tally(report4),
-    ...failureSections(report4),
-    ...rootSections(report4.roots),
-    ...findingSections(report4.roots)
-  ];
-  return fitted(sections, BODY_BYTES, SEE_SUMMARY);
-}
-
-// src/github/client.ts
-var import_promises2 = require("node:timers/promises");
-
-// src/github/errors.ts
-function statusOf2(thrown) {
-  return isRecord(thrown) && typeof thrown.status === "number" ? thrown.status : void 0;
-}
-function forbidsPullRequests(thrown) {
-  return statusOf2(thrown) === 403 && thrown instanceof Error && /not permitted to create/i.test(thrown.message);
-}
-async function attempt(doing, permission, calls) {
-  try {
-    return await calls();
-  } catch (thrown) {
-    const status = statusOf2(thrown);
-    if (status === void 0 || !(thrown instanceof Error)) throw thrown;
-    const said = `GitHub answered ${status} when certgate tried to ${doing}: ${code(capped(thrown.message.replace(/ - https:.*/, ""), 200))}.`;
-    throw new CertgateError("github", said, remedyFor(status, thrown.message, permission));
-  }
-}
-function remedyFor(status, message, permission) {
-  if (status === 410) return "Issues are turned off in this repository. Turn them on, or set `notify` to `none`.";
-  if (status === 401) return "The `token` is wrong or has expired.";
-  if (status === 429 || /rate limit/i.test(message)) return "The rate limit is spent. Run it again later.";
-  if (status === 403 || status === 404)
-    return `Add \`${permission}\` to the \`permissions\` of the job. A fork's or Dependabot's token is read-only.`;
-  return status >= 500 ? "GitHub is failing or cannot be reached. Run it again later." : "Check the labels, assignees and reviewers in certgate.yml.";
-}
-async function unlessMissing(call) {
-  try {
-    return await call;
-  } catch (thrown) {
-    if (statusOf2(thrown) === 404) return void 0;
-    throw thrown;
-  }
-}
-
-// src/github/client.ts
-var WORKFLOW_LOGIN = "github-actions[bot]";
-var MOST_FILES = { pullRequest: 3e3, comparison: 300 };
-var NO_RETRY = { request: { retries: 0 } };
-var GitHub2 = class _GitHub {
-  constructor(octokit, repo) {
-    this.octokit = octokit;
-    this.repo = repo;
-  }
-  octokit;
-  repo;
-  static async connect(token) {
-    const [owner, repo] = process.env.GITHUB_REPOSITORY?.split("/") ?? [];
-    if (!token || !owner || !repo) {
-      throw badInput(
-        "Talking to GitHub needs a token and a repository.",
-        "Give `token` (or GITHUB_TOKEN), and set GITHUB_REPOSITORY to owner/name."
-      );
-    }
-    const { createOctokit: createOctokit2 } = await Promise.resolve().then(() => (init_octokit(), octokit_exports));
-    return new _GitHub(createOctokit2(token), { owner, repo });
-  }
-  /** Whom the token posts as. An App's or a workflow's token may not ask for `/user`. */
-  login = lazy2(
-    () => attempt("learn who it is", "contents: read", async () => {
-      const refused = (thrown) => {
-        if ((statusOf2(thrown) ?? 0) >= 500 || statusOf2(thrown) === 401) throw thrown;
-        return void 0;
-      };
-      const user = await this.octokit.rest.users.getAuthenticated().catch(refused);
-      if (user) return user.data.login;
-      const answer = await this.octokit.graphql("query { viewer { login } }").catch(refused);
-      return answer?.viewer ? answer.viewer.login.replace(/(?:\[bot\])?$/, "[bot]") : WORKFLOW_LOGIN;
-    })
-  );
-  defaultBranch = lazy2(
-    () => attempt(
-      "read the repository",
-      "contents: read",
-      async () => (await this.octokit.rest.repos.get(this.repo)).data.default_branch
-    )
-  );
-  /** Undefined if there is no such file at that commit or branch. */
-  readFile(path, ref) {
-    return attempt(`read ${path}`, "contents: read", async () => {
-      const data = (await unlessMissing(this.octokit.rest.repos.getContent({ ...this.repo, path, ref })))?.data;
-      if (!data || !("content" in data)) return void 0;
-      checkSize(path, data.size, LIMITS.configBytes);
-      return decode3(Buffer.from(data.content, "base64"));
-    });
-  }
-  /** Read by the branch's full name, so that a tag of the same name cannot stand in for it. */
-  async readFromDefaultBranch(path) {
-    return this.readFile(path, `refs/heads/${await this.defaultBranch()}`);
-  }
-  /** Undefined where GitHub cuts the list short. */
-  changedFiles(change) {
-    return attempt("list the changed files", "pull-requests: read", async () => {
-      const { rest } = this.octokit;
-      const files = change.pullRequest ? await this.octokit.paginate(rest.pulls.listFiles, {
-        ...this.repo,
-        pull_number: change.pullRequest,
-        per_page: 100
-      }) : (await rest.repos.compareCommitsWithBasehead({
-        ...this.repo,
-        basehead: `${change.baseSha}...${change.headSha}`
-      })).data.files ?? [];
-      if (files.length >= (change.pullRequest ? MOST_FILES.pullRequest : MOST_FILES.comparison)) return void 0;
-      return files.flatMap(
-        ({ filename, previous_filename }) => previous_filename ? [filename, previous_filename] : filename
-      );
-    });
-  }
-  async createOnce(create, find) {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await create();
-      } catch (thrown) {
-        if ((statusOf2(thrown) ?? 0) < 500) throw thrown;
-        await (0, import_promises2.setTimeout)(tries * SECOND);
-        const made = await find();
-        if (made !== void 0) return made;
-        if (tries === 3) throw thrown;
-      }
-    }
-  }
-};
-
-// src/github/comments.ts
-async function findComment(github, issue_number, key) {
-  const { octokit, repo } = github;
-  const login = await github.login();
-  const comments = await octokit.paginate(octokit.rest.issues.listComments, { ...repo, issue_number, per_page: 100 });
-  return comments.find(({ user, body }) => user?.login === login && readMarker(body)?.key === key);
-}
-async function addComment(github, issue_number, key, text3) {
-  const { octokit, repo } = github;
-  await github.createOnce(
-    async () => (await octokit.rest.issues.createComment({ ...repo, issue_number, body: marked(key, text3), ...NO_RETRY })).data,
-    () => findComment(github, issue_number, key)
-  );
-}
-function keepComment(github, pullRequest, key, report4, dryRun) {
-  return attempt("comment on the pull request", "pull-requests: write", async () => {
-    const existing = await findComment(github, pullRequest, key);
-    const text3 = renderComment(report4);
-    if (existing ? readMarker(existing.body)?.body === text3 : !hasSomethingToSay(report4)) return void 0;
-    if (dryRun) return `Dry run: would ${existing ? "update the" : "add a"} comment on pull request ${pullRequest}.`;
-    if (existing)
-      await github.octokit.rest.issues.updateComment({
-        ...github.repo,
-        comment_id: existing.id,
-        body: marked(key, text3)
-      });
-    else await addComment(github, pullRequest, key, text3);
-    return `${existing ? "Updated the comment" : "Commented"} on pull request ${pullRequest}.`;
-  });
-}
-
-// src/github/notify.ts
-var import_node_path7 = require("node:path");
-
-// src/base/backoff.ts
-var LONGEST_WAIT = 32 * HOUR;
-function nextAttempt(attempts, now) {
-  const past = attempts.filter((time2) => time2 <= now);
-  return past.length === 0 ? void 0 : Math.max(...past) + Math.min(HOUR * 2 ** (past.length - 1), LONGEST_WAIT);
-}
-
-// src/report/issue.ts
-var MOST_HEADLINES = 5;
-function atStake({ certificates, findings }) {
-  const mentioned = new Set(findings.filter(({ severity: severity2 }) => severity2 !== "notice").map(({ address }) => address));
-  return certificates.filter((one) => mentioned.has(one.address) && needsRenewal(one));
-}
-function title(text3) {
-  return capped(oneLine(text3).replaceAll("@", "@\u2060"), 240);
-}
-function hosts(certificates) {
-  const [first] = certificates;
-  return `${capped(first?.names[0] ?? first?.address ?? "", 100)}${certificates.length > 1 ? ` and ${certificates.length - 1} more` : ""}`;
-}
-function within(root3) {
-  return rootName(root3) === "." ? "" : ` in ${rootName(root3)}`;
-}
-function headlines(certificates, now) {
-  const lines2 = certificates.slice(0, MOST_HEADLINES).map((one) => {
-    const served = one.servedBy.length > 0 ? ` Served by ${codeList(one.servedBy, 3)}.` : ` Held in ${code(one.address)}.`;
-    return `**${codeList(one.names, 3) || code(one.address)} is ${statusOf(one)}: ${remaining(one, now)}.**${served}`;
-  });
-  return certificates.length > MOST_HEADLINES ? [...lines2, `And ${certificates.length - MOST_HEADLINES} more, below.`] : lines2;
-}
-function historySection({ attempts, nextAttempt: nextAttempt2, lines: lines2 }) {
-  const tried = attempts.length > 0 ? [`${plural(attempts.length, "failed attempt")} to issue: ${codeList(attempts.map(timestamp).reverse(), 8)}.`] : [];
-  const next = nextAttempt2 ? [
-    `Scheduled runs wait until ${code(timestamp(nextAttempt2))}, unless it turns critical. A manual run goes at once.`
-  ] : [];
-  const all = [...lines2, ...tried, ...next];
-  return all.length > 0 ? `**Renewal**
-${bullets(all)}` : "";
-}
-function details(root3, now) {
-  const inventory = inventorySections([root3], now);
-  return [
-    "### Findings",
-    ...findingSections([root3]),
-    ...inventory.length > 0 ? [`### Certificates in ${code(rootName(root3))}`, ...inventory] : []
-  ];
-}
-function renderIssue(root3, history, now) {
-  const certificates = atStake(root3);
-  const [soonest] = certificates;
-  const first = root3.findings.find(({ address }) => address === soonest?.address) ?? root3.findings[0];
-  const lead = soonest ? headlines(certificates, now) : [`**${codeList(first?.names ?? [], 3) || code(rootName(root3))} needs attention.** ${prose(first?.message ?? "")}`];
-  const sections = [
-    ...first ? [...lead, `**What to do:** ${prose(first.fix)}`] : [],
-    root3.preview ? prose(previewLines(root3.preview).join(" ")) : "",
-    historySection(history),
-    ...first ? details(root3, now) : [],
-    "_certgate keeps this issue up to date, and closes it once the new certificate is deployed._"
-  ];
-  const subject = soonest ? `Certificate ${statusOf(soonest)}: ${hosts(certificates)}` : first ? "Certificates need attention" : "Certificates could not be checked";
-  return { title: title(subject + within(root3)), body: fitted(sections, BODY_BYTES, SEE_SUMMARY) };
-}
-function renderSharedFailure(failure2, roots) {
-  const sections = [
-    `**certgate could not check the certificates of ${plural(roots.length, "root")}, all for one reason.**`,
-    failureSection(failure2),
-    ...roots.map((root3) => `- ${code(rootName(root3))}`)
-  ];
-  return {
-    title: title(`Certificates could not be checked in ${plural(roots.length, "root")}`),
-    body: fitted(sections, BODY_BYTES, SEE_SUMMARY)
-  };
-}
-function renderPullRequest(root3, due, now) {
-  const rebinds = root3.preview?.rebinds ?? due.flatMap(({ servedBy }) => servedBy);
-  const sections = [
-    ...headlines(due, now),
-    "**Merge this pull request to approve the renewal.** Close it to decline: an issue takes over if the certificate turns critical.",
-    bullets([
-      `Will be renewed: ${codeList(
-        due.map(({ address }) => address),
-        30
-      )}.`,
-      `Will be rebound: ${codeList(rebinds, 30) || "nothing in this root"}.`,
-      previewLines(
-        root3.preview ?? { safe: "unknown", renews: [], rebinds: [], reason: "no normal plan was made." }
-      )[0] ?? ""
-    ]),
-    ...details(root3, now)
-  ];
-  return {
-    title: title(`Renew the certificate for ${hosts(due)}${within(root3)}`),
-    body: fitted(sections, BODY_BYTES, SEE_SUMMARY)
-  };
-}
-
-// src/github/escalation.ts
-var MOST_REMEMBERED = 200;
-function alarms({ certificates, findings, failure: failure2, rollout }, now) {
-  const grave = certificates.filter((one) => needsRenewal(one) && one.critical && !one.issuer);
-  const serious = findings.filter(({ severity: severity2, ofRenewal }) => severity2 !== "notice" && !ofRenewal);
-  const entries = [
-    ...grave.map((one) => [
-      digest(one.address, statusOf(one)),
-      `${code(one.names[0] ?? one.address)} is ${statusOf(one)}: ${remaining(one, now)}.`
-    ]),
-    ...failure2 ? [[digest(failure2.reason), failure2.message]] : [],
-    ...rollout?.attemptFailed ? [[digest("attempt"), "The renewal failed. The description has the attempts."]] : [],
-    ...serious.map(({ rule, address, message }) => [digest(rule, address), message])
-  ];
-  return new Map(entries.slice(0, MOST_REMEMBERED));
-}
-function escalation(root3, { seen }, now) {
-  const current = alarms(root3, now);
-  const news = [...current].filter(([key]) => !seen.includes(key)).map(([, line]) => line);
-  return {
-    seen: unique([...seen, ...current.keys()]).slice(-MOST_REMEMBERED),
-    comment: news.length > 0 ? `**This got worse.**
-${bullets(news.slice(0, 10))}` : void 0
-  };
-}
-
-// src/github/issues.ts
-var FAILURE = /^<!-- failure -->\n[^]*?<!-- \/failure -->\n\n/;
-var MOST_ATTEMPTS = 30;
-function issueKey({ path, workspace }) {
-  return digest("issue", path, workspace);
-}
-async function raise(board, entry2, audience, comment) {
-  const item = await board.find(entry2.key) ?? await board.find(entry2.key, "closed");
-  if (!item) return board.createIssue(entry2, audience.labels, audience.assignees);
-  if (item.open && comment) await board.comment(item, comment);
-  await board.edit(item, entry2);
-  return item.number;
-}
-async function raiseIssue(board, root3, audience, now, note) {
-  const key = issueKey(root3);
-  const open = await board.find(key);
-  const { seen, comment } = escalation(root3, open?.memory ?? NO_MEMORY, now);
-  const memory = { ...withHistory(open?.memory ?? NO_MEMORY, root3, now), seen };
-  const fresh = renderIssue(
-    root3,
-    {
-      attempts: memory.attempts,
-      lines: [...memory.lines, ...note ? [note] : []],
-      nextAttempt: nextAttempt(memory.attempts, now)
-    },
-    now
-  );
-  const post = open && root3.failure && root3.certificates.length === 0 ? { title: open.title, body: open.body.replace(FAILURE, "") } : fresh;
-  const banner = root3.failure ? `<!-- failure -->
-${failureSection(root3.failure)}
-<!-- /failure -->
-
-` : "";
-  return raise(board, { key, title: post.title, body: banner + post.body, memory }, audience, comment);
-}
-function withHistory(memory, { rollout, certificates, verdict }, now) {
-  const settled = verdict !== "error" && !certificates.some(needsRenewal);
-  const attempts = rollout?.attemptFailed ? [...memory.attempts, now].slice(-MOST_ATTEMPTS) : settled ? [] : memory.attempts;
-  const lines2 = rollout ? rolloutLines(rollout).slice(0, 6).map((line) => capped(line, 500)) : settled ? [] : memory.lines;
-  return { ...memory, attempts, lines: lines2 };
-}
-async function closeIssue(board, key, why) {
-  const item = await board.find(key);
-  if (!item) return void 0;
-  const body = `**${why}** What follows is the last report before that.
-
-${item.body}`;
-  await board.edit(item, { key, title: item.title, body, memory: NO_MEMORY }, "closed");
-  return item.number;
-}
-async function raiseSharedIssue(board, cause, roots, audience) {
-  const failure2 = roots[0]?.failure;
-  if (!failure2) return void 0;
-  const memory = { ...NO_MEMORY, subjects: roots.map(issueKey) };
-  return raise(board, { key: cause, ...renderSharedFailure(failure2, roots), memory }, audience, void 0);
-}
-async function closeSharedIssues(board, roots, causes) {
-  const checked2 = new Set(roots.map(issueKey));
-  for (const { key, memory, isPullRequest } of await board.items("open")) {
-    if (isPullRequest || memory.subjects.length === 0 || causes.includes(key)) continue;
-    if (memory.subjects.every((subject) => checked2.has(subject)))
-      await closeIssue(board, key, "These roots no longer fail for this reason.");
-  }
-}
-
-// src/github/board.ts
-function itemOf({ number: number2, title: title2, body, state, user }, login, isPullRequest) {
-  const marker = user?.login === login ? readMarker(body) : void 0;
-  return marker && { number: number2, title: title2, ...marker, open: state === "open", isPullRequest };
-}
-var Board = class {
-  constructor(github, dryRun, notes) {
-    this.github = github;
-    this.dryRun = dryRun;
-    this.notes = notes;
-  }
-  github;
-  dryRun;
-  notes;
-  listings = /* @__PURE__ */ new Map();
-  list(state) {
-    const { octokit, repo } = this.github;
-    return attempt("list issues", "issues: write", async () => {
-      const creator = await this.github.login();
-      const all = await octokit.paginate(octokit.rest.issues.listForRepo, { ...repo, state, creator, per_page: 100 });
-      return all.flatMap((listed2) => itemOf(listed2, creator, Boolean(listed2.pull_request)) ?? []);
-    });
-  }
-  items(state) {
-    return remembered(this.listings, state, () => this.list(state));
-  }
-  async find(key, state = "open") {
-    return (await this.items(state)).find((item) => item.key === key);
-  }
-  /** Makes a change, or in a dry run only says that it would. */
-  async write(doing, permission, calls) {
-    const result = this.dryRun ? void 0 : await attempt(doing, permission, calls);
-    this.notes.push(this.dryRun ? `Dry run: would ${doing}.` : `On GitHub: ${doing}.`);
-    return result;
-  }
-  /** Edits an item without notifying anyone, and only if something differs. */
-  async edit(item, { key, title: title2, body, memory }, state = "open") {
-    const text3 = marked(key, body, memory);
-    const turns = item.open !== (state === "open");
-    if (!turns && item.title === title2 && marked(key, item.body, item.memory) === text3) return;
-    const { octokit, repo } = this.github;
-    const change = { ...repo, title: title2, body: text3, ...turns && { state } };
-    const verb = turns ? item.open ? "close" : "reopen" : "update";
-    await (item.isPullRequest ? this.write(
-      `${verb} pull request ${item.number}`,
-      "pull-requests: write",
-      () => octokit.rest.pulls.update({ ...change, pull_number: item.number })
-    ) : this.write(
-      `${verb} issue ${item.number}`,
-      "issues: write",
-      () => octokit.rest.issues.update({ ...change, issue_number: item.number })
-    ));
-  }
-  async comment(item, text3) {
-    const permission = item.isPullRequest ? "pull-requests: write" : "issues: write";
-    await this.write(
-      `comment on number ${item.number}`,
-      permission,
-      () => addComment(this.github, item.number, digest(text3, Date.now()), text3)
-    );
-  }
-  async createIssue({ key, title: title2, body, memory }, labels2, assignees) {
-    const { octokit, repo } = this.github;
-    const create = (people) => this.github.createOnce(
-      async () => (await octokit.rest.issues.create({
-        ...repo,
-        title: title2,
-        body: marked(key, body, memory),
-        labels: labels2,
-        assignees: people,
-        ...NO_RETRY
-      })).data.number,
-      async () => (await this.list("open")).find((item) => item.key === key)?.number
-    );
-    return this.write(
-      `open the issue ${code(title2)}`,
-      "issues: write",
-      () => create(assignees).catch((thrown) => {
-        if (statusOf2(thrown) !== 422 || assignees.length === 0) throw thrown;
-        this.notes.push("GitHub refused the assignees, so the issue has none. Check them in certgate.yml.");
-        return create([]);
-      })
-    );
-  }
-};
-
-// src/github/pull-requests.ts
-var FORBIDDEN = 'This repository does not let Actions open pull requests, so certgate keeps an issue instead. To change that, turn on "Allow GitHub Actions to create and approve pull requests" under Settings, Actions, General, or give an App token.';
-function identityOf2({ address, fingerprint: fingerprint2, notAfter }) {
-  return digest(address, fingerprint2 ?? notAfter);
-}
-var RenewalPullRequest = class {
-  constructor(board, root3, audience, now) {
-    this.board = board;
-    this.root = root3;
-    this.audience = audience;
-    this.now = now;
-    this.key = digest("pull request", root3.path, root3.workspace);
-    const slug = rootName(root3).replace(/[^\w-]+/g, "-").replace(/^-|-$/g, "").slice(0, 60);
-    this.branch = `certgate/renew-${slug ? `${slug}-` : ""}${this.key.slice(0, 6)}`;
-  }
-  board;
-  root;
-  audience;
-  now;
-  key;
-  branch;
-  async keep() {
-    const { board, root: root3 } = this;
-    const open = await board.find(this.key);
-    if (root3.verdict === "error") return { number: open?.number, covers: false, declined: [] };
-    const raised = new Set(
-      root3.findings.filter(({ rule, severity: severity2 }) => severity2 !== "notice" && /^certificate-(?:due|expired)$/.test(rule)).map(({ address }) => address)
-    );
-    const due = root3.certificates.filter((one) => needsRenewal(one) && one.renewable && raised.has(one.address));
-    if (due.length === 0 && !open) return { covers: false, declined: [] };
-    const approved = due.length > 0 ? readRequest(root3, await board.github.readFromDefaultBranch(requestPath(root3))) : [];
-    const history = due.length > 0 ? await this.history() : [];
-    const refused = history.filter(({ item, merged: merged2 }) => item && !item.open && !merged2 && !item.memory.withdrawn).flatMap(({ item }) => item?.memory.subjects ?? []);
-    const waiting = due.filter((one) => !isRequested(approved, one));
-    const declined = open ? waiting.filter((one) => refused.includes(identityOf2(one)) && !open.memory.subjects.includes(identityOf2(one))) : waiting.filter((one) => refused.includes(identityOf2(one)));
-    const wanted = waiting.filter((one) => !declined.includes(one));
-    if (open && await this.hasOthersCommits(open))
-      return {
-        number: open.number,
-        covers: false,
-        declined: waiting.filter((one) => !wanted.includes(one) || open.memory.subjects.includes(identityOf2(one)))
-      };
-    if (wanted.length === 0) {
-      if (open) await this.withdraw(open);
-      return { covers: false, declined };
-    }
-    if (!open && history.some(({ state }) => state === "open"))
-      return { covers: false, declined, obstacle: `Someone else's pull request uses the branch ${code(this.branch)}.` };
-    const request2 = writeRequest(
-      root3,
-      due.filter((one) => !declined.includes(one))
-    );
-    const { seen, comment } = escalation(root3, open?.memory ?? NO_MEMORY, this.now);
-    const entry2 = {
-      key: this.key,
-      ...renderPullRequest(root3, wanted, this.now),
-      memory: { ...NO_MEMORY, seen, subjects: wanted.map(identityOf2).sort() }
-    };
-    if (!open) return { declined, ...await this.create(entry2, request2) };
-    if (await board.github.readFile(requestPath(root3), `refs/heads/${this.branch}`) !== request2) {
-      await board.write(
-        `update the request of pull request ${open.number}`,
-        "contents: write",
-        () => this.commit(request2)
-      );
-    }
-    if (comment) await board.comment(open, comment);
-    await board.edit(open, entry2);
-    return { number: open.number, covers: true, declined };
-  }
-  /** Every pull request that was ever made from the branch. */
-  history() {
-    const { github } = this.board;
-    const { octokit, repo } = github;
-    return attempt("list pull requests", "pull-requests: write", async () => {
-      const login = await github.login();
-      const all = await octokit.paginate(octokit.rest.pulls.list, {
-        ...repo,
-        state: "all",
-        head: `${repo.owner}:${this.branch}`,
-        per_page: 100
-      });
-      return all.map((pull) => ({
-        item: itemOf(pull, login, true),
-        state: pull.state,
-        merged: pull.merged_at !== null
-      }));
-    });
-  }
-  hasOthersCommits({ number: number2 }) {
-    const { github } = this.board;
-    return attempt("read the pull request", "pull-requests: write", async () => {
-      const login = await github.login();
-      const { data } = await github.octokit.rest.pulls.listCommits({ ...github.repo, pull_number: number2, per_page: 2 });
-      return data.length > 1 || data.some(({ author }) => author?.login !== login);
-    });
-  }
-  /** One commit on top of the default branch. With no author given, GitHub signs it. */
-  async commit(request2) {
-    const { github } = this.board;
-    const { repo } = github;
-    const { git } = github.octokit.rest;
-    const parent = (await git.getRef({ ...repo, ref: `heads/${await github.defaultBranch()}` })).data.object.sha;
-    const base_tree = (await git.getCommit({ ...repo, commit_sha: parent })).data.tree.sha;
-    const tree = await git.createTree({
-      ...repo,
-      base_tree,
-      tree: [{ path: requestPath(this.root), mode: "100644", type: "blob", content: request2 }]
-    });
-    const { sha } = (await git.createCommit({
-      ...repo,
-      message: "Request a certificate renewal",
-      tree: tree.data.sha,
-      parents: [parent]
-    })).data;
-    const ref = `heads/${this.branch}`;
-    const find = async () => unlessMissing(git.getRef({ ...repo, ref }));
-    if (await find()) await git.updateRef({ ...repo, ref, sha, force: true });
-    else await github.createOnce(() => git.createRef({ ...repo, ref: `refs/${ref}`, sha, ...NO_RETRY }), find);
-  }
-  async deleteBranch() {
-    const { octokit, repo } = this.board.github;
-    await octokit.rest.git.deleteRef({ ...repo, ref: `heads/${this.branch}` });
-  }
-  async create({ key, title: title2, body, memory }, request2) {
-    const { github } = this.board;
-    const { octokit, repo } = github;
-    let obstacle;
-    const number2 = await this.board.write(
-      `open the pull request ${code(title2)}`,
-      "contents: write, pull-requests: write",
-      async () => {
-        await this.commit(request2);
-        const pull = {
-          ...repo,
-          title: title2,
-          body: marked(key, body, memory),
-          head: this.branch,
-          base: await github.defaultBranch(),
-          ...NO_RETRY
-        };
-        try {
-          return await github.createOnce(
-            async () => (await octokit.rest.pulls.create(pull)).data.number,
-            async () => (await this.history()).find(({ item }) => item?.open)?.item?.number
-          );
-        } catch (thrown) {
-          await this.deleteBranch().catch(() => void 0);
-          if (!forbidsPullRequests(thrown)) throw thrown;
-          obstacle = FORBIDDEN;
-          return void 0;
-        }
-      }
-    );
-    if (obstacle) this.board.notes.splice(-1, 1, obstacle);
-    if (number2) await this.decorate(number2);
-    return { number: number2, covers: !obstacle, obstacle };
-  }
-  /** The pull request stands even if a label or a reviewer is refused. */
-  async decorate(number2) {
-    const { octokit, repo } = this.board.github;
-    const { labels: labels2, reviewers } = this.audience;
-    const teams = reviewers.filter((name) => name.includes("/")).map((name) => name.replace(/.*\//, ""));
-    const people = reviewers.filter((name) => !name.includes("/"));
-    const refused = (what) => () => {
-      this.board.notes.push(`GitHub refused the ${what} of pull request ${number2}. Check them in certgate.yml.`);
-    };
-    if (labels2.length > 0)
-      await octokit.rest.issues.addLabels({ ...repo, issue_number: number2, labels: labels2 }).catch(refused("labels"));
-    if (reviewers.length === 0) return;
-    await octokit.rest.pulls.requestReviewers({ ...repo, pull_number: number2, reviewers: people, team_reviewers: teams }).catch(refused("reviewers"));
-  }
-  async withdraw(open) {
-    const body = `**This renewal is no longer needed.**
-
-${open.body}`;
-    await this.board.edit(open, { ...open, body, memory: { ...open.memory, withdrawn: true } }, "closed");
-    await this.board.write(`delete the branch ${code(this.branch)}`, "contents: write", () => this.deleteBranch());
-  }
-};
-
-// src/github/notify.ts
-var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
-function audienceOf(roots, settings) {
-  const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path7.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
-  return {
-    labels: labels2,
-    // GitHub takes ten assignees, and no teams.
-    assignees: unique([...owners, ...assignees]).filter((name) => !name.includes("/")).slice(0, 10),
-    reviewers: unique([...owners, ...reviewers])
-  };
-}
-function causeOf({ failure: failure2 }) {
-  return digest(
-    "failure",
-    failure2?.reason,
-    failure2?.message.replace(/ \(at `.*?`\)/g, "").replace(/[\w-]*\d[\w-]*/g, "")
-  );
-}
-async function notifyOfScan(board, roots, settings, now) {
-  const failed = groupBy(
-    roots.filter((root3) => root3.failure),
-    causeOf
-  );
-  const shared = [...failed].filter(([, group2]) => group2.length > 1);
-  const covered = /* @__PURE__ */ new Set();
-  for (const [cause, group2] of shared) {
-    const number2 = await raiseSharedIssue(board, cause, group2, audienceOf([], settings));
-    for (const root3 of group2) {
-      root3.issueNumber = number2;
-      if (root3.findings.every(({ rule, severity: severity2 }) => rule === "plan-errored" || severity2 === "notice"))
-        covered.add(root3);
-    }
-  }
-  for (const root3 of roots) if (!covered.has(root3)) await notifyOfRoot(board, root3, settings, now);
-  await closeSharedIssues(
-    board,
-    roots,
-    shared.map(([cause]) => cause)
-  );
-}
-async function notifyOfRoot(board, root3, settings, now) {
-  const audience = audienceOf([root3], settings);
-  const pull = settings.notify === "pull-request" ? await new RenewalPullRequest(board, root3, audience, now).keep() : void 0;
-  root3.pullRequestNumber = pull?.number;
-  if (root3.verdict === "pass") {
-    await closeIssue(board, issueKey(root3), RESOLVED);
-  } else if (!pull || needsIssue(root3, pull) || await board.find(issueKey(root3))) {
-    root3.issueNumber = await raiseIssue(board, root3, audience, now, pull?.obstacle);
-  }
-}
-function needsIssue({ findings, verdict }, { covers: covers2, declined }) {
-  if (verdict === "error" || declined.some(({ critical }) => critical)) return true;
-  if (covers2) return false;
-  const quiet = new Set(declined.map(({ address }) => address));
-  return findings.some(
-    ({ severity: severity2, address, ofRenewal, rule }) => severity2 !== "notice" && !quiet.has(address) && !(quiet.size > 0 && (ofRenewal === true || rule === "condition-failed"))
-  );
-}
-async function notifyOfRenewal(board, root3, settings, now) {
-  const outcome = root3.rollout?.outcome ?? "failed";
-  if (outcome === "nothing-due" || outcome === "awaiting-approval" || root3.failure?.reason === "cancelled") return;
-  const open = await board.find(issueKey(root3));
-  root3.issueNumber = open?.number;
-  if (outcome === "deferred" && !root3.rollout?.attemptFailed) return;
-  if (outcome === "renewed" && root3.verdict === "pass") await closeIssue(board, issueKey(root3), RESOLVED);
-  else if (outcome !== "renewed" || open)
-    root3.issueNumber = await raiseIssue(board, root3, audienceOf([root3], settings), now);
-}
-
-// src/commands/publish.ts
-async function publishScan(run2, roots) {
-  try {
-    if (run2.notifies) await notifyOfScan(await run2.board(), roots, run2.settings, run2.now());
-    return run2.report(roots);
-  } catch (thrown) {
-    return run2.report(roots, { failure: failureOf(thrown) });
-  }
-}
-async function publishComment(run2, report4) {
-  const { pullRequest, step } = run2.front.event;
-  const { options } = run2.settings;
-  if (!run2.notifies || !pullRequest) return report4;
-  const inputs = [
-    options["working-directory"],
-    options.workspace,
-    options["var-file"],
-    options["plan-json"]?.replace(/.*[\\/]/, "")
-  ];
-  const key = options["comment-key"] ? digest("comment", options["comment-key"]) : digest("comment", step, ...inputs);
-  await run2.optionally("There is no comment; the job summary has the report.", async () => {
-    const note = await keepComment(await run2.github(), pullRequest, key, report4, options["dry-run"]);
-    if (note) run2.notes.push(note);
-  });
-  return report4;
-}
-
-// src/commands/plan.ts
-async function plan(run2) {
-  const file = run2.settings.options["plan-json"];
-  const trusted = await trustedConfig(run2);
-  const roots = await run2.eachRoot(async (assessor, open) => {
-    const waivers = addedWaivers(run2.settings.config, trusted, assessor.root.path);
-    return file ? judgeFile(assessor, file, waivers) : judgeLive(run2, await open(), waivers);
-  }, trusted);
-  return publishComment(run2, run2.report(roots));
-}
-function judgeFile(assessor, file, more) {
-  const given = parsePlan(readText(file, LIMITS.planBytes));
-  if (given.kind !== "plan" && !given.errored) {
-    throw badInput(
-      `This is ${given.kind === "state" ? "a state" : "a refresh-only plan"}, which shows no changes, so \`plan\` cannot judge it.`,
-      "Give a normal plan, or use `scan`."
-    );
-  }
-  const inventory = assessor.inventory(given);
-  return assessor.report(inventory, [
-    ...assessor.judge({ ...STATE_RULES, ...!given.errored && CHANGE_RULES }, inventory),
-    ...more
-  ]);
-}
-async function judgeLive(run2, session, more) {
-  const { assessor } = session;
-  const release = await prepareRelease(session);
-  const { full, planned, held, leftOut } = release;
-  const findings = [...stateFindings(assessor, release), ...leftOutFindings(assessor, release), ...more];
-  if (full.plan.errored && !leftOut)
-    return assessor.report(full, findings, { failure: failureOf(session.planFailure(full)) });
-  const risks = (planned ? assessor.judge(CHANGE_RULES, planned) : []).map(
-    (finding2) => planned && finding2.severity === "block" && isRemovedByIssuingFirst(finding2, planned) ? { ...finding2, severity: "warn" } : finding2
-  );
-  const asked = full.plan.errored ? [] : await requestedRenewal(run2, session, full);
-  const waiting = [...held, ...leftOut?.causes.flatMap(({ holder }) => holder ?? []) ?? []];
-  const renewal2 = previewRenewal(assessor, full, waiting);
-  const judged = [...risks, ...asked];
-  const later = renewal2.findings.filter(
-    (one) => !judged.some(({ rule, address }) => rule === one.rule && address === one.address)
-  );
-  return assessor.report(full, [...findings, ...judged, ...later], { preview: renewal2.preview });
-}
-async function requestedRenewal(run2, session, full) {
-  const { toIssue } = choose(session.assessor, full, await newlyRequested(run2, session.assessor));
-  const findings = [];
-  for (const batch of batchesOf(toIssue, [])) findings.push(...(await planRenewal(session, full, batch)).findings);
-  return findings.map(
-    (finding2) => finding2.rule === "renewal-tied" && finding2.severity === "block" ? { ...finding2, severity: "warn" } : finding2
-  );
-}
-async function newlyRequested(run2, { root: root3, workspace, settings }) {
-  const place = { path: root3.path, workspace };
-  const requested = readRequest(place, readIfPresent((0, import_node_path8.join)(settings.repository, requestPath(place)), LIMITS.configBytes));
-  const { baseSha } = run2.front.event;
-  if (requested.length === 0 || !baseSha || !run2.front.online) return requested;
-  const text3 = await (await run2.github()).readFile(requestPath(place), baseSha);
-  const merged2 = new Set(readableRequest(place, text3).map((one) => JSON.stringify(one)));
-  return requested.filter((one) => !merged2.has(JSON.stringify(one)));
-}
-function readableRequest(...[place, text3]) {
-  try {
-    return readRequest(place, text3);
-  } catch {
-    return [];
-  }
-}
-
-// src/terraform/process.ts
-var import_node_child_process = require("node:child_process");
-var import_node_readline = require("node:readline");
-var WITHHELD = /^(?:INPUT_.*|STATE_.*|GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|ACTIONS_RUNTIME_TOKEN)$/;
-var STDERR_KEPT = 64 * 1024;
-function cancelled() {
-  return new CertgateError(
-    "cancelled",
-    "The run was cancelled.",
-    "Run it again: the next run finishes what this one left."
-  );
-}
-async function run(invocation) {
-  const { binary, args, directory, env, signal } = invocation;
-  if (signal.aborted) throw cancelled();
-  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name));
-  const child = (0, import_node_child_process.spawn)(binary, args, {
-    cwd: directory,
-    env: { ...Object.fromEntries(inherited), TF_IN_AUTOMATION: "1", TF_INPUT: "0", CHECKPOINT_DISABLE: "1", ...env },
-    stdio: ["ignore", "pipe", "pipe"],
-    // Out of the terminal's group, or Ctrl-C would reach it twice, and a second interrupt leaves the state locked.
-    detached: process.platform !== "win32"
-  });
-  const interrupt = () => {
-    child.kill("SIGINT");
-  };
-  signal.addEventListener("abort", interrupt);
-  const chunks = [];
-  let [size, stderr] = [0, ""];
-  if (invocation.onLine) (0, import_node_readline.createInterface)({ input: child.stdout }).on("line", (line) => invocation.onLine?.(line));
-  else
-    child.stdout.on(
-      "data",
-      (chunk) => (size += chunk.length) <= LIMITS.planBytes ? chunks.push(chunk) : child.kill()
-    );
-  child.stderr.setEncoding("utf8").on("data", (chunk) => stderr = (stderr + chunk).slice(-STDERR_KEPT));
-  try {
-    const status = await new Promise((resolve11, reject) => child.on("error", reject).on("close", resolve11));
-    if (size > LIMITS.planBytes) {
-      throw badInput(
-        `The plan is larger than certgate's limit of ${LIMITS.planBytes / 1024 / 1024} MiB.`,
-        "Split the root."
-      );
-    }
-    return { ok: status === 0, stdout: Buffer.concat(chunks).toString(), stderr };
-  } finally {
-    signal.removeEventListener("abort", interrupt);
-  }
-}
-
-// src/rollout/renewal.ts
-var MOST_ROUNDS = 3;
-var Renewal = class {
-  constructor(session, progress, renewal2) {
-    this.session = session;
-    this.progress = progress;
-    this.renewal = renewal2;
-    this.held = renewal2.held;
-  }
-  session;
-  progress;
-  renewal;
-  applied = [];
-  held;
-  async run() {
-    const { mode: mode2, members, planned, certificates, full } = this.renewal;
-    if (mode2 === "deploy") {
-      await this.bind(members);
-      return { deployed: addressesOf(certificates), doubt: await this.verify(certificates) };
-    }
-    const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource));
-    const overrides = createFirst(issuers, planned);
-    const failure2 = await this.issue(issuers, overrides);
-    if (this.session.signal.aborted && failure2) throw failure2;
-    const state = await this.session.state(full);
-    [this.progress.latest, this.progress.moved] = [state, false];
-    const issued = failure2 ? issuers.filter((holder) => wasReissued(holder, state)) : issuers;
-    const failed = issuers.filter((holder) => !issued.includes(holder));
-    this.progress.rollout.issued.push(...addressesOf(issued));
-    if (failure2 && mode2 === "together" && issued.length > 0)
-      throw new CertgateError("bind-failed", failure2.message, failure2.remedy);
-    checkNewCertificates(issued, planned, state);
-    this.held = [
-      ...this.held,
-      ...holdersAt(addressesOf(issuers), state).filter(
-        (holder) => holder.standing.status !== "valid" && holdOf(holder)
-      )
-    ];
-    const waiting = new Set(addressesOf(failed.flatMap((holder) => [holder, ...downstream(holder)])));
-    const consumers = mode2 === "staged" && issued.length > 0 ? members.filter(({ address }) => !waiting.has(address) && !addressesOf(issuers).includes(address)) : [];
-    if (consumers.length > 0) await this.bind(consumers);
-    const untouched = consumers.length > 0 ? failed : issuers;
-    await clearCreateFirst(
-      this.session,
-      this.progress,
-      untouched.filter(({ resource }) => overrides.some(({ block }) => block === resource.block)),
-      full
-    );
-    return { deployed: addressesOf(issued), failure: failure2, doubt: issued.length > 0 ? await this.verify(issued) : void 0 };
-  }
-  /** Staged, it applies the issuers alone. Otherwise it is the one apply: create, rebind, destroy. */
-  async issue(issuers, overrides = []) {
-    const { mode: mode2, members, options, dependencies } = this.renewal;
-    const targets = mode2 === "staged" ? addressesOf(issuers) : members.map(({ address }) => address);
-    const above = dependencies.above(blocksOf(issuers));
-    const holds = (options.overrides ?? []).filter(({ block }) => mode2 === "together" || above.has(block));
-    const planned = await this.narrowed("to issue", targets, { ...options, overrides: [...holds, ...overrides] });
-    if (planned.plan.errored)
-      return this.session.terraform.failure("issuance-failed", "The plan to issue", planned.errors);
-    this.check(planned, addressesOf(issuers));
-    try {
-      await this.progress.apply(mode2 === "staged" ? "issue" : "issue, rebind, destroy", planned, "issuance-failed");
-    } catch (thrown) {
-      if (thrown instanceof CertgateError && thrown.reason === "issuance-failed") return thrown;
-      throw thrown;
-    }
-    if (mode2 === "together") this.applied.push(planned);
-    return void 0;
-  }
-  async bind(consumers) {
-    const above = this.renewal.dependencies.above(consumers.map(({ block }) => block));
-    const held = this.held.filter(
-      ({ resource }) => above.has(resource.block) || consumers.some(({ block }) => block === resource.block)
-    );
-    const planned = await this.narrowed(
-      "to bind",
-      consumers.map(({ address }) => address),
-      holding(held)
-    );
-    if (planned.plan.errored) throw this.session.terraform.failure("bind-failed", "The plan to bind", planned.errors);
-    this.check(planned, [], new Set(consumers.map(({ id }) => id)));
-    await this.progress.apply("bind", planned, "bind-failed");
-    this.applied.push(planned);
-  }
-  narrowed(purpose, targets, options) {
-    const { full } = this.renewal;
-    return this.session.plan(purpose, { ...options, targets: withMoves(targets, full) }, full);
-  }
-  /** The gate for the very plan that is applied next. `-target` takes along whatever the targets depend on. */
-  check(planned, issuing, lagging = /* @__PURE__ */ new Set()) {
-    const { allowed, certificates, mode: mode2, members } = this.renewal;
-    const { assessor } = this.session;
-    const strays = realChanges(planned).filter((resource) => {
-      const holder = planned.byAddress.get(resource.id);
-      const isMember = members.some(({ id }) => id === resource.id);
-      if (holder && isIssuing(holder) && isMember) return !issuing.includes(resource.address);
-      return !allowed.has(resource.id) && !lagging.has(resource.id) && !(resource.deposed && addressesOf(certificates).includes(resource.address));
-    });
-    const ties = strays.map(
-      (resource) => tie(resource, addressesOf(certificates), "would be changed by the same apply")
-    );
-    const risks = assessor.examine(CHANGE_RULES, planned).filter(
-      ({ rule }) => rule !== "consumer-lags" && (mode2 !== "staged" || issuing.length === 0 || rule !== "needless-replacement")
-    );
-    this.progress.gate(assessor.weigh([...ties, ...risks]));
-  }
-  /** Plans afresh until nothing is left for these certificates. Returns why that could not be shown, if it could not. */
-  async verify(certificates) {
-    const { full, dependencies, pending, unheld } = this.renewal;
-    const below = dependencies.below(blocksOf(certificates));
-    const own = addressesOf(certificates);
-    for (let round = 1; ; round++) {
-      const fresh = await this.session.plan("to verify", holding(this.held), full);
-      if (fresh.plan.errored) return this.session.planFailure(fresh).message;
-      [this.progress.latest, this.progress.moved] = [fresh, false];
-      const left = realChanges(fresh).filter(
-        ({ address, block }) => own.includes(address) || below.has(block) && !pending.has(address) && !unheld.has(block)
-      );
-      const stuck = left.filter(
-        (resource) => round === MOST_ROUNDS || own.includes(resource.id) || cameBack(resource, this.applied)
-      );
-      if (stuck.length > 0) {
-        this.progress.refuse(stuck.map((resource) => notConverging(resource, fresh)));
-        return void 0;
-      }
-      if (left.length === 0) return this.recordOutputs(fresh);
-      await this.bind(left);
-    }
-  }
-  /** A targeted apply skips an output that is also made of something outside its targets. */
-  async recordOutputs(fresh) {
-    const { pendingOutputs, full, pending, unheld } = this.renewal;
-    const ours = fresh.plan.changedOutputs.filter((name) => !pendingOutputs.includes(name));
-    if (ours.length === 0) return void 0;
-    const behind = `${codeList(ours.map((name) => `output.${name}`))} still has its old value, until the next \`apply\`.`;
-    if (fresh.holders.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored))) return behind;
-    const planned = await this.session.plan("to record outputs", { refreshOnly: true }, full);
-    if (planned.plan.errored) return behind;
-    if (!planned.plan.changedOutputs.some((name) => ours.includes(name)))
-      return pending.size + unheld.size > 0 ? void 0 : behind;
-    if (planned.plan.changedOutputs.some((name) => !ours.includes(name))) return behind;
-    await this.progress.apply("record outputs", planned, "bind-failed");
-    return void 0;
-  }
-};
-
-// src/rollout/renew-root.ts
-async function renewRoot(session, terms) {
-  return new RootRenewal(session, await session.plan("what is due")).run(terms);
-}
-var RootRenewal = class {
-  constructor(session, first) {
-    this.session = session;
-    this.first = first;
-    this.progress = new Progress(session);
-    this.full = first;
-  }
-  session;
-  first;
-  progress;
-  outcomes = [];
-  deployed = /* @__PURE__ */ new Set();
-  troubled = [];
-  failure;
-  /** Undefined once an apply has made it stale. */
-  full;
-  async run({ requested, waitUntil = 0 }) {
-    const { session, first, progress } = this;
-    const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested);
-    const resting = toIssue.filter(({ standing }) => waitUntil > first.now && !standing.critical);
-    this.note("awaiting-approval", unapproved, "is due, and no request on the default branch names it.");
-    this.note(
-      "deferred",
-      resting,
-      `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`
-    );
-    const queue = batchesOf(
-      toIssue.filter((holder) => !resting.includes(holder)),
-      toDeploy
-    );
-    if (queue.length === 0 && first.plan.errored && resting.length === 0)
-      this.failure = failureOf(session.planFailure(first));
-    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
-      try {
-        queue.unshift(...await this.renew(batch));
-      } catch (thrown) {
-        this.fail(holdersAt(batch.addresses, first), thrown);
-      }
-    }
-    if (this.troubled.length > 0) await progress.explain(this.troubled, first);
-    if (this.outcomes.length === 0) this.note("blocked", beyondReach, "is due, but certgate has no way to renew it.");
-    else if (beyondReach.length > 0)
-      progress.say(`${codeList(addressesOf(beyondReach))} is due, but certgate has no way to renew it.`);
-    return this.conclude();
-  }
-  note(outcome, holders, predicate) {
-    if (holders.length === 0) return;
-    this.outcomes.push(outcome);
-    this.progress.say(`${codeList(addressesOf(holders))} ${predicate}`);
-  }
-  /** Returns the batches to try instead, where only some of this one are blocked. */
-  async renew(batch) {
-    const { session, progress } = this;
-    const full = this.full ??= await session.plan("what is still due");
-    const renewal2 = await planRenewal(session, full, batch);
-    const stopped = blockedIn(renewal2);
-    if (stopped.length > 0 && stopped.length < batch.addresses.length && !session.assessor.settings.options["break-glass"]) {
-      return [batch.addresses.filter((address) => !stopped.includes(address)), stopped].map((addresses) => ({
-        ...batch,
-        addresses
-      }));
-    }
-    if (renewal2.members.length === 0 && batch.mode === "deploy") return [];
-    const changes = renewal2.members.map(({ address }) => address);
-    if (!progress.dryRun) progress.expect(changes);
-    progress.gate(renewal2.findings);
-    if (progress.dryRun) {
-      this.note(
-        "deferred",
-        renewal2.certificates,
-        `would be renewed, but this is a dry run. It would change ${codeList(changes, 30)}.`
-      );
-      return [];
-    }
-    this.full = void 0;
-    const { deployed, failure: failure2, doubt } = await new Renewal(session, progress, renewal2).run();
-    for (const address of deployed) this.deployed.add(address);
-    if (doubt) this.note("unverified", holdersAt(deployed, renewal2.planned), `is deployed, but not verified. ${doubt}`);
-    if (failure2)
-      this.fail(
-        holdersAt(
-          batch.addresses.filter((address) => !deployed.includes(address)),
-          this.first
-        ),
-        failure2
-      );
-    return [];
-  }
-  fail(holders, thrown) {
-    const failure2 = failureOf(thrown);
-    const { rollout, latest = this.first } = this.progress;
-    this.troubled.push(...holders);
-    const issuerIsDown = failure2.reason === "plan-failed" && isIssuersFault(this.full ?? this.first);
-    const atIssuer = failure2.reason === "issuance-failed" || issuerIsDown;
-    if (atIssuer || failure2.reason === "bad-certificate") rollout.attemptFailed = true;
-    const canWait = ({ resource, standing }) => {
-      const now = latest.byAddress.get(resource.address);
-      return now !== void 0 && exists(now) && !standing.critical && downstream(now).every((consumer) => exists(consumer) || !isLostBinding(consumer));
-    };
-    if (atIssuer && holders.every(canWait)) {
-      this.note("deferred", holders, `was not renewed; a later run tries again. ${failure2.message}`);
-      return;
-    }
-    this.outcomes.push(failure2.reason === "blocked" ? "blocked" : "failed");
-    if (this.failure === void 0 || this.failure.reason === "blocked")
-      this.failure = atIssuer ? { ...failure2, reason: "issuance-failed" } : failure2;
-  }
-  async conclude() {
-    const { session, progress, deployed, outcomes } = this;
-    const { assessor, signal } = session;
-    const state = progress.latest ?? this.first;
-    const handshakes = signal.aborted ? [] : await probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor: deployed, signal });
-    if (signal.aborted) this.failure ??= failureOf(cancelled());
-    const standing = assessor.judge(STATE_RULES, state, handshakes).filter(({ rule }) => rule !== "plan-errored");
-    const silent = handshakes.filter(({ fault }) => fault && deployed.size > 0).map(({ endpoint: endpoint3 }) => endpoint3);
-    const behind = standing.filter(
-      ({ rule, severity: severity2, address }) => severity2 !== "notice" && (rule === "not-deployed" || silent.includes(address))
-    );
-    if (behind.length > 0 && !progress.dryRun) {
-      outcomes.push("unverified");
-      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the new certificate.`);
-    }
-    if (deployed.size > 0) outcomes.push("renewed");
-    const outcome = this.failure && this.failure.reason !== "blocked" ? "failed" : worst(OUTCOMES, outcomes) ?? "nothing-due";
-    if (deployed.size > 0 && behind.length === 0) progress.say(`Renewed and deployed ${codeList([...deployed], 10)}.`);
-    if (outcome === "nothing-due") progress.say("Nothing is due.");
-    const risks = progress.findings.filter(
-      ({ severity: severity2, rule, waiver: waiver2 }) => outcome !== "renewed" || severity2 === "block" || waiver2 !== void 0 || rule === "names-dropped"
-    );
-    return assessor.report(state, [...risks, ...standing], {
-      failure: this.failure,
-      rollout: { ...progress.rollout, outcome }
-    });
-  }
-};
-function blockedIn({ findings, certificates, dependencies, planned }) {
-  const blocking = findings.filter(({ severity: severity2 }) => severity2 === "block").map(({ address }) => address);
-  const linked = (holder) => addressesOf([holder, ...downstream(holder)]);
-  const isAbout = (holder, address) => planned.byAddress.has(address) && certificates.some((one) => linked(one).includes(address)) ? linked(holder).includes(address) : dependencies.below(blocksOf([holder])).has(blockOf(address));
-  return addressesOf(certificates.filter((holder) => blocking.some((address) => isAbout(holder, address))));
-}
-
-// src/commands/renew.ts
-async function renew(run2) {
-  const roots = await run2.eachRoot(async (assessor, open) => {
-    const requested = await approvals(run2, assessor);
-    return renewRoot(await open(), { requested, waitUntil: await backoff(run2, assessor) });
-  });
-  for (const root3 of run2.notifies && !run2.settings.options["dry-run"] ? roots : []) {
-    await run2.optionally(
-      "The issue was not updated.",
-      async () => notifyOfRenewal(await run2.board(), root3, run2.settings, run2.now())
-    );
-  }
-  return run2.report(roots);
-}
-async function approvals(run2, { root: root3, workspace }) {
-  if (run2.settings.approval === "none") return void 0;
-  if (!run2.front.online) {
-    throw badInput(
-      "`approval: pull-request` reads the default branch on GitHub.",
-      "Add `--github`, or `--approval none` to renew without a request."
-    );
-  }
-  const place = { path: root3.path, workspace };
-  return readRequest(place, await (await run2.github()).readFromDefaultBranch(requestPath(place)));
-}
-async function backoff(run2, { root: root3, workspace }) {
-  let until;
-  if (!run2.notifies || run2.front.event.name !== "schedule" || run2.settings.options.certificates.length > 0) return until;
-  await run2.optionally("Earlier attempts could not be read.", async () => {
-    const issue = await (await run2.board()).find(issueKey({ path: root3.path, workspace }));
-    until = nextAttempt(issue?.memory.attempts ?? [], run2.now());
-  });
-  return until;
-}
-
-// src/commands/report.ts
-var import_node_fs6 = require("node:fs");
-var import_node_path9 = require("node:path");
 
 // src/report/stored.ts
 var texts2 = array(string());
@@ -65576,8 +66218,8 @@ var report2 = object({
   failure,
   notes: texts2
 });
-function parseReport(name, text3) {
-  const result = safeParse(pipe(string(), parseJson(), report2), text3);
+function parseReport(name, text4) {
+  const result = safeParse(pipe(string(), parseJson(), report2), text4);
   if (result.success) return result.output;
   throw badInput(
     `${code(name)} is not a whole certgate report (at ${code(getDotPath(result.issues[0]) ?? "its start")}).`,
@@ -65585,67 +66227,12 @@ function parseReport(name, text3) {
   );
 }
 
-// src/commands/report.ts
-var matrixSchema = pipe(
-  string(),
-  parseJson(),
-  object({ include: array(object({ "working-directory": string() })) })
-);
-async function report3(run2) {
-  const expected = expectedRoots(run2);
-  const legs = reportFiles(run2.settings.options.reports).map(
-    (file) => parseReport(file, readText(file, LIMITS.planBytes))
-  );
-  const commands = unique(legs.map(({ command }) => command));
-  if (commands.length > 1)
-    throw badInput(`The reports come from different commands: ${codeList(commands)}.`, "Merge each command by itself.");
-  const found = [
-    ...groupBy(
-      legs.flatMap(({ roots: roots2 }) => roots2),
-      rootName
-    ).values()
-  ].flatMap(
-    // Of two reports of one root, the worse one stands.
-    (twins) => twins.sort((a, b) => VERDICTS.indexOf(b.verdict) - VERDICTS.indexOf(a.verdict)).slice(0, 1)
-  );
-  const missing = expected.filter(
-    ({ path, workspace }) => !found.some((root3) => root3.path === path && root3.workspace === (workspace ?? root3.workspace))
-  );
-  const roots = [...found, ...missing.map(missingReport)].sort((a, b) => rootName(a) < rootName(b) ? -1 : 1);
-  const isPlan = commands[0] ? commands[0] === "plan" : run2.front.event.baseSha !== void 0;
-  const merged2 = !isPlan && (commands[0] ?? "scan") === "scan" ? await publishScan(run2, roots) : run2.report(roots);
-  const whole = wholeReport({ ...merged2, failure: merged2.failure ?? legs.find(({ failure: failure2 }) => failure2)?.failure });
-  return isPlan ? publishComment(run2, whole) : whole;
-}
-function expectedRoots({ settings }) {
-  const matrix = safeParse(matrixSchema, settings.options.matrix);
-  if (!matrix.success) {
-    throw badInput(
-      "`report` needs the `matrix` that `discover` gave, to know which legs to expect.",
-      "Pass that output on. If it is empty, the `discover` job failed."
-    );
-  }
-  return matrix.output.include.flatMap((leg) => leg["working-directory"].split("\n")).flatMap((path) => rootsAt((0, import_node_path9.resolve)(path), settings));
-}
-function reportFiles(patterns) {
-  const found = patterns.flatMap((pattern) => {
-    if (!(0, import_node_fs6.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs6.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path9.resolve)(pattern)];
-  });
-  return unique(found).sort();
-}
-function missingReport({ path, workspace = "default" }) {
-  const failure2 = {
-    reason: "missing-report",
-    message: "No report came from the job of this root, so nothing is known of its certificates.",
-    remedy: "Look at that job: it was cancelled, failed before certgate ran, or did not upload its report."
-  };
-  return rootReport({ path, workspace, certificates: [], findings: [], failure: failure2 });
-}
-
 // src/commands/run.ts
 var import_node_os2 = require("node:os");
-var import_node_path15 = require("node:path");
+var import_node_path17 = require("node:path");
+
+// src/rollout/assessor.ts
+var import_node_path11 = require("node:path");
 
 // src/plan/configuration.ts
 var NOT_RESOURCES = /* @__PURE__ */ new Set(["count", "path", "self", "terraform", "tofu", "ephemeral"]);
@@ -65775,7 +66362,7 @@ function dependenciesOf(json) {
 }
 function referencesAt(node, [key, ...rest]) {
   if (key === void 0 || key === "*" || Array.isArray(record2(node).references)) return referencesIn(node);
-  if (Array.isArray(node)) return node.flatMap((item) => referencesAt(item, [key, ...rest]));
+  if (Array.isArray(node)) return node.flatMap((item2) => referencesAt(item2, [key, ...rest]));
   return isRecord(node) ? referencesAt(node[key], rest) : [];
 }
 function referencesIn(node) {
@@ -65862,66 +66449,118 @@ function takeInventory(plan2, { now, thresholds = {}, intent, ...options }) {
   };
 }
 
-// src/plan/secrets.ts
+// src/plan/scrub.ts
+var import_node_util = require("node:util");
 var MASK = "***";
-var SECRET_NAME = /passw|passphrase|secret(?!_?(?:id|name|version|arn|backend))|token|private|credential|_key$|^key$/i;
+var SECRET_NAME = /passw|passphrase|pwd|secret(?!_?(?:id|name|version|arn|backend))|token|private|credential|_key$/i;
 var PUBLIC_NAME = /^(?:source|version|description|error_message|name|type|filename|path|backend|region|location)$/;
-var PUBLIC_SHAPE = /^(?:(?:\*\.)?(?:[a-z\d-]+\.)+[a-z]{2,}|[\d.]{7,15}|\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|https?:\/\/[\w.-]+(?::\d+)?\/?|[a-zA-Z][a-z]{0,11})$/;
+var PUBLIC_SHAPES = [
+  /^(?:\*\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/,
+  // a host
+  /^\d{1,3}(?:\.\d{1,3}){3}$/,
+  /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$/,
+  /^https?:\/\/[\w.-]+(?::\d+)?\/?$/,
+  // a URL with no credentials or path
+  /^[\w./-]+\.(?:pem|crt|cer|csr|key|pfx|p12|json|ya?ml|txt|tftpl|tpl|sh)$/,
+  // a file
+  /^[a-zA-Z][a-z]{0,11}$/
+  // one word
+];
 var PEM2 = /-----BEGIN [\s\S]*?(?:-----END [A-Z\d ]+-----|$)/g;
+var KEY_SHAPES = [
+  { pattern: PEM2 },
+  { pattern: /[A-Za-z\d+/=]{40,}/g, unless: (run2) => run2.split("/").every((part) => /^[a-z\d]{0,23}$/.test(part)) },
+  // Random text changes between digits and letters far more often than an error code does.
+  { pattern: /[A-Za-z\d]{16,}/g, unless: (run2) => !/[A-Z]/.test(run2) || run2.split(/\d+/).length < 4 },
+  { pattern: /\b(?:gh[pousr]_|github_pat_|hv[sbr]\.|AKIA|ASIA|eyJ)[\w.-]{12,}/g },
+  { pattern: /(?<=:\/\/)[^\s/@]{1,200}(?=@)/g },
+  { pattern: /\?(?<=https?:\/\/[^\s?"]{1,500}\?)[^\s"]+/g },
+  // Terraform's functions quote an argument that may have come from a file, which certgate never sees.
+  { pattern: /"(?<=(?:cannot convert|cannot parse|parsing|base64 data:?) ")(?:[^"\\]|\\.)*"/g }
+];
 var SHORTEST_SECRET = 4;
 var SHORTEST_VALUE = 8;
+var LONGEST_INPUT = 1e5;
 function scrub(texts3, sources, length = 600) {
   if (texts3.length === 0) return [];
-  const spaced = (text3) => text3.replace(/\s+/g, " ").trim();
-  const cleaned = texts3.map((text3) => spaced(withoutKeyShapes(text3.slice(0, 1e5))));
-  const whole = [...new Set(cleaned)].join("\n");
+  const plain2 = texts3.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
+  const secrets = secretsIn([...new Set(plain2)].join("\n"), sources);
+  return plain2.map((text4) => capped(oneLine(masked(text4, secrets)), length));
+}
+function withoutKeyShapes(text4) {
+  return masked(text4, []);
+}
+function withoutSecrets(text4, secrets) {
+  const rest = secrets.reduce(
+    (left, secret2) => secret2.length < SHORTEST_VALUE ? left : left.replaceAll(secret2, MASK),
+    text4
+  );
+  return rest.includes("-----BEGIN ") ? rest.replace(PEM2, MASK) : rest;
+}
+function spaced(text4) {
+  return text4.replace(/\s+/g, " ").trim();
+}
+function isPublic(text4, name) {
+  return PUBLIC_NAME.test(name) || PUBLIC_SHAPES.some((shape) => shape.test(text4));
+}
+function secretsIn(whole, sources) {
   const starts = /* @__PURE__ */ new Set();
   for (let at = 0; at + SHORTEST_SECRET <= whole.length; at++) starts.add(whole.slice(at, at + SHORTEST_SECRET));
   const found = /* @__PURE__ */ new Set();
-  const visit = (text3, name, sensitive = SECRET_NAME.test(name)) => {
-    if (text3.length < (sensitive ? SHORTEST_SECRET : SHORTEST_VALUE)) return;
-    if (!sensitive && (PUBLIC_NAME.test(name) || PUBLIC_SHAPE.test(text3))) return;
-    const forms = /[\n"\\]/.test(text3) ? [text3, JSON.stringify(text3).slice(1, -1), ...longLines(text3)] : [text3];
-    for (const form of forms) {
+  const visit = (text4, name, sensitive = SECRET_NAME.test(name)) => {
+    if (text4.length < (sensitive ? SHORTEST_SECRET : SHORTEST_VALUE)) return;
+    if (!sensitive && isPublic(text4, name)) return;
+    for (const form of spellings(text4, sensitive)) {
       if (form.length > whole.length * 2) continue;
-      const plain = spaced(form);
-      if (starts.has(plain.slice(0, SHORTEST_SECRET)) && whole.includes(plain)) found.add(plain);
+      const plain2 = spaced(form);
+      if (starts.has(plain2.slice(0, SHORTEST_SECRET)) && whole.includes(plain2)) found.add(plain2);
     }
   };
   for (const source of sources) source(visit);
-  const secrets = [...found].sort((a, b) => b.length - a.length);
-  return cleaned.map(
-    (text3) => capped(oneLine(secrets.reduce((rest, secret2) => rest.replaceAll(secret2, MASK), text3)), length)
-  );
+  return [...found];
 }
-function longLines(text3) {
-  return text3.split("\n").filter((line) => line.trim().length >= SHORTEST_VALUE);
+function spellings(text4, sensitive) {
+  const forms = [text4];
+  if (/[\n\t"\\]/.test(text4)) {
+    const lines2 = text4.split("\n").filter((line) => line.trim().length >= SHORTEST_VALUE);
+    return forms.concat(JSON.stringify(text4).slice(1, -1), lines2);
+  }
+  if (sensitive && text4.length >= SHORTEST_VALUE) {
+    const bytes = Buffer.from(text4);
+    forms.push(text4.toLowerCase(), text4.toUpperCase(), bytes.toString("base64"), encodeURIComponent(bytes.toString()));
+  }
+  return forms;
 }
-function withoutKeyShapes(text3) {
-  return text3.replace(PEM2, MASK).replace(/[A-Za-z\d+/=]{40,}/g, (run2) => isPath(run2) ? run2 : MASK).replace(/\b(?:gh[pousr]_|github_pat_|hv[sbr]\.|AKIA|ASIA|eyJ)[\w.-]{12,}/g, MASK).replace(/(?<=:\/\/)[^\s/@]{1,200}(?=@)/g, MASK).replace(/(https?:\/\/[^\s?"]{1,500}\?)[^\s"]+/g, `$1${MASK}`);
+function masked(text4, secrets) {
+  const spans = [];
+  for (const { pattern, unless } of KEY_SHAPES) {
+    for (const { 0: run2, index } of text4.matchAll(pattern)) if (!unless?.(run2)) spans.push([index, index + run2.length]);
+  }
+  for (const secret2 of secrets) {
+    for (let at = text4.indexOf(secret2); at >= 0; at = text4.indexOf(secret2, at + 1)) spans.push([at, at + secret2.length]);
+  }
+  let result = "";
+  let done = 0;
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    if (start > done || result === "") result += text4.slice(done, start) + MASK;
+    done = Math.max(done, end);
+  }
+  return result + text4.slice(done);
 }
-function isPath(run2) {
-  return run2.split("/").every((part) => part.length < 24 && /^[a-z\d]*$/.test(part));
-}
+
+// src/plan/secrets.ts
 function sensitiveVariables({ variables }, configuration) {
   return configuration.sensitiveVariables().flatMap((name) => allTexts(isRecord(variables) ? valuesAt(variables[name], "value") : []));
 }
-function withoutSecrets(text3, secrets) {
-  const masked = secrets.reduce(
-    (rest, secret2) => secret2.length < SHORTEST_VALUE ? rest : rest.replaceAll(secret2, MASK),
-    text3
-  );
-  return masked.includes("-----BEGIN ") ? masked.replace(PEM2, MASK) : masked;
-}
 function secretsOf(plan2) {
   return (visit) => {
-    for (const text3 of sensitiveVariables(plan2, new Configuration(plan2.configuration))) visit(text3, "", true);
+    for (const text4 of sensitiveVariables(plan2, new Configuration(plan2.configuration))) visit(text4, "", true);
     for (const [name, variable] of Object.entries(isRecord(plan2.variables) ? plan2.variables : {})) {
       eachText(valuesAt(variable, "value"), visit, name);
     }
     visitConstants(plan2.configuration, "", visit);
-    for (const { before, recorded, change, sensitive } of plan2.resources) {
-      for (const values2 of [before, recorded, change?.after]) {
+    for (const { before, recorded, change: change2, sensitive } of plan2.resources) {
+      for (const values2 of [before, recorded, change2?.after]) {
         eachText(values2, visit);
         for (const mirror of sensitive) visitMarked(values2, mirror, visit);
       }
@@ -65930,8 +66569,8 @@ function secretsOf(plan2) {
 }
 function visitMarked(value2, mirror, visit) {
   if (mirror === true) {
-    eachText(value2, (text3, name) => {
-      visit(text3, name, true);
+    eachText(value2, (text4, name) => {
+      visit(text4, name, true);
     });
   } else if (typeof mirror === "object" && mirror && typeof value2 === "object" && value2) {
     for (const [key, inner] of Object.entries(mirror))
@@ -65947,32 +66586,35 @@ function visitConstants(node, name, visit) {
 }
 
 // src/terraform/local-secrets.ts
-var import_node_fs7 = require("node:fs");
+var import_node_fs8 = require("node:fs");
 var import_node_path10 = require("node:path");
 var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
+var ARGUMENT = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
 function localSecrets(sources, files, assignments) {
   return (visit) => {
     const blocks = sources.allFolders().flatMap((folder) => sources.blocksIn(folder));
     const sensitive = new Set(
       blocks.filter(({ type, body }) => type === "variable" && /sensitive"?\s*[=:]\s*true/.test(body)).map(({ labels: labels2 }) => labels2[0])
     );
-    const variable = (text3, name) => {
-      visit(text3, name, sensitive.has(name) || void 0);
+    const variable = (text4, name) => {
+      visit(text4, name, sensitive.has(name) || void 0);
     };
     for (const { type, labels: labels2, body } of blocks) {
-      for (const { text: text3, name } of literals(body))
-        variable(text3, type === "variable" && name === "default" ? labels2[0] ?? name : name);
+      for (const { text: text4, name } of literals(body))
+        variable(text4, type === "variable" && name === "default" ? labels2[0] ?? name : name);
     }
-    const automatic = (0, import_node_fs7.existsSync)(sources.directory) ? (0, import_node_fs7.readdirSync)(sources.directory).filter((name) => /\.tfvars(?:\.json)?$/.test(name)) : [];
-    for (const file of [...files, ...automatic.map((name) => (0, import_node_path10.join)(sources.directory, name))]) {
-      for (const { text: text3, name } of literals(readIfPresent(file) ?? "")) variable(text3, name);
+    const automatic = (0, import_node_fs8.existsSync)(sources.directory) ? (0, import_node_fs8.readdirSync)(sources.directory).filter((name) => /\.tfvars(?:\.json)?$/.test(name)) : [];
+    for (const file2 of [...files, ...automatic.map((name) => (0, import_node_path10.join)(sources.directory, name))]) {
+      for (const { text: text4, name } of literals(readIfPresent(file2) ?? "")) variable(text4, name);
     }
     for (const assignment of assignments) visit(assignment.replace(/^[^=]*=/, ""), assignment.replace(/=.*/s, ""));
-    for (const [name, text3 = ""] of Object.entries(process.env)) {
+    for (const [name, text4 = ""] of Object.entries(process.env)) {
       if (name.startsWith("TF_VAR_")) {
-        for (const part of [text3, ...Array.from(literals(text3), (literal2) => literal2.text)])
+        for (const part of [text4, ...Array.from(literals(text4), (literal2) => literal2.text)])
           variable(part, name.slice("TF_VAR_".length));
-      } else if (SECRET_VARIABLE.test(name) && !/^(?:true|false)$/.test(text3)) visit(text3, name, true);
+      } else if (name.startsWith("TF_CLI_ARGS")) {
+        for (const [, key = "", value2 = ""] of text4.matchAll(ARGUMENT)) variable(value2, key);
+      } else if (SECRET_VARIABLE.test(name) && !/^(?:true|false)$/.test(text4)) visit(text4, name, true);
     }
   };
 }
@@ -66004,7 +66646,17 @@ var Assessor = class {
     const versions = this.sources.lockedVersions();
     const inventory = takeInventory(plan2, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent });
     if (plan2.variables) this.secrets = sensitiveVariables(plan2, inventory.configuration);
+    else if (plan2.errored && this.secrets.length === 0) this.secrets = this.declaredSecrets();
     return inventory;
+  }
+  /** For a plan that failed before it could say which variables are sensitive. */
+  declaredSecrets() {
+    const { directory, varFiles } = this.root;
+    const files = varFiles.flatMap((file2) => [(0, import_node_path11.resolve)(directory, file2), (0, import_node_path11.resolve)(file2)]);
+    const found = [];
+    const source = localSecrets(this.sources, files, []);
+    source((text4, _name, sensitive) => sensitive && found.push(text4));
+    return found;
   }
   /** Findings as the rules give them, before the policy. */
   examine(rules, inventory, handshakes = []) {
@@ -66017,18 +66669,18 @@ var Assessor = class {
       scrub: this.scrub ?? ((texts3) => scrub(texts3, [secretsOf(inventory.plan), localSecrets(this.sources, [], [])]))
     });
   }
-  weigh(findings) {
-    return applyPolicy(findings, this.policy, this.now());
+  weigh(findings2) {
+    return applyPolicy(findings2, this.policy, this.now());
   }
   judge(rules, inventory, handshakes) {
     return this.weigh(this.examine(rules, inventory, handshakes));
   }
-  clean(text3) {
-    return capped(withoutSecrets(text3, this.secrets), LONGEST_TEXT);
+  clean(text4) {
+    return capped(withoutSecrets(text4, this.secrets), LONGEST_TEXT);
   }
-  report(inventory, findings, extras = {}) {
+  report(inventory, findings2, extras = {}) {
     const distinct = new Map(
-      findings.map((finding2) => [`${finding2.rule} ${finding2.address} ${finding2.message}`, finding2])
+      findings2.map((finding2) => [`${finding2.rule} ${finding2.address} ${finding2.message}`, finding2])
     );
     const facts = {
       certificates: inventory ? certificatesOf(inventory, this.policy) : [],
@@ -66039,13 +66691,13 @@ var Assessor = class {
   }
   cleanAll(value2, key = "") {
     if (typeof value2 === "string") return OUR_OWN_WORDS.has(key) ? value2 : this.clean(value2);
-    if (Array.isArray(value2)) return value2.map((item) => this.cleanAll(item));
-    return isRecord(value2) ? Object.fromEntries(Object.entries(value2).map(([name, item]) => [name, this.cleanAll(item, name)])) : value2;
+    if (Array.isArray(value2)) return value2.map((item2) => this.cleanAll(item2));
+    return isRecord(value2) ? Object.fromEntries(Object.entries(value2).map(([name, item2]) => [name, this.cleanAll(item2, name)])) : value2;
   }
   locate(address) {
     const [block] = address ? this.sources.find(address) : [];
-    const file = block && repositoryPath(this.settings.repository, block.file);
-    return block && file && !/^\.\.|(?:^|\/)\.terraform\//.test(file) ? { file, line: block.line } : void 0;
+    const file2 = block && repositoryPath(this.settings.repository, block.file);
+    return block && file2 && !/^\.\.|(?:^|\/)\.terraform\//.test(file2) ? { file: file2, line: block.line } : void 0;
   }
 };
 var OUR_OWN_WORDS = /* @__PURE__ */ new Set([
@@ -66061,11 +66713,11 @@ var OUR_OWN_WORDS = /* @__PURE__ */ new Set([
 ]);
 
 // src/terraform/overrides.ts
-var import_node_fs8 = require("node:fs");
-var import_node_path11 = require("node:path");
+var import_node_fs9 = require("node:fs");
+var import_node_path12 = require("node:path");
 function declarationOf(block, sources) {
   const folder = sources.folderOf(block);
-  return `${folder ? (0, import_node_fs8.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
+  return `${folder ? (0, import_node_fs9.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
 }
 function overrideFiles(overrides, sources) {
   const merged2 = /* @__PURE__ */ new Map();
@@ -66085,7 +66737,7 @@ function overrideFiles(overrides, sources) {
         "Delete `.terraform` and run again."
       );
     }
-    const folder = (0, import_node_fs8.realpathSync)(declared);
+    const folder = (0, import_node_fs9.realpathSync)(declared);
     const header = "# Written by certgate for the length of one plan. If you find it later, delete it.\n";
     files.set(folder, (files.get(folder) ?? header) + blockText(override, sources));
   }
@@ -66110,24 +66762,24 @@ ${lines2.map((line) => `  ${line}
 }
 async function withOverrideFiles(files, work) {
   try {
-    for (const [folder, text3] of files) (0, import_node_fs8.writeFileSync)((0, import_node_path11.join)(folder, OVERRIDE_FILE), text3);
+    for (const [folder, text4] of files) (0, import_node_fs9.writeFileSync)((0, import_node_path12.join)(folder, OVERRIDE_FILE), text4);
     return await work();
   } finally {
     removeOverrideFiles([...files.keys()]);
   }
 }
 function removeOverrideFiles(folders) {
-  for (const folder of folders) (0, import_node_fs8.rmSync)((0, import_node_path11.join)(folder, OVERRIDE_FILE), { force: true });
+  for (const folder of folders) (0, import_node_fs9.rmSync)((0, import_node_path12.join)(folder, OVERRIDE_FILE), { force: true });
 }
 
 // src/terraform/terraform.ts
-var import_node_fs10 = require("node:fs");
-var import_node_path13 = require("node:path");
+var import_node_fs11 = require("node:fs");
+var import_node_path14 = require("node:path");
 var import_gte2 = __toESM(require_gte(), 1);
 
 // src/terraform/binary.ts
-var import_node_fs9 = require("node:fs");
-var import_node_path12 = require("node:path");
+var import_node_fs10 = require("node:fs");
+var import_node_path13 = require("node:path");
 var EXTENSION = process.platform === "win32" ? ".exe" : "";
 function findBinary(tool) {
   const found = (tool ? [tool] : ["terraform", "tofu"]).flatMap(candidates).find(isExecutable);
@@ -66141,18 +66793,18 @@ function findBinary(tool) {
   return found;
 }
 function candidates(tool) {
-  const name = (0, import_node_path12.basename)(tool).replace(/\.exe$/, "");
-  const folders = (0, import_node_path12.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path12.delimiter).filter(Boolean) : [(0, import_node_path12.dirname)(tool)];
+  const name = (0, import_node_path13.basename)(tool).replace(/\.exe$/, "");
+  const folders = (0, import_node_path13.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path13.delimiter).filter(Boolean) : [(0, import_node_path13.dirname)(tool)];
   const wrapped = { terraform: process.env.TERRAFORM_CLI_PATH, tofu: process.env.TOFU_CLI_PATH }[tool];
   return [
-    ...wrapped ? [(0, import_node_path12.join)(wrapped, `${name}-bin${EXTENSION}`)] : [],
-    ...folders.flatMap((folder) => [(0, import_node_path12.resolve)(folder, `${name}-bin${EXTENSION}`), (0, import_node_path12.resolve)(folder, name + EXTENSION)])
+    ...wrapped ? [(0, import_node_path13.join)(wrapped, `${name}-bin${EXTENSION}`)] : [],
+    ...folders.flatMap((folder) => [(0, import_node_path13.resolve)(folder, `${name}-bin${EXTENSION}`), (0, import_node_path13.resolve)(folder, name + EXTENSION)])
   ];
 }
 function isExecutable(path) {
   try {
-    (0, import_node_fs9.accessSync)(path, import_node_fs9.constants.X_OK);
-    return (0, import_node_fs9.statSync)(path).isFile();
+    (0, import_node_fs10.accessSync)(path, import_node_fs10.constants.X_OK);
+    return (0, import_node_fs10.statSync)(path).isFile();
   } catch {
     return false;
   }
@@ -66214,13 +66866,18 @@ var EventLog = class {
     }
   }
 };
+function errorsOf({ stderr, ending }, logged = []) {
+  const errors = [...logged, ...diagnosticsIn(stderr)];
+  const firstLine = stderr.trim().split("\n", 1)[0] ?? "";
+  return errors.length > 0 ? errors : [{ summary: ending, detail: firstLine }];
+}
 function diagnosticsIn(stderr) {
   const parts = stderr.split(/^(?=(?:Error|Warning): )/m).filter((part) => part.startsWith("Error: "));
   return parts.map((part) => {
     const [first = "", ...rest] = part.split("\n");
-    const [, file, line] = /^ +on (\S+) line (\d+)/m.exec(part) ?? [];
-    const detail = rest.filter((text3) => !/^\s+(?:on \S+ line \d+|\d+:|[│├])|^\d+:|^\d{4}-\d\d-\d\dT/.test(text3)).join("\n");
-    return { summary: first.slice("Error: ".length), detail, place: file && line ? `${file}:${line}` : void 0 };
+    const [, file2, line] = /^ +on (\S+) line (\d+)/m.exec(part) ?? [];
+    const detail = rest.filter((text4) => !/^\s+(?:on \S+ line \d+|\d+:|[│├])|^\d+:|^\d{4}-\d\d-\d\dT/.test(text4)).join("\n");
+    return { summary: first.slice("Error: ".length), detail, place: file2 && line ? `${file2}:${line}` : void 0 };
   });
 }
 
@@ -66233,14 +66890,11 @@ var Terraform = class {
     this.host = host;
     this.say = say;
     this.binary = findBinary(root3.tool);
-    this.varFiles = root3.varFiles.map((file) => this.existing(file));
-    this.backendConfig = root3.backendConfig.map((item) => item.includes("=") ? item : this.existing(item));
-    const files = [...this.varFiles, ...this.backendConfig.filter((item) => !item.includes("="))];
-    this.local = localSecrets(
-      sources,
-      files,
-      root3.backendConfig.filter((item) => item.includes("="))
-    );
+    this.varFiles = root3.varFiles.map((file2) => this.existing(file2));
+    this.backendConfig = root3.backendConfig.map((item2) => item2.includes("=") ? item2 : this.existing(item2));
+    const assignments = root3.backendConfig.filter((item2) => item2.includes("="));
+    const backendFiles = this.backendConfig.filter((item2) => !assignments.includes(item2));
+    this.local = localSecrets(sources, [...this.varFiles, ...backendFiles], assignments);
   }
   root;
   sources;
@@ -66252,12 +66906,12 @@ var Terraform = class {
   local;
   /** The last few only: a plan is large. */
   seen = [];
-  existing(file) {
-    const found = [(0, import_node_path13.resolve)(this.root.directory, file), (0, import_node_path13.resolve)(file)].find((path) => (0, import_node_fs10.existsSync)(path));
+  existing(file2) {
+    const found = [(0, import_node_path14.resolve)(this.root.directory, file2), (0, import_node_path14.resolve)(file2)].find((path) => (0, import_node_fs11.existsSync)(path));
     if (found) return found;
     throw badInput(
-      `${code(file)} does not exist.`,
-      "Give `var-file` and `backend-config` files relative to the root, or to the current folder."
+      `${code(file2.replace(/(?<=:)\s.*/, " \u2026"))} does not exist.`,
+      "Give `var-file` and `backend-config` files relative to the root, or to the current folder, and a backend setting as key=value."
     );
   }
   scrub = (texts3) => scrub(texts3, [this.local, ...this.seen.map((plan2) => secretsOf(plan2))]);
@@ -66278,38 +66932,39 @@ var Terraform = class {
   }
   /** Outside `plan`, only some versions take variables: OpenTofu for backends and encryption, both for ephemeral ones. */
   async variables(since = { tofu: "1.8.0" }) {
-    return this.varFiles.length > 0 && await this.isAtLeast(since) ? this.varFiles.map((file) => `-var-file=${file}`) : [];
+    return this.varFiles.length > 0 && await this.isAtLeast(since) ? this.varFiles.map((file2) => `-var-file=${file2}`) : [];
   }
   run(args, env = {}, onLine) {
     const { directory, workspace } = this.root;
     const chosen = workspace ? { TF_WORKSPACE: workspace } : {};
-    return run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal: this.host.signal, onLine });
+    const { providers, signal } = this.host;
+    const start = () => run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, onLine });
+    return providers && args[0] !== "init" ? providers.use(start) : start();
   }
   async read(args, reason, env) {
-    const { ok, stdout, stderr } = await this.run(args, env);
-    if (!ok) throw this.failure(reason, code(args[0] ?? ""), diagnosticsIn(stderr));
-    return stdout;
+    const exit = await this.run(args, env);
+    if (!exit.ok) throw this.failure(reason, code(args[0] ?? ""), errorsOf(exit));
+    return exit.stdout;
   }
   reading(work) {
     return this.host.locks.during(this.sources.allFolders(), [], work);
   }
   async init() {
-    const { pluginCache, locks } = this.host;
-    if (pluginCache) (0, import_node_fs10.mkdirSync)(pluginCache, { recursive: true });
-    const unlocked = !(0, import_node_fs10.existsSync)((0, import_node_path13.join)(this.root.directory, ".terraform.lock.hcl"));
-    const env = pluginCache ? { TF_PLUGIN_CACHE_DIR: pluginCache, ...unlocked && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" } } : {};
+    const { providers, locks } = this.host;
     const args = [
       "init",
       "-input=false",
       "-no-color",
-      ...this.backendConfig.map((item) => `-backend-config=${item}`),
+      ...this.root.reconfigure ? ["-reconfigure"] : [],
+      ...this.backendConfig.map((item2) => `-backend-config=${item2}`),
       ...await this.variables()
     ];
     const folders = this.sources.allFolders();
     await locks.during(folders, [INIT], () => {
       removeOverrideFiles(folders);
       this.say("init");
-      return this.read(args, "init-failed", env);
+      const init2 = (env) => this.read(args, "init-failed", env);
+      return providers ? providers.install(this.root.directory, init2) : init2();
     });
     await this.checkWorkspace();
   }
@@ -66331,16 +66986,16 @@ var Terraform = class {
   }
   async logged(args) {
     const log3 = new EventLog(this.say);
-    const { ok, stderr } = await this.run(args, {}, (line) => {
+    const exit = await this.run(args, {}, (line) => {
       log3.read(line);
     });
-    return { ok, log: log3, errors: ok ? [] : [...log3.errors, ...diagnosticsIn(stderr)] };
+    return { ok: exit.ok, log: log3, errors: exit.ok ? [] : errorsOf(exit, log3.errors) };
   }
   async plan(purpose, options = {}) {
     const { refreshOnly, withoutRefresh, targets = [], excludes = [], replaces = [], overrides = [] } = options;
-    const file = this.host.scratch.newFile();
+    const file2 = this.host.scratch.newFile();
     const args = [
-      ...["plan", "-input=false", "-json", `-out=${file}`, ...this.lockArguments()],
+      ...["plan", "-input=false", "-json", `-out=${file2}`, ...this.lockArguments()],
       ...refreshOnly ? ["-refresh-only"] : withoutRefresh ? ["-refresh=false"] : [],
       ...this.varFiles.map((path) => `-var-file=${path}`),
       ...targets.map((address) => `-target=${address}`),
@@ -66355,13 +67010,13 @@ var Terraform = class {
       () => withOverrideFiles(files, () => this.logged(args))
     );
     if (this.host.signal.aborted) throw cancelled();
-    const plan2 = await (ok ? this.show([file]) : this.salvage(file, errors));
+    const plan2 = await (ok ? this.show([file2]) : this.salvage(file2, errors));
     const kind = plan2.kind === "state" ? "state" : refreshOnly ? "refresh" : "plan";
-    return { file, errors, plan: { ...plan2, kind, errored: plan2.errored || !ok } };
+    return { file: file2, errors, plan: { ...plan2, kind, errored: plan2.errored || !ok } };
   }
   /** A failed plan may still be saved, and failing that the state still has the dates. */
-  async salvage(file, errors) {
-    for (const args of (0, import_node_fs10.existsSync)(file) ? [[file], []] : [[]]) {
+  async salvage(file2, errors) {
+    for (const args of (0, import_node_fs11.existsSync)(file2) ? [[file2], []] : [[]]) {
       const plan2 = await this.show(args).catch(() => void 0);
       if (plan2) return plan2;
     }
@@ -66370,8 +67025,8 @@ var Terraform = class {
   state() {
     return this.show([]);
   }
-  async show(file) {
-    const args = ["show", "-json", "-no-color", ...await this.variables(), ...file];
+  async show(file2) {
+    const args = ["show", "-json", "-no-color", ...await this.variables(), ...file2];
     const plan2 = parsePlan(await this.reading(() => this.read(args, "plan-failed")));
     this.seen = [...this.seen.slice(-2), plan2];
     return plan2;
@@ -66381,25 +67036,27 @@ var Terraform = class {
     const args = ["graph", ...await this.variables()];
     return parseGraph(await this.reading(() => this.read(args, "plan-failed")));
   });
-  async apply(purpose, file) {
+  async apply(purpose, file2) {
     const variables = await this.variables({ terraform: "1.10.0", tofu: "1.11.0" });
     this.say(`apply: ${purpose}`);
-    return this.logged(["apply", "-input=false", "-json", ...this.lockArguments(), ...variables, file]);
+    return this.logged(["apply", "-input=false", "-json", ...this.lockArguments(), ...variables, file2]);
   }
 };
 
 // src/rollout/session.ts
 var Session = class _Session {
-  constructor(assessor, terraform, signal, say) {
+  constructor(assessor, terraform, signal, say, replaces = []) {
     this.assessor = assessor;
     this.terraform = terraform;
     this.signal = signal;
     this.say = say;
+    this.replaces = replaces;
   }
   assessor;
   terraform;
   signal;
   say;
+  replaces;
   static async open(assessor, host, log3) {
     const { root: root3, sources } = assessor;
     checkIsRoot(root3.directory, root3.path);
@@ -66411,10 +67068,15 @@ var Session = class _Session {
     await terraform.init();
     return new _Session(assessor, terraform, host.signal, say);
   }
+  /** The same root, with these resources replaced in every plan. */
+  replacing(addresses) {
+    return new _Session(this.assessor, this.terraform, this.signal, this.say, addresses);
+  }
   /** `intent` is the root's plan without any hold, from which the true renewal windows are read. */
   async plan(purpose, options, intent) {
-    const { file, errors, plan: plan2 } = await this.terraform.plan(purpose, options);
-    return { ...this.assessor.inventory(plan2, intent), file, errors };
+    const replaces = [...options?.replaces ?? [], ...this.replaces];
+    const { file: file2, errors, plan: plan2 } = await this.terraform.plan(purpose, { ...options, replaces });
+    return { ...this.assessor.inventory(plan2, intent), file: file2, errors };
   }
   async state(intent) {
     return this.assessor.inventory(await this.terraform.state(), intent);
@@ -66451,10 +67113,52 @@ var FolderLocks = class {
   }
 };
 
+// src/terraform/plugin-cache.ts
+var import_node_fs12 = require("node:fs");
+var import_node_path15 = require("node:path");
+var PluginCache = class {
+  constructor(folder) {
+    this.folder = folder;
+  }
+  folder;
+  locks = new FolderLocks();
+  /** The hashes of each root that has been initialised: one of each list is the cached package's. */
+  installed = /* @__PURE__ */ new Map();
+  /** For every command but `init`. */
+  use(work) {
+    return this.locks.during([this.folder], [], work);
+  }
+  /** Only one at a time. */
+  async install(directory, init2) {
+    (0, import_node_fs12.mkdirSync)(this.folder, { recursive: true });
+    const lock = readLock(directory);
+    const trust = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
+    const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust };
+    const result = await this.locks.during([], this.mayRewrite(lock) ? [this.folder] : [], () => init2(env));
+    for (const [provider, hashes] of readLock(directory)) append(this.installed, provider, hashes);
+    return result;
+  }
+  mayRewrite(lock) {
+    return [...lock].some(([provider, hashes]) => {
+      const earlier = this.installed.get(provider);
+      return earlier !== void 0 && !earlier.some((known) => known.every((hash) => hashes.includes(hash)));
+    });
+  }
+};
+function readLock(directory) {
+  const blocks = parseBlocks(readIfPresent((0, import_node_path15.join)(directory, ".terraform.lock.hcl")) ?? "");
+  return new Map(
+    blocks.map(({ labels: labels2, body }) => [
+      `${labels2.join()} ${stringArgument(body, "version") ?? ""}`,
+      body.match(/h1:[^"]+/g) ?? []
+    ])
+  );
+}
+
 // src/terraform/scratch.ts
-var import_node_fs11 = require("node:fs");
+var import_node_fs13 = require("node:fs");
 var import_node_os = require("node:os");
-var import_node_path14 = require("node:path");
+var import_node_path16 = require("node:path");
 var NAME = /^certgate-plans-(\d+)-/;
 function temporaryFolder() {
   return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
@@ -66463,19 +67167,19 @@ var Scratch = class {
   folder;
   files = 0;
   newFile() {
-    this.folder ??= (0, import_node_fs11.mkdtempSync)((0, import_node_path14.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
-    return (0, import_node_path14.join)(this.folder, `${++this.files}.tfplan`);
+    this.folder ??= (0, import_node_fs13.mkdtempSync)((0, import_node_path16.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    return (0, import_node_path16.join)(this.folder, `${++this.files}.tfplan`);
   }
   remove() {
-    if (this.folder) (0, import_node_fs11.rmSync)(this.folder, { recursive: true, force: true });
+    if (this.folder) (0, import_node_fs13.rmSync)(this.folder, { recursive: true, force: true });
   }
 };
 function removeAbandonedScratch() {
-  for (const name of (0, import_node_fs11.readdirSync)(temporaryFolder())) {
+  for (const name of (0, import_node_fs13.readdirSync)(temporaryFolder())) {
     const owner = NAME.exec(name)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs11.rmSync)((0, import_node_path14.join)(temporaryFolder(), name), { recursive: true, force: true });
+      (0, import_node_fs13.rmSync)((0, import_node_path16.join)(temporaryFolder(), name), { recursive: true, force: true });
     } catch {
     }
   }
@@ -66519,36 +67223,39 @@ var Run = class {
   }
   /** Works on the roots side by side. One root's failure becomes its report, and stops no other. */
   async eachRoot(work, config = this.settings.config) {
-    const { settings, front } = this;
+    const { options, lockTimeout } = this.settings;
     const roots = this.roots();
-    const writes = settings.options.command === "apply" || settings.options.command === "renew";
-    const shared = {
-      signal: front.signal,
+    const many = roots.length > 1;
+    const pluginCache = process.env.TF_PLUGIN_CACHE_DIR || (many ? defaultPluginCache() : void 0);
+    const host = {
+      signal: this.front.signal,
       locks: new FolderLocks(),
-      pluginCache: process.env.TF_PLUGIN_CACHE_DIR || (roots.length > 1 ? defaultPluginCache() : void 0),
-      lockTimeout: writes ? settings.lockTimeout : void 0
+      providers: pluginCache ? new PluginCache(pluginCache) : void 0,
+      lockTimeout: options.command === "apply" || options.command === "renew" ? lockTimeout : void 0
     };
-    const limit = pLimit(settings.options.parallel);
     const one = async (root3) => {
-      const assessor = new Assessor(root3, settings, policyFor(config, root3.path));
-      const prefix = roots.length > 1 ? `[${rootName({ path: root3.path, workspace: assessor.workspace })}] ` : "";
+      const assessor = new Assessor(root3, this.settings, policyFor(config, root3.path));
+      const prefix = many ? `[${rootName({ path: root3.path, workspace: assessor.workspace })}] ` : "";
+      const log3 = (line) => {
+        this.front.log(prefix + line);
+      };
       const scratch = new Scratch();
       try {
-        return await work(
-          assessor,
-          () => Session.open(assessor, { ...shared, scratch }, (line) => {
-            front.log(prefix + line);
-          })
-        );
+        return await work(assessor, () => Session.open(assessor, { ...host, scratch }, log3));
       } catch (thrown) {
         return assessor.report(void 0, [], { failure: failureOf(thrown) });
       } finally {
         scratch.remove();
       }
     };
-    if (!settings.options["plan-json"]) removeAbandonedScratch();
+    if (!options["plan-json"]) removeAbandonedScratch();
+    const limit = pLimit(options.parallel);
     const turns = new FolderLocks();
-    return Promise.all(roots.map((root3) => turns.during([], [root3.directory], () => limit(() => one(root3)))));
+    return Promise.all(
+      roots.map(
+        (root3) => turns.during([], [new Sources(root3.directory).dataDirectory], () => limit(one, root3)).catch((thrown) => failedRoot(root3, failureOf(thrown)))
+      )
+    );
   }
   report(roots, more = {}) {
     return wholeReport({
@@ -66569,57 +67276,127 @@ var Run = class {
     }
   }
 };
+function failedRoot({ path, workspace = "default" }, failure2) {
+  return rootReport({ path, workspace, certificates: [], findings: [], failure: failure2 });
+}
 function defaultPluginCache() {
-  return (0, import_node_path15.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path15.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path17.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path17.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+}
+
+// src/commands/report.ts
+var matrixSchema = pipe(
+  string(),
+  parseJson(),
+  object({ include: array(object({ "working-directory": string() })) })
+);
+var MISSING = {
+  reason: "missing-report",
+  message: "No report came from the job of this root, so nothing is known of its certificates.",
+  remedy: "Look at that job: it was cancelled, failed before certgate ran, or did not upload its report."
+};
+async function report3(run2) {
+  const expected = expectedRoots(run2);
+  const { legs, failures } = readLegs(run2.settings.options.reports);
+  const command = commandOf(legs) ?? (run2.front.event.baseSha ? "plan" : "scan");
+  const roots = mergedRoots(legs, expected);
+  const merged2 = command === "scan" ? await publishScan(run2, roots) : run2.report(roots);
+  const whole = wholeReport({ ...merged2, failure: merged2.failure ?? failures[0] });
+  return command === "plan" ? publishComment(run2, whole) : whole;
+}
+function readLegs(patterns) {
+  const legs = [];
+  const damaged = [];
+  for (const file2 of reportFiles(patterns)) {
+    try {
+      legs.push(parseReport(repositoryPath(process.cwd(), file2), readText(file2, LIMITS.planBytes)));
+    } catch (thrown) {
+      damaged.push(failureOf(thrown));
+    }
+  }
+  return { legs, failures: [...damaged, ...legs.flatMap(({ failure: failure2 }) => failure2 ?? [])] };
+}
+function commandOf(legs) {
+  const commands = unique(legs.filter(({ roots }) => roots.length > 0).map(({ command }) => command));
+  if (commands.length <= 1) return commands[0] ?? legs[0]?.command;
+  throw badInput(`The reports come from different commands: ${codeList(commands)}.`, "Merge each command by itself.");
+}
+function mergedRoots(legs, expected) {
+  const mildestFirst = legs.flatMap(({ roots }) => roots).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
+  const found = [...new Map(mildestFirst.map((root3) => [rootName(root3), root3])).values()];
+  const isReported = ({ path, workspace }) => found.some((root3) => root3.path === path && (workspace === void 0 || root3.workspace === workspace));
+  const missing = expected.filter((root3) => !isReported(root3)).map((root3) => failedRoot(root3, MISSING));
+  return [...found, ...missing].sort((a, b) => rootName(a) < rootName(b) ? -1 : 1);
+}
+function expectedRoots({ settings }) {
+  const matrix = safeParse(matrixSchema, settings.options.matrix);
+  if (!matrix.success) {
+    throw badInput(
+      "`report` needs the `matrix` that `discover` gave, to know which legs to expect.",
+      "Pass that output on. If it is empty, the `discover` job failed."
+    );
+  }
+  return matrix.output.include.flatMap((leg) => leg["working-directory"].split("\n")).flatMap((path) => rootsAt((0, import_node_path18.resolve)(path), settings));
+}
+function reportFiles(patterns) {
+  const found = patterns.flatMap((pattern) => {
+    if (!(0, import_node_fs14.existsSync)(pattern)) return globSync(pattern, { absolute: true });
+    return (0, import_node_fs14.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path18.resolve)(pattern)];
+  });
+  return unique(found).sort();
 }
 
 // src/commands/scan.ts
 var NEEDS_A_PLAN = ["certificate-due", "certificate-expired", "not-deployed", "rotation-incomplete"];
 async function scan(run2) {
-  const file = run2.settings.options["plan-json"];
-  const roots = await run2.eachRoot(
-    async (assessor, open) => file ? scanFile(assessor, file, run2.front.signal) : scanLive(await open())
-  );
+  const file2 = run2.settings.options["plan-json"];
+  if (!file2) return publishScan(run2, await run2.eachRoot(async (_, open) => scanLive(await open())));
+  const given = {};
+  const roots = await run2.eachRoot((assessor) => {
+    given.plan = parsePlan(readText(file2, LIMITS.planBytes));
+    return scanGiven(assessor, given.plan, run2.front.signal);
+  });
+  if (given.plan?.kind === "state" && given.plan.resources.length === 0) {
+    run2.notes.push("The state is empty, so no issue is closed. Check the folder and workspace that it came from.");
+    return run2.report(roots);
+  }
   return publishScan(run2, roots);
 }
-async function scanFile(assessor, file, signal) {
-  const inventory = assessor.inventory(parsePlan(readText(file, LIMITS.planBytes)));
-  const findings = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }));
+async function scanGiven(assessor, plan2, signal) {
+  const inventory = assessor.inventory(plan2);
+  const findings2 = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }));
   const renewal2 = renewalIn(assessor, inventory);
-  return assessor.report(inventory, [...findings, ...renewal2.findings], { preview: renewal2.preview });
+  return assessor.report(inventory, [...findings2, ...renewal2.findings], { preview: renewal2.preview });
 }
 async function scanLive(session) {
-  const { assessor } = session;
+  const { assessor, signal } = session;
   const refreshed = await session.plan("refresh only", { refreshOnly: true });
-  const handshakes = await probe(assessor, refreshed, { signal: session.signal });
+  const handshakes = await probe(assessor, refreshed, { signal });
+  if (signal.aborted) throw cancelled();
   const first = assessor.judge(STATE_RULES, refreshed, handshakes);
-  if (refreshed.plan.errored)
+  if (refreshed.plan.errored) {
     return assessor.report(refreshed, first, { failure: failureOf(session.planFailure(refreshed)) });
+  }
   const alarmed = first.some(({ rule, severity: severity2 }) => NEEDS_A_PLAN.includes(rule) && severity2 !== "notice");
   if (!alarmed && !assessor.settings.rehearse && !isInDoubt(refreshed)) return assessor.report(refreshed, first);
   const options = previewOptions(assessor, refreshed);
-  const planned = await session.plan(
-    "what a renewal would do",
-    options,
-    options.overrides?.length ? refreshed : void 0
-  );
+  const overridden = Boolean(options.overrides?.length);
+  const planned = await session.plan("what a renewal would do", options, overridden ? refreshed : void 0);
   if (planned.plan.errored) {
     const failure2 = failureOf(session.planFailure(planned));
-    return assessor.report(
-      refreshed,
-      first,
-      alarmed ? { preview: { safe: "unknown", renews: [], rebinds: [], reason: failure2.message } } : { failure: failure2 }
-    );
+    const preview2 = { safe: "unknown", renews: [], rebinds: [], reason: failure2.message };
+    return assessor.report(refreshed, first, alarmed ? { preview: preview2 } : { failure: failure2 });
   }
-  const inventory = options.overrides?.length ? refreshed : assessor.inventory(refreshed.plan, planned);
-  const findings = assessor.judge(STATE_RULES, inventory, handshakes);
-  const rules = {
-    "never-renews": STATE_RULES["never-renews"],
-    "rotation-incomplete": STATE_RULES["rotation-incomplete"]
-  };
-  const further = assessor.judge(rules, planned).filter((one) => !findings.some(({ rule, address }) => rule === one.rule && address === one.address));
-  const renewal2 = renewalIn(assessor, planned);
-  return assessor.report(inventory, [...findings, ...further, ...renewal2.findings], { preview: renewal2.preview });
+  const inventory = overridden ? refreshed : assessor.inventory(refreshed.plan, planned);
+  const findings2 = assessor.judge(STATE_RULES, inventory, handshakes);
+  const { findings: risks, preview } = renewalIn(assessor, planned);
+  return assessor.report(inventory, [...findings2, ...seenOnlyIn(planned, assessor, findings2), ...risks], { preview });
+}
+function seenOnlyIn(planned, assessor, known) {
+  const { "never-renews": neverRenews2, "rotation-incomplete": rotationIncomplete2 } = STATE_RULES;
+  return assessor.judge({ "never-renews": neverRenews2, "rotation-incomplete": rotationIncomplete2 }, planned).filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address)).filter(({ rule, address }) => {
+    const holder = planned.byAddress.get(address);
+    return !(rule === "never-renews" && holder && isDueOnlyByPinnedClock(assessor, holder));
+  });
 }
 function renewalIn(assessor, planned) {
   if (planned.plan.kind !== "plan" || planned.plan.errored) return { findings: [] };
@@ -66638,7 +67415,7 @@ async function execute(given, front) {
     controller.abort();
   };
   process.on("SIGINT", cancel).on("SIGTERM", cancel);
-  (0, import_node_events.setMaxListeners)(0, controller.signal);
+  (0, import_node_events2.setMaxListeners)(0, controller.signal);
   let options;
   try {
     options = parseOptions(given);
@@ -66646,30 +67423,212 @@ async function execute(given, front) {
     return { options, report: await IMPLEMENTATIONS[options.command](run2) };
   } catch (thrown) {
     return { options, report: failedReport(given.command, thrown) };
-  } finally {
-    process.off("SIGINT", cancel).off("SIGTERM", cancel);
   }
 }
 function failedReport(command, thrown) {
   const known = COMMANDS.find((name) => name === command?.trim().toLowerCase()) ?? "scan";
   return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
-function saveReport(saved, file) {
-  (0, import_node_fs12.mkdirSync)((0, import_node_path16.dirname)(file), { recursive: true });
-  (0, import_node_fs12.writeFileSync)(file, `${JSON.stringify(saved, void 0, 2)}
+function saveReport(saved, file2) {
+  (0, import_node_fs15.mkdirSync)((0, import_node_path19.dirname)(file2), { recursive: true });
+  (0, import_node_fs15.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
 `);
 }
 
+// src/commands/init/init.ts
+var import_node_fs17 = require("node:fs");
+var import_node_path21 = require("node:path");
+
+// src/commands/init/advice.ts
+var MANY_ROOTS = 10;
+function findings({ roots, tools, defaultBranch: defaultBranch2 }) {
+  const paths = roots.map(({ path }) => path);
+  const names = tools.map(({ tool, version: version2 }) => `${tool} ${version2 ?? "(latest)"}`);
+  return [
+    roots.length > 0 ? `Found ${plural(roots.length, "root")}: ${codeList(paths, MANY_ROOTS)}.` : "Found no root module.",
+    `Tool: ${names.join(", ")}. Default branch: ${code(defaultBranch2)}. (--tool and --default-branch override these.)`
+  ];
+}
+function nextSteps({ roots, tools, defaultBranch: defaultBranch2 }) {
+  const stateless = roots.filter(({ hasBackend: hasBackend2 }) => !hasBackend2).map(({ path }) => path);
+  const steps = [
+    roots.length === 0 ? `List your root modules under \`roots\` in ${CONFIG_PATH}. For Terragrunt, see certgate's docs/recipes.md.` : `Check \`roots\` in ${CONFIG_PATH}, and add the workspaces and variable files that they need.`,
+    stateless.length > 0 && `Add a backend to ${codeList(stateless)}, or take it off that list: a runner has no local state, so it would see no certificate.`,
+    roots.length > MANY_ROOTS && "These workflows take all roots in one job. For a job each, see certgate's docs/many-roots.md.",
+    `Add your credentials where each job says "Log in". certgate's docs/recipes.md shows OIDC.`,
+    tools.some(({ version: version2 }) => !version2) && "Replace `latest` in each job with the version that you use.",
+    'Turn on Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests".',
+    `Merge into ${code(defaultBranch2)}, and run "Certificate scan" from the Actions tab.`
+  ].filter((step) => step !== false);
+  return [
+    "Next:",
+    ...steps.map((step, at) => `  ${at + 1}. ${step}`),
+    "",
+    "These workflows only report, until you turn on:",
+    "  the gate   delete the `continue-on-error` line in .github/workflows/certgate-plan.yml",
+    "  renewing   set the repository variable CERTGATE_RENEW to true",
+    "  applying   set the repository variable CERTGATE_APPLY to true"
+  ];
+}
+
+// src/commands/init/files.ts
+var import_yaml3 = __toESM(require_dist(), 1);
+
+// examples/workflows/deploy.yml
+var deploy_default = "# Releases on the current certificates, then renews in a job of its own. Neither job fails for the other.\n#\n# Both are off until you set a repository variable (Settings > Secrets and variables > Actions > Variables):\n#   CERTGATE_APPLY=true        the infrastructure job applies every root in .github/certgate.yml\n#   CERTGATE_RENEW=true        the renewal job renews\n#   CERTGATE_ENVIRONMENT=NAME  optional: both run in that environment\nname: Deploy\n\non:\n  push:\n    branches: [main]\n  workflow_dispatch:\n    inputs:\n      break-glass:\n        description: A reason to apply in spite of blocking findings\n        type: string\n\npermissions: {}\n\n# GitHub cancels a group's waiting job when another arrives. This group lets one deploy at a time ask for\n# `certgate-state`, and the renewal workflow's does the same, so only a newer deploy can displace a deploy.\nconcurrency:\n  group: certgate-deploy-${{ github.ref }}\n  cancel-in-progress: false\n\njobs:\n  infrastructure:\n    name: Infrastructure\n    if: >-\n      vars.CERTGATE_APPLY == 'true'\n      && github.ref == format('refs/heads/{0}', github.event.repository.default_branch)\n    runs-on: ubuntu-latest\n    environment: ${{ vars.CERTGATE_ENVIRONMENT }}\n    concurrency:\n      group: certgate-state\n      cancel-in-progress: false\n    permissions:\n      contents: read\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: apply\n          break-glass: ${{ inputs.break-glass }}\n\n  renewal:\n    name: Renewal\n    needs: infrastructure\n    if: >-\n      !cancelled()\n      && vars.CERTGATE_RENEW == 'true'\n      && github.ref == format('refs/heads/{0}', github.event.repository.default_branch)\n    runs-on: ubuntu-latest\n    environment: ${{ vars.CERTGATE_ENVIRONMENT }}\n    concurrency:\n      group: certgate-state\n      cancel-in-progress: false\n    permissions:\n      contents: read\n      issues: write # A failed renewal is noted on the issue, and a finished one closes it.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: renew\n";
+
+// examples/workflows/plan.yml
+var plan_default = "# The gate: judges what a change would do to certificates, and says so in one comment.\n# It has no `paths` filter, because a required check that never starts blocks the merge.\nname: Certificate gate\n\non:\n  pull_request:\n  merge_group:\n\npermissions: {}\n\n# A plan takes no lock, so a newer push may cancel it.\nconcurrency:\n  group: certgate-plan-${{ github.ref }}\n  cancel-in-progress: true\n\njobs:\n  plan:\n    name: Certificate gate\n    runs-on: ubuntu-latest\n    timeout-minutes: 60\n    permissions:\n      contents: read\n      pull-requests: write # The comment.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here. A plan runs the pull request's code: use a read-only identity.\n      - uses: certgate/certgate@v0\n        with:\n          command: plan\n";
+
+// examples/workflows/renew.yml
+var renew_default = "# Renews by hand, and each day renews what is due and approved, which retries a renewal that failed.\n#\n# It is off until you set a repository variable (Settings > Secrets and variables > Actions > Variables):\n#   CERTGATE_RENEW=true\n#   CERTGATE_ENVIRONMENT=NAME  optional. If it has required reviewers, delete the schedule: a job that waits\n#                              for them would hold up every deploy.\nname: Certificate renewal\n\non:\n  schedule:\n    - cron: '23 6 * * *'\n  workflow_dispatch:\n    inputs:\n      certificate:\n        description: An address to renew now, due or not. Empty means whatever is due\n        type: string\n      root:\n        description: The root's folder. Empty means every root\n        type: string\n      workspace:\n        description: The workspace. Empty means each of the root's\n        type: string\n      skip-approval:\n        description: Renew without a merged renewal pull request\n        type: boolean\n      dry-run:\n        description: Only say what would be done\n        type: boolean\n      break-glass:\n        description: A reason to renew in spite of blocking findings\n        type: string\n\npermissions: {}\n\n# One renewal at a time asks for `certgate-state`, so that none displaces a deploy that is waiting for it.\nconcurrency:\n  group: certgate-renew-${{ github.ref }}\n  cancel-in-progress: false\n\njobs:\n  renewal:\n    name: Renewal\n    if: >-\n      vars.CERTGATE_RENEW == 'true'\n      && (github.event_name == 'schedule'\n      || github.ref == format('refs/heads/{0}', github.event.repository.default_branch))\n    runs-on: ubuntu-latest\n    environment: ${{ vars.CERTGATE_ENVIRONMENT }}\n    concurrency:\n      group: certgate-state\n      cancel-in-progress: false\n    permissions:\n      contents: read\n      issues: write # A failed renewal is noted on the issue, and a finished one closes it.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          ref: ${{ github.ref }} # The tip: a newer commit may have been deployed while this job waited.\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: renew\n          certificates: ${{ inputs.certificate }}\n          working-directory: ${{ inputs.root }}\n          workspace: ${{ inputs.workspace }}\n          approval: ${{ inputs.skip-approval && 'none' || '' }}\n          dry-run: ${{ inputs.dry-run }}\n          break-glass: ${{ inputs.break-glass }}\n";
+
+// examples/workflows/scan.yml
+var scan_default = "# Drift detection: a daily refresh-only plan that opens an issue or a pull request when a certificate is due.\n# It changes no state and takes no lock.\nname: Certificate scan\n\non:\n  schedule:\n    - cron: '23 5 * * *' # Not on the hour, when GitHub drops the most scheduled runs.\n  workflow_dispatch:\n\npermissions: {}\n\nconcurrency:\n  group: certgate-scan-${{ github.ref }}\n  cancel-in-progress: false\n\njobs:\n  scan:\n    name: Scan\n    # Another branch must not open or close the default branch's issues.\n    if: >-\n      github.event_name == 'schedule'\n      || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)\n    runs-on: ubuntu-latest\n    timeout-minutes: 60\n    permissions:\n      contents: write # The renewal pull request's branch. With `notify: issue`, `read` is enough.\n      pull-requests: write # The renewal pull request. With `notify: issue`, delete this line.\n      issues: write # The issue.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: scan\n";
+
+// src/commands/init/files.ts
+var SETUP_STEP = /^ {6}- uses: hashicorp\/setup-terraform@.*\n(?: {8}.*\n)+/gm;
+var SETUP_TOFU = `      - uses: opentofu/setup-opentofu@v2
+        with:
+          tofu_version: latest
+          tofu_wrapper: false
+`;
+var REPORT_ONLY = "        continue-on-error: true # Report only. Delete this line to let the gate fail a pull request.\n";
+var CONFIG = `version: 1
+
+# How a scan tells of a certificate that is due: \`pull-request\`, \`issue\` or \`none\`.
+notify: pull-request
+# Renew only what a merged renewal pull request names. With \`none\`, whatever is due is renewed.
+approval: pull-request
+# reviewers: [my-org/my-team]
+
+# Every workflow works on these roots, and on no other. An entry also takes \`workspaces\`, \`var-files\`,
+# \`backend-config\` and \`endpoints\`.
+`;
+function starterFiles(found) {
+  const workflows = {
+    scan: scan_default,
+    plan: plan_default.replace(/^ {6}- uses: certgate\/.*\n/m, (line) => line + REPORT_ONLY),
+    deploy: deploy_default.replace("branches: [main]", () => `branches: [${branchPattern(found.defaultBranch)}]`),
+    renew: renew_default
+  };
+  const fitted2 = Object.entries(workflows).map(([name, text4]) => [
+    `.github/workflows/certgate-${name}.yml`,
+    text4.replace(SETUP_STEP, (step) => setupSteps(found, step))
+  ]);
+  return { [CONFIG_PATH]: CONFIG + rootsSetting(found), ...Object.fromEntries(fitted2) };
+}
+function branchPattern(branch) {
+  const isPlain = /^[a-z][\w./-]*$/i.test(branch) && !/^(?:true|false|null)$/i.test(branch);
+  return isPlain ? branch : `'${branch.replace(/^!|\+/g, "\\$&").replaceAll("'", "''")}'`;
+}
+function setupSteps({ tools }, setupTerraform) {
+  return tools.map(({ tool, version: version2 = "latest" }) => (tool === "tofu" ? SETUP_TOFU : setupTerraform).replace("latest", version2)).join("");
+}
+function rootsSetting({ roots }) {
+  if (roots.length === 0) return "# roots:\n#   - path: infrastructure\n";
+  const entries = roots.map(({ path, tool }) => ({
+    // Bare, these would be read as an exclusion or as no value.
+    path: /^(?:[!\s]|~$|null$)/.test(path) ? `./${path}` : path,
+    // A runner may have Terraform installed as well, which would be preferred.
+    ...tool === "tofu" && { tool }
+  }));
+  return (0, import_yaml3.stringify)({ roots: entries }, { lineWidth: 0, singleQuote: true });
+}
+
+// src/commands/init/survey.ts
+var import_node_child_process2 = require("node:child_process");
+var import_node_fs16 = require("node:fs");
+var import_node_path20 = require("node:path");
+var TOOLS = ["terraform", "tofu"];
+var VERSION_FILES = { terraform: ".terraform-version", tofu: ".opentofu-version" };
+function survey(given) {
+  const top = (0, import_node_path20.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
+  const folders = findRoots(top);
+  const evident = folders.map(evidentTool);
+  const allTofu = evident.includes("tofu") && !evident.includes("terraform");
+  const usual = evidentTool(top) ?? (allTofu ? "tofu" : "terraform");
+  const roots = folders.map((folder, at) => ({
+    path: repositoryPath(top, folder),
+    tool: given.tool ?? evident[at] ?? usual,
+    hasBackend: hasBackend(blocksIn(folder))
+  }));
+  const tools = roots.length > 0 ? unique(roots.map(({ tool }) => tool)).sort() : [given.tool ?? usual];
+  return {
+    top,
+    defaultBranch: given.defaultBranch ?? defaultBranch(),
+    roots,
+    tools: tools.map((tool) => ({ tool, version: pinnedVersion(tool, [top, ...folders]) }))
+  };
+}
+function git(...args) {
+  const { status, stdout } = (0, import_node_child_process2.spawnSync)("git", args, { encoding: "utf8" });
+  return status === 0 && stdout.replace(/\r?\n$/, "") || void 0;
+}
+function defaultBranch() {
+  const remoteHead = git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")?.replace("refs/remotes/origin/", "");
+  const usualIn = (prefix) => ["main", "master"].find((name) => git("show-ref", "--verify", prefix + name));
+  return remoteHead ?? usualIn("refs/remotes/origin/") ?? usualIn("refs/heads/") ?? git("branch", "--show-current") ?? "main";
+}
+function evidentTool(folder) {
+  if ((0, import_node_fs16.readdirSync)(folder).some((name) => /\.tofu(?:\.json)?$/.test(name))) return "tofu";
+  const lock = readIfPresent((0, import_node_path20.join)(folder, ".terraform.lock.hcl")) ?? "";
+  if (lock.includes('"registry.opentofu.org/')) return "tofu";
+  if ((0, import_node_fs16.existsSync)((0, import_node_path20.join)(folder, VERSION_FILES.tofu))) return "tofu";
+  if (lock.includes('"registry.terraform.io/')) return "terraform";
+  return (0, import_node_fs16.existsSync)((0, import_node_path20.join)(folder, VERSION_FILES.terraform)) ? "terraform" : void 0;
+}
+function pinnedVersion(tool, folders) {
+  const pins = unique(folders.flatMap((folder) => readIfPresent((0, import_node_path20.join)(folder, VERSION_FILES[tool]))?.trim() ?? []));
+  return pins.length === 1 ? /^v?(\d+\.\d+\.\d+(?:-[\w.]+)?)$/.exec(pins[0] ?? "")?.[1] : void 0;
+}
+
+// src/commands/init/init.ts
+var KEPT = "A file that was kept may name other roots, or lack a permission. To get one that fits, move it away and run init again.";
+var flagsSchema = strictObject(
+  {
+    "dry-run": optional(flag, false),
+    tool: optional(choice(TOOLS)),
+    "default-branch": optional(pipe(text, regex(/^[^\s~^:?*[\\]+$/, "must be the name of a branch")))
+  },
+  "is not a flag of `init`"
+);
+function init(flags) {
+  const { "dry-run": dryRun, tool, "default-branch": defaultBranch2 } = parse6(flags);
+  const found = survey({ tool, defaultBranch: defaultBranch2 });
+  const outcomes = Object.entries(starterFiles(found)).map(([path, content]) => {
+    const present = [path, path.replace(/yml$/, "yaml")].find((name) => isTaken((0, import_node_path21.join)(found.top, name)));
+    if (present) return `Kept ${present}, which already exists.`;
+    if (dryRun) return `Would write ${path}`;
+    const file2 = (0, import_node_path21.join)(found.top, path);
+    (0, import_node_fs17.mkdirSync)((0, import_node_path21.dirname)(file2), { recursive: true });
+    (0, import_node_fs17.writeFileSync)(file2, content, { flag: "wx" });
+    return `Wrote ${path}`;
+  });
+  const kept = outcomes.filter((line) => line.startsWith("Kept")).length;
+  const advice = kept === outcomes.length ? ["Nothing to write."] : nextSteps(found);
+  return [...findings(found), "", ...outcomes, ...kept > 0 ? [KEPT] : [], "", ...advice].join("\n");
+}
+function parse6(flags) {
+  const result = safeParse(flagsSchema, flags);
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  throw badInput(`\`--${getDotPath(issue) ?? ""}\` ${issue.message}.`, "See `certgate --help`.");
+}
+function isTaken(path) {
+  return (0, import_node_fs17.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
+}
+
 // src/config/flags.ts
-var import_node_util = require("node:util");
+var import_node_util2 = require("node:util");
 var SWITCHES = ["rehearse", "hold", "dry-run", "changed-only", "github", "help", "version"];
 var LISTS = ["working-directory", "var-file", "backend-config", "certificates", "reports"];
-var NAMES3 = [.../* @__PURE__ */ new Set([...OPTION_NAMES, ...SWITCHES, "format"])];
+var NAMES3 = [.../* @__PURE__ */ new Set([...OPTION_NAMES, ...SWITCHES, "format", "default-branch"])];
 function parseFlags(args) {
   const options = Object.fromEntries(
     NAMES3.map((name) => [name, { type: SWITCHES.includes(name) ? "boolean" : "string" }])
   );
-  const { tokens: tokens2 } = (0, import_node_util.parseArgs)({
+  const { tokens: tokens2 } = (0, import_node_util2.parseArgs)({
     args,
     options: { ...options, help: { type: "boolean", short: "h" } },
     strict: false,
@@ -66709,12 +67668,16 @@ ${value2 ?? ""}` : value2 ?? "true";
 var HELP = `Usage: certgate <command> [flags]
 
 Commands
+  init       Write the workflows and a starter certgate.yml, report-only at first; never overwrites
   scan       Find certificates that are due, from a refresh-only plan (the default)
   plan       Judge what a change would do to certificates
   apply      Apply the root with renewals held back
   renew      Issue, bind and verify what is due
   discover   Print the root modules as a job matrix
   report     Merge the reports of a matrix
+
+Setting up (init)
+  --dry-run                  --tool terraform|tofu           --default-branch NAME
 
 Roots
   --working-directory PATH   A root or a glob (repeatable; default: the current folder)
@@ -66769,9 +67732,9 @@ var BORDERS = [
   "right-mid"
 ];
 var MOST_ROWS = 200;
-function logLine(text3) {
-  const indent = /^ */.exec(text3)?.[0] ?? "";
-  return indent + oneLine(text3).replace(/^::/, ": :").replaceAll("##[", "## [");
+function logLine(text4) {
+  const indent = /^ */.exec(text4)?.[0] ?? "";
+  return indent + oneLine(text4).replace(/^::/, ": :").replaceAll("##[", "## [");
 }
 function certificateTable({ certificates }, now) {
   if (certificates.length === 0) return [];
@@ -66825,12 +67788,12 @@ function rootLines(root3, now) {
 }
 function renderText(report4) {
   if (report4.matrix) return JSON.stringify(report4.matrix);
-  const findings = report4.roots.flatMap((root3) => root3.findings);
+  const findings2 = report4.roots.flatMap((root3) => root3.findings);
   return [
     ...report4.roots.flatMap((root3) => rootLines(root3, Date.parse(report4.now))),
     ...failureLines(report4.failure),
     ...report4.notes,
-    `certgate ${report4.command}: ${report4.verdict}${report4.roots.length > 0 ? ` (${counts(findings)})` : ""}`
+    `certgate ${report4.command}: ${report4.verdict}${report4.roots.length > 0 ? ` (${counts(findings2)})` : ""}`
   ].map(logLine).join("\n");
 }
 
@@ -66840,9 +67803,13 @@ function log2(line) {
 `);
 }
 async function dispatch(args) {
-  const { help, version: version2, github, format = "text", ...given } = parseFlags(args);
-  if (help ?? given.command === "help") return HELP;
+  const { help, version: version2, ...flags } = parseFlags(args);
+  const { command, ...others } = flags;
+  if (help ?? command === "help") return HELP;
   if (version2) return package_default.version;
+  if (command === "init") return init(others);
+  const { github, format = "text", "default-branch": defaultBranch2, ...given } = flags;
+  if (defaultBranch2 !== void 0) throw badInput("`--default-branch` is only for `init`.", "Leave it out.");
   if (format !== "text" && format !== "json") throw badInput("`--format` must be text or json.", "Correct the flag.");
   const online = github ? github !== "false" : given.token !== void 0 || (given.notify ?? "none") !== "none";
   const result = await execute({ ...given, token: given.token ?? process.env.GITHUB_TOKEN ?? "" }, { log: log2, online });
@@ -66850,7 +67817,9 @@ async function dispatch(args) {
   return result;
 }
 async function main(args) {
-  const result = await dispatch(args).catch((thrown) => ({ report: failedReport(args[0], thrown) }));
+  const result = await dispatch(args).catch((thrown) => ({
+    report: { ...failedReport(args[0], thrown), ...args[0] === "init" && { command: "init" } }
+  }));
   if (typeof result === "string") {
     process.stdout.write(`${result}
 `);

@@ -100,6 +100,8 @@ describeEachTool('an issuer that fails', (tool) => {
     root.edit('main.tf', '"one"', '"two"')
     root.edit('main.tf', 'v1 behind', 'v2 behind')
 
+    // What could not be planned was not judged.
+    expectOutputs(await certgate(root, 'plan'), { status: 1, verdict: 'error' })
     const result = await certgate(root, 'apply')
     expectOutputs(result, { status: 1, verdict: 'block', 'failure-reason': 'partial-release' })
     expect(root.read('unrelated.txt')).toBe('two')

@@ -59,6 +59,27 @@ describeEachTool('renewing with Vault', (tool) => {
     expect(await root.pendingChanges()).toEqual({})
   }, 240_000)
 
+  test('holds the other certificates when one hold fails its postcondition', async () => {
+    const condition =
+      'lifecycle {\n postcondition {\n condition = !self.renew_pending\n error_message = "Renew it."\n }\n }'
+    const release =
+      'resource "local_file" "release" {\n filename = "release.txt"\n content = "v1 ${local_sensitive_file.api.id}"\n}'
+    const api = vaultCertificate('api') + servedFile('api', 'vault_pki_secret_backend_cert.api')
+    const root = await deployDue(
+      tool,
+      vaultCertificate('web', condition) + servedFile('web', CERTIFICATE) + api + release,
+      vault,
+    )
+    root.edit('main.tf', '"v1 ', '"v2 ')
+    const result = await certgate(root, 'apply')
+    expectOutputs(result, { status: 0, verdict: 'warn' })
+    expect(result.root.rollout).toMatchObject({
+      held: ['vault_pki_secret_backend_cert.api'],
+      applied: ['local_file.release'],
+    })
+    expect(await vault.issuedCount()).toBe(2)
+  })
+
   test('does not bind a new certificate that ends no later than the old one, now or on the next run', async () => {
     const root = await deployDue(tool, vaultCertificate('web') + servedFile('web', CERTIFICATE), vault)
     const served = root.read('web.pem')

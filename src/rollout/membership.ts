@@ -4,8 +4,9 @@ import { actionOf, attributeOf, differencesAt, type Difference } from '../plan/c
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
 import { allTexts } from '../plan/values.js'
-import { hasKnownChange, knownChanges, type Baseline } from './baseline.js'
+import type { Baseline } from './baseline.js'
 import { blocksOf, realChanges, realDifferences } from './hold.js'
+import { hasKnownChange, knownChanges } from './known-changes.js'
 import { isLostBinding } from './wreckage.js'
 
 /** The changes that make up a renewal, and those that cannot be parted from it. */

@@ -6,8 +6,9 @@ import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Assessor } from './assessor.js'
-import { Baseline, hasKnownChange, renewalsIn } from './baseline.js'
+import { Baseline, renewalsIn } from './baseline.js'
 import { aroundFailedIssuer } from './failed-issuer.js'
+import { hasKnownChange } from './known-changes.js'
 import { aroundRenewals, type LeftOut } from './leave-out.js'
 import type { Planned, Session } from './session.js'
 import { brokenIssuers } from './wreckage.js'
@@ -36,7 +37,7 @@ export async function prepareRelease(session: Session): Promise<Release> {
     broken.map((holder) => [holder, 'an earlier renewal left it half done, which `renew` repairs']),
   )
   const held: Holder[] = []
-  for (const holder of due.filter((one) => !cannotWait(one, baseline.held.plan.errored ? full : baseline.held))) {
+  for (const holder of due.filter((one) => !cannotWait(one, baseline.held))) {
     const objection = session.assessor.settings.hold ? baseline.objectionTo(holder) : 'the hold is switched off'
     if (objection) reasons.set(holder, objection)
     else held.push(holder)

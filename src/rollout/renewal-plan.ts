@@ -14,8 +14,6 @@ import { membersOfDeployment, membersOfIssuance } from './membership.js'
 import type { Planned, Session } from './session.js'
 import { pulledInBy, tie, whyPulledIn } from './ties.js'
 
-export { batchesOf } from './batches.js'
-
 /** A renewal, worked out and judged. Nothing has been applied. */
 export interface RenewalPlan {
   mode: Batch['mode']

@@ -1,0 +1,62 @@
+import { downstream, exists, isIssuing } from '../inventory/transition.js'
+import type { Holder, Inventory } from '../inventory/types.js'
+import { actionOf, differences, isChanging } from '../plan/changes.js'
+import type { Dependencies } from '../plan/dependencies.js'
+import type { Resource } from '../plan/types.js'
+import { blocksOf, onlySteers } from './hold.js'
+import { hasKnownChange } from './known-changes.js'
+
+/** A plan that lacks some renewals, and so shows which changes are not theirs. It need not be fit to apply. */
+export class Witness {
+  /** Below a change that the hold itself causes. */
+  private readonly disturbed: Set<string>
+  /** Below a renewal that this plan still has. */
+  private readonly renewing: Set<string>
+  /** Below a certificate that was issued and never deployed. */
+  private readonly undeployed: Set<string>
+
+  constructor(
+    private readonly planned: Inventory,
+    sideEffects: readonly string[],
+    dependencies: Dependencies,
+  ) {
+    const withDependants = (blocks: readonly string[]): Set<string> =>
+      new Set([...blocks, ...dependencies.below(blocks)])
+    const { holders } = planned
+    this.disturbed = withDependants(sideEffects)
+    this.renewing = withDependants(blocksOf(holders.filter((holder) => isIssuing(holder) && !isNew(holder))))
+    this.undeployed = withDependants(blocksOf(holders.filter(({ consumers }) => consumers.some(({ stale }) => stale))))
+  }
+
+  /** Undefined where this plan cannot tell. */
+  hasOwnChange({ id, block }: Resource): boolean | undefined {
+    const resource = this.planned.plan.byId.get(id)
+    if (!resource || !isChanging(resource) || onlySteers(resource, this.planned)) return false
+    if (this.undeployed.has(block)) return undefined
+    if (hasKnownChange(resource, this.planned)) return true
+    return this.renewing.has(block) ? undefined : !this.disturbed.has(block)
+  }
+
+  plansAlike(resource: Resource): boolean {
+    const other = this.renewing.has(resource.block) ? undefined : this.planned.plan.byId.get(resource.id)
+    return other !== undefined && signatureOf(other) === signatureOf(resource)
+  }
+
+  get changedOutputs(): readonly string[] | undefined {
+    return this.renewing.size + this.disturbed.size === 0 ? this.planned.plan.changedOutputs : undefined
+  }
+}
+
+/** New with all its consumers, and so plainly the release's. */
+function isNew(holder: Holder): boolean {
+  return ![holder, ...downstream(holder)].some(exists)
+}
+
+function signatureOf(resource: Resource): string {
+  return [
+    actionOf(resource),
+    ...differences(resource)
+      .map(({ path, unknown }) => `${path}${unknown ? '?' : ''}`)
+      .sort(),
+  ].join(' ')
+}
