@@ -7,9 +7,9 @@ export default {
   transform: { '\\.ts$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }] },
   setupFilesAfterEnv: ['<rootDir>/__tests__/support/setup.ts'],
   reporters: ['<rootDir>/__tests__/support/skip-reporter.js', 'default'],
-  // Workers mostly wait for Terraform, so no core is kept free for jest itself.
-  maxWorkers: '100%',
-  testTimeout: 120_000,
+  // Workers mostly wait: for Terraform, or for Octokit's pauses between writes.
+  maxWorkers: '150%',
+  testTimeout: 240_000,
   slowTestThreshold: 60,
   coverageProvider: 'v8',
   collectCoverageFrom: ['src/**/*.ts'],

@@ -56206,19 +56206,22 @@ var package_default = {
 };
 
 // src/base/errors.ts
-var FAILURE_REASONS = [
-  "bad-input",
-  "tool-missing",
-  "init-failed",
-  "plan-failed",
-  "state-locked",
+var REFUSALS = [
   "blocked",
   "apply-failed",
   "partial-release",
   "issuance-failed",
   "bad-certificate",
   "bind-failed",
-  "not-converging",
+  "not-converging"
+];
+var FAILURE_REASONS = [
+  ...REFUSALS,
+  "bad-input",
+  "tool-missing",
+  "init-failed",
+  "plan-failed",
+  "state-locked",
   "github",
   "missing-report",
   "cancelled",
@@ -58445,20 +58448,11 @@ var OUTCOMES = [
   "failed"
 ];
 var SEVERITIES = ["notice", "warn", "block"];
-var REFUSALS = [
-  "blocked",
-  "apply-failed",
-  "partial-release",
-  "issuance-failed",
-  "bad-certificate",
-  "bind-failed",
-  "not-converging"
-];
 function worst(scale, values2) {
   return scale.findLast((step) => values2.includes(step));
 }
 function verdictOf(failure2, parts) {
-  const own = failure2 ? [REFUSALS.includes(failure2.reason) ? "block" : "error"] : [];
+  const own = failure2 ? [REFUSALS.some((reason) => reason === failure2.reason) ? "block" : "error"] : [];
   return worst(VERDICTS, [...parts, ...own]) ?? "pass";
 }
 function worstFirst(items, findingOf2) {
@@ -59732,12 +59726,18 @@ var Progress = class {
   async explain(certificates, intent) {
     const known = this.moved && !this.session.signal.aborted ? await this.session.state(intent).catch(() => void 0) : void 0;
     if (known) this.see(known, intent);
-    const lines2 = certificates.filter(exists).slice(0, 10).map((holder) => servingLine(holder, this.moved ? void 0 : this.latest ?? intent));
+    const lines2 = certificates.filter(exists).slice(0, 10).map(
+      (holder) => servingLine(holder, this.moved ? void 0 : this.latest ?? intent, this.notAppliedBelow(holder, intent))
+    );
     this.rollout.headline = unique([...lines2, ...this.rollout.headline]);
     this.rollout.retry = retryCommand(this.session);
   }
+  notAppliedBelow({ resource }, { dependencies }) {
+    const below = dependencies.below([resource.block]);
+    return this.rollout.notApplied.filter((address) => below.has(blockOf(address)));
+  }
 };
-function servingLine(before, state) {
+function servingLine(before, state, notApplied) {
   const { certificate: certificate3, standing, resource } = before;
   const names = codeList(namesOf(before), 2) || code(resource.address);
   const left = standing.notAfter ? ` (${timeLeft(standing.notAfter, Date.now())})` : "";
@@ -59754,7 +59754,8 @@ function servingLine(before, state) {
   }
   if (bindings.every(unchanged)) return `The old certificate for ${names}${left} is still served.`;
   const kept = bindings.filter(unchanged).map((holder) => holder.resource.address);
-  return kept.length > 0 ? `The old certificate for ${names}${left} is still served by ${codeList(kept)} only.` : `Every binding for ${names} has moved off the old certificate${left}.`;
+  if (kept.length > 0) return `The old certificate for ${names}${left} is still served by ${codeList(kept)}.`;
+  return notApplied.length > 0 ? `The old certificate for ${names}${left} may still be served: its bindings have the new one, but ${codeList(notApplied)} was not applied.` : `Every binding for ${names} has moved off the old certificate${left}.`;
 }
 function retryCommand({ assessor: { root: root3, settings } }) {
   const { command, certificates } = settings.options;
@@ -61011,7 +61012,7 @@ function* unusedChains(context3) {
   const { configuration } = context3;
   const everyReference = lazy2(() => [
     ...[...configuration.blocks.keys()].flatMap((block) => configuration.references(block).targets),
-    ...configuration.outputReferences()
+    ...configuration.outputReferences().targets
   ]);
   for (const issuer2 of context3.holders.filter(({ spec }) => spec.alwaysIntermediate)) {
     const short = issuer2.consumers.map(({ consumer }) => consumer).filter((one) => !one.spec.needsKey && serves(one) && getsNewCertificate(one) && one.next.all.length <= 1).filter((one) => issuerOutputs(one, one.spec.input ?? [], context3));
@@ -61443,7 +61444,7 @@ function awaits(binding, { resource, spec }, { configuration, dependencies }) {
 
 // src/rules/revoke-while-served.ts
 function* revokeWhileServed(context3) {
-  const outputs = lazy2(() => context3.configuration.outputReferences());
+  const outputs = lazy2(() => context3.configuration.outputReferences().targets);
   for (const holder of context3.holders) {
     const { resource, spec } = holder;
     if (!isDestroyed(resource) || !revokesOnDestroy(holder)) continue;
@@ -61494,6 +61495,7 @@ function* rotationIncomplete(context3) {
     yield { about: holder, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX };
   }
   if (!context3.scanning) return;
+  yield* failedFollowers(context3);
   if (context3.plan.kind === "plan") {
     yield* lostInstances(context3);
     return;
@@ -61509,6 +61511,18 @@ function halfDone(holder, { plan: plan2, configuration }) {
   if (tainted) return "is tainted";
   const wanted = plan2.kind === "plan" ? change2 !== void 0 : configuration.blocks.has(block);
   return recorded && wanted && !exists(holder) ? "was deleted outside Terraform" : void 0;
+}
+function* failedFollowers({ plan: plan2, byAddress, byBlock, configuration }) {
+  for (const { address, block, tainted } of plan2.resources) {
+    if (!tainted || byAddress.has(address)) continue;
+    const followed = configuration.references(block).targets.find((target) => byBlock.has(target.block));
+    if (!followed) continue;
+    yield {
+      about: address,
+      message: `${code(address)}, which follows ${code(followed.block)}, is tainted, so the certificate may not be in use yet.`,
+      fix: FIX
+    };
+  }
 }
 function* lostInstances({ holders }) {
   for (const holder of holders) {
@@ -61745,17 +61759,12 @@ function sideEffects(trial) {
   });
 }
 function isTriggeredBy(block, steered, trial) {
-  const prefix = splitBlock(block).modules.map((name) => `module.${name}.`).join("");
-  const triggers = trial.triggersOf(block);
-  return triggers?.some((trigger) => {
-    const [type, name, attribute] = stepsOf(trigger).map((step) => step.name);
-    const source = `${prefix}${type ?? ""}.${name ?? ""}`;
-    const renewal2 = trial.held.byBlock.get(source)?.[0]?.spec.renewal;
-    const flags = (renewal2?.paths ?? []).filter(
-      (path) => !trial.held.byBlock.get(source)?.[0]?.spec.certificate?.includes(path)
-    );
+  const fires = ({ block: source, attribute }) => {
+    const { renewal: renewal2, certificate: certificate3 = [] } = trial.held.byBlock.get(source)?.[0]?.spec ?? {};
+    const flags = (renewal2?.paths ?? []).filter((path) => !certificate3.includes(path));
     return steered.has(source) && (attribute === void 0 || [...renewal2?.steering ?? [], ...flags].includes(attribute));
-  }) ?? true;
+  };
+  return trial.triggersOf(block)?.some(fires) ?? true;
 }
 function leakedValues({ held, reach }) {
   return held.plan.relevant.flatMap(({ address, attribute }) => {
@@ -61771,6 +61780,33 @@ function leakedValues({ held, reach }) {
   });
 }
 
+// src/rollout/triggers.ts
+function triggersOf({ assessor }, block) {
+  const modules = splitBlock(block).modules.flatMap((name) => ["module", name]);
+  return assessor.sources.lifecycleList(block, "replace_triggered_by")?.map((trigger) => {
+    const [type, name, attribute] = stepsOf(blockOf(trigger)).map((step) => step.name);
+    return { block: [...modules, type, name].join("."), attribute };
+  });
+}
+function triggeredBy(applied, planned, failed = []) {
+  const below = (resources) => planned.dependencies.below(resources.map(({ block }) => block));
+  const [belowApplied, belowFailed] = [below(applied), below(failed)];
+  const keys = new Set(applied.map(({ address }) => instanceKeys(address).join()));
+  return planned.plan.resources.filter(({ block, change: change2 }) => change2?.reason === "replace_by_triggers" && belowApplied.has(block)).filter(({ block, address }) => !belowFailed.has(block) || keys.has(instanceKeys(address).join())).map(({ address }) => address);
+}
+function owedTo(session, undeployed, { plan: plan2, dependencies, configuration }) {
+  const below = dependencies.below(undeployed.map(({ resource }) => resource.block));
+  const isOwed = ({ address, block }) => undeployed.some(({ resource: issuer2 }) => {
+    const keys = instanceKeys(address).join("");
+    const isInstance = keys === "" || keys.startsWith(instanceKeys(issuer2.address).join(""));
+    const fires = ({ block: source, attribute = "" }) => source === issuer2.block && !configuration.isSet(source, attribute);
+    return isInstance && triggersOf(session, block)?.some(fires);
+  });
+  return plan2.resources.filter(
+    (resource) => resource.mode === "managed" && resource.before && !resource.deposed && below.has(resource.block)
+  ).filter((resource) => ["no-op", "update"].includes(actionOf(resource)) && isOwed(resource)).map(({ address }) => address);
+}
+
 // src/rollout/known-changes.ts
 function hasKnownChange(resource, inventory) {
   return ["create", "delete", "forget", "unknown"].includes(actionOf(resource)) || knownChanges(resource, inventory).length > 0;
@@ -61784,18 +61820,40 @@ function knownChanges(resource, inventory) {
     return forces || inventory.configuration.isSet(resource.block, attributeOf(path));
   });
 }
+function unknownArguments(resource, inventory) {
+  return realDifferences(resource, inventory).flatMap(({ path, unknown: unknown2 }) => unknown2 ? attributeOf(path) : []).filter((attribute) => inventory.configuration.isSet(resource.block, attribute));
+}
+function isMadeOnlyOf({ targets, opaque, external }, blocks, { plan: plan2 }) {
+  const changing = new Set(plan2.resources.filter(isChanging).map(({ block }) => block));
+  return !opaque && !external && targets.every(({ block }) => blocks.has(block) || !changing.has(block));
+}
+function mayHaveOwnChange(resource, blocks, inventory) {
+  if (hasKnownChange(resource, inventory) || !inventory.byAddress.has(resource.address)) return true;
+  const references = inventory.configuration.references(resource.block, unknownArguments(resource, inventory));
+  return !isMadeOnlyOf(references, blocks, inventory);
+}
+function possiblyOwnOutputs(blocks, inventory) {
+  const { plan: plan2, configuration } = inventory;
+  return plan2.changedOutputs.filter(
+    (name) => !plan2.unknownOutputs.includes(name) || !isMadeOnlyOf(configuration.outputReferences(name), blocks, inventory)
+  );
+}
 
 // src/rollout/witness.ts
 var Witness = class {
-  constructor(planned, sideEffects2, dependencies) {
+  constructor(session, planned, sideEffects2, dependencies) {
+    this.session = session;
     this.planned = planned;
+    this.dependencies = dependencies;
     const withDependants = (blocks) => /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
     const { holders } = planned;
     this.disturbed = withDependants(sideEffects2);
     this.renewing = withDependants(blocksOf(holders.filter((holder) => isIssuing(holder) && !isNew(holder))));
     this.undeployed = withDependants(blocksOf(holders.filter(({ consumers }) => consumers.some(({ stale }) => stale))));
   }
+  session;
   planned;
+  dependencies;
   /** Below a change that the hold itself causes. */
   disturbed;
   /** Below a renewal that this plan still has. */
@@ -61808,7 +61866,14 @@ var Witness = class {
     if (!resource || !isChanging(resource) || onlySteers(resource, this.planned)) return false;
     if (this.undeployed.has(block)) return void 0;
     if (hasKnownChange(resource, this.planned)) return true;
-    return this.renewing.has(block) ? void 0 : !this.disturbed.has(block);
+    if (this.renewing.has(block)) return void 0;
+    return !this.disturbed.has(block) || this.followsTheRelease(resource);
+  }
+  /** Whether it also waits for, or is set off by, a change that the hold does not cause. */
+  followsTheRelease(resource) {
+    const changing = realChanges(this.planned).map(({ block }) => block).filter((block) => !this.disturbed.has(block));
+    if (triggersOf(this.session, resource.block)?.some(({ block }) => changing.includes(block))) return true;
+    return unknownArguments(resource, this.planned).length > 0 && this.dependencies.below(changing).has(resource.block);
   }
   plansAlike(resource) {
     const other = this.renewing.has(resource.block) ? void 0 : this.planned.plan.byId.get(resource.id);
@@ -61863,7 +61928,7 @@ var Baseline = class _Baseline {
       held,
       dependencies,
       reach: session.reachOf(blocksOf(holders), full),
-      triggersOf: (block) => session.assessor.sources.lifecycleList(block, "replace_triggered_by")
+      triggersOf: (block) => triggersOf(session, block)
     });
     for (const holder of holders) {
       const reach = session.reachOf(blocksOf([holder]), full);
@@ -61883,7 +61948,7 @@ var Baseline = class _Baseline {
   }
   witness(planned, objections = []) {
     const sideEffects2 = objections.flatMap(({ block, sideEffect }) => block && sideEffect ? block : []);
-    if (!planned.plan.errored) this.witnesses.push(new Witness(planned, sideEffects2, this.dependencies));
+    if (!planned.plan.errored) this.witnesses.push(new Witness(this.session, planned, sideEffects2, this.dependencies));
   }
   /** Why the hold is unfit for a certificate, if it is. */
   objectionTo(holder) {
@@ -61947,25 +62012,71 @@ function toolFailure(reason, step, errors, scrub2) {
   return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(errors, scrub2)}.`, remedy);
 }
 
-// src/rollout/targets.ts
-function withMoves(addresses, { plan: plan2 }) {
-  const moves = plan2.resources.flatMap(({ address, change: change2 }) => change2?.movedFrom ? [change2.movedFrom, address] : []);
-  return unique([...addresses, ...moves]);
+// src/rollout/fitness.ts
+function wasReissued({ resource, certificate: certificate3, standing }, state) {
+  const after = state.byAddress.get(resource.address);
+  if (!after?.resource.before || after.resource.tainted) return false;
+  return after.certificate ? after.certificate !== certificate3 : after.standing.notAfter !== standing.notAfter;
+}
+function checkNewCertificates(issuers, state) {
+  for (const before of issuers) {
+    const fault = faultOfNew(before, state);
+    if (!fault) continue;
+    throw new CertgateError(
+      "bad-certificate",
+      `The apply of ${code(before.resource.address)} succeeded, but ${fault}. No consumer was touched.`,
+      "Look at the issuer: its role, its limits and its CA. Then run `renew` again."
+    );
+  }
+}
+function faultOfNew(before, state) {
+  const after = state.byAddress.get(before.resource.address);
+  if (!before.spec.certificate) return void 0;
+  if (!after?.certificate) return "it holds no readable certificate";
+  if (!wasReissued(before, state)) return "it still holds the same certificate";
+  const served = [...downstream(before), before].find(
+    (holder) => exists(holder) && holder.certificate?.isCa === after.certificate?.isCa
+  );
+  return unfitness(after, served);
+}
+function unfitness({ certificate: certificate3, resource, spec, standing }, served) {
+  if (!certificate3) return void 0;
+  if (standing.status === "expired") return "the new certificate has already expired";
+  const old = served?.certificate;
+  if (old && isDue(served) && certificate3.notAfter <= old.notAfter)
+    return "the new certificate ends no later than the old one";
+  const missing = declaredNames(spec, resource.before).filter(
+    (name) => /^[\w*.-]+\.[a-z]+$/i.test(name) && !covers(certificate3.names, name) && (!old || covers(old.names, name))
+  );
+  if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`;
+  const keys = payloadsAt(resource.before, spec.key, spec).flatMap(
+    (payload) => payload.keys.flatMap((key) => key.open() ?? [])
+  );
+  return keys.length > 0 && !keys.some((key) => matchesKey(certificate3, key)) ? "the new certificate does not match its key" : void 0;
 }
 
 // src/rollout/wreckage.ts
+function catchingUp({ consumers }) {
+  return consumers.filter(({ stale, consumer }) => stale && getsNewCertificate(consumer)).map(({ consumer }) => consumer);
+}
+function isUndeployed(holder) {
+  return exists(holder) && (catchingUp(holder).length > 0 || holder.consumers.some(({ consumer }) => isLostBinding(consumer)));
+}
 async function brokenIssuers(session, full) {
   const issuing = full.holders.filter(isIssuing);
   const marked2 = issuing.filter(
     (holder) => holder.resource.tainted || holder.hasDeposed || !exists(holder) && holder.resource.recorded
   );
+  const unfit = full.holders.filter(
+    (holder) => holder.spec.role === "issuer" && catchingUp(holder).some((consumer) => unfitness(holder, consumer))
+  );
   const suspects = issuing.filter(
     (holder) => !exists(holder) && !marked2.includes(holder) && orphansOf(holder).length > 0
   );
-  if (suspects.length === 0) return marked2;
+  if (suspects.length === 0) return unique([...marked2, ...unfit]);
   const { byId } = await session.terraform.state();
   const wasUsed = (issuer2) => orphansOf(issuer2).some(({ resource }) => byId.get(resource.id)?.dependsOn.includes(issuer2.resource.block));
-  return [...marked2, ...suspects.filter(wasUsed)];
+  return unique([...marked2, ...unfit, ...suspects.filter(wasUsed)]);
 }
 function orphansOf(issuer2) {
   const isAccountedFor = (consumer) => upstream(consumer).some(
@@ -61979,23 +62090,125 @@ function isLostBinding(holder) {
   );
 }
 
-// src/rollout/leave-out.ts
-async function planWithout(session, full, { blocks, omitted, held }) {
-  const rest = full.plan.resources.filter(
-    ({ block, change: change2, mode: mode3 }) => change2 && mode3 === "managed" && !omitted.has(block)
+// src/rollout/membership.ts
+function membersOfIssuance(issuers, planned, baseline, dependencies) {
+  const below = dependencies.below(blocksOf(issuers));
+  const addresses = new Set(issuers.map(({ resource }) => resource.address));
+  const members = realChanges(planned).filter((resource) => {
+    if (addresses.has(resource.address)) return true;
+    if (!below.has(resource.block) || resource.deposed) return false;
+    const holder = planned.byAddress.get(resource.address);
+    const consumes = holder !== void 0 && getsNewCertificate(holder) && upstream(holder).some(({ resource: source }) => addresses.has(source.address));
+    if (actionOf(resource) === "create") return consumes && isLostBinding(holder);
+    if (actionOf(resource) === "delete") return baseline.hasOwnChange(resource) === false;
+    const own = baseline.hasOwnChange(resource);
+    if (own === void 0) return consumes || awaitsSomething(resource, planned);
+    return !own || consumes || !baseline.plansAlike(resource);
+  });
+  const mixed = members.filter(
+    (resource) => !resource.deposed && actionOf(resource) !== "create" && !resource.tainted && (baseline.hasOwnChange(resource) ?? hasKnownChange(resource, planned))
   );
-  const wanted = full.plan.changedOutputs.length > 0 ? rest : rest.filter((one) => isChanging(one) || one.change?.importing === true || one.change?.movedFrom);
-  const excludes = full.plan.resources.filter(({ block }) => blocks.includes(block)).map(({ address }) => address.replace(/\[(?:"(?:[^"\\]|\\.)*"|\d+)\]$/, ""));
-  const exclude = excludes.length > 0 && await session.terraform.canExclude();
-  if (!exclude && wanted.length === 0) return void 0;
-  const narrowing = exclude ? { excludes: unique([...excludes, ...blocks]) } : {
-    targets: withMoves(
-      wanted.map(({ address }) => address),
-      full
-    )
+  return { members, mixed };
+}
+function awaitsSomething(resource, planned) {
+  return resource.change?.reason === "replace_by_triggers" || unknownArguments(resource, planned).length > 0;
+}
+
+// src/rollout/deployment.ts
+var TELLING_LENGTH = 12;
+var PEM = /-----BEGIN [^]*?-----END [A-Z\d ]+-----/g;
+function tellingValues(holders) {
+  const texts3 = holders.flatMap(({ resource }) => allTexts(resource.before)).map((text4) => text4.trim());
+  return texts3.filter((text4) => text4.length >= TELLING_LENGTH);
+}
+function awaitingFollowers(planned) {
+  const { byAddress, byBlock, configuration } = planned;
+  const inUse = (text4) => tellingValues(planned.holders).includes(text4);
+  return realChanges(planned).filter(({ address, before }) => before && !byAddress.has(address)).flatMap((follower) => {
+    const blocks = new Set(configuration.references(follower.block).targets.map(({ block }) => block));
+    const followed = [...blocks].flatMap((block) => byBlock.get(block) ?? []);
+    if (follower.tainted || follower.deposed) return followed;
+    const changes = knownChanges(follower, planned);
+    return followed.filter(
+      (holder) => tellingValues([holder]).some(
+        (value2) => changes.map((change2) => replacedBy(value2, change2)).some((old) => old && !inUse(old))
+      )
+    );
+  });
+}
+function replacedBy(value2, { before, after }) {
+  if (typeof before !== "string" || typeof after !== "string" || !after.includes(value2)) return void 0;
+  const [head = "", tail = ""] = after.split(value2);
+  const old = before.startsWith(head) && before.endsWith(tail) ? before.slice(head.length, before.length - tail.length) : "";
+  return old.length === value2.length ? old : void 0;
+}
+function membersOfDeployment(seeds, planned, dependencies) {
+  const { byAddress, configuration } = planned;
+  const seedBlocks = blocksOf(seeds);
+  const values2 = tellingValues(seeds);
+  const below = dependencies.below(seedBlocks);
+  const isSeed = ({ address }) => seeds.some(({ resource }) => resource.address === address);
+  const candidates2 = realChanges(planned).filter((resource) => {
+    const holder = byAddress.get(resource.id);
+    return (isSeed(resource) || below.has(resource.block)) && !(holder && isIssuing(holder));
+  });
+  const isTheirs = (resource, { path, before, after }) => {
+    const present = values2.filter((value2) => typeof after === "string" && after.includes(value2));
+    if (present.some((value2) => !String(before).includes(value2))) return true;
+    const holder = byAddress.get(resource.address);
+    const paths = holder?.sources.some(({ stale }) => stale) ? [...certificatePaths(holder.spec), ...holder.spec.key ?? []] : [];
+    if (differencesAt(resource, paths).some((one) => one.path === path)) return true;
+    const { targets } = configuration.references(resource.block, [attributeOf(path)]);
+    const computed = targets.some(
+      ({ block, attribute }) => seedBlocks.includes(block) && !configuration.isSet(block, attribute)
+    );
+    return computed && !present.some((value2) => value2.length > 30);
   };
-  const planned = await session.plan("the release, without the renewals", holding(held, narrowing), full);
-  if (planned.plan.errored) throw session.planFailure(planned);
+  const followsSeed = ({ block }) => configuration.references(block).targets.some((target) => seedBlocks.includes(target.block));
+  const first = candidates2.filter((resource) => {
+    const holder = byAddress.get(resource.address);
+    if (resource.deposed || resource.tainted) return isSeed(resource) || holder !== void 0 || followsSeed(resource);
+    if (actionOf(resource) === "create") return holder !== void 0 && isLostBinding(holder);
+    return resource.change?.reason === "replace_by_request" || knownChanges(resource, planned).some((difference) => isTheirs(resource, difference));
+  });
+  const following = dependencies.below(first.map(({ block }) => block));
+  const members = candidates2.filter(
+    (resource) => first.includes(resource) || following.has(resource.block) && actionOf(resource) !== "create" && awaitsSomething(resource, planned)
+  );
+  const mixed = members.filter((resource) => resource.before && !resource.deposed).filter(
+    (resource) => knownChanges(resource, planned).some((one) => !isTheirs(resource, one) || changesAroundPem(one, values2))
+  );
+  return { members, mixed };
+}
+function changesAroundPem({ before, after }, values2) {
+  const texts3 = [before, after].filter(
+    (text4) => typeof text4 === "string" && text4.includes("-----BEGIN ")
+  );
+  const [was, will] = texts3.map((text4) => text4.replace(PEM, "").replace(/\s/g, ""));
+  if (was === void 0 || will === void 0) return false;
+  return was !== will && !values2.some((value2) => will.includes(value2) && !was.includes(value2));
+}
+
+// src/rollout/targets.ts
+function withMoves(addresses, { plan: plan2 }) {
+  const moves = plan2.resources.flatMap(({ address, change: change2 }) => change2?.movedFrom ? [change2.movedFrom, address] : []);
+  return unique([...addresses, ...moves]);
+}
+
+// src/rollout/leave-out.ts
+async function narrowingAround(session, full, { blocks, omitted }, unchangedToo) {
+  const instances = full.plan.resources.filter(({ block }) => blocks.includes(block));
+  if (instances.length > 0 && await session.terraform.canExclude()) {
+    const everyKey = instances.map(({ address }) => address.replace(/\[(?:"(?:[^"\\]|\\.)*"|\d+)\]$/, ""));
+    return { excludes: unique([...everyKey, ...blocks]) };
+  }
+  const targets = full.plan.resources.filter(({ block, change: change2, mode: mode3 }) => change2 && mode3 === "managed" && !omitted.has(block)).filter((one) => unchangedToo || isChanging(one) || one.change?.importing === true || one.change?.movedFrom).map(({ address }) => address);
+  return targets.length > 0 ? { targets: withMoves(targets, full) } : void 0;
+}
+async function planWithout(session, full, omission, held = []) {
+  const narrowing = await narrowingAround(session, full, omission, full.plan.changedOutputs.length > 0);
+  const planned = narrowing && await session.plan("the release, without the renewals", holding(held, narrowing), full);
+  if (planned?.plan.errored) throw session.planFailure(planned);
   return planned;
 }
 async function aroundRenewals(session, full, { reasons, held, baseline, dependencies }) {
@@ -62003,7 +62216,7 @@ async function aroundRenewals(session, full, { reasons, held, baseline, dependen
   const blocks = blocksOf(left);
   const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
   const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block));
-  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld });
+  const planned = await planWithout(session, full, { blocks, omitted }, stillHeld);
   const issuing = addressesOf(planned?.holders.filter(isIssuing) ?? []);
   const slipped = addressesOf([...left, ...held]).filter((address) => issuing.includes(address));
   if (slipped.length > 0) {
@@ -62014,13 +62227,17 @@ async function aroundRenewals(session, full, { reasons, held, baseline, dependen
     );
   }
   const changes = realChanges(full).filter(({ block }) => omitted.has(block));
+  const catchUp = membersOfDeployment(left.filter(isUndeployed), full, dependencies);
   const isOwn = (resource) => {
     const holder = full.byAddress.get(resource.id);
     if (resource.deposed) return false;
     if (holder && actionOf(resource) === "create" && (left.includes(holder) || isLostBinding(holder))) return false;
-    return baseline.hasOwnChange(resource) ?? (hasKnownChange(resource, full) || !holder);
+    if (catchUp.members.includes(resource)) return catchUp.mixed.includes(resource);
+    return baseline.hasOwnChange(resource) ?? mayHaveOwnChange(resource, omitted, full);
   };
-  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name));
+  const outputs = (baseline.changedOutputs ?? possiblyOwnOutputs(omitted, full)).filter(
+    (name) => !planned?.plan.changedOutputs.includes(name)
+  );
   const leftOut = {
     causes: [...reasons].map(([holder, why]) => ({
       holder,
@@ -62042,7 +62259,7 @@ async function aroundFailedIssuer(session, full) {
   const dependencies = await session.dependencies(full);
   const blocks = unique([...failed.flat(), ...blocksOf(renewalsIn(full))]);
   const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
-  const planned = await planWithout(session, full, { blocks, omitted, held: [] });
+  const planned = await planWithout(session, full, { blocks, omitted });
   const managed2 = [...full.configuration.blocks.values()].filter(
     ({ mode: mode3, address }) => mode3 === "managed" && omitted.has(address)
   );
@@ -62056,6 +62273,18 @@ async function aroundFailedIssuer(session, full) {
     leftOut: { causes: [{ why }], addresses, own: await ownChanges(session, full, omitted, planned) ?? addresses }
   };
 }
+async function apartFromFailedIssuers(session, full, certificates) {
+  if (!isIssuersFault(full)) return void 0;
+  const blocks = unique(full.errors.flatMap((error) => failedBlocks(error, full)));
+  const dependencies = await session.dependencies(full);
+  const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
+  const isOmitted = (node) => omitted.has(node) && full.configuration.blocks.has(node);
+  const free = certificates.filter(
+    ({ resource: { block } }) => ![block, ...dependencies.below([block])].some(isOmitted)
+  );
+  const narrowing = free.length > 0 ? await narrowingAround(session, full, { blocks, omitted }, true) : void 0;
+  return narrowing && { session: session.with(narrowing), free };
+}
 async function ownChanges(session, full, omitted, planned) {
   const due = full.holders.filter(
     (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === "due"
@@ -62068,10 +62297,10 @@ async function ownChanges(session, full, omitted, planned) {
   if (offline.plan.errored) return void 0;
   const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block));
   const changes = realChanges(offline).filter(({ block }) => omitted.has(block));
-  const own = changes.filter(
-    (resource) => !renewing || hasKnownChange(resource, offline) || !offline.byAddress.has(resource.address)
+  const own = changes.filter((resource) => !renewing || mayHaveOwnChange(resource, omitted, offline));
+  const outputs = (renewing ? possiblyOwnOutputs(omitted, offline) : offline.plan.changedOutputs).filter(
+    (name) => !planned?.plan.changedOutputs.includes(name)
   );
-  const outputs = renewing ? [] : offline.plan.changedOutputs.filter((name) => !planned?.plan.changedOutputs.includes(name));
   return [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)];
 }
 function failedBlocks({ address = "", summary }, { configuration, plan: plan2, byAddress }) {
@@ -62093,10 +62322,19 @@ function failedBlocks({ address = "", summary }, { configuration, plan: plan2, b
 }
 
 // src/rollout/release.ts
-async function prepareRelease(session) {
-  const full = await session.plan("the release");
+async function prepareRelease(plain2) {
+  const first = await plain2.plan("the release");
+  const broken = first.plan.errored ? [] : addressesOf(await brokenIssuers(plain2, first));
+  const undeployed = first.holders.filter(
+    (holder) => catchingUp(holder).length > 0 && !broken.includes(holder.resource.address)
+  );
+  const replaces = first.plan.errored ? [] : owedTo(plain2, undeployed, first);
+  const session = replaces.length > 0 ? plain2.with({ replaces }) : plain2;
+  const full = session === plain2 ? first : await session.plan("the release, with what a renewal left undone");
+  return holdRenewals(session, full, holdersAt(broken, full));
+}
+async function holdRenewals(session, full, broken) {
   if (full.plan.errored) return { full, held: [], ...await aroundFailedIssuer(session, full) };
-  const broken = await brokenIssuers(session, full);
   const due = renewalsIn(full).filter((holder) => !broken.includes(holder));
   if (due.length + broken.length === 0) return { full, planned: full, held: [] };
   const dependencies = await session.dependencies(full);
@@ -62168,12 +62406,6 @@ function isRemovedByIssuingFirst({ rule, address }, { byAddress }) {
   const issuers = holder ? upstream(holder).filter(isIssuing) : [];
   return issuers.length > 0 && issuers.every(canGoFirst);
 }
-function triggeredBy(applied, planned, failed = []) {
-  const below = (resources) => planned.dependencies.below(resources.map(({ block }) => block));
-  const [belowApplied, belowFailed] = [below(applied), below(failed)];
-  const keys = new Set(applied.map(({ address }) => instanceKeys(address).join()));
-  return planned.plan.resources.filter(({ block, change: change2 }) => change2?.reason === "replace_by_triggers" && belowApplied.has(block)).filter(({ block, address }) => !belowFailed.has(block) || keys.has(instanceKeys(address).join())).map(({ address }) => address);
-}
 function createFirst(issuers, { plan: plan2, dependencies }) {
   const fit = issuers.filter(({ spec, stored, resource }) => {
     if (!resource.before || !spec.renewal?.createFirst?.(stored)) return false;
@@ -62197,41 +62429,6 @@ async function clearCreateFirst(session, progress, issuers, full) {
     progress.say(
       `The state still marks ${codeList(addressesOf(marked2))} as \`create_before_destroy\`; the next apply clears that.`
     );
-}
-function wasReissued({ resource, certificate: certificate3, standing }, state) {
-  const after = state.byAddress.get(resource.address);
-  if (!after?.resource.before || after.resource.tainted) return false;
-  return after.certificate ? after.certificate !== certificate3 : after.standing.notAfter !== standing.notAfter;
-}
-function checkNewCertificates(issuers, planned, state) {
-  for (const before of issuers) {
-    const fault = faultOfNew(before, planned, state);
-    if (!fault) continue;
-    throw new CertgateError(
-      "bad-certificate",
-      `The apply of ${code(before.resource.address)} succeeded, but ${fault}. No consumer was touched.`,
-      "Look at the issuer: its role, its limits and its CA. Then renew again, naming this address in `certificates`."
-    );
-  }
-}
-function faultOfNew(before, planned, state) {
-  const after = state.byAddress.get(before.resource.address);
-  if (!before.spec.certificate) return void 0;
-  if (!after?.certificate) return "it holds no readable certificate";
-  if (!wasReissued(before, state)) return "it still holds the same certificate";
-  const { certificate: certificate3, resource, spec } = after;
-  if (certificate3.notAfter <= state.now) return "the new certificate has already expired";
-  const served = [before, ...downstream(before)].find((holder) => exists(holder) && holder.certificate);
-  if (served?.certificate && isDue(served) && certificate3.notAfter <= served.certificate.notAfter)
-    return "the new certificate ends no later than the old one";
-  const missing = (plannedNames(before, planned) ?? []).filter(
-    (name) => /^[\w*.-]+\.[a-z]+$/i.test(name) && !covers(certificate3.names, name)
-  );
-  if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`;
-  const keys = payloadsAt(resource.before, spec.key, spec).flatMap(
-    (payload) => payload.keys.flatMap((key) => key.open() ?? [])
-  );
-  return keys.length > 0 && !keys.some((key) => matchesKey(certificate3, key)) ? "the new certificate does not match its key" : void 0;
 }
 
 // src/rollout/probes.ts
@@ -62505,10 +62702,10 @@ var Shipment = class {
       throw thrown;
     }
     progress.rollout.issued = addressesOf(issuers);
-    checkNewCertificates(issuers, whole, await session.state(full));
+    checkNewCertificates(issuers, await session.state(full));
     const { applied } = progress.rollout;
     const owed = triggeredBy(realChanges(planned), whole).filter((address) => !applied.includes(address));
-    this.release = await prepareRelease(session.replacing(owed));
+    this.release = await prepareRelease(session.with({ replaces: owed }));
     if (this.release.full.plan.errored && !this.release.leftOut) throw session.planFailure(this.release.full);
     this.gate();
   }
@@ -62532,7 +62729,9 @@ var Shipment = class {
     const { progress, session } = this;
     const { planned, full, held, leftOut } = this.release;
     if (!planned || progress.dryRun) return [];
-    const changed = planned.holders.filter(changesCertificate);
+    const changed = planned.holders.filter(
+      (holder) => changesCertificate(holder) || holder.provider && isReplaced(holder.resource)
+    );
     const waitFor = /* @__PURE__ */ new Set([...progress.rollout.issued, ...addressesOf([...changed, ...changed.flatMap(upstream)])]);
     if (waitFor.size === 0) return [];
     const fresh = leftOut ? void 0 : await session.plan("to verify", holding(held), full);
@@ -63106,7 +63305,9 @@ var shownDocument = object({
   resource_changes: nullish(array(unknown())),
   resource_drift: nullish(array(unknown())),
   deferred_changes: nullish(array(unknown())),
-  output_changes: nullish(record(string(), object({ actions: array(string()) }))),
+  output_changes: nullish(
+    record(string(), object({ actions: array(string()), after_unknown: optional(unknown()) }))
+  ),
   relevant_attributes: nullish(
     array(object({ resource: string(), attribute: nullish(array(unknown())) }))
   ),
@@ -63297,6 +63498,7 @@ function stateOf(byId) {
     variables: void 0,
     checks: [],
     changedOutputs: [],
+    unknownOutputs: [],
     relevant: []
   };
 }
@@ -63307,6 +63509,7 @@ function fromPlan(document2) {
   for (const entry3 of document2.resource_drift ?? []) readDrift(entry3, resources);
   const plan2 = stateOf(resources);
   const managed2 = plan2.resources.filter((resource) => resource.mode === "managed");
+  const outputs = Object.entries(document2.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op");
   const errored = document2.errored ?? false;
   const refreshOnly = !managed2.some(({ change: change2 }) => change2) && (managed2.length > 0 || declaresAnInstance(document2));
   const skipped = !refreshOnly && managed2.some(({ before, change: change2 }) => before && !change2);
@@ -63318,7 +63521,8 @@ function fromPlan(document2) {
     configuration: document2.configuration,
     variables: document2.variables,
     checks: readChecks(document2),
-    changedOutputs: Object.entries(document2.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op").map(([name]) => name),
+    changedOutputs: outputs.map(([name]) => name),
+    unknownOutputs: outputs.filter(([, change2]) => isMarked(change2.after_unknown)).map(([name]) => name),
     relevant: (document2.relevant_attributes ?? []).map(({ resource, attribute }) => ({
       address: resource,
       attribute: typeof attribute?.[0] === "string" ? attribute[0] : ""
@@ -63436,25 +63640,29 @@ function choose(assessor, full, requested, broken = []) {
     (holder) => !isIgnored(holder.resource.address, assessor.policy) && !isLeaving(holder)
   );
   const named2 = unique(patterns.flatMap((pattern) => namedBy(pattern, full)));
-  const wanted = patterns.length > 0 ? named2 : watched.filter((holder) => isRenewable(holder) && (broken.includes(holder) || needsIssuing(holder)));
-  const isWanted = ({ resource }) => wanted.some((one) => one.resource.address === resource.address);
+  const needed = patterns.length > 0 ? named2 : watched.filter((holder) => broken.includes(holder) || needsIssuing(holder));
+  const wanted = needed.filter(
+    (holder) => isRenewable(holder) && (full.plan.errored || isIssuing(holder) || holder.spec.renewal?.replaceable)
+  );
   const toIssue = wanted.filter((holder) => !requested || isApproved(holder, requested, assessor));
+  const awaited = awaitingFollowers(full);
+  const settled = addressesOf([...wanted, ...broken]);
+  const unfinished = watched.filter(
+    (holder) => (isUnfinished(holder) || awaited.includes(holder)) && !settled.includes(holder.resource.address)
+  );
+  const own = originals(full).filter((holder) => holder.sources.length === 0);
   return {
     toIssue,
-    toDeploy: patterns.length > 0 ? [] : watched.filter((holder) => isUnfinished(holder) && !isWanted(holder)),
+    toDeploy: patterns.length > 0 ? [] : unfinished,
     unapproved: wanted.filter((holder) => !toIssue.includes(holder)),
-    beyondReach: originals(full).filter(
-      (holder) => watched.includes(holder) && isDue(holder) && !isRenewable(holder) && holder.sources.length === 0
-    )
+    beyondReach: needed.filter((holder) => own.includes(holder) && !wanted.includes(holder))
   };
 }
 function isLeaving({ resource }) {
   return !resource.deposed && ["delete", "forget"].includes(actionOf(resource));
 }
 function needsIssuing(holder) {
-  if (holder.resource.deposed) return false;
-  const end = holder.standing.notAfter ?? 0;
-  return isDue(holder) && !holder.consumers.some(({ stale, consumer }) => stale && (consumer.standing.notAfter ?? 0) < end);
+  return !holder.resource.deposed && isDue(holder) && (holder.standing.critical || catchingUp(holder).length === 0);
 }
 function namedBy(pattern, { holders }) {
   const issuers = holders.filter(({ spec, resource }) => spec.role === "issuer" && !resource.deposed);
@@ -63473,13 +63681,8 @@ function namedBy(pattern, { holders }) {
   );
 }
 function isUnfinished(holder) {
-  const { resource, spec, consumers } = holder;
-  if (resource.deposed) return true;
-  if (resource.tainted) return spec.role !== "issuer";
-  if (!exists(holder)) return false;
-  return consumers.some(
-    ({ stale, consumer }) => stale ? isChanging(consumer.resource) && getsNewCertificate(consumer) : isLostBinding(consumer)
-  );
+  const { resource, spec } = holder;
+  return resource.deposed !== void 0 || (resource.tainted ? spec.role !== "issuer" : isUndeployed(holder));
 }
 function isApproved(holder, requested, assessor) {
   const copies = exists(holder) ? [holder] : downstream(holder);
@@ -63568,89 +63771,6 @@ function previewRenewal(assessor, planned, certificates) {
   };
 }
 
-// src/rollout/membership.ts
-var TELLING_LENGTH = 12;
-var PEM = /-----BEGIN [^]*?-----END [A-Z\d ]+-----/g;
-function membersOfIssuance(issuers, planned, baseline, dependencies) {
-  const below = dependencies.below(blocksOf(issuers));
-  const addresses = new Set(issuers.map(({ resource }) => resource.address));
-  const members = realChanges(planned).filter((resource) => {
-    if (addresses.has(resource.address)) return true;
-    if (!below.has(resource.block) || resource.deposed) return false;
-    const holder = planned.byAddress.get(resource.address);
-    const consumes = holder !== void 0 && getsNewCertificate(holder) && upstream(holder).some(({ resource: source }) => addresses.has(source.address));
-    if (actionOf(resource) === "create") return consumes && isLostBinding(holder);
-    if (actionOf(resource) === "delete") return baseline.hasOwnChange(resource) === false;
-    const own = baseline.hasOwnChange(resource);
-    if (own === void 0) return consumes || awaitsSomething(resource, planned);
-    return !own || consumes || !baseline.plansAlike(resource);
-  });
-  const mixed = members.filter(
-    (resource) => !resource.deposed && actionOf(resource) !== "create" && !resource.tainted && (baseline.hasOwnChange(resource) ?? hasKnownChange(resource, planned))
-  );
-  return { members, mixed };
-}
-function awaitsSomething(resource, planned) {
-  if (resource.change?.reason === "replace_by_triggers") return true;
-  return realDifferences(resource, planned).some(
-    ({ path, unknown: unknown2 }) => unknown2 && planned.configuration.isSet(resource.block, attributeOf(path))
-  );
-}
-function membersOfDeployment(seeds, planned, dependencies) {
-  const seedBlocks = blocksOf(seeds);
-  const addresses = new Set(seeds.map(({ resource }) => resource.address));
-  const values2 = seeds.flatMap(({ resource }) => allTexts(resource.before)).map((text4) => text4.trim()).filter((text4) => text4.length >= TELLING_LENGTH);
-  const below = dependencies.below(seedBlocks);
-  const candidates2 = realChanges(planned).filter(
-    (resource) => addresses.has(resource.address) || below.has(resource.block)
-  );
-  const isTheirs = (resource, difference) => {
-    const { path, before, after } = difference;
-    const holder = planned.byAddress.get(resource.address);
-    if (typeof after === "string" && values2.some((value2) => after.includes(value2) && !String(before).includes(value2)))
-      return true;
-    if (holder?.sources.some(({ stale }) => stale) && differencesAt(resource, [...certificatePaths(holder.spec), ...holder.spec.key ?? []]).some(
-      (one) => one.path === path
-    ))
-      return true;
-    const { targets } = planned.configuration.references(resource.block, [attributeOf(path)]);
-    const computed = targets.some(
-      ({ block, attribute }) => seedBlocks.includes(block) && !planned.configuration.isSet(block, attribute)
-    );
-    return computed && !(typeof after === "string" && values2.some((value2) => after.includes(value2) && value2.length > 30));
-  };
-  const members = new Set(
-    candidates2.filter((resource) => {
-      const holder = planned.byAddress.get(resource.address);
-      if (resource.deposed || resource.tainted) return addresses.has(resource.address) || holder !== void 0;
-      if (holder && isIssuing(holder)) return false;
-      if (actionOf(resource) === "create") return holder !== void 0 && isLostBinding(holder);
-      return realDifferences(resource, planned).some(
-        (difference) => !difference.unknown && isTheirs(resource, difference)
-      );
-    })
-  );
-  const following = dependencies.below([...members].map(({ block }) => block));
-  for (const resource of candidates2) {
-    const holder = planned.byAddress.get(resource.address);
-    if (following.has(resource.block) && actionOf(resource) !== "create" && !(holder && isIssuing(holder)) && awaitsSomething(resource, planned))
-      members.add(resource);
-  }
-  const mixed = [...members].filter((resource) => {
-    if (resource.deposed || resource.tainted || actionOf(resource) === "create") return false;
-    return knownChanges(resource, planned).some(
-      (difference) => !isTheirs(resource, difference) || changesAroundPem(difference, values2)
-    );
-  });
-  return { members: [...members], mixed };
-}
-function changesAroundPem({ before, after }, values2) {
-  if (typeof before !== "string" || typeof after !== "string" || !before.includes("-----BEGIN ") || !after.includes("-----BEGIN "))
-    return false;
-  const [was = "", will = ""] = [before, after].map((text4) => text4.replace(PEM, "").replace(/\s/g, ""));
-  return was !== will && !values2.some((value2) => will.includes(value2) && !was.includes(value2));
-}
-
 // src/rollout/ties.ts
 function pulledInBy(members, outsiders, { plan: plan2 }, dependencies) {
   const moved = plan2.resources.filter(({ change: change2 }) => change2?.movedFrom);
@@ -63679,7 +63799,7 @@ async function planRenewal(session, full, { mode: mode3, addresses }) {
   const chosen = holdersAt(addresses, full);
   const others = renewalsIn(full).filter((holder) => mode3 === "deploy" || !chosen.includes(holder));
   const held = others.filter((holder) => !baseline.objectionTo(holder));
-  const options = mode3 === "deploy" ? holding(held) : issuingOptions(session, full, chosen, held, mode3);
+  const options = mode3 === "deploy" ? holding(held, { replaces: owedTo(session, chosen.filter(isUndeployed), full) }) : issuingOptions(session, full, chosen, held, mode3);
   const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0;
   const planned = isPlain ? full : await session.plan("the renewal", options, full);
   if (planned.plan.errored) throw session.planFailure(planned);
@@ -65037,7 +65157,7 @@ var Renewal = class {
     const { session, progress } = this;
     const { mode: mode3, members, planned, certificates, full } = this.renewal;
     if (mode3 === "deploy") {
-      await this.bind(members);
+      await this.bind(members, this.renewal.options.replaces);
       return { deployed: addressesOf(certificates), doubt: await this.verify(certificates) };
     }
     const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource));
@@ -65054,7 +65174,7 @@ var Renewal = class {
   }
   /** The issuers that now have a certificate that is fit to bind. Some may, even if the apply failed. */
   async checkIssued(issuers, failure2) {
-    const { mode: mode3, planned, full } = this.renewal;
+    const { mode: mode3, full } = this.renewal;
     const state = await this.session.state(full);
     this.progress.see(state, full);
     const issued = issuers.filter((holder) => !failure2 || wasReissued(holder, state));
@@ -65062,7 +65182,7 @@ var Renewal = class {
     if (failure2 && mode3 === "together" && issued.length > 0) {
       throw new CertgateError("bind-failed", failure2.message, failure2.remedy);
     }
-    checkNewCertificates(issued, planned, state);
+    checkNewCertificates(issued, state);
     const stillDue = holdersAt(addressesOf(issuers), state).filter((holder) => isDue(holder) && holdOf(holder));
     this.held = [...this.held, ...stillDue];
     return issued;
@@ -65176,6 +65296,27 @@ var Renewal = class {
   }
 };
 
+// src/rollout/shortfalls.ts
+function pinnedBehind(deployed, state) {
+  const consumers = holdersAt([...deployed], state).flatMap(downstream);
+  return consumers.filter(({ sources }) => sources.some(({ stale, pinned }) => stale && pinned)).map(
+    (holder) => findingOf("not-deployed", {
+      about: holder,
+      message: `${code(holder.resource.address)} is still pinned to the old version of the certificate.`,
+      fix: holder.spec.unpin ?? "Point it at the new version, and run `apply`."
+    })
+  );
+}
+function missingBindings({ holders }) {
+  return holders.filter((holder) => !exists(holder) && holder.sources.some(({ source }) => exists(source))).map(
+    (holder) => findingOf("rotation-incomplete", {
+      about: holder,
+      message: `${code(holder.resource.address)} is configured but does not exist. If it is not new, a failed renewal has left it unbound.`,
+      fix: "Run `apply`, which creates it."
+    })
+  );
+}
+
 // src/rollout/renew-root.ts
 async function renewRoot(session, terms) {
   return new RootRenewal(session, await session.plan("what is due")).run(terms);
@@ -65207,18 +65348,15 @@ var RootRenewal = class {
       resting,
       `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`
     );
-    const queue = batchesOf(
-      toIssue.filter((holder) => !resting.includes(holder)),
-      toDeploy
-    );
-    if (queue.length === 0 && first.plan.errored && resting.length === 0)
+    const ready = toIssue.filter((holder) => !resting.includes(holder));
+    if (first.plan.errored && toIssue.length + toDeploy.length === 0)
       this.failure = failureOf(session.planFailure(first));
-    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
-      try {
-        queue.unshift(...await this.renew(batch));
-      } catch (thrown) {
-        this.fail(holdersAt(batch.addresses, first), thrown);
-      }
+    const apart = await apartFromFailedIssuers(session, first, ready);
+    const rest = ready.filter((holder) => !apart?.free.includes(holder));
+    await this.work(session, batchesOf(rest, toDeploy));
+    if (apart) {
+      this.full = void 0;
+      await this.work(apart.session, batchesOf(apart.free, []));
     }
     if (this.troubled.length > 0) await progress.explain(this.troubled, first);
     if (this.outcomes.length === 0) this.note("blocked", beyondReach, "is due, but certgate has no way to renew it.");
@@ -65226,14 +65364,23 @@ var RootRenewal = class {
       progress.say(`${codeList(addressesOf(beyondReach))} is due, but certgate has no way to renew it.`);
     return this.conclude();
   }
+  async work(session, queue) {
+    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
+      try {
+        queue.unshift(...await this.renew(session, batch));
+      } catch (thrown) {
+        this.fail(holdersAt(batch.addresses, this.first), thrown);
+      }
+    }
+  }
   note(outcome, holders, predicate) {
     if (holders.length === 0) return;
     this.outcomes.push(outcome);
     this.progress.say(`${codeList(addressesOf(holders))} ${predicate}`);
   }
   /** Returns the batches to try instead, where only some of this one are blocked. */
-  async renew(batch) {
-    const { session, progress } = this;
+  async renew(session, batch) {
+    const { progress } = this;
     const full = this.full ??= await session.plan("what is still due");
     const renewal2 = await planRenewal(session, full, batch);
     const stopped = blockedIn(renewal2);
@@ -65290,14 +65437,17 @@ var RootRenewal = class {
     const state = progress.latest ?? this.first;
     const handshakes = signal.aborted ? [] : await probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor: deployed, signal });
     if (signal.aborted) this.failure ??= failureOf(cancelled());
-    const standing = assessor.judge(STATE_RULES, state, handshakes).filter(({ rule }) => rule !== "plan-errored");
+    const lost2 = outcomes.length + deployed.size === 0 ? missingBindings(this.first) : [];
+    const found = [...assessor.examine(STATE_RULES, state, handshakes), ...pinnedBehind(deployed, state), ...lost2];
+    const standing = assessor.weigh(found.filter(({ rule }) => rule !== "plan-errored"));
     const silent = handshakes.filter(({ fault }) => fault && deployed.size > 0).map(({ endpoint: endpoint3 }) => endpoint3);
+    const doubted = [...silent, ...lost2.map(({ address }) => address)];
     const behind = standing.filter(
-      ({ rule, severity: severity2, address }) => severity2 !== "notice" && (rule === "not-deployed" || silent.includes(address))
+      ({ rule, severity: severity2, address }) => severity2 !== "notice" && (rule === "not-deployed" || doubted.includes(address))
     );
     if (behind.length > 0 && !progress.dryRun) {
       outcomes.push("unverified");
-      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the new certificate.`);
+      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the current certificate.`);
     }
     if (deployed.size > 0) outcomes.push("renewed");
     const outcome = this.failure && this.failure.reason !== "blocked" ? "failed" : worst(OUTCOMES, outcomes) ?? "nothing-due";
@@ -66300,10 +66450,12 @@ var Configuration = class {
       return found;
     });
   }
-  outputReferences() {
+  /** What one output of the root refers to, or all of them. */
+  outputReferences(name) {
     const found = { targets: [], opaque: false, external: false };
-    this.follow(referencesIn(this.root.module.outputs), this.root, {}, found, /* @__PURE__ */ new Set());
-    return found.targets;
+    const { outputs } = this.root.module;
+    this.follow(referencesIn(name ? record2(outputs)[name] : outputs), this.root, {}, found, /* @__PURE__ */ new Set());
+    return found;
   }
   sensitiveVariables() {
     return Object.entries(record2(this.root.module.variables)).filter(([, variable]) => record2(variable).sensitive).map(([name]) => name);
@@ -67045,18 +67197,18 @@ var Terraform = class {
 
 // src/rollout/session.ts
 var Session = class _Session {
-  constructor(assessor, terraform, signal, say, replaces = []) {
+  constructor(assessor, terraform, signal, say, standing = {}) {
     this.assessor = assessor;
     this.terraform = terraform;
     this.signal = signal;
     this.say = say;
-    this.replaces = replaces;
+    this.standing = standing;
   }
   assessor;
   terraform;
   signal;
   say;
-  replaces;
+  standing;
   static async open(assessor, host, log3) {
     const { root: root3, sources } = assessor;
     checkIsRoot(root3.directory, root3.path);
@@ -67068,14 +67220,22 @@ var Session = class _Session {
     await terraform.init();
     return new _Session(assessor, terraform, host.signal, say);
   }
-  /** The same root, with these resources replaced in every plan. */
-  replacing(addresses) {
-    return new _Session(this.assessor, this.terraform, this.signal, this.say, addresses);
+  /** The same root, with these replacements in every plan, and these targets in each that has none of its own. */
+  with(standing) {
+    return new _Session(this.assessor, this.terraform, this.signal, this.say, {
+      ...this.standing,
+      ...standing,
+      replaces: [...this.standing.replaces ?? [], ...standing.replaces ?? []]
+    });
   }
   /** `intent` is the root's plan without any hold, from which the true renewal windows are read. */
   async plan(purpose, options, intent) {
-    const replaces = [...options?.replaces ?? [], ...this.replaces];
-    const { file: file2, errors, plan: plan2 } = await this.terraform.plan(purpose, { ...options, replaces });
+    const replaces = [...options?.replaces ?? [], ...this.standing.replaces ?? []];
+    const { file: file2, errors, plan: plan2 } = await this.terraform.plan(purpose, {
+      ...options?.targets ? {} : this.standing,
+      ...options,
+      replaces
+    });
     return { ...this.assessor.inventory(plan2, intent), file: file2, errors };
   }
   async state(intent) {
@@ -67349,7 +67509,11 @@ function reportFiles(patterns) {
 var NEEDS_A_PLAN = ["certificate-due", "certificate-expired", "not-deployed", "rotation-incomplete"];
 async function scan(run2) {
   const file2 = run2.settings.options["plan-json"];
-  if (!file2) return publishScan(run2, await run2.eachRoot(async (_, open) => scanLive(await open())));
+  if (!file2)
+    return publishScan(
+      run2,
+      await run2.eachRoot(async (assessor, open) => scanLive(await open(), await hasOpenIssue(run2, assessor)))
+    );
   const given = {};
   const roots = await run2.eachRoot((assessor) => {
     given.plan = parsePlan(readText(file2, LIMITS.planBytes));
@@ -67361,13 +67525,18 @@ async function scan(run2) {
   }
   return publishScan(run2, roots);
 }
+async function hasOpenIssue(run2, { root: root3, workspace }) {
+  if (!run2.notifies) return false;
+  const found = run2.board().then((board) => board.find(issueKey({ path: root3.path, workspace })));
+  return await found.catch(() => void 0) !== void 0;
+}
 async function scanGiven(assessor, plan2, signal) {
   const inventory = assessor.inventory(plan2);
   const findings2 = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }));
   const renewal2 = renewalIn(assessor, inventory);
   return assessor.report(inventory, [...findings2, ...renewal2.findings], { preview: renewal2.preview });
 }
-async function scanLive(session) {
+async function scanLive(session, needsProof) {
   const { assessor, signal } = session;
   const refreshed = await session.plan("refresh only", { refreshOnly: true });
   const handshakes = await probe(assessor, refreshed, { signal });
@@ -67377,7 +67546,8 @@ async function scanLive(session) {
     return assessor.report(refreshed, first, { failure: failureOf(session.planFailure(refreshed)) });
   }
   const alarmed = first.some(({ rule, severity: severity2 }) => NEEDS_A_PLAN.includes(rule) && severity2 !== "notice");
-  if (!alarmed && !assessor.settings.rehearse && !isInDoubt(refreshed)) return assessor.report(refreshed, first);
+  if (!alarmed && !needsProof && !assessor.settings.rehearse && !isInDoubt(refreshed))
+    return assessor.report(refreshed, first);
   const options = previewOptions(assessor, refreshed);
   const overridden = Boolean(options.overrides?.length);
   const planned = await session.plan("what a renewal would do", options, overridden ? refreshed : void 0);

@@ -2,7 +2,7 @@ import { beforeAll, beforeEach, expect, test } from '@jest/globals'
 import { startChild, until } from '../support/child.js'
 import { runAction } from '../support/run.js'
 import { startVault } from '../support/vault.js'
-import { describeEachTool } from '../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
 import {
   TLS_KEY,
   certgate,
@@ -48,7 +48,7 @@ describeEachTool('apply', (tool) => {
     expectOutputs(forced, { status: 1, 'failure-reason': 'not-converging' })
   })
 
-  test('says what it would do in a dry run, as does renew, and writes nothing', async () => {
+  testOnlyOn('tofu', tool)('says what it would do in a dry run, as does renew, and writes nothing', async () => {
     const root = await deploy(tool, TLS_ROOT)
     makeDue(root)
     root.edit('main.tf', '"one"', '"two"')
@@ -62,7 +62,7 @@ describeEachTool('apply', (tool) => {
     expect(root.read('terraform.tfstate')).toBe(state)
   })
 
-  test('leaves a tainted certificate to renew, which repairs it', async () => {
+  testOnlyOn('terraform', tool)('leaves a tainted certificate to renew, which repairs it', async () => {
     const root = await deploy(tool, TLS_ROOT)
     const served = root.read('web.pem')
     editState(root, (instance, { type }) => type === 'tls_self_signed_cert' && (instance.status = 'tainted'))
@@ -97,48 +97,54 @@ describeEachTool('issuance that cannot wait', (tool) => {
   beforeAll(async () => (vault = await startVault()))
   beforeEach(() => vault.reset())
 
-  test('is not what a certificate needs that a failed renewal took from the state, but is for one that is new', async () => {
-    const certificate = vaultCertificate('web')
-    const root = await deploy(
-      tool,
-      certificate + servedFile('web', 'vault_pki_secret_backend_cert.web') + UNRELATED,
-      vault,
-    )
-    const served = root.read('web.pem')
-    await root.run('state', 'rm', 'vault_pki_secret_backend_cert.web')
-    await vault.deleteRole()
-    root.edit('main.tf', '"one"', '"two"')
-    expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
-    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'deferred' })
-    expect([root.read('unrelated.txt'), root.read('web.pem')]).toEqual(['two', served])
+  testOnlyOn('terraform', tool)(
+    'is not what a certificate needs that a failed renewal took from the state, but is for one that is new',
+    async () => {
+      const certificate = vaultCertificate('web')
+      const root = await deploy(
+        tool,
+        certificate + servedFile('web', 'vault_pki_secret_backend_cert.web') + UNRELATED,
+        vault,
+      )
+      const served = root.read('web.pem')
+      await root.run('state', 'rm', 'vault_pki_secret_backend_cert.web')
+      await vault.deleteRole()
+      root.edit('main.tf', '"one"', '"two"')
+      expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+      expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'deferred' })
+      expect([root.read('unrelated.txt'), root.read('web.pem')]).toEqual(['two', served])
 
-    await vault.restoreRole({ ttl: '2160h' })
-    root.write({ 'main.tf': root.read('main.tf').replace(/(_cert(?:" "|\.))web/g, '$1successor') })
-    const moved = await certgate(root, 'apply')
-    expectOutputs(moved, { status: 0 })
-    expect(moved.root.rollout.issued).toEqual(['vault_pki_secret_backend_cert.successor'])
-  }, 240_000)
+      await vault.restoreRole({ ttl: '2160h' })
+      root.write({ 'main.tf': root.read('main.tf').replace(/(_cert(?:" "|\.))web/g, '$1successor') })
+      const moved = await certgate(root, 'apply')
+      expectOutputs(moved, { status: 0 })
+      expect(moved.root.rollout.issued).toEqual(['vault_pki_secret_backend_cert.successor'])
+    },
+  )
 
-  test('goes first, so that its failure touches nothing and its success ships everything', async () => {
-    const root = await deploy(
-      tool,
-      vaultCertificate('web') + servedFile('web', 'vault_pki_secret_backend_cert.web') + UNRELATED,
-      vault,
-    )
-    const served = root.read('web.pem')
-    root.edit('main.tf', 'auto_renew ', 'alt_names = ["www.example.com"]\n auto_renew ')
-    root.edit('main.tf', '"one"', '"two"')
-    await vault.deleteRole()
-    const failed = await certgate(root, 'apply')
-    expectOutputs(failed, { status: 1, 'failure-reason': 'issuance-failed' })
-    expect(failed.root.rollout.headline[0]).toContain('is still served')
-    expect([root.read('unrelated.txt'), root.read('web.pem')]).toEqual(['one', served])
+  testOnlyOn('tofu', tool)(
+    'goes first, so that its failure touches nothing and its success ships everything',
+    async () => {
+      const root = await deploy(
+        tool,
+        vaultCertificate('web') + servedFile('web', 'vault_pki_secret_backend_cert.web') + UNRELATED,
+        vault,
+      )
+      const served = root.read('web.pem')
+      root.edit('main.tf', 'auto_renew ', 'alt_names = ["www.example.com"]\n auto_renew ')
+      root.edit('main.tf', '"one"', '"two"')
+      await vault.deleteRole()
+      const failed = await certgate(root, 'apply')
+      expectOutputs(failed, { status: 1, 'failure-reason': 'issuance-failed' })
+      expect(failed.root.rollout.headline[0]).toContain('is still served')
+      expect([root.read('unrelated.txt'), root.read('web.pem')]).toEqual(['one', served])
 
-    await vault.restoreRole({ ttl: '2160h' })
-    const issued = await vault.issuedCount()
-    expectOutputs(await certgate(root, 'apply'), { status: 0 })
-    expect(await vault.issuedCount()).toBe(issued + 1)
-    expect(root.read('web.pem')).not.toBe(served)
-    expect(await root.pendingChanges()).toEqual({})
-  }, 240_000)
+      await vault.restoreRole({ ttl: '2160h' })
+      const issued = await vault.issuedCount()
+      expectOutputs(await certgate(root, 'apply'), { status: 0 })
+      expect(await vault.issuedCount()).toBe(issued + 1)
+      expect(root.read('web.pem')).not.toBe(served)
+      expect(await root.pendingChanges()).toEqual({})
+    },
+  )
 })

@@ -43,5 +43,5 @@ describeWithTools('a failed issuance', () => {
     const critical = await renew('schedule')
     expect(critical.stdout).toContain('apply: issue')
     expectOutputs(critical, { status: 1, 'renewal-outcome': 'failed', 'failure-reason': 'issuance-failed' })
-  }, 300_000)
+  })
 })

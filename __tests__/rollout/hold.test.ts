@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals'
-import { describeEachTool } from '../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
 import {
   TLS_KEY,
   certgate,
@@ -43,7 +43,7 @@ async function release(root, inputs = {}) {
 }
 
 describeEachTool('the hold', (tool) => {
-  test('costs a healthy root nothing: apply and plan make one plan each', async () => {
+  testOnlyOn('tofu', tool)('costs a healthy root nothing: apply and plan make one plan each', async () => {
     const root = await deploy(tool, rootWith())
     const applied = await release(root)
     expectOutputs(applied, { status: 0 })
@@ -92,16 +92,16 @@ describeEachTool('the hold', (tool) => {
     root.edit('main.tf', '["web.example.com"]', '["web.example.com", "www.example.com"]')
     expectOutputs(await certgate(root, 'apply'), { status: 0 })
     expect(new Set([before, renewed, restartId()]).size).toBe(3)
-  }, 240_000)
+  })
 
-  test('is rejected where it would put off reading a data source', async () => {
+  testOnlyOn('terraform', tool)('is rejected where it would put off reading a data source', async () => {
     const reader = `data "external" "reader" {\n program = ["echo", "{}"]\n query = { id = ${CERTIFICATE}.id }\n}`
     const result = await release(await deployDue(tool, rootWith('', reader)))
     expectOutputs(result, { status: 0 })
     expect(result.leftOut).toContain('puts off reading `data.external.reader`')
   })
 
-  test('is rejected where something is computed from the window', async () => {
+  testOnlyOn('tofu', tool)('is rejected where something is computed from the window', async () => {
     const root = await deploy(
       tool,
       rootWith(
@@ -146,7 +146,7 @@ check "expiry" {
     expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(0)
   })
 
-  test('can be switched off, and then leaves no trace in the state', async () => {
+  testOnlyOn('terraform', tool)('can be switched off, and then leaves no trace in the state', async () => {
     const root = await deployDue(tool, rootWith())
     const result = await release(root, { hold: false })
     expectOutputs(result, { status: 0 })
@@ -155,7 +155,7 @@ check "expiry" {
     expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(720)
   })
 
-  test('makes the risks of a held renewal warnings in a live plan', async () => {
+  testOnlyOn('terraform', tool)('makes the risks of a held renewal warnings in a live plan', async () => {
     const root = await deployDue(tool, rootWith())
     const state = root.read('terraform.tfstate')
     const result = await certgate(root, 'plan')

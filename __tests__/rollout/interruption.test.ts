@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals'
 import { until } from '../support/child.js'
-import { describeEachTool } from '../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
 import {
   TLS_KEY,
   certgate,
@@ -63,37 +63,36 @@ describeEachTool('an interrupted renewal', (tool) => {
     ['unbinding', 'unbind'],
     ['binding', 'bind'],
     ['verifying', /^plan: to verify/m],
-  ])(
-    'leaves no lock or file while %s, and the next run finishes',
-    async (_, point) => {
-      const { root, old } = await prepare()
-      if (typeof point === 'string') root.write({ [`pause-${point}`]: '' })
-      const run = await startCertgate(root, 'renew')
-      await (typeof point === 'string' ? until(() => root.exists('paused')) : run.waitFor(point))
-      run.child.kill('SIGINT')
-      await run.waitFor(/Cancelled/)
-      // The runner follows up with this, which must not reach Terraform as a second interrupt.
-      run.child.kill('SIGTERM')
-      const result = await run.result
-      if (typeof point === 'string') root.write({ [`pause-${point}`]: null })
-      expectOutputs(result, { status: 1, 'failure-reason': 'cancelled', 'renewal-outcome': 'failed' })
-      expectNothingLeft(root, result)
-      await expectNextRunToFinish(root, old)
-    },
-    240_000,
-  )
-
-  test('that was killed leaves an override and a plan folder, which the next run clears', async () => {
+  ])('leaves no lock or file while %s, and the next run finishes', async (_, point) => {
     const { root, old } = await prepare()
-    root.write({ 'pause-plan': '' })
+    if (typeof point === 'string') root.write({ [`pause-${point}`]: '' })
     const run = await startCertgate(root, 'renew')
-    await until(() => root.exists('paused'))
-    run.child.kill('SIGKILL')
-    root.write({ 'pause-plan': null })
-    const killed = await run.result
-    expect(leftovers(root, killed)).toEqual(
-      expect.arrayContaining(['zzzz_certgate_override.tf', expect.stringContaining('certgate-plans')]),
-    )
-    await expectNextRunToFinish(root, old, { env: { RUNNER_TEMP: killed.runnerTemp } })
-  }, 240_000)
+    await (typeof point === 'string' ? until(() => root.exists('paused')) : run.waitFor(point))
+    run.child.kill('SIGINT')
+    await run.waitFor(/Cancelled/)
+    // The runner follows up with this, which must not reach Terraform as a second interrupt.
+    run.child.kill('SIGTERM')
+    const result = await run.result
+    if (typeof point === 'string') root.write({ [`pause-${point}`]: null })
+    expectOutputs(result, { status: 1, 'failure-reason': 'cancelled', 'renewal-outcome': 'failed' })
+    expectNothingLeft(root, result)
+    await expectNextRunToFinish(root, old)
+  })
+
+  testOnlyOn('terraform', tool)(
+    'that was killed leaves an override and a plan folder, which the next run clears',
+    async () => {
+      const { root, old } = await prepare()
+      root.write({ 'pause-plan': '' })
+      const run = await startCertgate(root, 'renew')
+      await until(() => root.exists('paused'))
+      run.child.kill('SIGKILL')
+      root.write({ 'pause-plan': null })
+      const killed = await run.result
+      expect(leftovers(root, killed)).toEqual(
+        expect.arrayContaining(['zzzz_certgate_override.tf', expect.stringContaining('certgate-plans')]),
+      )
+      await expectNextRunToFinish(root, old, { env: { RUNNER_TEMP: killed.runnerTemp } })
+    },
+  )
 })

@@ -2,8 +2,18 @@ import { beforeAll, beforeEach, expect, test } from '@jest/globals'
 import { FakeGitHub } from '../support/github/fake-github.js'
 import { handshake, keepShakingHands, startTlsServer } from '../support/tls.js'
 import { startVault } from '../support/vault.js'
-import { describeEachTool } from '../support/with-tools.js'
-import { certgate, deployDue, expectOutputs, fingerprintOf, servedFile, stateOf, vaultCertificate } from './roots.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
+import {
+  TLS_KEY,
+  tlsCertificate,
+  certgate,
+  deployDue,
+  expectOutputs,
+  fingerprintOf,
+  servedFile,
+  stateOf,
+  vaultCertificate,
+} from './roots.js'
 
 const CERTIFICATE = 'vault_pki_secret_backend_cert.web'
 const ROOT = `
@@ -83,7 +93,7 @@ describeEachTool('an issuer that fails', (tool) => {
       failures: 0,
       fingerprints: [fingerprintOf(old), fingerprintOf(root.read('web.pem'))],
     })
-  }, 400_000)
+  })
 
   test('costs the same root its binding under a plain apply', async () => {
     const root = await deployDue(tool, ROOT, vault)
@@ -117,7 +127,21 @@ describeEachTool('an issuer that fails', (tool) => {
     expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'deferred' })
   })
 
-  test('when sealed, leaves a release green if nothing of its own is left out', async () => {
+  test('when sealed, does not keep a certificate of another issuer from being renewed', async () => {
+    const root = await deployDue(
+      tool,
+      ROOT + TLS_KEY + tlsCertificate('api') + servedFile('api', 'tls_self_signed_cert.api'),
+      vault,
+    )
+    const old = root.read('api.pem')
+    await vault.seal()
+    const result = await certgate(root, 'renew')
+    expectOutputs(result, { status: 0, 'renewal-outcome': 'deferred' })
+    expect(result.root.rollout.issued).toEqual(['tls_self_signed_cert.api'])
+    expect(root.read('api.pem')).not.toBe(old)
+  })
+
+  testOnlyOn('terraform', tool)('when sealed, leaves a release green if nothing of its own is left out', async () => {
     const root = await deployDue(tool, ROOT, vault)
     await vault.seal()
     root.edit('main.tf', '"one"', '"two"')

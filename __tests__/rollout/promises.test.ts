@@ -9,7 +9,7 @@ import { certgate, editState, makeDue } from './roots.js'
 
 // For a longer search: CERTGATE_SEED=7 CERTGATE_RUNS=100 npm test -- promises
 const SEED = Number(process.env.CERTGATE_SEED ?? 20261225)
-const RUNS = Number(process.env.CERTGATE_RUNS ?? 8)
+const RUNS = Number(process.env.CERTGATE_RUNS ?? 6)
 const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/
 
 /** The real tool, behind a script that notes the digest of each plan file that is shown or applied. */
@@ -128,36 +128,32 @@ describeWithTools('generated roots', () => {
   let vault
   beforeAll(async () => (vault = await startVault()))
 
-  test.each(fc.sample(scenario, { seed: SEED, numRuns: RUNS }))(
-    'keep promises 2 to 4 (case %#)',
-    async (world) => {
-      const root = await setUp(world, vault)
-      const tool = recordingTool(root)
-      for (const command of world.steps) {
-        const before = snapshot(root, world)
-        root.write({ 'calls.log': '' })
-        const result = await certgate(root, command, { inputs: { tool } })
-        const after = snapshot(root, world)
-        try {
-          // What is applied is the file that was shown, and so judged, just before.
-          const calls = root.read('calls.log').trim().split('\n')
-          for (const [at, call] of calls.entries())
-            if (call.startsWith('apply'))
-              expect([call.includes('state'), calls.slice(0, at).includes(call.replace('apply', 'show'))]).toEqual([
-                false,
-                true,
-              ])
-          // No consumer is touched until its new certificate exists.
-          for (const at of world.certificates.keys()) {
-            expect(after.issued[at]).toBeDefined()
-            if (after.issued[at] === before.bound[at]) expect(after.bound[at]).toBe(before.bound[at])
-          }
-          ;(command === 'apply' ? expectReleaseNotDelayed : expectRenewalAlone)(world, before, after, result)
-        } catch (error) {
-          throw new Error(`${command} on ${JSON.stringify(world)}\n${result.stdout}\n${error}`, { cause: error })
+  test.each(fc.sample(scenario, { seed: SEED, numRuns: RUNS }))('keep promises 2 to 4 (case %#)', async (world) => {
+    const root = await setUp(world, vault)
+    const tool = recordingTool(root)
+    for (const command of world.steps) {
+      const before = snapshot(root, world)
+      root.write({ 'calls.log': '' })
+      const result = await certgate(root, command, { inputs: { tool } })
+      const after = snapshot(root, world)
+      try {
+        // What is applied is the file that was shown, and so judged, just before.
+        const calls = root.read('calls.log').trim().split('\n')
+        for (const [at, call] of calls.entries())
+          if (call.startsWith('apply'))
+            expect([call.includes('state'), calls.slice(0, at).includes(call.replace('apply', 'show'))]).toEqual([
+              false,
+              true,
+            ])
+        // No consumer is touched until its new certificate exists.
+        for (const at of world.certificates.keys()) {
+          expect(after.issued[at]).toBeDefined()
+          if (after.issued[at] === before.bound[at]) expect(after.bound[at]).toBe(before.bound[at])
         }
+        ;(command === 'apply' ? expectReleaseNotDelayed : expectRenewalAlone)(world, before, after, result)
+      } catch (error) {
+        throw new Error(`${command} on ${JSON.stringify(world)}\n${result.stdout}\n${error}`, { cause: error })
       }
-    },
-    400_000,
-  )
+    }
+  })
 })

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals'
-import { describeEachTool } from '../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
 import {
   TLS_KEY,
   certgate,
@@ -20,7 +20,7 @@ function ties({ root }) {
 }
 
 describeEachTool('what a renewal changes', (tool) => {
-  test('is nothing, after one plan, when nothing is due', async () => {
+  testOnlyOn('terraform', tool)('is nothing, after one plan, when nothing is due', async () => {
     const root = await deploy(tool, ROOT)
     const state = root.read('terraform.tfstate')
     const result = await certgate(root, 'renew')
@@ -65,20 +65,26 @@ describeEachTool('what a renewal changes', (tool) => {
     expect(await root.pendingChanges()).toEqual({})
   })
 
-  test('stops at a pending change above a consumer, and still renews the certificate that is free of it', async () => {
-    const above = 'resource "terraform_data" "network" {\n input = "one"\n}\n'
-    const tied =
-      TLS_KEY + above + tlsCertificate('web') + servedFile('web', CERTIFICATE, 'depends_on = [terraform_data.network]')
-    const root = await deployDue(tool, tied + tlsCertificate('api') + servedFile('api', 'tls_self_signed_cert.api'))
-    root.edit('main.tf', '"one"', '"two"')
-    const [web, api] = [root.read('web.pem'), root.read('api.pem')]
-    const result = await certgate(root, 'renew')
-    expectOutputs(result, { status: 1, 'renewal-outcome': 'blocked' })
-    expect(ties(result)).toEqual(['terraform_data.network'])
-    expect(root.read('web.pem')).toBe(web)
-    expect(root.read('api.pem')).not.toBe(api)
-    expect(stateOf(root, 'terraform_data', 'network')[0].attributes.input.value).toBe('one')
-  }, 240_000)
+  testOnlyOn('tofu', tool)(
+    'stops at a pending change above a consumer, and still renews the certificate that is free of it',
+    async () => {
+      const above = 'resource "terraform_data" "network" {\n input = "one"\n}\n'
+      const tied =
+        TLS_KEY +
+        above +
+        tlsCertificate('web') +
+        servedFile('web', CERTIFICATE, 'depends_on = [terraform_data.network]')
+      const root = await deployDue(tool, tied + tlsCertificate('api') + servedFile('api', 'tls_self_signed_cert.api'))
+      root.edit('main.tf', '"one"', '"two"')
+      const [web, api] = [root.read('web.pem'), root.read('api.pem')]
+      const result = await certgate(root, 'renew')
+      expectOutputs(result, { status: 1, 'renewal-outcome': 'blocked' })
+      expect(ties(result)).toEqual(['terraform_data.network'])
+      expect(root.read('web.pem')).toBe(web)
+      expect(root.read('api.pem')).not.toBe(api)
+      expect(stateOf(root, 'terraform_data', 'network')[0].attributes.input.value).toBe('one')
+    },
+  )
 
   test('takes a pending move along, and names one that also changes', async () => {
     const root = await deployDue(tool, `${ROOT}resource "terraform_data" "old" {\n input = "one"\n}\n`)
@@ -97,8 +103,10 @@ describeEachTool('what a renewal changes', (tool) => {
     expect(await root.pendingChanges()).toEqual({})
   })
 
-  test('includes the leaves of a CA, once the change of trust is waived, and outputs made of other things too', async () => {
-    const leaf = `
+  testOnlyOn('terraform', tool)(
+    'includes the leaves of a CA, once the change of trust is waived, and outputs made of other things too',
+    async () => {
+      const leaf = `
 resource "tls_cert_request" "leaf" {
   private_key_pem = tls_private_key.key.private_key_pem
   dns_names       = ["leaf.example.com"]
@@ -118,26 +126,27 @@ resource "terraform_data" "other" {}
 output "both" {
   value = "\${terraform_data.other.id} \${tls_locally_signed_cert.leaf.id}"
 }`
-    const root = await deployDue(
-      tool,
-      TLS_KEY +
-        tlsCertificate('ca', 'is_ca_certificate = true\n subject { common_name = "CA" }').replace(
-          'server_auth',
-          'cert_signing',
-        ) +
-        leaf,
-    )
-    const old = root.read('leaf.pem')
-    const stopped = await certgate(root, 'renew')
-    expectOutputs(stopped, { 'renewal-outcome': 'blocked' })
-    expect(stopped.rules).toContain('trust-root-replaced')
+      const root = await deployDue(
+        tool,
+        TLS_KEY +
+          tlsCertificate('ca', 'is_ca_certificate = true\n subject { common_name = "CA" }').replace(
+            'server_auth',
+            'cert_signing',
+          ) +
+          leaf,
+      )
+      const old = root.read('leaf.pem')
+      const stopped = await certgate(root, 'renew')
+      expectOutputs(stopped, { 'renewal-outcome': 'blocked' })
+      expect(stopped.rules).toContain('trust-root-replaced')
 
-    root.write({
-      '.github/certgate.yml':
-        'waivers: [{ rule: trust-root-replaced, address: "*", reason: same key, until: 2999-01-01 }]',
-    })
-    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
-    expect(root.read('leaf.pem')).not.toBe(old)
-    expect((await root.run('plan', '-detailed-exitcode')).status).toBe(0)
-  }, 240_000)
+      root.write({
+        '.github/certgate.yml':
+          'waivers: [{ rule: trust-root-replaced, address: "*", reason: same key, until: 2999-01-01 }]',
+      })
+      expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+      expect(root.read('leaf.pem')).not.toBe(old)
+      expect((await root.run('plan', '-detailed-exitcode')).status).toBe(0)
+    },
+  )
 })

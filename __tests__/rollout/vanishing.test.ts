@@ -38,7 +38,7 @@ describeWithTools(
 
       expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
       expect(await root.pendingChanges()).toEqual({})
-    }, 240_000)
+    })
   },
   ['legacy'],
 )

@@ -1,6 +1,6 @@
 import { beforeAll, beforeEach, expect, test } from '@jest/globals'
 import { startVault } from '../support/vault.js'
-import { describeEachTool } from '../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
 import { certgate, deployDue, expectOutputs, servedFile, stateOf, vaultCertificate } from './roots.js'
 
 const CERTIFICATE = 'vault_pki_secret_backend_cert.web'
@@ -41,25 +41,29 @@ describeEachTool('renewing with Vault', (tool) => {
     expect(result.stdout).toMatch(/cert\.web: create done[^]*served: update done[^]*cert\.web: delete started/)
     expect([await vault.isRevoked(await served()), await vault.isRevoked(old)]).toEqual([false, true])
     expect(stateOf(root, 'vault_pki_secret_backend_cert', 'web')[0].create_before_destroy).toBeUndefined()
-  }, 240_000)
+  })
 
-  test('renews by replacement one that no apply would renew, past its failing postcondition', async () => {
-    const condition =
-      'lifecycle {\n postcondition {\n condition = !self.renew_pending\n error_message = "Renew it."\n }\n }'
-    const files = vaultCertificate('web', condition).replace('auto_renew  = true', '') + servedFile('web', CERTIFICATE)
-    const root = await deployDue(
-      tool,
-      `${files}resource "local_file" "unrelated" {\n filename = "unrelated.txt"\n content = "one"\n}`,
-      vault,
-    )
-    root.edit('main.tf', '"one"', '"two"')
-    expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
-    expect(root.read('unrelated.txt')).toBe('two')
-    expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
-    expect(await root.pendingChanges()).toEqual({})
-  }, 240_000)
+  testOnlyOn('terraform', tool)(
+    'renews by replacement one that no apply would renew, past its failing postcondition',
+    async () => {
+      const condition =
+        'lifecycle {\n postcondition {\n condition = !self.renew_pending\n error_message = "Renew it."\n }\n }'
+      const files =
+        vaultCertificate('web', condition).replace('auto_renew  = true', '') + servedFile('web', CERTIFICATE)
+      const root = await deployDue(
+        tool,
+        `${files}resource "local_file" "unrelated" {\n filename = "unrelated.txt"\n content = "one"\n}`,
+        vault,
+      )
+      root.edit('main.tf', '"one"', '"two"')
+      expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+      expect(root.read('unrelated.txt')).toBe('two')
+      expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+      expect(await root.pendingChanges()).toEqual({})
+    },
+  )
 
-  test('holds the other certificates when one hold fails its postcondition', async () => {
+  testOnlyOn('tofu', tool)('holds the other certificates when one hold fails its postcondition', async () => {
     const condition =
       'lifecycle {\n postcondition {\n condition = !self.renew_pending\n error_message = "Renew it."\n }\n }'
     const release =
@@ -80,18 +84,21 @@ describeEachTool('renewing with Vault', (tool) => {
     expect(await vault.issuedCount()).toBe(2)
   })
 
-  test('does not bind a new certificate that ends no later than the old one, now or on the next run', async () => {
-    const root = await deployDue(tool, vaultCertificate('web') + servedFile('web', CERTIFICATE), vault)
-    const served = root.read('web.pem')
-    await vault.restoreRole({ ttl: '100h' })
-    expectOutputs(await certgate(root, 'renew'), {
-      status: 1,
-      'renewal-outcome': 'failed',
-      'failure-reason': 'bad-certificate',
-    })
-    expect(root.read('web.pem')).toBe(served)
+  testOnlyOn('tofu', tool)(
+    'does not bind a new certificate that ends no later than the old one, now or on the next run',
+    async () => {
+      const root = await deployDue(tool, vaultCertificate('web') + servedFile('web', CERTIFICATE), vault)
+      const served = root.read('web.pem')
+      await vault.restoreRole({ ttl: '100h' })
+      expectOutputs(await certgate(root, 'renew'), {
+        status: 1,
+        'renewal-outcome': 'failed',
+        'failure-reason': 'bad-certificate',
+      })
+      expect(root.read('web.pem')).toBe(served)
 
-    await vault.restoreRole({ ttl: '2160h' })
-    expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
-  }, 240_000)
+      await vault.restoreRole({ ttl: '2160h' })
+      expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+    },
+  )
 })

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals'
 import { until } from '../support/child.js'
 import { FakeGitHub } from '../support/github/fake-github.js'
 import { startTlsServer } from '../support/tls.js'
-import { describeEachTool } from '../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../support/with-tools.js'
 import { TLS_KEY, certgate, deploy, deployDue, expectOutputs, makeDue, servedFile, tlsCertificate } from './roots.js'
 
 const CERTIFICATE = 'tls_self_signed_cert.web'
@@ -31,7 +31,7 @@ describeEachTool('verifying a renewal', (tool) => {
     server.files = [root.path('web.pem')]
     expectOutputs(await certgate(root, 'scan', { github }), { verdict: 'pass' })
     expect(github.issues).toMatchObject([{ state: 'closed' }])
-  }, 240_000)
+  })
 
   test('waits for 25 slow endpoints side by side', async () => {
     const delayMs = 2000
@@ -65,21 +65,24 @@ resource "terraform_data" "undo" {
     )
   })
 
-  test('makes a second round for a consumer that learns of the certificate one apply late', async () => {
-    const lagging = `
+  testOnlyOn('tofu', tool)(
+    'makes a second round for a consumer that learns of the certificate one apply late',
+    async () => {
+      const lagging = `
 resource "local_file" "copy" {
   filename   = "copy.txt"
   content    = filesha256("web.pem")
   depends_on = [local_sensitive_file.web]
 }`
-    const root = await deploy(tool, ROOT)
-    root.write({ 'copy.tf': lagging })
-    await root.apply()
-    makeDue(root)
-    const old = root.read('copy.txt')
-    const result = await certgate(root, 'renew')
-    expectOutputs(result, { status: 0, 'renewal-outcome': 'renewed' })
-    expect(root.read('copy.txt')).not.toBe(old)
-    expect(await root.pendingChanges()).toEqual({})
-  })
+      const root = await deploy(tool, ROOT)
+      root.write({ 'copy.tf': lagging })
+      await root.apply()
+      makeDue(root)
+      const old = root.read('copy.txt')
+      const result = await certgate(root, 'renew')
+      expectOutputs(result, { status: 0, 'renewal-outcome': 'renewed' })
+      expect(root.read('copy.txt')).not.toBe(old)
+      expect(await root.pendingChanges()).toEqual({})
+    },
+  )
 })

@@ -1,4 +1,4 @@
-import { delimiter } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { scratchDir } from './cleanup.js'
 import { tools } from './tools.js'
 
@@ -25,6 +25,7 @@ export function cleanEnv(extra: Environment = {}): Environment {
     TF_DISABLE_PLUGIN_TLS: '1',
     GOGC: 'off',
     GOMEMLIMIT: '1GiB',
+    NODE_COMPILE_CACHE: join(home, 'node-cache'),
     ...extra,
   }
 }

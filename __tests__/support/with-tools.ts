@@ -37,3 +37,8 @@ export function describeWithTools(name: string, body: () => void, needs: Need[] 
 export function describeEachTool(name: string, body: (tool: 'terraform' | 'tofu') => void, needs: Need[] = []) {
   for (const tool of ['terraform', 'tofu'] as const) describeWithTools(`${name} (${tool})`, () => body(tool), needs)
 }
+
+/** Within `describeEachTool`: a slow test that does not depend on the tool runs on one of them. */
+export function testOnlyOn(wanted: 'terraform' | 'tofu', tool: string) {
+  return tool === wanted ? test : () => undefined
+}

@@ -1,10 +1,5 @@
-/** The documented values of the `failure-reason` output. */
-export const FAILURE_REASONS = [
-  'bad-input',
-  'tool-missing',
-  'init-failed',
-  'plan-failed',
-  'state-locked',
+/** certgate could judge, and the answer is no. Any other failure has the verdict `error`. */
+export const REFUSALS = [
   'blocked',
   'apply-failed',
   'partial-release',
@@ -12,6 +7,16 @@ export const FAILURE_REASONS = [
   'bad-certificate',
   'bind-failed',
   'not-converging',
+] as const
+
+/** The documented values of the `failure-reason` output. */
+export const FAILURE_REASONS = [
+  ...REFUSALS,
+  'bad-input',
+  'tool-missing',
+  'init-failed',
+  'plan-failed',
+  'state-locked',
   'github',
   'missing-report',
   'cancelled',

@@ -1,6 +1,7 @@
 import { failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { readText } from '../config/files.js'
+import { issueKey } from '../github/issues.js'
 import { isDue, isIssuing } from '../inventory/transition.js'
 import type { Inventory } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
@@ -21,7 +22,11 @@ const NEEDS_A_PLAN = ['certificate-due', 'certificate-expired', 'not-deployed', 
 
 export async function scan(run: Run): Promise<Report> {
   const file = run.settings.options['plan-json']
-  if (!file) return publishScan(run, await run.eachRoot(async (_, open) => scanLive(await open())))
+  if (!file)
+    return publishScan(
+      run,
+      await run.eachRoot(async (assessor, open) => scanLive(await open(), await hasOpenIssue(run, assessor))),
+    )
   const given: { plan?: Plan } = {}
   const roots = await run.eachRoot((assessor) => {
     given.plan = parsePlan(readText(file, LIMITS.planBytes))
@@ -35,6 +40,13 @@ export async function scan(run: Run): Promise<Report> {
   return publishScan(run, roots)
 }
 
+/** A failure to ask is reported when the issue is kept, which asks the same. */
+async function hasOpenIssue(run: Run, { root, workspace }: Assessor): Promise<boolean> {
+  if (!run.notifies) return false
+  const found = run.board().then((board) => board.find(issueKey({ path: root.path, workspace })))
+  return (await found.catch(() => undefined)) !== undefined
+}
+
 async function scanGiven(assessor: Assessor, plan: Plan, signal: AbortSignal): Promise<RootReport> {
   const inventory = assessor.inventory(plan)
   const findings = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }))
@@ -42,7 +54,8 @@ async function scanGiven(assessor: Assessor, plan: Plan, signal: AbortSignal): P
   return assessor.report(inventory, [...findings, ...renewal.findings], { preview: renewal.preview })
 }
 
-async function scanLive(session: Session): Promise<RootReport> {
+/** Closing an issue takes proof, and only a normal plan shows that no instance of a binding is missing. */
+async function scanLive(session: Session, needsProof: boolean): Promise<RootReport> {
   const { assessor, signal } = session
   const refreshed = await session.plan('refresh only', { refreshOnly: true })
   const handshakes = await probe(assessor, refreshed, { signal })
@@ -52,7 +65,8 @@ async function scanLive(session: Session): Promise<RootReport> {
     return assessor.report(refreshed, first, { failure: failureOf(session.planFailure(refreshed)) })
   }
   const alarmed = first.some(({ rule, severity }) => NEEDS_A_PLAN.includes(rule) && severity !== 'notice')
-  if (!alarmed && !assessor.settings.rehearse && !isInDoubt(refreshed)) return assessor.report(refreshed, first)
+  if (!alarmed && !needsProof && !assessor.settings.rehearse && !isInDoubt(refreshed))
+    return assessor.report(refreshed, first)
 
   const options = previewOptions(assessor, refreshed)
   const overridden = Boolean(options.overrides?.length)

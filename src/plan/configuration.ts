@@ -116,10 +116,12 @@ export class Configuration {
     })
   }
 
-  outputReferences(): Reference[] {
+  /** What one output of the root refers to, or all of them. */
+  outputReferences(name?: string): References {
     const found: References = { targets: [], opaque: false, external: false }
-    this.follow(referencesIn(this.root.module.outputs), this.root, {}, found, new Set())
-    return found.targets
+    const { outputs } = this.root.module
+    this.follow(referencesIn(name ? record(outputs)[name] : outputs), this.root, {}, found, new Set())
+    return found
   }
 
   sensitiveVariables(): string[] {

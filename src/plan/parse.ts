@@ -5,7 +5,7 @@ import { change as shownChange, resourceChange, shownResource } from './entries.
 import { parseJson } from './json.js'
 import { checked, rawState, shownDocument, shownModule, type ShownDocument } from './schema.js'
 import type { Action, Check, Plan, Resource } from './types.js'
-import { valuesAt } from './values.js'
+import { isMarked, valuesAt } from './values.js'
 
 const ACTIONS: Record<string, Action | undefined> = {
   'no-op': 'no-op',
@@ -57,6 +57,7 @@ function stateOf(byId: Resources): Plan {
     variables: undefined,
     checks: [],
     changedOutputs: [],
+    unknownOutputs: [],
     relevant: [],
   }
 }
@@ -68,6 +69,7 @@ function fromPlan(document: ShownDocument): Plan {
   for (const entry of document.resource_drift ?? []) readDrift(entry, resources)
   const plan = stateOf(resources)
   const managed = plan.resources.filter((resource) => resource.mode === 'managed')
+  const outputs = Object.entries(document.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== 'no-op')
   const errored = document.errored ?? false
   // A normal plan has an entry for every managed object, if only "no-op". Nothing else tells the two kinds apart.
   const refreshOnly = !managed.some(({ change }) => change) && (managed.length > 0 || declaresAnInstance(document))
@@ -80,9 +82,8 @@ function fromPlan(document: ShownDocument): Plan {
     configuration: document.configuration,
     variables: document.variables,
     checks: readChecks(document),
-    changedOutputs: Object.entries(document.output_changes ?? {})
-      .filter(([, { actions }]) => actions.join() !== 'no-op')
-      .map(([name]) => name),
+    changedOutputs: outputs.map(([name]) => name),
+    unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
     relevant: (document.relevant_attributes ?? []).map(({ resource, attribute }) => ({
       address: resource,
       attribute: typeof attribute?.[0] === 'string' ? attribute[0] : '',

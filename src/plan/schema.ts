@@ -41,7 +41,9 @@ export const shownDocument = v.object({
   resource_changes: v.nullish(v.array(v.unknown())),
   resource_drift: v.nullish(v.array(v.unknown())),
   deferred_changes: v.nullish(v.array(v.unknown())),
-  output_changes: v.nullish(v.record(v.string(), v.object({ actions: v.array(v.string()) }))),
+  output_changes: v.nullish(
+    v.record(v.string(), v.object({ actions: v.array(v.string()), after_unknown: v.optional(v.unknown()) })),
+  ),
   relevant_attributes: v.nullish(
     v.array(v.object({ resource: v.string(), attribute: v.nullish(v.array(v.unknown())) })),
   ),

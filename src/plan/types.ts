@@ -67,6 +67,8 @@ export interface Plan {
   variables: unknown
   checks: Check[]
   changedOutputs: string[]
+  /** Those that are known only after the apply, wholly or in part. */
+  unknownOutputs: string[]
   /** Attributes that other changes of the plan were computed from. */
   relevant: { address: string; attribute: string }[]
 }

@@ -1,4 +1,4 @@
-import type { Failure, FailureReason } from '../base/errors.js'
+import { REFUSALS, type Failure } from '../base/errors.js'
 import type { CertificateFacts, Finding, Severity } from '../rules/finding.js'
 
 export const VERDICTS = ['pass', 'warn', 'block', 'error'] as const
@@ -73,23 +73,12 @@ export interface Report {
 
 const SEVERITIES: readonly Severity[] = ['notice', 'warn', 'block']
 
-/** certgate could judge these, and the answer is no. Any other failure is an `error`. */
-const REFUSALS: readonly FailureReason[] = [
-  'blocked',
-  'apply-failed',
-  'partial-release',
-  'issuance-failed',
-  'bad-certificate',
-  'bind-failed',
-  'not-converging',
-]
-
 export function worst<T>(scale: readonly T[], values: readonly T[]): T | undefined {
   return scale.findLast((step) => values.includes(step))
 }
 
 function verdictOf(failure: Failure | undefined, parts: readonly Verdict[]): Verdict {
-  const own: Verdict[] = failure ? [REFUSALS.includes(failure.reason) ? 'block' : 'error'] : []
+  const own: Verdict[] = failure ? [REFUSALS.some((reason) => reason === failure.reason) ? 'block' : 'error'] : []
   return worst(VERDICTS, [...parts, ...own]) ?? 'pass'
 }
 

@@ -5,6 +5,7 @@ import type { Resource } from '../plan/types.js'
 import { objectionsTo, type Objection } from './hold-check.js'
 import { blocksOf, holdOf, holding, keeps } from './hold.js'
 import type { Planned, Session } from './session.js'
+import { triggersOf } from './triggers.js'
 import { Witness } from './witness.js'
 
 /** The issuers that a plan renews because they are due. */
@@ -46,7 +47,7 @@ export class Baseline {
       held,
       dependencies,
       reach: session.reachOf(blocksOf(holders), full),
-      triggersOf: (block) => session.assessor.sources.lifecycleList(block, 'replace_triggered_by'),
+      triggersOf: (block) => triggersOf(session, block),
     })
     for (const holder of holders) {
       // An override reaches every call of a module, so what speaks against one of them speaks against all.
@@ -68,7 +69,7 @@ export class Baseline {
 
   private witness(planned: Planned, objections: readonly Objection[] = []): void {
     const sideEffects = objections.flatMap(({ block, sideEffect }) => (block && sideEffect ? block : []))
-    if (!planned.plan.errored) this.witnesses.push(new Witness(planned, sideEffects, this.dependencies))
+    if (!planned.plan.errored) this.witnesses.push(new Witness(this.session, planned, sideEffects, this.dependencies))
   }
 
   /** Why the hold is unfit for a certificate, if it is. */

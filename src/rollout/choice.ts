@@ -4,15 +4,16 @@ import { code, codeList } from '../base/text.js'
 import { timestamp } from '../base/time.js'
 import { isRequested, type Requested } from '../config/request.js'
 import { isRenewable } from '../inventory/renewable.js'
-import { downstream, exists, getsNewCertificate, isDue, isIssuing } from '../inventory/transition.js'
+import { downstream, exists, isDue, isIssuing } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
 import { matchesAddress } from '../plan/address.js'
-import { actionOf, isChanging } from '../plan/changes.js'
+import { actionOf } from '../plan/changes.js'
 import { isIgnored } from '../rules/policy.js'
 import { originals } from '../rules/selection.js'
 import type { Assessor } from './assessor.js'
+import { awaitingFollowers } from './deployment.js'
 import { addressesOf } from './hold.js'
-import { isLostBinding } from './wreckage.js'
+import { catchingUp, isUndeployed } from './wreckage.js'
 
 export interface Choice {
   toIssue: Holder[]
@@ -35,19 +36,24 @@ export function choose(
     (holder) => !isIgnored(holder.resource.address, assessor.policy) && !isLeaving(holder),
   )
   const named = unique(patterns.flatMap((pattern) => namedBy(pattern, full)))
-  const wanted =
-    patterns.length > 0
-      ? named
-      : watched.filter((holder) => isRenewable(holder) && (broken.includes(holder) || needsIssuing(holder)))
-  const isWanted = ({ resource }: Holder): boolean => wanted.some((one) => one.resource.address === resource.address)
+  const needed =
+    patterns.length > 0 ? named : watched.filter((holder) => broken.includes(holder) || needsIssuing(holder))
+  // A plan that failed cannot show whether the provider would renew it.
+  const wanted = needed.filter(
+    (holder) => isRenewable(holder) && (full.plan.errored || isIssuing(holder) || holder.spec.renewal?.replaceable),
+  )
   const toIssue = wanted.filter((holder) => !requested || isApproved(holder, requested, assessor))
+  const awaited = awaitingFollowers(full)
+  const settled = addressesOf([...wanted, ...broken])
+  const unfinished = watched.filter(
+    (holder) => (isUnfinished(holder) || awaited.includes(holder)) && !settled.includes(holder.resource.address),
+  )
+  const own = originals(full).filter((holder) => holder.sources.length === 0)
   return {
     toIssue,
-    toDeploy: patterns.length > 0 ? [] : watched.filter((holder) => isUnfinished(holder) && !isWanted(holder)),
+    toDeploy: patterns.length > 0 ? [] : unfinished,
     unapproved: wanted.filter((holder) => !toIssue.includes(holder)),
-    beyondReach: originals(full).filter(
-      (holder) => watched.includes(holder) && isDue(holder) && !isRenewable(holder) && holder.sources.length === 0,
-    ),
+    beyondReach: needed.filter((holder) => own.includes(holder) && !wanted.includes(holder)),
   }
 }
 
@@ -55,13 +61,9 @@ function isLeaving({ resource }: Holder): boolean {
   return !resource.deposed && ['delete', 'forget'].includes(actionOf(resource))
 }
 
+/** One that is on its way to its consumers was only just issued, even if its window says that it is due. */
 function needsIssuing(holder: Holder): boolean {
-  if (holder.resource.deposed) return false
-  // One that was only just issued is deployed, not issued again, unless it is no better than what it would replace.
-  const end = holder.standing.notAfter ?? 0
-  return (
-    isDue(holder) && !holder.consumers.some(({ stale, consumer }) => stale && (consumer.standing.notAfter ?? 0) < end)
-  )
+  return !holder.resource.deposed && isDue(holder) && (holder.standing.critical || catchingUp(holder).length === 0)
 }
 
 function namedBy(pattern: string, { holders }: Inventory): Holder[] {
@@ -84,13 +86,8 @@ function namedBy(pattern: string, { holders }: Inventory): Holder[] {
 }
 
 function isUnfinished(holder: Holder): boolean {
-  const { resource, spec, consumers } = holder
-  if (resource.deposed) return true
-  if (resource.tainted) return spec.role !== 'issuer'
-  if (!exists(holder)) return false
-  return consumers.some(({ stale, consumer }) =>
-    stale ? isChanging(consumer.resource) && getsNewCertificate(consumer) : isLostBinding(consumer),
-  )
+  const { resource, spec } = holder
+  return resource.deposed !== undefined || (resource.tainted ? spec.role !== 'issuer' : isUndeployed(holder))
 }
 
 function isApproved(holder: Holder, requested: readonly Requested[], assessor: Assessor): boolean {

@@ -8,8 +8,8 @@ import type { Diagnostic } from '../terraform/events.js'
 import { describeErrors } from '../terraform/failures.js'
 import { renewalsIn } from './baseline.js'
 import { blocksOf, holding, realChanges } from './hold.js'
-import { hasKnownChange } from './known-changes.js'
-import { planWithout, type LeftOut } from './leave-out.js'
+import { mayHaveOwnChange, possiblyOwnOutputs } from './known-changes.js'
+import { narrowingAround, planWithout, type LeftOut } from './leave-out.js'
 import type { Planned, Session } from './session.js'
 
 /** Whether a plan failed only at issuers, or at their providers. */
@@ -28,7 +28,7 @@ export async function aroundFailedIssuer(
   // With no whole plan to check a hold against, other renewals are left out too.
   const blocks = unique([...failed.flat(), ...blocksOf(renewalsIn(full))])
   const omitted = new Set([...blocks, ...dependencies.below(blocks)])
-  const planned = await planWithout(session, full, { blocks, omitted, held: [] })
+  const planned = await planWithout(session, full, { blocks, omitted })
   const managed = [...full.configuration.blocks.values()].filter(
     ({ mode, address }) => mode === 'managed' && omitted.has(address),
   )
@@ -43,6 +43,25 @@ export async function aroundFailedIssuer(
     planned,
     leftOut: { causes: [{ why }], addresses, own: (await ownChanges(session, full, omitted, planned)) ?? addresses },
   }
+}
+
+/** The root without the issuers that cannot be planned, for renewing certificates that do not need them. */
+export async function apartFromFailedIssuers(
+  session: Session,
+  full: Planned,
+  certificates: readonly Holder[],
+): Promise<{ session: Session; free: Holder[] } | undefined> {
+  if (!isIssuersFault(full)) return undefined
+  const blocks = unique(full.errors.flatMap((error) => failedBlocks(error, full)))
+  const dependencies = await session.dependencies(full)
+  const omitted = new Set([...blocks, ...dependencies.below(blocks)])
+  // One with a consumer that is left out could be issued and never bound.
+  const isOmitted = (node: string): boolean => omitted.has(node) && full.configuration.blocks.has(node)
+  const free = certificates.filter(
+    ({ resource: { block } }) => ![block, ...dependencies.below([block])].some(isOmitted),
+  )
+  const narrowing = free.length > 0 ? await narrowingAround(session, full, { blocks, omitted }, true) : undefined
+  return narrowing && { session: session.with(narrowing), free }
 }
 
 /** Without a refresh, a provider may plan with no word from its server. Undefined if it does not. */
@@ -63,12 +82,10 @@ async function ownChanges(
   if (offline.plan.errored) return undefined
   const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block))
   const changes = realChanges(offline).filter(({ block }) => omitted.has(block))
-  const own = changes.filter(
-    (resource) => !renewing || hasKnownChange(resource, offline) || !offline.byAddress.has(resource.address),
+  const own = changes.filter((resource) => !renewing || mayHaveOwnChange(resource, omitted, offline))
+  const outputs = (renewing ? possiblyOwnOutputs(omitted, offline) : offline.plan.changedOutputs).filter(
+    (name) => !planned?.plan.changedOutputs.includes(name),
   )
-  const outputs = renewing
-    ? []
-    : offline.plan.changedOutputs.filter((name) => !planned?.plan.changedOutputs.includes(name))
   return [...own.map(({ address }) => address), ...outputs.map((name) => `output.${name}`)]
 }
 

@@ -1,11 +1,12 @@
 import { code } from '../base/text.js'
 import type { Inventory } from '../inventory/types.js'
-import { blockOf, splitBlock, stepsOf } from '../plan/address.js'
+import { blockOf } from '../plan/address.js'
 import { actionOf, changedPaths, isChanging } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Action, Resource } from '../plan/types.js'
 import { overlaps } from '../plan/values.js'
 import { holdOf, onlySteers, realChanges, realDifferences } from './hold.js'
+import type { Trigger } from './triggers.js'
 
 export interface Objection {
   /** The block that shows the fault. Nothing: the held plan as a whole. */
@@ -22,7 +23,7 @@ export interface HoldTrial {
   reach: ReadonlySet<string>
   dependencies: Dependencies
   /** The block's `replace_triggered_by`, or undefined if that cannot be read. */
-  triggersOf(block: string): string[] | undefined
+  triggersOf(block: string): Trigger[] | undefined
 }
 
 const STRENGTH: Partial<Record<Action, number>> = {
@@ -103,23 +104,14 @@ function sideEffects(trial: HoldTrial): Objection[] {
 }
 
 function isTriggeredBy(block: string, steered: ReadonlySet<string>, trial: HoldTrial): boolean {
-  const prefix = splitBlock(block)
-    .modules.map((name) => `module.${name}.`)
-    .join('')
-  const triggers = trial.triggersOf(block)
-  return (
-    triggers?.some((trigger) => {
-      const [type, name, attribute] = stepsOf(trigger).map((step) => step.name)
-      const source = `${prefix}${type ?? ''}.${name ?? ''}`
-      const renewal = trial.held.byBlock.get(source)?.[0]?.spec.renewal
-      const flags = (renewal?.paths ?? []).filter(
-        (path) => !trial.held.byBlock.get(source)?.[0]?.spec.certificate?.includes(path),
-      )
-      return (
-        steered.has(source) && (attribute === undefined || [...(renewal?.steering ?? []), ...flags].includes(attribute))
-      )
-    }) ?? true
-  )
+  const fires = ({ block: source, attribute }: Trigger): boolean => {
+    const { renewal, certificate = [] } = trial.held.byBlock.get(source)?.[0]?.spec ?? {}
+    const flags = (renewal?.paths ?? []).filter((path) => !certificate.includes(path))
+    return (
+      steered.has(source) && (attribute === undefined || [...(renewal?.steering ?? []), ...flags].includes(attribute))
+    )
+  }
+  return trial.triggersOf(block)?.some(fires) ?? true
 }
 
 function leakedValues({ held, reach }: HoldTrial): Objection[] {

@@ -1,16 +1,10 @@
-import { CertgateError } from '../base/errors.js'
-import { code, codeList } from '../base/text.js'
-import { payloadsAt } from '../inventory/contents.js'
-import { plannedNames } from '../inventory/names.js'
-import { downstream, exists, isDue, isIssuing, revokesOnDestroy, upstream } from '../inventory/transition.js'
+import { codeList } from '../base/text.js'
+import { isIssuing, revokesOnDestroy, upstream } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
-import { instanceKeys } from '../plan/address.js'
 import { isDestroyed, isReplaced } from '../plan/changes.js'
-import type { Resource } from '../plan/types.js'
 import { isUtility } from '../providers/registry.js'
 import type { Finding } from '../rules/finding.js'
 import type { Override } from '../terraform/overrides.js'
-import { covers, matchesKey } from '../x509/certificate.js'
 import { addressesOf, blocksOf } from './hold.js'
 import type { Progress } from './progress.js'
 import type { Planned, Session } from './session.js'
@@ -28,25 +22,6 @@ export function isRemovedByIssuingFirst({ rule, address }: Finding, { byAddress 
   const holder = rule === 'unbind-before-issue' ? byAddress.get(address) : undefined
   const issuers = holder ? upstream(holder).filter(isIssuing) : []
   return issuers.length > 0 && issuers.every(canGoFirst)
-}
-
-/**
- * What the plan replaces by `replace_triggered_by` below some applied changes. A trigger fires only within one plan,
- * so once those are applied apart, these have to be replaced by name.
- */
-export function triggeredBy(
-  applied: readonly Resource[],
-  planned: Inventory,
-  failed: readonly Resource[] = [],
-): string[] {
-  const below = (resources: readonly Resource[]): Set<string> =>
-    planned.dependencies.below(resources.map(({ block }) => block))
-  const [belowApplied, belowFailed] = [below(applied), below(failed)]
-  const keys = new Set(applied.map(({ address }) => instanceKeys(address).join()))
-  return planned.plan.resources
-    .filter(({ block, change }) => change?.reason === 'replace_by_triggers' && belowApplied.has(block))
-    .filter(({ block, address }) => !belowFailed.has(block) || keys.has(instanceKeys(address).join()))
-    .map(({ address }) => address)
 }
 
 /** With these, a failed issuance leaves the old certificate in the state. */
@@ -85,46 +60,4 @@ export async function clearCreateFirst(
     progress.say(
       `The state still marks ${codeList(addressesOf(marked))} as \`create_before_destroy\`; the next apply clears that.`,
     )
-}
-
-export function wasReissued({ resource, certificate, standing }: Holder, state: Inventory): boolean {
-  const after = state.byAddress.get(resource.address)
-  if (!after?.resource.before || after.resource.tainted) return false
-  return after.certificate ? after.certificate !== certificate : after.standing.notAfter !== standing.notAfter
-}
-
-/** Throws unless each issuer now has a certificate that is fit to bind. */
-export function checkNewCertificates(issuers: readonly Holder[], planned: Inventory, state: Inventory): void {
-  for (const before of issuers) {
-    const fault = faultOfNew(before, planned, state)
-    if (!fault) continue
-    throw new CertgateError(
-      'bad-certificate',
-      `The apply of ${code(before.resource.address)} succeeded, but ${fault}. No consumer was touched.`,
-      'Look at the issuer: its role, its limits and its CA. Then renew again, naming this address in `certificates`.',
-    )
-  }
-}
-
-function faultOfNew(before: Holder, planned: Inventory, state: Inventory): string | undefined {
-  const after = state.byAddress.get(before.resource.address)
-  // A service that renews in the background has nothing to show yet.
-  if (!before.spec.certificate) return undefined
-  if (!after?.certificate) return 'it holds no readable certificate'
-  if (!wasReissued(before, state)) return 'it still holds the same certificate'
-  const { certificate, resource, spec } = after
-  if (certificate.notAfter <= state.now) return 'the new certificate has already expired'
-  const served = [before, ...downstream(before)].find((holder) => exists(holder) && holder.certificate)
-  if (served?.certificate && isDue(served) && certificate.notAfter <= served.certificate.notAfter)
-    return 'the new certificate ends no later than the old one'
-  const missing = (plannedNames(before, planned) ?? []).filter(
-    (name) => /^[\w*.-]+\.[a-z]+$/i.test(name) && !covers(certificate.names, name),
-  )
-  if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`
-  const keys = payloadsAt(resource.before, spec.key, spec).flatMap((payload) =>
-    payload.keys.flatMap((key) => key.open() ?? []),
-  )
-  return keys.length > 0 && !keys.some((key) => matchesKey(certificate, key))
-    ? 'the new certificate does not match its key'
-    : undefined
 }

@@ -6,12 +6,14 @@ import type { Holder } from '../inventory/types.js'
 import { actionOf, isChanging } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
+import type { PlanOptions } from '../terraform/terraform.js'
 import type { Baseline } from './baseline.js'
+import { membersOfDeployment } from './deployment.js'
 import { addressesOf, blocksOf, holding, realChanges } from './hold.js'
-import { hasKnownChange } from './known-changes.js'
+import { mayHaveOwnChange, possiblyOwnOutputs } from './known-changes.js'
 import type { Planned, Session } from './session.js'
 import { withMoves } from './targets.js'
-import { isLostBinding } from './wreckage.js'
+import { isLostBinding, isUndeployed } from './wreckage.js'
 
 export interface LeftOut {
   causes: { holder?: Holder; why: string }[]
@@ -24,38 +26,38 @@ interface Omission {
   blocks: readonly string[]
   /** Those, and all that depends on them. */
   omitted: ReadonlySet<string>
-  held: readonly Holder[]
+}
+
+/** What keeps some blocks out of a plan. Undefined where nothing else is in it. */
+export async function narrowingAround(
+  session: Session,
+  full: Planned,
+  { blocks, omitted }: Omission,
+  unchangedToo: boolean,
+): Promise<PlanOptions | undefined> {
+  const instances = full.plan.resources.filter(({ block }) => blocks.includes(block))
+  if (instances.length > 0 && (await session.terraform.canExclude())) {
+    const everyKey = instances.map(({ address }) => address.replace(/\[(?:"(?:[^"\\]|\\.)*"|\d+)\]$/, ''))
+    return { excludes: unique([...everyKey, ...blocks]) }
+  }
+  const targets = full.plan.resources
+    .filter(({ block, change, mode }) => change && mode === 'managed' && !omitted.has(block))
+    .filter((one) => unchangedToo || isChanging(one) || one.change?.importing === true || one.change?.movedFrom)
+    .map(({ address }) => address)
+  return targets.length > 0 ? { targets: withMoves(targets, full) } : undefined
 }
 
 /** Undefined where nothing else is to be done. */
 export async function planWithout(
   session: Session,
   full: Planned,
-  { blocks, omitted, held }: Omission,
+  omission: Omission,
+  held: readonly Holder[] = [],
 ): Promise<Planned | undefined> {
-  const rest = full.plan.resources.filter(
-    ({ block, change, mode }) => change && mode === 'managed' && !omitted.has(block),
-  )
   // An output is updated only if all that it is made of is targeted.
-  const wanted =
-    full.plan.changedOutputs.length > 0
-      ? rest
-      : rest.filter((one) => isChanging(one) || one.change?.importing === true || one.change?.movedFrom)
-  const excludes = full.plan.resources
-    .filter(({ block }) => blocks.includes(block))
-    .map(({ address }) => address.replace(/\[(?:"(?:[^"\\]|\\.)*"|\d+)\]$/, ''))
-  const exclude = excludes.length > 0 && (await session.terraform.canExclude())
-  if (!exclude && wanted.length === 0) return undefined
-  const narrowing = exclude
-    ? { excludes: unique([...excludes, ...blocks]) }
-    : {
-        targets: withMoves(
-          wanted.map(({ address }) => address),
-          full,
-        ),
-      }
-  const planned = await session.plan('the release, without the renewals', holding(held, narrowing), full)
-  if (planned.plan.errored) throw session.planFailure(planned)
+  const narrowing = await narrowingAround(session, full, omission, full.plan.changedOutputs.length > 0)
+  const planned = narrowing && (await session.plan('the release, without the renewals', holding(held, narrowing), full))
+  if (planned?.plan.errored) throw session.planFailure(planned)
   return planned
 }
 
@@ -77,7 +79,7 @@ export async function aroundRenewals(
   const blocks = blocksOf(left)
   const omitted = new Set([...blocks, ...dependencies.below(blocks)])
   const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block))
-  const planned = await planWithout(session, full, { blocks, omitted, held: stillHeld })
+  const planned = await planWithout(session, full, { blocks, omitted }, stillHeld)
   const issuing = addressesOf(planned?.holders.filter(isIssuing) ?? [])
   const slipped = addressesOf([...left, ...held]).filter((address) => issuing.includes(address))
   if (slipped.length > 0) {
@@ -88,14 +90,17 @@ export async function aroundRenewals(
     )
   }
   const changes = realChanges(full).filter(({ block }) => omitted.has(block))
+  const catchUp = membersOfDeployment(left.filter(isUndeployed), full, dependencies)
   const isOwn = (resource: Resource): boolean => {
     const holder = full.byAddress.get(resource.id)
     if (resource.deposed) return false
     if (holder && actionOf(resource) === 'create' && (left.includes(holder) || isLostBinding(holder))) return false
-    // With no plan to compare with, only the certificate's way to its consumers is known to be the renewal's.
-    return baseline.hasOwnChange(resource) ?? (hasKnownChange(resource, full) || !holder)
+    if (catchUp.members.includes(resource)) return catchUp.mixed.includes(resource)
+    return baseline.hasOwnChange(resource) ?? mayHaveOwnChange(resource, omitted, full)
   }
-  const outputs = (baseline.changedOutputs ?? []).filter((name) => !planned?.plan.changedOutputs.includes(name))
+  const outputs = (baseline.changedOutputs ?? possiblyOwnOutputs(omitted, full)).filter(
+    (name) => !planned?.plan.changedOutputs.includes(name),
+  )
   const leftOut = {
     causes: [...reasons].map(([holder, why]) => ({
       holder,

@@ -5,6 +5,7 @@ import { timeLeft } from '../base/time.js'
 import { namesOf } from '../inventory/names.js'
 import { downstream, exists, serves } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
 import { actionOf } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import type { Rollout } from '../report/report.js'
@@ -103,13 +104,20 @@ export class Progress {
     const lines = certificates
       .filter(exists)
       .slice(0, 10)
-      .map((holder) => servingLine(holder, this.moved ? undefined : (this.latest ?? intent)))
+      .map((holder) =>
+        servingLine(holder, this.moved ? undefined : (this.latest ?? intent), this.notAppliedBelow(holder, intent)),
+      )
     this.rollout.headline = unique([...lines, ...this.rollout.headline])
     this.rollout.retry = retryCommand(this.session)
   }
+
+  private notAppliedBelow({ resource }: Holder, { dependencies }: Inventory): string[] {
+    const below = dependencies.below([resource.block])
+    return this.rollout.notApplied.filter((address) => below.has(blockOf(address)))
+  }
 }
 
-function servingLine(before: Holder, state: Inventory | undefined): string {
+function servingLine(before: Holder, state: Inventory | undefined, notApplied: readonly string[]): string {
   const { certificate, standing, resource } = before
   const names = codeList(namesOf(before), 2) || code(resource.address)
   const left = standing.notAfter ? ` (${timeLeft(standing.notAfter, Date.now())})` : ''
@@ -130,8 +138,9 @@ function servingLine(before: Holder, state: Inventory | undefined): string {
   }
   if (bindings.every(unchanged)) return `The old certificate for ${names}${left} is still served.`
   const kept = bindings.filter(unchanged).map((holder) => holder.resource.address)
-  return kept.length > 0
-    ? `The old certificate for ${names}${left} is still served by ${codeList(kept)} only.`
+  if (kept.length > 0) return `The old certificate for ${names}${left} is still served by ${codeList(kept)}.`
+  return notApplied.length > 0
+    ? `The old certificate for ${names}${left} may still be served: its bindings have the new one, but ${codeList(notApplied)} was not applied.`
     : `Every binding for ${names} has moved off the old certificate${left}.`
 }
 

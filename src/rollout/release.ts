@@ -8,10 +8,12 @@ import { STATE_RULES } from '../rules/registry.js'
 import type { Assessor } from './assessor.js'
 import { Baseline, renewalsIn } from './baseline.js'
 import { aroundFailedIssuer } from './failed-issuer.js'
+import { addressesOf, holdersAt } from './hold.js'
 import { hasKnownChange } from './known-changes.js'
 import { aroundRenewals, type LeftOut } from './leave-out.js'
 import type { Planned, Session } from './session.js'
-import { brokenIssuers } from './wreckage.js'
+import { owedTo } from './triggers.js'
+import { brokenIssuers, catchingUp } from './wreckage.js'
 
 /** What `apply` would apply. */
 export interface Release {
@@ -24,10 +26,21 @@ export interface Release {
 }
 
 /** Plans the root with its renewals held back, or else left out. It applies nothing. */
-export async function prepareRelease(session: Session): Promise<Release> {
-  const full = await session.plan('the release')
+export async function prepareRelease(plain: Session): Promise<Release> {
+  const first = await plain.plan('the release')
+  const broken = first.plan.errored ? [] : addressesOf(await brokenIssuers(plain, first))
+  // The release will bind what an interrupted run issued, and so owes it the triggers that were lost.
+  const undeployed = first.holders.filter(
+    (holder) => catchingUp(holder).length > 0 && !broken.includes(holder.resource.address),
+  )
+  const replaces = first.plan.errored ? [] : owedTo(plain, undeployed, first)
+  const session = replaces.length > 0 ? plain.with({ replaces }) : plain
+  const full = session === plain ? first : await session.plan('the release, with what a renewal left undone')
+  return holdRenewals(session, full, holdersAt(broken, full))
+}
+
+async function holdRenewals(session: Session, full: Planned, broken: readonly Holder[]): Promise<Release> {
   if (full.plan.errored) return { full, held: [], ...(await aroundFailedIssuer(session, full)) }
-  const broken = await brokenIssuers(session, full)
   const due = renewalsIn(full).filter((holder) => !broken.includes(holder))
   if (due.length + broken.length === 0) return { full, planned: full, held: [] }
 

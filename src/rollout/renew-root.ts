@@ -10,13 +10,14 @@ import { STATE_RULES } from '../rules/registry.js'
 import { cancelled } from '../terraform/process.js'
 import { batchesOf, type Batch } from './batches.js'
 import { choose } from './choice.js'
-import { isIssuersFault } from './failed-issuer.js'
+import { apartFromFailedIssuers, isIssuersFault } from './failed-issuer.js'
 import { addressesOf, blocksOf, holdersAt } from './hold.js'
 import { probe } from './probes.js'
 import { Progress } from './progress.js'
 import { planRenewal, type RenewalPlan } from './renewal-plan.js'
 import { Renewal } from './renewal.js'
 import type { Planned, Session } from './session.js'
+import { missingBindings, pinnedBehind } from './shortfalls.js'
 import { brokenIssuers, isLostBinding } from './wreckage.js'
 
 interface Terms {
@@ -59,24 +60,31 @@ class RootRenewal {
       resting,
       `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`,
     )
-    const queue = batchesOf(
-      toIssue.filter((holder) => !resting.includes(holder)),
-      toDeploy,
-    )
-    if (queue.length === 0 && first.plan.errored && resting.length === 0)
+    const ready = toIssue.filter((holder) => !resting.includes(holder))
+    if (first.plan.errored && toIssue.length + toDeploy.length === 0)
       this.failure = failureOf(session.planFailure(first))
-    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
-      try {
-        queue.unshift(...(await this.renew(batch)))
-      } catch (thrown) {
-        this.fail(holdersAt(batch.addresses, first), thrown)
-      }
+    const apart = await apartFromFailedIssuers(session, first, ready)
+    const rest = ready.filter((holder) => !apart?.free.includes(holder))
+    await this.work(session, batchesOf(rest, toDeploy))
+    if (apart) {
+      this.full = undefined
+      await this.work(apart.session, batchesOf(apart.free, []))
     }
     if (this.troubled.length > 0) await progress.explain(this.troubled, first)
     if (this.outcomes.length === 0) this.note('blocked', beyondReach, 'is due, but certgate has no way to renew it.')
     else if (beyondReach.length > 0)
       progress.say(`${codeList(addressesOf(beyondReach))} is due, but certgate has no way to renew it.`)
     return this.conclude()
+  }
+
+  private async work(session: Session, queue: Batch[]): Promise<void> {
+    for (let batch = queue.shift(); batch && !session.signal.aborted; batch = queue.shift()) {
+      try {
+        queue.unshift(...(await this.renew(session, batch)))
+      } catch (thrown) {
+        this.fail(holdersAt(batch.addresses, this.first), thrown)
+      }
+    }
   }
 
   private note(outcome: Outcome, holders: readonly Holder[], predicate: string): void {
@@ -86,8 +94,8 @@ class RootRenewal {
   }
 
   /** Returns the batches to try instead, where only some of this one are blocked. */
-  private async renew(batch: Batch): Promise<Batch[]> {
-    const { session, progress } = this
+  private async renew(session: Session, batch: Batch): Promise<Batch[]> {
+    const { progress } = this
     const full = (this.full ??= await session.plan('what is still due'))
     const renewal = await planRenewal(session, full, batch)
     const stopped = blockedIn(renewal)
@@ -153,14 +161,18 @@ class RootRenewal {
       ? []
       : await probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor: deployed, signal })
     if (signal.aborted) this.failure ??= failureOf(cancelled())
-    const standing = assessor.judge(STATE_RULES, state, handshakes).filter(({ rule }) => rule !== 'plan-errored')
+    // With nothing else done, a binding that is missing beside its siblings must not pass for "nothing due".
+    const lost = outcomes.length + deployed.size === 0 ? missingBindings(this.first) : []
+    const found = [...assessor.examine(STATE_RULES, state, handshakes), ...pinnedBehind(deployed, state), ...lost]
+    const standing = assessor.weigh(found.filter(({ rule }) => rule !== 'plan-errored'))
     const silent = handshakes.filter(({ fault }) => fault && deployed.size > 0).map(({ endpoint }) => endpoint)
+    const doubted = [...silent, ...lost.map(({ address }) => address)]
     const behind = standing.filter(
-      ({ rule, severity, address }) => severity !== 'notice' && (rule === 'not-deployed' || silent.includes(address)),
+      ({ rule, severity, address }) => severity !== 'notice' && (rule === 'not-deployed' || doubted.includes(address)),
     )
     if (behind.length > 0 && !progress.dryRun) {
       outcomes.push('unverified')
-      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the new certificate.`)
+      progress.say(`${codeList(behind.map(({ address }) => address))} is not known to have the current certificate.`)
     }
     if (deployed.size > 0) outcomes.push('renewed')
     const outcome =

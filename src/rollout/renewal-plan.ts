@@ -8,11 +8,14 @@ import { CHANGE_RULES } from '../rules/registry.js'
 import type { PlanOptions } from '../terraform/terraform.js'
 import { Baseline, renewalsIn } from './baseline.js'
 import type { Batch } from './batches.js'
+import { membersOfDeployment } from './deployment.js'
 import { addressesOf, blocksOf, holdOf, holdersAt, holding, realChanges } from './hold.js'
 import { createFirst, isRemovedByIssuingFirst } from './issuance.js'
-import { membersOfDeployment, membersOfIssuance } from './membership.js'
+import { membersOfIssuance } from './membership.js'
 import type { Planned, Session } from './session.js'
 import { pulledInBy, tie, whyPulledIn } from './ties.js'
+import { owedTo } from './triggers.js'
+import { isUndeployed } from './wreckage.js'
 
 /** A renewal, worked out and judged. Nothing has been applied. */
 export interface RenewalPlan {
@@ -47,7 +50,10 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
   const chosen = holdersAt(addresses, full)
   const others = renewalsIn(full).filter((holder) => mode === 'deploy' || !chosen.includes(holder))
   const held = others.filter((holder) => !baseline.objectionTo(holder))
-  const options = mode === 'deploy' ? holding(held) : issuingOptions(session, full, chosen, held, mode)
+  const options =
+    mode === 'deploy'
+      ? holding(held, { replaces: owedTo(session, chosen.filter(isUndeployed), full) })
+      : issuingOptions(session, full, chosen, held, mode)
   const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0
   const planned = isPlain ? full : await session.plan('the renewal', options, full)
   if (planned.plan.errored) throw session.planFailure(planned)

@@ -6,13 +6,15 @@ import type { Resource } from '../plan/types.js'
 import { CHANGE_RULES } from '../rules/registry.js'
 import type { PlanOptions } from '../terraform/terraform.js'
 import { cameBack, notConverging } from './convergence.js'
+import { checkNewCertificates, wasReissued } from './fitness.js'
 import { addressesOf, blocksOf, holdOf, holdersAt, holding, realChanges } from './hold.js'
-import { checkNewCertificates, clearCreateFirst, createFirst, triggeredBy, wasReissued } from './issuance.js'
+import { clearCreateFirst, createFirst } from './issuance.js'
 import type { Progress } from './progress.js'
 import type { RenewalPlan } from './renewal-plan.js'
 import type { Planned, Session } from './session.js'
 import { withMoves } from './targets.js'
 import { tie } from './ties.js'
+import { triggeredBy } from './triggers.js'
 
 const MOST_ROUNDS = 3
 
@@ -42,7 +44,7 @@ export class Renewal {
     const { session, progress } = this
     const { mode, members, planned, certificates, full } = this.renewal
     if (mode === 'deploy') {
-      await this.bind(members)
+      await this.bind(members, this.renewal.options.replaces)
       return { deployed: addressesOf(certificates), doubt: await this.verify(certificates) }
     }
     const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource))
@@ -61,7 +63,7 @@ export class Renewal {
 
   /** The issuers that now have a certificate that is fit to bind. Some may, even if the apply failed. */
   private async checkIssued(issuers: readonly Holder[], failure: CertgateError | undefined): Promise<Holder[]> {
-    const { mode, planned, full } = this.renewal
+    const { mode, full } = this.renewal
     const state = await this.session.state(full)
     this.progress.see(state, full)
     const issued = issuers.filter((holder) => !failure || wasReissued(holder, state))
@@ -69,7 +71,7 @@ export class Renewal {
     if (failure && mode === 'together' && issued.length > 0) {
       throw new CertgateError('bind-failed', failure.message, failure.remedy)
     }
-    checkNewCertificates(issued, planned, state)
+    checkNewCertificates(issued, state)
     // One that failed is still due, and so is one whose window is its whole life.
     const stillDue = holdersAt(addressesOf(issuers), state).filter((holder) => isDue(holder) && holdOf(holder))
     this.held = [...this.held, ...stillDue]

@@ -20,7 +20,7 @@ export class Session {
     readonly terraform: Terraform,
     readonly signal: AbortSignal,
     readonly say: (line: string) => void,
-    private readonly replaces: readonly string[] = [],
+    private readonly standing: PlanOptions = {},
   ) {}
 
   static async open(assessor: Assessor, host: Host, log: (line: string) => void): Promise<Session> {
@@ -35,15 +35,23 @@ export class Session {
     return new Session(assessor, terraform, host.signal, say)
   }
 
-  /** The same root, with these resources replaced in every plan. */
-  replacing(addresses: readonly string[]): Session {
-    return new Session(this.assessor, this.terraform, this.signal, this.say, addresses)
+  /** The same root, with these replacements in every plan, and these targets in each that has none of its own. */
+  with(standing: Pick<PlanOptions, 'replaces' | 'targets' | 'excludes'>): Session {
+    return new Session(this.assessor, this.terraform, this.signal, this.say, {
+      ...this.standing,
+      ...standing,
+      replaces: [...(this.standing.replaces ?? []), ...(standing.replaces ?? [])],
+    })
   }
 
   /** `intent` is the root's plan without any hold, from which the true renewal windows are read. */
   async plan(purpose: string, options?: PlanOptions, intent?: Inventory): Promise<Planned> {
-    const replaces = [...(options?.replaces ?? []), ...this.replaces]
-    const { file, errors, plan } = await this.terraform.plan(purpose, { ...options, replaces })
+    const replaces = [...(options?.replaces ?? []), ...(this.standing.replaces ?? [])]
+    const { file, errors, plan } = await this.terraform.plan(purpose, {
+      ...(options?.targets ? {} : this.standing),
+      ...options,
+      replaces,
+    })
     return { ...this.assessor.inventory(plan, intent), file, errors }
   }
 

@@ -6,20 +6,15 @@ import { isReplaced } from '../plan/changes.js'
 import { CHANGE_RULES } from '../rules/registry.js'
 import type { Handshake } from '../rules/rule.js'
 import { cameBack, notConverging } from './convergence.js'
+import { checkNewCertificates } from './fitness.js'
 import { addressesOf, holding, realChanges } from './hold.js'
-import {
-  canGoFirst,
-  checkNewCertificates,
-  clearCreateFirst,
-  createFirst,
-  isRemovedByIssuingFirst,
-  triggeredBy,
-} from './issuance.js'
+import { canGoFirst, clearCreateFirst, createFirst, isRemovedByIssuingFirst } from './issuance.js'
 import { probe } from './probes.js'
 import type { Progress } from './progress.js'
 import { prepareRelease, type Release } from './release.js'
 import type { Session } from './session.js'
 import { withMoves } from './targets.js'
+import { triggeredBy } from './triggers.js'
 
 /** The steps of applying a release. Each throws where the run must stop. */
 export class Shipment {
@@ -71,12 +66,12 @@ export class Shipment {
       throw thrown
     }
     progress.rollout.issued = addressesOf(issuers)
-    checkNewCertificates(issuers, whole, await session.state(full))
+    checkNewCertificates(issuers, await session.state(full))
 
     // What went along with the issuers may have had triggers of its own to set off.
     const { applied } = progress.rollout
     const owed = triggeredBy(realChanges(planned), whole).filter((address) => !applied.includes(address))
-    this.release = await prepareRelease(session.replacing(owed))
+    this.release = await prepareRelease(session.with({ replaces: owed }))
     if (this.release.full.plan.errored && !this.release.leftOut) throw session.planFailure(this.release.full)
     this.gate()
   }
@@ -102,7 +97,9 @@ export class Shipment {
     const { progress, session } = this
     const { planned, full, held, leftOut } = this.release
     if (!planned || progress.dryRun) return []
-    const changed = planned.holders.filter(changesCertificate)
+    const changed = planned.holders.filter(
+      (holder) => changesCertificate(holder) || (holder.provider && isReplaced(holder.resource)),
+    )
     const waitFor = new Set([...progress.rollout.issued, ...addressesOf([...changed, ...changed.flatMap(upstream)])])
     if (waitFor.size === 0) return []
     // With something left out, a fresh plan cannot be quiet.

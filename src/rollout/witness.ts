@@ -3,8 +3,10 @@ import type { Holder, Inventory } from '../inventory/types.js'
 import { actionOf, differences, isChanging } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
-import { blocksOf, onlySteers } from './hold.js'
-import { hasKnownChange } from './known-changes.js'
+import { blocksOf, onlySteers, realChanges } from './hold.js'
+import { hasKnownChange, unknownArguments } from './known-changes.js'
+import type { Session } from './session.js'
+import { triggersOf } from './triggers.js'
 
 /** A plan that lacks some renewals, and so shows which changes are not theirs. It need not be fit to apply. */
 export class Witness {
@@ -16,9 +18,10 @@ export class Witness {
   private readonly undeployed: Set<string>
 
   constructor(
+    private readonly session: Session,
     private readonly planned: Inventory,
     sideEffects: readonly string[],
-    dependencies: Dependencies,
+    private readonly dependencies: Dependencies,
   ) {
     const withDependants = (blocks: readonly string[]): Set<string> =>
       new Set([...blocks, ...dependencies.below(blocks)])
@@ -34,7 +37,17 @@ export class Witness {
     if (!resource || !isChanging(resource) || onlySteers(resource, this.planned)) return false
     if (this.undeployed.has(block)) return undefined
     if (hasKnownChange(resource, this.planned)) return true
-    return this.renewing.has(block) ? undefined : !this.disturbed.has(block)
+    if (this.renewing.has(block)) return undefined
+    return !this.disturbed.has(block) || this.followsTheRelease(resource)
+  }
+
+  /** Whether it also waits for, or is set off by, a change that the hold does not cause. */
+  private followsTheRelease(resource: Resource): boolean {
+    const changing = realChanges(this.planned)
+      .map(({ block }) => block)
+      .filter((block) => !this.disturbed.has(block))
+    if (triggersOf(this.session, resource.block)?.some(({ block }) => changing.includes(block))) return true
+    return unknownArguments(resource, this.planned).length > 0 && this.dependencies.below(changing).has(resource.block)
   }
 
   plansAlike(resource: Resource): boolean {

@@ -1,22 +1,42 @@
-import { downstream, exists, isIssuing, upstream } from '../inventory/transition.js'
+import { unique } from '../base/collections.js'
+import { downstream, exists, getsNewCertificate, isIssuing, upstream } from '../inventory/transition.js'
 import type { Holder, Inventory } from '../inventory/types.js'
+import { unfitness } from './fitness.js'
 import type { Session } from './session.js'
 
-/** The issuers that a failed renewal left tainted, deposed, or gone while their consumers live on. */
+/** Its consumers that have an older certificate, and that the plan brings up to date. */
+export function catchingUp({ consumers }: Holder): Holder[] {
+  return consumers
+    .filter(({ stale, consumer }) => stale && getsNewCertificate(consumer))
+    .map(({ consumer }) => consumer)
+}
+
+/** Whether it has a certificate that has yet to reach a consumer. */
+export function isUndeployed(holder: Holder): boolean {
+  return (
+    exists(holder) &&
+    (catchingUp(holder).length > 0 || holder.consumers.some(({ consumer }) => isLostBinding(consumer)))
+  )
+}
+
+/** The issuers that a failed renewal left tainted, deposed, gone while their consumers live on, or with a bad certificate. */
 export async function brokenIssuers(session: Session, full: Inventory): Promise<Holder[]> {
   const issuing = full.holders.filter(isIssuing)
   const marked = issuing.filter(
     (holder) => holder.resource.tainted || holder.hasDeposed || (!exists(holder) && holder.resource.recorded),
   )
+  const unfit = full.holders.filter(
+    (holder) => holder.spec.role === 'issuer' && catchingUp(holder).some((consumer) => unfitness(holder, consumer)),
+  )
   const suspects = issuing.filter(
     (holder) => !exists(holder) && !marked.includes(holder) && orphansOf(holder).length > 0,
   )
-  if (suspects.length === 0) return marked
+  if (suspects.length === 0) return unique([...marked, ...unfit])
   // An issuer that is new to an old consumer looks the same in a plan. Only the stored dependencies tell them apart.
   const { byId } = await session.terraform.state()
   const wasUsed = (issuer: Holder): boolean =>
     orphansOf(issuer).some(({ resource }) => byId.get(resource.id)?.dependsOn.includes(issuer.resource.block))
-  return [...marked, ...suspects.filter(wasUsed)]
+  return unique([...marked, ...unfit, ...suspects.filter(wasUsed)])
 }
 
 /** The consumers that no issuer in the state accounts for. */

@@ -87,7 +87,7 @@ function* unusedChains(context: Context): Iterable<Draft> {
   const { configuration } = context
   const everyReference = lazy(() => [
     ...[...configuration.blocks.keys()].flatMap((block) => configuration.references(block).targets),
-    ...configuration.outputReferences(),
+    ...configuration.outputReferences().targets,
   ])
   for (const issuer of context.holders.filter(({ spec }) => spec.alwaysIntermediate)) {
     const short = issuer.consumers

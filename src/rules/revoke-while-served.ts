@@ -9,7 +9,7 @@ import type { Context, Draft } from './rule.js'
 import { allNamed, named, theCertificate } from './wording.js'
 
 export function* revokeWhileServed(context: Context): Iterable<Draft> {
-  const outputs = lazy(() => context.configuration.outputReferences())
+  const outputs = lazy(() => context.configuration.outputReferences().targets)
   for (const holder of context.holders) {
     const { resource, spec } = holder
     if (!isDestroyed(resource) || !revokesOnDestroy(holder)) continue

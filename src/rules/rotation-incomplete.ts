@@ -17,6 +17,7 @@ export function* rotationIncomplete(context: Context): Iterable<Draft> {
   }
   // In a plan under review, something that does not exist yet is simply new.
   if (!context.scanning) return
+  yield* failedFollowers(context)
   if (context.plan.kind === 'plan') {
     yield* lostInstances(context)
     return
@@ -34,6 +35,20 @@ function halfDone(holder: Holder, { plan, configuration }: Context): string | un
   if (tainted) return 'is tainted'
   const wanted = plan.kind === 'plan' ? change !== undefined : configuration.blocks.has(block)
   return recorded && wanted && !exists(holder) ? 'was deleted outside Terraform' : undefined
+}
+
+/** A step that follows a certificate without holding one, such as a reload. */
+function* failedFollowers({ plan, byAddress, byBlock, configuration }: Context): Iterable<Draft> {
+  for (const { address, block, tainted } of plan.resources) {
+    if (!tainted || byAddress.has(address)) continue
+    const followed = configuration.references(block).targets.find((target) => byBlock.has(target.block))
+    if (!followed) continue
+    yield {
+      about: address,
+      message: `${code(address)}, which follows ${code(followed.block)}, is tainted, so the certificate may not be in use yet.`,
+      fix: FIX,
+    }
+  }
 }
 
 /** Only a normal plan knows which instances a `count` or `for_each` should have. */
