@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os'
+
 export default {
   testEnvironment: 'node',
   roots: ['<rootDir>/__tests__', '<rootDir>/src'],
@@ -8,7 +10,7 @@ export default {
   setupFilesAfterEnv: ['<rootDir>/__tests__/support/setup.ts'],
   reporters: ['<rootDir>/__tests__/support/skip-reporter.js', 'default'],
   // Workers mostly wait: for Terraform, or for Octokit's pauses between writes.
-  maxWorkers: '150%',
+  maxWorkers: availableParallelism() + 1,
   testTimeout: 240_000,
   slowTestThreshold: 60,
   coverageProvider: 'v8',

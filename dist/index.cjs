@@ -64120,9 +64120,9 @@ var Baseline = class _Baseline {
   held;
   witnesses = [];
   rejections = /* @__PURE__ */ new Map();
-  static async of(session, full, dependencies) {
+  static async of(session, full, dependencies, due) {
     const baseline = new _Baseline(session, full, dependencies);
-    const failed = await baseline.tryHolds(renewalsIn(full).filter(holdOf));
+    const failed = await baseline.tryHolds(due.filter(holdOf));
     if (failed) baseline.witness(await session.plan("without a refresh, to compare", { withoutRefresh: true }, full));
     if (baseline.held === full && !failed) baseline.witness(full);
     return baseline;
@@ -64268,8 +64268,9 @@ function unfitness({ certificate: certificate3, resource, spec, standing }, serv
 function catchingUp({ consumers }) {
   return consumers.filter(({ stale, consumer }) => stale && getsNewCertificate(consumer)).map(({ consumer }) => consumer);
 }
-function isUndeployed(holder) {
-  return exists2(holder) && (catchingUp(holder).length > 0 || holder.consumers.some(({ consumer }) => isLostBinding(consumer)));
+function unreached(holder) {
+  const lost2 = holder.consumers.map(({ consumer }) => consumer).filter(isLostBinding);
+  return exists2(holder) ? [...catchingUp(holder), ...lost2] : [];
 }
 async function brokenIssuers(session, full) {
   const issuing = full.holders.filter(isIssuing);
@@ -64295,7 +64296,7 @@ function orphansOf(issuer2) {
 }
 function isLostBinding(holder) {
   return !exists2(holder) && holder.sources.some(
-    ({ source }) => !exists2(source) || source.resource.tainted || [...source.sources, ...source.consumers].some(({ stale }) => stale) || !source.consumers.some(({ consumer }) => exists2(consumer))
+    ({ source }) => holder.resource.recorded !== void 0 || !exists2(source) || source.resource.tainted || [...source.sources, ...source.consumers].some(({ stale }) => stale) || !source.consumers.some(({ consumer }) => exists2(consumer))
   );
 }
 
@@ -64436,7 +64437,11 @@ async function aroundRenewals(session, full, { reasons, held, baseline, dependen
     );
   }
   const changes = realChanges(full).filter(({ block }) => omitted.has(block));
-  const catchUp = membersOfDeployment(left.filter(isUndeployed), full, dependencies);
+  const catchUp = membersOfDeployment(
+    left.filter((holder) => unreached(holder).length > 0),
+    full,
+    dependencies
+  );
   const isOwn = (resource) => {
     const holder = full.byAddress.get(resource.id);
     if (resource.deposed) return false;
@@ -64542,12 +64547,14 @@ async function prepareRelease(plain2) {
   const full = session === plain2 ? first : await session.plan("the release, with what a renewal left undone");
   return holdRenewals(session, full, holdersAt(broken, full));
 }
-async function holdRenewals(session, full, broken) {
+async function holdRenewals(session, full, damaged) {
   if (full.plan.errored) return { full, held: [], ...await aroundFailedIssuer(session, full) };
-  const due = renewalsIn(full).filter((holder) => !broken.includes(holder));
+  const isWatched = ({ resource }) => !isIgnored(resource.address, session.assessor.policy);
+  const broken = damaged.filter(isWatched);
+  const due = renewalsIn(full).filter((holder) => isWatched(holder) && !broken.includes(holder));
   if (due.length + broken.length === 0) return { full, planned: full, held: [] };
   const dependencies = await session.dependencies(full);
-  const baseline = await Baseline.of(session, full, dependencies);
+  const baseline = await Baseline.of(session, full, dependencies, due);
   const reasons = new Map(
     broken.map((holder) => [holder, "an earlier renewal left it half done, which `renew` repairs"])
   );
@@ -65857,7 +65864,7 @@ function choose(assessor, full, requested, broken = []) {
   const awaited = awaitingFollowers(full);
   const settled = addressesOf([...wanted, ...broken]);
   const unfinished = watched.filter(
-    (holder) => (isUnfinished(holder) || awaited.includes(holder)) && !settled.includes(holder.resource.address)
+    (holder) => (isUnfinished(holder, watched) || awaited.includes(holder)) && !settled.includes(holder.resource.address)
   );
   const own = originals(full).filter((holder) => holder.sources.length === 0);
   return {
@@ -65889,9 +65896,10 @@ function namedBy(pattern, { holders }) {
     stuck.spec.renewal?.windowSetting ? `Raise \`${stuck.spec.renewal.windowSetting}\` until it is due, and run \`renew\`.` : "Issue its successor as a second resource."
   );
 }
-function isUnfinished(holder) {
+function isUnfinished(holder, watched) {
   const { resource, spec } = holder;
-  return resource.deposed !== void 0 || (resource.tainted ? spec.role !== "issuer" : isUndeployed(holder));
+  if (resource.deposed) return true;
+  return resource.tainted ? spec.role !== "issuer" : unreached(holder).some((consumer) => watched.includes(consumer));
 }
 function isApproved(holder, requested, assessor) {
   const copies = exists2(holder) ? [holder] : downstream(holder);
@@ -66004,11 +66012,11 @@ async function planRenewal(session, full, { mode: mode3, addresses }) {
   if (full.plan.errored && !full.plan.checks.some(({ status, kind }) => status === "fail" && kind === "resource"))
     throw session.planFailure(full);
   const dependencies = await session.dependencies(full);
-  const baseline = await Baseline.of(session, full, dependencies);
+  const baseline = await Baseline.of(session, full, dependencies, renewalsIn(full));
   const chosen = holdersAt(addresses, full);
   const others = renewalsIn(full).filter((holder) => mode3 === "deploy" || !chosen.includes(holder));
   const held = others.filter((holder) => !baseline.objectionTo(holder));
-  const options = mode3 === "deploy" ? holding(held, { replaces: owedTo(session, chosen.filter(isUndeployed), full) }) : issuingOptions(session, full, chosen, held, mode3);
+  const options = mode3 === "deploy" ? holding(held, { replaces: owedTo(session, chosen.filter(wasInterrupted), full) }) : issuingOptions(session, full, chosen, held, mode3);
   const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0;
   const planned = isPlain ? full : await session.plan("the renewal", options, full);
   if (planned.plan.errored) throw session.planFailure(planned);
@@ -66043,6 +66051,9 @@ async function planRenewal(session, full, { mode: mode3, addresses }) {
     dependencies,
     findings: session.assessor.weigh([...ties, ...risks])
   };
+}
+function wasInterrupted(holder) {
+  return unreached(holder).some(({ resource }) => resource.before ?? !resource.recorded);
 }
 function issuingOptions(session, full, chosen, held, mode3) {
   const unforceable = session.reachOf(blocksOf(chosen.filter(({ spec }) => !spec.renewal?.replaceable)), full);

@@ -95,6 +95,16 @@ describeWithTools('what an earlier renewal left', () => {
     expect(root.read('web.pem')).not.toBe(old)
   })
 
+  test('does not include an ignored file that a fresh runner lacks, and an ignored certificate is not held', async () => {
+    const root = await deploy('terraform', ROOT)
+    root.write({ 'web.pem': null, '.github/certgate.yml': 'ignore: [local_sensitive_file.web]' })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'nothing-due' })
+
+    makeDue(root)
+    root.write({ '.github/certgate.yml': `ignore: [${CERTIFICATE}]` })
+    expect((await certgate(root, 'apply')).root.rollout).toMatchObject({ held: [], issued: [CERTIFICATE] })
+  })
+
   test('may be a certificate that lacks a name, which neither a release nor a later renewal binds', async () => {
     const vault = await startVault()
     const signed = `

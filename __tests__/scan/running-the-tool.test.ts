@@ -79,7 +79,7 @@ describeWithTools('Terraform', () => {
     expect(outputs).toMatchObject({ verdict: 'error', 'failure-reason': 'cancelled' })
     expect(() => process.kill(Number(root.read('started')), 0)).toThrow('ESRCH')
     expect(readdirSync(runnerTemp).filter((name) => name.startsWith('certgate-plans'))).toEqual([])
-    expect(github.requests).toEqual([])
+    expect(github.writes()).toEqual([])
   })
 })
 

@@ -28,9 +28,14 @@ export class Baseline {
     this.held = full
   }
 
-  static async of(session: Session, full: Planned, dependencies: Dependencies): Promise<Baseline> {
+  static async of(
+    session: Session,
+    full: Planned,
+    dependencies: Dependencies,
+    due: readonly Holder[],
+  ): Promise<Baseline> {
     const baseline = new Baseline(session, full, dependencies)
-    const failed = await baseline.tryHolds(renewalsIn(full).filter(holdOf))
+    const failed = await baseline.tryHolds(due.filter(holdOf))
     // A provider that learns of a renewal only by refreshing shows the rest of the changes without a refresh.
     if (failed) baseline.witness(await session.plan('without a refresh, to compare', { withoutRefresh: true }, full))
     if (baseline.held === full && !failed) baseline.witness(full)

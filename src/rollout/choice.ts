@@ -13,7 +13,7 @@ import { originals } from '../rules/selection.js'
 import type { Assessor } from './assessor.js'
 import { awaitingFollowers } from './deployment.js'
 import { addressesOf } from './hold.js'
-import { catchingUp, isUndeployed } from './wreckage.js'
+import { catchingUp, unreached } from './wreckage.js'
 
 export interface Choice {
   toIssue: Holder[]
@@ -46,7 +46,8 @@ export function choose(
   const awaited = awaitingFollowers(full)
   const settled = addressesOf([...wanted, ...broken])
   const unfinished = watched.filter(
-    (holder) => (isUnfinished(holder) || awaited.includes(holder)) && !settled.includes(holder.resource.address),
+    (holder) =>
+      (isUnfinished(holder, watched) || awaited.includes(holder)) && !settled.includes(holder.resource.address),
   )
   const own = originals(full).filter((holder) => holder.sources.length === 0)
   return {
@@ -85,9 +86,10 @@ function namedBy(pattern: string, { holders }: Inventory): Holder[] {
   )
 }
 
-function isUnfinished(holder: Holder): boolean {
+function isUnfinished(holder: Holder, watched: readonly Holder[]): boolean {
   const { resource, spec } = holder
-  return resource.deposed !== undefined || (resource.tainted ? spec.role !== 'issuer' : isUndeployed(holder))
+  if (resource.deposed) return true
+  return resource.tainted ? spec.role !== 'issuer' : unreached(holder).some((consumer) => watched.includes(consumer))
 }
 
 function isApproved(holder: Holder, requested: readonly Requested[], assessor: Assessor): boolean {

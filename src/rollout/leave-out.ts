@@ -13,7 +13,7 @@ import { addressesOf, blocksOf, holding, realChanges } from './hold.js'
 import { mayHaveOwnChange, possiblyOwnOutputs } from './known-changes.js'
 import type { Planned, Session } from './session.js'
 import { withMoves } from './targets.js'
-import { isLostBinding, isUndeployed } from './wreckage.js'
+import { isLostBinding, unreached } from './wreckage.js'
 
 export interface LeftOut {
   causes: { holder?: Holder; why: string }[]
@@ -90,7 +90,11 @@ export async function aroundRenewals(
     )
   }
   const changes = realChanges(full).filter(({ block }) => omitted.has(block))
-  const catchUp = membersOfDeployment(left.filter(isUndeployed), full, dependencies)
+  const catchUp = membersOfDeployment(
+    left.filter((holder) => unreached(holder).length > 0),
+    full,
+    dependencies,
+  )
   const isOwn = (resource: Resource): boolean => {
     const holder = full.byAddress.get(resource.id)
     if (resource.deposed) return false

@@ -4,6 +4,7 @@ import { exists, isIssuing } from '../inventory/transition.js'
 import type { Holder } from '../inventory/types.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
+import { isIgnored } from '../rules/policy.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Assessor } from './assessor.js'
 import { Baseline, renewalsIn } from './baseline.js'
@@ -39,13 +40,16 @@ export async function prepareRelease(plain: Session): Promise<Release> {
   return holdRenewals(session, full, holdersAt(broken, full))
 }
 
-async function holdRenewals(session: Session, full: Planned, broken: readonly Holder[]): Promise<Release> {
+async function holdRenewals(session: Session, full: Planned, damaged: readonly Holder[]): Promise<Release> {
   if (full.plan.errored) return { full, held: [], ...(await aroundFailedIssuer(session, full)) }
-  const due = renewalsIn(full).filter((holder) => !broken.includes(holder))
+  // `renew` passes over an ignored certificate, so holding one would let it expire unseen.
+  const isWatched = ({ resource }: Holder): boolean => !isIgnored(resource.address, session.assessor.policy)
+  const broken = damaged.filter(isWatched)
+  const due = renewalsIn(full).filter((holder) => isWatched(holder) && !broken.includes(holder))
   if (due.length + broken.length === 0) return { full, planned: full, held: [] }
 
   const dependencies = await session.dependencies(full)
-  const baseline = await Baseline.of(session, full, dependencies)
+  const baseline = await Baseline.of(session, full, dependencies, due)
   const reasons = new Map(
     broken.map((holder) => [holder, 'an earlier renewal left it half done, which `renew` repairs']),
   )

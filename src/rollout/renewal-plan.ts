@@ -15,7 +15,7 @@ import { membersOfIssuance } from './membership.js'
 import type { Planned, Session } from './session.js'
 import { pulledInBy, tie, whyPulledIn } from './ties.js'
 import { owedTo } from './triggers.js'
-import { isUndeployed } from './wreckage.js'
+import { unreached } from './wreckage.js'
 
 /** A renewal, worked out and judged. Nothing has been applied. */
 export interface RenewalPlan {
@@ -46,13 +46,13 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
   if (full.plan.errored && !full.plan.checks.some(({ status, kind }) => status === 'fail' && kind === 'resource'))
     throw session.planFailure(full)
   const dependencies = await session.dependencies(full)
-  const baseline = await Baseline.of(session, full, dependencies)
+  const baseline = await Baseline.of(session, full, dependencies, renewalsIn(full))
   const chosen = holdersAt(addresses, full)
   const others = renewalsIn(full).filter((holder) => mode === 'deploy' || !chosen.includes(holder))
   const held = others.filter((holder) => !baseline.objectionTo(holder))
   const options =
     mode === 'deploy'
-      ? holding(held, { replaces: owedTo(session, chosen.filter(isUndeployed), full) })
+      ? holding(held, { replaces: owedTo(session, chosen.filter(wasInterrupted), full) })
       : issuingOptions(session, full, chosen, held, mode)
   const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0
   const planned = isPlain ? full : await session.plan('the renewal', options, full)
@@ -100,6 +100,11 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
     dependencies,
     findings: session.assessor.weigh([...ties, ...risks]),
   }
+}
+
+/** A consumer that was deleted outside Terraform is no sign of a new certificate. */
+function wasInterrupted(holder: Holder): boolean {
+  return unreached(holder).some(({ resource }) => resource.before ?? !resource.recorded)
 }
 
 /** A hold covers every instance of a block, so a chosen sibling of a held certificate has to be replaced by name. */

@@ -11,12 +11,10 @@ export function catchingUp({ consumers }: Holder): Holder[] {
     .map(({ consumer }) => consumer)
 }
 
-/** Whether it has a certificate that has yet to reach a consumer. */
-export function isUndeployed(holder: Holder): boolean {
-  return (
-    exists(holder) &&
-    (catchingUp(holder).length > 0 || holder.consumers.some(({ consumer }) => isLostBinding(consumer)))
-  )
+/** The consumers that its present certificate has yet to reach. */
+export function unreached(holder: Holder): Holder[] {
+  const lost = holder.consumers.map(({ consumer }) => consumer).filter(isLostBinding)
+  return exists(holder) ? [...catchingUp(holder), ...lost] : []
 }
 
 /** The issuers that a failed renewal left tainted, deposed, gone while their consumers live on, or with a bad certificate. */
@@ -49,12 +47,13 @@ function orphansOf(issuer: Holder): Holder[] {
   return downstream(issuer).filter((consumer) => exists(consumer) && !isAccountedFor(consumer))
 }
 
-/** A consumer that does not exist is the release's to create, unless its certificate shows signs of a failed renewal. */
+/** A consumer that does not exist is the release's to create, unless it was deleted or there are signs of a failed renewal. */
 export function isLostBinding(holder: Holder): boolean {
   return (
     !exists(holder) &&
     holder.sources.some(
       ({ source }) =>
+        holder.resource.recorded !== undefined ||
         !exists(source) ||
         source.resource.tainted ||
         [...source.sources, ...source.consumers].some(({ stale }) => stale) ||
