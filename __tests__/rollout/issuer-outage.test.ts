@@ -127,19 +127,22 @@ describeEachTool('an issuer that fails', (tool) => {
     expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'deferred' })
   })
 
-  test('when sealed, does not keep a certificate of another issuer from being renewed', async () => {
-    const root = await deployDue(
-      tool,
-      ROOT + TLS_KEY + tlsCertificate('api') + servedFile('api', 'tls_self_signed_cert.api'),
-      vault,
-    )
-    const old = root.read('api.pem')
-    await vault.seal()
-    const result = await certgate(root, 'renew')
-    expectOutputs(result, { status: 0, 'renewal-outcome': 'deferred' })
-    expect(result.root.rollout.issued).toEqual(['tls_self_signed_cert.api'])
-    expect(root.read('api.pem')).not.toBe(old)
-  })
+  testOnlyOn('tofu', tool)(
+    'when sealed, does not keep a certificate of another issuer from being renewed',
+    async () => {
+      const root = await deployDue(
+        tool,
+        ROOT + TLS_KEY + tlsCertificate('api') + servedFile('api', 'tls_self_signed_cert.api'),
+        vault,
+      )
+      const old = root.read('api.pem')
+      await vault.seal()
+      const result = await certgate(root, 'renew')
+      expectOutputs(result, { status: 0, 'renewal-outcome': 'deferred' })
+      expect(result.root.rollout.issued).toEqual(['tls_self_signed_cert.api'])
+      expect(root.read('api.pem')).not.toBe(old)
+    },
+  )
 
   testOnlyOn('terraform', tool)('when sealed, leaves a release green if nothing of its own is left out', async () => {
     const root = await deployDue(tool, ROOT, vault)

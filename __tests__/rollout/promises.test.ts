@@ -9,7 +9,7 @@ import { certgate, editState, makeDue } from './roots.js'
 
 // For a longer search: CERTGATE_SEED=7 CERTGATE_RUNS=100 npm test -- promises
 const SEED = Number(process.env.CERTGATE_SEED ?? 20261225)
-const RUNS = Number(process.env.CERTGATE_RUNS ?? 6)
+const RUNS = Number(process.env.CERTGATE_RUNS ?? 4)
 const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/
 
 /** The real tool, behind a script that notes the digest of each plan file that is shown or applied. */

@@ -25,7 +25,8 @@ export function cleanEnv(extra: Environment = {}): Environment {
     TF_DISABLE_PLUGIN_TLS: '1',
     GOGC: 'off',
     GOMEMLIMIT: '1GiB',
-    NODE_COMPILE_CACHE: join(home, 'node-cache'),
+    // The tests keep every core busy, and start the bundle hundreds of times. The benchmark gets no such help.
+    ...(process.env.JEST_WORKER_ID && { GOMAXPROCS: '1', NODE_COMPILE_CACHE: join(home, 'node-cache') }),
     ...extra,
   }
 }
