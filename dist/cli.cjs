@@ -59173,6 +59173,7 @@ var file = {
   role: "store",
   serves: true,
   optional: true,
+  onRunner: true,
   uniqueName: ["filename"],
   overlap: {
     advice: "A file is always missing while it is rewritten. Do not add `create_before_destroy`: with a fixed `filename`, that deletes the new file."
@@ -59521,7 +59522,7 @@ function attributeOf(path) {
   return path.split(".", 1)[0] ?? path;
 }
 
-// src/inventory/transition.ts
+// src/inventory/changes.ts
 function certificatePaths(spec) {
   return [...spec.input ?? [], ...spec.references ?? []];
 }
@@ -59534,49 +59535,49 @@ function isIssuing({ resource, spec }) {
   const paths = [...spec.certificate ?? [], ...spec.renewal?.paths ?? []];
   return actionOf(resource) === "update" && differencesAt(resource, paths).some(({ unknown: unknown2 }) => unknown2);
 }
-function getsNewCertificate(holder) {
-  const { resource, spec, now, next } = holder;
-  if (spec.role === "issuer") return isIssuing(holder) || isReissuedByService(holder);
+function getsNewCertificate(cert) {
+  const { resource, spec, before, after } = cert;
+  if (spec.role === "issuer") return isIssuing(cert) || isReissuedByService(cert);
   if (!isChanging(resource) || !resource.change?.after) return false;
-  if (isUnknown(holder) || differencesAt(resource, [...spec.references ?? [], ...spec.revision ?? []]).length > 0)
+  if (isUnknown(cert) || differencesAt(resource, [...spec.references ?? [], ...spec.revision ?? []]).length > 0)
     return true;
-  return next.leaves.some((leaf) => !now.leaves.includes(leaf));
+  return after.leaves.some((leaf) => !before.leaves.includes(leaf));
 }
 function isReissuedByService({ resource, spec }) {
   if (!spec.reissuedBy || actionOf(resource) !== "update") return false;
   return changedPaths(resource).some((path) => spec.reissuedBy?.(path));
 }
-function isUnknown({ resource, spec, next }) {
+function isUnknown({ resource, spec, after }) {
   const marked2 = (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path));
-  return spec.optional && next.leaves.length > 0 && !spec.references ? false : marked2(certificatePaths(spec));
+  return spec.optional && after.leaves.length > 0 && !spec.references ? false : marked2(certificatePaths(spec));
 }
-function upstream(holder) {
-  return [...reachable([holder], ({ sources }) => sources.map(({ source }) => source))];
+function upstream(cert) {
+  return [...reachable([cert], ({ sources }) => sources.map(({ source }) => source))];
 }
-function downstream(holder) {
-  return [...reachable([holder], ({ consumers }) => consumers.map(({ consumer }) => consumer))];
+function downstream(cert) {
+  return [...reachable([cert], ({ consumers }) => consumers.map(({ consumer }) => consumer))];
 }
 function serves({ spec }) {
   return spec.role === "binding" || spec.serves === true;
 }
-function exists({ resource, now }) {
-  return resource.before !== void 0 || now.leaves.length > 0;
+function exists({ resource, before }) {
+  return resource.before !== void 0 || before.leaves.length > 0;
 }
-function isDue({ standing }) {
-  return ["due", "expired", "revoked"].includes(standing.status);
+function isDue({ expiry }) {
+  return ["due", "expired", "revoked"].includes(expiry.status);
 }
-function revokesOnDestroy({ spec, stored, standing }) {
-  return !["expired", "revoked"].includes(standing.status) && (spec.revocation?.applies(stored) ?? false);
+function revokesOnDestroy({ spec, stored, expiry }) {
+  return !["expired", "revoked"].includes(expiry.status) && (spec.revocation?.applies(stored) ?? false);
 }
 
 // src/inventory/names.ts
-function namesOf(holder) {
-  const own = ({ certificate: certificate3, next, resource, spec }) => {
-    const leaf = certificate3 ?? next.leaves[0];
+function namesOf(cert) {
+  const own = ({ certificate: certificate3, after, resource, spec }) => {
+    const leaf = certificate3 ?? after.leaves[0];
     return leaf?.names.length ? leaf.names : declaredNames(spec, currentValues(resource) ?? resource.change?.after);
   };
-  const names = own(holder);
-  return names.length > 0 ? names : upstream(holder).map(own).find((found) => found.length > 0) ?? [];
+  const names = own(cert);
+  return names.length > 0 ? names : upstream(cert).map(own).find((found) => found.length > 0) ?? [];
 }
 function declaredNames(spec, values2) {
   const requested = textsAt(values2, spec.request).flatMap((pem) => requestedNames(pem) ?? []);
@@ -59614,41 +59615,41 @@ function requestsIn(plan2) {
 function holdOf({ spec, stored }) {
   return spec.renewal?.hold?.(stored);
 }
-function holding(holders, options = {}) {
-  const holds = holders.map((holder) => ({ block: holder.resource.block, ...holdOf(holder) }));
+function holding(certs, options = {}) {
+  const holds = certs.map((cert) => ({ block: cert.resource.block, ...holdOf(cert) }));
   return {
     ...options,
     withoutRefresh: options.withoutRefresh === true || holds.some(({ withoutRefresh }) => withoutRefresh),
     overrides: [...options.overrides ?? [], ...holds.filter((hold) => hold.attributes ?? hold.ignoreChanges)]
   };
 }
-function addressesOf(holders) {
-  return [...new Set(holders.map(({ resource }) => resource.address))];
+function addressesOf(certs) {
+  return [...new Set(certs.map(({ resource }) => resource.address))];
 }
-function holdersAt(addresses, { byAddress, holders }) {
+function certsAt(addresses, { byAddress, certs }) {
   return addresses.flatMap(
-    (address) => byAddress.get(address) ?? holders.find(({ resource }) => resource.address === address) ?? []
+    (address) => byAddress.get(address) ?? certs.find(({ resource }) => resource.address === address) ?? []
   );
 }
-function blocksOf(holders) {
-  return [...new Set(holders.map(({ resource }) => resource.block))];
+function blocksOf(certs) {
+  return [...new Set(certs.map(({ resource }) => resource.block))];
 }
 function realDifferences(resource, { byAddress }) {
   const renewal2 = byAddress.get(resource.address)?.spec.renewal;
   const steering = [...renewal2?.steering ?? [], ...renewal2?.paths ?? []];
   return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)));
 }
-function onlySteers(resource, inventory) {
-  const holder = inventory.byAddress.get(resource.id);
-  if (!holder?.spec.renewal || actionOf(resource) !== "update" || isIssuing(holder)) return false;
-  return realDifferences(resource, inventory).every(({ unknown: unknown2 }) => unknown2);
+function onlySteers(resource, snapshot) {
+  const cert = snapshot.byAddress.get(resource.id);
+  if (!cert?.spec.renewal || actionOf(resource) !== "update" || isIssuing(cert)) return false;
+  return realDifferences(resource, snapshot).every(({ unknown: unknown2 }) => unknown2);
 }
-function realChanges(inventory) {
-  return inventory.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, inventory));
+function realChanges(snapshot) {
+  return snapshot.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, snapshot));
 }
-function keeps(inventory, address) {
-  const holder = inventory.byAddress.get(address);
-  return holder !== void 0 && ["no-op", "update"].includes(actionOf(holder.resource)) && !isIssuing(holder);
+function keeps(snapshot, address) {
+  const cert = snapshot.byAddress.get(address);
+  return cert !== void 0 && ["no-op", "update"].includes(actionOf(cert.resource)) && !isIssuing(cert);
 }
 
 // src/rollout/progress.ts
@@ -59670,7 +59671,7 @@ var Progress = class {
   see({ plan: plan2 }, intent) {
     const resources = plan2.resources.filter(({ before, recorded }) => before ?? recorded).map((resource) => ({ ...resource, change: void 0 }));
     const byId = new Map(resources.map((resource) => [resource.id, resource]));
-    this.latest = this.session.assessor.inventory(
+    this.latest = this.session.assessor.snapshot(
       { ...plan2, kind: "state", partial: false, configuration: void 0, resources, byId },
       intent
     );
@@ -59727,7 +59728,7 @@ var Progress = class {
     const known = this.moved && !this.session.signal.aborted ? await this.session.state(intent).catch(() => void 0) : void 0;
     if (known) this.see(known, intent);
     const lines2 = certificates.filter(exists).slice(0, 10).map(
-      (holder) => servingLine(holder, this.moved ? void 0 : this.latest ?? intent, this.notAppliedBelow(holder, intent))
+      (cert) => servingLine(cert, this.moved ? void 0 : this.latest ?? intent, this.notAppliedBelow(cert, intent))
     );
     this.rollout.headline = unique([...lines2, ...this.rollout.headline]);
     this.rollout.retry = retryCommand(this.session);
@@ -59738,22 +59739,22 @@ var Progress = class {
   }
 };
 function servingLine(before, state, notApplied) {
-  const { certificate: certificate3, standing, resource } = before;
+  const { certificate: certificate3, expiry, resource } = before;
   const names = codeList(namesOf(before), 2) || code(resource.address);
-  const left = standing.notAfter ? ` (${timeLeft(standing.notAfter, Date.now())})` : "";
+  const left = expiry.notAfter ? ` (${timeLeft(expiry.notAfter, Date.now())})` : "";
   if (!state)
     return `The state could not be read again, so it is not known whether the old certificate for ${names}${left} is still served.`;
-  const bindings = [before, ...downstream(before)].filter((holder) => serves(holder) && exists(holder));
-  const now = (holder) => state.byAddress.get(holder.resource.address);
-  const lost2 = bindings.filter((holder) => !now(holder)?.resource.before);
+  const bindings = [before, ...downstream(before)].filter((cert) => serves(cert) && exists(cert));
+  const now = (cert) => state.byAddress.get(cert.resource.address);
+  const lost2 = bindings.filter((cert) => !now(cert)?.resource.before);
   if (lost2.length > 0)
-    return `The certificate for ${names} is NOT being served: ${codeList(lost2.map((holder) => holder.resource.address))} is gone.`;
-  const unchanged = (holder) => now(holder)?.certificate === holder.certificate && JSON.stringify(now(holder)?.now.pointers) === JSON.stringify(holder.now.pointers);
+    return `The certificate for ${names} is NOT being served: ${codeList(lost2.map((cert) => cert.resource.address))} is gone.`;
+  const unchanged = (cert) => now(cert)?.certificate === cert.certificate && JSON.stringify(now(cert)?.before.pointers) === JSON.stringify(cert.before.pointers);
   if (bindings.length === 0) {
     return now(before)?.certificate === certificate3 ? `The old certificate for ${names}${left} is still in place.` : `The old certificate for ${names}${left} is no longer in the state.`;
   }
   if (bindings.every(unchanged)) return `The old certificate for ${names}${left} is still served.`;
-  const kept = bindings.filter(unchanged).map((holder) => holder.resource.address);
+  const kept = bindings.filter(unchanged).map((cert) => cert.resource.address);
   if (kept.length > 0) return `The old certificate for ${names}${left} is still served by ${codeList(kept)}.`;
   return notApplied.length > 0 ? `The old certificate for ${names}${left} may still be served: its bindings have the new one, but ${codeList(notApplied)} was not applied.` : `Every binding for ${names} has moved off the old certificate${left}.`;
 }
@@ -59769,19 +59770,19 @@ function retryCommand({ assessor: { root: root3, settings } }) {
   return ["certgate", command, ...flags.map(([name = "", value2 = ""]) => `--${name} ${shellWord(value2)}`)].join(" ");
 }
 
-// src/inventory/standing.ts
+// src/inventory/expiry.ts
 var USUAL_LIFETIME = 365 * DAY;
-function standingOf(holder, now, thresholds) {
-  if (!exists(holder)) return { status: "planned", critical: false };
-  const { spec, certificate: certificate3 } = holder;
-  const values2 = currentValues(holder.resource);
+function expiryOf(cert, now, thresholds) {
+  if (!exists(cert)) return { status: "planned", critical: false };
+  const { spec, certificate: certificate3 } = cert;
+  const values2 = currentValues(cert.resource);
   const notAfter = certificate3?.notAfter ?? dateAt(values2, spec.expiry);
   const notBefore = certificate3?.notBefore ?? dateAt(values2, spec.start);
-  const unusable = providerStatus(holder, values2);
+  const unusable = providerStatus(cert, values2);
   if (notAfter === void 0) return { status: "unknown", critical: unusable !== void 0, ...unusable };
   const lifetime = notBefore === void 0 ? void 0 : notAfter - notBefore;
   const span = lifetime ?? USUAL_LIFETIME;
-  const issuer2 = issuerOf(holder) ?? holder;
+  const issuer2 = issuerOf(cert) ?? cert;
   const window3 = issuer2.spec.renewal?.window?.(issuer2.settings, span) || void 0;
   const service = issuer2.spec.serviceWindow?.(issuer2.settings, span);
   const longest = certificate3?.isCa ? thresholds.caDue ?? 180 * DAY : thresholds.due ?? 30 * DAY;
@@ -59800,10 +59801,10 @@ function standingOf(holder, now, thresholds) {
     ...unusable
   };
 }
-function issuerOf(holder) {
-  if (holder.spec.role === "issuer") return holder;
-  const issuers = upstream(holder).filter(({ spec }) => spec.role === "issuer");
-  const { certificate: certificate3 } = holder;
+function issuerOf(cert) {
+  if (cert.spec.role === "issuer") return cert;
+  const issuers = upstream(cert).filter(({ spec }) => spec.role === "issuer");
+  const { certificate: certificate3 } = cert;
   return issuers.find((issuer2) => issuer2.certificate === certificate3) ?? issuers.find((issuer2) => !issuer2.certificate || !certificate3 || issuer2.certificate.isCa === certificate3.isCa);
 }
 function providerSaysDue(issuer2, now, renewAt) {
@@ -59813,10 +59814,10 @@ function providerSaysDue(issuer2, now, renewAt) {
   if (spec.renewal?.flagged?.(resource.before, now)) return true;
   return plansRenewal(issuer2) && now >= renewAt - DAY;
 }
-function plansRenewal(holder) {
-  const { resource, spec } = holder;
+function plansRenewal(cert) {
+  const { resource, spec } = cert;
   const renewalPaths = spec.renewal?.paths ?? [];
-  if (!isIssuing(holder) || !resource.before) return false;
+  if (!isIssuing(cert) || !resource.before) return false;
   const paths = isReplaced(resource) ? resource.change?.forcedBy ?? [] : changedPaths(resource);
   return paths.some((path) => renewalPaths.includes(path));
 }
@@ -59841,12 +59842,12 @@ function parseDate(text4) {
 }
 
 // src/inventory/renewable.ts
-function renewsByApply({ spec, settings, standing }) {
-  return spec.renewal?.automatic?.(settings) ?? standing.window !== void 0;
+function renewsByApply({ spec, settings, expiry }) {
+  return spec.renewal?.automatic?.(settings) ?? expiry.window !== void 0;
 }
-function isRenewable(holder) {
-  if (holder.spec.role !== "issuer" || !holder.spec.renewal) return false;
-  return holder.spec.renewal.replaceable === true || renewsByApply(holder) || isIssuing(holder);
+function isRenewable(cert) {
+  if (cert.spec.role !== "issuer" || !cert.spec.renewal) return false;
+  return cert.spec.renewal.replaceable === true || renewsByApply(cert) || isIssuing(cert);
 }
 
 // src/rules/policy.ts
@@ -59873,57 +59874,57 @@ function applyPolicy(findings2, policy, now) {
   });
 }
 
-// src/rules/selection.ts
-function holdsCertificate({ spec, now, standing }) {
-  if (now.leaves.length > 0 || standing.notAfter !== void 0) return true;
+// src/rules/shared/selection.ts
+function holdsCertificate({ spec, before, expiry }) {
+  if (before.leaves.length > 0 || expiry.notAfter !== void 0) return true;
   return spec.role !== "binding" && !spec.optional;
 }
-function originals({ holders }) {
-  return holders.filter(
-    (holder) => exists(holder) && holdsCertificate(holder) && !holder.resource.deposed && !["delete", "forget"].includes(actionOf(holder.resource)) && !upstream(holder).some((source) => isCopy(holder, source))
+function originals({ certs }) {
+  return certs.filter(
+    (cert) => exists(cert) && holdsCertificate(cert) && !cert.resource.deposed && !["delete", "forget"].includes(actionOf(cert.resource)) && !upstream(cert).some((source) => isCopy(cert, source))
   );
 }
-function isCopy({ certificate: certificate3, standing }, source) {
-  if (source.resource.deposed || standing.providerStatus || standing.notAfter === void 0) return false;
-  return certificate3 && source.certificate ? certificate3 === source.certificate : standing.notAfter === source.standing.notAfter;
+function isCopy({ certificate: certificate3, expiry }, source) {
+  if (source.resource.deposed || expiry.providerStatus || expiry.notAfter === void 0) return false;
+  return certificate3 && source.certificate ? certificate3 === source.certificate : expiry.notAfter === source.expiry.notAfter;
 }
 
-// src/rules/wording.ts
+// src/rules/shared/wording.ts
 function named({ resource }) {
   return code(resource.id);
 }
-function allNamed(holders) {
-  return codeList(holders.map(({ resource }) => resource.id));
+function allNamed(certs) {
+  return codeList(certs.map(({ resource }) => resource.id));
 }
-function endOf(holder) {
-  return holder.standing.notAfter ?? upstream(holder).find(({ standing }) => standing.notAfter)?.standing.notAfter;
+function endOf(cert) {
+  return cert.expiry.notAfter ?? upstream(cert).find(({ expiry }) => expiry.notAfter)?.expiry.notAfter;
 }
-function theCertificate(holder, now) {
-  const names = namesOf(holder);
-  const end = endOf(holder);
+function theCertificate(cert, now) {
+  const names = namesOf(cert);
+  const end = endOf(cert);
   return `the certificate${names.length > 0 ? ` for ${codeList(names, 2)}` : ""}${end ? ` (${timeLeft(end, now)})` : ""}`;
 }
 function sentence(text4) {
   return text4.charAt(0).toUpperCase() + text4.slice(1);
 }
-function overlapFix(holder) {
-  const { spec, settings } = holder;
+function overlapFix(cert) {
+  const { spec, settings } = cert;
   if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
-    return { fix: `${upgradeTo(holder, spec.inPlaceFrom)}, which takes a new certificate in place.` };
+    return { fix: `${upgradeTo(cert, spec.inPlaceFrom)}, which takes a new certificate in place.` };
   }
   const { overlap } = spec;
   if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl };
   const caveat = spec.optional ? ", if two of them can exist at once" : "";
-  return { fix: `Add \`create_before_destroy\` to ${named(holder)}${caveat}.`, hcl: CREATE_FIRST };
+  return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST };
 }
 function providerName({ provider }) {
   return provider?.name ?? "the provider";
 }
-function upgradeTo(holder, version2) {
-  return `Upgrade ${providerName(holder)} to ${version2} or later`;
+function upgradeTo(cert, version2) {
+  return `Upgrade ${providerName(cert)} to ${version2} or later`;
 }
-function providerVersion(holder) {
-  return holder.version ? `${providerName(holder)} ${holder.version}` : `this version of ${providerName(holder)}`;
+function providerVersion(cert) {
+  return cert.version ? `${providerName(cert)} ${cert.version}` : `this version of ${providerName(cert)}`;
 }
 
 // src/rules/judge.ts
@@ -59950,25 +59951,25 @@ function findingOf(rule, { about, severity: severity2 = RULES[rule], ...texts3 }
     chain: unique(chain).slice(0, MOST_LISTED)
   };
 }
-function certificatesOf({ holders }, policy) {
-  return holders.filter((holder) => !holder.resource.deposed && !isIgnored(holder.resource.address, policy)).filter((holder) => holdsCertificate(holder) || holder.next.leaves.length > 0).sort((a, b) => (a.standing.notAfter ?? Number.MAX_VALUE) - (b.standing.notAfter ?? Number.MAX_VALUE)).map(factsOf);
+function certificatesOf({ certs }, policy) {
+  return certs.filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy)).filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0).sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE)).map(factsOf);
 }
-function factsOf(holder) {
-  const { status, critical, notAfter, renewAt } = holder.standing;
-  const issuer2 = issuerOf(holder);
-  const consumers = downstream(holder);
+function factsOf(cert) {
+  const { status, critical, notAfter, renewAt } = cert.expiry;
+  const issuer2 = issuerOf(cert);
+  const consumers = downstream(cert);
   const ends = consumers.some(serves) ? consumers.filter(serves) : consumers;
   return {
-    address: holder.resource.address,
-    role: holder.spec.role === "issuer" ? "issuer" : "store",
-    names: namesOf(holder).slice(0, 100),
-    fingerprint: holder.certificate?.fingerprint ?? null,
+    address: cert.resource.address,
+    role: cert.spec.role === "issuer" ? "issuer" : "store",
+    names: namesOf(cert).slice(0, 100),
+    fingerprint: cert.certificate?.fingerprint ?? null,
     status,
     critical,
     notAfter: notAfter === void 0 ? null : timestamp(notAfter),
     renewAt: renewAt === void 0 ? null : timestamp(Math.max(0, renewAt)),
-    issuer: issuer2 && issuer2 !== holder ? issuer2.resource.address : null,
-    renewable: isRenewable(holder),
+    issuer: issuer2 && issuer2 !== cert ? issuer2.resource.address : null,
+    renewable: isRenewable(cert),
     servedBy: unique(ends.map(({ resource }) => resource.address)).slice(0, MOST_LISTED)
   };
 }
@@ -60255,20 +60256,20 @@ function holdsBytes(value2) {
   return false;
 }
 
-// src/inventory/holders.ts
-function findHolders(sources) {
+// src/inventory/resources.ts
+function findCertificateResources(sources) {
   const kinds = [];
   for (const resource of sources.plan.resources) {
     const kind = resource.mode === "managed" ? kindOf(resource, sources.configuration) : void 0;
     if (kind) kinds.push(kind);
   }
-  const issuers = kinds.filter(({ spec }) => spec.role === "issuer").map((kind) => holderOf(kind, sources, /* @__PURE__ */ new Set()));
-  const issued = new Set(issuers.flatMap(({ now }) => now.leaves.map((leaf) => leaf.fingerprint)));
-  const others = kinds.filter(({ spec }) => spec.role !== "issuer").map((kind) => holderOf(kind, sources, issued));
+  const issuers = kinds.filter(({ spec }) => spec.role === "issuer").map((kind) => certificateResourceOf(kind, sources, /* @__PURE__ */ new Set()));
+  const issued = new Set(issuers.flatMap(({ before }) => before.leaves.map((leaf) => leaf.fingerprint)));
+  const others = kinds.filter(({ spec }) => spec.role !== "issuer").map((kind) => certificateResourceOf(kind, sources, issued));
   return [
     ...issuers,
     ...others.filter(
-      (holder) => !holder.spec.optional || isOfInterest(holder, sources.configuration) || heldOne(holder, issued)
+      (cert) => !cert.spec.optional || isOfInterest(cert, sources.configuration) || heldOne(cert, issued)
     )
   ];
 }
@@ -60309,12 +60310,12 @@ function awaitedAttributes(resource, configuration) {
   );
   return (resource.change?.forcedBy ?? []).map(attributeOf).filter((name) => isMarked(resource.change?.unknown, name)).filter((name) => configuration.references(resource.block, [name]).targets.some(isIssued));
 }
-function holderOf({ resource, spec, provider }, sources, issued) {
+function certificateResourceOf({ resource, spec, provider }, sources, issued) {
   const { configuration, versions, intent } = sources;
   const version2 = versions.get(resource.provider.replace(/.*\//, "")) ?? versions.get(provider?.name ?? "");
   const stored = storedSettings(resource, configuration, version2);
   const values2 = spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before;
-  const now = readContents(values2, { spec, provider, issued, from: [spec.certificate, spec.input] });
+  const before = readContents(values2, { spec, provider, issued, from: [spec.certificate, spec.input] });
   const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input];
   return {
     resource,
@@ -60327,18 +60328,18 @@ function holderOf({ resource, spec, provider }, sources, issued) {
       version2
     ),
     stored,
-    now,
-    next: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : now,
-    certificate: [...now.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    before,
+    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : before,
+    certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
     hasDeposed: false,
     sources: [],
     consumers: [],
-    standing: { status: "unknown", critical: false }
+    expiry: { status: "unknown", critical: false }
   };
 }
-function isOfInterest({ resource, spec, provider, now, next }, configuration) {
-  if ([now, next].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true;
-  if (provider && spec.needsKey && (now.fault ?? next.fault)) return true;
+function isOfInterest({ resource, spec, provider, before, after }, configuration) {
+  if ([before, after].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true;
+  if (provider && spec.needsKey && (before.fault ?? after.fault)) return true;
   if (textsAt(resource.before, spec.expiry).length > 0) return true;
   const paths = certificatePaths(spec);
   if (!paths.some((path) => isMarked(resource.change?.unknown, path))) return false;
@@ -60381,20 +60382,20 @@ function referencesThrough(configuration, block, paths) {
   return found;
 }
 var Linker = class {
-  constructor(holders, byBlock, configuration) {
-    this.holders = holders;
+  constructor(certs, byBlock, configuration) {
+    this.certs = certs;
     this.byBlock = byBlock;
     this.configuration = configuration;
-    for (const holder of holders) {
-      const { resource, spec, certificate: certificate3 } = holder;
-      for (const id of unique(idsOf(holder).map((pointer2) => pointer2.id))) append(this.byPointer, id, holder);
-      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join("")}`, holder);
+    for (const cert of certs) {
+      const { resource, spec, certificate: certificate3 } = cert;
+      for (const id of unique(idsOf(cert).map((pointer2) => pointer2.id))) append(this.byPointer, id, cert);
+      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join("")}`, cert);
       if (spec.role !== "issuer" || !certificate3) continue;
-      append(this.byFingerprint, certificate3.fingerprint, holder);
-      append(this.byName, identityOf(certificate3), holder);
+      append(this.byFingerprint, certificate3.fingerprint, cert);
+      append(this.byName, identityOf(certificate3), cert);
     }
   }
-  holders;
+  certs;
   byBlock;
   configuration;
   byFingerprint = /* @__PURE__ */ new Map();
@@ -60403,7 +60404,7 @@ var Linker = class {
   byKeys = /* @__PURE__ */ new Map();
   references = /* @__PURE__ */ new Map();
   linkAll() {
-    for (const consumer of this.holders) {
+    for (const consumer of this.certs) {
       if (consumer.spec.role === "issuer") continue;
       const references = this.referencesOf(consumer);
       const sources = /* @__PURE__ */ new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)]);
@@ -60424,8 +60425,8 @@ var Linker = class {
       () => referencesThrough(this.configuration, resource.block, paths)
     );
   }
-  byValue({ now, next }) {
-    return unique([now, next]).flatMap(({ leaves, pointers }) => [
+  byValue({ before, after }) {
+    return unique([before, after]).flatMap(({ leaves, pointers }) => [
       ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
       ...pointers.flatMap((pointer2) => this.byPointer.get(pointer2.id) ?? [])
     ]);
@@ -60437,8 +60438,8 @@ var Linker = class {
       (leaf) => (this.byName.get(identityOf(leaf)) ?? []).filter(({ resource }) => dependsOn(resource.block)).slice(0, MOST_GUESSED)
     );
   }
-  orphans({ now }) {
-    return now.leaves.filter(
+  orphans({ before }) {
+    return before.leaves.filter(
       (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true
     );
   }
@@ -60450,20 +60451,20 @@ var Linker = class {
     const successors = (found) => found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join("")}`) ?? []);
     if (attribute && !carriesCertificate(spec, attribute)) return [];
     if (matched.length > 0 && !key) return successors(matched);
-    if (!attribute && consumer.now.leaves.length > 0 && this.orphans(consumer).length === 0) return [];
+    if (!attribute && consumer.before.leaves.length > 0 && this.orphans(consumer).length === 0) return [];
     if (all.length === 1) return all;
     const keys = instanceKeys(consumer.resource.address);
     for (let length = keys.length; length >= 0; length--) {
       const found = this.byKeys.get(`${block} ${keys.slice(0, length).join("")}${key}`);
       if (found) return found;
     }
-    return all.length <= MOST_GUESSED && consumer.now.leaves.length === 0 ? all : [];
+    return all.length <= MOST_GUESSED && consumer.before.leaves.length === 0 ? all : [];
   }
   describe(source, consumer, onlyFromReferences) {
-    const ids = consumer.now.pointers.length > 0 ? idsOf(source) : [];
-    const pointers = consumer.now.pointers.filter((pointer2) => ids.some(({ id }) => id === pointer2.id));
+    const ids = consumer.before.pointers.length > 0 ? idsOf(source) : [];
+    const pointers = consumer.before.pointers.filter((pointer2) => ids.some(({ id }) => id === pointer2.id));
     const newest = source.certificate;
-    const hasCopy = newest !== void 0 && consumer.now.all.includes(newest);
+    const hasCopy = newest !== void 0 && consumer.before.all.includes(newest);
     const link = {
       source,
       consumer,
@@ -60476,7 +60477,7 @@ var Linker = class {
       const behind = ({ id, version: version2 }) => ids.some((own) => own.id === id && own.version && version2 && own.version !== version2);
       return { ...link, stale: pointers.every(behind) };
     }
-    const lost2 = consumer.now.pointers.filter(
+    const lost2 = consumer.before.pointers.filter(
       ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true
     );
     if (onlyFromReferences && ids.length > 0 && lost2.length > 0) return { ...link, stale: true };
@@ -60488,14 +60489,14 @@ function identityOf({ subject, names }) {
   return subject || names.join();
 }
 
-// src/rules/name-collision.ts
-function* nameCollision({ holders, now }) {
-  for (const holder of holders.filter(collides)) {
+// src/rules/change/name-collision.ts
+function* nameCollision({ certs, now }) {
+  for (const cert of certs.filter(collides)) {
     yield {
-      about: holder,
-      message: `${named(holder)} is created first under the ${code(holder.spec.uniqueName?.[0] ?? "name")} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(holder, now)} is not replaced.`,
-      order: [`create ${named(holder)} under the same name`, "destroy the old one"],
-      ...overlapFix(holder)
+      about: cert,
+      message: `${named(cert)} is created first under the ${code(cert.spec.uniqueName?.[0] ?? "name")} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(cert, now)} is not replaced.`,
+      order: [`create ${named(cert)} under the same name`, "destroy the old one"],
+      ...overlapFix(cert)
     };
   }
 }
@@ -60504,85 +60505,85 @@ function collides({ resource, spec }) {
   return textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0;
 }
 
-// src/rules/unbind-before-issue.ts
-function* unbindBeforeIssue({ holders, now }) {
-  for (const holder of holders) {
-    if (!isUnboundFirst(holder) || !awaitsCertificate(holder)) continue;
-    const issuer2 = upstream(holder).find(isIssuing);
-    const { fix, hcl } = overlapFix(holder);
+// src/rules/change/unbind-before-issue.ts
+function* unbindBeforeIssue({ certs, now }) {
+  for (const cert of certs) {
+    if (!isUnboundFirst(cert) || !awaitsCertificate(cert)) continue;
+    const issuer2 = upstream(cert).find(isIssuing);
+    const { fix, hcl } = overlapFix(cert);
     yield {
-      about: holder,
-      message: `${named(holder)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(holder, now)}.`,
+      about: cert,
+      message: `${named(cert)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(cert, now)}.`,
       order: [
-        `destroy ${named(holder)}`,
+        `destroy ${named(cert)}`,
         `issue ${issuer2 ? named(issuer2) : "the certificate"}, which can fail`,
-        `create ${named(holder)}`
+        `create ${named(cert)}`
       ],
       fix: `Let certgate \`apply\` and \`renew\` run it, as they issue first. For a plain apply, changing the certificate alone does not help. ${fix}`,
       hcl
     };
   }
 }
-function isUnboundFirst(holder) {
-  if (!serves(holder) || actionOf(holder.resource) !== "delete-create") return false;
-  return holder.provider ? holder.now.leaves.length + holder.now.pointers.length > 0 : getsNewCertificate(holder);
+function isUnboundFirst(cert) {
+  if (!serves(cert) || actionOf(cert.resource) !== "delete-create") return false;
+  return cert.provider ? cert.before.leaves.length + cert.before.pointers.length > 0 : getsNewCertificate(cert);
 }
-function awaitsCertificate(holder) {
-  if (!isUnknown(holder)) return false;
-  const sources = upstream(holder);
+function awaitsCertificate(cert) {
+  if (!isUnknown(cert)) return false;
+  const sources = upstream(cert);
   return sources.length === 0 || sources.some((source) => isIssuing(source) || lacksNewBytes(source));
 }
 function lacksNewBytes(store) {
-  return getsNewCertificate(store) && isUnknown(store) && store.next.leaves.length === 0;
+  return getsNewCertificate(store) && isUnknown(store) && store.after.leaves.length === 0;
 }
 
-// src/rules/delete-in-use.ts
+// src/rules/change/delete-in-use.ts
 function* deleteInUse(context3) {
-  const doomed = context3.holders.filter(isDeleted);
+  const doomed = context3.certs.filter(isDeleted);
   const mentions = lazy2(() => mentionsOf(doomed, context3));
-  for (const holder of doomed) {
-    const first = goesFirst(holder);
-    const users = usersOf(holder, mentions().get(holder) ?? []);
-    const itself = holder.spec.alwaysInUse && actionOf(holder.resource) === "delete-create" && !awaitsCertificate(holder);
+  for (const cert of doomed) {
+    const first = goesFirst(cert);
+    const users = usersOf(cert, mentions().get(cert) ?? []);
+    const itself = cert.spec.alwaysInUse && actionOf(cert.resource) === "delete-create" && !awaitsCertificate(cert);
     if (users.length === 0 && !itself) continue;
     const who = itself ? "the service" : codeList(users.map(({ id }) => id));
     yield {
-      about: holder,
-      message: `${named(holder)} is deleted while in use by ${who}. The delete hangs or fails, or ${theCertificate(holder, context3.now)} goes out of service.`,
-      order: first ? [`destroy ${named(holder)}`, `only then give ${who} another certificate`] : [`leave ${who} on the old certificate`, `destroy ${named(holder)}`],
-      ...fixFor(holder, first)
+      about: cert,
+      message: `${named(cert)} is deleted while in use by ${who}. The delete hangs or fails, or ${theCertificate(cert, context3.now)} goes out of service.`,
+      order: first ? [`destroy ${named(cert)}`, `only then give ${who} another certificate`] : [`leave ${who} on the old certificate`, `destroy ${named(cert)}`],
+      ...fixFor(cert, first)
     };
   }
 }
-function isDeleted(holder) {
-  const { resource, spec, stored } = holder;
+function isDeleted(cert) {
+  const { resource, spec, stored } = cert;
   if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false;
-  return !collides(holder) && !spec.abandoned?.(stored);
+  return !collides(cert) && !spec.abandoned?.(stored);
 }
 function goesFirst({ resource }) {
   return isDestroyedFirst(resource) && !resource.deposed;
 }
 function losesItsStore({ source, consumer, holds }) {
-  if (!holds || consumer.now.pointers.length === 0 || !isDeleted(source)) return false;
+  if (!holds || consumer.before.pointers.length === 0 || !isDeleted(source)) return false;
   if (actionOf(consumer.resource) === "delete") return false;
   return goesFirst(source) || !getsNewCertificate(consumer);
 }
-function usersOf(holder, mentions) {
-  const staying = mentions.filter((user) => goesFirst(holder) ? !isDestroyedFirst(user) : !isChanging(user));
-  return [...holder.consumers.filter(losesItsStore).map(({ consumer }) => consumer.resource), ...staying];
+function usersOf(cert, mentions) {
+  const staying = mentions.filter((user) => goesFirst(cert) ? !isDestroyedFirst(user) : !isChanging(user));
+  return [...cert.consumers.filter(losesItsStore).map(({ consumer }) => consumer.resource), ...staying];
 }
-function fixFor(holder, first) {
+function fixFor(cert, first) {
   if (!first) {
     return {
       fix: "Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`."
     };
   }
-  return actionOf(holder.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(holder);
+  return actionOf(cert.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(cert);
 }
 function mentionsOf(doomed, { plan: plan2, byAddress }) {
   const owners = /* @__PURE__ */ new Map();
-  for (const holder of doomed) {
-    for (const { id } of idsOf(holder)) if (isDistinctive(id)) owners.set(id, holder);
+  for (const cert of doomed) {
+    for (const { id } of idsOf(cert)) if (isDistinctive(id)) owners.set(id, cert);
   }
   const found = /* @__PURE__ */ new Map();
   const providers = unique([...owners.values()].map(({ provider }) => provider));
@@ -60595,7 +60596,7 @@ function mentionsOf(doomed, { plan: plan2, byAddress }) {
         for (const provider of providers) used.add(owners.get(provider?.pointer?.(word).id ?? word));
       }
     });
-    for (const holder of used) if (holder) append(found, holder, resource);
+    for (const cert of used) if (cert) append(found, cert, resource);
   }
   return found;
 }
@@ -60606,7 +60607,7 @@ function isRemote({ type }) {
   return !isUtility(type) && !PASS_THROUGH.has(type);
 }
 
-// src/rules/faults.ts
+// src/rules/shared/faults.ts
 function hasFault({ settings }, { from, fixedIn }) {
   const started = from ? settings.since(from) : true;
   const fixed = fixedIn ? settings.since(fixedIn) : false;
@@ -60616,56 +60617,56 @@ function coversPath({ resource }, { paths }, path) {
   return paths?.some((known) => overlaps(known, path)) ?? isEmpty(valuesAt(resource.before, path));
 }
 
-// src/rules/needless-replacement.ts
-function* needlessReplacement({ holders, now }) {
-  for (const holder of holders) {
-    const explanation = explanationOf(holder);
+// src/rules/change/needless-replacement.ts
+function* needlessReplacement({ certs, now }) {
+  for (const cert of certs) {
+    const explanation = explanationOf(cert);
     if (!explanation) continue;
-    const loss = lossOf(holder, theCertificate(holder, now));
+    const loss = lossOf(cert, theCertificate(cert, now));
     yield {
-      about: holder,
+      about: cert,
       severity: loss ? "block" : "warn",
-      message: `${named(holder)} is ${isReplaced(holder.resource) ? "replaced" : "reissued"} only because ${explanation.why}. ${sentence(loss ?? `${theCertificate(holder, now)} did not need it`)}.`,
-      order: isDestroyedFirst(holder.resource) ? [`destroy ${named(holder)}`, `create ${named(holder)}`] : void 0,
+      message: `${named(cert)} is ${isReplaced(cert.resource) ? "replaced" : "reissued"} only because ${explanation.why}. ${sentence(loss ?? `${theCertificate(cert, now)} did not need it`)}.`,
+      order: isDestroyedFirst(cert.resource) ? [`destroy ${named(cert)}`, `create ${named(cert)}`] : void 0,
       fix: explanation.fix,
       hcl: explanation.hcl
     };
   }
 }
-function lossOf(holder, subject) {
-  const { spec, resource, certificate: certificate3 } = holder;
+function lossOf(cert, subject) {
+  const { spec, resource, certificate: certificate3 } = cert;
   if (!isDestroyed(resource)) return void 0;
   if (spec.keepsHistory) return `that purges ${subject}, with all its earlier versions`;
-  if (revokesOnDestroy(holder)) return `that revokes ${subject}`;
+  if (revokesOnDestroy(cert)) return `that revokes ${subject}`;
   if (spec.role === "issuer" && certificate3?.isCa) return `${subject} is a CA, so everything that trusts it is affected`;
-  return serves(holder) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : void 0;
+  return serves(cert) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : void 0;
 }
-function explanationOf(holder) {
-  const { resource, spec } = holder;
-  if (resource.tainted || spec.renewal && isDue(holder)) return void 0;
+function explanationOf(cert) {
+  const { resource, spec } = cert;
+  if (resource.tainted || spec.renewal && isDue(cert)) return void 0;
   const paths = isReplaced(resource) ? resource.change?.forcedBy ?? [] : [];
-  if (plansRenewal(holder) && onlyRenews(holder, paths)) {
+  if (plansRenewal(cert) && onlyRenews(cert, paths)) {
     return {
       why: "its provider wrongly takes it for due",
       fix: "Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA."
     };
   }
-  if (paths.length === 0 || !holder.provider) return void 0;
-  const causes = paths.map((path) => faultOn(holder, path) ?? harmlessChangeOn(holder, path, paths));
+  if (paths.length === 0 || !cert.provider) return void 0;
+  const causes = paths.map((path) => faultOn(cert, path) ?? harmlessChangeOn(cert, path, paths));
   return causes.every((cause) => cause !== void 0) ? causes.find((cause) => !cause.hcl) ?? causes[0] : void 0;
 }
 function onlyRenews({ resource, spec }, forcedBy) {
   if (forcedBy.length > 0) return forcedBy.every((path) => spec.renewal?.paths?.includes(path));
   return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown: unknown2 }) => unknown2);
 }
-function faultOn(holder, path) {
-  const fault = holder.spec.needlessReplacements?.findLast(
-    (one) => coversPath(holder, one, path) && (hasFault(holder, one) ?? one.evident)
+function faultOn(cert, path) {
+  const fault = cert.spec.needlessReplacements?.findLast(
+    (one) => coversPath(cert, one, path) && (hasFault(cert, one) ?? one.evident)
   );
   if (!fault?.fixedIn) return void 0;
   return {
-    why: `${providerVersion(holder)} forces a replacement on ${codeList([path])}`,
-    fix: `${upgradeTo(holder, fault.fixedIn)}, which does not replace it for that.`
+    why: `${providerVersion(cert)} forces a replacement on ${codeList([path])}`,
+    fix: `${upgradeTo(cert, fault.fixedIn)}, which does not replace it for that.`
   };
 }
 function harmlessChangeOn({ resource, spec }, path, all) {
@@ -60704,77 +60705,77 @@ function isReordered(before, after) {
   return before.length > 1 && before.every((item2) => typeof item2 === "string") && sorted(before) === sorted(after);
 }
 
-// src/rules/binding-gap.ts
-function* bindingGap({ holders, now }) {
-  for (const holder of holders) {
-    if (!isUnboundFirst(holder) || isWorse(holder)) continue;
+// src/rules/change/binding-gap.ts
+function* bindingGap({ certs, now }) {
+  for (const cert of certs) {
+    if (!isUnboundFirst(cert) || isWorse(cert)) continue;
     yield {
-      about: holder,
-      message: `${named(holder)} is deleted and then recreated. In between, ${theCertificate(holder, now)} is not served there.`,
-      order: [`destroy ${named(holder)}`, `create ${named(holder)}`],
-      ...overlapFix(holder)
+      about: cert,
+      message: `${named(cert)} is deleted and then recreated. In between, ${theCertificate(cert, now)} is not served there.`,
+      order: [`destroy ${named(cert)}`, `create ${named(cert)}`],
+      ...overlapFix(cert)
     };
   }
 }
-function isWorse(holder) {
-  if (holder.spec.alwaysInUse) return true;
-  return awaitsCertificate(holder) || holder.sources.some(losesItsStore) || explanationOf(holder) !== void 0;
+function isWorse(cert) {
+  if (cert.spec.alwaysInUse) return true;
+  return awaitsCertificate(cert) || cert.sources.some(losesItsStore) || explanationOf(cert) !== void 0;
 }
 
-// src/rules/renewal-advice.ts
-function renewalAdvice(holder) {
-  const { spec, provider, settings, standing } = holder;
-  const issuer2 = issuerOf(holder);
-  if (issuer2 && issuer2 !== holder) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer2)}.`;
+// src/rules/shared/renewal-advice.ts
+function renewalAdvice(cert) {
+  const { spec, provider, settings, expiry } = cert;
+  const issuer2 = issuerOf(cert);
+  if (issuer2 && issuer2 !== cert) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer2)}.`;
   if (!provider)
     return "Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.";
   if (!issuer2) return "Get a new certificate from its issuer, put it in the configuration, and apply.";
-  if (spec.serviceWindow?.(settings, standing.lifetime ?? 1)) {
+  if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) {
     return "The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.";
   }
-  if (renewsByApply(holder) || spec.renewal?.replaceable)
+  if (renewsByApply(cert) || spec.renewal?.replaceable)
     return "Run certgate `renew`, which issues it before it touches a consumer.";
   return spec.renewal?.enable ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.` : "Issue its successor as a second resource, move its consumers, and then remove it.";
 }
 
-// src/rules/certificate-due.ts
+// src/rules/state/certificate-due.ts
 function* certificateDue(context3) {
-  for (const holder of originals(context3)) {
-    const { status, critical, notAfter } = holder.standing;
+  for (const cert of originals(context3)) {
+    const { status, critical, notAfter } = cert.expiry;
     if (status !== "due") continue;
     const end = notAfter ? ` It ends on ${calendarDate(notAfter)}.` : "";
     yield {
-      about: holder,
-      message: `${sentence(theCertificate(holder, context3.now))} is ${critical ? "critically close to its end" : "due for renewal"}.${end}`,
-      fix: renewalAdvice(holder)
+      about: cert,
+      message: `${sentence(theCertificate(cert, context3.now))} is ${critical ? "critically close to its end" : "due for renewal"}.${end}`,
+      fix: renewalAdvice(cert)
     };
   }
 }
 
-// src/rules/certificate-expired.ts
+// src/rules/state/certificate-expired.ts
 function* certificateExpired(context3) {
-  for (const holder of originals(context3)) {
-    const { status, providerStatus: providerStatus2 } = holder.standing;
+  for (const cert of originals(context3)) {
+    const { status, providerStatus: providerStatus2 } = cert.expiry;
     if (status !== "expired" && status !== "revoked") continue;
     const why = providerStatus2 ? `is ${providerStatus2}, its provider says` : "is past its end";
     yield {
-      about: holder,
+      about: cert,
       // The change under review may be the very one that mends it.
       severity: context3.scanning ? "block" : "warn",
-      message: `${sentence(theCertificate(holder, context3.now))} ${why}. Clients will refuse it.`,
-      fix: renewalAdvice(holder)
+      message: `${sentence(theCertificate(cert, context3.now))} ${why}. Clients will refuse it.`,
+      fix: renewalAdvice(cert)
     };
   }
 }
 
-// src/rules/missing.ts
-function missingBlocks(inventory, repeatedToo = false) {
-  const candidates2 = [...inventory.configuration.blocks.values()].filter(
-    (block) => block.mode === "managed" && (repeatedToo || !block.repeated) && isForCertificates(block, inventory)
+// src/rules/shared/missing.ts
+function missingBlocks(snapshot, repeatedToo = false) {
+  const candidates2 = [...snapshot.configuration.blocks.values()].filter(
+    (block) => block.mode === "managed" && (repeatedToo || !block.repeated) && isForCertificates(block, snapshot)
   );
   if (candidates2.length === 0) return [];
   const present = /* @__PURE__ */ new Set();
-  for (const { before, deposed, block } of inventory.plan.resources) if (before && !deposed) present.add(block);
+  for (const { before, deposed, block } of snapshot.plan.resources) if (before && !deposed) present.add(block);
   return candidates2.filter(({ address }) => !present.has(address));
 }
 function isForCertificates({ address, type }, { configuration, byBlock }) {
@@ -60788,22 +60789,22 @@ function isForCertificates({ address, type }, { configuration, byBlock }) {
   });
 }
 
-// src/rules/uploads.ts
+// src/rules/shared/uploads.ts
 var uploadsOf = /* @__PURE__ */ new WeakMap();
-function uploads({ holders }) {
-  const found = uploadsOf.get(holders) ?? holders.filter(isUploading).map(uploadOf);
-  uploadsOf.set(holders, found);
+function uploads({ certs }) {
+  const found = uploadsOf.get(certs) ?? certs.filter(isUploading).map(uploadOf);
+  uploadsOf.set(certs, found);
   return found;
 }
 function isUploading({ resource, spec, provider }) {
   if (!provider || !spec.input || !spec.needsKey || !isChanging(resource) || !resource.change?.after) return false;
   return isCreated(resource) || differencesAt(resource, [...spec.input, ...spec.key ?? [], ...spec.chain ?? []]).length > 0;
 }
-function uploadOf(holder) {
-  const { resource, spec } = holder;
+function uploadOf(cert) {
+  const { resource, spec } = cert;
   const read = (paths) => payloadsAt(resource.change?.after, paths, { ...spec, optional: false }, true);
   return {
-    holder,
+    cert,
     inputs: read(spec.input),
     texts: textsAt(resource.change?.after, [...spec.input ?? [], ...spec.chain ?? []]),
     chain: merged(read(spec.chain)),
@@ -60811,8 +60812,8 @@ function uploadOf(holder) {
     unknownAt: (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path))
   };
 }
-function issuerOutputs(holder, paths, { configuration }) {
-  const { targets, opaque, external } = referencesThrough(configuration, holder.resource.block, paths);
+function issuerOutputs(cert, paths, { configuration }) {
+  const { targets, opaque, external } = referencesThrough(configuration, cert.resource.block, paths);
   const outputs = targets.flatMap((target) => {
     const spec = listingsOf(configuration.blocks.get(target.block)?.type ?? "")[0]?.spec;
     return spec?.role === "issuer" && spec.certificate && target.attribute ? [{ ...target, spec }] : [];
@@ -60820,52 +60821,52 @@ function issuerOutputs(holder, paths, { configuration }) {
   return opaque || external || outputs.length === 0 || outputs.length < targets.length ? void 0 : outputs;
 }
 
-// src/rules/certificate-unreadable.ts
+// src/rules/state/certificate-unreadable.ts
 var HASH = /^[\da-f]{40,128}$/i;
 function* certificateUnreadable(context3) {
-  for (const holder of originals(context3)) {
-    const draft = unreadable(holder);
-    if (draft) yield { about: holder, ...draft };
+  for (const cert of originals(context3)) {
+    const draft = unreadable(cert);
+    if (draft) yield { about: cert, ...draft };
   }
   for (const upload of uploads(context3)) {
     const fault = uploadFault(upload);
     if (!fault) continue;
     yield {
-      about: upload.holder,
-      message: `The new certificate of ${named(upload.holder)} cannot be checked: ${fault}.`,
+      about: upload.cert,
+      message: `The new certificate of ${named(upload.cert)} cannot be checked: ${fault}.`,
       fix: "Check the password, and that the value is the whole file (in base64, for PKCS#12) and not its path."
     };
   }
   yield* unanswered(context3);
   yield* emptyState(context3);
 }
-function unreadable(holder) {
-  const { spec, standing, now, sources } = holder;
-  if (spec.renewal?.needsBytes && now.leaves.length === 0) {
+function unreadable(cert) {
+  const { spec, expiry, before, sources } = cert;
+  if (spec.renewal?.needsBytes && before.leaves.length === 0) {
     return {
-      message: `The state of ${named(holder)} has no readable certificate, so its provider cannot renew it.`,
+      message: `The state of ${named(cert)} has no readable certificate, so its provider cannot renew it.`,
       fix: "Restore the state from before the failed renewal, or replace the resource."
     };
   }
-  if (standing.status !== "unknown") return void 0;
-  if (spec.revision && !now.fault && sources.length > 0) return void 0;
-  if (isActive(holder)) {
+  if (expiry.status !== "unknown") return void 0;
+  if (spec.revision && !before.fault && sources.length > 0) return void 0;
+  if (isActive(cert)) {
     return {
       severity: "notice",
-      message: `The service calls ${named(holder)} active, and does not say when it ends.`,
+      message: `The service calls ${named(cert)} active, and does not say when it ends.`,
       fix: "List its host under `endpoints` to watch it."
     };
   }
   return {
-    message: `${named(holder)} should hold a certificate, but ${now.fault ?? "no expiry can be found in it"}.`,
+    message: `${named(cert)} should hold a certificate, but ${before.fault ?? "no expiry can be found in it"}.`,
     fix: "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`."
   };
 }
-function uploadFault({ holder, inputs, texts: texts3, unknownAt }) {
+function uploadFault({ cert, inputs, texts: texts3, unknownAt }) {
   const fault = inputs.find((input) => input.fault)?.fault;
-  if (fault) return fault.includes("PKCS#12") && !unknownAt(holder.spec.password) ? fault : void 0;
+  if (fault) return fault.includes("PKCS#12") && !unknownAt(cert.spec.password) ? fault : void 0;
   const isNothing = inputs.some(({ certificates, keys }) => certificates.length + keys.length === 0);
-  const replacesOne = holder.now.leaves.length > 0 && !texts3.some((text4) => HASH.test(text4));
+  const replacesOne = cert.before.leaves.length > 0 && !texts3.some((text4) => HASH.test(text4));
   return isNothing && replacesOne ? "there is no certificate in it" : void 0;
 }
 function* emptyState(context3) {
@@ -60889,34 +60890,34 @@ function* unanswered({ handshakes }) {
   }
 }
 
-// src/rules/key-missing.ts
+// src/rules/change/key-missing.ts
 function missingKey(upload, context3) {
-  return upload.holder.spec.needsKey === "beside" ? missingBeside(upload, context3) : missingInside(upload, context3);
+  return upload.cert.spec.needsKey === "beside" ? missingBeside(upload, context3) : missingInside(upload, context3);
 }
 function* keyMissing(context3) {
   for (const upload of uploads(context3)) {
-    const { holder, inputs } = upload;
+    const { cert, inputs } = upload;
     const draft = missingKey(upload, context3);
-    if (draft) yield { about: holder, ...draft };
-    if (holder.spec.needsKey === "inside-pkcs8" && inputs.some(({ keys }) => keys.some(({ format }) => format === "traditional" || format === "encrypted"))) {
+    if (draft) yield { about: cert, ...draft };
+    if (cert.spec.needsKey === "inside-pkcs8" && inputs.some(({ keys }) => keys.some(({ format }) => format === "traditional" || format === "encrypted"))) {
       yield {
-        about: holder,
+        about: cert,
         severity: "warn",
-        message: `The key given to ${named(holder)} is not plain PKCS#8, the only PEM form that the service is documented to take.`,
+        message: `The key given to ${named(cert)} is not plain PKCS#8, the only PEM form that the service is documented to take.`,
         fix: "Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`)."
       };
     }
   }
 }
-function missingInside({ holder, inputs, unknownAt }, context3) {
-  const lead = `${named(holder)} is given ${theCertificate(holder, context3.now)} without its private key`;
+function missingInside({ cert, inputs, unknownAt }, context3) {
+  const lead = `${named(cert)} is given ${theCertificate(cert, context3.now)} without its private key`;
   if (inputs.some(({ certificates, keys }) => certificates.length > 0 && keys.length === 0)) {
     return {
       message: `${lead}, and the service will refuse it.`,
       fix: "Give it the PKCS#12 file, or the certificate and its key together."
     };
   }
-  const outputs = unknownAt(holder.spec.input) ? issuerOutputs(holder, holder.spec.input ?? [], context3) : void 0;
+  const outputs = unknownAt(cert.spec.input) ? issuerOutputs(cert, cert.spec.input ?? [], context3) : void 0;
   const keyless = outputs?.every(
     ({ spec, attribute, block }) => [...spec.certificate ?? [], ...spec.chain ?? []].includes(attribute) && !context3.byBlock.get(block)?.some(({ settings }) => settings.text("format")?.endsWith("bundle"))
   );
@@ -60928,8 +60929,8 @@ function missingInside({ holder, inputs, unknownAt }, context3) {
     fix: whole ? `Give it \`${whole}\`, which holds the certificate, its chain and its key.` : "Give it the certificate and its key together."
   };
 }
-function missingBeside({ holder, inputs, key, unknownAt }, context3) {
-  const { resource, spec } = holder;
+function missingBeside({ cert, inputs, key, unknownAt }, context3) {
+  const { resource, spec } = cert;
   const paths = spec.key ?? [];
   if (unknownAt(paths) || key.keys.length > 0 || !inputs.some(({ certificates }) => certificates.length > 0))
     return void 0;
@@ -60940,65 +60941,65 @@ function missingBeside({ holder, inputs, key, unknownAt }, context3) {
   const plainlyNone = textsAt(after, paths).length > 0 ? key.certificates.length > 0 : spec.serves;
   if (writeOnly || !plainlyNone) return void 0;
   return {
-    message: `${named(holder)} is given ${theCertificate(holder, context3.now)} without its private key.`,
+    message: `${named(cert)} is given ${theCertificate(cert, context3.now)} without its private key.`,
     fix: `Set ${codeList([paths[0]?.replace("\\", "") ?? "the key"])} to the key that the certificate was issued for.`
   };
 }
 
-// src/rules/chain-broken.ts
+// src/rules/change/chain-broken.ts
 var JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /;
 function* chainBroken(context3) {
   for (const upload of uploads(context3)) {
-    const { holder } = upload;
+    const { cert } = upload;
     const fault = faultOf(upload);
     if (fault) {
       yield {
-        about: holder,
-        message: `What ${named(holder)} is given for ${theCertificate(holder, context3.now)} is broken: ${fault}.`,
+        about: cert,
+        message: `What ${named(cert)} is given for ${theCertificate(cert, context3.now)} is broken: ${fault}.`,
         fix: "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own."
       };
       continue;
     }
-    const issuer2 = holder.spec.findsChain || missingKey(upload, context3) ? void 0 : shortOf(upload, context3);
-    if (issuer2) yield withoutIntermediate(holder, issuer2, context3);
+    const issuer2 = cert.spec.findsChain || missingKey(upload, context3) ? void 0 : shortOf(upload, context3);
+    if (issuer2) yield withoutIntermediate(cert, issuer2, context3);
   }
   yield* unusedChains(context3);
 }
-function withoutIntermediate(holder, { resource, spec }, { now }) {
+function withoutIntermediate(cert, { resource, spec }, { now }) {
   return {
-    about: holder,
+    about: cert,
     severity: "warn",
-    message: `${named(holder)} is given ${theCertificate(holder, now)} without its intermediate. Many clients will refuse it.`,
+    message: `${named(cert)} is given ${theCertificate(cert, now)} without its intermediate. Many clients will refuse it.`,
     fix: `Add the chain, from ${code(`${resource.address}.${spec.chain?.at(-1) ?? ""}`)}.`
   };
 }
-function faultOf({ holder, inputs, texts: texts3, chain }) {
+function faultOf({ cert, inputs, texts: texts3, chain }) {
   if (texts3.some((text4) => JOINED_BLOCKS.test(text4))) return "two PEM blocks are joined with no line break";
   for (const { certificates, keys, fault } of inputs) {
     if (fault) return fault.includes("PKCS#12") ? void 0 : fault;
     const [leaf] = leavesOf(certificates);
     if (!leaf) return keys.length > 0 ? "it holds a key and no certificate" : void 0;
-    if (holder.spec.needsKey === "beside" && certificates[0] !== leaf) return "a CA stands before the leaf";
+    if (cert.spec.needsKey === "beside" && certificates[0] !== leaf) return "a CA stands before the leaf";
     const given = [...certificates, ...chain.certificates].filter((one) => one !== leaf);
-    if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, holder)) {
+    if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, cert)) {
       return "no certificate of the chain signed the leaf";
     }
   }
   return chain.fault;
 }
-function leadsTo(given, leaf, holder) {
+function leadsTo(given, leaf, cert) {
   if (pathAbove(leaf, given).length > 0) return true;
-  const known = upstream(holder).flatMap(({ now }) => now.all);
+  const known = upstream(cert).flatMap(({ before }) => before.all);
   return pathAbove(leaf, [...given, ...known]).some((one) => given.includes(one));
 }
-function shortOf({ holder, inputs, chain, unknownAt }, context3) {
-  const { input = [], chain: chainPaths = [] } = holder.spec;
+function shortOf({ cert, inputs, chain, unknownAt }, context3) {
+  const { input = [], chain: chainPaths = [] } = cert.spec;
   if (unknownAt(chainPaths) && !unknownAt(input)) return void 0;
   const given = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates];
-  const outputs = unknownAt(input) ? issuerOutputs(holder, [...input, ...chainPaths], context3) : void 0;
-  return upstream(holder).find(({ resource, spec, certificate: certificate3, now }) => {
+  const outputs = unknownAt(input) ? issuerOutputs(cert, [...input, ...chainPaths], context3) : void 0;
+  return upstream(cert).find(({ resource, spec, certificate: certificate3, before }) => {
     if (spec.role !== "issuer" || !spec.chain) return false;
-    const intermediates = certificate3 ? pathAbove(certificate3, now.all).filter((one) => !one.selfSigned) : [];
+    const intermediates = certificate3 ? pathAbove(certificate3, before.all).filter((one) => !one.selfSigned) : [];
     if (certificate3 && given.includes(certificate3)) return intermediates.some((one) => !given.includes(one));
     if (!outputs || chain.certificates.length > 0) return false;
     const onlyTheLeaf = outputs.every((one) => one.block === resource.block && !bringsChain(spec, one.attribute));
@@ -61014,38 +61015,38 @@ function* unusedChains(context3) {
     ...[...configuration.blocks.keys()].flatMap((block) => configuration.references(block).targets),
     ...configuration.outputReferences().targets
   ]);
-  for (const issuer2 of context3.holders.filter(({ spec }) => spec.alwaysIntermediate)) {
-    const short = issuer2.consumers.map(({ consumer }) => consumer).filter((one) => !one.spec.needsKey && serves(one) && getsNewCertificate(one) && one.next.all.length <= 1).filter((one) => issuerOutputs(one, one.spec.input ?? [], context3));
+  for (const issuer2 of context3.certs.filter(({ spec }) => spec.alwaysIntermediate)) {
+    const short = issuer2.consumers.map(({ consumer }) => consumer).filter((one) => !one.spec.needsKey && serves(one) && getsNewCertificate(one) && one.after.all.length <= 1).filter((one) => issuerOutputs(one, one.spec.input ?? [], context3));
     if (short.length === 0) continue;
     const taken = everyReference().some(
       ({ block, attribute }) => block === issuer2.resource.block && bringsChain(issuer2.spec, attribute)
     );
-    if (!taken) yield* short.map((holder) => withoutIntermediate(holder, issuer2, context3));
+    if (!taken) yield* short.map((cert) => withoutIntermediate(cert, issuer2, context3));
   }
 }
 
-// src/rules/chain-expires-first.ts
+// src/rules/state/chain-expires-first.ts
 var LEEWAY = HOUR;
 function* chainExpiresFirst(context3) {
-  const { holders, now } = context3;
-  const own = holders.filter(({ certificate: certificate3, resource }) => certificate3?.isCa && !resource.deposed);
+  const { certs, now } = context3;
+  const own = certs.filter(({ certificate: certificate3, resource }) => certificate3?.isCa && !resource.deposed);
   const authorities = groupBy(
     own.flatMap(({ certificate: certificate3 }) => certificate3 ?? []),
     ({ subject }) => subject
   );
   const renewing = new Set(own.filter(isIssuing).map(({ certificate: certificate3 }) => certificate3));
-  for (const holder of originals(context3)) {
-    const { leaves, all } = getsNewCertificate(holder) && holder.next.leaves.length > 0 ? holder.next : holder.now;
+  for (const cert of originals(context3)) {
+    const { leaves, all } = getsNewCertificate(cert) && cert.after.leaves.length > 0 ? cert.after : cert.before;
     const pool = [...all, ...all.flatMap(({ issuer: issuer2 }) => authorities.get(issuer2) ?? [])];
-    const awaitsSuccessor = holder.spec.role === "issuer" && isDue(holder);
+    const awaitsSuccessor = cert.spec.role === "issuer" && isDue(cert);
     for (const leaf of leaves) {
       const early = endingBefore(leaf.notAfter, leaf, pool);
       const ca = early ?? (awaitsSuccessor ? endingBefore(now + leaf.notAfter - leaf.notBefore, leaf, pool) : void 0);
       if (!ca || !early && renewing.has(ca)) continue;
       const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ends on ${calendarDate(ca.notAfter)}`;
       yield {
-        about: holder,
-        message: early ? `${lead}, before ${theCertificate(holder, now)}, which stops working then.` : `${lead}, so the successor of ${theCertificate(holder, now)} would outlive it. Some issuers refuse that.`,
+        about: cert,
+        message: early ? `${lead}, before ${theCertificate(cert, now)}, which stops working then.` : `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.`,
         fix: "Renew the CA first, then reissue the certificate under it."
       };
     }
@@ -61056,35 +61057,35 @@ function endingBefore(time2, leaf, pool) {
   return pool.some(isEarly) ? pathAbove(leaf, pool).find(isEarly) : void 0;
 }
 
-// src/rules/conditions.ts
+// src/rules/shared/conditions.ts
 var CERTIFICATE_WORDS = /cert(?!ain)|(?<![a-z])(?:m?tls|ssl|x509|pki|acme)(?![a-z])/i;
 var EXPIRY_WORDS = /renew|expir/i;
 function isAboutCertificate({ kind, address, messages }, context3) {
   if (kind === "resource" && context3.byBlock.has(blockOf(address))) return true;
   const words = [address, ...messages].join(" ");
   if (CERTIFICATE_WORDS.test(words)) return true;
-  if (kind !== "resource" && context3.holders.length > 0 && EXPIRY_WORDS.test(words)) return true;
+  if (kind !== "resource" && context3.certs.length > 0 && EXPIRY_WORDS.test(words)) return true;
   const source = kind === "check" ? context3.sourceOf(address) : void 0;
-  return source !== void 0 && [...new Set(context3.holders.map(({ resource }) => resource.type))].some((type) => source.includes(`${type}.`));
+  return source !== void 0 && [...new Set(context3.certs.map(({ resource }) => resource.type))].some((type) => source.includes(`${type}.`));
 }
 
-// src/rules/condition-failed.ts
+// src/rules/state/condition-failed.ts
 function* conditionFailed(context3) {
   const failed = context3.plan.checks.filter(({ status }) => status === "fail");
   const messages = context3.scrub(failed.map((check3) => check3.messages.join(" ")));
   for (const [at, check3] of failed.entries()) {
-    const holder = context3.byAddress.get(check3.address);
+    const cert = context3.byAddress.get(check3.address);
     const message = messages[at];
     yield {
-      about: holder ?? check3.address,
+      about: cert ?? check3.address,
       severity: isAboutCertificate(check3, context3) ? "warn" : "notice",
       message: `A condition of ${code(check3.address)} fails${message ? `: ${code(message)}` : "."}`,
-      fix: holder && holder.standing.status !== "valid" ? renewalAdvice(holder) : "Do what its message asks, or correct the condition."
+      fix: cert && cert.expiry.status !== "valid" ? renewalAdvice(cert) : "Do what its message asks, or correct the condition."
     };
   }
 }
 
-// src/rules/condition-unknown.ts
+// src/rules/state/condition-unknown.ts
 var HCL = `check "certificate" {
   assert {
     condition     = timecmp(timeadd(plantimestamp(), "720h"), local.not_after) < 0
@@ -61092,8 +61093,8 @@ var HCL = `check "certificate" {
   }
 }`;
 function* conditionUnknown(context3) {
-  const { plan: plan2, holders } = context3;
-  if (plan2.partial || plan2.errored || holders.some(({ resource }) => isChanging(resource))) return;
+  const { plan: plan2, certs } = context3;
+  if (plan2.partial || plan2.errored || certs.some(({ resource }) => isChanging(resource))) return;
   for (const check3 of plan2.checks) {
     if (check3.status !== "unknown" || !isAboutCertificate(check3, context3)) continue;
     if (check3.kind === "resource" && !plan2.byId.get(check3.address)?.before) continue;
@@ -61106,9 +61107,9 @@ function* conditionUnknown(context3) {
   }
 }
 
-// src/rules/consumer-lags.ts
+// src/rules/change/consumer-lags.ts
 function* consumerLags(context3) {
-  for (const source of context3.holders) {
+  for (const source of context3.certs) {
     for (const link of source.consumers) {
       const { consumer, pinned } = link;
       if (!lags(link) && !pinsOldVersion(link)) continue;
@@ -61132,14 +61133,14 @@ function laggards({ consumers }) {
 function lags({ source, consumer, holds, pinned }) {
   if (!exists(source) || !exists(consumer) || !getsNewCertificate(source) || getsNewCertificate(consumer)) return false;
   if (consumer.resource.deposed || ["delete", "forget"].includes(actionOf(consumer.resource))) return false;
-  const { leaves, pointers } = consumer.now;
+  const { leaves, pointers } = consumer.before;
   if (!holds) return leaves.length + pointers.length === 0;
-  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.now.leaves.includes(leaf));
+  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.before.leaves.includes(leaf));
 }
 function pinsOldVersion({ source, consumer }) {
-  if (getsNewCertificate(source) || consumer.next.pointers.length === 0) return false;
+  if (getsNewCertificate(source) || consumer.after.pointers.length === 0) return false;
   const ids = idsOf(source);
-  const toSource = consumer.next.pointers.filter(({ id }) => ids.some((own) => own.id === id));
+  const toSource = consumer.after.pointers.filter(({ id }) => ids.some((own) => own.id === id));
   return toSource.length > 0 && toSource.every(
     ({ id, version: version2 }) => version2 && ids.some((own) => own.id === id && own.version && own.version !== version2)
   );
@@ -61168,15 +61169,15 @@ function isImporter({ mode: mode3, type }) {
   return mode3 === "managed" && type.includes("cert") && listingsOf(type).length === 0 && !PASS_THROUGH.has(type) && !isUtility(type);
 }
 
-// src/rules/key-mismatch.ts
+// src/rules/change/key-mismatch.ts
 function* keyMismatch(context3) {
   for (const upload of uploads(context3)) {
-    const { holder } = upload;
+    const { cert } = upload;
     const expected = differsByReference(upload, context3);
     if (!expected && !differsByBytes(upload)) continue;
     yield {
-      about: holder,
-      message: `${named(holder)} is given ${theCertificate(holder, context3.now)} with a private key that is not its own. The upload fails, or every handshake does.`,
+      about: cert,
+      message: `${named(cert)} is given ${theCertificate(cert, context3.now)} with a private key that is not its own. The upload fails, or every handshake does.`,
       fix: `Give it the key that the certificate was issued for${expected ? `, from ${codeList(expected)}` : ""}.`
     };
   }
@@ -61188,10 +61189,10 @@ function differsByBytes({ inputs, key }) {
     return opened.length > 0 && leaves.length > 0 && !leaves.some((leaf) => opened.some((one) => matchesKey(leaf, one)));
   });
 }
-function differsByReference({ holder, unknownAt }, context3) {
-  const { resource, spec } = holder;
+function differsByReference({ cert, unknownAt }, context3) {
+  const { resource, spec } = cert;
   if (spec.needsKey !== "beside" || !unknownAt([...spec.input ?? [], ...spec.key ?? []])) return void 0;
-  const certificates = issuerOutputs(holder, spec.input ?? [], context3)?.filter(
+  const certificates = issuerOutputs(cert, spec.input ?? [], context3)?.filter(
     (one) => one.spec.certificate?.includes(one.attribute)
   );
   const given = originsOf(resource.block, spec.key ?? [], context3);
@@ -61216,16 +61217,16 @@ function originsOf(block, paths, { configuration }) {
   return opaque || external || !direct || targets.length === 0 ? void 0 : targets.map((target) => target.block);
 }
 
-// src/rules/names-dropped.ts
+// src/rules/change/names-dropped.ts
 function* namesDropped(context3) {
-  for (const holder of context3.holders) {
-    if (!holder.resource.before || holder.certificate?.isCa || !getsNewCertificate(holder)) continue;
-    const [before, after] = namesBeforeAndAfter(holder, context3);
+  for (const cert of context3.certs) {
+    if (!cert.resource.before || cert.certificate?.isCa || !getsNewCertificate(cert)) continue;
+    const [before, after] = namesBeforeAndAfter(cert, context3);
     const dropped = after?.length ? before.filter((name) => isHost(name) && !covers(after, name)) : [];
     if (dropped.length === 0) continue;
     yield {
-      about: holder,
-      message: `${named(holder)} swaps ${theCertificate(holder, context3.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
+      about: cert,
+      message: `${named(cert)} swaps ${theCertificate(cert, context3.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
       fix: "Put the name back, or make sure that it is out of use or served by another certificate."
     };
   }
@@ -61233,19 +61234,19 @@ function* namesDropped(context3) {
 function isHost(name) {
   return !/\s/.test(name);
 }
-function namesBeforeAndAfter(holder, context3) {
-  const { spec, resource, certificate: certificate3, now, next } = holder;
+function namesBeforeAndAfter(cert, context3) {
+  const { spec, resource, certificate: certificate3, before, after } = cert;
   if (spec.role === "issuer") {
     const declared = declaredNames(spec, resource.before);
-    return [declared.length > 0 ? declared : certificate3?.names ?? [], plannedNames(holder, context3)];
+    return [declared.length > 0 ? declared : certificate3?.names ?? [], plannedNames(cert, context3)];
   }
-  if (now.leaves.length === 0 || next.leaves.length === 0) return namesAcrossMove(holder, context3);
-  const partly = next.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path));
-  return [now.leaves.flatMap(({ names }) => names), partly ? void 0 : next.leaves.flatMap(({ names }) => names)];
+  if (before.leaves.length === 0 || after.leaves.length === 0) return namesAcrossMove(cert, context3);
+  const partly = after.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path));
+  return [before.leaves.flatMap(({ names }) => names), partly ? void 0 : after.leaves.flatMap(({ names }) => names)];
 }
-function namesAcrossMove({ now, next, sources }, context3) {
-  const [pointer2, ...more] = now.pointers;
-  if (!pointer2 || more.length > 0 || next.pointers.some(({ id }) => id === pointer2.id)) return [[], []];
+function namesAcrossMove({ before, after, sources }, context3) {
+  const [pointer2, ...more] = before.pointers;
+  if (!pointer2 || more.length > 0 || after.pointers.some(({ id }) => id === pointer2.id)) return [[], []];
   const left = sources.filter(({ holds }) => holds).map(({ source }) => source);
   const joined = sources.filter(({ holds }) => !holds).map(({ source }) => source);
   if (joined.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []];
@@ -61256,28 +61257,28 @@ function namesAcrossMove({ now, next, sources }, context3) {
   return [left.flatMap(namesOf), planned.every((names) => names.length > 0) ? planned.flat() : void 0];
 }
 
-// src/rules/never-renews.ts
+// src/rules/state/never-renews.ts
 function* neverRenews(context3) {
-  for (const holder of originals(context3)) {
-    if (!isDue(holder) || !isLeftAlone(holder, context3)) continue;
-    const enable = holder.spec.renewal?.enable;
-    const ignored = renewsByApply(holder);
+  for (const cert of originals(context3)) {
+    if (!isDue(cert) || !isLeftAlone(cert, context3)) continue;
+    const enable = cert.spec.renewal?.enable;
+    const ignored = renewsByApply(cert);
     const switchOn = enable ? " To have an apply renew it in future, add this:" : "";
     const hint = ignored ? " Look for `ignore_changes` on it, and for a window that is too short." : switchOn;
     yield {
-      about: holder,
-      message: `No ordinary apply would renew ${theCertificate(holder, context3.now)}.`,
-      fix: `${renewalAdvice(holder)}${hint}`,
+      about: cert,
+      message: `No ordinary apply would renew ${theCertificate(cert, context3.now)}.`,
+      fix: `${renewalAdvice(cert)}${hint}`,
       hcl: ignored ? void 0 : enable
     };
   }
 }
-function isLeftAlone(holder, { plan: plan2, configuration, now }) {
-  const { resource, spec, settings, standing, sources, provider } = holder;
-  if (!standing.providerStatus && spec.serviceWindow?.(settings, standing.lifetime ?? 1)) return false;
+function isLeftAlone(cert, { plan: plan2, configuration, now }) {
+  const { resource, spec, settings, expiry, sources, provider } = cert;
+  if (!expiry.providerStatus && spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) return false;
   if (sources.length > 0) return false;
-  if (standing.status === "expired" && spec.renewal?.renewsAtEnd?.(settings)) return false;
-  if (resource.change && !plan2.errored) return !getsNewCertificate(holder) && !fellDueSincePlan(holder, now);
+  if (expiry.status === "expired" && spec.renewal?.renewsAtEnd?.(settings)) return false;
+  if (resource.change && !plan2.errored) return !getsNewCertificate(cert) && !fellDueSincePlan(cert, now);
   if (!provider || !resource.before) return false;
   if (spec.role !== "issuer") {
     const { targets, opaque } = configuration.references(resource.block, spec.input ?? []);
@@ -61286,59 +61287,57 @@ function isLeftAlone(holder, { plan: plan2, configuration, now }) {
   const computed = spec.renewal?.steering?.some(
     (name) => configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === void 0
   );
-  return !computed && !renewsByApply(holder);
+  return !computed && !renewsByApply(cert);
 }
-function fellDueSincePlan(holder, now) {
-  const { resource, spec, standing } = holder;
-  const { notAfter, window: window3 } = standing;
+function fellDueSincePlan(cert, now) {
+  const { resource, spec, expiry } = cert;
+  const { notAfter, window: window3 } = expiry;
   if (notAfter === void 0 || window3 === void 0 || now < notAfter - window3) return false;
-  return renewsByApply(holder) && !spec.renewal?.flagged?.(resource.before ?? {}, now);
+  return renewsByApply(cert) && !spec.renewal?.flagged?.(resource.before ?? {}, now);
 }
 
-// src/rules/no-longer-watched.ts
-function* noLongerWatched({ holders, now }) {
-  for (const holder of holders) {
-    const action = actionOf(holder.resource);
-    if (action === "forget" && holdsCertificate(holder)) {
+// src/rules/change/no-longer-watched.ts
+function* noLongerWatched({ certs, now }) {
+  for (const cert of certs) {
+    const action = actionOf(cert.resource);
+    if (action === "forget" && holdsCertificate(cert)) {
       yield {
-        about: holder,
-        message: `${named(holder)} leaves the state, so nothing here watches ${theCertificate(holder, now)} any more.`,
+        about: cert,
+        message: `${named(cert)} leaves the state, so nothing here watches ${theCertificate(cert, now)} any more.`,
         fix: "Make sure that another root, or something else, renews it."
       };
     } else if (action === "unknown") {
       yield {
-        about: holder,
+        about: cert,
         severity: "warn",
-        message: `The plan has an action for ${named(holder)} that certgate does not know, so that change was not judged.`,
+        message: `The plan has an action for ${named(cert)} that certgate does not know, so that change was not judged.`,
         fix: "Review it by hand, and upgrade certgate."
       };
     }
   }
 }
 
-// src/rules/endpoints.ts
-function expectedAt({ serverName, certificate: certificate3 }, inventory) {
+// src/rules/shared/endpoints.ts
+function expectedAt({ serverName, certificate: certificate3 }, snapshot) {
   if (certificate3) {
-    return [...inventory.byAddress.values()].filter(({ resource }) => matchesAddress(certificate3, resource.address));
+    return [...snapshot.byAddress.values()].filter(({ resource }) => matchesAddress(certificate3, resource.address));
   }
-  return originals(inventory).filter(
-    (holder) => (issuerOf(holder) ?? holder) === holder && covers(namesOf(holder), serverName)
-  );
+  return originals(snapshot).filter((cert) => (issuerOf(cert) ?? cert) === cert && covers(namesOf(cert), serverName));
 }
 function servesCurrent({ served }, expected) {
   if (!served) return false;
-  return expected.some(({ now, standing }) => {
-    if (now.leaves.length > 0) return now.leaves.some(({ fingerprint: fingerprint2 }) => fingerprint2 === served.fingerprint);
-    return standing.notAfter === void 0 || served.notAfter >= standing.notAfter - SECOND;
+  return expected.some(({ before, expiry }) => {
+    if (before.leaves.length > 0) return before.leaves.some(({ fingerprint: fingerprint2 }) => fingerprint2 === served.fingerprint);
+    return expiry.notAfter === void 0 || served.notAfter >= expiry.notAfter - SECOND;
   });
 }
 
-// src/rules/not-deployed.ts
+// src/rules/state/not-deployed.ts
 function* notDeployed(context3) {
-  for (const holder of context3.holders) {
-    if (actionOf(holder.resource) === "delete" || holder.resource.deposed) continue;
-    const link = holder.sources.find((one) => one.stale && (context3.scanning || isLeftOver(one)));
-    const draft = link ? behindItsSource(link, context3) : refusedUpload(holder);
+  for (const cert of context3.certs) {
+    if (actionOf(cert.resource) === "delete" || cert.resource.deposed) continue;
+    const link = cert.sources.find((one) => one.stale && (context3.scanning || isLeftOver(one)));
+    const draft = link ? behindItsSource(link, context3) : refusedUpload(cert);
     if (draft) yield draft;
   }
   for (const handshake2 of context3.handshakes) {
@@ -61352,7 +61351,7 @@ function* notDeployed(context3) {
   }
 }
 function isLeftOver({ source, consumer, pinned }) {
-  return !pinned && (consumer.now.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer));
+  return !pinned && (consumer.before.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer));
 }
 function behindItsSource({ source, consumer, pinned }, { now }) {
   const old = consumer.certificate ? theCertificate(consumer, now) : "the old one";
@@ -61362,20 +61361,20 @@ function behindItsSource({ source, consumer, pinned }, { now }) {
     fix: (pinned ? consumer.spec.unpin : void 0) ?? "Run certgate `renew` or `apply`, which deploys it."
   };
 }
-function refusedUpload(holder) {
-  const { resource, spec } = holder;
+function refusedUpload(cert) {
+  const { resource, spec } = cert;
   const reported = spec.expiryIsLive ? dateAt(resource.before, spec.expiry) : void 0;
   if (reported === void 0) return void 0;
   const [sent] = leavesOf(payloadsAt(resource.before, spec.input, spec).flatMap(({ certificates }) => certificates));
   if (!sent || reported >= sent.notAfter - HOUR) return void 0;
   return {
-    about: holder,
-    message: `The state of ${named(holder)} records an upload that ends on ${calendarDate(sent.notAfter)}, but the service has a certificate that ends on ${calendarDate(reported)}.`,
+    about: cert,
+    message: `The state of ${named(cert)} records an upload that ends on ${calendarDate(sent.notAfter)}, but the service has a certificate that ends on ${calendarDate(reported)}.`,
     fix: "The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource."
   };
 }
 
-// src/rules/plan-errored.ts
+// src/rules/state/plan-errored.ts
 function* planErrored({ plan: plan2 }) {
   if (!plan2.errored) return;
   yield {
@@ -61385,7 +61384,7 @@ function* planErrored({ plan: plan2 }) {
   };
 }
 
-// src/rules/plan-partial.ts
+// src/rules/state/plan-partial.ts
 function* planPartial({ plan: plan2 }) {
   if (!plan2.partial) return;
   yield {
@@ -61395,20 +61394,20 @@ function* planPartial({ plan: plan2 }) {
   };
 }
 
-// src/rules/provisioning-gap.ts
+// src/rules/change/provisioning-gap.ts
 function* provisioningGap(context3) {
-  for (const holder of context3.holders) {
-    const { provisioning } = holder.spec;
-    if (!provisioning || !isUnissued(holder)) continue;
-    const swapped2 = downstream(holder).filter(
-      (binding) => serves(binding) && dropsCertificate(binding) && movesTo(binding, holder) && !awaits(binding, holder, context3)
+  for (const cert of context3.certs) {
+    const { provisioning } = cert.spec;
+    if (!provisioning || !isUnissued(cert)) continue;
+    const swapped2 = downstream(cert).filter(
+      (binding) => serves(binding) && dropsCertificate(binding) && movesTo(binding, cert) && !awaits(binding, cert, context3)
     );
     if (swapped2.length === 0) continue;
     yield {
-      about: holder,
-      message: `${named(holder)} is swapped into ${allNamed(swapped2)} before the service has issued it. Until then, TLS fails for every name of ${theCertificate(holder, context3.now)}.`,
+      about: cert,
+      message: `${named(cert)} is swapped into ${allNamed(swapped2)} before the service has issued it. Until then, TLS fails for every name of ${theCertificate(cert, context3.now)}.`,
       order: [
-        ...isCreated(holder.resource) ? [`request ${named(holder)}`] : [],
+        ...isCreated(cert.resource) ? [`request ${named(cert)}`] : [],
         `switch ${allNamed(swapped2)} to it`,
         "leave the service to issue it, minutes or hours later"
       ],
@@ -61416,22 +61415,22 @@ function* provisioningGap(context3) {
     };
   }
 }
-function isUnissued(holder) {
-  if (isCreated(holder.resource)) return true;
-  return !isDestroyed(holder.resource) && holder.standing.notAfter === void 0 && !isActive(holder);
+function isUnissued(cert) {
+  if (isCreated(cert.resource)) return true;
+  return !isDestroyed(cert.resource) && cert.expiry.notAfter === void 0 && !isActive(cert);
 }
-function movesTo({ next }, certificate3) {
+function movesTo({ after }, certificate3) {
   if (isCreated(certificate3.resource)) return true;
-  return idsOf(certificate3).some(({ id }) => next.pointers.some((pointer2) => pointer2.id === id));
+  return idsOf(certificate3).some(({ id }) => after.pointers.some((pointer2) => pointer2.id === id));
 }
 function dropsCertificate(binding) {
-  const { resource, spec, now, next, sources } = binding;
-  if (actionOf(resource) === "delete" || !getsNewCertificate(binding) || now.pointers.length === 0) return false;
+  const { resource, spec, before, after, sources } = binding;
+  if (actionOf(resource) === "delete" || !getsNewCertificate(binding) || before.pointers.length === 0) return false;
   if (sources.some(({ holds, source }) => holds && isDestroyed(source.resource))) return true;
   const wholeListUnknown = spec.references?.some(
     (path) => Array.isArray(resource.before?.[path]) && !resource.change?.after?.[path] && isMarked(resource.change?.unknown, path)
   );
-  return !wholeListUnknown && now.pointers.some(({ id }) => !next.pointers.some((kept) => kept.id === id));
+  return !wholeListUnknown && before.pointers.some(({ id }) => !after.pointers.some((kept) => kept.id === id));
 }
 function awaits(binding, { resource, spec }, { configuration, dependencies }) {
   const awaitedBy = spec.provisioning?.awaitedBy;
@@ -61442,25 +61441,25 @@ function awaits(binding, { resource, spec }, { configuration, dependencies }) {
   );
 }
 
-// src/rules/revoke-while-served.ts
+// src/rules/change/revoke-while-served.ts
 function* revokeWhileServed(context3) {
   const outputs = lazy2(() => context3.configuration.outputReferences().targets);
-  for (const holder of context3.holders) {
-    const { resource, spec } = holder;
-    if (!isDestroyed(resource) || !revokesOnDestroy(holder)) continue;
+  for (const cert of context3.certs) {
+    const { resource, spec } = cert;
+    if (!isDestroyed(resource) || !revokesOnDestroy(cert)) continue;
     const exported = outputs().some(
       ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute))
     );
-    const danger = dangerOf(holder, exported);
+    const danger = dangerOf(cert, exported);
     if (!danger) continue;
     yield {
-      about: holder,
-      message: `Destroying ${named(holder)} revokes ${theCertificate(holder, context3.now)} ${danger}.`,
+      about: cert,
+      message: `Destroying ${named(cert)} revokes ${theCertificate(cert, context3.now)} ${danger}.`,
       order: [
-        `destroy ${named(holder)}, which revokes it`,
+        `destroy ${named(cert)}, which revokes it`,
         "leave clients that check revocation to refuse it, until every consumer has moved"
       ],
-      ...fixFor3(holder)
+      ...fixFor3(cert)
     };
   }
 }
@@ -61470,9 +61469,9 @@ function fixFor3({ resource, spec, stored, consumers }) {
   if (!orderHelps) return { fix: advice };
   return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST };
 }
-function dangerOf(holder, exported) {
-  const { resource } = holder;
-  const consumers = holder.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer);
+function dangerOf(cert, exported) {
+  const { resource } = cert;
+  const consumers = cert.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer);
   const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== "delete");
   if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
     return `before ${allNamed(staying)} can move off it`;
@@ -61483,16 +61482,16 @@ function dangerOf(holder, exported) {
   return consumers.length === 0 ? "and nothing in this root holds it, so its consumers may be in another one" : void 0;
 }
 
-// src/rules/rotation-incomplete.ts
+// src/rules/state/rotation-incomplete.ts
 var FIX = "Run certgate `renew`, which finishes it. If it was never applied, run `apply`.";
 function* rotationIncomplete(context3) {
   const reported = /* @__PURE__ */ new Set();
-  for (const holder of context3.holders) {
-    const { address, block } = holder.resource;
-    const state = halfDone(holder, context3);
+  for (const cert of context3.certs) {
+    const { address, block } = cert.resource;
+    const state = halfDone(cert, context3);
     if (!state) continue;
     reported.add(block);
-    yield { about: holder, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX };
+    yield { about: cert, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX };
   }
   if (!context3.scanning) return;
   yield* failedFollowers(context3);
@@ -61505,12 +61504,12 @@ function* rotationIncomplete(context3) {
     if (neighbours.length > 0) yield lost(address, neighbours);
   }
 }
-function halfDone(holder, { plan: plan2, configuration }) {
-  const { block, deposed, tainted, recorded, change: change2 } = holder.resource;
+function halfDone(cert, { plan: plan2, configuration }) {
+  const { block, deposed, tainted, recorded, change: change2 } = cert.resource;
   if (deposed) return "has an old object left over (deposed)";
   if (tainted) return "is tainted";
   const wanted = plan2.kind === "plan" ? change2 !== void 0 : configuration.blocks.has(block);
-  return recorded && wanted && !exists(holder) ? "was deleted outside Terraform" : void 0;
+  return recorded && wanted && !exists(cert) ? "was deleted outside Terraform" : void 0;
 }
 function* failedFollowers({ plan: plan2, byAddress, byBlock, configuration }) {
   for (const { address, block, tainted } of plan2.resources) {
@@ -61524,11 +61523,11 @@ function* failedFollowers({ plan: plan2, byAddress, byBlock, configuration }) {
     };
   }
 }
-function* lostInstances({ holders }) {
-  for (const holder of holders) {
-    const neighbours = exists(holder) ? [] : [...upstream(holder), ...downstream(holder)].filter(exists);
+function* lostInstances({ certs }) {
+  for (const cert of certs) {
+    const neighbours = exists(cert) ? [] : [...upstream(cert), ...downstream(cert)].filter(exists);
     const addresses = neighbours.map(({ resource }) => resource.address);
-    if (addresses.length > 0) yield lost(holder.resource.address, addresses);
+    if (addresses.length > 0) yield lost(cert.resource.address, addresses);
   }
 }
 function lost(address, neighbours) {
@@ -61545,39 +61544,39 @@ function survivingNeighbours(address, { plan: plan2, configuration }) {
   ).map(({ block }) => block);
 }
 
-// src/rules/silent-no-op.ts
-function* silentNoOp({ holders, now }) {
-  for (const holder of holders) {
-    for (const fault of holder.spec.ignoredUpdates ?? []) {
-      const paths = ignoredPaths(holder, fault);
-      const affected = hasFault(holder, fault);
+// src/rules/change/silent-no-op.ts
+function* silentNoOp({ certs, now }) {
+  for (const cert of certs) {
+    for (const fault of cert.spec.ignoredUpdates ?? []) {
+      const paths = ignoredPaths(cert, fault);
+      const affected = hasFault(cert, fault);
       if (paths.length === 0 || affected === false) continue;
-      const { fixedIn = "", advice = `${upgradeTo(holder, fixedIn)}.` } = fault;
-      const who = affected ? providerVersion(holder) : `${providerName(holder)} before ${fixedIn} (the version in use is not known)`;
+      const { fixedIn = "", advice = `${upgradeTo(cert, fixedIn)}.` } = fault;
+      const who = affected ? providerVersion(cert) : `${providerName(cert)} before ${fixedIn} (the version in use is not known)`;
       yield {
-        about: holder,
+        about: cert,
         severity: affected ? "block" : "warn",
-        message: `The plan changes ${codeList(paths)} of ${named(holder)}, but ${who} never acts on that. The apply succeeds, and ${theCertificate(holder, now)} stays as it is.`,
+        message: `The plan changes ${codeList(paths)} of ${named(cert)}, but ${who} never acts on that. The apply succeeds, and ${theCertificate(cert, now)} stays as it is.`,
         fix: advice
       };
     }
   }
 }
-function isIgnoredUpdate(holder) {
-  return (holder.spec.ignoredUpdates ?? []).some(
-    (fault) => hasFault(holder, fault) === true && ignoredPaths(holder, fault).length > 0
+function isIgnoredUpdate(cert) {
+  return (cert.spec.ignoredUpdates ?? []).some(
+    (fault) => hasFault(cert, fault) === true && ignoredPaths(cert, fault).length > 0
   );
 }
 function ignoredPaths({ resource }, { paths = [] }) {
   return actionOf(resource) === "update" ? differencesAt(resource, paths).map(({ path }) => path) : [];
 }
 
-// src/rules/slow-rollout.ts
-function* slowRollout({ holders, slowRollout: threshold }) {
-  const slow = holders.filter(
-    (holder) => holder.spec.slow && exists(holder) && getsNewCertificate(holder) && !isIgnoredUpdate(holder)
+// src/rules/change/slow-rollout.ts
+function* slowRollout({ certs, slowRollout: threshold }) {
+  const slow = certs.filter(
+    (cert) => cert.spec.slow && exists(cert) && getsNewCertificate(cert) && !isIgnoredUpdate(cert)
   );
-  const endpoints2 = slow.reduce((sum, holder) => sum + changedEndpoints(holder), 0);
+  const endpoints2 = slow.reduce((sum, cert) => sum + changedEndpoints(cert), 0);
   if (!slow[0] || endpoints2 < threshold) return;
   yield {
     about: slow[0],
@@ -61599,16 +61598,16 @@ function changedEndpoints({ resource, spec }) {
   ).length;
 }
 
-// src/rules/trust-root-replaced.ts
+// src/rules/change/trust-root-replaced.ts
 var PREVENT = "lifecycle {\n  prevent_destroy = true\n}";
-function* trustRootReplaced({ holders, plan: plan2, now }) {
-  for (const holder of holders) {
-    if (!isDestroyed(holder.resource) || holder.resource.deposed || !isAuthority(holder)) continue;
-    const leaves = holders.filter((leaf) => leaf !== holder && isLiveLeafOf(leaf, holder, now));
+function* trustRootReplaced({ certs, plan: plan2, now }) {
+  for (const cert of certs) {
+    if (!isDestroyed(cert.resource) || cert.resource.deposed || !isAuthority(cert)) continue;
+    const leaves = certs.filter((leaf) => leaf !== cert && isLiveLeafOf(leaf, cert, now));
     if (leaves.length === 0) continue;
     yield {
-      about: holder,
-      message: `${named(holder)} is destroyed, and with it ${theCertificate(holder, now)}, the CA of ${allNamed(leaves)}. Clients that trust only the old CA will refuse what the new one signs.`,
+      about: cert,
+      message: `${named(cert)} is destroyed, and with it ${theCertificate(cert, now)}, the CA of ${allNamed(leaves)}. Clients that trust only the old CA will refuse what the new one signs.`,
       fix: "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.",
       hcl: PREVENT
     };
@@ -61627,28 +61626,28 @@ function* trustRootReplaced({ holders, plan: plan2, now }) {
 function isAuthority({ spec, certificate: certificate3 }) {
   return spec.isAuthority === true || spec.role === "issuer" && certificate3?.isCa === true;
 }
-function isLiveLeafOf({ resource, now: contents }, authority, now) {
+function isLiveLeafOf({ resource, before: contents }, authority, now) {
   if (actionOf(resource) === "delete") return false;
   const ca = authority.certificate;
   if (!ca) return resource.dependsOn.includes(authority.resource.block);
   return contents.leaves.some((leaf) => leaf !== ca && leaf.notAfter > now && isSignedBy(leaf, ca));
 }
 
-// src/rules/window-unworkable.ts
+// src/rules/state/window-unworkable.ts
 var SHORTEST_WINDOW = 3 * DAY;
 function* windowUnworkable(context3) {
-  for (const holder of originals(context3)) {
-    const fault = holder.spec.role === "issuer" ? faultOf2(holder) : void 0;
+  for (const cert of originals(context3)) {
+    const fault = cert.spec.role === "issuer" ? faultOf2(cert) : void 0;
     if (!fault) continue;
     yield {
-      about: holder,
-      message: `The renewal window of ${theCertificate(holder, context3.now)} cannot work. ${fault.why}`,
+      about: cert,
+      message: `The renewal window of ${theCertificate(cert, context3.now)} cannot work. ${fault.why}`,
       fix: fault.fix
     };
   }
 }
-function faultOf2({ spec, settings, standing }) {
-  const { window: window3, lifetime, notAfter } = standing;
+function faultOf2({ spec, settings, expiry }) {
+  const { window: window3, lifetime, notAfter } = expiry;
   if (window3 === void 0 || lifetime === void 0 || notAfter === void 0) return void 0;
   const fix = `Set \`${spec.renewal?.windowSetting ?? "its window"}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`;
   if (window3 >= lifetime) {
@@ -61769,8 +61768,8 @@ function isTriggeredBy(block, steered, trial) {
 function leakedValues({ held, reach }) {
   return held.plan.relevant.flatMap(({ address, attribute }) => {
     const block = blockOf(address);
-    const [holder] = reach.has(block) ? held.byBlock.get(block) ?? [] : [];
-    return holder && attribute in (holdOf(holder)?.attributes ?? {}) ? [
+    const [cert] = reach.has(block) ? held.byBlock.get(block) ?? [] : [];
+    return cert && attribute in (holdOf(cert)?.attributes ?? {}) ? [
       {
         block,
         sideEffect: true,
@@ -61808,34 +61807,34 @@ function owedTo(session, undeployed, { plan: plan2, dependencies, configuration 
 }
 
 // src/rollout/known-changes.ts
-function hasKnownChange(resource, inventory) {
-  return ["create", "delete", "forget", "unknown"].includes(actionOf(resource)) || knownChanges(resource, inventory).length > 0;
+function hasKnownChange(resource, snapshot) {
+  return ["create", "delete", "forget", "unknown"].includes(actionOf(resource)) || knownChanges(resource, snapshot).length > 0;
 }
-function knownChanges(resource, inventory) {
-  const known = realDifferences(resource, inventory).filter(({ unknown: unknown2 }) => !unknown2);
+function knownChanges(resource, snapshot) {
+  const known = realDifferences(resource, snapshot).filter(({ unknown: unknown2 }) => !unknown2);
   if (actionOf(resource) === "update") return known;
   return known.filter(({ path, before, after }) => {
     if (typeof before === "string" && typeof after === "string" && before.trim() === after.trim()) return false;
     const forces = resource.change?.forcedBy.some((forced) => overlaps(forced, path)) ?? false;
-    return forces || inventory.configuration.isSet(resource.block, attributeOf(path));
+    return forces || snapshot.configuration.isSet(resource.block, attributeOf(path));
   });
 }
-function unknownArguments(resource, inventory) {
-  return realDifferences(resource, inventory).flatMap(({ path, unknown: unknown2 }) => unknown2 ? attributeOf(path) : []).filter((attribute) => inventory.configuration.isSet(resource.block, attribute));
+function unknownArguments(resource, snapshot) {
+  return realDifferences(resource, snapshot).flatMap(({ path, unknown: unknown2 }) => unknown2 ? attributeOf(path) : []).filter((attribute) => snapshot.configuration.isSet(resource.block, attribute));
 }
 function isMadeOnlyOf({ targets, opaque, external }, blocks, { plan: plan2 }) {
   const changing = new Set(plan2.resources.filter(isChanging).map(({ block }) => block));
   return !opaque && !external && targets.every(({ block }) => blocks.has(block) || !changing.has(block));
 }
-function mayHaveOwnChange(resource, blocks, inventory) {
-  if (hasKnownChange(resource, inventory) || !inventory.byAddress.has(resource.address)) return true;
-  const references = inventory.configuration.references(resource.block, unknownArguments(resource, inventory));
-  return !isMadeOnlyOf(references, blocks, inventory);
+function mayHaveOwnChange(resource, blocks, snapshot) {
+  if (hasKnownChange(resource, snapshot) || !snapshot.byAddress.has(resource.address)) return true;
+  const references = snapshot.configuration.references(resource.block, unknownArguments(resource, snapshot));
+  return !isMadeOnlyOf(references, blocks, snapshot);
 }
-function possiblyOwnOutputs(blocks, inventory) {
-  const { plan: plan2, configuration } = inventory;
+function possiblyOwnOutputs(blocks, snapshot) {
+  const { plan: plan2, configuration } = snapshot;
   return plan2.changedOutputs.filter(
-    (name) => !plan2.unknownOutputs.includes(name) || !isMadeOnlyOf(configuration.outputReferences(name), blocks, inventory)
+    (name) => !plan2.unknownOutputs.includes(name) || !isMadeOnlyOf(configuration.outputReferences(name), blocks, snapshot)
   );
 }
 
@@ -61846,10 +61845,10 @@ var Witness = class {
     this.planned = planned;
     this.dependencies = dependencies;
     const withDependants = (blocks) => /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
-    const { holders } = planned;
+    const { certs } = planned;
     this.disturbed = withDependants(sideEffects2);
-    this.renewing = withDependants(blocksOf(holders.filter((holder) => isIssuing(holder) && !isNew(holder))));
-    this.undeployed = withDependants(blocksOf(holders.filter(({ consumers }) => consumers.some(({ stale }) => stale))));
+    this.renewing = withDependants(blocksOf(certs.filter((cert) => isIssuing(cert) && !isNew(cert))));
+    this.undeployed = withDependants(blocksOf(certs.filter(({ consumers }) => consumers.some(({ stale }) => stale))));
   }
   session;
   planned;
@@ -61883,8 +61882,8 @@ var Witness = class {
     return this.renewing.size + this.disturbed.size === 0 ? this.planned.plan.changedOutputs : void 0;
   }
 };
-function isNew(holder) {
-  return ![holder, ...downstream(holder)].some(exists);
+function isNew(cert) {
+  return ![cert, ...downstream(cert)].some(exists);
 }
 function signatureOf(resource) {
   return [
@@ -61894,8 +61893,8 @@ function signatureOf(resource) {
 }
 
 // src/rollout/baseline.ts
-function renewalsIn({ holders }) {
-  return holders.filter((holder) => isIssuing(holder) && isDue(holder) && !holder.resource.tainted);
+function renewalsIn({ certs }) {
+  return certs.filter((cert) => isIssuing(cert) && isDue(cert) && !cert.resource.tainted);
 }
 var Baseline = class _Baseline {
   constructor(session, full, dependencies) {
@@ -61919,31 +61918,31 @@ var Baseline = class _Baseline {
     return baseline;
   }
   /** Returns whether some hold made the plan fail. The others are then tried without it. */
-  async tryHolds(holders) {
-    if (holders.length === 0) return false;
+  async tryHolds(certs) {
+    if (certs.length === 0) return false;
     const { session, full, dependencies } = this;
-    const held = await session.plan("with the renewals held back", holding(holders), full);
+    const held = await session.plan("with the renewals held back", holding(certs), full);
     const objections = objectionsTo({
       full,
       held,
       dependencies,
-      reach: session.reachOf(blocksOf(holders), full),
+      reach: session.reachOf(blocksOf(certs), full),
       triggersOf: (block) => triggersOf(session, block)
     });
-    for (const holder of holders) {
-      const reach = session.reachOf(blocksOf([holder]), full);
+    for (const cert of certs) {
+      const reach = session.reachOf(blocksOf([cert]), full);
       const below = dependencies.below(reach);
       const objection = objections.find(({ block }) => !block || reach.has(block) || below.has(block));
-      if (objection) this.rejections.set(holder, objection.why);
+      if (objection) this.rejections.set(cert, objection.why);
     }
     if (!held.plan.errored) {
       this.held = held;
       this.witness(held, objections);
       return false;
     }
-    const others = holders.filter((holder) => !this.rejections.has(holder));
-    if (others.length < holders.length) await this.tryHolds(others);
-    else for (const holder of holders) this.rejections.set(holder, "the plan fails under it");
+    const others = certs.filter((cert) => !this.rejections.has(cert));
+    if (others.length < certs.length) await this.tryHolds(others);
+    else for (const cert of certs) this.rejections.set(cert, "the plan fails under it");
     return true;
   }
   witness(planned, objections = []) {
@@ -61951,11 +61950,11 @@ var Baseline = class _Baseline {
     if (!planned.plan.errored) this.witnesses.push(new Witness(this.session, planned, sideEffects2, this.dependencies));
   }
   /** Why the hold is unfit for a certificate, if it is. */
-  objectionTo(holder) {
-    if (!holdOf(holder)) return "certgate knows no hold for its type";
-    const rejection = this.rejections.get(holder);
+  objectionTo(cert) {
+    if (!holdOf(cert)) return "certgate knows no hold for its type";
+    const rejection = this.rejections.get(cert);
     if (rejection) return `the hold was rejected, as ${rejection}`;
-    return keeps(this.held, holder.resource.address) ? void 0 : "the provider renews it even under the hold";
+    return keeps(this.held, cert.resource.address) ? void 0 : "the provider renews it even under the hold";
   }
   /** Whether a resource would change even without the renewals; undefined where no plan can tell. */
   hasOwnChange(resource) {
@@ -62013,10 +62012,10 @@ function toolFailure(reason, step, errors, scrub2) {
 }
 
 // src/rollout/fitness.ts
-function wasReissued({ resource, certificate: certificate3, standing }, state) {
+function wasReissued({ resource, certificate: certificate3, expiry }, state) {
   const after = state.byAddress.get(resource.address);
   if (!after?.resource.before || after.resource.tainted) return false;
-  return after.certificate ? after.certificate !== certificate3 : after.standing.notAfter !== standing.notAfter;
+  return after.certificate ? after.certificate !== certificate3 : after.expiry.notAfter !== expiry.notAfter;
 }
 function checkNewCertificates(issuers, state) {
   for (const before of issuers) {
@@ -62035,13 +62034,13 @@ function faultOfNew(before, state) {
   if (!after?.certificate) return "it holds no readable certificate";
   if (!wasReissued(before, state)) return "it still holds the same certificate";
   const served = [...downstream(before), before].find(
-    (holder) => exists(holder) && holder.certificate?.isCa === after.certificate?.isCa
+    (cert) => exists(cert) && cert.certificate?.isCa === after.certificate?.isCa
   );
   return unfitness(after, served);
 }
-function unfitness({ certificate: certificate3, resource, spec, standing }, served) {
+function unfitness({ certificate: certificate3, resource, spec, expiry }, served) {
   if (!certificate3) return void 0;
-  if (standing.status === "expired") return "the new certificate has already expired";
+  if (expiry.status === "expired") return "the new certificate has already expired";
   const old = served?.certificate;
   if (old && isDue(served) && certificate3.notAfter <= old.notAfter)
     return "the new certificate ends no later than the old one";
@@ -62059,21 +62058,19 @@ function unfitness({ certificate: certificate3, resource, spec, standing }, serv
 function catchingUp({ consumers }) {
   return consumers.filter(({ stale, consumer }) => stale && getsNewCertificate(consumer)).map(({ consumer }) => consumer);
 }
-function unreached(holder) {
-  const lost2 = holder.consumers.map(({ consumer }) => consumer).filter(isLostBinding);
-  return exists(holder) ? [...catchingUp(holder), ...lost2] : [];
+function unreached(cert) {
+  const lost2 = cert.consumers.map(({ consumer }) => consumer).filter(isLostBinding);
+  return exists(cert) ? [...catchingUp(cert), ...lost2] : [];
 }
 async function brokenIssuers(session, full) {
-  const issuing = full.holders.filter(isIssuing);
+  const issuing = full.certs.filter(isIssuing);
   const marked2 = issuing.filter(
-    (holder) => holder.resource.tainted || holder.hasDeposed || !exists(holder) && holder.resource.recorded
+    (cert) => cert.resource.tainted || cert.hasDeposed || !exists(cert) && cert.resource.recorded
   );
-  const unfit = full.holders.filter(
-    (holder) => holder.spec.role === "issuer" && catchingUp(holder).some((consumer) => unfitness(holder, consumer))
+  const unfit = full.certs.filter(
+    (cert) => cert.spec.role === "issuer" && catchingUp(cert).some((consumer) => unfitness(cert, consumer))
   );
-  const suspects = issuing.filter(
-    (holder) => !exists(holder) && !marked2.includes(holder) && orphansOf(holder).length > 0
-  );
+  const suspects = issuing.filter((cert) => !exists(cert) && !marked2.includes(cert) && orphansOf(cert).length > 0);
   if (suspects.length === 0) return unique([...marked2, ...unfit]);
   const { byId } = await session.terraform.state();
   const wasUsed = (issuer2) => orphansOf(issuer2).some(({ resource }) => byId.get(resource.id)?.dependsOn.includes(issuer2.resource.block));
@@ -62085,9 +62082,9 @@ function orphansOf(issuer2) {
   );
   return downstream(issuer2).filter((consumer) => exists(consumer) && !isAccountedFor(consumer));
 }
-function isLostBinding(holder) {
-  return !exists(holder) && holder.sources.some(
-    ({ source }) => holder.resource.recorded !== void 0 || !exists(source) || source.resource.tainted || [...source.sources, ...source.consumers].some(({ stale }) => stale) || !source.consumers.some(({ consumer }) => exists(consumer))
+function isLostBinding(cert) {
+  return !exists(cert) && cert.sources.some(
+    ({ source }) => cert.resource.recorded !== void 0 || !exists(source) || source.resource.tainted || [...source.sources, ...source.consumers].some(({ stale }) => stale) || !source.consumers.some(({ consumer }) => exists(consumer))
   );
 }
 
@@ -62098,9 +62095,9 @@ function membersOfIssuance(issuers, planned, baseline, dependencies) {
   const members = realChanges(planned).filter((resource) => {
     if (addresses.has(resource.address)) return true;
     if (!below.has(resource.block) || resource.deposed) return false;
-    const holder = planned.byAddress.get(resource.address);
-    const consumes = holder !== void 0 && getsNewCertificate(holder) && upstream(holder).some(({ resource: source }) => addresses.has(source.address));
-    if (actionOf(resource) === "create") return consumes && isLostBinding(holder);
+    const cert = planned.byAddress.get(resource.address);
+    const consumes = cert !== void 0 && getsNewCertificate(cert) && upstream(cert).some(({ resource: source }) => addresses.has(source.address));
+    if (actionOf(resource) === "create") return consumes && isLostBinding(cert);
     if (actionOf(resource) === "delete") return baseline.hasOwnChange(resource) === false;
     const own = baseline.hasOwnChange(resource);
     if (own === void 0) return consumes || awaitsSomething(resource, planned);
@@ -62118,20 +62115,20 @@ function awaitsSomething(resource, planned) {
 // src/rollout/deployment.ts
 var TELLING_LENGTH = 12;
 var PEM = /-----BEGIN [^]*?-----END [A-Z\d ]+-----/g;
-function tellingValues(holders) {
-  const texts3 = holders.flatMap(({ resource }) => allTexts(resource.before)).map((text4) => text4.trim());
+function tellingValues(certs) {
+  const texts3 = certs.flatMap(({ resource }) => allTexts(resource.before)).map((text4) => text4.trim());
   return texts3.filter((text4) => text4.length >= TELLING_LENGTH);
 }
 function awaitingFollowers(planned) {
   const { byAddress, byBlock, configuration } = planned;
-  const inUse = (text4) => tellingValues(planned.holders).includes(text4);
+  const inUse = (text4) => tellingValues(planned.certs).includes(text4);
   return realChanges(planned).filter(({ address, before }) => before && !byAddress.has(address)).flatMap((follower) => {
     const blocks = new Set(configuration.references(follower.block).targets.map(({ block }) => block));
     const followed = [...blocks].flatMap((block) => byBlock.get(block) ?? []);
     if (follower.tainted || follower.deposed) return followed;
     const changes = knownChanges(follower, planned);
     return followed.filter(
-      (holder) => tellingValues([holder]).some(
+      (cert) => tellingValues([cert]).some(
         (value2) => changes.map((change2) => replacedBy(value2, change2)).some((old) => old && !inUse(old))
       )
     );
@@ -62150,14 +62147,14 @@ function membersOfDeployment(seeds, planned, dependencies) {
   const below = dependencies.below(seedBlocks);
   const isSeed = ({ address }) => seeds.some(({ resource }) => resource.address === address);
   const candidates2 = realChanges(planned).filter((resource) => {
-    const holder = byAddress.get(resource.id);
-    return (isSeed(resource) || below.has(resource.block)) && !(holder && isIssuing(holder));
+    const cert = byAddress.get(resource.id);
+    return (isSeed(resource) || below.has(resource.block)) && !(cert && isIssuing(cert));
   });
   const isTheirs = (resource, { path, before, after }) => {
     const present = values2.filter((value2) => typeof after === "string" && after.includes(value2));
     if (present.some((value2) => !String(before).includes(value2))) return true;
-    const holder = byAddress.get(resource.address);
-    const paths = holder?.sources.some(({ stale }) => stale) ? [...certificatePaths(holder.spec), ...holder.spec.key ?? []] : [];
+    const cert = byAddress.get(resource.address);
+    const paths = cert?.sources.some(({ stale }) => stale) ? [...certificatePaths(cert.spec), ...cert.spec.key ?? []] : [];
     if (differencesAt(resource, paths).some((one) => one.path === path)) return true;
     const { targets } = configuration.references(resource.block, [attributeOf(path)]);
     const computed = targets.some(
@@ -62167,9 +62164,9 @@ function membersOfDeployment(seeds, planned, dependencies) {
   };
   const followsSeed = ({ block }) => configuration.references(block).targets.some((target) => seedBlocks.includes(target.block));
   const first = candidates2.filter((resource) => {
-    const holder = byAddress.get(resource.address);
-    if (resource.deposed || resource.tainted) return isSeed(resource) || holder !== void 0 || followsSeed(resource);
-    if (actionOf(resource) === "create") return holder !== void 0 && isLostBinding(holder);
+    const cert = byAddress.get(resource.address);
+    if (resource.deposed || resource.tainted) return isSeed(resource) || cert !== void 0 || followsSeed(resource);
+    if (actionOf(resource) === "create") return cert !== void 0 && isLostBinding(cert);
     return resource.change?.reason === "replace_by_request" || knownChanges(resource, planned).some((difference) => isTheirs(resource, difference));
   });
   const following = dependencies.below(first.map(({ block }) => block));
@@ -62218,7 +62215,7 @@ async function aroundRenewals(session, full, { reasons, held, baseline, dependen
   const omitted = /* @__PURE__ */ new Set([...blocks, ...dependencies.below(blocks)]);
   const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block));
   const planned = await planWithout(session, full, { blocks, omitted }, stillHeld);
-  const issuing = addressesOf(planned?.holders.filter(isIssuing) ?? []);
+  const issuing = addressesOf(planned?.certs.filter(isIssuing) ?? []);
   const slipped = addressesOf([...left, ...held]).filter((address) => issuing.includes(address));
   if (slipped.length > 0) {
     throw new CertgateError(
@@ -62229,14 +62226,14 @@ async function aroundRenewals(session, full, { reasons, held, baseline, dependen
   }
   const changes = realChanges(full).filter(({ block }) => omitted.has(block));
   const catchUp = membersOfDeployment(
-    left.filter((holder) => unreached(holder).length > 0),
+    left.filter((cert) => unreached(cert).length > 0),
     full,
     dependencies
   );
   const isOwn = (resource) => {
-    const holder = full.byAddress.get(resource.id);
+    const cert = full.byAddress.get(resource.id);
     if (resource.deposed) return false;
-    if (holder && actionOf(resource) === "create" && (left.includes(holder) || isLostBinding(holder))) return false;
+    if (cert && actionOf(resource) === "create" && (left.includes(cert) || isLostBinding(cert))) return false;
     if (catchUp.members.includes(resource)) return catchUp.mixed.includes(resource);
     return baseline.hasOwnChange(resource) ?? mayHaveOwnChange(resource, omitted, full);
   };
@@ -62244,9 +62241,9 @@ async function aroundRenewals(session, full, { reasons, held, baseline, dependen
     (name) => !planned?.plan.changedOutputs.includes(name)
   );
   const leftOut = {
-    causes: [...reasons].map(([holder, why]) => ({
-      holder,
-      why: `${code(holder.resource.address)} was left out: ${why}`
+    causes: [...reasons].map(([cert, why]) => ({
+      cert,
+      why: `${code(cert.resource.address)} was left out: ${why}`
     })),
     addresses: unique(changes.map(({ address }) => address)),
     own: [...changes.filter(isOwn).map(({ address }) => address), ...outputs.map((name) => `output.${name}`)]
@@ -62291,8 +62288,8 @@ async function apartFromFailedIssuers(session, full, certificates) {
   return narrowing && { session: session.with(narrowing), free };
 }
 async function ownChanges(session, full, omitted, planned) {
-  const due = full.holders.filter(
-    (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === "due"
+  const due = full.certs.filter(
+    (cert) => cert.spec.renewal?.hold && omitted.has(cert.resource.block) && cert.expiry.status === "due"
   );
   const offline = await session.plan(
     "without a refresh, to see what is left out",
@@ -62300,7 +62297,7 @@ async function ownChanges(session, full, omitted, planned) {
     full
   );
   if (offline.plan.errored) return void 0;
-  const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block));
+  const renewing = offline.certs.some((cert) => isIssuing(cert) && omitted.has(cert.resource.block));
   const changes = realChanges(offline).filter(({ block }) => omitted.has(block));
   const own = changes.filter((resource) => !renewing || mayHaveOwnChange(resource, omitted, offline));
   const outputs = (renewing ? possiblyOwnOutputs(omitted, offline) : offline.plan.changedOutputs).filter(
@@ -62311,7 +62308,7 @@ async function ownChanges(session, full, omitted, planned) {
 function failedBlocks({ address = "", summary }, { configuration, plan: plan2, byAddress }) {
   if (summary === "Resource postcondition failed") {
     const failing = plan2.checks.filter(({ kind, status }) => kind === "resource" && status === "fail").map((check3) => byAddress.get(check3.address));
-    const due = failing.filter((holder) => holder?.spec.role === "issuer" && isDue(holder));
+    const due = failing.filter((cert) => cert?.spec.role === "issuer" && isDue(cert));
     return due.length === failing.length ? blocksOf(due) : [];
   }
   const providerOf = (type) => type.replace(/_.*/, "");
@@ -62330,30 +62327,28 @@ function failedBlocks({ address = "", summary }, { configuration, plan: plan2, b
 async function prepareRelease(plain2) {
   const first = await plain2.plan("the release");
   const broken = first.plan.errored ? [] : addressesOf(await brokenIssuers(plain2, first));
-  const undeployed = first.holders.filter(
-    (holder) => catchingUp(holder).length > 0 && !broken.includes(holder.resource.address)
+  const undeployed = first.certs.filter(
+    (cert) => catchingUp(cert).length > 0 && !broken.includes(cert.resource.address)
   );
   const replaces = first.plan.errored ? [] : owedTo(plain2, undeployed, first);
   const session = replaces.length > 0 ? plain2.with({ replaces }) : plain2;
   const full = session === plain2 ? first : await session.plan("the release, with what a renewal left undone");
-  return holdRenewals(session, full, holdersAt(broken, full));
+  return holdRenewals(session, full, certsAt(broken, full));
 }
 async function holdRenewals(session, full, damaged) {
   if (full.plan.errored) return { full, held: [], ...await aroundFailedIssuer(session, full) };
   const isWatched = ({ resource }) => !isIgnored(resource.address, session.assessor.policy);
   const broken = damaged.filter(isWatched);
-  const due = renewalsIn(full).filter((holder) => isWatched(holder) && !broken.includes(holder));
+  const due = renewalsIn(full).filter((cert) => isWatched(cert) && !broken.includes(cert));
   if (due.length + broken.length === 0) return { full, planned: full, held: [] };
   const dependencies = await session.dependencies(full);
   const baseline = await Baseline.of(session, full, dependencies, due);
-  const reasons = new Map(
-    broken.map((holder) => [holder, "an earlier renewal left it half done, which `renew` repairs"])
-  );
+  const reasons = new Map(broken.map((cert) => [cert, "an earlier renewal left it half done, which `renew` repairs"]));
   const held = [];
-  for (const holder of due.filter((one) => !cannotWait(one, baseline.held))) {
-    const objection = session.assessor.settings.hold ? baseline.objectionTo(holder) : "the hold is switched off";
-    if (objection) reasons.set(holder, objection);
-    else held.push(holder);
+  for (const cert of due.filter((one) => !cannotWait(one, baseline.held))) {
+    const objection = session.assessor.settings.hold ? baseline.objectionTo(cert) : "the hold is switched off";
+    if (objection) reasons.set(cert, objection);
+    else held.push(cert);
   }
   if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held };
   return { full, ...await aroundRenewals(session, full, { reasons, held, baseline, dependencies }) };
@@ -62364,53 +62359,53 @@ function stateFindings(assessor, { full, leftOut }) {
 function leftOutFindings(assessor, { leftOut }) {
   if (!leftOut) return [];
   const own = leftOut.own.length > 0 ? ` So ${codeList(leftOut.own)} cannot be released, and \`apply\` fails.` : "";
-  const drafts = leftOut.causes.map(({ holder, why }) => ({
-    about: holder ?? "",
+  const drafts = leftOut.causes.map(({ cert, why }) => ({
+    about: cert ?? "",
     message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || "nothing"}.${own}`,
     fix: "Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working."
   }));
   return assessor.weigh(drafts.map((draft) => findingOf("left-out", draft)));
 }
 function cannotWait({ resource }, planned) {
-  const holder = planned.byAddress.get(resource.address);
-  if (!holder || !isIssuing(holder)) return false;
-  if (!holder.resource.before && exists(holder)) return false;
-  return holder.standing.status !== "due" || !plansRenewal(holder) || hasKnownChange(holder.resource, planned);
+  const cert = planned.byAddress.get(resource.address);
+  if (!cert || !isIssuing(cert)) return false;
+  if (!cert.resource.before && exists(cert)) return false;
+  return cert.expiry.status !== "due" || !plansRenewal(cert) || hasKnownChange(cert.resource, planned);
 }
 
 // src/rollout/convergence.ts
 function cameBack(fresh, applied) {
-  return applied.some((inventory) => {
-    const earlier = inventory.plan.byId.get(fresh.id);
+  return applied.some((snapshot) => {
+    const earlier = snapshot.plan.byId.get(fresh.id);
     if (!earlier?.change || actionOf(earlier) === "no-op") return false;
     if (isCreated(fresh) && actionOf(fresh) === "create") return isCreated(earlier);
-    const wanted = realDifferences(fresh, inventory).filter(({ unknown: unknown2 }) => !unknown2);
-    const before = realDifferences(earlier, inventory);
+    const wanted = realDifferences(fresh, snapshot).filter(({ unknown: unknown2 }) => !unknown2);
+    const before = realDifferences(earlier, snapshot);
     const repeated = wanted.some(
       ({ path, after }) => before.some((one) => one.path === path && (one.unknown || JSON.stringify(one.after) === JSON.stringify(after)))
     );
     return wanted.length > 0 ? repeated : isCreated(earlier) === isCreated(fresh);
   });
 }
-function notConverging(resource, inventory) {
+function notConverging(resource, snapshot) {
   const forcing = resource.change?.forcedBy.length ? resource.change.forcedBy : changedPaths(resource);
   const what = actionOf(resource) === "create" ? "wants to create it again" : `changes ${codeList(forcing.map(attributeOf)) || "it"} again`;
   return findingOf("not-converging", {
-    about: inventory.byAddress.get(resource.address) ?? resource.address,
+    about: snapshot.byAddress.get(resource.address) ?? resource.address,
     message: `${code(resource.address)} was applied, but a fresh plan ${what}. The change did not take, or something undoes it.`,
     fix: "Find what sets it back: a service default, another tool, or a provider fault. Match the configuration to it, upgrade the provider, or use `ignore_changes`."
   });
 }
 
 // src/rollout/issuance.ts
-function canGoFirst(holder) {
-  const { resource, spec } = holder;
-  if (!isIssuing(holder) || spec.provisioning) return false;
-  return !isDestroyed(resource) || !revokesOnDestroy(holder) && !spec.ids;
+function canGoFirst(cert) {
+  const { resource, spec } = cert;
+  if (!isIssuing(cert) || spec.provisioning) return false;
+  return !isDestroyed(resource) || !revokesOnDestroy(cert) && !spec.ids;
 }
 function isRemovedByIssuingFirst({ rule, address }, { byAddress }) {
-  const holder = rule === "unbind-before-issue" ? byAddress.get(address) : void 0;
-  const issuers = holder ? upstream(holder).filter(isIssuing) : [];
+  const cert = rule === "unbind-before-issue" ? byAddress.get(address) : void 0;
+  const issuers = cert ? upstream(cert).filter(isIssuing) : [];
   return issuers.length > 0 && issuers.every(canGoFirst);
 }
 function createFirst(issuers, { plan: plan2, dependencies }) {
@@ -62438,7 +62433,7 @@ async function clearCreateFirst(session, progress, issuers, full) {
     );
 }
 
-// src/rollout/probes.ts
+// src/rollout/probe.ts
 var import_node_net = require("node:net");
 var import_promises = require("node:timers/promises");
 var import_node_tls3 = require("node:tls");
@@ -62612,11 +62607,11 @@ function validateConcurrency(concurrency) {
   }
 }
 
-// src/rollout/probes.ts
+// src/rollout/probe.ts
 var HANDSHAKE_TIMEOUT = 10 * SECOND;
 var LONGEST_PAUSE = 15 * SECOND;
 var AT_ONCE = 100;
-async function probe({ root: root3 }, inventory, patience) {
+async function probe({ root: root3 }, snapshot, patience) {
   const limit = pLimit(AT_ONCE);
   const started = Date.now();
   const results = root3.endpoints.map(async ({ host, port = 443, "server-name": serverName = host, certificate: certificate3 }) => {
@@ -62625,7 +62620,7 @@ async function probe({ root: root3 }, inventory, patience) {
       serverName,
       certificate: certificate3
     };
-    const expected = expectedAt(asked, inventory);
+    const expected = expectedAt(asked, snapshot);
     if (expected.length === 0) return [];
     const waits = expected.some(({ resource }) => patience.waitFor?.has(resource.address));
     const deadline = started + (waits ? patience.timeout ?? 0 : 0);
@@ -62688,14 +62683,14 @@ var Shipment = class {
     progress.expect([...this.changes, ...leftOut?.addresses ?? []]);
     if (!planned) return;
     const risks = session.assessor.examine(CHANGE_RULES, planned).filter((finding2) => issued.length > 0 || !isRemovedByIssuingFirst(finding2, planned));
-    const again = planned.holders.filter((holder) => isIssuing(holder) && issued.includes(holder.resource.address)).map(({ resource }) => notConverging(resource, planned));
+    const again = planned.certs.filter((cert) => isIssuing(cert) && issued.includes(cert.resource.address)).map(({ resource }) => notConverging(resource, planned));
     progress.gate(session.assessor.weigh([...risks, ...again]));
   }
   /** What cannot wait is issued in an apply of its own, so that a failure leaves every consumer as it was. */
   async issueFirst() {
     const { progress, session } = this;
     const { planned: whole, full, held } = this.release;
-    const issuers = whole?.holders.filter(canGoFirst) ?? [];
+    const issuers = whole?.certs.filter(canGoFirst) ?? [];
     if (!whole || issuers.length === 0 || progress.dryRun) return;
     const overrides = createFirst(issuers, whole);
     const targets = withMoves(addressesOf(issuers), full);
@@ -62736,8 +62731,8 @@ var Shipment = class {
     const { progress, session } = this;
     const { planned, full, held, leftOut } = this.release;
     if (!planned || progress.dryRun) return [];
-    const changed = planned.holders.filter(
-      (holder) => changesCertificate(holder) || holder.provider && isReplaced(holder.resource)
+    const changed = planned.certs.filter(
+      (cert) => changesCertificate(cert) || cert.provider && isReplaced(cert.resource)
     );
     const waitFor = /* @__PURE__ */ new Set([...progress.rollout.issued, ...addressesOf([...changed, ...changed.flatMap(upstream)])]);
     if (waitFor.size === 0) return [];
@@ -62746,7 +62741,7 @@ var Shipment = class {
       progress.say(`The release is applied, but could not be verified. ${session.planFailure(fresh).message}`);
     const state = fresh && !fresh.plan.errored ? fresh : await session.state(full);
     progress.see(state, full);
-    const back = state.holders.filter((holder) => changesCertificate(holder) && cameBack(holder.resource, [planned]));
+    const back = state.certs.filter((cert) => changesCertificate(cert) && cameBack(cert.resource, [planned]));
     progress.refuse(back.map(({ resource }) => notConverging(resource, state)));
     const { assessor, signal } = session;
     return probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor, signal });
@@ -62761,8 +62756,8 @@ var Shipment = class {
     );
   }
 };
-function changesCertificate(holder) {
-  return getsNewCertificate(holder) || !holder.spec.optional && isReplaced(holder.resource);
+function changesCertificate(cert) {
+  return getsNewCertificate(cert) || !cert.spec.optional && isReplaced(cert.resource);
 }
 
 // src/commands/apply.ts
@@ -62839,16 +62834,16 @@ function readMarker(text4) {
   };
 }
 
-// src/terraform/discovery.ts
+// src/source/discovery.ts
 var import_node_fs5 = require("node:fs");
 var import_node_path4 = require("node:path");
 var import_picomatch2 = __toESM(require_picomatch2(), 1);
 
-// src/terraform/sources.ts
+// src/source/sources.ts
 var import_node_fs4 = require("node:fs");
 var import_node_path3 = require("node:path");
 
-// src/terraform/hcl.ts
+// src/hcl/blocks.ts
 var SPECIAL = /#|\/\/|\/\*|"|<<-?([\w-]+)\r?\n|[{}]/g;
 function* tokens(text4, from = 0) {
   const pattern = new RegExp(SPECIAL);
@@ -62974,7 +62969,7 @@ function* templateParts(template, name) {
   yield part(template.slice(at));
 }
 
-// src/terraform/sources.ts
+// src/source/sources.ts
 var OVERRIDE_FILE = "zzzz_certgate_override.tf";
 var manifest = pipe(
   string(),
@@ -63067,7 +63062,7 @@ var Sources = class {
   }
 };
 
-// src/terraform/discovery.ts
+// src/source/discovery.ts
 function findRoots(top) {
   const folders = new Map([...configuredFolders(top)].sort().map((folder) => [folder, blocksIn(folder)]));
   const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]));
@@ -63144,7 +63139,7 @@ function checkIsRoot(directory, path) {
   );
 }
 
-// src/terraform/touched.ts
+// src/source/touched.ts
 var import_node_fs6 = require("node:fs");
 var import_node_path6 = require("node:path");
 
@@ -63205,7 +63200,7 @@ function isRequested(requested, { address, fingerprint: fingerprint2, notAfter }
   );
 }
 
-// src/terraform/touched.ts
+// src/source/touched.ts
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
   const everyRoot = findRoots(settings.repository);
@@ -63631,11 +63626,11 @@ function fromRawState(json) {
 
 // src/rollout/batches.ts
 function batchesOf(toIssue, toDeploy) {
-  const staged = (holder) => isIssuing(holder) ? canGoFirst(holder) : !revokesOnDestroy(holder);
+  const staged = (cert) => isIssuing(cert) ? canGoFirst(cert) : !revokesOnDestroy(cert);
   const batches = [
     { mode: "deploy", addresses: addressesOf(toDeploy) },
     { mode: "staged", addresses: addressesOf(toIssue.filter(staged)) },
-    { mode: "together", addresses: addressesOf(toIssue.filter((holder) => !staged(holder))) }
+    { mode: "together", addresses: addressesOf(toIssue.filter((cert) => !staged(cert))) }
   ];
   return batches.filter(({ addresses }) => addresses.length > 0);
 }
@@ -63643,36 +63638,34 @@ function batchesOf(toIssue, toDeploy) {
 // src/rollout/choice.ts
 function choose(assessor, full, requested, broken = []) {
   const patterns = assessor.settings.options.certificates;
-  const watched = full.holders.filter(
-    (holder) => !isIgnored(holder.resource.address, assessor.policy) && !isLeaving(holder)
-  );
+  const watched = full.certs.filter((cert) => !isIgnored(cert.resource.address, assessor.policy) && !isLeaving(cert));
   const named2 = unique(patterns.flatMap((pattern) => namedBy(pattern, full)));
-  const needed = patterns.length > 0 ? named2 : watched.filter((holder) => broken.includes(holder) || needsIssuing(holder));
+  const needed = patterns.length > 0 ? named2 : watched.filter((cert) => broken.includes(cert) || needsIssuing(cert));
   const wanted = needed.filter(
-    (holder) => isRenewable(holder) && (full.plan.errored || isIssuing(holder) || holder.spec.renewal?.replaceable)
+    (cert) => isRenewable(cert) && (full.plan.errored || isIssuing(cert) || cert.spec.renewal?.replaceable)
   );
-  const toIssue = wanted.filter((holder) => !requested || isApproved(holder, requested, assessor));
+  const toIssue = wanted.filter((cert) => !requested || isApproved(cert, requested, assessor));
   const awaited = awaitingFollowers(full);
   const settled = addressesOf([...wanted, ...broken]);
   const unfinished = watched.filter(
-    (holder) => (isUnfinished(holder, watched) || awaited.includes(holder)) && !settled.includes(holder.resource.address)
+    (cert) => (isUnfinished(cert, watched) || awaited.includes(cert)) && !settled.includes(cert.resource.address)
   );
-  const own = originals(full).filter((holder) => holder.sources.length === 0);
+  const own = originals(full).filter((cert) => cert.sources.length === 0);
   return {
     toIssue,
     toDeploy: patterns.length > 0 ? [] : unfinished,
-    unapproved: wanted.filter((holder) => !toIssue.includes(holder)),
-    beyondReach: needed.filter((holder) => own.includes(holder) && !wanted.includes(holder))
+    unapproved: wanted.filter((cert) => !toIssue.includes(cert)),
+    beyondReach: needed.filter((cert) => own.includes(cert) && !wanted.includes(cert))
   };
 }
 function isLeaving({ resource }) {
   return !resource.deposed && ["delete", "forget"].includes(actionOf(resource));
 }
-function needsIssuing(holder) {
-  return !holder.resource.deposed && isDue(holder) && (holder.standing.critical || catchingUp(holder).length === 0);
+function needsIssuing(cert) {
+  return !cert.resource.deposed && isDue(cert) && (cert.expiry.critical || catchingUp(cert).length === 0);
 }
-function namedBy(pattern, { holders }) {
-  const issuers = holders.filter(({ spec, resource }) => spec.role === "issuer" && !resource.deposed);
+function namedBy(pattern, { certs }) {
+  const issuers = certs.filter(({ spec, resource }) => spec.role === "issuer" && !resource.deposed);
   const found = issuers.filter(({ resource }) => matchesAddress(pattern, resource.address));
   if (found.length === 0) {
     throw badInput(
@@ -63680,40 +63673,40 @@ function namedBy(pattern, { holders }) {
       `Give one address a line. This root has: ${codeList(addressesOf(issuers), 20) || "none"}.`
     );
   }
-  const stuck = found.find((holder) => !isIssuing(holder) && !holder.spec.renewal?.replaceable);
+  const stuck = found.find((cert) => !isIssuing(cert) && !cert.spec.renewal?.replaceable);
   if (!stuck) return found;
   throw badInput(
     `${code(stuck.resource.address)} cannot be renewed early: replacing it is not safe.`,
     stuck.spec.renewal?.windowSetting ? `Raise \`${stuck.spec.renewal.windowSetting}\` until it is due, and run \`renew\`.` : "Issue its successor as a second resource."
   );
 }
-function isUnfinished(holder, watched) {
-  const { resource, spec } = holder;
+function isUnfinished(cert, watched) {
+  const { resource, spec } = cert;
   if (resource.deposed) return true;
-  return resource.tainted ? spec.role !== "issuer" : unreached(holder).some((consumer) => watched.includes(consumer));
+  return resource.tainted ? spec.role !== "issuer" : unreached(cert).some((consumer) => watched.includes(consumer));
 }
-function isApproved(holder, requested, assessor) {
-  const copies = exists(holder) ? [holder] : downstream(holder);
+function isApproved(cert, requested, assessor) {
+  const copies = exists(cert) ? [cert] : downstream(cert);
   return copies.some(
-    ({ certificate: certificate3, standing }) => isRequested(requested, {
-      address: assessor.clean(holder.resource.address),
+    ({ certificate: certificate3, expiry }) => isRequested(requested, {
+      address: assessor.clean(cert.resource.address),
       fingerprint: certificate3?.fingerprint ?? null,
-      notAfter: standing.notAfter === void 0 ? null : timestamp(standing.notAfter)
+      notAfter: expiry.notAfter === void 0 ? null : timestamp(expiry.notAfter)
     })
   );
 }
 
-// src/rules/doubt.ts
-function isInDoubt(inventory) {
-  return inventory.holders.some((holder) => mayBeHeld(holder, inventory) || hasLostItsIssuer(holder, inventory)) || mayHaveLostABinding(inventory);
+// src/rules/shared/doubt.ts
+function isInDoubt(snapshot) {
+  return snapshot.certs.some((cert) => mayBeHeld(cert, snapshot) || hasLostItsIssuer(cert, snapshot)) || mayHaveLostABinding(snapshot);
 }
 function mayBeHeld({ resource, spec, stored }, { configuration }) {
   return Object.entries(spec.renewal?.hold?.(stored).attributes ?? {}).some(
     ([name, value2]) => (resource.before?.[name] ?? null) === value2 && configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === void 0
   );
 }
-function hasLostItsIssuer({ resource, spec, sources, now }, { configuration }) {
-  if (spec.role === "issuer" || sources.some(({ holds }) => holds) || now.leaves.length === 0) return false;
+function hasLostItsIssuer({ resource, spec, sources, before }, { configuration }) {
+  if (spec.role === "issuer" || sources.some(({ holds }) => holds) || before.leaves.length === 0) return false;
   return configuration.references(resource.block, certificatePaths(spec)).targets.some(
     ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
       (one) => one.spec.role === "issuer" && carriesCertificate(one.spec, attribute)
@@ -63733,19 +63726,19 @@ function mayHaveLostABinding({ configuration, byBlock }) {
 }
 
 // src/rollout/preview.ts
-function isDueOnlyByPinnedClock({ settings }, holder) {
-  const { renewAt = 0 } = holder.standing;
+function isDueOnlyByPinnedClock({ settings }, cert) {
+  const { renewAt = 0 } = cert.expiry;
   return settings.options.now !== void 0 && renewAt <= settings.options.now && renewAt > Date.now();
 }
-function previewOptions(assessor, inventory) {
+function previewOptions(assessor, snapshot) {
   const { settings, policy } = assessor;
-  const issuers = inventory.holders.filter(
+  const issuers = snapshot.certs.filter(
     ({ spec, resource }) => spec.renewal && resource.before && !resource.deposed && !isIgnored(resource.address, policy)
   );
   const rehearsed = issuers.filter(
-    (holder) => isDue(holder) ? isDueOnlyByPinnedClock(assessor, holder) : settings.rehearse && !holder.certificate?.isCa
+    (cert) => isDue(cert) ? isDueOnlyByPinnedClock(assessor, cert) : settings.rehearse && !cert.certificate?.isCa
   );
-  const idle = issuers.filter((holder) => isDue(holder) && !renewsByApply(holder) && !mayBeHeld(holder, inventory));
+  const idle = issuers.filter((cert) => isDue(cert) && !renewsByApply(cert) && !mayBeHeld(cert, snapshot));
   return {
     replaces: addressesOf([...idle, ...rehearsed].filter(({ spec }) => spec.renewal?.replaceable)),
     overrides: rehearsed.flatMap(
@@ -63757,7 +63750,7 @@ function previewRenewal(assessor, planned, certificates) {
   if (certificates.length === 0) return { findings: [] };
   const blocks = certificates.map(({ resource }) => resource.block);
   const affected = /* @__PURE__ */ new Set([...blocks, ...planned.dependencies.below(blocks)]);
-  const healthy = addressesOf(certificates.filter((holder) => !isDue(holder)));
+  const healthy = addressesOf(certificates.filter((cert) => !isDue(cert)));
   const risks = assessor.judge(CHANGE_RULES, planned).filter(
     ({ address, rule }) => affected.has(blockOf(address)) && !(rule === "needless-replacement" && healthy.includes(address))
   );
@@ -63772,9 +63765,7 @@ function previewRenewal(assessor, planned, certificates) {
     preview: {
       safe: lasting.length > 0 ? "no" : blocking.length > 0 ? "only-with-renew" : "yes",
       renews: addressesOf(certificates.filter(isIssuing)),
-      rebinds: addressesOf(
-        certificates.flatMap(downstream).filter((holder) => exists(holder) && getsNewCertificate(holder))
-      )
+      rebinds: addressesOf(certificates.flatMap(downstream).filter((cert) => exists(cert) && getsNewCertificate(cert)))
     }
   };
 }
@@ -63786,8 +63777,8 @@ function pulledInBy(members, outsiders, { plan: plan2 }, dependencies) {
   return outsiders.filter(({ block, change: change2 }) => above.has(block) || change2?.movedFrom !== void 0);
 }
 function whyPulledIn({ address, change: change2 }, { byAddress }) {
-  const holder = byAddress.get(address);
-  if (holder && isIssuing(holder)) return "would be issued along with it, and cannot be held";
+  const cert = byAddress.get(address);
+  if (cert && isIssuing(cert)) return "would be issued along with it, and cannot be held";
   return change2?.movedFrom ? "has a pending `moved` block and a change, which every targeted apply takes along" : "has a pending change, and the renewal depends on it";
 }
 function tie({ address }, certificates, why) {
@@ -63804,14 +63795,14 @@ async function planRenewal(session, full, { mode: mode3, addresses }) {
     throw session.planFailure(full);
   const dependencies = await session.dependencies(full);
   const baseline = await Baseline.of(session, full, dependencies, renewalsIn(full));
-  const chosen = holdersAt(addresses, full);
-  const others = renewalsIn(full).filter((holder) => mode3 === "deploy" || !chosen.includes(holder));
-  const held = others.filter((holder) => !baseline.objectionTo(holder));
+  const chosen = certsAt(addresses, full);
+  const others = renewalsIn(full).filter((cert) => mode3 === "deploy" || !chosen.includes(cert));
+  const held = others.filter((cert) => !baseline.objectionTo(cert));
   const options = mode3 === "deploy" ? holding(held, { replaces: owedTo(session, chosen.filter(wasInterrupted), full) }) : issuingOptions(session, full, chosen, held, mode3);
   const isPlain = !options.withoutRefresh && (options.overrides?.length ?? 0) + (options.replaces?.length ?? 0) === 0;
   const planned = isPlain ? full : await session.plan("the renewal", options, full);
   if (planned.plan.errored) throw session.planFailure(planned);
-  const certificates = holdersAt(addresses, planned);
+  const certificates = certsAt(addresses, planned);
   const below = dependencies.below(blocksOf(certificates));
   const found = mode3 === "deploy" ? membersOfDeployment(certificates, planned, dependencies) : membersOfIssuance(certificates, planned, baseline, dependencies);
   const follows = (resource, theirs) => !addresses.includes(resource.address) && followsOnly(theirs, resource, planned, below);
@@ -63826,7 +63817,7 @@ async function planRenewal(session, full, { mode: mode3, addresses }) {
   ];
   const involved = new Set([...members, ...pulledIn].map(({ address }) => address));
   const risks = session.assessor.examine(CHANGE_RULES, planned).filter(({ rule, address }) => involved.has(address) || rule === "consumer-lags" && below.has(blockOf(address))).filter((finding2) => mode3 !== "staged" || !isRemovedByIssuingFirst(finding2, planned));
-  const unheld = blocksOf(others.filter((holder) => !held.includes(holder)));
+  const unheld = blocksOf(others.filter((cert) => !held.includes(cert)));
   return {
     mode: mode3,
     full,
@@ -63843,16 +63834,16 @@ async function planRenewal(session, full, { mode: mode3, addresses }) {
     findings: session.assessor.weigh([...ties, ...risks])
   };
 }
-function wasInterrupted(holder) {
-  return unreached(holder).some(({ resource }) => resource.before ?? !resource.recorded);
+function wasInterrupted(cert) {
+  return unreached(cert).some(({ resource }) => resource.before ?? !resource.recorded);
 }
 function issuingOptions(session, full, chosen, held, mode3) {
   const unforceable = session.reachOf(blocksOf(chosen.filter(({ spec }) => !spec.renewal?.replaceable)), full);
-  const holdable = held.filter((holder) => !unforceable.has(holder.resource.block) && holdOf(holder));
+  const holdable = held.filter((cert) => !unforceable.has(cert.resource.block) && holdOf(cert));
   const reach = session.reachOf(blocksOf(holdable), full);
-  const forced = chosen.filter((holder) => {
-    const { spec, resource, stored } = holder;
-    return spec.renewal?.replaceable && (!isIssuing(holder) || reach.has(resource.block) || holdable.some((other) => holdOf(other)?.withoutRefresh) || spec.renewal.vanishesWhenDue?.(stored));
+  const forced = chosen.filter((cert) => {
+    const { spec, resource, stored } = cert;
+    return spec.renewal?.replaceable && (!isIssuing(cert) || reach.has(resource.block) || holdable.some((other) => holdOf(other)?.withoutRefresh) || spec.renewal.vanishesWhenDue?.(stored));
   });
   const withoutRefresh = chosen.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored));
   return holding(holdable, {
@@ -63862,9 +63853,9 @@ function issuingOptions(session, full, chosen, held, mode3) {
   });
 }
 function followsOnly(issuers, { address, block }, planned, belowOurs) {
-  const holder = planned.byAddress.get(address);
-  if (!holder || holder.spec.role === "issuer" && belowOurs.has(block)) return false;
-  const issuing = addressesOf([holder, ...upstream(holder)].filter(isIssuing));
+  const cert = planned.byAddress.get(address);
+  if (!cert || cert.spec.role === "issuer" && belowOurs.has(block)) return false;
+  const issuing = addressesOf([cert, ...upstream(cert)].filter(isIssuing));
   return issuing.length > 0 && issuing.every((one) => addressesOf(issuers).includes(one));
 }
 
@@ -64050,7 +64041,7 @@ function toAlignment(value2) {
   return code2 === 67 || code2 === 99 ? 99 : code2 === 76 || code2 === 108 ? 108 : code2 === 82 || code2 === 114 ? 114 : 0;
 }
 
-// src/report/markdown.ts
+// src/report/formats/markdown.ts
 var CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g;
 var JOINER = "\u2060";
 function prose(message) {
@@ -64091,7 +64082,7 @@ function fitted(sections, bytes, rest) {
   return kept.join("\n\n");
 }
 
-// src/report/sections.ts
+// src/report/formats/sections.ts
 var ICONS = { block: "\u{1F6D1}", warn: "\u26A0\uFE0F", notice: "\u2139\uFE0F" };
 var ROWS_A_TABLE = 100;
 function remaining({ notAfter }, now) {
@@ -64184,7 +64175,7 @@ function bullets(lines2) {
   return lines2.map((line) => `- ${prose(line)}`).join("\n");
 }
 
-// src/report/summary.ts
+// src/report/formats/summary.ts
 var BODY_BYTES = 55e3;
 var SEE_SUMMARY = "The whole report is in the job summary.";
 var HEADINGS = {
@@ -64403,7 +64394,7 @@ function nextAttempt(attempts, now) {
   return past.length === 0 ? void 0 : Math.max(...past) + Math.min(HOUR * 2 ** (past.length - 1), LONGEST_WAIT);
 }
 
-// src/report/issue.ts
+// src/report/formats/issue.ts
 var MOST_HEADLINES = 5;
 function atStake({ certificates, findings: findings2 }) {
   const mentioned = new Set(findings2.filter(({ severity: severity2 }) => severity2 !== "notice").map(({ address }) => address));
@@ -64443,11 +64434,11 @@ function whatToDo({ preview, findings: findings2 }, first) {
   return prose(`First mend ${codeList(obstacles.map(({ rule }) => rule))}, below. Then: ${first.fix}`);
 }
 function details(root3, now) {
-  const inventory = inventorySections([root3], now);
+  const snapshot = inventorySections([root3], now);
   return [
     "### Findings",
     ...findingSections([root3]),
-    ...inventory.length > 0 ? [`### Certificates${within(root3, code)}`, ...inventory] : []
+    ...snapshot.length > 0 ? [`### Certificates${within(root3, code)}`, ...snapshot] : []
   ];
 }
 function renderIssue(root3, history, now) {
@@ -65047,9 +65038,9 @@ function judgeFile(assessor, file2, more) {
       "Give a normal plan, or use `scan`."
     );
   }
-  const inventory = assessor.inventory(given);
-  return assessor.report(inventory, [
-    ...assessor.judge({ ...STATE_RULES, ...!given.errored && CHANGE_RULES }, inventory),
+  const snapshot = assessor.snapshot(given);
+  return assessor.report(snapshot, [
+    ...assessor.judge({ ...STATE_RULES, ...!given.errored && CHANGE_RULES }, snapshot),
     ...more
   ]);
 }
@@ -65065,7 +65056,7 @@ async function judgeLive(run2, session, more) {
     (finding2) => planned && finding2.severity === "block" && isRemovedByIssuingFirst(finding2, planned) ? { ...finding2, severity: "warn" } : finding2
   );
   const asked = full.plan.errored ? [] : await requestedRenewal(run2, session, full);
-  const waiting = [...held, ...leftOut?.causes.flatMap(({ holder }) => holder ?? []) ?? []];
+  const waiting = [...held, ...leftOut?.causes.flatMap(({ cert }) => cert ?? []) ?? []];
   const renewal2 = previewRenewal(assessor, full, waiting);
   const judged = [...risks, ...asked];
   const later = renewal2.findings.filter(
@@ -65171,11 +65162,11 @@ var Renewal = class {
       await this.bind(members, this.renewal.options.replaces);
       return { deployed: addressesOf(certificates), doubt: await this.verify(certificates) };
     }
-    const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource));
+    const issuers = planned.certs.filter((cert) => isIssuing(cert) && members.includes(cert.resource));
     const overrides = createFirst(issuers, planned);
     const failure2 = await this.issue(issuers, overrides);
     const issued = await this.checkIssued(issuers, failure2);
-    const failed = issuers.filter((holder) => !issued.includes(holder));
+    const failed = issuers.filter((cert) => !issued.includes(cert));
     const bound = mode3 === "staged" && await this.bindIssued(issued, failed);
     const marked2 = (bound ? failed : issuers).filter(
       ({ resource }) => overrides.some(({ block }) => block === resource.block)
@@ -65188,13 +65179,13 @@ var Renewal = class {
     const { mode: mode3, full } = this.renewal;
     const state = await this.session.state(full);
     this.progress.see(state, full);
-    const issued = issuers.filter((holder) => !failure2 || wasReissued(holder, state));
+    const issued = issuers.filter((cert) => !failure2 || wasReissued(cert, state));
     this.progress.rollout.issued.push(...addressesOf(issued));
     if (failure2 && mode3 === "together" && issued.length > 0) {
       throw new CertgateError("bind-failed", failure2.message, failure2.remedy);
     }
     checkNewCertificates(issued, state);
-    const stillDue = holdersAt(addressesOf(issuers), state).filter((holder) => isDue(holder) && holdOf(holder));
+    const stillDue = certsAt(addressesOf(issuers), state).filter((cert) => isDue(cert) && holdOf(cert));
     this.held = [...this.held, ...stillDue];
     return issued;
   }
@@ -65205,7 +65196,7 @@ var Renewal = class {
     const below = this.renewal.dependencies.below(blocksOf(issued));
     const consumers = members.filter(({ address, block }) => below.has(block) && !skipped.has(address));
     if (consumers.length === 0) return false;
-    const resources = (holders) => holders.map(({ resource }) => resource);
+    const resources = (certs) => certs.map(({ resource }) => resource);
     const triggered = triggeredBy(resources(issued), planned, resources(failed));
     await this.bind(
       consumers,
@@ -65256,9 +65247,9 @@ var Renewal = class {
     const { allowed, certificates, members } = this.renewal;
     const { assessor } = this.session;
     const strays = realChanges(planned).filter((resource) => {
-      const holder = planned.byAddress.get(resource.id);
+      const cert = planned.byAddress.get(resource.id);
       const isMember = members.some(({ id }) => id === resource.id);
-      if (holder && isIssuing(holder) && isMember) return !issuing.includes(resource.address);
+      if (cert && isIssuing(cert) && isMember) return !issuing.includes(resource.address);
       return !allowed.has(resource.id) && !lagging.has(resource.id) && !(resource.deposed && addressesOf(certificates).includes(resource.address));
     });
     const ties = strays.map(
@@ -65296,7 +65287,7 @@ var Renewal = class {
     const ours = fresh.plan.changedOutputs.filter((name) => !pendingOutputs.includes(name));
     if (ours.length === 0) return void 0;
     const behind = `${codeList(ours.map((name) => `output.${name}`))} still has its old value, until the next \`apply\`.`;
-    if (fresh.holders.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored))) return behind;
+    if (fresh.certs.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored))) return behind;
     const planned = await this.session.plan("to record outputs", { refreshOnly: true }, full);
     if (planned.plan.errored) return behind;
     if (!planned.plan.changedOutputs.some((name) => ours.includes(name)))
@@ -65309,20 +65300,20 @@ var Renewal = class {
 
 // src/rollout/shortfalls.ts
 function pinnedBehind(deployed, state) {
-  const consumers = holdersAt([...deployed], state).flatMap(downstream);
+  const consumers = certsAt([...deployed], state).flatMap(downstream);
   return consumers.filter(({ sources }) => sources.some(({ stale, pinned }) => stale && pinned)).map(
-    (holder) => findingOf("not-deployed", {
-      about: holder,
-      message: `${code(holder.resource.address)} is still pinned to the old version of the certificate.`,
-      fix: holder.spec.unpin ?? "Point it at the new version, and run `apply`."
+    (cert) => findingOf("not-deployed", {
+      about: cert,
+      message: `${code(cert.resource.address)} is still pinned to the old version of the certificate.`,
+      fix: cert.spec.unpin ?? "Point it at the new version, and run `apply`."
     })
   );
 }
-function missingBindings({ holders }) {
-  return holders.filter((holder) => !exists(holder) && holder.sources.some(({ source }) => exists(source))).map(
-    (holder) => findingOf("rotation-incomplete", {
-      about: holder,
-      message: `${code(holder.resource.address)} is configured but does not exist. If it is not new, a failed renewal has left it unbound.`,
+function missingBindings({ certs }) {
+  return certs.filter((cert) => !exists(cert) && cert.sources.some(({ source }) => exists(source))).map(
+    (cert) => findingOf("rotation-incomplete", {
+      about: cert,
+      message: `${code(cert.resource.address)} is configured but does not exist. If it is not new, a failed renewal has left it unbound.`,
       fix: "Run `apply`, which creates it."
     })
   );
@@ -65352,18 +65343,18 @@ var RootRenewal = class {
     const { session, first, progress } = this;
     const broken = await brokenIssuers(session, first);
     const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested, broken);
-    const resting = toIssue.filter((holder) => waitUntil > first.now && canWait(holder));
+    const resting = toIssue.filter((cert) => waitUntil > first.now && canWait(cert));
     this.note("awaiting-approval", unapproved, "is due, and no request on the default branch names it.");
     this.note(
       "deferred",
       resting,
       `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`
     );
-    const ready = toIssue.filter((holder) => !resting.includes(holder));
+    const ready = toIssue.filter((cert) => !resting.includes(cert));
     if (first.plan.errored && toIssue.length + toDeploy.length === 0)
       this.failure = failureOf(session.planFailure(first));
     const apart = await apartFromFailedIssuers(session, first, ready);
-    const rest = ready.filter((holder) => !apart?.free.includes(holder));
+    const rest = ready.filter((cert) => !apart?.free.includes(cert));
     await this.work(session, batchesOf(rest, toDeploy));
     if (apart) {
       this.full = void 0;
@@ -65380,14 +65371,14 @@ var RootRenewal = class {
       try {
         queue.unshift(...await this.renew(session, batch));
       } catch (thrown) {
-        this.fail(holdersAt(batch.addresses, this.first), thrown);
+        this.fail(certsAt(batch.addresses, this.first), thrown);
       }
     }
   }
-  note(outcome, holders, predicate) {
-    if (holders.length === 0) return;
+  note(outcome, certs, predicate) {
+    if (certs.length === 0) return;
     this.outcomes.push(outcome);
-    this.progress.say(`${codeList(addressesOf(holders))} ${predicate}`);
+    this.progress.say(`${codeList(addressesOf(certs))} ${predicate}`);
   }
   /** Returns the batches to try instead, where only some of this one are blocked. */
   async renew(session, batch) {
@@ -65416,10 +65407,10 @@ var RootRenewal = class {
     this.full = void 0;
     const { deployed, failure: failure2, doubt } = await new Renewal(session, progress, renewal2).run();
     for (const address of deployed) this.deployed.add(address);
-    if (doubt) this.note("unverified", holdersAt(deployed, renewal2.planned), `is deployed, but not verified. ${doubt}`);
+    if (doubt) this.note("unverified", certsAt(deployed, renewal2.planned), `is deployed, but not verified. ${doubt}`);
     if (failure2)
       this.fail(
-        holdersAt(
+        certsAt(
           batch.addresses.filter((address) => !deployed.includes(address)),
           this.first
         ),
@@ -65427,15 +65418,15 @@ var RootRenewal = class {
       );
     return [];
   }
-  fail(holders, thrown) {
+  fail(certs, thrown) {
     const failure2 = failureOf(thrown);
     const { rollout, latest = this.first } = this.progress;
-    this.troubled.push(...holders);
+    this.troubled.push(...certs);
     const issuerIsDown = failure2.reason === "plan-failed" && isIssuersFault(this.full ?? this.first);
     const atIssuer = failure2.reason === "issuance-failed" || issuerIsDown;
     if (atIssuer || failure2.reason === "bad-certificate") rollout.attemptFailed = true;
-    if (atIssuer && holders.every(canWait) && !hasLostBinding(holders, latest)) {
-      this.note("deferred", holders, `was not renewed; a later run tries again. ${failure2.message}`);
+    if (atIssuer && certs.every(canWait) && !hasLostBinding(certs, latest)) {
+      this.note("deferred", certs, `was not renewed; a later run tries again. ${failure2.message}`);
       return;
     }
     this.outcomes.push(failure2.reason === "blocked" ? "blocked" : "failed");
@@ -65473,24 +65464,24 @@ var RootRenewal = class {
     });
   }
 };
-function canWait(holder) {
-  const consumers = downstream(holder);
-  const copies = [holder, ...consumers].filter(({ standing }) => standing.notAfter !== void 0);
-  return copies.length > 0 && !copies.some(({ standing }) => standing.critical) && !consumers.some(isLostBinding);
+function canWait(cert) {
+  const consumers = downstream(cert);
+  const copies = [cert, ...consumers].filter(({ expiry }) => expiry.notAfter !== void 0);
+  return copies.length > 0 && !copies.some(({ expiry }) => expiry.critical) && !consumers.some(isLostBinding);
 }
 function hasLostBinding(certificates, { byAddress }) {
   return certificates.flatMap(downstream).some((consumer) => exists(consumer) && !byAddress.has(consumer.resource.address));
 }
 function blockedIn({ findings: findings2, certificates, members, dependencies }) {
   const blocking = findings2.filter(({ severity: severity2 }) => severity2 === "block").map(({ address }) => address);
-  const chainOf = (holder) => addressesOf([holder, ...downstream(holder)]);
+  const chainOf = (cert) => addressesOf([cert, ...downstream(cert)]);
   const inSomeChain = new Set(certificates.flatMap(chainOf));
-  const isStopped = (holder) => {
-    const below = dependencies.below(blocksOf([holder]));
-    const changed = [...blocksOf([holder]), ...members.map(({ block }) => block).filter((block) => below.has(block))];
+  const isStopped = (cert) => {
+    const below = dependencies.below(blocksOf([cert]));
+    const changed = [...blocksOf([cert]), ...members.map(({ block }) => block).filter((block) => below.has(block))];
     const scope = /* @__PURE__ */ new Set([...changed, ...dependencies.above(changed)]);
     return blocking.some(
-      (address) => inSomeChain.has(address) ? chainOf(holder).includes(address) : scope.has(blockOf(address))
+      (address) => inSomeChain.has(address) ? chainOf(cert).includes(address) : scope.has(blockOf(address))
     );
   };
   return addressesOf(certificates.filter(isStopped));
@@ -66587,17 +66578,17 @@ function parseGraph(dot) {
   ]);
 }
 
-// src/inventory/inventory.ts
-function takeInventory(plan2, { now, thresholds = {}, intent, ...options }) {
+// src/inventory/snapshot.ts
+function takeSnapshot(plan2, { now, thresholds = {}, intent, ...options }) {
   const configuration = plan2.configuration || !intent ? new Configuration(plan2.configuration) : intent.configuration;
   const versions = new Map([...configuration.exactVersions(), ...options.versions ?? []]);
-  const holders = findHolders({ plan: plan2, configuration, versions, intent });
-  const byBlock = groupBy(holders, ({ resource }) => resource.block);
-  new Linker(holders, byBlock, configuration).linkAll();
-  for (const holder of holders) holder.standing = standingOf(holder, now, thresholds);
-  const current = holders.filter(({ resource }) => !resource.deposed);
-  const byAddress = new Map(current.map((holder) => [holder.resource.address, holder]));
-  for (const { resource } of holders) {
+  const certs = findCertificateResources({ plan: plan2, configuration, versions, intent });
+  const byBlock = groupBy(certs, ({ resource }) => resource.block);
+  new Linker(certs, byBlock, configuration).linkAll();
+  for (const cert of certs) cert.expiry = expiryOf(cert, now, thresholds);
+  const current = certs.filter(({ resource }) => !resource.deposed);
+  const byAddress = new Map(current.map((cert) => [cert.resource.address, cert]));
+  for (const { resource } of certs) {
     const successor = resource.deposed ? byAddress.get(resource.address) : void 0;
     if (successor) successor.hasDeposed = true;
   }
@@ -66605,7 +66596,7 @@ function takeInventory(plan2, { now, thresholds = {}, intent, ...options }) {
     plan: plan2,
     configuration,
     dependencies: new Dependencies(plan2, configuration),
-    holders,
+    certs,
     byAddress,
     byBlock,
     now
@@ -66748,7 +66739,7 @@ function visitConstants(node, name, visit) {
   }
 }
 
-// src/terraform/local-secrets.ts
+// src/source/local-secrets.ts
 var import_node_fs8 = require("node:fs");
 var import_node_path10 = require("node:path");
 var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
@@ -66804,13 +66795,13 @@ var Assessor = class {
   now() {
     return this.settings.options.now ?? Date.now();
   }
-  inventory(plan2, intent) {
+  snapshot(plan2, intent) {
     const { due, critical, "ca-due": caDue } = this.settings.config.thresholds ?? {};
     const versions = this.sources.lockedVersions();
-    const inventory = takeInventory(plan2, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent });
-    if (plan2.variables) this.secrets = sensitiveVariables(plan2, inventory.configuration);
+    const snapshot = takeSnapshot(plan2, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent });
+    if (plan2.variables) this.secrets = sensitiveVariables(plan2, snapshot.configuration);
     else if (plan2.errored && this.secrets.length === 0) this.secrets = this.declaredSecrets();
-    return inventory;
+    return snapshot;
   }
   /** For a plan that failed before it could say which variables are sensitive. */
   declaredSecrets() {
@@ -66822,31 +66813,31 @@ var Assessor = class {
     return found;
   }
   /** Findings as the rules give them, before the policy. */
-  examine(rules, inventory, handshakes = []) {
+  examine(rules, snapshot, handshakes = []) {
     return runRules(rules, {
-      ...inventory,
+      ...snapshot,
       scanning: this.settings.options.command === "scan",
       handshakes,
       slowRollout: this.settings.config.thresholds?.["slow-rollout"] ?? SLOW_ROLLOUT,
       sourceOf: (address) => this.sources.find(address)[0]?.body,
-      scrub: this.scrub ?? ((texts3) => scrub(texts3, [secretsOf(inventory.plan), localSecrets(this.sources, [], [])]))
+      scrub: this.scrub ?? ((texts3) => scrub(texts3, [secretsOf(snapshot.plan), localSecrets(this.sources, [], [])]))
     });
   }
   weigh(findings2) {
     return applyPolicy(findings2, this.policy, this.now());
   }
-  judge(rules, inventory, handshakes) {
-    return this.weigh(this.examine(rules, inventory, handshakes));
+  judge(rules, snapshot, handshakes) {
+    return this.weigh(this.examine(rules, snapshot, handshakes));
   }
   clean(text4) {
     return capped(withoutSecrets(text4, this.secrets), LONGEST_TEXT);
   }
-  report(inventory, findings2, extras = {}) {
+  report(snapshot, findings2, extras = {}) {
     const distinct = new Map(
       findings2.map((finding2) => [`${finding2.rule} ${finding2.address} ${finding2.message}`, finding2])
     );
     const facts = {
-      certificates: inventory ? certificatesOf(inventory, this.policy) : [],
+      certificates: snapshot ? certificatesOf(snapshot, this.policy) : [],
       findings: [...distinct.values()].map((finding2) => ({ ...finding2, location: this.locate(finding2.address) })),
       ...extras
     };
@@ -66875,7 +66866,7 @@ var OUR_OWN_WORDS = /* @__PURE__ */ new Set([
   "renewAt"
 ]);
 
-// src/terraform/overrides.ts
+// src/source/overrides.ts
 var import_node_fs9 = require("node:fs");
 var import_node_path12 = require("node:path");
 function declarationOf(block, sources) {
@@ -67247,10 +67238,10 @@ var Session = class _Session {
       ...options,
       replaces
     });
-    return { ...this.assessor.inventory(plan2, intent), file: file2, errors };
+    return { ...this.assessor.snapshot(plan2, intent), file: file2, errors };
   }
   async state(intent) {
-    return this.assessor.inventory(await this.terraform.state(), intent);
+    return this.assessor.snapshot(await this.terraform.state(), intent);
   }
   planFailure({ errors }) {
     return this.terraform.failure("plan-failed", "The plan", errors);
@@ -67542,10 +67533,10 @@ async function hasOpenIssue(run2, { root: root3, workspace }) {
   return await found.catch(() => void 0) !== void 0;
 }
 async function scanGiven(assessor, plan2, signal) {
-  const inventory = assessor.inventory(plan2);
-  const findings2 = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }));
-  const renewal2 = renewalIn(assessor, inventory);
-  return assessor.report(inventory, [...findings2, ...renewal2.findings], { preview: renewal2.preview });
+  const snapshot = assessor.snapshot(plan2);
+  const findings2 = assessor.judge(STATE_RULES, snapshot, await probe(assessor, snapshot, { signal }));
+  const renewal2 = renewalIn(assessor, snapshot);
+  return assessor.report(snapshot, [...findings2, ...renewal2.findings], { preview: renewal2.preview });
 }
 async function scanLive(session, needsProof) {
   const { assessor, signal } = session;
@@ -67567,22 +67558,22 @@ async function scanLive(session, needsProof) {
     const preview2 = { safe: "unknown", renews: [], rebinds: [], reason: failure2.message };
     return assessor.report(refreshed, first, alarmed ? { preview: preview2 } : { failure: failure2 });
   }
-  const inventory = overridden ? refreshed : assessor.inventory(refreshed.plan, planned);
-  const findings2 = assessor.judge(STATE_RULES, inventory, handshakes);
+  const snapshot = overridden ? refreshed : assessor.snapshot(refreshed.plan, planned);
+  const findings2 = assessor.judge(STATE_RULES, snapshot, handshakes);
   const { findings: risks, preview } = renewalIn(assessor, planned);
-  return assessor.report(inventory, [...findings2, ...seenOnlyIn(planned, assessor, findings2), ...risks], { preview });
+  return assessor.report(snapshot, [...findings2, ...seenOnlyIn(planned, assessor, findings2), ...risks], { preview });
 }
 function seenOnlyIn(planned, assessor, known) {
   const { "never-renews": neverRenews2, "rotation-incomplete": rotationIncomplete2 } = STATE_RULES;
   return assessor.judge({ "never-renews": neverRenews2, "rotation-incomplete": rotationIncomplete2 }, planned).filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address)).filter(({ rule, address }) => {
-    const holder = planned.byAddress.get(address);
-    return !(rule === "never-renews" && holder && isDueOnlyByPinnedClock(assessor, holder));
+    const cert = planned.byAddress.get(address);
+    return !(rule === "never-renews" && cert && isDueOnlyByPinnedClock(assessor, cert));
   });
 }
 function renewalIn(assessor, planned) {
   if (planned.plan.kind !== "plan" || planned.plan.errored) return { findings: [] };
-  const renewing = planned.holders.filter(
-    (holder) => isIssuing(holder) && (isDue(holder) || assessor.settings.rehearse && holder.resource.before) || holder.consumers.some(({ stale }) => stale)
+  const renewing = planned.certs.filter(
+    (cert) => isIssuing(cert) && (isDue(cert) || assessor.settings.rehearse && cert.resource.before) || cert.consumers.some(({ stale }) => stale)
   );
   return previewRenewal(assessor, planned, renewing);
 }
@@ -67894,7 +67885,7 @@ function exitStatus({ verdict, roots }, failOn) {
   return verdict === "block" || verdict === "warn" && failOn === "warn" ? 1 : 0;
 }
 
-// src/report/terminal.ts
+// src/report/formats/terminal.ts
 var import_cli_table3 = __toESM(require_cli_table3(), 1);
 var BORDERS = [
   "top",

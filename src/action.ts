@@ -5,10 +5,10 @@ import * as core from '@actions/core'
 import { failureOf } from './base/errors.js'
 import { execute, saveReport } from './commands/execute.js'
 import { OPTION_NAMES } from './config/options.js'
-import { annotationsOf, type Annotation } from './report/annotations.js'
+import { annotationsOf, type Annotation } from './report/formats/annotations.js'
 import { exitStatus, outputsOf } from './report/result.js'
-import { renderSummary } from './report/summary.js'
-import { logLine, renderText } from './report/terminal.js'
+import { renderSummary } from './report/formats/summary.js'
+import { logLine, renderText } from './report/formats/terminal.js'
 import { temporaryFolder } from './terraform/scratch.js'
 
 function annotate({ level, message, ...properties }: Annotation): void {

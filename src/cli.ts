@@ -4,7 +4,7 @@ import { execute, failedReport, saveReport, type Result } from './commands/execu
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
 import { exitStatus } from './report/result.js'
-import { logLine, renderText } from './report/terminal.js'
+import { logLine, renderText } from './report/formats/terminal.js'
 
 function log(line: string): void {
   process.stderr.write(`${logLine(line)}\n`)

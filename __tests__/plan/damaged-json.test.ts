@@ -36,8 +36,8 @@ const settings = loadSettings(parseOptions({ 'working-directory': directory }))
 function verdictOf(text: string) {
   try {
     const assessor = new Assessor(rootsAt(directory, settings)[0], settings, policyFor({}, '.'))
-    const inventory = assessor.inventory(parsePlan(text))
-    return assessor.report(inventory, assessor.judge({ ...STATE_RULES, ...CHANGE_RULES }, inventory)).verdict
+    const snapshot = assessor.snapshot(parsePlan(text))
+    return assessor.report(snapshot, assessor.judge({ ...STATE_RULES, ...CHANGE_RULES }, snapshot)).verdict
   } catch (thrown) {
     if (thrown instanceof CertgateError) return 'error'
     throw thrown

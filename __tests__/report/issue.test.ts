@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals'
-import { renderIssue } from '../../src/report/issue.js'
+import { renderIssue } from '../../src/report/formats/issue.js'
 import { rootReport, type Preview } from '../../src/report/report.js'
 import { NOW, judgePlan } from '../support/judge.js'
 import { UNKNOWN } from '../support/plan-builder.js'

@@ -1,5 +1,5 @@
 // Runs the pure core in process, as `plan` and `scan` do on a `plan-json`.
-import { takeInventory } from '../../src/inventory/inventory.js'
+import { takeSnapshot } from '../../src/inventory/snapshot.js'
 import { parsePlan } from '../../src/plan/parse.js'
 import { certificatesOf, runRules } from '../../src/rules/judge.js'
 import { NO_POLICY } from '../../src/rules/policy.js'
@@ -18,16 +18,16 @@ export interface JudgeOptions {
 
 export function judgeText(text: string, { now = Date.now(), versions = {}, handshakes = [] }: JudgeOptions = {}) {
   const plan = parsePlan(text)
-  const inventory = takeInventory(plan, { now, versions: new Map(Object.entries(versions)) })
+  const snapshot = takeSnapshot(plan, { now, versions: new Map(Object.entries(versions)) })
   const scanning = plan.kind !== 'plan'
   const findings = runRules(
     { ...STATE_RULES, ...(!scanning && CHANGE_RULES) },
-    { ...inventory, scanning, handshakes, slowRollout: 5, sourceOf: () => undefined, scrub: (texts) => [...texts] },
+    { ...snapshot, scanning, handshakes, slowRollout: 5, sourceOf: () => undefined, scrub: (texts) => [...texts] },
   )
   const alarms = findings.filter(({ severity }) => severity !== 'notice')
   return {
     findings,
-    certificates: certificatesOf(inventory, NO_POLICY),
+    certificates: certificatesOf(snapshot, NO_POLICY),
     /** Every warning and block, as "block delete-in-use", sorted. */
     alarms: [...new Set(alarms.map(({ severity, rule }) => `${severity} ${rule}`))].sort(),
     /** The addresses that one rule fires on. */

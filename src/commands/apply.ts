@@ -6,7 +6,7 @@ import type { Session } from '../rollout/session.js'
 import { Shipment } from '../rollout/shipment.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Handshake } from '../rules/rule.js'
-import { originals } from '../rules/selection.js'
+import { originals } from '../rules/shared/selection.js'
 import type { Run } from './run.js'
 
 export async function apply(run: Run): Promise<Report> {

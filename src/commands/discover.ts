@@ -7,8 +7,8 @@ import { repositoryPath } from '../config/files.js'
 import { rootsAt, type Settings } from '../config/settings.js'
 import { digest } from '../github/marker.js'
 import type { Matrix, Report } from '../report/report.js'
-import { chooseDirectories } from '../terraform/discovery.js'
-import { touchedRoots } from '../terraform/touched.js'
+import { chooseDirectories } from '../source/discovery.js'
+import { touchedRoots } from '../source/touched.js'
 import type { Run } from './run.js'
 
 export async function discover(run: Run): Promise<Report> {

@@ -37,10 +37,10 @@ function judgeFile(assessor: Assessor, file: string, more: readonly Finding[]): 
       'Give a normal plan, or use `scan`.',
     )
   }
-  const inventory = assessor.inventory(given)
+  const snapshot = assessor.snapshot(given)
   // An errored plan stops halfway, so what it seems to leave unchanged means nothing.
-  return assessor.report(inventory, [
-    ...assessor.judge({ ...STATE_RULES, ...(!given.errored && CHANGE_RULES) }, inventory),
+  return assessor.report(snapshot, [
+    ...assessor.judge({ ...STATE_RULES, ...(!given.errored && CHANGE_RULES) }, snapshot),
     ...more,
   ])
 }
@@ -60,7 +60,7 @@ async function judgeLive(run: Run, session: Session, more: readonly Finding[]): 
       : finding,
   )
   const asked = full.plan.errored ? [] : await requestedRenewal(run, session, full)
-  const waiting = [...held, ...(leftOut?.causes.flatMap(({ holder }) => holder ?? []) ?? [])]
+  const waiting = [...held, ...(leftOut?.causes.flatMap(({ cert }) => cert ?? []) ?? [])]
   const renewal = previewRenewal(assessor, full, waiting)
   const judged = [...risks, ...asked]
   const later = renewal.findings.filter(

@@ -12,11 +12,11 @@ import type { WorkflowEvent } from '../github/event.js'
 import { rootName, rootReport, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { Assessor } from '../rollout/assessor.js'
 import { Session } from '../rollout/session.js'
-import { chooseDirectories } from '../terraform/discovery.js'
+import { chooseDirectories } from '../source/discovery.js'
 import { FolderLocks } from '../terraform/folder-locks.js'
 import { PluginCache } from '../terraform/plugin-cache.js'
 import { Scratch, removeAbandonedScratch } from '../terraform/scratch.js'
-import { Sources } from '../terraform/sources.js'
+import { Sources } from '../source/sources.js'
 
 /** What a front gives a command. */
 export interface Front {

@@ -2,16 +2,16 @@ import { failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { readText } from '../config/files.js'
 import { issueKey } from '../github/issues.js'
-import { isDue, isIssuing } from '../inventory/transition.js'
-import type { Inventory } from '../inventory/types.js'
+import { isDue, isIssuing } from '../inventory/changes.js'
+import type { Snapshot } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Plan } from '../plan/types.js'
 import type { Preview, Report, RootReport } from '../report/report.js'
 import type { Assessor } from '../rollout/assessor.js'
 import { isDueOnlyByPinnedClock, previewOptions, previewRenewal } from '../rollout/preview.js'
-import { probe } from '../rollout/probes.js'
+import { probe } from '../rollout/probe.js'
 import type { Session } from '../rollout/session.js'
-import { isInDoubt } from '../rules/doubt.js'
+import { isInDoubt } from '../rules/shared/doubt.js'
 import type { Finding } from '../rules/finding.js'
 import { STATE_RULES } from '../rules/registry.js'
 import { cancelled } from '../terraform/process.js'
@@ -48,10 +48,10 @@ async function hasOpenIssue(run: Run, { root, workspace }: Assessor): Promise<bo
 }
 
 async function scanGiven(assessor: Assessor, plan: Plan, signal: AbortSignal): Promise<RootReport> {
-  const inventory = assessor.inventory(plan)
-  const findings = assessor.judge(STATE_RULES, inventory, await probe(assessor, inventory, { signal }))
-  const renewal = renewalIn(assessor, inventory)
-  return assessor.report(inventory, [...findings, ...renewal.findings], { preview: renewal.preview })
+  const snapshot = assessor.snapshot(plan)
+  const findings = assessor.judge(STATE_RULES, snapshot, await probe(assessor, snapshot, { signal }))
+  const renewal = renewalIn(assessor, snapshot)
+  return assessor.report(snapshot, [...findings, ...renewal.findings], { preview: renewal.preview })
 }
 
 /** Closing an issue takes proof, and only a normal plan shows that no instance of a binding is missing. */
@@ -78,30 +78,30 @@ async function scanLive(session: Session, needsProof: boolean): Promise<RootRepo
     return assessor.report(refreshed, first, alarmed ? { preview } : { failure })
   }
   // The normal plan has the true windows, which a hold hides from a refresh.
-  const inventory = overridden ? refreshed : assessor.inventory(refreshed.plan, planned)
-  const findings = assessor.judge(STATE_RULES, inventory, handshakes)
+  const snapshot = overridden ? refreshed : assessor.snapshot(refreshed.plan, planned)
+  const findings = assessor.judge(STATE_RULES, snapshot, handshakes)
   const { findings: risks, preview } = renewalIn(assessor, planned)
-  return assessor.report(inventory, [...findings, ...seenOnlyIn(planned, assessor, findings), ...risks], { preview })
+  return assessor.report(snapshot, [...findings, ...seenOnlyIn(planned, assessor, findings), ...risks], { preview })
 }
 
 /** What takes a normal plan to see. */
-function seenOnlyIn(planned: Inventory, assessor: Assessor, known: readonly Finding[]): Finding[] {
+function seenOnlyIn(planned: Snapshot, assessor: Assessor, known: readonly Finding[]): Finding[] {
   const { 'never-renews': neverRenews, 'rotation-incomplete': rotationIncomplete } = STATE_RULES
   return assessor
     .judge({ 'never-renews': neverRenews, 'rotation-incomplete': rotationIncomplete }, planned)
     .filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address))
     .filter(({ rule, address }) => {
-      const holder = planned.byAddress.get(address)
-      return !(rule === 'never-renews' && holder && isDueOnlyByPinnedClock(assessor, holder))
+      const cert = planned.byAddress.get(address)
+      return !(rule === 'never-renews' && cert && isDueOnlyByPinnedClock(assessor, cert))
     })
 }
 
-function renewalIn(assessor: Assessor, planned: Inventory): { findings: Finding[]; preview?: Preview } {
+function renewalIn(assessor: Assessor, planned: Snapshot): { findings: Finding[]; preview?: Preview } {
   if (planned.plan.kind !== 'plan' || planned.plan.errored) return { findings: [] }
-  const renewing = planned.holders.filter(
-    (holder) =>
-      (isIssuing(holder) && (isDue(holder) || (assessor.settings.rehearse && holder.resource.before))) ||
-      holder.consumers.some(({ stale }) => stale),
+  const renewing = planned.certs.filter(
+    (cert) =>
+      (isIssuing(cert) && (isDue(cert) || (assessor.settings.rehearse && cert.resource.before))) ||
+      cert.consumers.some(({ stale }) => stale),
   )
   return previewRenewal(assessor, planned, renewing)
 }

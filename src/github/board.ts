@@ -1,6 +1,6 @@
 import { remembered } from '../base/collections.js'
 import { code } from '../base/text.js'
-import type { Post } from '../report/issue.js'
+import type { Post } from '../report/formats/issue.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { addComment } from './comments.js'
 import { attempt, statusOf } from './errors.js'

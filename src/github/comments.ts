@@ -1,5 +1,5 @@
 import type { Report } from '../report/report.js'
-import { hasSomethingToSay, renderComment } from '../report/summary.js'
+import { hasSomethingToSay, renderComment } from '../report/formats/summary.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { attempt } from './errors.js'
 import { marked, readMarker } from './marker.js'

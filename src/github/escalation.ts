@@ -1,7 +1,7 @@
 import { unique } from '../base/collections.js'
 import { code } from '../base/text.js'
 import { needsRenewal, type RootReport } from '../report/report.js'
-import { bullets, remaining, statusOf } from '../report/sections.js'
+import { bullets, remaining, statusOf } from '../report/formats/sections.js'
 import { digest, type Memory } from './marker.js'
 
 // Keeps the marker well inside a body's limit.

@@ -1,7 +1,7 @@
 import { CertgateError } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { isRequested, readRequestOrNothing, writeRequest } from '../config/request.js'
-import { renderPullRequest } from '../report/issue.js'
+import { renderPullRequest } from '../report/formats/issue.js'
 import { needsRenewal, type RootReport } from '../report/report.js'
 import type { CertificateFacts } from '../rules/finding.js'
 import type { Board, Entry, Item } from './board.js'

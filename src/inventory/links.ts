@@ -5,14 +5,14 @@ import { PASS_THROUGH } from '../providers/registry.js'
 import type { Pointer } from '../providers/types.js'
 import type { Certificate } from '../x509/certificate.js'
 import { pointersAt } from './contents.js'
-import { carriesCertificate } from './holders.js'
-import { certificatePaths } from './transition.js'
-import type { Holder, Link } from './types.js'
+import { carriesCertificate } from './resources.js'
+import { certificatePaths } from './changes.js'
+import type { CertificateResource, Link } from './types.js'
 
 // Past this, a reference that no value or key narrows down says too little about any one instance.
 const MOST_GUESSED = 8
 
-export function idsOf({ resource, spec, provider }: Holder): Pointer[] {
+export function idsOf({ resource, spec, provider }: CertificateResource): Pointer[] {
   if (!resource.before) return []
   return [...pointersAt(resource.before, spec.ids, provider), ...(spec.identify?.(resource.before) ?? [])]
 }
@@ -36,29 +36,29 @@ export function referencesThrough(configuration: Configuration, block: string, p
 
 /** Joins each store and binding to where its certificate comes from: by value where it can, else by reference. */
 export class Linker {
-  private readonly byFingerprint = new Map<string, Holder[]>()
-  private readonly byPointer = new Map<string, Holder[]>()
-  private readonly byName = new Map<string, Holder[]>()
-  private readonly byKeys = new Map<string, Holder[]>()
+  private readonly byFingerprint = new Map<string, CertificateResource[]>()
+  private readonly byPointer = new Map<string, CertificateResource[]>()
+  private readonly byName = new Map<string, CertificateResource[]>()
+  private readonly byKeys = new Map<string, CertificateResource[]>()
   private readonly references = new Map<string, References>()
 
   constructor(
-    private readonly holders: readonly Holder[],
-    private readonly byBlock: ReadonlyMap<string, Holder[]>,
+    private readonly certs: readonly CertificateResource[],
+    private readonly byBlock: ReadonlyMap<string, CertificateResource[]>,
     private readonly configuration: Configuration,
   ) {
-    for (const holder of holders) {
-      const { resource, spec, certificate } = holder
-      for (const id of unique(idsOf(holder).map((pointer) => pointer.id))) append(this.byPointer, id, holder)
-      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join('')}`, holder)
+    for (const cert of certs) {
+      const { resource, spec, certificate } = cert
+      for (const id of unique(idsOf(cert).map((pointer) => pointer.id))) append(this.byPointer, id, cert)
+      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join('')}`, cert)
       if (spec.role !== 'issuer' || !certificate) continue
-      append(this.byFingerprint, certificate.fingerprint, holder)
-      append(this.byName, identityOf(certificate), holder)
+      append(this.byFingerprint, certificate.fingerprint, cert)
+      append(this.byName, identityOf(certificate), cert)
     }
   }
 
   linkAll(): void {
-    for (const consumer of this.holders) {
+    for (const consumer of this.certs) {
       if (consumer.spec.role === 'issuer') continue
       const references = this.referencesOf(consumer)
       const sources = new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)])
@@ -72,22 +72,22 @@ export class Linker {
     }
   }
 
-  private referencesOf({ resource, spec }: Holder): References {
+  private referencesOf({ resource, spec }: CertificateResource): References {
     const paths = certificatePaths(spec)
     return remembered(this.references, `${resource.block} ${paths.join()}`, () =>
       referencesThrough(this.configuration, resource.block, paths),
     )
   }
 
-  private byValue({ now, next }: Holder): Holder[] {
-    return unique([now, next]).flatMap(({ leaves, pointers }) => [
+  private byValue({ before, after }: CertificateResource): CertificateResource[] {
+    return unique([before, after]).flatMap(({ leaves, pointers }) => [
       ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
       ...pointers.flatMap((pointer) => this.byPointer.get(pointer.id) ?? []),
     ])
   }
 
   /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
-  private byOlderCopy(consumer: Holder, { targets }: References): Holder[] {
+  private byOlderCopy(consumer: CertificateResource, { targets }: References): CertificateResource[] {
     const dependsOn = (block: string): boolean =>
       consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block)
     return this.orphans(consumer).flatMap((leaf) =>
@@ -97,37 +97,41 @@ export class Linker {
     )
   }
 
-  private orphans({ now }: Holder): Certificate[] {
-    return now.leaves.filter(
+  private orphans({ before }: CertificateResource): Certificate[] {
+    return before.leaves.filter(
       (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true,
     )
   }
 
-  private instancesOf({ block, key, attribute }: Reference, consumer: Holder, known: ReadonlySet<Holder>): Holder[] {
+  private instancesOf(
+    { block, key, attribute }: Reference,
+    consumer: CertificateResource,
+    known: ReadonlySet<CertificateResource>,
+  ): CertificateResource[] {
     const all = this.byBlock.get(block) ?? []
     const spec = all[0]?.spec
     if (!spec || spec.role === 'binding') return []
     const matched = [...known].filter(({ resource }) => resource.block === block)
-    const successors = (found: Holder[]): Holder[] =>
+    const successors = (found: CertificateResource[]): CertificateResource[] =>
       found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join('')}`) ?? [])
     if (attribute && !carriesCertificate(spec, attribute)) return []
     if (matched.length > 0 && !key) return successors(matched)
     // A reference to a whole resource may be after any attribute of it.
-    if (!attribute && consumer.now.leaves.length > 0 && this.orphans(consumer).length === 0) return []
+    if (!attribute && consumer.before.leaves.length > 0 && this.orphans(consumer).length === 0) return []
     if (all.length === 1) return all
     const keys = instanceKeys(consumer.resource.address)
     for (let length = keys.length; length >= 0; length--) {
       const found = this.byKeys.get(`${block} ${keys.slice(0, length).join('')}${key}`)
       if (found) return found
     }
-    return all.length <= MOST_GUESSED && consumer.now.leaves.length === 0 ? all : []
+    return all.length <= MOST_GUESSED && consumer.before.leaves.length === 0 ? all : []
   }
 
-  private describe(source: Holder, consumer: Holder, onlyFromReferences: boolean): Link {
-    const ids = consumer.now.pointers.length > 0 ? idsOf(source) : []
-    const pointers = consumer.now.pointers.filter((pointer) => ids.some(({ id }) => id === pointer.id))
+  private describe(source: CertificateResource, consumer: CertificateResource, onlyFromReferences: boolean): Link {
+    const ids = consumer.before.pointers.length > 0 ? idsOf(source) : []
+    const pointers = consumer.before.pointers.filter((pointer) => ids.some(({ id }) => id === pointer.id))
     const newest = source.certificate
-    const hasCopy = newest !== undefined && consumer.now.all.includes(newest)
+    const hasCopy = newest !== undefined && consumer.before.all.includes(newest)
     const link = {
       source,
       consumer,
@@ -141,7 +145,7 @@ export class Linker {
         ids.some((own) => own.id === id && own.version && version && own.version !== version)
       return { ...link, stale: pointers.every(behind) }
     }
-    const lost = consumer.now.pointers.filter(
+    const lost = consumer.before.pointers.filter(
       ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true,
     )
     if (onlyFromReferences && ids.length > 0 && lost.length > 0) return { ...link, stale: true }

@@ -5,30 +5,33 @@ import { isMarked, textsAt } from '../plan/values.js'
 import { REQUESTS } from '../providers/registry.js'
 import { requestedNames } from '../x509/request.js'
 import { currentValues } from './settings.js'
-import { upstream } from './transition.js'
-import type { Holder, Inventory } from './types.js'
+import { upstream } from './changes.js'
+import type { CertificateResource, Snapshot } from './types.js'
 
 /** The hosts that a resource is for, from its bytes, its arguments, or its source. */
-export function namesOf(holder: Holder): string[] {
-  const own = ({ certificate, next, resource, spec }: Holder): string[] => {
-    const leaf = certificate ?? next.leaves[0]
+export function namesOf(cert: CertificateResource): string[] {
+  const own = ({ certificate, after, resource, spec }: CertificateResource): string[] => {
+    const leaf = certificate ?? after.leaves[0]
     return leaf?.names.length ? leaf.names : declaredNames(spec, currentValues(resource) ?? resource.change?.after)
   }
-  const names = own(holder)
+  const names = own(cert)
   return names.length > 0
     ? names
-    : (upstream(holder)
+    : (upstream(cert)
         .map(own)
         .find((found) => found.length > 0) ?? [])
 }
 
-export function declaredNames(spec: Holder['spec'], values: Values | undefined): string[] {
+export function declaredNames(spec: CertificateResource['spec'], values: Values | undefined): string[] {
   const requested = textsAt(values, spec.request).flatMap((pem) => requestedNames(pem) ?? [])
   return unique([...textsAt(values, spec.names), ...requested])
 }
 
 /** The names that an issuer will ask for, or undefined where the plan does not know them all yet. */
-export function plannedNames({ resource, spec }: Holder, { plan, configuration }: Inventory): string[] | undefined {
+export function plannedNames(
+  { resource, spec }: CertificateResource,
+  { plan, configuration }: Snapshot,
+): string[] | undefined {
   const unknownAt = (paths: readonly string[] = []): boolean =>
     paths.some((path) => isMarked(resource.change?.unknown, path))
   if (unknownAt(spec.names)) return undefined

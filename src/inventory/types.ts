@@ -16,7 +16,7 @@ export interface Contents {
 
 export type Status = 'valid' | 'due' | 'expired' | 'revoked' | 'planned' | 'unknown'
 
-export interface Standing {
+export interface Expiry {
   status: Status
   critical: boolean
   notAfter?: number
@@ -29,7 +29,7 @@ export interface Standing {
 }
 
 /** An issuer, a store or a binding. */
-export interface Holder {
+export interface CertificateResource {
   resource: Resource
   spec: ResourceType
   /** Undefined for a type that nobody listed, found by its bytes. */
@@ -39,21 +39,21 @@ export interface Holder {
   settings: Settings
   /** The same, as the state has them: what a destroy goes by. */
   stored: Settings
-  now: Contents
+  before: Contents
   /** After the plan, as far as it is known. */
-  next: Contents
+  after: Contents
   /** The leaf that ends first. */
   certificate?: Certificate
   /** An old object of the same address is left over from a replacement. */
   hasDeposed: boolean
   sources: Link[]
   consumers: Link[]
-  standing: Standing
+  expiry: Expiry
 }
 
 export interface Link {
-  source: Holder
-  consumer: Holder
+  source: CertificateResource
+  consumer: CertificateResource
   /** The consumer has the source's present certificate, or points at the source. */
   holds: boolean
   /** The consumer should have the source's present certificate, and has an older one. */
@@ -62,14 +62,14 @@ export interface Link {
   pinned: boolean
 }
 
-export interface Inventory {
+export interface Snapshot {
   plan: Plan
   configuration: Configuration
   dependencies: Dependencies
-  holders: Holder[]
+  certs: CertificateResource[]
   /** Without deposed objects. */
-  byAddress: ReadonlyMap<string, Holder>
-  byBlock: ReadonlyMap<string, Holder[]>
+  byAddress: ReadonlyMap<string, CertificateResource>
+  byBlock: ReadonlyMap<string, CertificateResource[]>
   now: number
 }
 

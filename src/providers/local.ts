@@ -4,6 +4,7 @@ const file = {
   role: 'store',
   serves: true,
   optional: true,
+  onRunner: true,
   uniqueName: ['filename'],
   overlap: {
     advice:

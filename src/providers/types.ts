@@ -67,6 +67,12 @@ export interface Renewal {
   hold?(settings: Settings): Hold
   /** Arguments that make a plan renew it now, where `-replace` would not show an ordinary renewal. */
   rehearsal?(settings: Settings): Hold['attributes']
+  /** The same for a certificate that was asked for by name. Nothing, where no value would renew it with this much time left. */
+  reissue?(settings: Settings, timeLeft: number): Hold['attributes']
+  /** What keeps the provider from retiring the old certificate, and the sentence that tells the user so. */
+  withoutRetiring?(settings: Settings): { env: Record<string, string>; note: string } | undefined
+  /** What the user may have to do at the issuer after a failed issuance. */
+  afterFailure?: string
   /** `-replace` is a sound way to renew it. */
   replaceable?: boolean
   /** An override may add `create_before_destroy` while it is issued. */
@@ -83,6 +89,8 @@ export interface ResourceType {
   serves?: boolean
   /** It is of interest only while it holds or points at a certificate. */
   optional?: boolean
+  /** It is a file on the machine that runs Terraform, so a fresh runner lacks it. */
+  onRunner?: boolean
   /** Destroying it changes nothing outside the state. */
   stateOnly?: boolean
 

@@ -3,8 +3,8 @@ import { isRecord } from '../base/collections.js'
 import { capped } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
 import type { Root, Settings } from '../config/settings.js'
-import { takeInventory } from '../inventory/inventory.js'
-import type { Inventory } from '../inventory/types.js'
+import { takeSnapshot } from '../inventory/snapshot.js'
+import type { Snapshot } from '../inventory/types.js'
 import { scrub, withoutSecrets } from '../plan/scrub.js'
 import { secretsOf, sensitiveVariables } from '../plan/secrets.js'
 import type { Plan } from '../plan/types.js'
@@ -14,8 +14,8 @@ import { certificatesOf, runRules } from '../rules/judge.js'
 import { applyPolicy, type Policy } from '../rules/policy.js'
 import type { RuleSet } from '../rules/registry.js'
 import type { Handshake } from '../rules/rule.js'
-import { localSecrets } from '../terraform/local-secrets.js'
-import { Sources } from '../terraform/sources.js'
+import { localSecrets } from '../source/local-secrets.js'
+import { Sources } from '../source/sources.js'
 
 const SLOW_ROLLOUT = 5
 const LONGEST_TEXT = 4000
@@ -43,13 +43,13 @@ export class Assessor {
     return this.settings.options.now ?? Date.now()
   }
 
-  inventory(plan: Plan, intent?: Inventory): Inventory {
+  snapshot(plan: Plan, intent?: Snapshot): Snapshot {
     const { due, critical, 'ca-due': caDue } = this.settings.config.thresholds ?? {}
     const versions = this.sources.lockedVersions()
-    const inventory = takeInventory(plan, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent })
-    if (plan.variables) this.secrets = sensitiveVariables(plan, inventory.configuration)
+    const snapshot = takeSnapshot(plan, { now: this.now(), thresholds: { due, caDue, critical }, versions, intent })
+    if (plan.variables) this.secrets = sensitiveVariables(plan, snapshot.configuration)
     else if (plan.errored && this.secrets.length === 0) this.secrets = this.declaredSecrets()
-    return inventory
+    return snapshot
   }
 
   /** For a plan that failed before it could say which variables are sensitive. */
@@ -63,14 +63,14 @@ export class Assessor {
   }
 
   /** Findings as the rules give them, before the policy. */
-  examine(rules: RuleSet, inventory: Inventory, handshakes: readonly Handshake[] = []): Finding[] {
+  examine(rules: RuleSet, snapshot: Snapshot, handshakes: readonly Handshake[] = []): Finding[] {
     return runRules(rules, {
-      ...inventory,
+      ...snapshot,
       scanning: this.settings.options.command === 'scan',
       handshakes,
       slowRollout: this.settings.config.thresholds?.['slow-rollout'] ?? SLOW_ROLLOUT,
       sourceOf: (address) => this.sources.find(address)[0]?.body,
-      scrub: this.scrub ?? ((texts) => scrub(texts, [secretsOf(inventory.plan), localSecrets(this.sources, [], [])])),
+      scrub: this.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan), localSecrets(this.sources, [], [])])),
     })
   }
 
@@ -78,20 +78,20 @@ export class Assessor {
     return applyPolicy(findings, this.policy, this.now())
   }
 
-  judge(rules: RuleSet, inventory: Inventory, handshakes?: readonly Handshake[]): Finding[] {
-    return this.weigh(this.examine(rules, inventory, handshakes))
+  judge(rules: RuleSet, snapshot: Snapshot, handshakes?: readonly Handshake[]): Finding[] {
+    return this.weigh(this.examine(rules, snapshot, handshakes))
   }
 
   clean(text: string): string {
     return capped(withoutSecrets(text, this.secrets), LONGEST_TEXT)
   }
 
-  report(inventory: Inventory | undefined, findings: readonly Finding[], extras: Extras = {}): RootReport {
+  report(snapshot: Snapshot | undefined, findings: readonly Finding[], extras: Extras = {}): RootReport {
     const distinct = new Map(
       findings.map((finding) => [`${finding.rule} ${finding.address} ${finding.message}`, finding]),
     )
     const facts = {
-      certificates: inventory ? certificatesOf(inventory, this.policy) : [],
+      certificates: snapshot ? certificatesOf(snapshot, this.policy) : [],
       findings: [...distinct.values()].map((finding) => ({ ...finding, location: this.locate(finding.address) })),
       ...extras,
     }

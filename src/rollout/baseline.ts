@@ -1,5 +1,5 @@
-import { isDue, isIssuing } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { isDue, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
 import { objectionsTo, type Objection } from './hold-check.js'
@@ -9,8 +9,8 @@ import { triggersOf } from './triggers.js'
 import { Witness } from './witness.js'
 
 /** The issuers that a plan renews because they are due. */
-export function renewalsIn({ holders }: Inventory): Holder[] {
-  return holders.filter((holder) => isIssuing(holder) && isDue(holder) && !holder.resource.tainted)
+export function renewalsIn({ certs }: Snapshot): CertificateResource[] {
+  return certs.filter((cert) => isIssuing(cert) && isDue(cert) && !cert.resource.tainted)
 }
 
 /** What the root would do if no certificate were due. */
@@ -18,7 +18,7 @@ export class Baseline {
   /** The plan under the holds that do not make it fail. */
   held: Planned
   private readonly witnesses: Witness[] = []
-  private readonly rejections = new Map<Holder, string>()
+  private readonly rejections = new Map<CertificateResource, string>()
 
   private constructor(
     private readonly session: Session,
@@ -32,7 +32,7 @@ export class Baseline {
     session: Session,
     full: Planned,
     dependencies: Dependencies,
-    due: readonly Holder[],
+    due: readonly CertificateResource[],
   ): Promise<Baseline> {
     const baseline = new Baseline(session, full, dependencies)
     const failed = await baseline.tryHolds(due.filter(holdOf))
@@ -43,32 +43,32 @@ export class Baseline {
   }
 
   /** Returns whether some hold made the plan fail. The others are then tried without it. */
-  private async tryHolds(holders: readonly Holder[]): Promise<boolean> {
-    if (holders.length === 0) return false
+  private async tryHolds(certs: readonly CertificateResource[]): Promise<boolean> {
+    if (certs.length === 0) return false
     const { session, full, dependencies } = this
-    const held = await session.plan('with the renewals held back', holding(holders), full)
+    const held = await session.plan('with the renewals held back', holding(certs), full)
     const objections = objectionsTo({
       full,
       held,
       dependencies,
-      reach: session.reachOf(blocksOf(holders), full),
+      reach: session.reachOf(blocksOf(certs), full),
       triggersOf: (block) => triggersOf(session, block),
     })
-    for (const holder of holders) {
+    for (const cert of certs) {
       // An override reaches every call of a module, so what speaks against one of them speaks against all.
-      const reach = session.reachOf(blocksOf([holder]), full)
+      const reach = session.reachOf(blocksOf([cert]), full)
       const below = dependencies.below(reach)
       const objection = objections.find(({ block }) => !block || reach.has(block) || below.has(block))
-      if (objection) this.rejections.set(holder, objection.why)
+      if (objection) this.rejections.set(cert, objection.why)
     }
     if (!held.plan.errored) {
       this.held = held
       this.witness(held, objections)
       return false
     }
-    const others = holders.filter((holder) => !this.rejections.has(holder))
-    if (others.length < holders.length) await this.tryHolds(others)
-    else for (const holder of holders) this.rejections.set(holder, 'the plan fails under it')
+    const others = certs.filter((cert) => !this.rejections.has(cert))
+    if (others.length < certs.length) await this.tryHolds(others)
+    else for (const cert of certs) this.rejections.set(cert, 'the plan fails under it')
     return true
   }
 
@@ -78,11 +78,11 @@ export class Baseline {
   }
 
   /** Why the hold is unfit for a certificate, if it is. */
-  objectionTo(holder: Holder): string | undefined {
-    if (!holdOf(holder)) return 'certgate knows no hold for its type'
-    const rejection = this.rejections.get(holder)
+  objectionTo(cert: CertificateResource): string | undefined {
+    if (!holdOf(cert)) return 'certgate knows no hold for its type'
+    const rejection = this.rejections.get(cert)
     if (rejection) return `the hold was rejected, as ${rejection}`
-    return keeps(this.held, holder.resource.address) ? undefined : 'the provider renews it even under the hold'
+    return keeps(this.held, cert.resource.address) ? undefined : 'the provider renews it even under the hold'
   }
 
   /** Whether a resource would change even without the renewals; undefined where no plan can tell. */

@@ -1,5 +1,5 @@
-import { isIssuing, revokesOnDestroy } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import { isIssuing, revokesOnDestroy } from '../inventory/changes.js'
+import type { CertificateResource } from '../inventory/types.js'
 import { addressesOf } from './hold.js'
 import { canGoFirst } from './issuance.js'
 
@@ -11,12 +11,12 @@ export interface Batch {
 }
 
 /** How each certificate has to be renewed. Unfinished work comes first. */
-export function batchesOf(toIssue: readonly Holder[], toDeploy: readonly Holder[]): Batch[] {
-  const staged = (holder: Holder): boolean => (isIssuing(holder) ? canGoFirst(holder) : !revokesOnDestroy(holder))
+export function batchesOf(toIssue: readonly CertificateResource[], toDeploy: readonly CertificateResource[]): Batch[] {
+  const staged = (cert: CertificateResource): boolean => (isIssuing(cert) ? canGoFirst(cert) : !revokesOnDestroy(cert))
   const batches: Batch[] = [
     { mode: 'deploy', addresses: addressesOf(toDeploy) },
     { mode: 'staged', addresses: addressesOf(toIssue.filter(staged)) },
-    { mode: 'together', addresses: addressesOf(toIssue.filter((holder) => !staged(holder))) },
+    { mode: 'together', addresses: addressesOf(toIssue.filter((cert) => !staged(cert))) },
   ]
   return batches.filter(({ addresses }) => addresses.length > 0)
 }

@@ -1,5 +1,5 @@
-import { certificatePaths, isIssuing } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { certificatePaths, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf, attributeOf, differencesAt, type Difference } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
@@ -13,15 +13,15 @@ import { isLostBinding } from './wreckage.js'
 const TELLING_LENGTH = 12
 const PEM = /-----BEGIN [^]*?-----END [A-Z\d ]+-----/g
 
-function tellingValues(holders: readonly Holder[]): string[] {
-  const texts = holders.flatMap(({ resource }) => allTexts(resource.before)).map((text) => text.trim())
+function tellingValues(certs: readonly CertificateResource[]): string[] {
+  const texts = certs.flatMap(({ resource }) => allTexts(resource.before)).map((text) => text.trim())
   return texts.filter((text) => text.length >= TELLING_LENGTH)
 }
 
-/** The holders that a step with no certificate in it, such as a reload, has failed or has yet to follow. */
-export function awaitingFollowers(planned: Inventory): Holder[] {
+/** The resources that a step with no certificate in it, such as a reload, has failed or has yet to follow. */
+export function awaitingFollowers(planned: Snapshot): CertificateResource[] {
   const { byAddress, byBlock, configuration } = planned
-  const inUse = (text: string): boolean => tellingValues(planned.holders).includes(text)
+  const inUse = (text: string): boolean => tellingValues(planned.certs).includes(text)
   return realChanges(planned)
     .filter(({ address, before }) => before && !byAddress.has(address))
     .flatMap((follower) => {
@@ -29,9 +29,9 @@ export function awaitingFollowers(planned: Inventory): Holder[] {
       const followed = [...blocks].flatMap((block) => byBlock.get(block) ?? [])
       if (follower.tainted || follower.deposed) return followed
       const changes = knownChanges(follower, planned)
-      // A value that nothing has any more gives way to the holder's: that is no switch from one resource to another.
-      return followed.filter((holder) =>
-        tellingValues([holder]).some((value) =>
+      // A value that nothing has any more gives way to the resource's: that is no switch from one resource to another.
+      return followed.filter((cert) =>
+        tellingValues([cert]).some((value) =>
           changes.map((change) => replacedBy(value, change)).some((old) => old && !inUse(old)),
         ),
       )
@@ -52,8 +52,8 @@ function replacedBy(value: string, { before, after }: Difference): string | unde
  * new value has something of theirs in it, or is computed from one of their other changes.
  */
 export function membersOfDeployment(
-  seeds: readonly Holder[],
-  planned: Inventory,
+  seeds: readonly CertificateResource[],
+  planned: Snapshot,
   dependencies: Dependencies,
 ): Membership {
   const { byAddress, configuration } = planned
@@ -62,15 +62,15 @@ export function membersOfDeployment(
   const below = dependencies.below(seedBlocks)
   const isSeed = ({ address }: Resource): boolean => seeds.some(({ resource }) => resource.address === address)
   const candidates = realChanges(planned).filter((resource) => {
-    const holder = byAddress.get(resource.id)
-    return (isSeed(resource) || below.has(resource.block)) && !(holder && isIssuing(holder))
+    const cert = byAddress.get(resource.id)
+    return (isSeed(resource) || below.has(resource.block)) && !(cert && isIssuing(cert))
   })
   const isTheirs = (resource: Resource, { path, before, after }: Difference): boolean => {
     const present = values.filter((value) => typeof after === 'string' && after.includes(value))
     if (present.some((value) => !String(before).includes(value))) return true
-    const holder = byAddress.get(resource.address)
-    const paths = holder?.sources.some(({ stale }) => stale)
-      ? [...certificatePaths(holder.spec), ...(holder.spec.key ?? [])]
+    const cert = byAddress.get(resource.address)
+    const paths = cert?.sources.some(({ stale }) => stale)
+      ? [...certificatePaths(cert.spec), ...(cert.spec.key ?? [])]
       : []
     if (differencesAt(resource, paths).some((one) => one.path === path)) return true
     // Otherwise it may be derived, as a hash is, from what the provider computes anew with each issuance.
@@ -83,9 +83,9 @@ export function membersOfDeployment(
   const followsSeed = ({ block }: Resource): boolean =>
     configuration.references(block).targets.some((target) => seedBlocks.includes(target.block))
   const first = candidates.filter((resource) => {
-    const holder = byAddress.get(resource.address)
-    if (resource.deposed || resource.tainted) return isSeed(resource) || holder !== undefined || followsSeed(resource)
-    if (actionOf(resource) === 'create') return holder !== undefined && isLostBinding(holder)
+    const cert = byAddress.get(resource.address)
+    if (resource.deposed || resource.tainted) return isSeed(resource) || cert !== undefined || followsSeed(resource)
+    if (actionOf(resource) === 'create') return cert !== undefined && isLostBinding(cert)
     return (
       resource.change?.reason === 'replace_by_request' ||
       knownChanges(resource, planned).some((difference) => isTheirs(resource, difference))

@@ -1,7 +1,7 @@
 import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
-import { isDue, isIssuing } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import { isDue, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { PROVIDERS, listingsOf } from '../providers/registry.js'
 import type { Diagnostic } from '../terraform/events.js'
@@ -49,8 +49,8 @@ export async function aroundFailedIssuer(
 export async function apartFromFailedIssuers(
   session: Session,
   full: Planned,
-  certificates: readonly Holder[],
-): Promise<{ session: Session; free: Holder[] } | undefined> {
+  certificates: readonly CertificateResource[],
+): Promise<{ session: Session; free: CertificateResource[] } | undefined> {
   if (!isIssuersFault(full)) return undefined
   const blocks = unique(full.errors.flatMap((error) => failedBlocks(error, full)))
   const dependencies = await session.dependencies(full)
@@ -71,8 +71,8 @@ async function ownChanges(
   omitted: ReadonlySet<string>,
   planned?: Planned,
 ): Promise<string[] | undefined> {
-  const due = full.holders.filter(
-    (holder) => holder.spec.renewal?.hold && omitted.has(holder.resource.block) && holder.standing.status === 'due',
+  const due = full.certs.filter(
+    (cert) => cert.spec.renewal?.hold && omitted.has(cert.resource.block) && cert.expiry.status === 'due',
   )
   const offline = await session.plan(
     'without a refresh, to see what is left out',
@@ -80,7 +80,7 @@ async function ownChanges(
     full,
   )
   if (offline.plan.errored) return undefined
-  const renewing = offline.holders.some((holder) => isIssuing(holder) && omitted.has(holder.resource.block))
+  const renewing = offline.certs.some((cert) => isIssuing(cert) && omitted.has(cert.resource.block))
   const changes = realChanges(offline).filter(({ block }) => omitted.has(block))
   const own = changes.filter((resource) => !renewing || mayHaveOwnChange(resource, omitted, offline))
   const outputs = (renewing ? possiblyOwnOutputs(omitted, offline) : offline.plan.changedOutputs).filter(
@@ -96,7 +96,7 @@ function failedBlocks({ address = '', summary }: Diagnostic, { configuration, pl
     const failing = plan.checks
       .filter(({ kind, status }) => kind === 'resource' && status === 'fail')
       .map((check) => byAddress.get(check.address))
-    const due = failing.filter((holder): holder is Holder => holder?.spec.role === 'issuer' && isDue(holder))
+    const due = failing.filter((cert): cert is CertificateResource => cert?.spec.role === 'issuer' && isDue(cert))
     return due.length === failing.length ? blocksOf(due) : []
   }
   const providerOf = (type: string): string => type.replace(/_.*/, '')

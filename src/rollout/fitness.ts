@@ -2,18 +2,18 @@ import { CertgateError } from '../base/errors.js'
 import { code, codeList } from '../base/text.js'
 import { payloadsAt } from '../inventory/contents.js'
 import { declaredNames } from '../inventory/names.js'
-import { downstream, exists, isDue } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { downstream, exists, isDue } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { covers, matchesKey } from '../x509/certificate.js'
 
-export function wasReissued({ resource, certificate, standing }: Holder, state: Inventory): boolean {
+export function wasReissued({ resource, certificate, expiry }: CertificateResource, state: Snapshot): boolean {
   const after = state.byAddress.get(resource.address)
   if (!after?.resource.before || after.resource.tainted) return false
-  return after.certificate ? after.certificate !== certificate : after.standing.notAfter !== standing.notAfter
+  return after.certificate ? after.certificate !== certificate : after.expiry.notAfter !== expiry.notAfter
 }
 
 /** Throws unless each issuer now has a certificate that is fit to bind. */
-export function checkNewCertificates(issuers: readonly Holder[], state: Inventory): void {
+export function checkNewCertificates(issuers: readonly CertificateResource[], state: Snapshot): void {
   for (const before of issuers) {
     const fault = faultOfNew(before, state)
     if (!fault) continue
@@ -25,7 +25,7 @@ export function checkNewCertificates(issuers: readonly Holder[], state: Inventor
   }
 }
 
-function faultOfNew(before: Holder, state: Inventory): string | undefined {
+function faultOfNew(before: CertificateResource, state: Snapshot): string | undefined {
   const after = state.byAddress.get(before.resource.address)
   // A service that renews in the background has nothing to show yet.
   if (!before.spec.certificate) return undefined
@@ -33,18 +33,18 @@ function faultOfNew(before: Holder, state: Inventory): string | undefined {
   if (!wasReissued(before, state)) return 'it still holds the same certificate'
   // A copy that the issuer's earlier certificate never reached is the one to beat, not that certificate.
   const served = [...downstream(before), before].find(
-    (holder) => exists(holder) && holder.certificate?.isCa === after.certificate?.isCa,
+    (cert) => exists(cert) && cert.certificate?.isCa === after.certificate?.isCa,
   )
   return unfitness(after, served)
 }
 
 /** Why an issuer's certificate must not take the place of the one that is served. */
 export function unfitness(
-  { certificate, resource, spec, standing }: Holder,
-  served: Holder | undefined,
+  { certificate, resource, spec, expiry }: CertificateResource,
+  served: CertificateResource | undefined,
 ): string | undefined {
   if (!certificate) return undefined
-  if (standing.status === 'expired') return 'the new certificate has already expired'
+  if (expiry.status === 'expired') return 'the new certificate has already expired'
   const old = served?.certificate
   if (old && isDue(served) && certificate.notAfter <= old.notAfter)
     return 'the new certificate ends no later than the old one'

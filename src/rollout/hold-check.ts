@@ -1,5 +1,5 @@
 import { code } from '../base/text.js'
-import type { Inventory } from '../inventory/types.js'
+import type { Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { actionOf, changedPaths, isChanging } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
@@ -17,8 +17,8 @@ export interface Objection {
 }
 
 export interface HoldTrial {
-  full: Inventory
-  held: Inventory
+  full: Snapshot
+  held: Snapshot
   /** The blocks that the overrides change. */
   reach: ReadonlySet<string>
   dependencies: Dependencies
@@ -67,7 +67,7 @@ function addedChanges({ full, held }: HoldTrial): Objection[] {
     }))
 }
 
-function isCovered(resource: Resource, original: Resource | undefined, held: Inventory): boolean {
+function isCovered(resource: Resource, original: Resource | undefined, held: Snapshot): boolean {
   if (!original || !isChanging(original)) return false
   const [action, originalAction] = [actionOf(resource), actionOf(original)]
   if (action !== originalAction && (STRENGTH[originalAction] ?? 0) < (STRENGTH[action] ?? Infinity)) return false
@@ -117,8 +117,8 @@ function isTriggeredBy(block: string, steered: ReadonlySet<string>, trial: HoldT
 function leakedValues({ held, reach }: HoldTrial): Objection[] {
   return held.plan.relevant.flatMap(({ address, attribute }) => {
     const block = blockOf(address)
-    const [holder] = reach.has(block) ? (held.byBlock.get(block) ?? []) : []
-    return holder && attribute in (holdOf(holder)?.attributes ?? {})
+    const [cert] = reach.has(block) ? (held.byBlock.get(block) ?? []) : []
+    return cert && attribute in (holdOf(cert)?.attributes ?? {})
       ? [
           {
             block,

@@ -1,17 +1,17 @@
-import { isIssuing } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { isIssuing } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf, attributeOf, differences, isChanging, type Difference } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import type { Hold } from '../providers/types.js'
 import type { PlanOptions } from '../terraform/terraform.js'
 
-export function holdOf({ spec, stored }: Holder): Hold | undefined {
+export function holdOf({ spec, stored }: CertificateResource): Hold | undefined {
   return spec.renewal?.hold?.(stored)
 }
 
 /** Adds to a plan's options what keeps these certificates as they are. */
-export function holding(holders: readonly Holder[], options: PlanOptions = {}): PlanOptions {
-  const holds = holders.map((holder) => ({ block: holder.resource.block, ...holdOf(holder) }))
+export function holding(certs: readonly CertificateResource[], options: PlanOptions = {}): PlanOptions {
+  const holds = certs.map((cert) => ({ block: cert.resource.block, ...holdOf(cert) }))
   return {
     ...options,
     withoutRefresh: options.withoutRefresh === true || holds.some(({ withoutRefresh }) => withoutRefresh),
@@ -19,41 +19,41 @@ export function holding(holders: readonly Holder[], options: PlanOptions = {}): 
   }
 }
 
-export function addressesOf(holders: readonly Holder[]): string[] {
-  return [...new Set(holders.map(({ resource }) => resource.address))]
+export function addressesOf(certs: readonly CertificateResource[]): string[] {
+  return [...new Set(certs.map(({ resource }) => resource.address))]
 }
 
-export function holdersAt(addresses: readonly string[], { byAddress, holders }: Inventory): Holder[] {
+export function certsAt(addresses: readonly string[], { byAddress, certs }: Snapshot): CertificateResource[] {
   return addresses.flatMap(
-    (address) => byAddress.get(address) ?? holders.find(({ resource }) => resource.address === address) ?? [],
+    (address) => byAddress.get(address) ?? certs.find(({ resource }) => resource.address === address) ?? [],
   )
 }
 
-export function blocksOf(holders: readonly Holder[]): string[] {
-  return [...new Set(holders.map(({ resource }) => resource.block))]
+export function blocksOf(certs: readonly CertificateResource[]): string[] {
+  return [...new Set(certs.map(({ resource }) => resource.block))]
 }
 
 /** A resource's differences, apart from those in what only steers its renewal. */
-export function realDifferences(resource: Resource, { byAddress }: Inventory): Difference[] {
+export function realDifferences(resource: Resource, { byAddress }: Snapshot): Difference[] {
   const renewal = byAddress.get(resource.address)?.spec.renewal
   const steering = [...(renewal?.steering ?? []), ...(renewal?.paths ?? [])]
   return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)))
 }
 
 /** An update that puts a hold in place or takes one away, and does nothing else. */
-export function onlySteers(resource: Resource, inventory: Inventory): boolean {
-  const holder = inventory.byAddress.get(resource.id)
-  if (!holder?.spec.renewal || actionOf(resource) !== 'update' || isIssuing(holder)) return false
-  return realDifferences(resource, inventory).every(({ unknown }) => unknown)
+export function onlySteers(resource: Resource, snapshot: Snapshot): boolean {
+  const cert = snapshot.byAddress.get(resource.id)
+  if (!cert?.spec.renewal || actionOf(resource) !== 'update' || isIssuing(cert)) return false
+  return realDifferences(resource, snapshot).every(({ unknown }) => unknown)
 }
 
 /** What a plan does to managed objects, leaving aside holds. */
-export function realChanges(inventory: Inventory): Resource[] {
-  return inventory.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, inventory))
+export function realChanges(snapshot: Snapshot): Resource[] {
+  return snapshot.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, snapshot))
 }
 
 /** Whether a plan leaves an issuer with the certificate that it has. */
-export function keeps(inventory: Inventory, address: string): boolean {
-  const holder = inventory.byAddress.get(address)
-  return holder !== undefined && ['no-op', 'update'].includes(actionOf(holder.resource)) && !isIssuing(holder)
+export function keeps(snapshot: Snapshot, address: string): boolean {
+  const cert = snapshot.byAddress.get(address)
+  return cert !== undefined && ['no-op', 'update'].includes(actionOf(cert.resource)) && !isIssuing(cert)
 }

@@ -1,8 +1,8 @@
 import { unique } from '../base/collections.js'
 import { CertgateError } from '../base/errors.js'
 import { code, codeList } from '../base/text.js'
-import { isIssuing } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import { isIssuing } from '../inventory/changes.js'
+import type { CertificateResource } from '../inventory/types.js'
 import { actionOf, isChanging } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
@@ -16,7 +16,7 @@ import { withMoves } from './targets.js'
 import { isLostBinding, unreached } from './wreckage.js'
 
 export interface LeftOut {
-  causes: { holder?: Holder; why: string }[]
+  causes: { cert?: CertificateResource; why: string }[]
   addresses: string[]
   /** Those that have, or may have, changes of the release's own. */
   own: string[]
@@ -52,7 +52,7 @@ export async function planWithout(
   session: Session,
   full: Planned,
   omission: Omission,
-  held: readonly Holder[] = [],
+  held: readonly CertificateResource[] = [],
 ): Promise<Planned | undefined> {
   // An output is updated only if all that it is made of is targeted.
   const narrowing = await narrowingAround(session, full, omission, full.plan.changedOutputs.length > 0)
@@ -63,8 +63,8 @@ export async function planWithout(
 
 interface Unholdable {
   /** Why each has to be left out. */
-  reasons: ReadonlyMap<Holder, string>
-  held: readonly Holder[]
+  reasons: ReadonlyMap<CertificateResource, string>
+  held: readonly CertificateResource[]
   baseline: Baseline
   dependencies: Dependencies
 }
@@ -74,13 +74,13 @@ export async function aroundRenewals(
   session: Session,
   full: Planned,
   { reasons, held, baseline, dependencies }: Unholdable,
-): Promise<{ planned?: Planned; held: Holder[]; leftOut: LeftOut }> {
+): Promise<{ planned?: Planned; held: CertificateResource[]; leftOut: LeftOut }> {
   const left = [...reasons.keys()]
   const blocks = blocksOf(left)
   const omitted = new Set([...blocks, ...dependencies.below(blocks)])
   const stillHeld = held.filter(({ resource }) => !omitted.has(resource.block))
   const planned = await planWithout(session, full, { blocks, omitted }, stillHeld)
-  const issuing = addressesOf(planned?.holders.filter(isIssuing) ?? [])
+  const issuing = addressesOf(planned?.certs.filter(isIssuing) ?? [])
   const slipped = addressesOf([...left, ...held]).filter((address) => issuing.includes(address))
   if (slipped.length > 0) {
     throw new CertgateError(
@@ -91,14 +91,14 @@ export async function aroundRenewals(
   }
   const changes = realChanges(full).filter(({ block }) => omitted.has(block))
   const catchUp = membersOfDeployment(
-    left.filter((holder) => unreached(holder).length > 0),
+    left.filter((cert) => unreached(cert).length > 0),
     full,
     dependencies,
   )
   const isOwn = (resource: Resource): boolean => {
-    const holder = full.byAddress.get(resource.id)
+    const cert = full.byAddress.get(resource.id)
     if (resource.deposed) return false
-    if (holder && actionOf(resource) === 'create' && (left.includes(holder) || isLostBinding(holder))) return false
+    if (cert && actionOf(resource) === 'create' && (left.includes(cert) || isLostBinding(cert))) return false
     if (catchUp.members.includes(resource)) return catchUp.mixed.includes(resource)
     return baseline.hasOwnChange(resource) ?? mayHaveOwnChange(resource, omitted, full)
   }
@@ -106,9 +106,9 @@ export async function aroundRenewals(
     (name) => !planned?.plan.changedOutputs.includes(name),
   )
   const leftOut = {
-    causes: [...reasons].map(([holder, why]) => ({
-      holder,
-      why: `${code(holder.resource.address)} was left out: ${why}`,
+    causes: [...reasons].map(([cert, why]) => ({
+      cert,
+      why: `${code(cert.resource.address)} was left out: ${why}`,
     })),
     addresses: unique(changes.map(({ address }) => address)),
     own: [...changes.filter(isOwn).map(({ address }) => address), ...outputs.map((name) => `output.${name}`)],

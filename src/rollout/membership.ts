@@ -1,5 +1,5 @@
-import { getsNewCertificate, upstream } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { getsNewCertificate, upstream } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
@@ -17,8 +17,8 @@ export interface Membership {
 
 /** For certificates that the plan issues: what plans differently, or not at all, without the renewal. */
 export function membersOfIssuance(
-  issuers: readonly Holder[],
-  planned: Inventory,
+  issuers: readonly CertificateResource[],
+  planned: Snapshot,
   baseline: Baseline,
   dependencies: Dependencies,
 ): Membership {
@@ -27,12 +27,12 @@ export function membersOfIssuance(
   const members = realChanges(planned).filter((resource) => {
     if (addresses.has(resource.address)) return true
     if (!below.has(resource.block) || resource.deposed) return false
-    const holder = planned.byAddress.get(resource.address)
+    const cert = planned.byAddress.get(resource.address)
     const consumes =
-      holder !== undefined &&
-      getsNewCertificate(holder) &&
-      upstream(holder).some(({ resource: source }) => addresses.has(source.address))
-    if (actionOf(resource) === 'create') return consumes && isLostBinding(holder)
+      cert !== undefined &&
+      getsNewCertificate(cert) &&
+      upstream(cert).some(({ resource: source }) => addresses.has(source.address))
+    if (actionOf(resource) === 'create') return consumes && isLostBinding(cert)
     if (actionOf(resource) === 'delete') return baseline.hasOwnChange(resource) === false
     const own = baseline.hasOwnChange(resource)
     if (own === undefined) return consumes || awaitsSomething(resource, planned)
@@ -48,6 +48,6 @@ export function membersOfIssuance(
   return { members, mixed }
 }
 
-export function awaitsSomething(resource: Resource, planned: Inventory): boolean {
+export function awaitsSomething(resource: Resource, planned: Snapshot): boolean {
   return resource.change?.reason === 'replace_by_triggers' || unknownArguments(resource, planned).length > 0
 }

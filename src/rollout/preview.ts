@@ -1,9 +1,9 @@
 import { renewsByApply } from '../inventory/renewable.js'
-import { downstream, exists, getsNewCertificate, isDue, isIssuing } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { downstream, exists, getsNewCertificate, isDue, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import type { Preview } from '../report/report.js'
-import { mayBeHeld } from '../rules/doubt.js'
+import { mayBeHeld } from '../rules/shared/doubt.js'
 import type { Finding } from '../rules/finding.js'
 import { isIgnored } from '../rules/policy.js'
 import { CHANGE_RULES } from '../rules/registry.js'
@@ -13,22 +13,22 @@ import { addressesOf } from './hold.js'
 import { isRemovedByIssuingFirst } from './issuance.js'
 
 /** Due by the `now` input, and not yet by the clock that the provider reads. */
-export function isDueOnlyByPinnedClock({ settings }: Assessor, holder: Holder): boolean {
-  const { renewAt = 0 } = holder.standing
+export function isDueOnlyByPinnedClock({ settings }: Assessor, cert: CertificateResource): boolean {
+  const { renewAt = 0 } = cert.expiry
   return settings.options.now !== undefined && renewAt <= settings.options.now && renewAt > Date.now()
 }
 
 /** What makes a normal plan show the renewal of every certificate that is due or, to rehearse, of every leaf. */
-export function previewOptions(assessor: Assessor, inventory: Inventory): PlanOptions {
+export function previewOptions(assessor: Assessor, snapshot: Snapshot): PlanOptions {
   const { settings, policy } = assessor
-  const issuers = inventory.holders.filter(
+  const issuers = snapshot.certs.filter(
     ({ spec, resource }) =>
       spec.renewal && resource.before && !resource.deposed && !isIgnored(resource.address, policy),
   )
-  const rehearsed = issuers.filter((holder) =>
-    isDue(holder) ? isDueOnlyByPinnedClock(assessor, holder) : settings.rehearse && !holder.certificate?.isCa,
+  const rehearsed = issuers.filter((cert) =>
+    isDue(cert) ? isDueOnlyByPinnedClock(assessor, cert) : settings.rehearse && !cert.certificate?.isCa,
   )
-  const idle = issuers.filter((holder) => isDue(holder) && !renewsByApply(holder) && !mayBeHeld(holder, inventory))
+  const idle = issuers.filter((cert) => isDue(cert) && !renewsByApply(cert) && !mayBeHeld(cert, snapshot))
   return {
     replaces: addressesOf([...idle, ...rehearsed].filter(({ spec }) => spec.renewal?.replaceable)),
     overrides: rehearsed.flatMap(({ spec, stored, resource }) =>
@@ -40,13 +40,13 @@ export function previewOptions(assessor: Assessor, inventory: Inventory): PlanOp
 /** The risks that come from renewing these certificates, as warnings, and whether the renewal is safe. */
 export function previewRenewal(
   assessor: Assessor,
-  planned: Inventory,
-  certificates: readonly Holder[],
+  planned: Snapshot,
+  certificates: readonly CertificateResource[],
 ): { findings: Finding[]; preview?: Preview } {
   if (certificates.length === 0) return { findings: [] }
   const blocks = certificates.map(({ resource }) => resource.block)
   const affected = new Set([...blocks, ...planned.dependencies.below(blocks)])
-  const healthy = addressesOf(certificates.filter((holder) => !isDue(holder)))
+  const healthy = addressesOf(certificates.filter((cert) => !isDue(cert)))
   const risks = assessor
     .judge(CHANGE_RULES, planned)
     .filter(
@@ -64,9 +64,7 @@ export function previewRenewal(
     preview: {
       safe: lasting.length > 0 ? 'no' : blocking.length > 0 ? 'only-with-renew' : 'yes',
       renews: addressesOf(certificates.filter(isIssuing)),
-      rebinds: addressesOf(
-        certificates.flatMap(downstream).filter((holder) => exists(holder) && getsNewCertificate(holder)),
-      ),
+      rebinds: addressesOf(certificates.flatMap(downstream).filter((cert) => exists(cert) && getsNewCertificate(cert))),
     },
   }
 }

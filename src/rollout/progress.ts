@@ -3,8 +3,8 @@ import { CertgateError, type FailureReason } from '../base/errors.js'
 import { code, codeList, plural, shellWord } from '../base/text.js'
 import { timeLeft } from '../base/time.js'
 import { namesOf } from '../inventory/names.js'
-import { downstream, exists, serves } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { downstream, exists, serves } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { actionOf } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
@@ -18,7 +18,7 @@ export class Progress {
   findings: Finding[] = []
   readonly rollout: Rollout = { headline: [], applied: [], notApplied: [], held: [], issued: [] }
   /** The root as last seen. */
-  latest?: Inventory
+  latest?: Snapshot
   /** Whether the state was written since `latest` was taken. */
   private moved = false
 
@@ -29,12 +29,12 @@ export class Progress {
   }
 
   /** Takes note of how the root is now. What a plan under a hold would change says nothing true, and is dropped. */
-  see({ plan }: Inventory, intent: Inventory): void {
+  see({ plan }: Snapshot, intent: Snapshot): void {
     const resources = plan.resources
       .filter(({ before, recorded }) => before ?? recorded)
       .map((resource) => ({ ...resource, change: undefined }))
     const byId = new Map(resources.map((resource) => [resource.id, resource]))
-    this.latest = this.session.assessor.inventory(
+    this.latest = this.session.assessor.snapshot(
       { ...plan, kind: 'state', partial: false, configuration: undefined, resources, byId },
       intent,
     )
@@ -97,47 +97,47 @@ export class Progress {
   }
 
   /** After a failure: says first whether each certificate is still served, and how to go on. */
-  async explain(certificates: readonly Holder[], intent: Inventory): Promise<void> {
+  async explain(certificates: readonly CertificateResource[], intent: Snapshot): Promise<void> {
     const known =
       this.moved && !this.session.signal.aborted ? await this.session.state(intent).catch(() => undefined) : undefined
     if (known) this.see(known, intent)
     const lines = certificates
       .filter(exists)
       .slice(0, 10)
-      .map((holder) =>
-        servingLine(holder, this.moved ? undefined : (this.latest ?? intent), this.notAppliedBelow(holder, intent)),
+      .map((cert) =>
+        servingLine(cert, this.moved ? undefined : (this.latest ?? intent), this.notAppliedBelow(cert, intent)),
       )
     this.rollout.headline = unique([...lines, ...this.rollout.headline])
     this.rollout.retry = retryCommand(this.session)
   }
 
-  private notAppliedBelow({ resource }: Holder, { dependencies }: Inventory): string[] {
+  private notAppliedBelow({ resource }: CertificateResource, { dependencies }: Snapshot): string[] {
     const below = dependencies.below([resource.block])
     return this.rollout.notApplied.filter((address) => below.has(blockOf(address)))
   }
 }
 
-function servingLine(before: Holder, state: Inventory | undefined, notApplied: readonly string[]): string {
-  const { certificate, standing, resource } = before
+function servingLine(before: CertificateResource, state: Snapshot | undefined, notApplied: readonly string[]): string {
+  const { certificate, expiry, resource } = before
   const names = codeList(namesOf(before), 2) || code(resource.address)
-  const left = standing.notAfter ? ` (${timeLeft(standing.notAfter, Date.now())})` : ''
+  const left = expiry.notAfter ? ` (${timeLeft(expiry.notAfter, Date.now())})` : ''
   if (!state)
     return `The state could not be read again, so it is not known whether the old certificate for ${names}${left} is still served.`
-  const bindings = [before, ...downstream(before)].filter((holder) => serves(holder) && exists(holder))
-  const now = (holder: Holder): Holder | undefined => state.byAddress.get(holder.resource.address)
-  const lost = bindings.filter((holder) => !now(holder)?.resource.before)
+  const bindings = [before, ...downstream(before)].filter((cert) => serves(cert) && exists(cert))
+  const now = (cert: CertificateResource): CertificateResource | undefined => state.byAddress.get(cert.resource.address)
+  const lost = bindings.filter((cert) => !now(cert)?.resource.before)
   if (lost.length > 0)
-    return `The certificate for ${names} is NOT being served: ${codeList(lost.map((holder) => holder.resource.address))} is gone.`
-  const unchanged = (holder: Holder): boolean =>
-    now(holder)?.certificate === holder.certificate &&
-    JSON.stringify(now(holder)?.now.pointers) === JSON.stringify(holder.now.pointers)
+    return `The certificate for ${names} is NOT being served: ${codeList(lost.map((cert) => cert.resource.address))} is gone.`
+  const unchanged = (cert: CertificateResource): boolean =>
+    now(cert)?.certificate === cert.certificate &&
+    JSON.stringify(now(cert)?.before.pointers) === JSON.stringify(cert.before.pointers)
   if (bindings.length === 0) {
     return now(before)?.certificate === certificate
       ? `The old certificate for ${names}${left} is still in place.`
       : `The old certificate for ${names}${left} is no longer in the state.`
   }
   if (bindings.every(unchanged)) return `The old certificate for ${names}${left} is still served.`
-  const kept = bindings.filter(unchanged).map((holder) => holder.resource.address)
+  const kept = bindings.filter(unchanged).map((cert) => cert.resource.address)
   if (kept.length > 0) return `The old certificate for ${names}${left} is still served by ${codeList(kept)}.`
   return notApplied.length > 0
     ? `The old certificate for ${names}${left} may still be served: its bindings have the new one, but ${codeList(notApplied)} was not applied.`

@@ -1,7 +1,7 @@
 import { codeList } from '../base/text.js'
-import { plansRenewal } from '../inventory/standing.js'
-import { exists, isIssuing } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import { plansRenewal } from '../inventory/expiry.js'
+import { exists, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource } from '../inventory/types.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
 import { isIgnored } from '../rules/policy.js'
@@ -9,7 +9,7 @@ import { STATE_RULES } from '../rules/registry.js'
 import type { Assessor } from './assessor.js'
 import { Baseline, renewalsIn } from './baseline.js'
 import { aroundFailedIssuer } from './failed-issuer.js'
-import { addressesOf, holdersAt } from './hold.js'
+import { addressesOf, certsAt } from './hold.js'
 import { hasKnownChange } from './known-changes.js'
 import { aroundRenewals, type LeftOut } from './leave-out.js'
 import type { Planned, Session } from './session.js'
@@ -22,7 +22,7 @@ export interface Release {
   full: Planned
   /** Undefined where all of it is left out. */
   planned?: Planned
-  held: Holder[]
+  held: CertificateResource[]
   leftOut?: LeftOut
 }
 
@@ -31,33 +31,36 @@ export async function prepareRelease(plain: Session): Promise<Release> {
   const first = await plain.plan('the release')
   const broken = first.plan.errored ? [] : addressesOf(await brokenIssuers(plain, first))
   // The release will bind what an interrupted run issued, and so owes it the triggers that were lost.
-  const undeployed = first.holders.filter(
-    (holder) => catchingUp(holder).length > 0 && !broken.includes(holder.resource.address),
+  const undeployed = first.certs.filter(
+    (cert) => catchingUp(cert).length > 0 && !broken.includes(cert.resource.address),
   )
   const replaces = first.plan.errored ? [] : owedTo(plain, undeployed, first)
   const session = replaces.length > 0 ? plain.with({ replaces }) : plain
   const full = session === plain ? first : await session.plan('the release, with what a renewal left undone')
-  return holdRenewals(session, full, holdersAt(broken, full))
+  return holdRenewals(session, full, certsAt(broken, full))
 }
 
-async function holdRenewals(session: Session, full: Planned, damaged: readonly Holder[]): Promise<Release> {
+async function holdRenewals(
+  session: Session,
+  full: Planned,
+  damaged: readonly CertificateResource[],
+): Promise<Release> {
   if (full.plan.errored) return { full, held: [], ...(await aroundFailedIssuer(session, full)) }
   // `renew` passes over an ignored certificate, so holding one would let it expire unseen.
-  const isWatched = ({ resource }: Holder): boolean => !isIgnored(resource.address, session.assessor.policy)
+  const isWatched = ({ resource }: CertificateResource): boolean =>
+    !isIgnored(resource.address, session.assessor.policy)
   const broken = damaged.filter(isWatched)
-  const due = renewalsIn(full).filter((holder) => isWatched(holder) && !broken.includes(holder))
+  const due = renewalsIn(full).filter((cert) => isWatched(cert) && !broken.includes(cert))
   if (due.length + broken.length === 0) return { full, planned: full, held: [] }
 
   const dependencies = await session.dependencies(full)
   const baseline = await Baseline.of(session, full, dependencies, due)
-  const reasons = new Map(
-    broken.map((holder) => [holder, 'an earlier renewal left it half done, which `renew` repairs']),
-  )
-  const held: Holder[] = []
-  for (const holder of due.filter((one) => !cannotWait(one, baseline.held))) {
-    const objection = session.assessor.settings.hold ? baseline.objectionTo(holder) : 'the hold is switched off'
-    if (objection) reasons.set(holder, objection)
-    else held.push(holder)
+  const reasons = new Map(broken.map((cert) => [cert, 'an earlier renewal left it half done, which `renew` repairs']))
+  const held: CertificateResource[] = []
+  for (const cert of due.filter((one) => !cannotWait(one, baseline.held))) {
+    const objection = session.assessor.settings.hold ? baseline.objectionTo(cert) : 'the hold is switched off'
+    if (objection) reasons.set(cert, objection)
+    else held.push(cert)
   }
   if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held }
 
@@ -72,8 +75,8 @@ export function stateFindings(assessor: Assessor, { full, leftOut }: Release): F
 export function leftOutFindings(assessor: Assessor, { leftOut }: Release): Finding[] {
   if (!leftOut) return []
   const own = leftOut.own.length > 0 ? ` So ${codeList(leftOut.own)} cannot be released, and \`apply\` fails.` : ''
-  const drafts = leftOut.causes.map(({ holder, why }) => ({
-    about: holder ?? '',
+  const drafts = leftOut.causes.map(({ cert, why }) => ({
+    about: cert ?? '',
     message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || 'nothing'}.${own}`,
     fix: 'Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working.',
   }))
@@ -81,9 +84,9 @@ export function leftOutFindings(assessor: Assessor, { leftOut }: Release): Findi
 }
 
 /** Still issued under the hold, and not merely for being due: it is expired, or the release changes it. */
-function cannotWait({ resource }: Holder, planned: Planned): boolean {
-  const holder = planned.byAddress.get(resource.address)
-  if (!holder || !isIssuing(holder)) return false
-  if (!holder.resource.before && exists(holder)) return false
-  return holder.standing.status !== 'due' || !plansRenewal(holder) || hasKnownChange(holder.resource, planned)
+function cannotWait({ resource }: CertificateResource, planned: Planned): boolean {
+  const cert = planned.byAddress.get(resource.address)
+  if (!cert || !isIssuing(cert)) return false
+  if (!cert.resource.before && exists(cert)) return false
+  return cert.expiry.status !== 'due' || !plansRenewal(cert) || hasKnownChange(cert.resource, planned)
 }

@@ -2,8 +2,8 @@ import { failureOf, type Failure } from '../base/errors.js'
 import { code, codeList } from '../base/text.js'
 import { timestamp } from '../base/time.js'
 import type { Requested } from '../config/request.js'
-import { downstream, exists } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { downstream, exists } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { OUTCOMES, worst, type Outcome, type RootReport } from '../report/report.js'
 import { STATE_RULES } from '../rules/registry.js'
@@ -11,8 +11,8 @@ import { cancelled } from '../terraform/process.js'
 import { batchesOf, type Batch } from './batches.js'
 import { choose } from './choice.js'
 import { apartFromFailedIssuers, isIssuersFault } from './failed-issuer.js'
-import { addressesOf, blocksOf, holdersAt } from './hold.js'
-import { probe } from './probes.js'
+import { addressesOf, blocksOf, certsAt } from './hold.js'
+import { probe } from './probe.js'
 import { Progress } from './progress.js'
 import { planRenewal, type RenewalPlan } from './renewal-plan.js'
 import { Renewal } from './renewal.js'
@@ -36,7 +36,7 @@ class RootRenewal {
   private readonly progress: Progress
   private readonly outcomes: Outcome[] = []
   private readonly deployed = new Set<string>()
-  private readonly troubled: Holder[] = []
+  private readonly troubled: CertificateResource[] = []
   private failure?: Failure
   /** Undefined once an apply has made it stale. */
   private full?: Planned
@@ -53,18 +53,18 @@ class RootRenewal {
     const { session, first, progress } = this
     const broken = await brokenIssuers(session, first)
     const { toIssue, toDeploy, unapproved, beyondReach } = choose(session.assessor, first, requested, broken)
-    const resting = toIssue.filter((holder) => waitUntil > first.now && canWait(holder))
+    const resting = toIssue.filter((cert) => waitUntil > first.now && canWait(cert))
     this.note('awaiting-approval', unapproved, 'is due, and no request on the default branch names it.')
     this.note(
       'deferred',
       resting,
       `failed to issue before, so scheduled runs leave it until ${code(timestamp(waitUntil))}. A manual run goes at once.`,
     )
-    const ready = toIssue.filter((holder) => !resting.includes(holder))
+    const ready = toIssue.filter((cert) => !resting.includes(cert))
     if (first.plan.errored && toIssue.length + toDeploy.length === 0)
       this.failure = failureOf(session.planFailure(first))
     const apart = await apartFromFailedIssuers(session, first, ready)
-    const rest = ready.filter((holder) => !apart?.free.includes(holder))
+    const rest = ready.filter((cert) => !apart?.free.includes(cert))
     await this.work(session, batchesOf(rest, toDeploy))
     if (apart) {
       this.full = undefined
@@ -82,15 +82,15 @@ class RootRenewal {
       try {
         queue.unshift(...(await this.renew(session, batch)))
       } catch (thrown) {
-        this.fail(holdersAt(batch.addresses, this.first), thrown)
+        this.fail(certsAt(batch.addresses, this.first), thrown)
       }
     }
   }
 
-  private note(outcome: Outcome, holders: readonly Holder[], predicate: string): void {
-    if (holders.length === 0) return
+  private note(outcome: Outcome, certs: readonly CertificateResource[], predicate: string): void {
+    if (certs.length === 0) return
     this.outcomes.push(outcome)
-    this.progress.say(`${codeList(addressesOf(holders))} ${predicate}`)
+    this.progress.say(`${codeList(addressesOf(certs))} ${predicate}`)
   }
 
   /** Returns the batches to try instead, where only some of this one are blocked. */
@@ -124,10 +124,10 @@ class RootRenewal {
     this.full = undefined
     const { deployed, failure, doubt } = await new Renewal(session, progress, renewal).run()
     for (const address of deployed) this.deployed.add(address)
-    if (doubt) this.note('unverified', holdersAt(deployed, renewal.planned), `is deployed, but not verified. ${doubt}`)
+    if (doubt) this.note('unverified', certsAt(deployed, renewal.planned), `is deployed, but not verified. ${doubt}`)
     if (failure)
       this.fail(
-        holdersAt(
+        certsAt(
           batch.addresses.filter((address) => !deployed.includes(address)),
           this.first,
         ),
@@ -136,16 +136,16 @@ class RootRenewal {
     return []
   }
 
-  private fail(holders: readonly Holder[], thrown: unknown): void {
+  private fail(certs: readonly CertificateResource[], thrown: unknown): void {
     const failure = failureOf(thrown)
     const { rollout, latest = this.first } = this.progress
-    this.troubled.push(...holders)
+    this.troubled.push(...certs)
     // An issuer that is down fails the plan before it can fail the apply.
     const issuerIsDown = failure.reason === 'plan-failed' && isIssuersFault(this.full ?? this.first)
     const atIssuer = failure.reason === 'issuance-failed' || issuerIsDown
     if (atIssuer || failure.reason === 'bad-certificate') rollout.attemptFailed = true
-    if (atIssuer && holders.every(canWait) && !hasLostBinding(holders, latest)) {
-      this.note('deferred', holders, `was not renewed; a later run tries again. ${failure.message}`)
+    if (atIssuer && certs.every(canWait) && !hasLostBinding(certs, latest)) {
+      this.note('deferred', certs, `was not renewed; a later run tries again. ${failure.message}`)
       return
     }
     this.outcomes.push(failure.reason === 'blocked' ? 'blocked' : 'failed')
@@ -192,13 +192,13 @@ class RootRenewal {
 }
 
 /** Whether its consumers have a certificate with time to spare. The issuer itself may have lost its copy. */
-function canWait(holder: Holder): boolean {
-  const consumers = downstream(holder)
-  const copies = [holder, ...consumers].filter(({ standing }) => standing.notAfter !== undefined)
-  return copies.length > 0 && !copies.some(({ standing }) => standing.critical) && !consumers.some(isLostBinding)
+function canWait(cert: CertificateResource): boolean {
+  const consumers = downstream(cert)
+  const copies = [cert, ...consumers].filter(({ expiry }) => expiry.notAfter !== undefined)
+  return copies.length > 0 && !copies.some(({ expiry }) => expiry.critical) && !consumers.some(isLostBinding)
 }
 
-function hasLostBinding(certificates: readonly Holder[], { byAddress }: Inventory): boolean {
+function hasLostBinding(certificates: readonly CertificateResource[], { byAddress }: Snapshot): boolean {
   return certificates
     .flatMap(downstream)
     .some((consumer) => exists(consumer) && !byAddress.has(consumer.resource.address))
@@ -207,15 +207,15 @@ function hasLostBinding(certificates: readonly Holder[], { byAddress }: Inventor
 /** The certificates of a batch that a blocking finding stands in the way of. */
 function blockedIn({ findings, certificates, members, dependencies }: RenewalPlan): string[] {
   const blocking = findings.filter(({ severity }) => severity === 'block').map(({ address }) => address)
-  const chainOf = (holder: Holder): string[] => addressesOf([holder, ...downstream(holder)])
+  const chainOf = (cert: CertificateResource): string[] => addressesOf([cert, ...downstream(cert)])
   const inSomeChain = new Set(certificates.flatMap(chainOf))
-  const isStopped = (holder: Holder): boolean => {
-    const below = dependencies.below(blocksOf([holder]))
-    const changed = [...blocksOf([holder]), ...members.map(({ block }) => block).filter((block) => below.has(block))]
+  const isStopped = (cert: CertificateResource): boolean => {
+    const below = dependencies.below(blocksOf([cert]))
+    const changed = [...blocksOf([cert]), ...members.map(({ block }) => block).filter((block) => below.has(block))]
     const scope = new Set([...changed, ...dependencies.above(changed)])
     // A chain knows instances apart; dependencies know only blocks.
     return blocking.some((address) =>
-      inSomeChain.has(address) ? chainOf(holder).includes(address) : scope.has(blockOf(address)),
+      inSomeChain.has(address) ? chainOf(cert).includes(address) : scope.has(blockOf(address)),
     )
   }
   return addressesOf(certificates.filter(isStopped))

@@ -1,5 +1,5 @@
-import { isIssuing, upstream } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { isIssuing, upstream } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf, matchesAddress } from '../plan/address.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
@@ -9,7 +9,7 @@ import type { PlanOptions } from '../terraform/terraform.js'
 import { Baseline, renewalsIn } from './baseline.js'
 import type { Batch } from './batches.js'
 import { membersOfDeployment } from './deployment.js'
-import { addressesOf, blocksOf, holdOf, holdersAt, holding, realChanges } from './hold.js'
+import { addressesOf, blocksOf, holdOf, certsAt, holding, realChanges } from './hold.js'
 import { createFirst, isRemovedByIssuingFirst } from './issuance.js'
 import { membersOfIssuance } from './membership.js'
 import type { Planned, Session } from './session.js'
@@ -23,7 +23,7 @@ export interface RenewalPlan {
   full: Planned
   /** The whole root, with this renewal in it and the others held. */
   planned: Planned
-  certificates: Holder[]
+  certificates: CertificateResource[]
   members: Resource[]
   /** The ids of everything that its applies may change. */
   allowed: Set<string>
@@ -31,7 +31,7 @@ export interface RenewalPlan {
   pending: Set<string>
   pendingOutputs: readonly string[]
   /** Other certificates that are due, and can be held while this one is bound. */
-  held: Holder[]
+  held: CertificateResource[]
   /** The blocks of other renewals that cannot be held, and all below them. */
   unheld: Set<string>
   /** What makes a plan issue these certificates and no others. */
@@ -47,9 +47,9 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
     throw session.planFailure(full)
   const dependencies = await session.dependencies(full)
   const baseline = await Baseline.of(session, full, dependencies, renewalsIn(full))
-  const chosen = holdersAt(addresses, full)
-  const others = renewalsIn(full).filter((holder) => mode === 'deploy' || !chosen.includes(holder))
-  const held = others.filter((holder) => !baseline.objectionTo(holder))
+  const chosen = certsAt(addresses, full)
+  const others = renewalsIn(full).filter((cert) => mode === 'deploy' || !chosen.includes(cert))
+  const held = others.filter((cert) => !baseline.objectionTo(cert))
   const options =
     mode === 'deploy'
       ? holding(held, { replaces: owedTo(session, chosen.filter(wasInterrupted), full) })
@@ -58,14 +58,14 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
   const planned = isPlain ? full : await session.plan('the renewal', options, full)
   if (planned.plan.errored) throw session.planFailure(planned)
 
-  const certificates = holdersAt(addresses, planned)
+  const certificates = certsAt(addresses, planned)
   const below = dependencies.below(blocksOf(certificates))
   const found =
     mode === 'deploy'
       ? membersOfDeployment(certificates, planned, dependencies)
       : membersOfIssuance(certificates, planned, baseline, dependencies)
   // What follows a renewal that is not ours is no part of ours, even where it shares a block with it.
-  const follows = (resource: Resource, theirs: readonly Holder[]): boolean =>
+  const follows = (resource: Resource, theirs: readonly CertificateResource[]): boolean =>
     !addresses.includes(resource.address) && followsOnly(theirs, resource, planned, below)
   const members = found.members.filter((resource) => !follows(resource, others))
   const outsiders = realChanges(planned).filter((resource) => !members.includes(resource) && !follows(resource, held))
@@ -84,7 +84,7 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
     .examine(CHANGE_RULES, planned)
     .filter(({ rule, address }) => involved.has(address) || (rule === 'consumer-lags' && below.has(blockOf(address))))
     .filter((finding) => mode !== 'staged' || !isRemovedByIssuingFirst(finding, planned))
-  const unheld = blocksOf(others.filter((holder) => !held.includes(holder)))
+  const unheld = blocksOf(others.filter((cert) => !held.includes(cert)))
   return {
     mode,
     full,
@@ -103,26 +103,26 @@ export async function planRenewal(session: Session, full: Planned, { mode, addre
 }
 
 /** A consumer that was deleted outside Terraform is no sign of a new certificate. */
-function wasInterrupted(holder: Holder): boolean {
-  return unreached(holder).some(({ resource }) => resource.before ?? !resource.recorded)
+function wasInterrupted(cert: CertificateResource): boolean {
+  return unreached(cert).some(({ resource }) => resource.before ?? !resource.recorded)
 }
 
 /** A hold covers every instance of a block, so a chosen sibling of a held certificate has to be replaced by name. */
 function issuingOptions(
   session: Session,
   full: Planned,
-  chosen: readonly Holder[],
-  held: readonly Holder[],
+  chosen: readonly CertificateResource[],
+  held: readonly CertificateResource[],
   mode: Batch['mode'],
 ): PlanOptions {
   const unforceable = session.reachOf(blocksOf(chosen.filter(({ spec }) => !spec.renewal?.replaceable)), full)
-  const holdable = held.filter((holder) => !unforceable.has(holder.resource.block) && holdOf(holder))
+  const holdable = held.filter((cert) => !unforceable.has(cert.resource.block) && holdOf(cert))
   const reach = session.reachOf(blocksOf(holdable), full)
-  const forced = chosen.filter((holder) => {
-    const { spec, resource, stored } = holder
+  const forced = chosen.filter((cert) => {
+    const { spec, resource, stored } = cert
     return (
       spec.renewal?.replaceable &&
-      (!isIssuing(holder) ||
+      (!isIssuing(cert) ||
         reach.has(resource.block) ||
         holdable.some((other) => holdOf(other)?.withoutRefresh) ||
         spec.renewal.vanishesWhenDue?.(stored))
@@ -139,13 +139,13 @@ function issuingOptions(
 
 /** Whether all the new certificates that a resource gets come from these issuers. A leaf below our CA is ours. */
 function followsOnly(
-  issuers: readonly Holder[],
+  issuers: readonly CertificateResource[],
   { address, block }: Resource,
-  planned: Inventory,
+  planned: Snapshot,
   belowOurs: ReadonlySet<string>,
 ): boolean {
-  const holder = planned.byAddress.get(address)
-  if (!holder || (holder.spec.role === 'issuer' && belowOurs.has(block))) return false
-  const issuing = addressesOf([holder, ...upstream(holder)].filter(isIssuing))
+  const cert = planned.byAddress.get(address)
+  if (!cert || (cert.spec.role === 'issuer' && belowOurs.has(block))) return false
+  const issuing = addressesOf([cert, ...upstream(cert)].filter(isIssuing))
   return issuing.length > 0 && issuing.every((one) => addressesOf(issuers).includes(one))
 }

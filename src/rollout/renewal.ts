@@ -1,13 +1,13 @@
 import { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
-import { downstream, isDue, isIssuing } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import { downstream, isDue, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource } from '../inventory/types.js'
 import type { Resource } from '../plan/types.js'
 import { CHANGE_RULES } from '../rules/registry.js'
 import type { PlanOptions } from '../terraform/terraform.js'
 import { cameBack, notConverging } from './convergence.js'
 import { checkNewCertificates, wasReissued } from './fitness.js'
-import { addressesOf, blocksOf, holdOf, holdersAt, holding, realChanges } from './hold.js'
+import { addressesOf, blocksOf, holdOf, certsAt, holding, realChanges } from './hold.js'
 import { clearCreateFirst, createFirst } from './issuance.js'
 import type { Progress } from './progress.js'
 import type { RenewalPlan } from './renewal-plan.js'
@@ -30,7 +30,7 @@ export interface RenewalResult {
 /** Carries out a renewal that has passed the gate: issue, check, bind, verify. */
 export class Renewal {
   private readonly applied: Planned[] = []
-  private held: Holder[]
+  private held: CertificateResource[]
 
   constructor(
     private readonly session: Session,
@@ -47,11 +47,11 @@ export class Renewal {
       await this.bind(members, this.renewal.options.replaces)
       return { deployed: addressesOf(certificates), doubt: await this.verify(certificates) }
     }
-    const issuers = planned.holders.filter((holder) => isIssuing(holder) && members.includes(holder.resource))
+    const issuers = planned.certs.filter((cert) => isIssuing(cert) && members.includes(cert.resource))
     const overrides = createFirst(issuers, planned)
     const failure = await this.issue(issuers, overrides)
     const issued = await this.checkIssued(issuers, failure)
-    const failed = issuers.filter((holder) => !issued.includes(holder))
+    const failed = issuers.filter((cert) => !issued.includes(cert))
     const bound = mode === 'staged' && (await this.bindIssued(issued, failed))
     // A bind has refreshed its issuers without the override already.
     const marked = (bound ? failed : issuers).filter(({ resource }) =>
@@ -62,30 +62,36 @@ export class Renewal {
   }
 
   /** The issuers that now have a certificate that is fit to bind. Some may, even if the apply failed. */
-  private async checkIssued(issuers: readonly Holder[], failure: CertgateError | undefined): Promise<Holder[]> {
+  private async checkIssued(
+    issuers: readonly CertificateResource[],
+    failure: CertgateError | undefined,
+  ): Promise<CertificateResource[]> {
     const { mode, full } = this.renewal
     const state = await this.session.state(full)
     this.progress.see(state, full)
-    const issued = issuers.filter((holder) => !failure || wasReissued(holder, state))
+    const issued = issuers.filter((cert) => !failure || wasReissued(cert, state))
     this.progress.rollout.issued.push(...addressesOf(issued))
     if (failure && mode === 'together' && issued.length > 0) {
       throw new CertgateError('bind-failed', failure.message, failure.remedy)
     }
     checkNewCertificates(issued, state)
     // One that failed is still due, and so is one whose window is its whole life.
-    const stillDue = holdersAt(addressesOf(issuers), state).filter((holder) => isDue(holder) && holdOf(holder))
+    const stillDue = certsAt(addressesOf(issuers), state).filter((cert) => isDue(cert) && holdOf(cert))
     this.held = [...this.held, ...stillDue]
     return issued
   }
 
   /** Returns whether there was anything to bind. */
-  private async bindIssued(issued: readonly Holder[], failed: readonly Holder[]): Promise<boolean> {
+  private async bindIssued(
+    issued: readonly CertificateResource[],
+    failed: readonly CertificateResource[],
+  ): Promise<boolean> {
     const { members, planned } = this.renewal
     const skipped = new Set(addressesOf([...issued, ...failed, ...failed.flatMap(downstream)]))
     const below = this.renewal.dependencies.below(blocksOf(issued))
     const consumers = members.filter(({ address, block }) => below.has(block) && !skipped.has(address))
     if (consumers.length === 0) return false
-    const resources = (holders: readonly Holder[]): Resource[] => holders.map(({ resource }) => resource)
+    const resources = (certs: readonly CertificateResource[]): Resource[] => certs.map(({ resource }) => resource)
     const triggered = triggeredBy(resources(issued), planned, resources(failed))
     await this.bind(
       consumers,
@@ -96,7 +102,7 @@ export class Renewal {
 
   /** Staged, it applies the issuers alone. Otherwise it is the one apply: create, rebind, destroy. */
   private async issue(
-    issuers: readonly Holder[],
+    issuers: readonly CertificateResource[],
     overrides: PlanOptions['overrides'] = [],
   ): Promise<CertgateError | undefined> {
     const { mode, members, options, dependencies } = this.renewal
@@ -144,9 +150,9 @@ export class Renewal {
     const { allowed, certificates, members } = this.renewal
     const { assessor } = this.session
     const strays = realChanges(planned).filter((resource) => {
-      const holder = planned.byAddress.get(resource.id)
+      const cert = planned.byAddress.get(resource.id)
       const isMember = members.some(({ id }) => id === resource.id)
-      if (holder && isIssuing(holder) && isMember) return !issuing.includes(resource.address)
+      if (cert && isIssuing(cert) && isMember) return !issuing.includes(resource.address)
       return (
         !allowed.has(resource.id) &&
         !lagging.has(resource.id) &&
@@ -162,7 +168,7 @@ export class Renewal {
   }
 
   /** Plans afresh until nothing is left for these certificates. Returns why that could not be shown, if it could not. */
-  private async verify(certificates: readonly Holder[]): Promise<string | undefined> {
+  private async verify(certificates: readonly CertificateResource[]): Promise<string | undefined> {
     const { full, dependencies, pending, unheld } = this.renewal
     const below = dependencies.below(blocksOf(certificates))
     const own = addressesOf(certificates)
@@ -192,7 +198,7 @@ export class Renewal {
     const ours = fresh.plan.changedOutputs.filter((name) => !pendingOutputs.includes(name))
     if (ours.length === 0) return undefined
     const behind = `${codeList(ours.map((name) => `output.${name}`))} still has its old value, until the next \`apply\`.`
-    if (fresh.holders.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored))) return behind
+    if (fresh.certs.some(({ spec, stored }) => spec.renewal?.vanishesWhenDue?.(stored))) return behind
     const planned = await this.session.plan('to record outputs', { refreshOnly: true }, full)
     if (planned.plan.errored) return behind
     // With nothing for a refresh to record, what changes the output is a change that is still pending.

@@ -1,14 +1,14 @@
 import type { CertgateError } from '../base/errors.js'
-import type { Inventory } from '../inventory/types.js'
+import type { Snapshot } from '../inventory/types.js'
 import { Dependencies } from '../plan/dependencies.js'
-import { checkIsRoot } from '../terraform/discovery.js'
+import { checkIsRoot } from '../source/discovery.js'
 import type { Diagnostic } from '../terraform/events.js'
-import { declarationOf } from '../terraform/overrides.js'
+import { declarationOf } from '../source/overrides.js'
 import { Terraform, type Host, type PlanOptions } from '../terraform/terraform.js'
 import type { Assessor } from './assessor.js'
 
 /** A saved plan, and what is in it. */
-export interface Planned extends Inventory {
+export interface Planned extends Snapshot {
   file: string
   errors: Diagnostic[]
 }
@@ -45,30 +45,30 @@ export class Session {
   }
 
   /** `intent` is the root's plan without any hold, from which the true renewal windows are read. */
-  async plan(purpose: string, options?: PlanOptions, intent?: Inventory): Promise<Planned> {
+  async plan(purpose: string, options?: PlanOptions, intent?: Snapshot): Promise<Planned> {
     const replaces = [...(options?.replaces ?? []), ...(this.standing.replaces ?? [])]
     const { file, errors, plan } = await this.terraform.plan(purpose, {
       ...(options?.targets ? {} : this.standing),
       ...options,
       replaces,
     })
-    return { ...this.assessor.inventory(plan, intent), file, errors }
+    return { ...this.assessor.snapshot(plan, intent), file, errors }
   }
 
-  async state(intent: Inventory): Promise<Inventory> {
-    return this.assessor.inventory(await this.terraform.state(), intent)
+  async state(intent: Snapshot): Promise<Snapshot> {
+    return this.assessor.snapshot(await this.terraform.state(), intent)
   }
 
   planFailure({ errors }: Planned): CertgateError {
     return this.terraform.failure('plan-failed', 'The plan', errors)
   }
 
-  async dependencies({ plan, configuration }: Inventory): Promise<Dependencies> {
+  async dependencies({ plan, configuration }: Snapshot): Promise<Dependencies> {
     return new Dependencies(plan, configuration, await this.terraform.graph())
   }
 
   /** The blocks that overrides of these blocks also change. */
-  reachOf(blocks: readonly string[], { byBlock }: Inventory): Set<string> {
+  reachOf(blocks: readonly string[], { byBlock }: Snapshot): Set<string> {
     const { sources } = this.assessor
     const declarations = new Set(blocks.map((block) => declarationOf(block, sources)))
     return new Set([...byBlock.keys()].filter((block) => declarations.has(declarationOf(block, sources))))

@@ -1,7 +1,7 @@
 import { CertgateError } from '../base/errors.js'
 import { codeList, plural } from '../base/text.js'
-import { exists, getsNewCertificate, isIssuing, upstream } from '../inventory/transition.js'
-import type { Holder } from '../inventory/types.js'
+import { exists, getsNewCertificate, isIssuing, upstream } from '../inventory/changes.js'
+import type { CertificateResource } from '../inventory/types.js'
 import { isReplaced } from '../plan/changes.js'
 import { CHANGE_RULES } from '../rules/registry.js'
 import type { Handshake } from '../rules/rule.js'
@@ -9,7 +9,7 @@ import { cameBack, notConverging } from './convergence.js'
 import { checkNewCertificates } from './fitness.js'
 import { addressesOf, holding, realChanges } from './hold.js'
 import { canGoFirst, clearCreateFirst, createFirst, isRemovedByIssuingFirst } from './issuance.js'
-import { probe } from './probes.js'
+import { probe } from './probe.js'
 import type { Progress } from './progress.js'
 import { prepareRelease, type Release } from './release.js'
 import type { Session } from './session.js'
@@ -41,8 +41,8 @@ export class Shipment {
       .examine(CHANGE_RULES, planned)
       .filter((finding) => issued.length > 0 || !isRemovedByIssuingFirst(finding, planned))
     // Issuing again at once would mean that the first issuance did not take.
-    const again = planned.holders
-      .filter((holder) => isIssuing(holder) && issued.includes(holder.resource.address))
+    const again = planned.certs
+      .filter((cert) => isIssuing(cert) && issued.includes(cert.resource.address))
       .map(({ resource }) => notConverging(resource, planned))
     progress.gate(session.assessor.weigh([...risks, ...again]))
   }
@@ -51,7 +51,7 @@ export class Shipment {
   async issueFirst(): Promise<void> {
     const { progress, session } = this
     const { planned: whole, full, held } = this.release
-    const issuers = whole?.holders.filter(canGoFirst) ?? []
+    const issuers = whole?.certs.filter(canGoFirst) ?? []
     if (!whole || issuers.length === 0 || progress.dryRun) return
     const overrides = createFirst(issuers, whole)
     const targets = withMoves(addressesOf(issuers), full)
@@ -97,8 +97,8 @@ export class Shipment {
     const { progress, session } = this
     const { planned, full, held, leftOut } = this.release
     if (!planned || progress.dryRun) return []
-    const changed = planned.holders.filter(
-      (holder) => changesCertificate(holder) || (holder.provider && isReplaced(holder.resource)),
+    const changed = planned.certs.filter(
+      (cert) => changesCertificate(cert) || (cert.provider && isReplaced(cert.resource)),
     )
     const waitFor = new Set([...progress.rollout.issued, ...addressesOf([...changed, ...changed.flatMap(upstream)])])
     if (waitFor.size === 0) return []
@@ -108,7 +108,7 @@ export class Shipment {
       progress.say(`The release is applied, but could not be verified. ${session.planFailure(fresh).message}`)
     const state = fresh && !fresh.plan.errored ? fresh : await session.state(full)
     progress.see(state, full)
-    const back = state.holders.filter((holder) => changesCertificate(holder) && cameBack(holder.resource, [planned]))
+    const back = state.certs.filter((cert) => changesCertificate(cert) && cameBack(cert.resource, [planned]))
     progress.refuse(back.map(({ resource }) => notConverging(resource, state)))
     const { assessor, signal } = session
     return probe(assessor, state, { timeout: assessor.settings.verifyTimeout, waitFor, signal })
@@ -126,6 +126,6 @@ export class Shipment {
 }
 
 /** A file that merely contains a certificate may be rewritten by every release, as with a timestamp in it. */
-function changesCertificate(holder: Holder): boolean {
-  return getsNewCertificate(holder) || (!holder.spec.optional && isReplaced(holder.resource))
+function changesCertificate(cert: CertificateResource): boolean {
+  return getsNewCertificate(cert) || (!cert.spec.optional && isReplaced(cert.resource))
 }

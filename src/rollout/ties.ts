@@ -1,6 +1,6 @@
 import { code, codeList } from '../base/text.js'
-import { isIssuing } from '../inventory/transition.js'
-import type { Inventory } from '../inventory/types.js'
+import { isIssuing } from '../inventory/changes.js'
+import type { Snapshot } from '../inventory/types.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
 import type { Finding } from '../rules/finding.js'
@@ -10,7 +10,7 @@ import { findingOf } from '../rules/judge.js'
 export function pulledInBy(
   members: readonly Resource[],
   outsiders: readonly Resource[],
-  { plan }: Inventory,
+  { plan }: Snapshot,
   dependencies: Dependencies,
 ): Resource[] {
   const moved = plan.resources.filter(({ change }) => change?.movedFrom)
@@ -18,9 +18,9 @@ export function pulledInBy(
   return outsiders.filter(({ block, change }) => above.has(block) || change?.movedFrom !== undefined)
 }
 
-export function whyPulledIn({ address, change }: Resource, { byAddress }: Inventory): string {
-  const holder = byAddress.get(address)
-  if (holder && isIssuing(holder)) return 'would be issued along with it, and cannot be held'
+export function whyPulledIn({ address, change }: Resource, { byAddress }: Snapshot): string {
+  const cert = byAddress.get(address)
+  if (cert && isIssuing(cert)) return 'would be issued along with it, and cannot be held'
   return change?.movedFrom
     ? 'has a pending `moved` block and a change, which every targeted apply takes along'
     : 'has a pending change, and the renewal depends on it'

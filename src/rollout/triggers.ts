@@ -1,4 +1,4 @@
-import type { Holder, Inventory } from '../inventory/types.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf, instanceKeys, splitBlock, stepsOf } from '../plan/address.js'
 import { actionOf } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
@@ -25,7 +25,7 @@ export function triggersOf({ assessor }: Session, block: string): Trigger[] | un
  */
 export function triggeredBy(
   applied: readonly Resource[],
-  planned: Inventory,
+  planned: Snapshot,
   failed: readonly Resource[] = [],
 ): string[] {
   const below = (resources: readonly Resource[]): Set<string> =>
@@ -41,8 +41,8 @@ export function triggeredBy(
 /** The same for certificates that an earlier run issued, whose triggers no plan shows any more. */
 export function owedTo(
   session: Session,
-  undeployed: readonly Holder[],
-  { plan, dependencies, configuration }: Inventory,
+  undeployed: readonly CertificateResource[],
+  { plan, dependencies, configuration }: Snapshot,
 ): string[] {
   const below = dependencies.below(undeployed.map(({ resource }) => resource.block))
   const isOwed = ({ address, block }: Resource): boolean =>

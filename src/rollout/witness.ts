@@ -1,5 +1,5 @@
-import { downstream, exists, isIssuing } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { downstream, exists, isIssuing } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf, differences, isChanging } from '../plan/changes.js'
 import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
@@ -19,16 +19,16 @@ export class Witness {
 
   constructor(
     private readonly session: Session,
-    private readonly planned: Inventory,
+    private readonly planned: Snapshot,
     sideEffects: readonly string[],
     private readonly dependencies: Dependencies,
   ) {
     const withDependants = (blocks: readonly string[]): Set<string> =>
       new Set([...blocks, ...dependencies.below(blocks)])
-    const { holders } = planned
+    const { certs } = planned
     this.disturbed = withDependants(sideEffects)
-    this.renewing = withDependants(blocksOf(holders.filter((holder) => isIssuing(holder) && !isNew(holder))))
-    this.undeployed = withDependants(blocksOf(holders.filter(({ consumers }) => consumers.some(({ stale }) => stale))))
+    this.renewing = withDependants(blocksOf(certs.filter((cert) => isIssuing(cert) && !isNew(cert))))
+    this.undeployed = withDependants(blocksOf(certs.filter(({ consumers }) => consumers.some(({ stale }) => stale))))
   }
 
   /** Undefined where this plan cannot tell. */
@@ -61,8 +61,8 @@ export class Witness {
 }
 
 /** New with all its consumers, and so plainly the release's. */
-function isNew(holder: Holder): boolean {
-  return ![holder, ...downstream(holder)].some(exists)
+function isNew(cert: CertificateResource): boolean {
+  return ![cert, ...downstream(cert)].some(exists)
 }
 
 function signatureOf(resource: Resource): string {

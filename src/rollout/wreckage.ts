@@ -1,45 +1,43 @@
 import { unique } from '../base/collections.js'
-import { downstream, exists, getsNewCertificate, isIssuing, upstream } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { downstream, exists, getsNewCertificate, isIssuing, upstream } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { unfitness } from './fitness.js'
 import type { Session } from './session.js'
 
 /** Its consumers that have an older certificate, and that the plan brings up to date. */
-export function catchingUp({ consumers }: Holder): Holder[] {
+export function catchingUp({ consumers }: CertificateResource): CertificateResource[] {
   return consumers
     .filter(({ stale, consumer }) => stale && getsNewCertificate(consumer))
     .map(({ consumer }) => consumer)
 }
 
 /** The consumers that its present certificate has yet to reach. */
-export function unreached(holder: Holder): Holder[] {
-  const lost = holder.consumers.map(({ consumer }) => consumer).filter(isLostBinding)
-  return exists(holder) ? [...catchingUp(holder), ...lost] : []
+export function unreached(cert: CertificateResource): CertificateResource[] {
+  const lost = cert.consumers.map(({ consumer }) => consumer).filter(isLostBinding)
+  return exists(cert) ? [...catchingUp(cert), ...lost] : []
 }
 
 /** The issuers that a failed renewal left tainted, deposed, gone while their consumers live on, or with a bad certificate. */
-export async function brokenIssuers(session: Session, full: Inventory): Promise<Holder[]> {
-  const issuing = full.holders.filter(isIssuing)
+export async function brokenIssuers(session: Session, full: Snapshot): Promise<CertificateResource[]> {
+  const issuing = full.certs.filter(isIssuing)
   const marked = issuing.filter(
-    (holder) => holder.resource.tainted || holder.hasDeposed || (!exists(holder) && holder.resource.recorded),
+    (cert) => cert.resource.tainted || cert.hasDeposed || (!exists(cert) && cert.resource.recorded),
   )
-  const unfit = full.holders.filter(
-    (holder) => holder.spec.role === 'issuer' && catchingUp(holder).some((consumer) => unfitness(holder, consumer)),
+  const unfit = full.certs.filter(
+    (cert) => cert.spec.role === 'issuer' && catchingUp(cert).some((consumer) => unfitness(cert, consumer)),
   )
-  const suspects = issuing.filter(
-    (holder) => !exists(holder) && !marked.includes(holder) && orphansOf(holder).length > 0,
-  )
+  const suspects = issuing.filter((cert) => !exists(cert) && !marked.includes(cert) && orphansOf(cert).length > 0)
   if (suspects.length === 0) return unique([...marked, ...unfit])
   // An issuer that is new to an old consumer looks the same in a plan. Only the stored dependencies tell them apart.
   const { byId } = await session.terraform.state()
-  const wasUsed = (issuer: Holder): boolean =>
+  const wasUsed = (issuer: CertificateResource): boolean =>
     orphansOf(issuer).some(({ resource }) => byId.get(resource.id)?.dependsOn.includes(issuer.resource.block))
   return unique([...marked, ...unfit, ...suspects.filter(wasUsed)])
 }
 
 /** The consumers that no issuer in the state accounts for. */
-function orphansOf(issuer: Holder): Holder[] {
-  const isAccountedFor = (consumer: Holder): boolean =>
+function orphansOf(issuer: CertificateResource): CertificateResource[] {
+  const isAccountedFor = (consumer: CertificateResource): boolean =>
     upstream(consumer).some(
       (source) =>
         source.spec.role === 'issuer' && exists(source) && source.certificate?.isCa === consumer.certificate?.isCa,
@@ -48,12 +46,12 @@ function orphansOf(issuer: Holder): Holder[] {
 }
 
 /** A consumer that does not exist is the release's to create, unless it was deleted or there are signs of a failed renewal. */
-export function isLostBinding(holder: Holder): boolean {
+export function isLostBinding(cert: CertificateResource): boolean {
   return (
-    !exists(holder) &&
-    holder.sources.some(
+    !exists(cert) &&
+    cert.sources.some(
       ({ source }) =>
-        holder.resource.recorded !== undefined ||
+        cert.resource.recorded !== undefined ||
         !exists(source) ||
         source.resource.tainted ||
         [...source.sources, ...source.consumers].some(({ stale }) => stale) ||

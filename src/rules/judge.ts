@@ -2,15 +2,15 @@ import { unique } from '../base/collections.js'
 import { timestamp } from '../base/time.js'
 import { namesOf } from '../inventory/names.js'
 import { isRenewable } from '../inventory/renewable.js'
-import { issuerOf } from '../inventory/standing.js'
-import { downstream, serves, upstream } from '../inventory/transition.js'
-import type { Holder, Inventory } from '../inventory/types.js'
+import { issuerOf } from '../inventory/expiry.js'
+import { downstream, serves, upstream } from '../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { RULES, type CertificateFacts, type Finding, type RuleId } from './finding.js'
 import { isIgnored, type Policy } from './policy.js'
 import type { RuleSet } from './registry.js'
 import type { Context, Draft } from './rule.js'
-import { holdsCertificate } from './selection.js'
-import { endOf } from './wording.js'
+import { holdsCertificate } from './shared/selection.js'
+import { endOf } from './shared/wording.js'
 
 const MOST_LISTED = 20
 
@@ -39,30 +39,30 @@ export function findingOf(rule: RuleId, { about, severity = RULES[rule], ...text
 }
 
 /** The issuers and stores as they are now, soonest end first. */
-export function certificatesOf({ holders }: Inventory, policy: Policy): CertificateFacts[] {
-  return holders
-    .filter((holder) => !holder.resource.deposed && !isIgnored(holder.resource.address, policy))
-    .filter((holder) => holdsCertificate(holder) || holder.next.leaves.length > 0)
-    .sort((a, b) => (a.standing.notAfter ?? Number.MAX_VALUE) - (b.standing.notAfter ?? Number.MAX_VALUE))
+export function certificatesOf({ certs }: Snapshot, policy: Policy): CertificateFacts[] {
+  return certs
+    .filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy))
+    .filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0)
+    .sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE))
     .map(factsOf)
 }
 
-function factsOf(holder: Holder): CertificateFacts {
-  const { status, critical, notAfter, renewAt } = holder.standing
-  const issuer = issuerOf(holder)
-  const consumers = downstream(holder)
+function factsOf(cert: CertificateResource): CertificateFacts {
+  const { status, critical, notAfter, renewAt } = cert.expiry
+  const issuer = issuerOf(cert)
+  const consumers = downstream(cert)
   const ends = consumers.some(serves) ? consumers.filter(serves) : consumers
   return {
-    address: holder.resource.address,
-    role: holder.spec.role === 'issuer' ? 'issuer' : 'store',
-    names: namesOf(holder).slice(0, 100),
-    fingerprint: holder.certificate?.fingerprint ?? null,
+    address: cert.resource.address,
+    role: cert.spec.role === 'issuer' ? 'issuer' : 'store',
+    names: namesOf(cert).slice(0, 100),
+    fingerprint: cert.certificate?.fingerprint ?? null,
     status,
     critical,
     notAfter: notAfter === undefined ? null : timestamp(notAfter),
     renewAt: renewAt === undefined ? null : timestamp(Math.max(0, renewAt)),
-    issuer: issuer && issuer !== holder ? issuer.resource.address : null,
-    renewable: isRenewable(holder),
+    issuer: issuer && issuer !== cert ? issuer.resource.address : null,
+    renewable: isRenewable(cert),
     servedBy: unique(ends.map(({ resource }) => resource.address)).slice(0, MOST_LISTED),
   }
 }

@@ -1,4 +1,4 @@
-import type { Holder, Inventory } from '../inventory/types.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Finding, Severity } from './finding.js'
 
 /** What a configured endpoint presented in a handshake. */
@@ -12,7 +12,7 @@ export interface Handshake {
   fault?: string
 }
 
-export interface Context extends Inventory {
+export interface Context extends Snapshot {
   /** A scan reports on what is; the other commands on what a plan would do. */
   scanning: boolean
   handshakes: readonly Handshake[]
@@ -23,9 +23,9 @@ export interface Context extends Inventory {
   scrub(texts: readonly string[]): string[]
 }
 
-/** A finding about a holder, or about an address. The registry adds the rest. */
+/** A finding about a resource, or about an address. The registry adds the rest. */
 export interface Draft extends Pick<Finding, 'message' | 'fix' | 'hcl' | 'order'> {
-  about: Holder | string
+  about: CertificateResource | string
   severity?: Severity
 }
 

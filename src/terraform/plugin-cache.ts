@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { append } from '../base/collections.js'
 import { readIfPresent } from '../config/files.js'
 import { FolderLocks } from './folder-locks.js'
-import { parseBlocks, stringArgument } from './hcl.js'
+import { parseBlocks, stringArgument } from '../hcl/blocks.js'
 
 /** The `h1:` hashes, which are those of unpacked packages, by provider and version. */
 type Lock = Map<string, string[]>

@@ -15,12 +15,12 @@ import { findBinary } from './binary.js'
 import { EventLog, errorsOf, type Diagnostic } from './events.js'
 import { toolFailure } from './failures.js'
 import type { FolderLocks } from './folder-locks.js'
-import { localSecrets } from './local-secrets.js'
-import { overrideFiles, removeOverrideFiles, withOverrideFiles, type Override } from './overrides.js'
+import { localSecrets } from '../source/local-secrets.js'
+import { overrideFiles, removeOverrideFiles, withOverrideFiles, type Override } from '../source/overrides.js'
 import type { PluginCache } from './plugin-cache.js'
 import { cancelled, run, type Exit } from './process.js'
 import type { Scratch } from './scratch.js'
-import type { Sources } from './sources.js'
+import type { Sources } from '../source/sources.js'
 
 /** What the roots of one run share. */
 export interface Host {

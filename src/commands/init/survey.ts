@@ -3,8 +3,8 @@ import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { unique } from '../../base/collections.js'
 import { readIfPresent, repositoryPath } from '../../config/files.js'
-import { findRoots, hasBackend } from '../../terraform/discovery.js'
-import { blocksIn } from '../../terraform/sources.js'
+import { findRoots, hasBackend } from '../../source/discovery.js'
+import { blocksIn } from '../../source/sources.js'
 
 export const TOOLS = ['terraform', 'tofu'] as const
 export type Tool = (typeof TOOLS)[number]

@@ -1,0 +1,54 @@
+import { beforeAll, expect, test } from '@jest/globals'
+import { CERTIFICATE, deployDueRoot } from '../../support/due-root.js'
+import { FakeGitHub } from '../../support/github/fake-github.js'
+import { runAction } from '../../support/run.js'
+import { startVault, type Vault } from '../../support/vault.js'
+import { describeWithTools } from '../../support/with-tools.js'
+import { REQUEST, requestFile } from './scene.js'
+
+// Replacing the certificate revokes it, so it cannot be issued in a step of its own, and its binding is deleted first.
+describeWithTools('a renewal that cannot be made safe', () => {
+  let vault: Vault
+  let deployed: Awaited<ReturnType<typeof deployDueRoot>>
+  beforeAll(async () => {
+    vault = await startVault()
+    deployed = await deployDueRoot(vault, { revoke: true })
+  })
+
+  const request = () => requestFile(CERTIFICATE, deployed.served())
+
+  /** Judges a pull request, given the request file on its base and on its head. */
+  async function plan(base: string | undefined, head: string) {
+    const github = await FakeGitHub.start()
+    if (base) github.commit('main', { [REQUEST]: base })
+    const event = github.pullRequestEvent(github.addPull().number)
+    deployed.repository.write({ [REQUEST]: head })
+    return runAction({ cwd: deployed.root.dir, env: vault.env, github, event, inputs: { command: 'plan' } })
+  }
+
+  test('is called unsafe by the pull request that the scan opens, which says what would be rebound', async () => {
+    const github = await FakeGitHub.start()
+    await runAction({ cwd: deployed.root.dir, env: vault.env, github, inputs: { notify: 'pull-request' } })
+    expect(github.pulls[0].body).toMatch(
+      /Will be rebound: `local_sensitive_file.served`[^]*not safe[^]*revoke-while-served/,
+    )
+  })
+
+  test('blocks the pull request that asks for it', async () => {
+    const { status, report } = await plan(undefined, request())
+    expect(report.roots[0].findings).toContainEqual(
+      expect.objectContaining({ rule: 'unbind-before-issue', severity: 'block' }),
+    )
+    expect([status, await deployed.issuedSince()]).toEqual([1, 0])
+  })
+
+  test('only warns a later pull request, once the request is merged', async () => {
+    expect(await plan(request(), request())).toMatchObject({ status: 0, outputs: { verdict: 'warn' } })
+  })
+
+  test('fails the pull request that breaks the request file, and no later one', async () => {
+    const broken = 'version: 1\ncertificates: all\n'
+    expect(await plan(request(), broken)).toMatchObject({ status: 1, outputs: { 'failure-reason': 'bad-input' } })
+    expect(await plan(broken, broken)).toMatchObject({ status: 0, outputs: { verdict: 'warn' } })
+  })
+})

@@ -1,0 +1,168 @@
+import { expect, test } from '@jest/globals'
+import { describeEachTool, testOnlyOn } from '../../support/with-tools.js'
+import {
+  TLS_KEY,
+  certgate,
+  deploy,
+  deployDue,
+  expectOutputs,
+  makeDue,
+  plansIn,
+  servedFile,
+  stateOf,
+  tlsCertificate,
+} from './roots.js'
+
+const CERTIFICATE = 'tls_self_signed_cert.web'
+const OTHERS = `
+${servedFile('web', CERTIFICATE)}
+resource "local_file" "release" {
+  filename = "release.txt"
+  content  = "v1 behind \${local_sensitive_file.web.id}"
+}
+resource "local_file" "unrelated" {
+  filename = "unrelated.txt"
+  content  = "one"
+}
+`
+
+function rootWith(inCertificate = '', beside = '') {
+  return TLS_KEY + tlsCertificate('web', inCertificate) + OTHERS + beside
+}
+
+function postcondition(condition) {
+  return `lifecycle {\n postcondition {\n condition = ${condition}\n error_message = "Renew it."\n }\n }`
+}
+
+async function release(root, inputs = {}) {
+  const served = root.read('web.pem')
+  root.edit('main.tf', '"one"', '"two"')
+  const result = await certgate(root, 'apply', { inputs })
+  expect(root.read('web.pem')).toBe(served)
+  return { ...result, leftOut: result.root.findings.find(({ rule }) => rule === 'left-out')?.message }
+}
+
+describeEachTool('the hold', (tool) => {
+  testOnlyOn('tofu', tool)('costs a healthy root nothing: apply and plan make one plan each', async () => {
+    const root = await deploy(tool, rootWith())
+    const applied = await release(root)
+    expectOutputs(applied, { status: 0 })
+    expect(root.read('unrelated.txt')).toBe('two')
+    expect([plansIn(applied), plansIn(await certgate(root, 'plan'))]).toEqual([1, 1])
+  })
+
+  test('is rejected for a postcondition that uses timestamp()', async () => {
+    const root = await deploy(tool, rootWith())
+    makeDue(root)
+    root.edit(
+      'main.tf',
+      'allowed_uses ',
+      `${postcondition('timecmp(timeadd(timestamp(), "720h"), self.validity_end_time) < 0')}\n allowed_uses `,
+    )
+    const quiet = await release(root)
+    expectOutputs(quiet, { status: 0, verdict: 'warn' })
+    expect(quiet.leftOut).toContain('known only during the apply')
+    expect(root.read('unrelated.txt')).toBe('two')
+
+    root.edit('main.tf', 'v1 behind', 'v2 behind')
+    const partial = await certgate(root, 'apply')
+    expectOutputs(partial, { status: 1, 'failure-reason': 'partial-release' })
+    expect(partial.root.failure.message).toContain('local_file.release')
+  })
+
+  test('is rejected where it would set off a replace_triggered_by', async () => {
+    const root = await deployDue(
+      tool,
+      rootWith(
+        '',
+        `resource "terraform_data" "restart" {\n lifecycle {\n replace_triggered_by = [${CERTIFICATE}]\n }\n}`,
+      ),
+    )
+    const before = stateOf(root, 'terraform_data', 'restart')[0].attributes.id
+    const result = await release(root)
+    expectOutputs(result, { status: 0 })
+    expect(result.leftOut).toContain('replace_triggered_by')
+    expect(stateOf(root, 'terraform_data', 'restart')[0].attributes.id).toBe(before)
+    expect(root.read('unrelated.txt')).toBe('two')
+
+    // Issuing apart from binding must not lose the trigger, in a renewal or in a release.
+    const restartId = () => stateOf(root, 'terraform_data', 'restart')[0].attributes.id
+    expectOutputs(await certgate(root, 'renew'), { 'renewal-outcome': 'renewed' })
+    const renewed = restartId()
+    root.edit('main.tf', '["web.example.com"]', '["web.example.com", "www.example.com"]')
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect(new Set([before, renewed, restartId()]).size).toBe(3)
+  })
+
+  testOnlyOn('terraform', tool)('is rejected where it would put off reading a data source', async () => {
+    const reader = `data "external" "reader" {\n program = ["echo", "{}"]\n query = { id = ${CERTIFICATE}.id }\n}`
+    const result = await release(await deployDue(tool, rootWith('', reader)))
+    expectOutputs(result, { status: 0 })
+    expect(result.leftOut).toContain('puts off reading `data.external.reader`')
+  })
+
+  testOnlyOn('tofu', tool)('is rejected where something is computed from the window', async () => {
+    const root = await deploy(
+      tool,
+      rootWith(
+        '',
+        `resource "local_file" "window" {\n filename = "window.txt"\n content = ${CERTIFICATE}.early_renewal_hours > 0 ? "renews" : "never"\n}`,
+      ),
+    )
+    makeDue(root)
+    const result = await release(root)
+    expect(result.leftOut).toContain('the hold was rejected')
+    expect(root.read('window.txt')).toBe('renews')
+  })
+
+  test('stands with plantimestamp() tags, an external data source, a check block and the usual postcondition', async () => {
+    const beside = `
+resource "terraform_data" "tags" {
+  input = { planned = plantimestamp(), serial = ${CERTIFICATE}.id }
+}
+data "external" "random" {
+  program = ["sh", "-c", "echo '{\\"value\\": \\"'$$'\\"}'"]
+}
+resource "terraform_data" "noisy" {
+  input = data.external.random.result.value
+}
+resource "terraform_data" "restart" {
+  lifecycle {
+    replace_triggered_by = [${CERTIFICATE}.cert_pem, local_file.release]
+  }
+}
+check "expiry" {
+  assert {
+    condition     = timecmp(timeadd(plantimestamp(), "720h"), ${CERTIFICATE}.validity_end_time) < 0
+    error_message = "Renew it."
+  }
+}`
+    const root = await deployDue(tool, rootWith(postcondition('!self.ready_for_renewal'), beside))
+    root.edit('main.tf', 'v1 behind', 'v2 behind')
+    const result = await release(root)
+    expectOutputs(result, { status: 0, verdict: 'warn' })
+    expect(result.root.rollout).toMatchObject({ held: [CERTIFICATE], notApplied: [] })
+    expect(root.read('release.txt')).toMatch(/^v2/)
+    expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(0)
+  })
+
+  testOnlyOn('terraform', tool)('can be switched off, and then leaves no trace in the state', async () => {
+    const root = await deployDue(tool, rootWith())
+    const result = await release(root, { hold: false })
+    expectOutputs(result, { status: 0 })
+    expect(result.leftOut).toContain('switched off')
+    expect(root.read('unrelated.txt')).toBe('two')
+    expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(720)
+  })
+
+  testOnlyOn('terraform', tool)('makes the risks of a held renewal warnings in a live plan', async () => {
+    const root = await deployDue(tool, rootWith())
+    const state = root.read('terraform.tfstate')
+    const result = await certgate(root, 'plan')
+    expectOutputs(result, { status: 0, verdict: 'warn' })
+    expect(result.root.findings).toContainEqual(
+      expect.objectContaining({ rule: 'unbind-before-issue', severity: 'warn', ofRenewal: true }),
+    )
+    expect(root.read('terraform.tfstate')).toBe(state)
+  })
+})

@@ -1,0 +1,130 @@
+import { expect, test } from '@jest/globals'
+import { takeSnapshot } from '../../../src/inventory/snapshot.js'
+import { parsePlan } from '../../../src/plan/parse.js'
+import { holding } from '../../../src/rollout/hold.js'
+import { overrideFiles, withOverrideFiles } from '../../../src/source/overrides.js'
+import { Sources } from '../../../src/source/sources.js'
+import { Repository } from '../../support/repository.js'
+import { startVault } from '../../support/vault.js'
+import { describeEachTool, describeWithTools } from '../../support/with-tools.js'
+import {
+  TLS_KEY,
+  certgate,
+  deploy,
+  deployDue,
+  expectOutputs,
+  servedFile,
+  tlsCertificate,
+  vaultCertificate,
+} from './roots.js'
+
+function holdFor(type, attributes, version) {
+  const provider = `provider["registry.terraform.io/x/${type.split('_')[0]}"]`
+  const state = {
+    version: 4,
+    resources: [{ mode: 'managed', type, name: 'web', provider, instances: [{ attributes }] }],
+  }
+  const versions = new Map([[type.split('_')[0], version]])
+  return holding(takeSnapshot(parsePlan(JSON.stringify(state)), { now: 0, versions }).certs)
+}
+
+function overrideText({ overrides }, hcl) {
+  const { dir } = new Repository({ 'main.tf': hcl })
+  return [...overrideFiles(overrides, new Sources(dir)).values()].join('')
+}
+
+test('the ACME hold names only the arguments that the provider version has', () => {
+  const hcl = 'resource "acme_certificate" "web" {}'
+  const old = overrideText(holdFor('acme_certificate', { min_days_remaining: 30 }, '2.20.0'), hcl)
+  expect(old).toContain('resource "acme_certificate" "web" {\n  min_days_remaining = -1\n}')
+  const recent = holdFor(
+    'acme_certificate',
+    { min_days_remaining: 30, use_renewal_info: true, min_days_dynamic: true },
+    '2.48.0',
+  )
+  expect(overrideText(recent, hcl)).toContain(
+    'min_days_remaining = -1\n  use_renewal_info = false\n  min_days_dynamic = null',
+  )
+})
+
+test("the Venafi hold keeps the user's own ignore_changes, and before 0.21 is a plan without a refresh", () => {
+  const hcl =
+    'resource "venafi_certificate" "web" {\n lifecycle {\n ignore_changes = [\n custom_fields["a,b"], # why\n nickname,\n ]\n }\n}'
+  const recent = holdFor('venafi_certificate', { renew_required: true }, '0.22.0')
+  expect(overrideText(recent, hcl)).toContain('ignore_changes = [custom_fields["a,b"], nickname, renew_required]')
+  expect(holdFor('venafi_certificate', {}, '0.20.0')).toEqual({ withoutRefresh: true, overrides: [] })
+})
+
+describeWithTools('an override of ignore_changes', () => {
+  test("is accepted by Terraform, and the user's list still applies under it", async () => {
+    const vault = await startVault()
+    const root = await deployDue(
+      'terraform',
+      vaultCertificate('web', 'lifecycle { ignore_changes = [common_name] }'),
+      vault,
+    )
+    root.edit('main.tf', 'web.example.com', 'other.example.com')
+    root.edit('main.tf', 'auto_renew  = true', 'auto_renew = false\n alt_names = ["www.example.com"]')
+    const files = overrideFiles(
+      [{ block: 'vault_pki_secret_backend_cert.web', ignoreChanges: ['alt_names'] }],
+      new Sources(root.dir),
+    )
+    expect(await root.pendingChanges()).toEqual({ 'vault_pki_secret_backend_cert.web': 'delete,create' })
+    expect(await withOverrideFiles(files, () => root.pendingChanges())).toEqual({
+      'vault_pki_secret_backend_cert.web': 'update',
+    })
+  })
+})
+
+describeEachTool('a hold in a module', (tool) => {
+  test('works in a git module and in a folder that two calls share, where only one is due', async () => {
+    const site = `variable "name" {}\nvariable "window" {}\n${TLS_KEY}${tlsCertificate('web').replace(/validity_period_hours = 240\s+early_renewal_hours = 1/, 'validity_period_hours = 240\n early_renewal_hours = var.window')}${servedFile('web', 'tls_self_signed_cert.web').replace('"web.pem"', '"${var.name}.pem"')}`
+    const remote = new Repository({ 'main.tf': site })
+    remote.commit()
+    const call = (name, source, window) =>
+      `module "${name}" {\n source = "${source}"\n name = "${name}"\n window = ${window}\n}\n`
+    const calls =
+      call('due', './site', 241) + call('healthy', './site', 72) + call('remote', `git::file://${remote.dir}`, 241)
+    const root = await deploy(tool, {
+      'main.tf': `${calls}resource "local_file" "release" {\n filename = "release.txt"\n content = "one"\n depends_on = [module.due, module.remote]\n}`,
+      'site/main.tf': site,
+    })
+    const served = () => ['due', 'healthy', 'remote'].map((name) => root.read(`${name}.pem`))
+    const before = served()
+    root.edit('main.tf', '"one"', '"two"')
+    const result = await certgate(root, 'apply')
+    expectOutputs(result, { status: 0, 'renewal-due': 'true' })
+    expect(result.root.rollout.held).toEqual([
+      'module.due.tls_self_signed_cert.web',
+      'module.remote.tls_self_signed_cert.web',
+    ])
+    expect([root.read('release.txt'), served()]).toEqual(['two', before])
+
+    // The state now says 0 for the window, and the configuration computes it.
+    const scan = await certgate(root, 'scan')
+    expect(scan.root.findings.filter(({ rule }) => rule === 'certificate-due').map(({ address }) => address)).toEqual(
+      result.root.rollout.held,
+    )
+  })
+})
+
+describeWithTools(
+  'Terraform 1.5',
+  () => {
+    test('holds a renewal for a release, and then renews', async () => {
+      const release =
+        'resource "local_file" "release" {\n filename = "release.txt"\n content = "v1 ${local_sensitive_file.web.id}"\n}'
+      const root = await deployDue(
+        'oldTerraform',
+        TLS_KEY + tlsCertificate('web') + servedFile('web', 'tls_self_signed_cert.web') + release,
+      )
+      const served = root.read('web.pem')
+      root.edit('main.tf', '"v1 ', '"v2 ')
+      expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+      expect([root.read('release.txt').slice(0, 2), root.read('web.pem')]).toEqual(['v2', served])
+      expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+      expect(await root.pendingChanges()).toEqual({})
+    })
+  },
+  ['old'],
+)

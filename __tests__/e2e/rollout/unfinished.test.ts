@@ -1,0 +1,164 @@
+import { expect, test } from '@jest/globals'
+import { FakeGitHub } from '../../support/github/fake-github.js'
+import { startVault } from '../../support/vault.js'
+import { describeWithTools } from '../../support/with-tools.js'
+import {
+  TLS_KEY,
+  certgate,
+  deploy,
+  deployDue,
+  editState,
+  expectOutputs,
+  makeDue,
+  servedFile,
+  tlsCertificate,
+  vaultCertificate,
+} from './roots.js'
+
+const CERTIFICATE = 'tls_self_signed_cert.web'
+const ROOT = TLS_KEY + tlsCertificate('web') + servedFile('web', CERTIFICATE)
+const UNRELATED = 'resource "local_file" "unrelated" {\n filename = "unrelated.txt"\n content = "one"\n}\n'
+
+/** What the server has loaded is `loaded.pem`. */
+function reload(trigger) {
+  return `resource "terraform_data" "reload" {\n ${trigger}\n depends_on = [local_sensitive_file.web]\n provisioner "local-exec" { command = "test ! -e fail && cp web.pem loaded.pem" }\n}\n`
+}
+
+describeWithTools('what an earlier renewal left', () => {
+  test.each(['renew', 'apply'])(
+    'includes a trigger that was lost after issuing, which %s sets off',
+    async (command) => {
+      const root = await deployDue(
+        'terraform',
+        ROOT + reload(`lifecycle { replace_triggered_by = [${CERTIFICATE}.cert_pem] }`),
+      )
+      const old = root.read('loaded.pem')
+      await root.apply(`-target=${CERTIFICATE}`)
+      expectOutputs(await certgate(root, command), { status: 0 })
+      expect(root.read('loaded.pem')).not.toBe(old)
+      expect(root.read('loaded.pem')).toBe(root.read('web.pem'))
+    },
+  )
+
+  test('includes a reload that failed, which scan reports and the next renewal repeats', async () => {
+    const root = await deployDue('tofu', ROOT + reload('triggers_replace = local_sensitive_file.web.content_sha256'))
+    root.write({ fail: '' })
+    const failed = await certgate(root, 'renew')
+    expectOutputs(failed, { status: 1, 'failure-reason': 'bind-failed' })
+    expect(failed.root.rollout.headline[0]).toMatch(/may still be served.*terraform_data\.reload/)
+    expect((await certgate(root, 'scan')).rules).toContain('rotation-incomplete')
+
+    root.write({ fail: null })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect(root.read('loaded.pem')).toBe(root.read('web.pem'))
+  })
+
+  test('includes a reload that never started', async () => {
+    const root = await deployDue(
+      'terraform',
+      ROOT + UNRELATED + reload('triggers_replace = local_sensitive_file.web.content_sha256'),
+    )
+    await root.apply('-target=local_sensitive_file.web')
+    root.edit('main.tf', '"one"', '"two"')
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect([root.read('loaded.pem'), root.read('unrelated.txt')]).toEqual([root.read('web.pem'), 'one'])
+  })
+
+  test('includes one lost binding of several, which is not "nothing due" and keeps the issue open', async () => {
+    const files = servedFile('web', CERTIFICATE, 'for_each = toset(["a", "b"])').replace(
+      '"web.pem"',
+      '"${each.key}.pem"',
+    )
+    const root = await deployDue('terraform', TLS_KEY + tlsCertificate('web') + files)
+    const github = await FakeGitHub.start()
+    await certgate(root, 'scan', { github })
+    await root.apply()
+    await root.run('state', 'rm', 'local_sensitive_file.web["b"]')
+    const result = await certgate(root, 'renew')
+    expectOutputs(result, { verdict: 'warn', 'renewal-outcome': 'unverified' })
+    expect(result.root.findings).toMatchObject([
+      { rule: 'rotation-incomplete', address: 'local_sensitive_file.web["b"]' },
+    ])
+    await certgate(root, 'scan', { github })
+    expect(github.issues).toMatchObject([{ state: 'open' }])
+  })
+
+  test('does not include a copy that ignores changes, so that the certificate is still renewed', async () => {
+    const root = await deploy(
+      'terraform',
+      ROOT + servedFile('frozen', CERTIFICATE, 'lifecycle { ignore_changes = [content] }'),
+    )
+    await root.apply(`-replace=${CERTIFICATE}`)
+    makeDue(root)
+    const old = root.read('web.pem')
+    expect((await certgate(root, 'renew')).root.rollout.issued).toEqual([CERTIFICATE])
+    expect(root.read('web.pem')).not.toBe(old)
+  })
+
+  test('does not include an ignored file that a fresh runner lacks, and an ignored certificate is not held', async () => {
+    const root = await deploy('terraform', ROOT)
+    root.write({ 'web.pem': null, '.github/certgate.yml': 'ignore: [local_sensitive_file.web]' })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'nothing-due' })
+
+    makeDue(root)
+    root.write({ '.github/certgate.yml': `ignore: [${CERTIFICATE}]` })
+    expect((await certgate(root, 'apply')).root.rollout).toMatchObject({ held: [], issued: [CERTIFICATE] })
+  })
+
+  test('may be a certificate that lacks a name, which neither a release nor a later renewal binds', async () => {
+    const vault = await startVault()
+    const signed = `
+resource "tls_cert_request" "web" {
+  private_key_pem = tls_private_key.key.private_key_pem
+  dns_names       = ["web.example.com"]
+  subject { common_name = "web.example.com" }
+}
+${vaultCertificate('web', 'csr = tls_cert_request.web.cert_request_pem\n alt_names = ["www.example.com"]').replace('backend_cert', 'backend_sign').replace('"web"\n', '"signer"\n')}
+resource "local_file" "web" {
+  filename = "web.pem"
+  content  = vault_pki_secret_backend_sign.web.certificate
+}
+`
+    const role = (ttl, use_csr_sans) =>
+      vault.api('POST', 'pki/roles/signer', { allow_any_name: true, key_type: 'any', ttl, use_csr_sans })
+    await role('240h', false)
+    const root = await deployDue('terraform', TLS_KEY + signed + UNRELATED, vault)
+    const served = root.read('web.pem')
+    await role('2160h', true)
+    expectOutputs(await certgate(root, 'renew'), { status: 1, 'failure-reason': 'bad-certificate' })
+    root.edit('main.tf', '"one"', '"two"')
+    expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+    expectOutputs(await certgate(root, 'renew'), { status: 1, 'failure-reason': 'bad-certificate' })
+    expect([root.read('web.pem'), root.read('unrelated.txt')]).toEqual([served, 'two'])
+  })
+})
+
+describeWithTools('a release that is left out', () => {
+  test('is not green where its change is unknown, or is only to an output', async () => {
+    const service = `
+resource "terraform_data" "build" { input = "v1" }
+resource "terraform_data" "service" {
+  input = terraform_data.build.output
+  lifecycle { replace_triggered_by = [${CERTIFICATE}] }
+}
+output "release" { value = "r1 \${${CERTIFICATE}.dns_names[0]}" }
+output "end" { value = ${CERTIFICATE}.validity_end_time }
+`
+    const root = await deployDue('terraform', ROOT + service)
+    root.edit('main.tf', '"v1"', '"v2"')
+    root.edit('main.tf', '"r1 ', '"r2 ')
+    const result = await certgate(root, 'apply')
+    expectOutputs(result, { status: 1, 'failure-reason': 'partial-release' })
+    expect(result.root.failure.message).toContain('`terraform_data.service`, `output.release` has')
+  })
+
+  test('is not green where a consumer of a tainted certificate is also made of a variable', async () => {
+    const root = await deploy(
+      'tofu',
+      `variable "release" { default = "v1" }\n${ROOT.replace('content  = "', 'content = "${var.release}\\n')}`,
+    )
+    editState(root, (instance, { type }) => type === 'tls_self_signed_cert' && (instance.status = 'tainted'))
+    root.edit('main.tf', '"v1"', '"v2"')
+    expectOutputs(await certgate(root, 'apply'), { status: 1, 'failure-reason': 'partial-release' })
+  })
+})

@@ -1,0 +1,70 @@
+import { reachable } from '../base/collections.js'
+import { actionOf, changedPaths, differencesAt, isChanging, isCreated } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
+import { isMarked } from '../plan/values.js'
+import type { ResourceType } from '../providers/types.js'
+import type { CertificateResource } from './types.js'
+
+/** Where the configuration hands a resource a certificate, or the name of one. */
+export function certificatePaths(spec: ResourceType): string[] {
+  return [...(spec.input ?? []), ...(spec.references ?? [])]
+}
+
+export function inputChanges(resource: Resource, spec: ResourceType): boolean {
+  return differencesAt(resource, spec.input ?? []).length > 0
+}
+
+/** Whether the plan has an issuer make a certificate. */
+export function isIssuing({ resource, spec }: CertificateResource): boolean {
+  if (spec.role !== 'issuer' || !isChanging(resource) || resource.deposed) return false
+  if (isCreated(resource)) return true
+  const paths = [...(spec.certificate ?? []), ...(spec.renewal?.paths ?? [])]
+  return actionOf(resource) === 'update' && differencesAt(resource, paths).some(({ unknown }) => unknown)
+}
+
+/** Whether the plan gives it another certificate than it has, or may. */
+export function getsNewCertificate(cert: CertificateResource): boolean {
+  const { resource, spec, before, after } = cert
+  if (spec.role === 'issuer') return isIssuing(cert) || isReissuedByService(cert)
+  if (!isChanging(resource) || !resource.change?.after) return false
+  if (isUnknown(cert) || differencesAt(resource, [...(spec.references ?? []), ...(spec.revision ?? [])]).length > 0)
+    return true
+  return after.leaves.some((leaf) => !before.leaves.includes(leaf))
+}
+
+function isReissuedByService({ resource, spec }: CertificateResource): boolean {
+  if (!spec.reissuedBy || actionOf(resource) !== 'update') return false
+  return changedPaths(resource).some((path) => spec.reissuedBy?.(path))
+}
+
+/** Whether what it is handed is known only after the apply. */
+export function isUnknown({ resource, spec, after }: CertificateResource): boolean {
+  const marked = (paths: readonly string[] = []): boolean =>
+    paths.some((path) => isMarked(resource.change?.unknown, path))
+  // A type found by its bytes may echo them in a computed attribute, which is unknown even when the input is not.
+  return spec.optional && after.leaves.length > 0 && !spec.references ? false : marked(certificatePaths(spec))
+}
+
+export function upstream(cert: CertificateResource): CertificateResource[] {
+  return [...reachable([cert], ({ sources }) => sources.map(({ source }) => source))]
+}
+
+export function downstream(cert: CertificateResource): CertificateResource[] {
+  return [...reachable([cert], ({ consumers }) => consumers.map(({ consumer }) => consumer))]
+}
+
+export function serves({ spec }: CertificateResource): boolean {
+  return spec.role === 'binding' || spec.serves === true
+}
+
+export function exists({ resource, before }: CertificateResource): boolean {
+  return resource.before !== undefined || before.leaves.length > 0
+}
+
+export function isDue({ expiry }: CertificateResource): boolean {
+  return ['due', 'expired', 'revoked'].includes(expiry.status)
+}
+
+export function revokesOnDestroy({ spec, stored, expiry }: CertificateResource): boolean {
+  return !['expired', 'revoked'].includes(expiry.status) && (spec.revocation?.applies(stored) ?? false)
+}

@@ -1,0 +1,103 @@
+import { DAY, SECOND } from '../base/time.js'
+import { changedPaths, isReplaced } from '../plan/changes.js'
+import type { Values } from '../plan/types.js'
+import { textsAt, valuesAt } from '../plan/values.js'
+import { currentValues } from './settings.js'
+import { exists, isIssuing, upstream } from './changes.js'
+import type { CertificateResource, Expiry, Status, Thresholds } from './types.js'
+
+/** Assumed where only the end is known. */
+const USUAL_LIFETIME = 365 * DAY
+
+export function expiryOf(cert: CertificateResource, now: number, thresholds: Thresholds): Expiry {
+  if (!exists(cert)) return { status: 'planned', critical: false }
+  const { spec, certificate } = cert
+  const values = currentValues(cert.resource)
+  const notAfter = certificate?.notAfter ?? dateAt(values, spec.expiry)
+  const notBefore = certificate?.notBefore ?? dateAt(values, spec.start)
+  const unusable = providerStatus(cert, values)
+  if (notAfter === undefined) return { status: 'unknown', critical: unusable !== undefined, ...unusable }
+
+  const lifetime = notBefore === undefined ? undefined : notAfter - notBefore
+  const span = lifetime ?? USUAL_LIFETIME
+  const issuer = issuerOf(cert) ?? cert
+  const window = issuer.spec.renewal?.window?.(issuer.settings, span) || undefined
+  const service = issuer.spec.serviceWindow?.(issuer.settings, span)
+  const longest = certificate?.isCa ? (thresholds.caDue ?? 180 * DAY) : (thresholds.due ?? 30 * DAY)
+  // A service is late once half of its own window has passed.
+  const margin = window ?? (service ? Math.min(service, span / 3) / 2 : Math.min(span / 3, longest))
+  const criticalAt = notAfter - Math.min(span / 10, thresholds.critical ?? 7 * DAY)
+  const renewAt = Math.min(notAfter - margin, criticalAt)
+  const due = now >= renewAt || (issuer.certificate === certificate && providerSaysDue(issuer, now, renewAt))
+  const status: Status = now >= notAfter ? 'expired' : due ? 'due' : 'valid'
+  return {
+    status,
+    critical: now >= criticalAt || unusable !== undefined,
+    notAfter,
+    lifetime,
+    renewAt,
+    window,
+    ...unusable,
+  }
+}
+
+/** The issuer whose certificate this is, or was. */
+export function issuerOf(cert: CertificateResource): CertificateResource | undefined {
+  if (cert.spec.role === 'issuer') return cert
+  const issuers = upstream(cert).filter(({ spec }) => spec.role === 'issuer')
+  const { certificate } = cert
+  return (
+    issuers.find((issuer) => issuer.certificate === certificate) ??
+    issuers.find((issuer) => !issuer.certificate || !certificate || issuer.certificate.isCa === certificate.isCa)
+  )
+}
+
+function providerSaysDue(issuer: CertificateResource, now: number, renewAt: number): boolean {
+  const { resource, spec } = issuer
+  if (spec.role !== 'issuer') return false
+  if (!resource.before) return exists(issuer)
+  if (spec.renewal?.flagged?.(resource.before, now)) return true
+  // A provider that renews long before its own window is at fault: `needless-replacement` says so.
+  return plansRenewal(issuer) && now >= renewAt - DAY
+}
+
+/** Whether the plan reissues it for no other reason than the provider's own renewal logic. */
+export function plansRenewal(cert: CertificateResource): boolean {
+  const { resource, spec } = cert
+  const renewalPaths = spec.renewal?.paths ?? []
+  if (!isIssuing(cert) || !resource.before) return false
+  const paths = isReplaced(resource) ? (resource.change?.forcedBy ?? []) : changedPaths(resource)
+  return paths.some((path) => renewalPaths.includes(path))
+}
+
+function providerStatus(
+  { spec }: CertificateResource,
+  values?: Values,
+): Pick<Expiry, 'status' | 'providerStatus'> | undefined {
+  const [word] = spec.status ? textsAt(values, [spec.status.path]) : []
+  if (!spec.status || !word) return undefined
+  const { revoked = [], failed = [], expired = [] } = spec.status
+  if (revoked.includes(word) || revoked.includes('*')) return { status: 'revoked', providerStatus: 'revoked' }
+  if (failed.includes(word)) return { status: 'revoked', providerStatus: 'failed' }
+  return expired.includes(word) ? { status: 'expired', providerStatus: 'expired' } : undefined
+}
+
+/** Whether the service says in so many words that it has issued the certificate. */
+export function isActive({ resource, spec: { status } }: CertificateResource): boolean {
+  return status !== undefined && textsAt(resource.before, [status.path]).some((word) => status.active?.includes(word))
+}
+
+/** The earliest of the dates at these paths. Providers write 0 or the year 1 for "not known". */
+export function dateAt(values: Values | undefined, paths: readonly string[] = []): number | undefined {
+  const times = paths
+    .flatMap((path) => valuesAt(values, path))
+    .map((value) => (typeof value === 'number' ? value * SECOND : parseDate(String(value))))
+    .filter((time) => time > 0 && time < Date.UTC(10_000, 0))
+  return times.length > 0 ? Math.min(...times) : undefined
+}
+
+function parseDate(text: string): number {
+  const [, day, time, zone = 'Z'] =
+    /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?/.exec(text) ?? []
+  return day && time ? Date.parse(`${day}T${time}${zone}`) : NaN
+}

@@ -1,0 +1,41 @@
+import { groupBy } from '../base/collections.js'
+import { Configuration } from '../plan/configuration.js'
+import { Dependencies } from '../plan/dependencies.js'
+import type { Plan } from '../plan/types.js'
+import { findCertificateResources } from './resources.js'
+import { Linker } from './links.js'
+import { expiryOf } from './expiry.js'
+import type { Snapshot, Thresholds } from './types.js'
+
+export interface SnapshotOptions {
+  now: number
+  thresholds?: Thresholds
+  /** From the lock file, by provider name. */
+  versions?: ReadonlyMap<string, string>
+  /** The same root without a hold, for the arguments that the hold overrides. */
+  intent?: Snapshot
+}
+
+export function takeSnapshot(plan: Plan, { now, thresholds = {}, intent, ...options }: SnapshotOptions): Snapshot {
+  const configuration = plan.configuration || !intent ? new Configuration(plan.configuration) : intent.configuration
+  const versions = new Map([...configuration.exactVersions(), ...(options.versions ?? [])])
+  const certs = findCertificateResources({ plan, configuration, versions, intent })
+  const byBlock = groupBy(certs, ({ resource }) => resource.block)
+  new Linker(certs, byBlock, configuration).linkAll()
+  for (const cert of certs) cert.expiry = expiryOf(cert, now, thresholds)
+  const current = certs.filter(({ resource }) => !resource.deposed)
+  const byAddress = new Map(current.map((cert) => [cert.resource.address, cert]))
+  for (const { resource } of certs) {
+    const successor = resource.deposed ? byAddress.get(resource.address) : undefined
+    if (successor) successor.hasDeposed = true
+  }
+  return {
+    plan,
+    configuration,
+    dependencies: new Dependencies(plan, configuration),
+    certs,
+    byAddress,
+    byBlock,
+    now,
+  }
+}

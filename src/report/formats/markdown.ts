@@ -1,0 +1,54 @@
+import { markdownTable } from 'markdown-table'
+import { oneLine, plural } from '../../base/text.js'
+
+const CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g
+const JOINER = '\u2060'
+
+/** Renders a message as text, keeping its code spans. */
+export function prose(message: string): string {
+  const line = oneLine(message)
+  let rendered = ''
+  let at = 0
+  for (const span of line.matchAll(CODE_SPAN)) {
+    rendered += escaped(line.slice(at, span.index)) + span[0]
+    at = span.index + span[0].length
+  }
+  return rendered + escaped(line.slice(at))
+}
+
+function escaped(text: string): string {
+  return (
+    text
+      .replace(/[\\`*_[\]<>&~|$!]|^[#+=-]/g, '\\$&')
+      .replace(/^\d+(?=[.)](?:\s|$))/, '$&\\')
+      // A backslash does not stop GitHub from making a mention, an issue link, an emoji or an autolink.
+      .replace(/[@#](?=\w)|:(?=[\w/])|\bwww(?=\.)|\bGH(?=-\d)/gi, `$&${JOINER}`)
+  )
+}
+
+export function hclBlock(hcl: string): string {
+  return `\`\`\`hcl\n${hcl.replaceAll('```', "'''")}\n\`\`\``
+}
+
+/** Takes cells that are already Markdown. A table ends a cell at any bare pipe, even inside a code span. */
+export function table(rows: readonly string[][]): string {
+  const cell = (text: string): string => text.replace(/\\(?=\|)/g, `\\${JOINER}`).replaceAll('|', '\\|')
+  return markdownTable(
+    rows.map((row) => row.map(cell)),
+    { alignDelimiters: false },
+  )
+}
+
+/** Joins as many of the sections as fit, and says how many did not. */
+export function fitted(sections: readonly string[], bytes: number, rest: string): string {
+  const kept: string[] = []
+  let used = 300
+  for (const section of sections.filter(Boolean)) {
+    used += Buffer.byteLength(section) + 2
+    if (used > bytes) break
+    kept.push(section)
+  }
+  const dropped = sections.filter(Boolean).length - kept.length
+  if (dropped > 0) kept.push(`_${plural(dropped, 'more section')} did not fit. ${rest}_`)
+  return kept.join('\n\n')
+}

@@ -1,0 +1,85 @@
+import { groupBy } from '../../base/collections.js'
+import { code, plural } from '../../base/text.js'
+import { fitted } from './markdown.js'
+import { rootName, type Report, type RootReport } from '../report.js'
+import {
+  bullets,
+  counts,
+  failureSection,
+  findingSections,
+  inventorySections,
+  previewLines,
+  rolloutLines,
+} from './sections.js'
+
+// GitHub drops a summary over 1 MiB whole, and refuses a body over 65,536 characters.
+const SUMMARY_BYTES = 1_000_000
+export const BODY_BYTES = 55_000
+export const SEE_SUMMARY = 'The whole report is in the job summary.'
+
+const HEADINGS = {
+  pass: '✅ certgate: no certificate is at risk',
+  warn: '⚠️ certgate: a certificate needs attention',
+  block: '🛑 certgate: a certificate is at risk',
+  error: '❌ certgate could not judge everything',
+}
+
+/** Roots that failed in the same way are told once. */
+export function failureSections({ failure, roots }: Pick<Report, 'failure' | 'roots'>): string[] {
+  const causes = groupBy(
+    roots.filter((root) => root.failure),
+    (root) => root.failure?.message,
+  )
+  const ofRoots = [...causes.values()].flatMap((failed) =>
+    failed[0]?.failure ? failureSection(failed[0].failure, failed.map(rootName)) : [],
+  )
+  return [...(failure ? [failureSection(failure)] : []), ...ofRoots]
+}
+
+function rootSections(roots: readonly RootReport[]): string[] {
+  return roots.flatMap((root) => {
+    const lines = [
+      ...(root.rollout ? rolloutLines(root.rollout) : []),
+      ...(root.preview ? previewLines(root.preview) : []),
+    ]
+    return lines.length === 0 ? [] : [`${roots.length > 1 ? `${code(rootName(root))}\n` : ''}${bullets(lines)}`]
+  })
+}
+
+function tally({ roots }: Report): string {
+  const where = roots.length === 1 && roots[0] ? rootName(roots[0]) : undefined
+  const lead = where === '.' ? '' : `${where === undefined ? plural(roots.length, 'root') : code(where)}: `
+  const certificates = plural(roots.flatMap((root) => root.certificates).length, 'certificate')
+  return `${lead}${certificates}, ${counts(roots.flatMap((root) => root.findings))}.`
+}
+
+export function renderSummary(report: Report): string {
+  const certificates = inventorySections(report.roots, Date.parse(report.now))
+  const findings = findingSections(report.roots)
+  const sections = [
+    `## ${report.matrix ? 'certgate' : HEADINGS[report.verdict]}`,
+    ...rootSections(report.roots),
+    ...failureSections(report),
+    report.matrix ? '' : tally(report),
+    bullets(report.notes),
+    ...(findings.length > 0 ? ['### Findings', ...findings] : []),
+    ...(certificates.length > 0 ? ['### Certificates', ...certificates] : []),
+  ]
+  return fitted(sections, SUMMARY_BYTES, 'The JSON report has everything.')
+}
+
+export function hasSomethingToSay({ verdict, roots }: Report): boolean {
+  return verdict !== 'pass' || roots.some(({ findings }) => findings.some(({ rule }) => rule === 'no-longer-watched'))
+}
+
+export function renderComment(report: Report): string {
+  const heading = hasSomethingToSay(report) ? HEADINGS[report.verdict] : '✅ certgate: resolved'
+  const sections = [
+    `### ${heading}`,
+    tally(report),
+    ...failureSections(report),
+    ...rootSections(report.roots),
+    ...findingSections(report.roots),
+  ]
+  return fitted(sections, BODY_BYTES, SEE_SUMMARY)
+}

@@ -1,0 +1,83 @@
+import { isIP } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { connect } from 'node:tls'
+import pLimit from 'p-limit'
+import { SECOND } from '../base/time.js'
+import type { Snapshot } from '../inventory/types.js'
+import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
+import type { Handshake } from '../rules/rule.js'
+import { hexOf } from '../x509/certificate.js'
+import type { Assessor } from './assessor.js'
+
+const HANDSHAKE_TIMEOUT = 10 * SECOND
+const LONGEST_PAUSE = 15 * SECOND
+const AT_ONCE = 100
+
+interface Target {
+  host: string
+  port: number
+  asked: Handshake
+}
+
+export interface Patience {
+  /** Keep asking until this long has passed. Without it, only a failed handshake is tried again, once. */
+  timeout?: number
+  /** Wait only for the endpoints of these certificates. */
+  waitFor?: ReadonlySet<string>
+  signal: AbortSignal
+}
+
+/** Shakes hands with each endpoint that one of this root's certificates is for. */
+export async function probe({ root }: Assessor, snapshot: Snapshot, patience: Patience): Promise<Handshake[]> {
+  const limit = pLimit(AT_ONCE)
+  const started = Date.now()
+  const results = root.endpoints.map(async ({ host, port = 443, 'server-name': serverName = host, certificate }) => {
+    const asked = {
+      endpoint: `${serverName === host ? '' : `${serverName} at `}${host}:${port}`,
+      serverName,
+      certificate,
+    }
+    const expected = expectedAt(asked, snapshot)
+    if (expected.length === 0) return []
+    const waits = expected.some(({ resource }) => patience.waitFor?.has(resource.address))
+    const deadline = started + (waits ? (patience.timeout ?? 0) : 0)
+    for (let round = 0; ; round++) {
+      const result = await limit(() => handshake({ host, port, asked }))
+      const left = deadline - Date.now()
+      const retry = left > 0 || (result.fault !== undefined && round === 0)
+      if (servesCurrent(result, expected) || !retry || patience.signal.aborted) return [result]
+      const pause = Math.min(250 * 2 ** round, LONGEST_PAUSE, Math.max(left, 250))
+      await sleep(pause, undefined, { signal: patience.signal }).catch(() => undefined)
+    }
+  })
+  return (await Promise.all(results)).flat()
+}
+
+function handshake({ host, port, asked }: Target): Promise<Handshake> {
+  return new Promise((resolve) => {
+    const finish = (result: Partial<Handshake>): void => {
+      clearTimeout(timer)
+      socket.destroy()
+      resolve({ ...asked, ...result })
+    }
+    const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: 'timed out' })
+    // Nothing is sent and nothing is trusted: the question is only which certificate it shows.
+    const socket = connect({
+      host,
+      port,
+      servername: isIP(asked.serverName) ? undefined : asked.serverName,
+      rejectUnauthorized: false,
+    })
+    socket.on('error', (error: NodeJS.ErrnoException) => {
+      finish({ fault: error.code ?? 'failed' })
+    })
+    socket.on('secureConnect', () => {
+      const served = socket.getPeerX509Certificate()
+      finish(
+        served
+          ? { served: { fingerprint: hexOf(served.fingerprint256), notAfter: Date.parse(served.validTo) } }
+          : { fault: 'no certificate' },
+      )
+    })
+  })
+}

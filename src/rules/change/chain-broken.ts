@@ -1,0 +1,107 @@
+import { lazy } from '../../base/collections.js'
+import { code } from '../../base/text.js'
+import { getsNewCertificate, serves, upstream } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import type { Certificate } from '../../x509/certificate.js'
+import { leavesOf, pathAbove } from '../../x509/chain.js'
+import { missingKey } from './key-missing.js'
+import type { Context, Draft } from '../rule.js'
+import { issuerOutputs, uploads, type Upload } from '../shared/uploads.js'
+import { named, theCertificate } from '../shared/wording.js'
+
+const JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /
+
+export function* chainBroken(context: Context): Iterable<Draft> {
+  for (const upload of uploads(context)) {
+    const { cert } = upload
+    const fault = faultOf(upload)
+    if (fault) {
+      yield {
+        about: cert,
+        message: `What ${named(cert)} is given for ${theCertificate(cert, context.now)} is broken: ${fault}.`,
+        fix: 'Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own.',
+      }
+      continue
+    }
+    // The fix for a missing key is a bundle, which brings the chain too.
+    const issuer = cert.spec.findsChain || missingKey(upload, context) ? undefined : shortOf(upload, context)
+    if (issuer) yield withoutIntermediate(cert, issuer, context)
+  }
+  yield* unusedChains(context)
+}
+
+function withoutIntermediate(
+  cert: CertificateResource,
+  { resource, spec }: CertificateResource,
+  { now }: Context,
+): Draft {
+  return {
+    about: cert,
+    severity: 'warn',
+    message: `${named(cert)} is given ${theCertificate(cert, now)} without its intermediate. Many clients will refuse it.`,
+    fix: `Add the chain, from ${code(`${resource.address}.${spec.chain?.at(-1) ?? ''}`)}.`,
+  }
+}
+
+function faultOf({ cert, inputs, texts, chain }: Upload): string | undefined {
+  if (texts.some((text) => JOINED_BLOCKS.test(text))) return 'two PEM blocks are joined with no line break'
+  for (const { certificates, keys, fault } of inputs) {
+    // A PKCS#12 file that does not open is `certificate-unreadable`.
+    if (fault) return fault.includes('PKCS#12') ? undefined : fault
+    const [leaf] = leavesOf(certificates)
+    if (!leaf) return keys.length > 0 ? 'it holds a key and no certificate' : undefined
+    if (cert.spec.needsKey === 'beside' && certificates[0] !== leaf) return 'a CA stands before the leaf'
+    const given = [...certificates, ...chain.certificates].filter((one) => one !== leaf)
+    if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, cert)) {
+      return 'no certificate of the chain signed the leaf'
+    }
+  }
+  return chain.fault
+}
+
+/** The right root with a link left out is a missing intermediate, not a wrong chain. */
+function leadsTo(given: readonly Certificate[], leaf: Certificate, cert: CertificateResource): boolean {
+  if (pathAbove(leaf, given).length > 0) return true
+  const known = upstream(cert).flatMap(({ before }) => before.all)
+  return pathAbove(leaf, [...given, ...known]).some((one) => given.includes(one))
+}
+
+/** The issuer whose intermediate the upload lacks. */
+function shortOf({ cert, inputs, chain, unknownAt }: Upload, context: Context): CertificateResource | undefined {
+  const { input = [], chain: chainPaths = [] } = cert.spec
+  if (unknownAt(chainPaths) && !unknownAt(input)) return undefined
+  const given = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates]
+  const outputs = unknownAt(input) ? issuerOutputs(cert, [...input, ...chainPaths], context) : undefined
+  return upstream(cert).find(({ resource, spec, certificate, before }) => {
+    if (spec.role !== 'issuer' || !spec.chain) return false
+    const intermediates = certificate ? pathAbove(certificate, before.all).filter((one) => !one.selfSigned) : []
+    if (certificate && given.includes(certificate)) return intermediates.some((one) => !given.includes(one))
+    if (!outputs || chain.certificates.length > 0) return false
+    const onlyTheLeaf = outputs.every((one) => one.block === resource.block && !bringsChain(spec, one.attribute))
+    return onlyTheLeaf && (intermediates.length > 0 || spec.alwaysIntermediate)
+  })
+}
+
+function bringsChain({ chain = [], bundle = [] }: CertificateResource['spec'], attribute: string): boolean {
+  return attribute === '' || chain.includes(attribute) || bundle.includes(attribute)
+}
+
+/** A file or a variable may have its chain in a second one, so these are short of it only if nothing takes it. */
+function* unusedChains(context: Context): Iterable<Draft> {
+  const { configuration } = context
+  const everyReference = lazy(() => [
+    ...[...configuration.blocks.keys()].flatMap((block) => configuration.references(block).targets),
+    ...configuration.outputReferences().targets,
+  ])
+  for (const issuer of context.certs.filter(({ spec }) => spec.alwaysIntermediate)) {
+    const short = issuer.consumers
+      .map(({ consumer }) => consumer)
+      .filter((one) => !one.spec.needsKey && serves(one) && getsNewCertificate(one) && one.after.all.length <= 1)
+      .filter((one) => issuerOutputs(one, one.spec.input ?? [], context))
+    if (short.length === 0) continue
+    const taken = everyReference().some(
+      ({ block, attribute }) => block === issuer.resource.block && bringsChain(issuer.spec, attribute),
+    )
+    if (!taken) yield* short.map((cert) => withoutIntermediate(cert, issuer, context))
+  }
+}

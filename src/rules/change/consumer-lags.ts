@@ -1,0 +1,92 @@
+import { lazy } from '../../base/collections.js'
+import { code } from '../../base/text.js'
+import { idsOf } from '../../inventory/links.js'
+import { exists, getsNewCertificate } from '../../inventory/changes.js'
+import type { CertificateResource, Link } from '../../inventory/types.js'
+import { actionOf, isChanging } from '../../plan/changes.js'
+import type { Resource } from '../../plan/types.js'
+import { PASS_THROUGH, isUtility, listingsOf } from '../../providers/registry.js'
+import type { Context, Draft } from '../rule.js'
+import { named, theCertificate } from '../shared/wording.js'
+
+export function* consumerLags(context: Context): Iterable<Draft> {
+  for (const source of context.certs) {
+    for (const link of source.consumers) {
+      const { consumer, pinned } = link
+      if (!lags(link) && !pinsOldVersion(link)) continue
+      yield {
+        about: consumer,
+        message: lags(link)
+          ? `${named(source)} gets a new certificate, but ${named(consumer)} plans nothing and keeps ${theCertificate(consumer, context.now)}.`
+          : `${named(consumer)} is pinned to a version of ${named(source)} that is not the latest.`,
+        fix: fixFor(consumer, pinned),
+      }
+    }
+  }
+  yield* idleImporters(context)
+}
+
+function fixFor({ spec }: CertificateResource, pinned: boolean): string {
+  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply.`
+  const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ''}\` too. ` : ''
+  return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`
+}
+
+export function laggards({ consumers }: CertificateResource): CertificateResource[] {
+  return consumers.filter(lags).map(({ consumer }) => consumer)
+}
+
+function lags({ source, consumer, holds, pinned }: Link): boolean {
+  if (!exists(source) || !exists(consumer) || !getsNewCertificate(source) || getsNewCertificate(consumer)) return false
+  if (consumer.resource.deposed || ['delete', 'forget'].includes(actionOf(consumer.resource))) return false
+  const { leaves, pointers } = consumer.before
+  if (!holds) return leaves.length + pointers.length === 0
+  // An id with no version goes on meaning the same object. If that object is destroyed, `delete-in-use` says so.
+  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.before.leaves.includes(leaf))
+}
+
+function pinsOldVersion({ source, consumer }: Link): boolean {
+  if (getsNewCertificate(source) || consumer.after.pointers.length === 0) return false
+  const ids = idsOf(source)
+  const toSource = consumer.after.pointers.filter(({ id }) => ids.some((own) => own.id === id))
+  return (
+    toSource.length > 0 &&
+    toSource.every(
+      ({ id, version }) => version && ids.some((own) => own.id === id && own.version && own.version !== version),
+    )
+  )
+}
+
+/** A certificate type that nobody listed, which imports from a file or a secret that is about to change. */
+function* idleImporters({ plan, configuration, byBlock, byAddress, now }: Context): Iterable<Draft> {
+  const changing = lazy(
+    () =>
+      new Map(
+        [...byBlock].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists) : undefined]),
+      ),
+  )
+  for (const resource of plan.resources) {
+    if (!resource.change || isChanging(resource) || !isImporter(resource) || byAddress.has(resource.address)) continue
+    const source = configuration
+      .references(resource.block)
+      .targets.map(({ block }) => changing().get(block))
+      .find(Boolean)
+    if (!source || source.spec.ids) continue
+    yield {
+      about: resource.address,
+      message: `${named(source)} gets a new certificate, but ${code(resource.address)}, which depends on it, plans nothing and may keep ${theCertificate(source, now)}.`,
+      fix: 'Have it replaced whenever the certificate changes.',
+      hcl: `lifecycle {\n  replace_triggered_by = [${source.resource.block.split('.').slice(-2).join('.')}]\n}`,
+    }
+  }
+}
+
+function isImporter({ mode, type }: Resource): boolean {
+  return (
+    mode === 'managed' &&
+    type.includes('cert') &&
+    listingsOf(type).length === 0 &&
+    !PASS_THROUGH.has(type) &&
+    !isUtility(type)
+  )
+}

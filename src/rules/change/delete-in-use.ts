@@ -1,0 +1,105 @@
+import { append, lazy, unique } from '../../base/collections.js'
+import { codeList } from '../../base/text.js'
+import { idsOf } from '../../inventory/links.js'
+import { getsNewCertificate } from '../../inventory/changes.js'
+import type { CertificateResource, Link } from '../../inventory/types.js'
+import { actionOf, isChanging, isDestroyed, isDestroyedFirst } from '../../plan/changes.js'
+import type { Resource } from '../../plan/types.js'
+import { eachText } from '../../plan/values.js'
+import { PASS_THROUGH, isUtility } from '../../providers/registry.js'
+import { collides } from './name-collision.js'
+import type { Context, Draft } from '../rule.js'
+import { awaitsCertificate } from './unbind-before-issue.js'
+import { named, overlapFix, theCertificate } from '../shared/wording.js'
+
+export function* deleteInUse(context: Context): Iterable<Draft> {
+  const doomed = context.certs.filter(isDeleted)
+  const mentions = lazy(() => mentionsOf(doomed, context))
+  for (const cert of doomed) {
+    const first = goesFirst(cert)
+    const users = usersOf(cert, mentions().get(cert) ?? [])
+    const itself = cert.spec.alwaysInUse && actionOf(cert.resource) === 'delete-create' && !awaitsCertificate(cert)
+    if (users.length === 0 && !itself) continue
+    const who = itself ? 'the service' : codeList(users.map(({ id }) => id))
+    yield {
+      about: cert,
+      message: `${named(cert)} is deleted while in use by ${who}. The delete hangs or fails, or ${theCertificate(cert, context.now)} goes out of service.`,
+      order: first
+        ? [`destroy ${named(cert)}`, `only then give ${who} another certificate`]
+        : [`leave ${who} on the old certificate`, `destroy ${named(cert)}`],
+      ...fixFor(cert, first),
+    }
+  }
+}
+
+/** Whether the apply removes it from a service. Under a name that collides, it stops before that. */
+function isDeleted(cert: CertificateResource): boolean {
+  const { resource, spec, stored } = cert
+  if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false
+  return !collides(cert) && !spec.abandoned?.(stored)
+}
+
+function goesFirst({ resource }: CertificateResource): boolean {
+  return isDestroyedFirst(resource) && !resource.deposed
+}
+
+/**
+ * Whether the stored certificate goes before its consumer has another. Replacing the consumer too is no help: with
+ * both gone, a failed upload leaves nothing to go back to.
+ */
+export function losesItsStore({ source, consumer, holds }: Link): boolean {
+  if (!holds || consumer.before.pointers.length === 0 || !isDeleted(source)) return false
+  if (actionOf(consumer.resource) === 'delete') return false
+  return goesFirst(source) || !getsNewCertificate(consumer)
+}
+
+function usersOf(cert: CertificateResource, mentions: readonly Resource[]): Resource[] {
+  // Terraform destroys a dependant before what it depends on.
+  const staying = mentions.filter((user) => (goesFirst(cert) ? !isDestroyedFirst(user) : !isChanging(user)))
+  return [...cert.consumers.filter(losesItsStore).map(({ consumer }) => consumer.resource), ...staying]
+}
+
+function fixFor(cert: CertificateResource, first: boolean): Pick<Draft, 'fix' | 'hcl'> {
+  if (!first) {
+    return {
+      fix: 'Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`.',
+    }
+  }
+  return actionOf(cert.resource) === 'delete'
+    ? { fix: 'Detach it in one apply, and delete it in the next.' }
+    : overlapFix(cert)
+}
+
+/** Resources of types that are not listed, such as a Helm release, with the id of a certificate in their values. */
+function mentionsOf(
+  doomed: readonly CertificateResource[],
+  { plan, byAddress }: Context,
+): Map<CertificateResource, Resource[]> {
+  const owners = new Map<string, CertificateResource>()
+  for (const cert of doomed) {
+    for (const { id } of idsOf(cert)) if (isDistinctive(id)) owners.set(id, cert)
+  }
+  const found = new Map<CertificateResource, Resource[]>()
+  const providers = unique([...owners.values()].map(({ provider }) => provider))
+  for (const resource of owners.size > 0 ? plan.resources : []) {
+    if (resource.mode !== 'managed' || byAddress.has(resource.address) || !isRemote(resource)) continue
+    const used = new Set<CertificateResource | undefined>()
+    eachText(resource.before, (text) => {
+      if (!isDistinctive(text)) return
+      for (const word of text.split(/[^\w:/.@+=-]+/)) {
+        for (const provider of providers) used.add(owners.get(provider?.pointer?.(word).id ?? word))
+      }
+    })
+    for (const cert of used) if (cert) append(found, cert, resource)
+  }
+  return found
+}
+
+/** A bare name could be anything's. */
+function isDistinctive(id: string): boolean {
+  return id.length >= 20 && /[:/]/.test(id)
+}
+
+function isRemote({ type }: Resource): boolean {
+  return !isUtility(type) && !PASS_THROUGH.has(type)
+}

@@ -1,0 +1,124 @@
+import { codeList } from '../../base/text.js'
+import { plansRenewal } from '../../inventory/expiry.js'
+import { isDue, revokesOnDestroy, serves } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import {
+  attributeOf,
+  compare,
+  differencesAt,
+  isDestroyed,
+  isDestroyedFirst,
+  isReplaced,
+  type Difference,
+} from '../../plan/changes.js'
+import { allTexts, isEmpty, overlaps, valuesAt } from '../../plan/values.js'
+import { coversPath, hasFault } from '../shared/faults.js'
+import type { Context, Draft } from '../rule.js'
+import { named, providerVersion, sentence, theCertificate, upgradeTo } from '../shared/wording.js'
+
+interface Explanation {
+  why: string
+  fix: string
+  hcl?: string
+}
+
+export function* needlessReplacement({ certs, now }: Context): Iterable<Draft> {
+  for (const cert of certs) {
+    const explanation = explanationOf(cert)
+    if (!explanation) continue
+    const loss = lossOf(cert, theCertificate(cert, now))
+    yield {
+      about: cert,
+      severity: loss ? 'block' : 'warn',
+      message: `${named(cert)} is ${isReplaced(cert.resource) ? 'replaced' : 'reissued'} only because ${explanation.why}. ${sentence(loss ?? `${theCertificate(cert, now)} did not need it`)}.`,
+      order: isDestroyedFirst(cert.resource) ? [`destroy ${named(cert)}`, `create ${named(cert)}`] : undefined,
+      fix: explanation.fix,
+      hcl: explanation.hcl,
+    }
+  }
+}
+
+function lossOf(cert: CertificateResource, subject: string): string | undefined {
+  const { spec, resource, certificate } = cert
+  if (!isDestroyed(resource)) return undefined
+  if (spec.keepsHistory) return `that purges ${subject}, with all its earlier versions`
+  if (revokesOnDestroy(cert)) return `that revokes ${subject}`
+  if (spec.role === 'issuer' && certificate?.isCa) return `${subject} is a CA, so everything that trusts it is affected`
+  return serves(cert) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : undefined
+}
+
+export function explanationOf(cert: CertificateResource): Explanation | undefined {
+  const { resource, spec } = cert
+  if (resource.tainted || (spec.renewal && isDue(cert))) return undefined
+  const paths = isReplaced(resource) ? (resource.change?.forcedBy ?? []) : []
+  if (plansRenewal(cert) && onlyRenews(cert, paths)) {
+    return {
+      why: 'its provider wrongly takes it for due',
+      fix: 'Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA.',
+    }
+  }
+  // A type that nobody listed may have its own good reasons.
+  if (paths.length === 0 || !cert.provider) return undefined
+  const causes = paths.map((path) => faultOn(cert, path) ?? harmlessChangeOn(cert, path, paths))
+  return causes.every((cause) => cause !== undefined) ? (causes.find((cause) => !cause.hcl) ?? causes[0]) : undefined
+}
+
+function onlyRenews({ resource, spec }: CertificateResource, forcedBy: readonly string[]): boolean {
+  if (forcedBy.length > 0) return forcedBy.every((path) => spec.renewal?.paths?.includes(path))
+  return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown }) => unknown)
+}
+
+function faultOn(cert: CertificateResource, path: string): Explanation | undefined {
+  // The last fault that fits is the one fixed latest.
+  const fault = cert.spec.needlessReplacements?.findLast(
+    (one) => coversPath(cert, one, path) && (hasFault(cert, one) ?? one.evident),
+  )
+  if (!fault?.fixedIn) return undefined
+  return {
+    why: `${providerVersion(cert)} forces a replacement on ${codeList([path])}`,
+    fix: `${upgradeTo(cert, fault.fixedIn)}, which does not replace it for that.`,
+  }
+}
+
+function harmlessChangeOn(
+  { resource, spec }: CertificateResource,
+  path: string,
+  all: readonly string[],
+): Explanation | undefined {
+  const changes = differencesAt(resource, [path])
+  if (changes.some(({ unknown }) => unknown)) return undefined
+  const attributes = [...new Set(all.map(attributeOf))]
+  const hcl = `lifecycle {\n  ignore_changes = [${attributes.join(', ')}]\n}`
+  const wanted = valuesAt(resource.change?.after, path)
+  if ((resource.change?.importing || spec.unread?.includes(path)) && isEmpty(valuesAt(resource.before, path))) {
+    return { why: `the provider could not read ${codeList(attributes)} back`, fix: 'Ignore the attribute.', hcl }
+  }
+  const drifted =
+    resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path))
+  if (drifted && compare(valuesAt(resource.recorded, path), wanted).length === 0) {
+    const fix = 'Make the configuration match what the service reports, or ignore the attribute.'
+    return { why: `${codeList(attributes)} drifted at the service`, fix, hcl }
+  }
+  // The provider fills in a default after `ignore_changes` has had its say.
+  if (changes.length === 0 && wanted.length > 0 && valuesAt(resource.before, path).length === 0) {
+    return {
+      why: `the provider has a default for ${codeList([path])} that the state lacks`,
+      fix: 'Keep the earlier provider version until the next renewal, or accept one reissue. `ignore_changes` does not stop it.',
+    }
+  }
+  if (!changes.every(isCosmetic) && !isReordered(valuesAt(resource.before, path), wanted)) return undefined
+  const fix = 'Write the value as the state has it, or ignore the attribute.'
+  return { why: `${codeList(attributes)} changed cosmetically (case, spacing, order or an empty default)`, fix, hcl }
+}
+
+function isCosmetic({ before, after }: Difference): boolean {
+  if (typeof before !== 'string' || typeof after !== 'string') return false
+  const [was, will] = [before.replace(/\s/g, ''), after.replace(/\s/g, '')]
+  // Case matters in base64 and in passwords, but not in a host name or an Azure id.
+  return was === will || (/^\/|^[\w*.-]+\.[a-z]+$/i.test(was) && was.toLowerCase() === will.toLowerCase())
+}
+
+function isReordered(before: unknown[], after: unknown[]): boolean {
+  const sorted = (items: unknown[]): string => allTexts(items).sort().join('\n')
+  return before.length > 1 && before.every((item) => typeof item === 'string') && sorted(before) === sorted(after)
+}

@@ -1,0 +1,69 @@
+import { idsOf } from '../../inventory/links.js'
+import { isActive } from '../../inventory/expiry.js'
+import { downstream, getsNewCertificate, serves } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { actionOf, isCreated, isDestroyed } from '../../plan/changes.js'
+import { isMarked } from '../../plan/values.js'
+import type { Context, Draft } from '../rule.js'
+import { allNamed, named, theCertificate } from '../shared/wording.js'
+
+export function* provisioningGap(context: Context): Iterable<Draft> {
+  for (const cert of context.certs) {
+    const { provisioning } = cert.spec
+    if (!provisioning || !isUnissued(cert)) continue
+    const swapped = downstream(cert).filter(
+      (binding) =>
+        serves(binding) && dropsCertificate(binding) && movesTo(binding, cert) && !awaits(binding, cert, context),
+    )
+    if (swapped.length === 0) continue
+    yield {
+      about: cert,
+      message: `${named(cert)} is swapped into ${allNamed(swapped)} before the service has issued it. Until then, TLS fails for every name of ${theCertificate(cert, context.now)}.`,
+      order: [
+        ...(isCreated(cert.resource) ? [`request ${named(cert)}`] : []),
+        `switch ${allNamed(swapped)} to it`,
+        'leave the service to issue it, minutes or hours later',
+      ],
+      fix: provisioning.advice,
+    }
+  }
+}
+
+/** About to be requested, or requested earlier and still waiting. */
+function isUnissued(cert: CertificateResource): boolean {
+  if (isCreated(cert.resource)) return true
+  return !isDestroyed(cert.resource) && cert.expiry.notAfter === undefined && !isActive(cert)
+}
+
+function movesTo({ after }: CertificateResource, certificate: CertificateResource): boolean {
+  if (isCreated(certificate.resource)) return true
+  return idsOf(certificate).some(({ id }) => after.pointers.some((pointer) => pointer.id === id))
+}
+
+/** Whether a binding lets go of a certificate that it serves now. */
+function dropsCertificate(binding: CertificateResource): boolean {
+  const { resource, spec, before, after, sources } = binding
+  if (actionOf(resource) === 'delete' || !getsNewCertificate(binding) || before.pointers.length === 0) return false
+  if (sources.some(({ holds, source }) => holds && isDestroyed(source.resource))) return true
+  // A list that is unknown as a whole may well keep its old entries.
+  const wholeListUnknown = spec.references?.some(
+    (path) =>
+      Array.isArray(resource.before?.[path]) &&
+      !resource.change?.after?.[path] &&
+      isMarked(resource.change?.unknown, path),
+  )
+  return !wholeListUnknown && before.pointers.some(({ id }) => !after.pointers.some((kept) => kept.id === id))
+}
+
+function awaits(
+  binding: CertificateResource,
+  { resource, spec }: CertificateResource,
+  { configuration, dependencies }: Context,
+): boolean {
+  const awaitedBy = spec.provisioning?.awaitedBy
+  if (!awaitedBy) return false
+  const between = dependencies.below([resource.block])
+  return [...dependencies.above([binding.resource.block])].some(
+    (block) => between.has(block) && configuration.blocks.get(block)?.type === awaitedBy,
+  )
+}

@@ -1,0 +1,54 @@
+import { lazy } from '../../base/collections.js'
+import { carriesCertificate } from '../../inventory/resources.js'
+import { getsNewCertificate, revokesOnDestroy } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { actionOf, isDestroyed, isDestroyedFirst } from '../../plan/changes.js'
+import { CREATE_FIRST } from '../../providers/advice.js'
+import { laggards } from './consumer-lags.js'
+import type { Context, Draft } from '../rule.js'
+import { allNamed, named, theCertificate } from '../shared/wording.js'
+
+export function* revokeWhileServed(context: Context): Iterable<Draft> {
+  const outputs = lazy(() => context.configuration.outputReferences().targets)
+  for (const cert of context.certs) {
+    const { resource, spec } = cert
+    if (!isDestroyed(resource) || !revokesOnDestroy(cert)) continue
+    const exported = outputs().some(
+      ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
+    )
+    const danger = dangerOf(cert, exported)
+    if (!danger) continue
+    yield {
+      about: cert,
+      message: `Destroying ${named(cert)} revokes ${theCertificate(cert, context.now)} ${danger}.`,
+      order: [
+        `destroy ${named(cert)}, which revokes it`,
+        'leave clients that check revocation to refuse it, until every consumer has moved',
+      ],
+      ...fixFor(cert),
+    }
+  }
+}
+
+function fixFor({ resource, spec, stored, consumers }: CertificateResource): Pick<Draft, 'fix' | 'hcl'> {
+  const advice = spec.revocation?.advice ?? ''
+  const orderHelps =
+    actionOf(resource) === 'delete-create' && consumers.length > 0 && spec.renewal?.createFirst?.(stored)
+  if (!orderHelps) return { fix: advice }
+  return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST }
+}
+
+function dangerOf(cert: CertificateResource, exported: boolean): string | undefined {
+  const { resource } = cert
+  const consumers = cert.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer)
+  const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== 'delete')
+  if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
+    return `before ${allNamed(staying)} can move off it`
+  const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
+  if (behind.length > 0) return `while it is still held by ${allNamed(behind)}`
+  if (resource.deposed) return undefined
+  if (exported) return 'while an output hands it to consumers outside this root'
+  return consumers.length === 0
+    ? 'and nothing in this root holds it, so its consumers may be in another one'
+    : undefined
+}

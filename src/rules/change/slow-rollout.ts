@@ -1,0 +1,34 @@
+import { exists, getsNewCertificate } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { compare } from '../../plan/changes.js'
+import { isMarked, valuesAt } from '../../plan/values.js'
+import type { Context, Draft } from '../rule.js'
+import { isIgnoredUpdate } from './silent-no-op.js'
+import { allNamed } from '../shared/wording.js'
+
+export function* slowRollout({ certs, slowRollout: threshold }: Context): Iterable<Draft> {
+  const slow = certs.filter(
+    (cert) => cert.spec.slow && exists(cert) && getsNewCertificate(cert) && !isIgnoredUpdate(cert),
+  )
+  const endpoints = slow.reduce((sum, cert) => sum + changedEndpoints(cert), 0)
+  if (!slow[0] || endpoints < threshold) return
+  yield {
+    about: slow[0],
+    message: `${endpoints} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
+    fix: `Raise the update timeout and the job's own, or roll out in batches. ${slow[0].spec.unpin ?? ''}`.trim(),
+    hcl: 'timeouts {\n  update = "6h"\n}',
+  }
+}
+
+function changedEndpoints({ resource, spec }: CertificateResource): number {
+  const each = spec.slow?.each
+  if (!each) return 1
+  const paths = (spec.references ?? []).map((path) => path.slice(each.length + 1))
+  const before = valuesAt(resource.before, each)
+  const unknown = valuesAt(resource.change?.unknown, each)
+  return valuesAt(resource.change?.after, each).filter((after, at) =>
+    paths.some(
+      (path) => isMarked(unknown[at], path) || compare(valuesAt(before[at], path), valuesAt(after, path)).length > 0,
+    ),
+  ).length
+}

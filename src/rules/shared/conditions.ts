@@ -1,0 +1,20 @@
+import { blockOf } from '../../plan/address.js'
+import type { Check } from '../../plan/types.js'
+import type { Context } from '../rule.js'
+
+const CERTIFICATE_WORDS = /cert(?!ain)|(?<![a-z])(?:m?tls|ssl|x509|pki|acme)(?![a-z])/i
+// Tokens and passwords expire too.
+const EXPIRY_WORDS = /renew|expir/i
+
+/** Plan JSON does not hold a condition's expression: without the files, its name and message have to tell. */
+export function isAboutCertificate({ kind, address, messages }: Check, context: Context): boolean {
+  if (kind === 'resource' && context.byBlock.has(blockOf(address))) return true
+  const words = [address, ...messages].join(' ')
+  if (CERTIFICATE_WORDS.test(words)) return true
+  if (kind !== 'resource' && context.certs.length > 0 && EXPIRY_WORDS.test(words)) return true
+  const source = kind === 'check' ? context.sourceOf(address) : undefined
+  return (
+    source !== undefined &&
+    [...new Set(context.certs.map(({ resource }) => resource.type))].some((type) => source.includes(`${type}.`))
+  )
+}

@@ -1,0 +1,22 @@
+import { renewsByApply } from '../../inventory/renewable.js'
+import { issuerOf } from '../../inventory/expiry.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { named } from './wording.js'
+
+/** How this kind of certificate gets renewed. */
+export function renewalAdvice(cert: CertificateResource): string {
+  const { spec, provider, settings, expiry } = cert
+  const issuer = issuerOf(cert)
+  if (issuer && issuer !== cert) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer)}.`
+  if (!provider)
+    return 'Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.'
+  if (!issuer) return 'Get a new certificate from its issuer, put it in the configuration, and apply.'
+  if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) {
+    return 'The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.'
+  }
+  if (renewsByApply(cert) || spec.renewal?.replaceable)
+    return 'Run certgate `renew`, which issues it before it touches a consumer.'
+  return spec.renewal?.enable
+    ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.`
+    : 'Issue its successor as a second resource, move its consumers, and then remove it.'
+}

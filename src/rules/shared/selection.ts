@@ -1,0 +1,28 @@
+import { exists, upstream } from '../../inventory/changes.js'
+import type { CertificateResource, Snapshot } from '../../inventory/types.js'
+import { actionOf } from '../../plan/changes.js'
+
+/** Whether it has a certificate of its own, as opposed to pointing at one. */
+export function holdsCertificate({ spec, before, expiry }: CertificateResource): boolean {
+  if (before.leaves.length > 0 || expiry.notAfter !== undefined) return true
+  return spec.role !== 'binding' && !spec.optional
+}
+
+/** One resource for each certificate that is staying: copies of an issuer's present certificate are left out. */
+export function originals({ certs }: Snapshot): CertificateResource[] {
+  return certs.filter(
+    (cert) =>
+      exists(cert) &&
+      holdsCertificate(cert) &&
+      !cert.resource.deposed &&
+      !['delete', 'forget'].includes(actionOf(cert.resource)) &&
+      !upstream(cert).some((source) => isCopy(cert, source)),
+  )
+}
+
+function isCopy({ certificate, expiry }: CertificateResource, source: CertificateResource): boolean {
+  if (source.resource.deposed || expiry.providerStatus || expiry.notAfter === undefined) return false
+  return certificate && source.certificate
+    ? certificate === source.certificate
+    : expiry.notAfter === source.expiry.notAfter
+}

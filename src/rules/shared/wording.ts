@@ -1,0 +1,54 @@
+import { code, codeList } from '../../base/text.js'
+import { timeLeft } from '../../base/time.js'
+import { namesOf } from '../../inventory/names.js'
+import { upstream } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { CREATE_FIRST } from '../../providers/advice.js'
+import type { Draft } from '../rule.js'
+
+export function named({ resource }: CertificateResource): string {
+  return code(resource.id)
+}
+
+export function allNamed(certs: readonly CertificateResource[]): string {
+  return codeList(certs.map(({ resource }) => resource.id))
+}
+
+export function endOf(cert: CertificateResource): number | undefined {
+  return cert.expiry.notAfter ?? upstream(cert).find(({ expiry }) => expiry.notAfter)?.expiry.notAfter
+}
+
+/** "the certificate for `example.com` (12 days left)" */
+export function theCertificate(cert: CertificateResource, now: number): string {
+  const names = namesOf(cert)
+  const end = endOf(cert)
+  return `the certificate${names.length > 0 ? ` for ${codeList(names, 2)}` : ''}${end ? ` (${timeLeft(end, now)})` : ''}`
+}
+
+export function sentence(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1)
+}
+
+/** How to make the new one exist before the old one goes. */
+export function overlapFix(cert: CertificateResource): Pick<Draft, 'fix' | 'hcl'> {
+  const { spec, settings } = cert
+  if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
+    return { fix: `${upgradeTo(cert, spec.inPlaceFrom)}, which takes a new certificate in place.` }
+  }
+  const { overlap } = spec
+  if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl }
+  const caveat = spec.optional ? ', if two of them can exist at once' : ''
+  return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST }
+}
+
+export function providerName({ provider }: CertificateResource): string {
+  return provider?.name ?? 'the provider'
+}
+
+export function upgradeTo(cert: CertificateResource, version: string): string {
+  return `Upgrade ${providerName(cert)} to ${version} or later`
+}
+
+export function providerVersion(cert: CertificateResource): string {
+  return cert.version ? `${providerName(cert)} ${cert.version}` : `this version of ${providerName(cert)}`
+}

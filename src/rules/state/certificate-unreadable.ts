@@ -1,0 +1,84 @@
+import { code } from '../../base/text.js'
+import { isActive } from '../../inventory/expiry.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { missingBlocks } from '../shared/missing.js'
+import type { Context, Draft } from '../rule.js'
+import { originals } from '../shared/selection.js'
+import { uploads, type Upload } from '../shared/uploads.js'
+import { named } from '../shared/wording.js'
+
+// Old providers keep a hash in place of the certificate.
+const HASH = /^[\da-f]{40,128}$/i
+
+export function* certificateUnreadable(context: Context): Iterable<Draft> {
+  for (const cert of originals(context)) {
+    const draft = unreadable(cert)
+    if (draft) yield { about: cert, ...draft }
+  }
+  for (const upload of uploads(context)) {
+    const fault = uploadFault(upload)
+    if (!fault) continue
+    yield {
+      about: upload.cert,
+      message: `The new certificate of ${named(upload.cert)} cannot be checked: ${fault}.`,
+      fix: 'Check the password, and that the value is the whole file (in base64, for PKCS#12) and not its path.',
+    }
+  }
+  yield* unanswered(context)
+  yield* emptyState(context)
+}
+
+function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined {
+  const { spec, expiry, before, sources } = cert
+  if (spec.renewal?.needsBytes && before.leaves.length === 0) {
+    return {
+      message: `The state of ${named(cert)} has no readable certificate, so its provider cannot renew it.`,
+      fix: 'Restore the state from before the failed renewal, or replace the resource.',
+    }
+  }
+  if (expiry.status !== 'unknown') return undefined
+  // A write-only copy of a certificate that is watched at its issuer.
+  if (spec.revision && !before.fault && sources.length > 0) return undefined
+  if (isActive(cert)) {
+    return {
+      severity: 'notice',
+      message: `The service calls ${named(cert)} active, and does not say when it ends.`,
+      fix: 'List its host under `endpoints` to watch it.',
+    }
+  }
+  return {
+    message: `${named(cert)} should hold a certificate, but ${before.fault ?? 'no expiry can be found in it'}.`,
+    fix: 'Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`.',
+  }
+}
+
+function uploadFault({ cert, inputs, texts, unknownAt }: Upload): string | undefined {
+  const fault = inputs.find((input) => input.fault)?.fault
+  // Damaged PEM is `chain-broken`.
+  if (fault) return fault.includes('PKCS#12') && !unknownAt(cert.spec.password) ? fault : undefined
+  const isNothing = inputs.some(({ certificates, keys }) => certificates.length + keys.length === 0)
+  const replacesOne = cert.before.leaves.length > 0 && !texts.some((text) => HASH.test(text))
+  return isNothing && replacesOne ? 'there is no certificate in it' : undefined
+}
+
+function* emptyState(context: Context): Iterable<Draft> {
+  if (context.plan.kind !== 'refresh' || context.plan.resources.some(({ mode }) => mode === 'managed')) return
+  for (const { address } of missingBlocks(context, true)) {
+    yield {
+      about: address,
+      message: `${code(address)} is configured, but the state is empty.`,
+      fix: 'Check the workspace and the backend configuration. If the root is new, apply it.',
+    }
+  }
+}
+
+function* unanswered({ handshakes }: Context): Iterable<Draft> {
+  for (const { endpoint, fault } of handshakes) {
+    if (!fault) continue
+    yield {
+      about: endpoint,
+      message: `${code(endpoint)} completed no TLS handshake (${fault}), so what it serves is unknown.`,
+      fix: 'Check that the runner can reach it, or take it out of `endpoints`.',
+    }
+  }
+}

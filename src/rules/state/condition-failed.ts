@@ -1,0 +1,22 @@
+import { code } from '../../base/text.js'
+import { isAboutCertificate } from '../shared/conditions.js'
+import { renewalAdvice } from '../shared/renewal-advice.js'
+import type { Context, Draft } from '../rule.js'
+
+export function* conditionFailed(context: Context): Iterable<Draft> {
+  const failed = context.plan.checks.filter(({ status }) => status === 'fail')
+  const messages = context.scrub(failed.map((check) => check.messages.join(' ')))
+  for (const [at, check] of failed.entries()) {
+    const cert = context.byAddress.get(check.address)
+    const message = messages[at]
+    yield {
+      about: cert ?? check.address,
+      severity: isAboutCertificate(check, context) ? 'warn' : 'notice',
+      message: `A condition of ${code(check.address)} fails${message ? `: ${code(message)}` : '.'}`,
+      fix:
+        cert && cert.expiry.status !== 'valid'
+          ? renewalAdvice(cert)
+          : 'Do what its message asks, or correct the condition.',
+    }
+  }
+}

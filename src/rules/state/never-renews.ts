@@ -1,0 +1,49 @@
+import { renewsByApply } from '../../inventory/renewable.js'
+import { getsNewCertificate, isDue } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { renewalAdvice } from '../shared/renewal-advice.js'
+import type { Context, Draft } from '../rule.js'
+import { originals } from '../shared/selection.js'
+import { theCertificate } from '../shared/wording.js'
+
+export function* neverRenews(context: Context): Iterable<Draft> {
+  for (const cert of originals(context)) {
+    if (!isDue(cert) || !isLeftAlone(cert, context)) continue
+    const enable = cert.spec.renewal?.enable
+    const ignored = renewsByApply(cert)
+    const switchOn = enable ? ' To have an apply renew it in future, add this:' : ''
+    const hint = ignored ? ' Look for `ignore_changes` on it, and for a window that is too short.' : switchOn
+    yield {
+      about: cert,
+      message: `No ordinary apply would renew ${theCertificate(cert, context.now)}.`,
+      fix: `${renewalAdvice(cert)}${hint}`,
+      hcl: ignored ? undefined : enable,
+    }
+  }
+}
+
+function isLeftAlone(cert: CertificateResource, { plan, configuration, now }: Context): boolean {
+  const { resource, spec, settings, expiry, sources, provider } = cert
+  if (!expiry.providerStatus && spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) return false
+  if (sources.length > 0) return false
+  if (expiry.status === 'expired' && spec.renewal?.renewsAtEnd?.(settings)) return false
+  if (resource.change && !plan.errored) return !getsNewCertificate(cert) && !fellDueSincePlan(cert, now)
+  // No plan says what an apply would do, so only what is certain from the arguments counts.
+  if (!provider || !resource.before) return false
+  if (spec.role !== 'issuer') {
+    const { targets, opaque } = configuration.references(resource.block, spec.input ?? [])
+    return !opaque && targets.length === 0 && resource.dependsOn.length === 0
+  }
+  const computed = spec.renewal?.steering?.some(
+    (name) => configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === undefined,
+  )
+  return !computed && !renewsByApply(cert)
+}
+
+/** Inside its window, with the provider none the wiser: the plan is older than the clock, and the next one renews. */
+function fellDueSincePlan(cert: CertificateResource, now: number): boolean {
+  const { resource, spec, expiry } = cert
+  const { notAfter, window } = expiry
+  if (notAfter === undefined || window === undefined || now < notAfter - window) return false
+  return renewsByApply(cert) && !spec.renewal?.flagged?.(resource.before ?? {}, now)
+}

@@ -1,0 +1,79 @@
+import { code, codeList } from '../../base/text.js'
+import { downstream, exists, upstream } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { missingBlocks } from '../shared/missing.js'
+import type { Context, Draft } from '../rule.js'
+
+const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, run `apply`.'
+
+export function* rotationIncomplete(context: Context): Iterable<Draft> {
+  const reported = new Set<string>()
+  for (const cert of context.certs) {
+    const { address, block } = cert.resource
+    const state = halfDone(cert, context)
+    if (!state) continue
+    reported.add(block)
+    yield { about: cert, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX }
+  }
+  // In a plan under review, something that does not exist yet is simply new.
+  if (!context.scanning) return
+  yield* failedFollowers(context)
+  if (context.plan.kind === 'plan') {
+    yield* lostInstances(context)
+    return
+  }
+  for (const { address } of missingBlocks(context)) {
+    const neighbours =
+      reported.has(address) || context.byBlock.has(address) ? [] : survivingNeighbours(address, context)
+    if (neighbours.length > 0) yield lost(address, neighbours)
+  }
+}
+
+function halfDone(cert: CertificateResource, { plan, configuration }: Context): string | undefined {
+  const { block, deposed, tainted, recorded, change } = cert.resource
+  if (deposed) return 'has an old object left over (deposed)'
+  if (tainted) return 'is tainted'
+  const wanted = plan.kind === 'plan' ? change !== undefined : configuration.blocks.has(block)
+  return recorded && wanted && !exists(cert) ? 'was deleted outside Terraform' : undefined
+}
+
+/** A step that follows a certificate without holding one, such as a reload. */
+function* failedFollowers({ plan, byAddress, byBlock, configuration }: Context): Iterable<Draft> {
+  for (const { address, block, tainted } of plan.resources) {
+    if (!tainted || byAddress.has(address)) continue
+    const followed = configuration.references(block).targets.find((target) => byBlock.has(target.block))
+    if (!followed) continue
+    yield {
+      about: address,
+      message: `${code(address)}, which follows ${code(followed.block)}, is tainted, so the certificate may not be in use yet.`,
+      fix: FIX,
+    }
+  }
+}
+
+/** Only a normal plan knows which instances a `count` or `for_each` should have. */
+function* lostInstances({ certs }: Context): Iterable<Draft> {
+  for (const cert of certs) {
+    const neighbours = exists(cert) ? [] : [...upstream(cert), ...downstream(cert)].filter(exists)
+    const addresses = neighbours.map(({ resource }) => resource.address)
+    if (addresses.length > 0) yield lost(cert.resource.address, addresses)
+  }
+}
+
+function lost(address: string, neighbours: readonly string[]): Draft {
+  return {
+    about: address,
+    message: `${code(address)} is configured but not in the state, though ${codeList(neighbours)} survived. A failed renewal leaves this behind.`,
+    fix: FIX,
+  }
+}
+
+function survivingNeighbours(address: string, { plan, configuration }: Context): string[] {
+  const uses = new Set(configuration.references(address).targets.map(({ block }) => block))
+  return plan.resources
+    .filter(
+      ({ mode, before, block, dependsOn }) =>
+        mode === 'managed' && before && (uses.has(block) || dependsOn.includes(address)),
+    )
+    .map(({ block }) => block)
+}
