@@ -1,5 +1,5 @@
-// Writes the generated files that are committed: the two bundles, their third-party notices and the JSON Schema of
-// certgate.yml. With --check it writes nothing, and fails when any of them is stale.
+// Writes the generated files that are committed: the two bundles, their third-party notices, the JSON Schema of
+// certgate.yml and docs/rules.md. With --check it writes nothing, and fails when any of them is stale.
 import { existsSync, readFileSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util'
 import { compileFunction } from 'node:vm'
 import { toJsonSchema } from '@valibot/to-json-schema'
 import { build } from 'esbuild'
+import { rulesPage } from './rules-page.mjs'
 import { thirdPartyNotices } from './third-party-notices.mjs'
 import { writeAtomically } from './write-atomically.mjs'
 
@@ -41,11 +42,16 @@ async function bundle(entry) {
   return { code: outputFiles[0].text, inputs }
 }
 
-async function configJsonSchema() {
-  const { code } = await bundle('src/config/schema.ts')
+async function load(entry) {
+  const { code } = await bundle(entry)
   const module = { exports: {} }
   compileFunction(code, ['module', 'exports', 'require'])(module, module.exports, createRequire(import.meta.url))
-  const schema = toJsonSchema(module.exports.configSchema, { typeMode: 'input', errorMode: 'ignore' })
+  return module.exports
+}
+
+async function configJsonSchema() {
+  const { configSchema } = await load('src/config/schema.ts')
+  const schema = toJsonSchema(configSchema, { typeMode: 'input', errorMode: 'ignore' })
   return `${JSON.stringify(schema, null, 2)}\n`
 }
 
@@ -56,6 +62,7 @@ async function generate() {
     { path: 'dist/cli.cjs', content: cli.code.startsWith('#!') ? cli.code : SHEBANG + cli.code, executable: true },
     { path: 'dist/THIRD-PARTY-NOTICES.txt', content: thirdPartyNotices(ROOT, [...action.inputs, ...cli.inputs]) },
     { path: 'schema/certgate.schema.json', content: schema },
+    { path: 'docs/rules.md', content: rulesPage(await load('src/rules/registry.ts')) },
   ]
 }
 
@@ -80,7 +87,7 @@ if (values.check) {
     console.error(`Stale: ${paths.join(', ')}. Run \`npm run bundle\` and commit the result.`)
     process.exit(1)
   }
-  console.log('dist/ and schema/ are current.')
+  console.log('dist/, schema/ and docs/rules.md are current.')
 } else {
   for (const { path, content, executable } of stale) {
     writeAtomically(join(ROOT, path), content, executable ? 0o755 : 0o644)

@@ -37,7 +37,7 @@ function verdictOf(text: string) {
   try {
     const assessor = new Assessor(rootsAt(directory, settings)[0], settings, policyFor({}, '.'))
     const snapshot = assessor.snapshot(parsePlan(text))
-    return assessor.report(snapshot, assessor.judge({ ...STATE_RULES, ...CHANGE_RULES }, snapshot)).verdict
+    return assessor.report(snapshot, assessor.judge([...STATE_RULES, ...CHANGE_RULES], snapshot)).verdict
   } catch (thrown) {
     if (thrown instanceof CertgateError) return 'error'
     throw thrown

@@ -1,17 +1,24 @@
 import { readFileSync, readdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { describe, expect, test } from '@jest/globals'
 import { PROVIDERS } from '../../src/providers/registry.js'
-import { RULES } from '../../src/rules/finding.js'
+import { RULE_IDS } from '../../src/rules/registry.js'
 import { PROJECT_ROOT } from '../support/tools.js'
 
 const read = (path: string) => readFileSync(join(PROJECT_ROOT, path), 'utf8')
 
-describe('docs/rules.md', () => {
-  test('has every rule and no other, each with its severity, an example and a fix', () => {
-    const section = /^### (\S+)\n\n.+\n\n- \*\*Severity:\*\* (\w+).*\n- \*\*Example:\*\* .+\n- \*\*Fix:\*\* .+/gm
-    const documented = Array.from(read('docs/rules.md').matchAll(section), ([, rule, severity]) => [rule, severity])
-    expect(Object.fromEntries(documented)).toEqual(RULES)
+describe('the rules', () => {
+  const files = readdirSync(join(PROJECT_ROOT, 'src/rules'), { recursive: true, encoding: 'utf8' }).filter((path) =>
+    /^(?!shared)\w+[\\/]/.test(path),
+  )
+
+  test('are each in a file of their name, and in the registry', () => {
+    expect(files.map((path) => basename(path, '.ts')).sort()).toEqual([...RULE_IDS].sort())
+  })
+
+  test('do not import each other', () => {
+    const importsRule = /from '(?:\.\/|\.\.\/(?!shared)\w+\/)/
+    expect(files.filter((path) => importsRule.test(read(join('src/rules', path))))).toEqual([])
   })
 })
 

@@ -20,10 +20,14 @@ export function judgeText(text: string, { now = Date.now(), versions = {}, hands
   const plan = parsePlan(text)
   const snapshot = takeSnapshot(plan, { now, versions: new Map(Object.entries(versions)) })
   const scanning = plan.kind !== 'plan'
-  const findings = runRules(
-    { ...STATE_RULES, ...(!scanning && CHANGE_RULES) },
-    { ...snapshot, scanning, handshakes, slowRollout: 5, sourceOf: () => undefined, scrub: (texts) => [...texts] },
-  )
+  const findings = runRules([...STATE_RULES, ...(scanning ? [] : CHANGE_RULES)], {
+    ...snapshot,
+    scanning,
+    handshakes,
+    slowRollout: 5,
+    sourceOf: () => undefined,
+    scrub: (texts) => [...texts],
+  })
   const alarms = findings.filter(({ severity }) => severity !== 'notice')
   return {
     findings,

@@ -3,6 +3,7 @@ import type { Config } from '../config/schema.js'
 import { parseConfig, policyFor } from '../config/settings.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
+import { waiverAdded } from '../rules/run/waiver-added.js'
 import type { Run } from './run.js'
 
 /**
@@ -45,7 +46,7 @@ export function addedWaivers(proposed: Config, trusted: Config, path: string): F
   return describe(proposed)
     .filter(({ what }) => !known.has(what))
     .map(({ address, what }) =>
-      findingOf('waiver-added', {
+      findingOf(waiverAdded, {
         about: address,
         message: `This change ${what}. That holds only once it is merged.`,
         fix: 'Review it. To have it cover a change, merge it first in a pull request of its own.',

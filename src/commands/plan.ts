@@ -40,7 +40,7 @@ function judgeFile(assessor: Assessor, file: string, more: readonly Finding[]): 
   const snapshot = assessor.snapshot(given)
   // An errored plan stops halfway, so what it seems to leave unchanged means nothing.
   return assessor.report(snapshot, [
-    ...assessor.judge({ ...STATE_RULES, ...(!given.errored && CHANGE_RULES) }, snapshot),
+    ...assessor.judge([...STATE_RULES, ...(given.errored ? [] : CHANGE_RULES)], snapshot),
     ...more,
   ])
 }

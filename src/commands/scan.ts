@@ -14,6 +14,8 @@ import type { Session } from '../rollout/session.js'
 import { isInDoubt } from '../rules/shared/doubt.js'
 import type { Finding } from '../rules/finding.js'
 import { STATE_RULES } from '../rules/registry.js'
+import { neverRenews } from '../rules/state/never-renews.js'
+import { rotationIncomplete } from '../rules/state/rotation-incomplete.js'
 import { cancelled } from '../terraform/process.js'
 import { publishScan } from './publish.js'
 import type { Run } from './run.js'
@@ -86,9 +88,8 @@ async function scanLive(session: Session, needsProof: boolean): Promise<RootRepo
 
 /** What takes a normal plan to see. */
 function seenOnlyIn(planned: Snapshot, assessor: Assessor, known: readonly Finding[]): Finding[] {
-  const { 'never-renews': neverRenews, 'rotation-incomplete': rotationIncomplete } = STATE_RULES
   return assessor
-    .judge({ 'never-renews': neverRenews, 'rotation-incomplete': rotationIncomplete }, planned)
+    .judge([neverRenews, rotationIncomplete], planned)
     .filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address))
     .filter(({ rule, address }) => {
       const cert = planned.byAddress.get(address)

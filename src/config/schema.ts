@@ -1,9 +1,9 @@
 import * as v from 'valibot'
 import { blockOf } from '../plan/address.js'
-import { RULES, type RuleId } from '../rules/finding.js'
+import { RULE_IDS } from '../rules/registry.js'
 import { choice, date, duration, flag, listOf, longDuration, text, wholeNumber } from './scalars.js'
 
-const ADJUSTABLE = (Object.keys(RULES) as RuleId[]).filter((rule) => rule !== 'plan-errored')
+const ADJUSTABLE = RULE_IDS.filter((rule) => rule !== 'plan-errored')
 const MAPPING = 'must be a mapping of settings'
 
 /** The JSON Schema takes nothing that follows a transformation in a pipe, so these two wrap it first. */

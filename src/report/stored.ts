@@ -1,7 +1,7 @@
 import * as v from 'valibot'
 import { FAILURE_REASONS, badInput } from '../base/errors.js'
 import { code } from '../base/text.js'
-import { RULES, type RuleId } from '../rules/finding.js'
+import { RULE_IDS } from '../rules/registry.js'
 import { OUTCOMES, VERDICTS, type Report } from './report.js'
 
 const texts = v.array(v.string())
@@ -23,7 +23,7 @@ const certificate = v.object({
 })
 
 const finding = v.object({
-  rule: v.picklist(Object.keys(RULES) as RuleId[]),
+  rule: v.picklist(RULE_IDS),
   severity: v.picklist(['block', 'warn', 'notice']),
   address: v.string(),
   message: v.string(),

@@ -12,8 +12,7 @@ import { rootReport, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
 import { certificatesOf, runRules } from '../rules/judge.js'
 import { applyPolicy, type Policy } from '../rules/policy.js'
-import type { RuleSet } from '../rules/registry.js'
-import type { Handshake } from '../rules/rule.js'
+import type { Handshake, Rule } from '../rules/rule.js'
 import { localSecrets } from '../source/local-secrets.js'
 import { Sources } from '../source/sources.js'
 
@@ -63,7 +62,7 @@ export class Assessor {
   }
 
   /** Findings as the rules give them, before the policy. */
-  examine(rules: RuleSet, snapshot: Snapshot, handshakes: readonly Handshake[] = []): Finding[] {
+  examine(rules: readonly Rule[], snapshot: Snapshot, handshakes: readonly Handshake[] = []): Finding[] {
     return runRules(rules, {
       ...snapshot,
       scanning: this.settings.options.command === 'scan',
@@ -78,7 +77,7 @@ export class Assessor {
     return applyPolicy(findings, this.policy, this.now())
   }
 
-  judge(rules: RuleSet, snapshot: Snapshot, handshakes?: readonly Handshake[]): Finding[] {
+  judge(rules: readonly Rule[], snapshot: Snapshot, handshakes?: readonly Handshake[]): Finding[] {
     return this.weigh(this.examine(rules, snapshot, handshakes))
   }
 

@@ -4,6 +4,7 @@ import { actionOf, attributeOf, changedPaths, isCreated } from '../plan/changes.
 import type { Resource } from '../plan/types.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
+import { notConverging as notConvergingRule } from '../rules/run/not-converging.js'
 import { realDifferences } from './hold.js'
 
 /** Whether a fresh plan wants again what an applied one did. */
@@ -28,7 +29,7 @@ export function notConverging(resource: Resource, snapshot: Snapshot): Finding {
     actionOf(resource) === 'create'
       ? 'wants to create it again'
       : `changes ${codeList(forcing.map(attributeOf)) || 'it'} again`
-  return findingOf('not-converging', {
+  return findingOf(notConvergingRule, {
     about: snapshot.byAddress.get(resource.address) ?? resource.address,
     message: `${code(resource.address)} was applied, but a fresh plan ${what}. The change did not take, or something undoes it.`,
     fix: 'Find what sets it back: a service default, another tool, or a provider fault. Match the configuration to it, upgrade the provider, or use `ignore_changes`.',

@@ -4,6 +4,7 @@ import { exists, isIssuing } from '../inventory/changes.js'
 import type { CertificateResource } from '../inventory/types.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
+import { leftOut as leftOutRule } from '../rules/run/left-out.js'
 import { isIgnored } from '../rules/policy.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Assessor } from './assessor.js'
@@ -80,7 +81,7 @@ export function leftOutFindings(assessor: Assessor, { leftOut }: Release): Findi
     message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || 'nothing'}.${own}`,
     fix: 'Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working.',
   }))
-  return assessor.weigh(drafts.map((draft) => findingOf('left-out', draft)))
+  return assessor.weigh(drafts.map((draft) => findingOf(leftOutRule, draft)))
 }
 
 /** Still issued under the hold, and not merely for being due: it is expired, or the release changes it. */

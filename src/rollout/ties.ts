@@ -5,6 +5,7 @@ import type { Dependencies } from '../plan/dependencies.js'
 import type { Resource } from '../plan/types.js'
 import type { Finding } from '../rules/finding.js'
 import { findingOf } from '../rules/judge.js'
+import { renewalTied } from '../rules/run/renewal-tied.js'
 
 /** The changes outside a renewal that `-target` would take along with it. */
 export function pulledInBy(
@@ -27,7 +28,7 @@ export function whyPulledIn({ address, change }: Resource, { byAddress }: Snapsh
 }
 
 export function tie({ address }: Resource, certificates: readonly string[], why: string): Finding {
-  return findingOf('renewal-tied', {
+  return findingOf(renewalTied, {
     about: address,
     message: `${code(address)} ${why}, so ${codeList(certificates)} cannot be renewed by itself.`,
     fix: 'Run `apply` first, which ships that change with the renewal held. If they may go together, waive this finding.',

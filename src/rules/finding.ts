@@ -1,42 +1,39 @@
 export type Severity = 'block' | 'warn' | 'notice'
 
-/** Every rule id, with its usual severity. */
-export const RULES = {
-  'certificate-due': 'warn',
-  'certificate-expired': 'block',
-  'certificate-unreadable': 'warn',
-  'condition-failed': 'warn',
-  'condition-unknown': 'notice',
-  'never-renews': 'warn',
-  'window-unworkable': 'warn',
-  'not-deployed': 'warn',
-  'rotation-incomplete': 'warn',
-  'chain-expires-first': 'warn',
-  'plan-partial': 'warn',
-  'plan-errored': 'block',
-  'unbind-before-issue': 'block',
-  'delete-in-use': 'block',
-  'name-collision': 'block',
-  'revoke-while-served': 'block',
-  'provisioning-gap': 'block',
-  'needless-replacement': 'block',
-  'trust-root-replaced': 'block',
-  'names-dropped': 'warn',
-  'key-missing': 'block',
-  'key-mismatch': 'block',
-  'chain-broken': 'block',
-  'binding-gap': 'warn',
-  'consumer-lags': 'warn',
-  'silent-no-op': 'block',
-  'not-converging': 'block',
-  'slow-rollout': 'warn',
-  'renewal-tied': 'block',
-  'left-out': 'warn',
-  'no-longer-watched': 'notice',
-  'waiver-added': 'warn',
-} as const satisfies Record<string, Severity>
-
-export type RuleId = keyof typeof RULES
+export type RuleId =
+  | 'certificate-due'
+  | 'certificate-expired'
+  | 'certificate-unreadable'
+  | 'condition-failed'
+  | 'condition-unknown'
+  | 'never-renews'
+  | 'window-unworkable'
+  | 'not-deployed'
+  | 'rotation-incomplete'
+  | 'chain-expires-first'
+  | 'plan-partial'
+  | 'plan-errored'
+  | 'unbind-before-issue'
+  | 'delete-in-use'
+  | 'name-collision'
+  | 'revoke-while-served'
+  | 'provisioning-gap'
+  | 'needless-replacement'
+  | 'trust-root-replaced'
+  | 'key-missing'
+  | 'key-mismatch'
+  | 'chain-broken'
+  | 'silent-no-op'
+  | 'names-dropped'
+  | 'binding-gap'
+  | 'consumer-lags'
+  | 'slow-rollout'
+  | 'no-longer-watched'
+  | 'not-converging'
+  | 'renewal-tied'
+  | 'left-out'
+  | 'waiver-added'
+  | 'not-refreshed'
 
 /** Texts may hold code spans, and nothing else of Markdown. */
 export interface Finding {

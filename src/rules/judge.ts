@@ -5,25 +5,28 @@ import { isRenewable } from '../inventory/renewable.js'
 import { issuerOf } from '../inventory/expiry.js'
 import { downstream, serves, upstream } from '../inventory/changes.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
-import { RULES, type CertificateFacts, type Finding, type RuleId } from './finding.js'
+import type { CertificateFacts, Finding } from './finding.js'
 import { isIgnored, type Policy } from './policy.js'
-import type { RuleSet } from './registry.js'
-import type { Context, Draft } from './rule.js'
+import type { Context, Draft, Rule } from './rule.js'
 import { holdsCertificate } from './shared/selection.js'
 import { endOf } from './shared/wording.js'
 
 const MOST_LISTED = 20
 
-export function runRules(rules: RuleSet, context: Context): Finding[] {
-  const findings = Object.entries(rules).flatMap(([rule, check]) =>
-    Array.from(check(context), (draft) => findingOf(rule as RuleId, draft)),
-  )
-  return [
-    ...new Map(findings.map((finding) => [`${finding.rule} ${finding.address} ${finding.message}`, finding])).values(),
-  ]
+export function runRules(rules: readonly Rule[], context: Context): Finding[] {
+  const findings = new Map<string, Finding>()
+  const superseded = new Set<string>()
+  for (const rule of rules) {
+    for (const draft of rule.check?.(context) ?? []) {
+      const finding = findingOf(rule, draft)
+      findings.set(`${rule.id} ${finding.address} ${finding.message}`, finding)
+      for (const id of rule.supersedes ?? []) superseded.add(`${id} ${finding.address}`)
+    }
+  }
+  return [...findings.values()].filter(({ rule, address }) => !superseded.has(`${rule} ${address}`))
 }
 
-export function findingOf(rule: RuleId, { about, severity = RULES[rule], ...texts }: Draft): Finding {
+export function findingOf({ id: rule, severity: usual }: Rule, { about, severity = usual, ...texts }: Draft): Finding {
   if (typeof about === 'string') return { rule, severity, address: about, ...texts }
   const end = endOf(about)
   const chain = [...upstream(about).reverse(), about, ...downstream(about)].map(({ resource }) => resource.address)

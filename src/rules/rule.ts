@@ -1,5 +1,5 @@
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
-import type { Finding, Severity } from './finding.js'
+import type { Finding, RuleId, Severity } from './finding.js'
 
 /** What a configured endpoint presented in a handshake. */
 export interface Handshake {
@@ -17,16 +17,32 @@ export interface Context extends Snapshot {
   scanning: boolean
   handshakes: readonly Handshake[]
   slowRollout: number
+  /** Issuers that certgate will issue in an apply of their own, keeping the old certificate until every consumer has moved. */
+  issuedFirst?: ReadonlySet<string>
   /** The HCL of a block, where the files are at hand. */
   sourceOf(address: string): string | undefined
   /** Cleans other people's text. */
   scrub(texts: readonly string[]): string[]
 }
 
-/** A finding about a resource, or about an address. The registry adds the rest. */
+/** A finding about a resource, or about an address. `findingOf` adds the rest. */
 export interface Draft extends Pick<Finding, 'message' | 'fix' | 'hcl' | 'order'> {
   about: CertificateResource | string
   severity?: Severity
 }
 
-export type Rule = (context: Context) => Iterable<Draft>
+/** docs/rules.md is generated from these, so their texts are Markdown. */
+export interface Rule {
+  id: RuleId
+  /** Of a finding that gives none of its own. */
+  severity: Severity
+  /** When a finding has another severity. */
+  severityNote?: string
+  summary: string
+  example: string
+  fix: string
+  /** A finding of this rule replaces theirs at the same address. */
+  supersedes?: readonly RuleId[]
+  /** Left out where one plan is too little to tell, and a command raises the finding. */
+  check?(context: Context): Iterable<Draft>
+}

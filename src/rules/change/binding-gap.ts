@@ -1,13 +1,23 @@
-import type { CertificateResource } from '../../inventory/types.js'
-import { losesItsStore } from './delete-in-use.js'
-import { explanationOf } from './needless-replacement.js'
-import type { Context, Draft } from '../rule.js'
-import { awaitsCertificate, isUnboundFirst } from './unbind-before-issue.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { losesItsStore } from '../shared/deletion.js'
+import { isUnboundFirst } from '../shared/order.js'
 import { named, overlapFix, theCertificate } from '../shared/wording.js'
 
-export function* bindingGap({ certs, now }: Context): Iterable<Draft> {
+export const bindingGap: Rule = {
+  id: 'binding-gap',
+  severity: 'warn',
+  summary: 'A binding is deleted and recreated with its certificate in hand, so the gap is short.',
+  example: 'An immutable Kubernetes secret gets a new certificate.',
+  fix: 'Update in place or create first, where the type allows. The finding says which.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
+  const { certs, now } = context
   for (const cert of certs) {
-    if (!isUnboundFirst(cert) || isWorse(cert)) continue
+    if (!isUnboundFirst(cert)) continue
+    // `delete-in-use` tells of these, at the address of the store.
+    if (cert.spec.alwaysInUse || cert.sources.some((link) => losesItsStore(link, context))) continue
     yield {
       about: cert,
       message: `${named(cert)} is deleted and then recreated. In between, ${theCertificate(cert, now)} is not served there.`,
@@ -15,10 +25,4 @@ export function* bindingGap({ certs, now }: Context): Iterable<Draft> {
       ...overlapFix(cert),
     }
   }
-}
-
-/** Whether a blocking rule already tells of the same gap. */
-function isWorse(cert: CertificateResource): boolean {
-  if (cert.spec.alwaysInUse) return true
-  return awaitsCertificate(cert) || cert.sources.some(losesItsStore) || explanationOf(cert) !== undefined
 }

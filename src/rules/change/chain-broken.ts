@@ -4,14 +4,25 @@ import { getsNewCertificate, serves, upstream } from '../../inventory/changes.js
 import type { CertificateResource } from '../../inventory/types.js'
 import type { Certificate } from '../../x509/certificate.js'
 import { leavesOf, pathAbove } from '../../x509/chain.js'
-import { missingKey } from './key-missing.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { missingKey } from '../shared/missing-key.js'
 import { issuerOutputs, uploads, type Upload } from '../shared/uploads.js'
 import { named, theCertificate } from '../shared/wording.js'
 
 const JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /
 
-export function* chainBroken(context: Context): Iterable<Draft> {
+export const chainBroken: Rule = {
+  id: 'chain-broken',
+  severity: 'block',
+  severityNote: 'a missing intermediate warns',
+  summary:
+    'The PEM is damaged, in the wrong order or joined without a line break, or the chain did not sign the leaf. Without the intermediate, many clients refuse it.',
+  example: 'Only `certificate_pem` is deployed, without `issuer_pem`.',
+  fix: 'Give it the leaf, then its CAs in order.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const upload of uploads(context)) {
     const { cert } = upload
     const fault = faultOf(upload)

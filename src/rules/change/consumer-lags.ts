@@ -3,13 +3,23 @@ import { code } from '../../base/text.js'
 import { idsOf } from '../../inventory/links.js'
 import { exists, getsNewCertificate } from '../../inventory/changes.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
-import { actionOf, isChanging } from '../../plan/changes.js'
+import { isChanging } from '../../plan/changes.js'
 import type { Resource } from '../../plan/types.js'
 import { PASS_THROUGH, isUtility, listingsOf } from '../../providers/registry.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { lags } from '../shared/lagging.js'
 import { named, theCertificate } from '../shared/wording.js'
 
-export function* consumerLags(context: Context): Iterable<Draft> {
+export const consumerLags: Rule = {
+  id: 'consumer-lags',
+  severity: 'warn',
+  summary: 'A certificate changes and its consumer plans nothing, or the consumer pins an old version.',
+  example: 'Key Vault imports a new version, and an NGINX certificate keeps the old `secret_id`.',
+  fix: 'Use the versionless id, take the attribute out of `ignore_changes`, or raise the write-only revision.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const source of context.certs) {
     for (const link of source.consumers) {
       const { consumer, pinned } = link
@@ -30,19 +40,6 @@ function fixFor({ spec }: CertificateResource, pinned: boolean): string {
   if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply.`
   const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ''}\` too. ` : ''
   return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`
-}
-
-export function laggards({ consumers }: CertificateResource): CertificateResource[] {
-  return consumers.filter(lags).map(({ consumer }) => consumer)
-}
-
-function lags({ source, consumer, holds, pinned }: Link): boolean {
-  if (!exists(source) || !exists(consumer) || !getsNewCertificate(source) || getsNewCertificate(consumer)) return false
-  if (consumer.resource.deposed || ['delete', 'forget'].includes(actionOf(consumer.resource))) return false
-  const { leaves, pointers } = consumer.before
-  if (!holds) return leaves.length + pointers.length === 0
-  // An id with no version goes on meaning the same object. If that object is destroyed, `delete-in-use` says so.
-  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.before.leaves.includes(leaf))
 }
 
 function pinsOldVersion({ source, consumer }: Link): boolean {

@@ -1,24 +1,35 @@
 import { append, lazy, unique } from '../../base/collections.js'
 import { codeList } from '../../base/text.js'
 import { idsOf } from '../../inventory/links.js'
-import { getsNewCertificate } from '../../inventory/changes.js'
-import type { CertificateResource, Link } from '../../inventory/types.js'
-import { actionOf, isChanging, isDestroyed, isDestroyedFirst } from '../../plan/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { actionOf, isChanging, isDestroyedFirst } from '../../plan/changes.js'
 import type { Resource } from '../../plan/types.js'
 import { eachText } from '../../plan/values.js'
 import { PASS_THROUGH, isUtility } from '../../providers/registry.js'
-import { collides } from './name-collision.js'
-import type { Context, Draft } from '../rule.js'
-import { awaitsCertificate } from './unbind-before-issue.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { isDeleted, losesItsStore } from '../shared/deletion.js'
+import { awaitsCertificate, goesFirst } from '../shared/order.js'
 import { named, overlapFix, theCertificate } from '../shared/wording.js'
 
-export function* deleteInUse(context: Context): Iterable<Draft> {
+export const deleteInUse: Rule = {
+  id: 'delete-in-use',
+  severity: 'block',
+  summary:
+    'A stored certificate is deleted while something holds it, so the delete hangs, fails or takes it out of service. Replacing the binding too is no help: a failed upload then leaves nothing to go back to.',
+  example:
+    'An `aws_iam_server_certificate` is replaced under a listener, or an ACM certificate is removed while a Helm release has its ARN.',
+  fix: 'Create the new one first under another name. To remove one, detach it in one apply and delete it in the next.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   const doomed = context.certs.filter(isDeleted)
   const mentions = lazy(() => mentionsOf(doomed, context))
   for (const cert of doomed) {
-    const first = goesFirst(cert)
-    const users = usersOf(cert, mentions().get(cert) ?? [])
-    const itself = cert.spec.alwaysInUse && actionOf(cert.resource) === 'delete-create' && !awaitsCertificate(cert)
+    const first = goesFirst(cert, context)
+    const users = usersOf(cert, mentions().get(cert) ?? [], context)
+    const itself =
+      cert.spec.alwaysInUse && actionOf(cert.resource) === 'delete-create' && !awaitsCertificate(cert, context)
     if (users.length === 0 && !itself) continue
     const who = itself ? 'the service' : codeList(users.map(({ id }) => id))
     yield {
@@ -32,31 +43,13 @@ export function* deleteInUse(context: Context): Iterable<Draft> {
   }
 }
 
-/** Whether the apply removes it from a service. Under a name that collides, it stops before that. */
-function isDeleted(cert: CertificateResource): boolean {
-  const { resource, spec, stored } = cert
-  if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false
-  return !collides(cert) && !spec.abandoned?.(stored)
-}
-
-function goesFirst({ resource }: CertificateResource): boolean {
-  return isDestroyedFirst(resource) && !resource.deposed
-}
-
-/**
- * Whether the stored certificate goes before its consumer has another. Replacing the consumer too is no help: with
- * both gone, a failed upload leaves nothing to go back to.
- */
-export function losesItsStore({ source, consumer, holds }: Link): boolean {
-  if (!holds || consumer.before.pointers.length === 0 || !isDeleted(source)) return false
-  if (actionOf(consumer.resource) === 'delete') return false
-  return goesFirst(source) || !getsNewCertificate(consumer)
-}
-
-function usersOf(cert: CertificateResource, mentions: readonly Resource[]): Resource[] {
+function usersOf(cert: CertificateResource, mentions: readonly Resource[], context: Context): Resource[] {
   // Terraform destroys a dependant before what it depends on.
-  const staying = mentions.filter((user) => (goesFirst(cert) ? !isDestroyedFirst(user) : !isChanging(user)))
-  return [...cert.consumers.filter(losesItsStore).map(({ consumer }) => consumer.resource), ...staying]
+  const staying = mentions.filter((user) => (goesFirst(cert, context) ? !isDestroyedFirst(user) : !isChanging(user)))
+  return [
+    ...cert.consumers.filter((link) => losesItsStore(link, context)).map(({ consumer }) => consumer.resource),
+    ...staying,
+  ]
 }
 
 function fixFor(cert: CertificateResource, first: boolean): Pick<Draft, 'fix' | 'hcl'> {

@@ -3,11 +3,20 @@ import { referencesThrough } from '../../inventory/links.js'
 import { REQUESTS } from '../../providers/registry.js'
 import { matchesKey } from '../../x509/certificate.js'
 import { leavesOf } from '../../x509/chain.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { issuerOutputs, uploads, type IssuerOutput, type Upload } from '../shared/uploads.js'
 import { named, theCertificate } from '../shared/wording.js'
 
-export function* keyMismatch(context: Context): Iterable<Draft> {
+export const keyMismatch: Rule = {
+  id: 'key-mismatch',
+  severity: 'block',
+  summary: 'The upload fails, or every handshake does.',
+  example: 'An ACME certificate is uploaded with the key of the account.',
+  fix: 'Give it the key that the certificate was issued for.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const upload of uploads(context)) {
     const { cert } = upload
     const expected = differsByReference(upload, context)

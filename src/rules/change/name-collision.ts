@@ -1,11 +1,19 @@
 import { code } from '../../base/text.js'
-import type { CertificateResource } from '../../inventory/types.js'
-import { actionOf, differencesAt } from '../../plan/changes.js'
-import { textsAt } from '../../plan/values.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { collides } from '../shared/deletion.js'
 import { named, overlapFix, theCertificate } from '../shared/wording.js'
 
-export function* nameCollision({ certs, now }: Context): Iterable<Draft> {
+export const nameCollision: Rule = {
+  id: 'name-collision',
+  severity: 'block',
+  summary:
+    'With `create_before_destroy` and an unchanged unique name, the create fails or the destroy removes the new object.',
+  example: 'A `google_compute_ssl_certificate` with a fixed `name`.',
+  fix: 'Use `name_prefix`, or a name that changes with the certificate.',
+  check,
+}
+
+function* check({ certs, now }: Context): Iterable<Draft> {
   for (const cert of certs.filter(collides)) {
     yield {
       about: cert,
@@ -14,11 +22,4 @@ export function* nameCollision({ certs, now }: Context): Iterable<Draft> {
       ...overlapFix(cert),
     }
   }
-}
-
-export function collides({ resource, spec }: CertificateResource): boolean {
-  if (!['create-delete', 'create-forget'].includes(actionOf(resource)) || !spec.uniqueName) return false
-  return (
-    textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0
-  )
 }

@@ -4,10 +4,19 @@ import { getsNewCertificate, isIssuing, upstream } from '../../inventory/changes
 import type { CertificateResource } from '../../inventory/types.js'
 import { isMarked } from '../../plan/values.js'
 import { covers } from '../../x509/certificate.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { named, theCertificate } from '../shared/wording.js'
 
-export function* namesDropped(context: Context): Iterable<Draft> {
+export const namesDropped: Rule = {
+  id: 'names-dropped',
+  severity: 'warn',
+  summary: 'Clients that ask for a dropped name refuse the new certificate. A wildcard that covers the name counts.',
+  example: 'A name is taken out of `dns_names`.',
+  fix: 'Put it back, or make sure that it is out of use.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of context.certs) {
     if (!cert.resource.before || cert.certificate?.isCa || !getsNewCertificate(cert)) continue
     const [before, after] = namesBeforeAndAfter(cert, context)

@@ -13,7 +13,7 @@ import {
 } from '../../plan/changes.js'
 import { allTexts, isEmpty, overlaps, valuesAt } from '../../plan/values.js'
 import { coversPath, hasFault } from '../shared/faults.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { named, providerVersion, sentence, theCertificate, upgradeTo } from '../shared/wording.js'
 
 interface Explanation {
@@ -22,7 +22,19 @@ interface Explanation {
   hcl?: string
 }
 
-export function* needlessReplacement({ certs, now }: Context): Iterable<Draft> {
+export const needlessReplacement: Rule = {
+  id: 'needless-replacement',
+  severity: 'block',
+  severityNote: 'warn where no history, trust or service is lost',
+  summary:
+    'The replacement comes from drift, a cosmetic change, an import or a known provider fault, or the provider reissues what is not due.',
+  example: '`reuse_key` replaces a Key Vault certificate before azurerm 3.69.0, and purges its versions.',
+  fix: 'Upgrade to the version that the finding names, or add the `ignore_changes` that it gives. Where a provider upgrade brings new defaults, as tls 3 to 4 does, keep the earlier version until the next renewal.',
+  supersedes: ['binding-gap'],
+  check,
+}
+
+function* check({ certs, now }: Context): Iterable<Draft> {
   for (const cert of certs) {
     const explanation = explanationOf(cert)
     if (!explanation) continue
@@ -47,7 +59,7 @@ function lossOf(cert: CertificateResource, subject: string): string | undefined 
   return serves(cert) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : undefined
 }
 
-export function explanationOf(cert: CertificateResource): Explanation | undefined {
+function explanationOf(cert: CertificateResource): Explanation | undefined {
   const { resource, spec } = cert
   if (resource.tainted || (spec.renewal && isDue(cert))) return undefined
   const paths = isReplaced(resource) ? (resource.change?.forcedBy ?? []) : []

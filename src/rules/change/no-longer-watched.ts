@@ -1,9 +1,19 @@
 import { actionOf } from '../../plan/changes.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { holdsCertificate } from '../shared/selection.js'
 import { named, theCertificate } from '../shared/wording.js'
 
-export function* noLongerWatched({ certs, now }: Context): Iterable<Draft> {
+export const noLongerWatched: Rule = {
+  id: 'no-longer-watched',
+  severity: 'notice',
+  summary:
+    'A certificate leaves the state and nothing here watches it. An action that certgate does not know is a warning.',
+  example: 'A `removed` block with `destroy = false`.',
+  fix: 'Make sure that something else renews it.',
+  check,
+}
+
+function* check({ certs, now }: Context): Iterable<Draft> {
   for (const cert of certs) {
     const action = actionOf(cert.resource)
     if (action === 'forget' && holdsCertificate(cert)) {

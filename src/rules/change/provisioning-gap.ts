@@ -4,10 +4,19 @@ import { downstream, getsNewCertificate, serves } from '../../inventory/changes.
 import type { CertificateResource } from '../../inventory/types.js'
 import { actionOf, isCreated, isDestroyed } from '../../plan/changes.js'
 import { isMarked } from '../../plan/values.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
-export function* provisioningGap(context: Context): Iterable<Draft> {
+export const provisioningGap: Rule = {
+  id: 'provisioning-gap',
+  severity: 'block',
+  summary: 'A managed certificate replaces a working one before the service has issued it.',
+  example: 'A domain is added to a `google_compute_managed_ssl_certificate`.',
+  fix: 'Attach both, and remove the old one once the new one is active. On AWS, bind through `aws_acm_certificate_validation`.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of context.certs) {
     const { provisioning } = cert.spec
     if (!provisioning || !isUnissued(cert)) continue

@@ -2,13 +2,24 @@ import { lazy } from '../../base/collections.js'
 import { carriesCertificate } from '../../inventory/resources.js'
 import { getsNewCertificate, revokesOnDestroy } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { actionOf, isDestroyed, isDestroyedFirst } from '../../plan/changes.js'
+import { actionOf, isDestroyed } from '../../plan/changes.js'
 import { CREATE_FIRST } from '../../providers/advice.js'
-import { laggards } from './consumer-lags.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { laggards } from '../shared/lagging.js'
+import { goesFirst } from '../shared/order.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
-export function* revokeWhileServed(context: Context): Iterable<Draft> {
+export const revokeWhileServed: Rule = {
+  id: 'revoke-while-served',
+  severity: 'block',
+  summary:
+    'Destroying the resource revokes the certificate before its consumers move, or while they may be in another root: an output hands it on, or nothing in this root holds it.',
+  example: 'A name is added to an `acme_certificate`.',
+  fix: 'Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   const outputs = lazy(() => context.configuration.outputReferences().targets)
   for (const cert of context.certs) {
     const { resource, spec } = cert
@@ -16,7 +27,8 @@ export function* revokeWhileServed(context: Context): Iterable<Draft> {
     const exported = outputs().some(
       ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
     )
-    const danger = dangerOf(cert, exported)
+    const first = goesFirst(cert, context)
+    const danger = dangerOf(cert, first, exported)
     if (!danger) continue
     yield {
       about: cert,
@@ -25,25 +37,27 @@ export function* revokeWhileServed(context: Context): Iterable<Draft> {
         `destroy ${named(cert)}, which revokes it`,
         'leave clients that check revocation to refuse it, until every consumer has moved',
       ],
-      ...fixFor(cert),
+      ...fixFor(cert, first),
     }
   }
 }
 
-function fixFor({ resource, spec, stored, consumers }: CertificateResource): Pick<Draft, 'fix' | 'hcl'> {
+function fixFor(
+  { resource, spec, stored, consumers }: CertificateResource,
+  first: boolean,
+): Pick<Draft, 'fix' | 'hcl'> {
   const advice = spec.revocation?.advice ?? ''
   const orderHelps =
-    actionOf(resource) === 'delete-create' && consumers.length > 0 && spec.renewal?.createFirst?.(stored)
+    first && actionOf(resource) === 'delete-create' && consumers.length > 0 && spec.renewal?.createFirst?.(stored)
   if (!orderHelps) return { fix: advice }
   return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST }
 }
 
-function dangerOf(cert: CertificateResource, exported: boolean): string | undefined {
+function dangerOf(cert: CertificateResource, first: boolean, exported: boolean): string | undefined {
   const { resource } = cert
   const consumers = cert.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer)
   const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== 'delete')
-  if (isDestroyedFirst(resource) && !resource.deposed && staying.length > 0)
-    return `before ${allNamed(staying)} can move off it`
+  if (first && staying.length > 0) return `before ${allNamed(staying)} can move off it`
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
   if (behind.length > 0) return `while it is still held by ${allNamed(behind)}`
   if (resource.deposed) return undefined

@@ -1,12 +1,19 @@
 import { codeList } from '../../base/text.js'
-import type { CertificateResource } from '../../inventory/types.js'
-import { actionOf, differencesAt } from '../../plan/changes.js'
-import type { Fault } from '../../providers/types.js'
-import { hasFault } from '../shared/faults.js'
-import type { Context, Draft } from '../rule.js'
+import { hasFault, ignoredPaths } from '../shared/faults.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { named, providerName, providerVersion, theCertificate, upgradeTo } from '../shared/wording.js'
 
-export function* silentNoOp({ certs, now }: Context): Iterable<Draft> {
+export const silentNoOp: Rule = {
+  id: 'silent-no-op',
+  severity: 'block',
+  severityNote: "warn where the provider's version is not known",
+  summary: 'The apply succeeds and the certificate stays as it was.',
+  example: 'A new secret version in `azurerm_frontdoor` before azurerm 2.20.0, or a new `ttl` on a Vault certificate.',
+  fix: 'Upgrade the provider, or reissue with `renew` and `certificates`.',
+  check,
+}
+
+function* check({ certs, now }: Context): Iterable<Draft> {
   for (const cert of certs) {
     for (const fault of cert.spec.ignoredUpdates ?? []) {
       const paths = ignoredPaths(cert, fault)
@@ -24,14 +31,4 @@ export function* silentNoOp({ certs, now }: Context): Iterable<Draft> {
       }
     }
   }
-}
-
-export function isIgnoredUpdate(cert: CertificateResource): boolean {
-  return (cert.spec.ignoredUpdates ?? []).some(
-    (fault) => hasFault(cert, fault) === true && ignoredPaths(cert, fault).length > 0,
-  )
-}
-
-function ignoredPaths({ resource }: CertificateResource, { paths = [] }: Fault): string[] {
-  return actionOf(resource) === 'update' ? differencesAt(resource, paths).map(({ path }) => path) : []
 }

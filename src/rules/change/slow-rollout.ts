@@ -2,11 +2,21 @@ import { exists, getsNewCertificate } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { compare } from '../../plan/changes.js'
 import { isMarked, valuesAt } from '../../plan/values.js'
-import type { Context, Draft } from '../rule.js'
-import { isIgnoredUpdate } from './silent-no-op.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { isIgnoredUpdate } from '../shared/faults.js'
 import { allNamed } from '../shared/wording.js'
 
-export function* slowRollout({ certs, slowRollout: threshold }: Context): Iterable<Draft> {
+export const slowRollout: Rule = {
+  id: 'slow-rollout',
+  severity: 'warn',
+  summary:
+    'Front Door takes many minutes for each endpoint, so the apply may time out halfway. It fires from `thresholds.slow-rollout` endpoints, 5 by default.',
+  example: '25 endpoints get a new secret version.',
+  fix: 'Raise the timeouts, or roll out in batches.',
+  check,
+}
+
+function* check({ certs, slowRollout: threshold }: Context): Iterable<Draft> {
   const slow = certs.filter(
     (cert) => cert.spec.slow && exists(cert) && getsNewCertificate(cert) && !isIgnoredUpdate(cert),
   )

@@ -3,12 +3,22 @@ import type { CertificateResource } from '../../inventory/types.js'
 import { actionOf, isDestroyed } from '../../plan/changes.js'
 import { ACCOUNTS } from '../../providers/registry.js'
 import { isSignedBy } from '../../x509/certificate.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
 const PREVENT = 'lifecycle {\n  prevent_destroy = true\n}'
 
-export function* trustRootReplaced({ certs, plan, now }: Context): Iterable<Draft> {
+export const trustRootReplaced: Rule = {
+  id: 'trust-root-replaced',
+  severity: 'block',
+  summary:
+    'Clients that trust only the old CA refuse what the new one signs. A destroyed ACME account cannot be registered again with its key.',
+  example: 'The validity of a `tls_self_signed_cert` CA with live leaves is changed.',
+  fix: 'Add the new CA beside the old, have clients trust both, reissue, then remove the old one.',
+  check,
+}
+
+function* check({ certs, plan, now }: Context): Iterable<Draft> {
   for (const cert of certs) {
     if (!isDestroyed(cert.resource) || cert.resource.deposed || !isAuthority(cert)) continue
     const leaves = certs.filter((leaf) => leaf !== cert && isLiveLeafOf(leaf, cert, now))

@@ -1,13 +1,24 @@
-import { getsNewCertificate, isIssuing, isUnknown, serves, upstream } from '../../inventory/changes.js'
-import type { CertificateResource } from '../../inventory/types.js'
-import { actionOf } from '../../plan/changes.js'
-import type { Context, Draft } from '../rule.js'
+import { isIssuing, upstream } from '../../inventory/changes.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { awaitsCertificate, isIssuedFirst, isUnboundFirst } from '../shared/order.js'
 import { named, overlapFix, theCertificate } from '../shared/wording.js'
 
-export function* unbindBeforeIssue({ certs, now }: Context): Iterable<Draft> {
+export const unbindBeforeIssue: Rule = {
+  id: 'unbind-before-issue',
+  severity: 'block',
+  summary:
+    'A binding is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. A live `plan` only warns where `apply` can issue first.',
+  example: 'A due certificate replaces an `aws_lb_listener_certificate`.',
+  fix: 'Apply with certgate, or put `create_before_destroy` on the binding. On the certificate alone it does not help.',
+  supersedes: ['binding-gap'],
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
+  const { certs, now } = context
   for (const cert of certs) {
-    if (!isUnboundFirst(cert) || !awaitsCertificate(cert)) continue
-    const issuer = upstream(cert).find(isIssuing)
+    if (!isUnboundFirst(cert) || !awaitsCertificate(cert, context)) continue
+    const issuer = upstream(cert).find((source) => isIssuing(source) && !isIssuedFirst(source, context))
     const { fix, hcl } = overlapFix(cert)
     yield {
       about: cert,
@@ -21,21 +32,4 @@ export function* unbindBeforeIssue({ certs, now }: Context): Iterable<Draft> {
       hcl,
     }
   }
-}
-
-export function isUnboundFirst(cert: CertificateResource): boolean {
-  if (!serves(cert) || actionOf(cert.resource) !== 'delete-create') return false
-  // A type that nobody listed may be a whole machine, replaced for reasons of its own.
-  return cert.provider ? cert.before.leaves.length + cert.before.pointers.length > 0 : getsNewCertificate(cert)
-}
-
-/** An unknown id is no wait for a certificate if the store behind it already has the bytes in hand. */
-export function awaitsCertificate(cert: CertificateResource): boolean {
-  if (!isUnknown(cert)) return false
-  const sources = upstream(cert)
-  return sources.length === 0 || sources.some((source) => isIssuing(source) || lacksNewBytes(source))
-}
-
-function lacksNewBytes(store: CertificateResource): boolean {
-  return getsNewCertificate(store) && isUnknown(store) && store.after.leaves.length === 0
 }

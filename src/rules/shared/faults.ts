@@ -1,4 +1,5 @@
 import type { CertificateResource } from '../../inventory/types.js'
+import { actionOf, differencesAt } from '../../plan/changes.js'
 import { isEmpty, overlaps, valuesAt } from '../../plan/values.js'
 import type { Fault } from '../../providers/types.js'
 
@@ -11,4 +12,14 @@ export function hasFault({ settings }: CertificateResource, { from, fixedIn }: F
 
 export function coversPath({ resource }: CertificateResource, { paths }: Fault, path: string): boolean {
   return paths?.some((known) => overlaps(known, path)) ?? isEmpty(valuesAt(resource.before, path))
+}
+
+export function isIgnoredUpdate(cert: CertificateResource): boolean {
+  return (cert.spec.ignoredUpdates ?? []).some(
+    (fault) => hasFault(cert, fault) === true && ignoredPaths(cert, fault).length > 0,
+  )
+}
+
+export function ignoredPaths({ resource }: CertificateResource, { paths = [] }: Fault): string[] {
+  return actionOf(resource) === 'update' ? differencesAt(resource, paths).map(({ path }) => path) : []
 }

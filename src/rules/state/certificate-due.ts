@@ -1,10 +1,19 @@
 import { calendarDate } from '../../base/time.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { sentence, theCertificate } from '../shared/wording.js'
 
-export function* certificateDue(context: Context): Iterable<Draft> {
+export const certificateDue: Rule = {
+  id: 'certificate-due',
+  severity: 'warn',
+  summary: 'The certificate is inside its renewal window. A copy in a store raises no second finding.',
+  example: 'An ACME certificate with `min_days_remaining = 30` has 20 days left.',
+  fix: 'Run `renew`. The finding says what to do for a certificate that `renew` cannot reissue.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     const { status, critical, notAfter } = cert.expiry
     if (status !== 'due') continue

@@ -1,9 +1,20 @@
 import { renewalAdvice } from '../shared/renewal-advice.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { sentence, theCertificate } from '../shared/wording.js'
 
-export function* certificateExpired(context: Context): Iterable<Draft> {
+export const certificateExpired: Rule = {
+  id: 'certificate-expired',
+  severity: 'block',
+  severityNote: 'warn outside `scan`',
+  summary:
+    'It is past its end, or its provider calls it revoked, failed or expired. A plan only warns, since it may be the repair.',
+  example: 'An `aws_acm_certificate` has the status `REVOKED`.',
+  fix: 'Run `renew`, or replace it.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     const { status, providerStatus } = cert.expiry
     if (status !== 'expired' && status !== 'revoked') continue

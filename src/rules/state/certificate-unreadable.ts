@@ -2,7 +2,7 @@ import { code } from '../../base/text.js'
 import { isActive } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { missingBlocks } from '../shared/missing.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { uploads, type Upload } from '../shared/uploads.js'
 import { named } from '../shared/wording.js'
@@ -10,7 +10,17 @@ import { named } from '../shared/wording.js'
 // Old providers keep a hash in place of the certificate.
 const HASH = /^[\da-f]{40,128}$/i
 
-export function* certificateUnreadable(context: Context): Iterable<Draft> {
+export const certificateUnreadable: Rule = {
+  id: 'certificate-unreadable',
+  severity: 'warn',
+  summary:
+    'What cannot be read is not known to be healthy. It also covers an upload that does not open, an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no end.',
+  example: 'A failed ACME renewal left junk in `certificate_pem`.',
+  fix: 'Check that it was issued, and check any password. List it under `ignore` if it is watched elsewhere.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     const draft = unreadable(cert)
     if (draft) yield { about: cert, ...draft }

@@ -4,14 +4,24 @@ import { HOUR, calendarDate } from '../../base/time.js'
 import { getsNewCertificate, isDue, isIssuing } from '../../inventory/changes.js'
 import type { Certificate } from '../../x509/certificate.js'
 import { pathAbove } from '../../x509/chain.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { theCertificate } from '../shared/wording.js'
 
 // A CA and a leaf of one lifetime, made in one apply, end moments apart.
 const LEEWAY = HOUR
 
-export function* chainExpiresFirst(context: Context): Iterable<Draft> {
+export const chainExpiresFirst: Rule = {
+  id: 'chain-expires-first',
+  severity: 'warn',
+  summary:
+    'A leaf stops working when its CA ends. It also fires for a due leaf whose successor would outlive the CA, which some issuers refuse.',
+  example: 'The CA has 45 days left and its leaf 60.',
+  fix: 'Renew the CA, then reissue the leaf.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   const { certs, now } = context
   const own = certs.filter(({ certificate, resource }) => certificate?.isCa && !resource.deposed)
   const authorities = groupBy(

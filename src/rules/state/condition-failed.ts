@@ -1,9 +1,18 @@
 import { code } from '../../base/text.js'
 import { isAboutCertificate } from '../shared/conditions.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 
-export function* conditionFailed(context: Context): Iterable<Draft> {
+export const conditionFailed: Rule = {
+  id: 'condition-failed',
+  severity: 'warn',
+  summary: 'A postcondition or `check` on or about a certificate fails. Any other is a notice.',
+  example: '`condition = !self.ready_for_renewal` fails in a refresh-only plan.',
+  fix: 'Do what its message asks.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   const failed = context.plan.checks.filter(({ status }) => status === 'fail')
   const messages = context.scrub(failed.map((check) => check.messages.join(' ')))
   for (const [at, check] of failed.entries()) {

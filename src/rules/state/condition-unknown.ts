@@ -1,7 +1,7 @@
 import { code } from '../../base/text.js'
 import { isChanging } from '../../plan/changes.js'
 import { isAboutCertificate } from '../shared/conditions.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 
 const HCL = `check "certificate" {
   assert {
@@ -10,7 +10,16 @@ const HCL = `check "certificate" {
   }
 }`
 
-export function* conditionUnknown(context: Context): Iterable<Draft> {
+export const conditionUnknown: Rule = {
+  id: 'condition-unknown',
+  severity: 'notice',
+  summary: 'A condition that a plan cannot evaluate guards nothing until an apply is half done.',
+  example: 'It compares the end with `timestamp()`.',
+  fix: 'Use `plantimestamp()` in a `check` block.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   const { plan, certs } = context
   // While a certificate is about to change, or was not planned, "unknown" is the right answer.
   if (plan.partial || plan.errored || certs.some(({ resource }) => isChanging(resource))) return

@@ -2,11 +2,20 @@ import { renewsByApply } from '../../inventory/renewable.js'
 import { getsNewCertificate, isDue } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { theCertificate } from '../shared/wording.js'
 
-export function* neverRenews(context: Context): Iterable<Draft> {
+export const neverRenews: Rule = {
+  id: 'never-renews',
+  severity: 'warn',
+  summary: 'It is due, and no ordinary apply would renew it.',
+  example: 'A Vault certificate without `auto_renew`, or a certificate pasted into a secret.',
+  fix: 'Run `renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     if (!isDue(cert) || !isLeftAlone(cert, context)) continue
     const enable = cert.spec.renewal?.enable

@@ -7,10 +7,20 @@ import type { CertificateResource, Link } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
 import { leavesOf } from '../../x509/chain.js'
 import { expectedAt, servesCurrent } from '../shared/endpoints.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
-export function* notDeployed(context: Context): Iterable<Draft> {
+export const notDeployed: Rule = {
+  id: 'not-deployed',
+  severity: 'warn',
+  summary:
+    'A newer certificate exists, and a store, a binding or an endpoint still has the old one. It also fires where ACM or Key Vault refused an upload that the state records.',
+  example: '`apply -target` renewed the issuer and left the IAM certificate.',
+  fix: 'Run `renew` or `apply`. For an endpoint, reload the service.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of context.certs) {
     if (actionOf(cert.resource) === 'delete' || cert.resource.deposed) continue
     const link = cert.sources.find((one) => one.stale && (context.scanning || isLeftOver(one)))

@@ -1,6 +1,16 @@
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 
-export function* planErrored({ plan }: Context): Iterable<Draft> {
+export const planErrored: Rule = {
+  id: 'plan-errored',
+  severity: 'block',
+  severityNote: 'the verdict is `error`',
+  summary: 'The plan stopped halfway. Expiry is still read from its state. This rule cannot be waived or turned off.',
+  example: 'A postcondition fails in a normal plan.',
+  fix: 'Correct the error that the plan printed.',
+  check,
+}
+
+function* check({ plan }: Context): Iterable<Draft> {
   if (!plan.errored) return
   yield {
     about: '',

@@ -1,6 +1,15 @@
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 
-export function* planPartial({ plan }: Context): Iterable<Draft> {
+export const planPartial: Rule = {
+  id: 'plan-partial',
+  severity: 'warn',
+  summary: 'What a given plan leaves out was neither refreshed nor judged.',
+  example: 'The plan was made with `-target`.',
+  fix: 'Give a whole plan.',
+  check,
+}
+
+function* check({ plan }: Context): Iterable<Draft> {
   if (!plan.partial) return
   yield {
     about: '',

@@ -2,11 +2,21 @@ import { code, codeList } from '../../base/text.js'
 import { downstream, exists, upstream } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { missingBlocks } from '../shared/missing.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 
 const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, run `apply`.'
 
-export function* rotationIncomplete(context: Context): Iterable<Draft> {
+export const rotationIncomplete: Rule = {
+  id: 'rotation-incomplete',
+  severity: 'warn',
+  summary:
+    'A certificate or binding is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload.',
+  example: 'Issuing failed after the listener attachment had been destroyed.',
+  fix: 'Run `renew`, which finishes it. A `local_file` on a fresh runner is always gone: list it under `ignore`.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   const reported = new Set<string>()
   for (const cert of context.certs) {
     const { address, block } = cert.resource

@@ -1,13 +1,23 @@
 import { DAY, calendarDate, roughly } from '../../base/time.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import type { Context, Draft } from '../rule.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { theCertificate } from '../shared/wording.js'
 
 // Long enough to sit out a weekend.
 const SHORTEST_WINDOW = 3 * DAY
 
-export function* windowUnworkable(context: Context): Iterable<Draft> {
+export const windowUnworkable: Rule = {
+  id: 'window-unworkable',
+  severity: 'warn',
+  summary:
+    'A window as long as the lifetime renews on every apply. One shorter than both 3 days and a tenth of the lifetime leaves no time to recover. An ACME window that opens before the time that the CA suggests makes the apply sleep.',
+  example: '`min_days_remaining = 1` on a 90-day certificate.',
+  fix: 'Set the window to about a third of the lifetime.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     const fault = cert.spec.role === 'issuer' ? faultOf(cert) : undefined
     if (!fault) continue

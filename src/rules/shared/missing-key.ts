@@ -1,0 +1,53 @@
+import { codeList } from '../../base/text.js'
+import { textsAt } from '../../plan/values.js'
+import type { Context, Draft } from '../rule.js'
+import { issuerOutputs, type Upload } from './uploads.js'
+import { named, theCertificate } from './wording.js'
+
+export function missingKey(upload: Upload, context: Context): Omit<Draft, 'about'> | undefined {
+  return upload.cert.spec.needsKey === 'beside' ? missingBeside(upload, context) : missingInside(upload, context)
+}
+
+function missingInside({ cert, inputs, unknownAt }: Upload, context: Context): Omit<Draft, 'about'> | undefined {
+  const lead = `${named(cert)} is given ${theCertificate(cert, context.now)} without its private key`
+  if (inputs.some(({ certificates, keys }) => certificates.length > 0 && keys.length === 0)) {
+    return {
+      message: `${lead}, and the service will refuse it.`,
+      fix: 'Give it the PKCS#12 file, or the certificate and its key together.',
+    }
+  }
+  const outputs = unknownAt(cert.spec.input) ? issuerOutputs(cert, cert.spec.input ?? [], context) : undefined
+  // Vault's `certificate` holds the key in its bundle formats.
+  const keyless = outputs?.every(
+    ({ spec, attribute, block }) =>
+      [...(spec.certificate ?? []), ...(spec.chain ?? [])].includes(attribute) &&
+      !context.byBlock.get(block)?.some(({ settings }) => settings.text('format')?.endsWith('bundle')),
+  )
+  const [first] = outputs ?? []
+  if (!keyless || !outputs || !first) return undefined
+  const whole = first.spec.bundle?.[0]
+  return {
+    message: `${lead}: ${codeList(outputs.map(({ attribute }) => attribute))} holds none. The service will refuse it.`,
+    fix: whole
+      ? `Give it \`${whole}\`, which holds the certificate, its chain and its key.`
+      : 'Give it the certificate and its key together.',
+  }
+}
+
+function missingBeside({ cert, inputs, key, unknownAt }: Upload, context: Context): Omit<Draft, 'about'> | undefined {
+  const { resource, spec } = cert
+  const paths = spec.key ?? []
+  if (unknownAt(paths) || key.keys.length > 0 || !inputs.some(({ certificates }) => certificates.length > 0))
+    return undefined
+  // A key that the plan does not show may be write-only, or stored as a hash.
+  const after = resource.change?.after ?? {}
+  const writeOnly = Object.keys(after).some(
+    (name) => /_wo(?:_|$)/.test(name) && (after[name] ?? context.configuration.isSet(resource.block, name)),
+  )
+  const plainlyNone = textsAt(after, paths).length > 0 ? key.certificates.length > 0 : spec.serves
+  if (writeOnly || !plainlyNone) return undefined
+  return {
+    message: `${named(cert)} is given ${theCertificate(cert, context.now)} without its private key.`,
+    fix: `Set ${codeList([paths[0]?.replace('\\', '') ?? 'the key'])} to the key that the certificate was issued for.`,
+  }
+}

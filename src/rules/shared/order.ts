@@ -1,0 +1,32 @@
+import { getsNewCertificate, isIssuing, isUnknown, serves, upstream } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { actionOf, isDestroyedFirst } from '../../plan/changes.js'
+import type { Context } from '../rule.js'
+
+export function isIssuedFirst(cert: CertificateResource, { issuedFirst }: Context): boolean {
+  return issuedFirst?.has(cert.resource.address) === true && isIssuing(cert)
+}
+
+/** Whether it is destroyed before its consumers can move. */
+export function goesFirst(cert: CertificateResource, context: Context): boolean {
+  return isDestroyedFirst(cert.resource) && !cert.resource.deposed && !isIssuedFirst(cert, context)
+}
+
+export function isUnboundFirst(cert: CertificateResource): boolean {
+  if (!serves(cert) || actionOf(cert.resource) !== 'delete-create') return false
+  // A type that nobody listed may be a whole machine, replaced for reasons of its own.
+  return cert.provider ? cert.before.leaves.length + cert.before.pointers.length > 0 : getsNewCertificate(cert)
+}
+
+/** An unknown id is no wait for a certificate if the store behind it already has the bytes in hand. */
+export function awaitsCertificate(cert: CertificateResource, context: Context): boolean {
+  if (!isUnknown(cert)) return false
+  const sources = upstream(cert)
+  const issuers = sources.filter(isIssuing)
+  if (issuers.length > 0) return !issuers.every((issuer) => isIssuedFirst(issuer, context))
+  return sources.length === 0 || sources.some(lacksNewBytes)
+}
+
+function lacksNewBytes(store: CertificateResource): boolean {
+  return getsNewCertificate(store) && isUnknown(store) && store.after.leaves.length === 0
+}
