@@ -46,14 +46,14 @@ describe('the ACME window', () => {
       acmeCertificate(leaf(40)).with({
         min_days_remaining: 1,
         use_renewal_info: true,
-        renewal_info_window_selected: inDays(days),
+        renewal_info_window_start: inDays(days),
       })
     expect(judgeScan([suggested(10)]).alarms).toEqual([])
     expect(judgeScan([suggested(-1)]).alarms).toEqual(['warn certificate-due'])
   })
 
   test('warns where the apply would sleep until the suggested time', () => {
-    const sleeper = acmeCertificate(fresh).with({ use_renewal_info: true, renewal_info_window_selected: inDays(60) })
+    const sleeper = acmeCertificate(fresh).with({ use_renewal_info: true, renewal_info_window_start: inDays(60) })
     expect(judgeScan([sleeper]).finding('window-unworkable')?.message).toContain('sleeps')
   })
 

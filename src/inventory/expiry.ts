@@ -16,16 +16,22 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
   const notAfter = certificate?.notAfter ?? dateAt(values, spec.expiry)
   const notBefore = certificate?.notBefore ?? dateAt(values, spec.start)
   const unusable = providerStatus(cert, values)
-  if (notAfter === undefined) return { status: 'unknown', critical: unusable !== undefined, ...unusable }
+  if (notAfter === undefined) {
+    const flagged = values !== undefined && spec.renewal?.flagged?.(values, now)
+    const window = spec.renewal?.window?.(cert.settings, USUAL_LIFETIME) || undefined
+    return { status: flagged ? 'due' : 'unknown', critical: unusable !== undefined, window, ...unusable }
+  }
 
   const lifetime = notBefore === undefined ? undefined : notAfter - notBefore
   const span = lifetime ?? USUAL_LIFETIME
   const issuer = issuerOf(cert) ?? cert
   const window = issuer.spec.renewal?.window?.(issuer.settings, span) || undefined
+  const suggestedWindow = issuer.spec.renewal?.suggestedWindow?.(issuer.settings)
+  const own = Math.max(window ?? 0, suggestedWindow ?? 0) || undefined
   const service = issuer.spec.serviceWindow?.(issuer.settings, span)
   const longest = certificate?.isCa ? (thresholds.caDue ?? 180 * DAY) : (thresholds.due ?? 30 * DAY)
   // A service is late once half of its own window has passed.
-  const margin = window ?? (service ? Math.min(service, span / 3) / 2 : Math.min(span / 3, longest))
+  const margin = own ?? (service ? Math.min(service, span / 3) / 2 : Math.min(span / 3, longest))
   const criticalAt = notAfter - Math.min(span / 10, thresholds.critical ?? 7 * DAY)
   const renewAt = Math.min(notAfter - margin, criticalAt)
   const due = now >= renewAt || (issuer.certificate === certificate && providerSaysDue(issuer, now, renewAt))
@@ -37,6 +43,7 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
     lifetime,
     renewAt,
     window,
+    suggestedWindow,
     ...unusable,
   }
 }

@@ -8,6 +8,8 @@ export function renewsByApply({ spec, settings, expiry }: CertificateResource): 
 
 /** Whether `renew` has a way to reissue it. */
 export function isRenewable(cert: CertificateResource): boolean {
-  if (cert.spec.role !== 'issuer' || !cert.spec.renewal) return false
-  return cert.spec.renewal.replaceable === true || renewsByApply(cert) || isIssuing(cert)
+  const { role, renewal } = cert.spec
+  if (role !== 'issuer' || !renewal) return false
+  if (renewal.reissue && cert.certificate) return true
+  return renewal.replaceable === true || renewsByApply(cert) || isIssuing(cert)
 }

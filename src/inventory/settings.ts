@@ -47,6 +47,10 @@ export class LayeredSettings implements Settings {
     return this.configuration.providerSetting(this.resource.block, attribute)
   }
 
+  providerOmits(attribute: string): boolean {
+    return this.configuration.providerOmits(this.resource.block, attribute)
+  }
+
   since(version: string): boolean | undefined {
     return this.version === undefined ? undefined : gte(this.version, version)
   }

@@ -24,6 +24,8 @@ export interface Expiry {
   renewAt?: number
   /** The provider's own window, where it has one. */
   window?: number
+  /** The CA's window, where the provider follows it. */
+  suggestedWindow?: number
   /** The provider's word for a certificate that it calls unusable. */
   providerStatus?: string
 }

@@ -142,9 +142,18 @@ export class Configuration {
   }
 
   providerSetting(address: string, attribute: string): unknown {
+    return record(this.providerArguments(address)?.[attribute]).constant_value
+  }
+
+  providerOmits(address: string, attribute: string): boolean {
+    const given = this.providerArguments(address)
+    return given !== undefined && given[attribute] === undefined
+  }
+
+  private providerArguments(address: string): Json | undefined {
     const key = String(this.blocks.get(address)?.json.provider_config_key)
-    const provider = record(record(record(this.json).provider_config)[key])
-    return record(record(provider.expressions)[attribute]).constant_value
+    const provider = record(record(this.json).provider_config)[key]
+    return isRecord(provider) ? record(provider.expressions) : undefined
   }
 
   private follow(names: readonly string[], scope: Scope, owner: Json, found: References, seen: Set<string>): void {

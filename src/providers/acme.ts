@@ -1,5 +1,5 @@
 import { DAY, SECOND } from '../base/time.js'
-import type { Provider, Settings } from './types.js'
+import type { Hold, Provider, Settings } from './types.js'
 
 function daysWindow(settings: Settings, lifetime: number): number {
   if (settings.flag('min_days_dynamic')) return lifetime / (lifetime <= 10 * DAY ? 2 : 3) + DAY
@@ -8,14 +8,35 @@ function daysWindow(settings: Settings, lifetime: number): number {
   return days < 0 ? 0 : (days + 1) * DAY
 }
 
-/** The time that the CA suggests, where the provider is set to follow it. */
+/** When the CA's window opens. Each refresh draws another time inside it, so that time says nothing. */
 function suggestedTime(settings: Settings): number {
-  return settings.flag('use_renewal_info') ? Date.parse(settings.text('renewal_info_window_selected') ?? '') : NaN
+  return settings.flag('use_renewal_info') ? Date.parse(settings.text('renewal_info_window_start') ?? '') : NaN
 }
 
-function window(settings: Settings, lifetime: number): number {
-  const suggested = Date.parse(settings.text('certificate_not_after') ?? '') - suggestedTime(settings)
-  return Math.max(daysWindow(settings, lifetime), suggested || 0)
+function suggestedWindow(settings: Settings): number | undefined {
+  const window = Date.parse(settings.text('certificate_not_after') ?? '') - suggestedTime(settings)
+  return Number.isNaN(window) ? undefined : window + (settings.number('renewal_info_max_sleep') ?? 0) * SECOND
+}
+
+/** The provider fails a plan in which `min_days_remaining` is not less than `validity_days`. */
+function longestWindow(settings: Settings): number {
+  const validity = settings.omits('validity_days') ? undefined : settings.number('validity_days')
+  return validity ? validity - 1 : 10_000
+}
+
+function windowOf(settings: Settings, days: number): Hold['attributes'] {
+  return { min_days_remaining: days, ...(settings.has('min_days_dynamic') && { min_days_dynamic: null }) }
+}
+
+/** With `use_renewal_info` on, the apply would sleep until the time that was drawn, however far off. */
+function windowAlone(settings: Settings, days: number): Hold['attributes'] {
+  return { ...windowOf(settings, days), ...(settings.has('use_renewal_info') && { use_renewal_info: false }) }
+}
+
+function reissue(settings: Settings, timeLeft: number): Hold['attributes'] {
+  const daysLeft = Math.max(0, Math.floor(timeLeft / DAY))
+  const longest = longestWindow(settings)
+  return daysLeft > longest ? undefined : windowAlone(settings, Math.min(daysLeft + 1, longest))
 }
 
 export const acme: Provider = {
@@ -34,7 +55,8 @@ export const acme: Provider = {
       expiry: ['certificate_not_after'],
       start: ['certificate_not_before'],
       renewal: {
-        window,
+        window: daysWindow,
+        suggestedWindow,
         windowSetting: 'min_days_remaining',
         windowFault: (settings, renewAt) =>
           suggestedTime(settings) > renewAt
@@ -43,26 +65,14 @@ export const acme: Provider = {
                 fix: 'With `use_renewal_info`, lower `min_days_remaining` so that the CA decides first.',
               }
             : undefined,
-        flagged: (values, now) =>
-          values.use_renewal_info === true &&
-          Date.parse(String(values.renewal_info_window_selected)) <=
-            now + Number(values.renewal_info_max_sleep ?? 0) * SECOND,
         automatic: (settings) => daysWindow(settings, DAY) > 0 || settings.flag('use_renewal_info') === true,
         needsBytes: true,
         enable: 'min_days_remaining = 30',
         paths: ['certificate_pem'],
         steering: ['min_days_remaining', 'min_days_dynamic', 'use_renewal_info'],
-        hold: (settings) => ({
-          attributes: {
-            min_days_remaining: -1,
-            ...(settings.has('use_renewal_info') && { use_renewal_info: false }),
-            ...(settings.has('min_days_dynamic') && { min_days_dynamic: null }),
-          },
-        }),
-        rehearsal: (settings) => ({
-          min_days_remaining: 10_000,
-          ...(settings.has('min_days_dynamic') && { min_days_dynamic: null }),
-        }),
+        hold: (settings) => ({ attributes: windowAlone(settings, -1) }),
+        rehearsal: (settings) => windowOf(settings, longestWindow(settings)),
+        reissue,
         createFirst: () => true,
       },
       revocation: {

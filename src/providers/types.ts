@@ -11,7 +11,10 @@ export interface Settings {
   has(attribute: string): boolean
   /** The configuration is at hand and does not set the attribute. */
   omits(attribute: string): boolean
+  /** The literal value of an argument of its provider block. */
   provider(attribute: string): unknown
+  /** Its provider block is at hand and does not set the argument. */
+  providerOmits(attribute: string): boolean
   /** Whether the provider is at least this version; undefined where its version is unknown. */
   since(version: string): boolean | undefined
 }
@@ -46,10 +49,14 @@ export interface Renewal {
   window?(settings: Settings, lifetime: number): number | undefined
   /** The argument that sets the window. */
   windowSetting?: string
+  /** Milliseconds before its end that the CA's own window opens. The provider renews it at some time inside that. */
+  suggestedWindow?(settings: Settings): number | undefined
   /** Why the window cannot work, beyond being too long or too short. */
   windowFault?(settings: Settings, renewAt: number): { why: string; fix: string } | undefined
   /** Whether the provider itself says "due". */
   flagged?(values: Values, now: number): boolean
+  /** Whether the state is meant to have no certificate, so that `flagged` is all there is to go by. */
+  onlyFlagged?(settings: Settings): boolean
   /** Whether an ordinary apply renews it inside its window. The default: if it has a window. */
   automatic?(settings: Settings): boolean
   /** Whether an ordinary apply renews it once it has expired, even with no window. */
@@ -75,7 +82,7 @@ export interface Renewal {
   afterFailure?: string
   /** `-replace` is a sound way to renew it. */
   replaceable?: boolean
-  /** An override may add `create_before_destroy` while it is issued. */
+  /** An override may add `create_before_destroy` while it is issued, given the `env` of `withoutRetiring`. */
   createFirst?(settings: Settings): boolean
 }
 

@@ -1,4 +1,4 @@
-import { renewsByApply } from '../../inventory/renewable.js'
+import { isRenewable } from '../../inventory/renewable.js'
 import { issuerOf } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { named } from './wording.js'
@@ -14,8 +14,7 @@ export function renewalAdvice(cert: CertificateResource): string {
   if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) {
     return 'The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.'
   }
-  if (renewsByApply(cert) || spec.renewal?.replaceable)
-    return 'Run certgate `renew`, which issues it before it touches a consumer.'
+  if (isRenewable(cert)) return 'Run certgate `renew`, which issues it before it touches a consumer.'
   return spec.renewal?.enable
     ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.`
     : 'Issue its successor as a second resource, move its consumers, and then remove it.'

@@ -14,7 +14,7 @@ export const certificateUnreadable: Rule = {
   id: 'certificate-unreadable',
   severity: 'warn',
   summary:
-    'What cannot be read is not known to be healthy. It also covers an upload that does not open, an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no end.',
+    'What cannot be read is not known to be healthy. It also covers an upload that does not open, an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.',
   example: 'A failed ACME renewal left junk in `certificate_pem`.',
   fix: 'Check that it was issued, and check any password. List it under `ignore` if it is watched elsewhere.',
   check,
@@ -49,6 +49,13 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
   if (expiry.status !== 'unknown') return undefined
   // A write-only copy of a certificate that is watched at its issuer.
   if (spec.revision && !before.fault && sources.length > 0) return undefined
+  if (spec.renewal?.onlyFlagged?.(cert.stored)) {
+    return {
+      severity: 'notice',
+      message: `The state of ${named(cert)} has no certificate, so its expiry is unknown. Its provider says that it is not due.`,
+      fix: 'List its host under `endpoints` to watch it.',
+    }
+  }
   if (isActive(cert)) {
     return {
       severity: 'notice',

@@ -34,7 +34,7 @@ function* check(context: Context): Iterable<Draft> {
 function isLeftAlone(cert: CertificateResource, { plan, configuration, now }: Context): boolean {
   const { resource, spec, settings, expiry, sources, provider } = cert
   if (!expiry.providerStatus && spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) return false
-  if (sources.length > 0) return false
+  if (sources.length > 0 || isInSuggestedWindow(cert, now)) return false
   if (expiry.status === 'expired' && spec.renewal?.renewsAtEnd?.(settings)) return false
   if (resource.change && !plan.errored) return !getsNewCertificate(cert) && !fellDueSincePlan(cert, now)
   // No plan says what an apply would do, so only what is certain from the arguments counts.
@@ -47,6 +47,11 @@ function isLeftAlone(cert: CertificateResource, { plan, configuration, now }: Co
     (name) => configuration.isSet(resource.block, name) && configuration.constant(resource.block, name) === undefined,
   )
   return !computed && !renewsByApply(cert)
+}
+
+/** A plan may show nothing yet, as the provider picks its own time inside the CA's window. */
+function isInSuggestedWindow({ expiry: { notAfter, suggestedWindow } }: CertificateResource, now: number): boolean {
+  return notAfter !== undefined && suggestedWindow !== undefined && now >= notAfter - suggestedWindow
 }
 
 /** Inside its window, with the provider none the wiser: the plan is older than the clock, and the next one renews. */

@@ -39,7 +39,7 @@ function faultOf({ spec, settings, expiry }: CertificateResource): { why: string
       why: `It is ${roughly(window)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`,
     }
   }
-  if (window < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
+  if (Math.max(window, expiry.suggestedWindow ?? 0) < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
     return {
       fix,
       why: `It opens on ${calendarDate(notAfter - window)}, ${roughly(window)} before the end: too late to recover from a failure.`,
