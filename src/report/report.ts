@@ -1,75 +1,9 @@
 import { REFUSALS, type Failure } from '../base/errors.js'
 import type { CertificateFacts, Finding, Severity } from '../rules/finding.js'
+import { VERDICTS, type Report, type RootReport, type Verdict } from './stored.js'
 
-export const VERDICTS = ['pass', 'warn', 'block', 'error'] as const
-export type Verdict = (typeof VERDICTS)[number]
-
-/** From the quietest to the worst: of several, the last one stands. */
-export const OUTCOMES = [
-  'nothing-due',
-  'awaiting-approval',
-  'renewed',
-  'unverified',
-  'deferred',
-  'blocked',
-  'failed',
-] as const
-export type Outcome = (typeof OUTCOMES)[number]
-
-/** What the coming renewal would do. */
-export interface Preview {
-  safe: 'yes' | 'only-with-renew' | 'no' | 'unknown'
-  renews: string[]
-  rebinds: string[]
-  /** Why it is unknown. */
-  reason?: string
-}
-
-/** What `apply` or `renew` did. */
-export interface Rollout {
-  /** What happened, in sentences, the most urgent first. */
-  headline: string[]
-  applied: string[]
-  notApplied: string[]
-  held: string[]
-  issued: string[]
-  outcome?: Outcome
-  /** This run asked an issuer for a certificate and got none that was usable. */
-  attemptFailed?: boolean
-  breakGlass?: string
-  retry?: string
-}
-
-export interface RootReport {
-  path: string
-  workspace: string
-  verdict: Verdict
-  certificates: CertificateFacts[]
-  findings: Finding[]
-  failure?: Failure
-  preview?: Preview
-  rollout?: Rollout
-  issueNumber?: number
-  pullRequestNumber?: number
-}
-
-export interface Matrix {
-  include: { name: string; id: string; 'working-directory': string; tools: string }[]
-}
-
-export interface Report {
-  schemaVersion: 1
-  command: string
-  verdict: Verdict
-  /** The time that it was judged at. */
-  now: string
-  roots: RootReport[]
-  /** A failure that belongs to no root. */
-  failure?: Failure
-  /** What was posted, or why nothing was. */
-  notes: string[]
-  matrix?: Matrix
-}
+export { OUTCOMES, VERDICTS } from './stored.js'
+export type { Matrix, Outcome, Preview, Report, Rollout, RootReport, Verdict } from './stored.js'
 
 const SEVERITIES: readonly Severity[] = ['notice', 'warn', 'block']
 

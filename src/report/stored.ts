@@ -1,12 +1,35 @@
+// The one definition of a report. `report` reads the files of other jobs through it, which drops any field that it lacks.
 import * as v from 'valibot'
-import { FAILURE_REASONS, badInput } from '../base/errors.js'
+import { FAILURE_REASONS, badInput, type Failure } from '../base/errors.js'
 import { code } from '../base/text.js'
+import type { CertificateFacts, Finding } from '../rules/finding.js'
 import { RULE_IDS } from '../rules/registry.js'
-import { OUTCOMES, VERDICTS, type Report } from './report.js'
+
+export const VERDICTS = ['pass', 'warn', 'block', 'error'] as const
+export type Verdict = (typeof VERDICTS)[number]
+
+/** From the quietest to the worst: of several, the last one stands. */
+export const OUTCOMES = [
+  'nothing-due',
+  'awaiting-approval',
+  'renewed',
+  'unverified',
+  'deferred',
+  'blocked',
+  'failed',
+] as const
+export type Outcome = (typeof OUTCOMES)[number]
+
+/** For the types of the layers below: a field that is added there does not compile until it is added here. */
+type EveryField<T> = { [Name in keyof Required<T>]: v.GenericSchema<unknown, T[Name]> }
 
 const texts = v.array(v.string())
 const time = v.pipe(v.string(), v.isoTimestamp())
-const failure = v.optional(v.object({ reason: v.picklist(FAILURE_REASONS), message: v.string(), remedy: v.string() }))
+const failure = v.object({
+  reason: v.picklist(FAILURE_REASONS),
+  message: v.string(),
+  remedy: v.string(),
+} satisfies EveryField<Failure>)
 
 const certificate = v.object({
   address: v.string(),
@@ -20,7 +43,7 @@ const certificate = v.object({
   issuer: v.nullable(v.string()),
   renewable: v.boolean(),
   servedBy: texts,
-})
+} satisfies EveryField<CertificateFacts>)
 
 const finding = v.object({
   rule: v.picklist(RULE_IDS),
@@ -33,9 +56,39 @@ const finding = v.object({
   notAfter: v.optional(time),
   chain: v.optional(texts),
   order: v.optional(texts),
-  location: v.optional(v.object({ file: v.string(), line: v.number() })),
+  location: v.optional(
+    v.object({ file: v.string(), line: v.number() } satisfies EveryField<NonNullable<Finding['location']>>),
+  ),
   ofRenewal: v.optional(v.boolean()),
-  waiver: v.optional(v.object({ reason: v.string(), until: v.string(), ended: v.boolean() })),
+  waiver: v.optional(
+    v.object({ reason: v.string(), until: v.string(), ended: v.boolean() } satisfies EveryField<
+      NonNullable<Finding['waiver']>
+    >),
+  ),
+} satisfies EveryField<Finding>)
+
+/** What the coming renewal would do. */
+const preview = v.object({
+  safe: v.picklist(['yes', 'only-with-renew', 'no', 'unknown']),
+  renews: texts,
+  rebinds: texts,
+  /** Why it is unknown. */
+  reason: v.optional(v.string()),
+})
+
+/** What `apply` or `renew` did. */
+const rollout = v.object({
+  /** What happened, in sentences, the most urgent first. */
+  headline: texts,
+  applied: texts,
+  notApplied: texts,
+  held: texts,
+  issued: texts,
+  outcome: v.optional(v.picklist(OUTCOMES)),
+  /** This run asked an issuer for a certificate and got none that was usable. */
+  attemptFailed: v.optional(v.boolean()),
+  breakGlass: v.optional(v.string()),
+  retry: v.optional(v.string()),
 })
 
 const root = v.object({
@@ -44,45 +97,42 @@ const root = v.object({
   verdict: v.picklist(VERDICTS),
   certificates: v.array(certificate),
   findings: v.array(finding),
-  failure,
-  preview: v.optional(
-    v.object({
-      safe: v.picklist(['yes', 'only-with-renew', 'no', 'unknown']),
-      renews: texts,
-      rebinds: texts,
-      reason: v.optional(v.string()),
-    }),
-  ),
-  rollout: v.optional(
-    v.object({
-      headline: texts,
-      applied: texts,
-      notApplied: texts,
-      held: texts,
-      issued: texts,
-      outcome: v.optional(v.picklist(OUTCOMES)),
-      attemptFailed: v.optional(v.boolean()),
-      breakGlass: v.optional(v.string()),
-      retry: v.optional(v.string()),
-    }),
-  ),
+  failure: v.optional(failure),
+  preview: v.optional(preview),
+  rollout: v.optional(rollout),
+  issueNumber: v.optional(v.number()),
+  pullRequestNumber: v.optional(v.number()),
+})
+
+const matrix = v.object({
+  include: v.array(v.object({ name: v.string(), id: v.string(), 'working-directory': v.string(), tools: v.string() })),
 })
 
 const report = v.object({
   schemaVersion: v.literal(1),
   command: v.string(),
   verdict: v.picklist(VERDICTS),
+  /** The time that it was checked at. */
   now: time,
   roots: v.array(root),
-  failure,
+  /** A failure that belongs to no root. */
+  failure: v.optional(failure),
+  /** What was posted, or why nothing was. */
   notes: texts,
+  matrix: v.optional(matrix),
 })
+
+export type Preview = v.InferOutput<typeof preview>
+export type Rollout = v.InferOutput<typeof rollout>
+export type RootReport = v.InferOutput<typeof root>
+export type Matrix = v.InferOutput<typeof matrix>
+export type Report = v.InferOutput<typeof report>
 
 export function parseReport(name: string, text: string): Report {
   const result = v.safeParse(v.pipe(v.string(), v.parseJson(), report), text)
   if (result.success) return result.output
   throw badInput(
     `${code(name)} is not a whole certgate report (at ${code(v.getDotPath(result.issues[0]) ?? 'its start')}).`,
-    'Give `report` only the files that the legs wrote, and use one version of certgate in all jobs.',
+    'Give `report` only the files that the matrix jobs wrote, and use one version of certgate in all jobs.',
   )
 }
