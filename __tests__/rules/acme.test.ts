@@ -107,6 +107,14 @@ describe('changing the names of an ACME certificate', () => {
     expect(judgePlan([replaced.with({ revoke_certificate_on_destroy: false }), store]).alarms).toEqual([])
   })
 
+  test('is safe when certgate issues it first, unless a consumer lags or none is in the root', () => {
+    const options = { issuedFirst: new Set(['acme_certificate.web']) }
+    const lagging = acmImport(fresh).named('idle').refers(FROM_ACME)
+    expect(judgePlan([replaced, store], options).alarms).toEqual([])
+    expect(judgePlan([replaced, store, lagging], options).alarms).toContain('block revoke-while-served')
+    expect(judgePlan([replaced], options).alarms).toEqual(['block revoke-while-served'])
+  })
+
   test('still revokes when revocation is turned off in the same apply', () => {
     const tooLate = acmeCertificate(fresh).replaced(
       { ...names, revoke_certificate_on_destroy: false },

@@ -53,6 +53,24 @@ describe('a Venafi certificate that falls due during a release', () => {
   })
 })
 
+describe('a Venafi certificate that certgate issues first', () => {
+  test('leaves only the short gap of its binding', () => {
+    const issuedFirst = new Set(['venafi_certificate.web'])
+    expect(judgePlan([renewed, rebound], { issuedFirst }).alarms).toEqual(['warn binding-gap', 'warn certificate-due'])
+  })
+
+  test('does not excuse a binding that also waits for another issuer', () => {
+    const both = rebound.refers({
+      content: ['venafi_certificate.web.certificate', 'venafi_certificate.api.certificate'],
+    })
+    const api = venafi(leaf(5, ['api.example.com']))
+      .named('api')
+      .replaced({ common_name: 'api.example.com' }, [])
+    const { finding } = judgePlan([renewed, api, both], { issuedFirst: new Set(['venafi_certificate.web']) })
+    expect(finding('unbind-before-issue')?.order?.[1]).toContain('venafi_certificate.api')
+  })
+})
+
 describe('a Venafi window', () => {
   test('must be shorter than the lifetime that was really issued', () => {
     const withWindow = (hours: number) => judgeScan([venafi(leaf(89)).with({ expiration_window: hours })]).alarms

@@ -1,35 +1,25 @@
 // Runs the pure core in process, as `plan` and `scan` do on a `plan-json`.
 import { takeSnapshot } from '../../src/inventory/snapshot.js'
 import { parsePlan } from '../../src/plan/parse.js'
-import { certificatesOf, runRules } from '../../src/rules/judge.js'
+import { certificatesOf, checkSnapshot, type Surroundings } from '../../src/rules/judge.js'
 import { NO_POLICY } from '../../src/rules/policy.js'
-import { CHANGE_RULES, STATE_RULES } from '../../src/rules/registry.js'
-import type { Handshake } from '../../src/rules/rule.js'
 import { planText, refreshText, type Planned } from './plan-builder.js'
 
 export const NOW = Date.parse('2030-01-01T00:00:00Z')
 
-export interface JudgeOptions {
+export interface JudgeOptions extends Partial<Surroundings> {
   now?: number
   /** By provider name, as a lock file gives them. */
   versions?: Record<string, string>
-  handshakes?: Handshake[]
 }
 
-export function judgeText(text: string, { now = Date.now(), versions = {}, handshakes = [] }: JudgeOptions = {}) {
+export function judgeText(text: string, { now = Date.now(), versions = {}, ...given }: JudgeOptions = {}) {
   const plan = parsePlan(text)
   const snapshot = takeSnapshot(plan, { now, versions: new Map(Object.entries(versions)) })
-  const scanning = plan.kind !== 'plan'
-  const findings = runRules([...STATE_RULES, ...(scanning ? [] : CHANGE_RULES)], {
-    ...snapshot,
-    scanning,
-    handshakes,
-    slowRollout: 5,
-    sourceOf: () => undefined,
-    scrub: (texts) => [...texts],
-  })
+  const findings = checkSnapshot(snapshot, { scanning: plan.kind !== 'plan', ...given })
   const alarms = findings.filter(({ severity }) => severity !== 'notice')
   return {
+    snapshot,
     findings,
     certificates: certificatesOf(snapshot, NO_POLICY),
     /** Every warning and block, as "block delete-in-use", sorted. */

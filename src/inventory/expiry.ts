@@ -48,6 +48,14 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
   }
 }
 
+/** How long the certificate that an issuer makes next will live, as far as its arguments and its last one tell. */
+export function nextLifetime({ spec, settings, stored, expiry }: CertificateResource): number | undefined {
+  const asked = spec.renewal?.lifetime?.(settings)
+  if (asked === undefined || expiry.lifetime === undefined) return expiry.lifetime
+  // With the argument unchanged, a shorter certificate may be the issuer's limit.
+  return asked === spec.renewal?.lifetime?.(stored) ? Math.min(asked, expiry.lifetime) : asked
+}
+
 /** The issuer whose certificate this is, or was. */
 export function issuerOf(cert: CertificateResource): CertificateResource | undefined {
   if (cert.spec.role === 'issuer') return cert

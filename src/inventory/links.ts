@@ -87,9 +87,11 @@ export class Linker {
   }
 
   /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
-  private byOlderCopy(consumer: CertificateResource, { targets }: References): CertificateResource[] {
+  private byOlderCopy(consumer: CertificateResource, { targets, opaque }: References): CertificateResource[] {
+    // A plan does not give the dependencies of what its refresh dropped, so a local may lead anywhere.
+    const mayBeAny = opaque && consumer.notOnThisRunner
     const dependsOn = (block: string): boolean =>
-      consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block)
+      mayBeAny || consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block)
     return this.orphans(consumer).flatMap((leaf) =>
       (this.byName.get(identityOf(leaf)) ?? [])
         .filter(({ resource }) => dependsOn(resource.block))

@@ -100,7 +100,8 @@ function certificateResourceOf(
   const { configuration, versions, intent } = sources
   const version = versions.get(resource.provider.replace(/.*\//, '')) ?? versions.get(provider?.name ?? '')
   const stored = storedSettings(resource, configuration, version)
-  const values = spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before
+  const notOnThisRunner = spec.onRunner === true && isDroppedButWanted(resource, sources)
+  const values = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before
   const before = readContents(values, { spec, provider, issued, from: [spec.certificate, spec.input] })
   // What the provider reports still shows the old certificate while a new input is on its way.
   const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input]
@@ -118,11 +119,18 @@ function certificateResourceOf(
     before,
     after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : before,
     certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    notOnThisRunner,
     hasDeposed: false,
     sources: [],
     consumers: [],
     expiry: { status: 'unknown', critical: false },
   }
+}
+
+/** The refresh did not find it, and the configuration still has it. */
+function isDroppedButWanted({ before, recorded, change, block }: Resource, { plan, configuration }: Sources): boolean {
+  if (before || !recorded) return false
+  return plan.kind === 'plan' ? change !== undefined : configuration.blocks.has(block)
 }
 
 function isOfInterest(

@@ -46,6 +46,8 @@ export interface CertificateResource {
   after: Contents
   /** The leaf that ends first. */
   certificate?: Certificate
+  /** A local file that this machine lacks. `before` is then what the state recorded of it. */
+  notOnThisRunner: boolean
   /** An old object of the same address is left over from a replacement. */
   hasDeposed: boolean
   sources: Link[]

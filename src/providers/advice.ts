@@ -25,3 +25,5 @@ export const ONE_AT_A_TIME = {
 
 export const SECOND_CERTIFICATE =
   'Issue the new certificate as a second resource, move every consumer, and remove the old one later.'
+
+export const PKCS8_KEY = 'Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`).'

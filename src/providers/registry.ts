@@ -43,6 +43,16 @@ export const PASS_THROUGH = new Set(PROVIDERS.flatMap((provider) => provider.pas
 export const REQUESTS = new Map(PROVIDERS.flatMap((provider) => provider.requests ?? []).map((one) => [one.type, one]))
 export const ACCOUNTS = new Map(PROVIDERS.flatMap((provider) => provider.accounts ?? []).map((one) => [one.type, one]))
 
+/** A file on the machine that runs Terraform, which a fresh runner lacks. */
+export function isOnRunner(type: string): boolean {
+  return listingsOf(type).some(({ spec }) => spec.onRunner)
+}
+
+/** Whether an attribute of any type, listed or not, is itself a private key or a signing request. */
+export function isKeyOrRequest(attribute: string): boolean {
+  return /private_key|request_pem/.test(attribute)
+}
+
 /** A CA of a type that is not listed, such as `aws_acmpca_certificate_authority`. */
 export function isAuthorityType(type: string): boolean {
   return type.endsWith('_certificate_authority')

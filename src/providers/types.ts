@@ -41,7 +41,6 @@ export interface Fault {
   fixedIn?: string
   /** Only these versions behave so: the plan alone proves the fault, whatever is known of the version. */
   evident?: boolean
-  advice?: string
 }
 
 export interface Renewal {
@@ -51,6 +50,8 @@ export interface Renewal {
   windowSetting?: string
   /** Milliseconds before its end that the CA's own window opens. The provider renews it at some time inside that. */
   suggestedWindow?(settings: Settings): number | undefined
+  /** The lifetime in milliseconds that the arguments ask for. The issuer may give less. */
+  lifetime?(settings: Settings): number | undefined
   /** Why the window cannot work, beyond being too long or too short. */
   windowFault?(settings: Settings, renewAt: number): { why: string; fix: string } | undefined
   /** Whether the provider itself says "due". */
@@ -63,6 +64,8 @@ export interface Renewal {
   renewsAtEnd?(settings: Settings): boolean
   /** It is renewed from its stored bytes, so that without them every plan fails. */
   needsBytes?: boolean
+  /** What to look for when a plan fails while it is due. */
+  planErrorHint?: string
   /** HCL that makes an ordinary apply renew it. */
   enable?: string
   /** Replacement or change on these paths is the provider renewing it. */
@@ -103,6 +106,8 @@ export interface ResourceType {
 
   /** Where the provider reports the certificate that it holds. */
   certificate?: string[]
+  /** Whether `certificate` has the private key in it too. */
+  includesKey?(settings: Settings): boolean
   /** Where the configuration gives it a certificate. */
   input?: string[]
   chain?: string[]
@@ -166,6 +171,8 @@ export interface ResourceType {
   unread?: string[]
   needlessReplacements?: Fault[]
   ignoredUpdates?: Fault[]
+  /** Arguments that update in place, and take effect when it is next issued. */
+  deferredUpdates?: string[]
   /** Each endpoint takes many minutes to update. The path lists them, where one resource has several. */
   slow?: { each?: string }
   /** How to stop pinning one version of a stored certificate. */

@@ -1,12 +1,21 @@
+import parseDuration from 'parse-duration'
 import { code } from '../base/text.js'
 import { SECOND } from '../base/time.js'
-import type { Provider, Renewal, ResourceType } from './types.js'
+import type { Provider, Renewal, ResourceType, Settings } from './types.js'
 
 const NAMES = ['common_name', 'alt_names', 'ip_sans']
+const DEFERRED = ['ttl', 'not_after', 'issuer_ref']
+
+/** Vault takes a bare number for seconds. */
+function lifetime(settings: Settings): number | undefined {
+  const ttl = settings.text('ttl') ?? ''
+  return parseDuration(/^\d+$/.test(ttl) ? `${ttl}s` : ttl) || undefined
+}
 
 const renewal: Renewal = {
   window: (settings) => (settings.number('min_seconds_remaining') ?? 604_800) * SECOND,
   windowSetting: 'min_seconds_remaining',
+  lifetime,
   // With no expiration recorded, the provider raises the flag on every refresh.
   flagged: (values) => values.renew_pending === true && values.expiration !== 0,
   automatic: (settings) => settings.flag('auto_renew') === true,
@@ -30,6 +39,7 @@ const issuer = {
   certificate: ['certificate'],
   chain: ['issuing_ca', 'ca_chain'],
   names: NAMES,
+  includesKey: (settings) => settings.text('format')?.endsWith('bundle') === true,
   needlessReplacements: [{ from: '5.10.0', fixedIn: '5.10.1' }],
 } satisfies Partial<ResourceType>
 
@@ -44,12 +54,7 @@ export const vault: Provider = {
       expiry: ['expiration'],
       renewal,
       revocation: revokedBy('revoke', 'revoke_with_key'),
-      ignoredUpdates: [
-        {
-          paths: ['ttl', 'not_after', 'issuer_ref'],
-          advice: 'Reissue it with the new value: run `renew` with this address in `certificates`.',
-        },
-      ],
+      deferredUpdates: DEFERRED,
     },
     {
       ...issuer,
@@ -58,6 +63,7 @@ export const vault: Provider = {
       request: ['csr'],
       expiry: ['expiration'],
       renewal,
+      deferredUpdates: DEFERRED,
     },
     { ...issuer, types: ['vault_pki_secret_backend_root_cert'], isAuthority: true, chain: ['issuing_ca'] },
     {

@@ -10,13 +10,12 @@ import { secretsOf, sensitiveVariables } from '../plan/secrets.js'
 import type { Plan } from '../plan/types.js'
 import { rootReport, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
-import { certificatesOf, runRules } from '../rules/judge.js'
+import { certificatesOf, checkSnapshot } from '../rules/judge.js'
 import { applyPolicy, type Policy } from '../rules/policy.js'
 import type { Handshake, Rule } from '../rules/rule.js'
 import { localSecrets } from '../source/local-secrets.js'
 import { Sources } from '../source/sources.js'
 
-const SLOW_ROLLOUT = 5
 const LONGEST_TEXT = 4000
 
 export type Extras = Pick<RootReport, 'failure' | 'preview' | 'rollout'>
@@ -63,14 +62,17 @@ export class Assessor {
 
   /** Findings as the rules give them, before the policy. */
   examine(rules: readonly Rule[], snapshot: Snapshot, handshakes: readonly Handshake[] = []): Finding[] {
-    return runRules(rules, {
-      ...snapshot,
-      scanning: this.settings.options.command === 'scan',
-      handshakes,
-      slowRollout: this.settings.config.thresholds?.['slow-rollout'] ?? SLOW_ROLLOUT,
-      sourceOf: (address) => this.sources.find(address)[0]?.body,
-      scrub: this.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan), localSecrets(this.sources, [], [])])),
-    })
+    return checkSnapshot(
+      snapshot,
+      {
+        scanning: this.settings.options.command === 'scan',
+        handshakes,
+        slowRollout: this.settings.config.thresholds?.['slow-rollout'],
+        sourceOf: (address) => this.sources.find(address)[0]?.body,
+        scrub: this.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan), localSecrets(this.sources, [], [])])),
+      },
+      rules,
+    )
   }
 
   weigh(findings: readonly Finding[]): Finding[] {

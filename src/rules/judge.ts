@@ -5,13 +5,42 @@ import { isRenewable } from '../inventory/renewable.js'
 import { issuerOf } from '../inventory/expiry.js'
 import { downstream, serves, upstream } from '../inventory/changes.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { scrub } from '../plan/scrub.js'
+import { secretsOf } from '../plan/secrets.js'
 import type { CertificateFacts, Finding } from './finding.js'
 import { isIgnored, type Policy } from './policy.js'
+import { CHANGE_RULES, STATE_RULES } from './registry.js'
 import type { Context, Draft, Rule } from './rule.js'
 import { holdsCertificate } from './shared/selection.js'
 import { endOf } from './shared/wording.js'
 
 const MOST_LISTED = 20
+
+const SLOW_ROLLOUT = 5
+
+/** What the rules need beside the plan. Each has a default, for a plan that comes without its files. */
+export type Surroundings = Pick<Context, 'scanning'> & Partial<Omit<Context, keyof Snapshot>>
+
+/** The findings of one plan, before the policy. */
+export function checkSnapshot(
+  snapshot: Snapshot,
+  given: Surroundings,
+  rules: readonly Rule[] = rulesFor(snapshot, given),
+): Finding[] {
+  return runRules(rules, {
+    ...snapshot,
+    ...given,
+    handshakes: given.handshakes ?? [],
+    slowRollout: given.slowRollout ?? SLOW_ROLLOUT,
+    sourceOf: given.sourceOf ?? (() => undefined),
+    scrub: given.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan)])),
+  })
+}
+
+/** An errored plan stops halfway, so what it seems to leave unchanged means nothing. */
+export function rulesFor({ plan }: Snapshot, { scanning }: Surroundings): readonly Rule[] {
+  return scanning || plan.errored ? STATE_RULES : [...STATE_RULES, ...CHANGE_RULES]
+}
 
 export function runRules(rules: readonly Rule[], context: Context): Finding[] {
   const findings = new Map<string, Finding>()

@@ -20,9 +20,9 @@ export interface Context extends Snapshot {
   /** Issuers that certgate will issue in an apply of their own, keeping the old certificate until every consumer has moved. */
   issuedFirst?: ReadonlySet<string>
   /** The HCL of a block, where the files are at hand. */
-  sourceOf(address: string): string | undefined
+  sourceOf: (address: string) => string | undefined
   /** Cleans other people's text. */
-  scrub(texts: readonly string[]): string[]
+  scrub: (texts: readonly string[]) => string[]
 }
 
 /** A finding about a resource, or about an address. `findingOf` adds the rest. */

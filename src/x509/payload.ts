@@ -16,6 +16,8 @@ export interface Payload {
   keys: PrivateKey[]
   /** Why a part that claims to be a certificate could not be read. */
   fault?: string
+  /** The part with the fault is a PKCS#12 file, which may only lack its password. */
+  unopened?: boolean
 }
 
 export interface ReadOptions {
@@ -58,10 +60,12 @@ function readText(text: string, options: ReadOptions): Payload {
 
 export function merged(payloads: readonly Payload[]): Payload {
   if (payloads.length === 1 && payloads[0] && payloads[0].certificates.length < 2) return payloads[0]
+  const { fault, unopened } = payloads.find((payload) => payload.fault) ?? {}
   return {
     certificates: unique(payloads.flatMap((payload) => payload.certificates)),
     keys: payloads.flatMap((payload) => payload.keys),
-    fault: payloads.find((payload) => payload.fault)?.fault,
+    fault,
+    unopened,
   }
 }
 
@@ -112,7 +116,7 @@ function readDer(der: Buffer, { passwords = [], whole = false }: ReadOptions): P
   const read = (all: Buffer[]): Certificate[] => all.flatMap((bytes) => readCertificate(bytes) ?? [])
   if (isPkcs12(der)) {
     const opened = openPkcs12(der, passwords, whole)
-    if (typeof opened === 'string') return { certificates: [], keys: [], fault: opened }
+    if (typeof opened === 'string') return { certificates: [], keys: [], fault: opened, unopened: true }
     const keys = opened.paired ? [undefined] : opened.keys
     return { certificates: read(opened.certificates), keys: keys.map((key) => ({ format: 'pkcs12', open: () => key })) }
   }

@@ -138,11 +138,12 @@ describeWithTools('a chain through a module, for_each, a local and count', () =>
     expect((await judgeLive(root, ['-target=tls_private_key.ca'])).alarms).toEqual(['warn plan-partial'])
   })
 
-  test('sees a binding that was deleted outside Terraform, and one that was never given the new certificate', async () => {
+  test('sees a file that was never given the new certificate, whether or not the runner has it', async () => {
     await root.apply(`-target=${leafOf('a')}`, `-replace=${leafOf('a')}`)
-    root.write({ 'b.pem': null })
-    const { at } = await judgeLive(root, ['-refresh-only'])
-    expect(at('not-deployed')).toEqual([FILE_A])
-    expect(at('rotation-incomplete')).toEqual(['local_file.served["b"]'])
+    for (const missing of ['b.pem', 'a.pem']) {
+      root.write({ [missing]: null })
+      const { findings } = await judgeLive(root, ['-refresh-only'])
+      expect(findings).toMatchObject([{ rule: 'not-deployed', address: FILE_A }])
+    }
   })
 })

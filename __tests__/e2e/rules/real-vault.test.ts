@@ -56,7 +56,7 @@ resource "vault_pki_secret_backend_sign" "api" {
   common_name = "api.example.com"
   csr         = tls_cert_request.api.cert_request_pem
   format      = "der"
-  ttl         = "2160h"
+  ttl         = var.ttl
 }
 
 resource "vault_pki_secret_backend_cert" "web" {
@@ -97,8 +97,16 @@ describeWithTools('real Vault', () => {
     expect(certificates.filter(({ fingerprint }) => fingerprint)).toHaveLength(6)
   })
 
-  test('would take a new ttl and issue nothing', async () => {
-    expect((await judgeLive(root, ['-var=ttl=1000h'])).alarms).toEqual(['block silent-no-op'])
+  test('takes a new ttl at the next renewal, which is only a notice', async () => {
+    const message = expect.stringMatching(/`ttl` .* takes effect at the next renewal, which is due on \d{4}-/)
+    expect((await judgeLive(root, ['-var=ttl=1000h'])).findings).toMatchObject([
+      { rule: 'silent-no-op', severity: 'notice', address: WEB, message },
+      { rule: 'silent-no-op', severity: 'notice', address: 'vault_pki_secret_backend_sign.api', message },
+    ])
+  })
+
+  test('warns of a new ttl that is inside the renewal window', async () => {
+    expect((await judgeLive(root, ['-var=ttl=86400'])).alarms).toEqual(['warn window-unworkable'])
   })
 
   test('would delete a root from under its intermediate', async () => {

@@ -56,9 +56,9 @@ function withoutIntermediate(
 
 function faultOf({ cert, inputs, texts, chain }: Upload): string | undefined {
   if (texts.some((text) => JOINED_BLOCKS.test(text))) return 'two PEM blocks are joined with no line break'
-  for (const { certificates, keys, fault } of inputs) {
+  for (const { certificates, keys, fault, unopened } of inputs) {
     // A PKCS#12 file that does not open is `certificate-unreadable`.
-    if (fault) return fault.includes('PKCS#12') ? undefined : fault
+    if (fault) return unopened ? undefined : fault
     const [leaf] = leavesOf(certificates)
     if (!leaf) return keys.length > 0 ? 'it holds a key and no certificate' : undefined
     if (cert.spec.needsKey === 'beside' && certificates[0] !== leaf) return 'a CA stands before the leaf'

@@ -1,6 +1,6 @@
 import { codeList } from '../../base/text.js'
 import { referencesThrough } from '../../inventory/links.js'
-import { REQUESTS } from '../../providers/registry.js'
+import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'
 import { matchesKey } from '../../x509/certificate.js'
 import { leavesOf } from '../../x509/chain.js'
 import type { Context, Draft, Rule } from '../rule.js'
@@ -67,6 +67,6 @@ function keyOrigins({ block, spec }: IssuerOutput, context: Context): string[] |
 function originsOf(block: string, paths: readonly string[], { configuration }: Context): string[] | undefined {
   const { targets, opaque, external } = referencesThrough(configuration, block, paths)
   // A secret store or a file in between could hold any key.
-  const direct = targets.every(({ attribute }) => /private_key|request_pem/.test(attribute))
+  const direct = targets.every(({ attribute }) => isKeyOrRequest(attribute))
   return opaque || external || !direct || targets.length === 0 ? undefined : targets.map((target) => target.block)
 }

@@ -1,3 +1,4 @@
+import { PKCS8_KEY } from '../../providers/advice.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { missingKey } from '../shared/missing-key.js'
 import { uploads } from '../shared/uploads.js'
@@ -26,7 +27,7 @@ function* check(context: Context): Iterable<Draft> {
         about: cert,
         severity: 'warn',
         message: `The key given to ${named(cert)} is not plain PKCS#8, the only PEM form that the service is documented to take.`,
-        fix: 'Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`).',
+        fix: PKCS8_KEY,
       }
     }
   }

@@ -1,25 +1,31 @@
-import { codeList } from '../../base/text.js'
-import { hasFault, ignoredPaths } from '../shared/faults.js'
+import { code, codeList } from '../../base/text.js'
+import { calendarDate } from '../../base/time.js'
+import { isIssuing } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { hasFault, updatedPaths } from '../shared/faults.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { named, providerName, providerVersion, theCertificate, upgradeTo } from '../shared/wording.js'
 
 export const silentNoOp: Rule = {
   id: 'silent-no-op',
   severity: 'block',
-  severityNote: "warn where the provider's version is not known",
+  severityNote:
+    "warn where the provider's version is not known; notice where the change takes effect at the next renewal",
   summary: 'The apply succeeds and the certificate stays as it was.',
-  example: 'A new secret version in `azurerm_frontdoor` before azurerm 2.20.0, or a new `ttl` on a Vault certificate.',
-  fix: 'Upgrade the provider, or reissue with `renew` and `certificates`.',
+  example:
+    'A new secret version in `azurerm_frontdoor` before azurerm 2.20.0, or, as a notice, a new `ttl` on a Vault certificate.',
+  fix: 'Upgrade the provider. For a notice, wait for the renewal, or apply and then reissue with `renew` and `certificates`.',
   check,
 }
 
 function* check({ certs, now }: Context): Iterable<Draft> {
   for (const cert of certs) {
+    yield* deferred(cert, now)
     for (const fault of cert.spec.ignoredUpdates ?? []) {
-      const paths = ignoredPaths(cert, fault)
+      const paths = updatedPaths(cert, fault.paths)
       const affected = hasFault(cert, fault)
       if (paths.length === 0 || affected === false) continue
-      const { fixedIn = '', advice = `${upgradeTo(cert, fixedIn)}.` } = fault
+      const { fixedIn = '' } = fault
       const who = affected
         ? providerVersion(cert)
         : `${providerName(cert)} before ${fixedIn} (the version in use is not known)`
@@ -27,8 +33,21 @@ function* check({ certs, now }: Context): Iterable<Draft> {
         about: cert,
         severity: affected ? 'block' : 'warn',
         message: `The plan changes ${codeList(paths)} of ${named(cert)}, but ${who} never acts on that. The apply succeeds, and ${theCertificate(cert, now)} stays as it is.`,
-        fix: advice,
+        fix: `${upgradeTo(cert, fixedIn)}.`,
       }
     }
+  }
+}
+
+function* deferred(cert: CertificateResource, now: number): Iterable<Draft> {
+  const paths = updatedPaths(cert, cert.spec.deferredUpdates)
+  if (paths.length === 0 || isIssuing(cert)) return
+  const { renewAt = now } = cert.expiry
+  const when = renewAt > now ? `, which is due on ${calendarDate(renewAt)}` : ''
+  yield {
+    about: cert,
+    severity: 'notice',
+    message: `The change to ${codeList(paths)} of ${named(cert)} takes effect at the next renewal${when}. Until then, ${theCertificate(cert, now)} stays as it is.`,
+    fix: `Nothing is needed. To reissue now, apply this change, then run certgate \`renew\` with ${code(cert.resource.address)} in \`certificates\`.`,
   }
 }

@@ -16,10 +16,11 @@ export function coversPath({ resource }: CertificateResource, { paths }: Fault, 
 
 export function isIgnoredUpdate(cert: CertificateResource): boolean {
   return (cert.spec.ignoredUpdates ?? []).some(
-    (fault) => hasFault(cert, fault) === true && ignoredPaths(cert, fault).length > 0,
+    (fault) => hasFault(cert, fault) === true && updatedPaths(cert, fault.paths).length > 0,
   )
 }
 
-export function ignoredPaths({ resource }: CertificateResource, { paths = [] }: Fault): string[] {
+/** Those of these paths that the plan changes in place. */
+export function updatedPaths({ resource }: CertificateResource, paths: readonly string[] = []): string[] {
   return actionOf(resource) === 'update' ? differencesAt(resource, paths).map(({ path }) => path) : []
 }

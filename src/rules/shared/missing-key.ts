@@ -17,11 +17,10 @@ function missingInside({ cert, inputs, unknownAt }: Upload, context: Context): O
     }
   }
   const outputs = unknownAt(cert.spec.input) ? issuerOutputs(cert, cert.spec.input ?? [], context) : undefined
-  // Vault's `certificate` holds the key in its bundle formats.
   const keyless = outputs?.every(
     ({ spec, attribute, block }) =>
       [...(spec.certificate ?? []), ...(spec.chain ?? [])].includes(attribute) &&
-      !context.byBlock.get(block)?.some(({ settings }) => settings.text('format')?.endsWith('bundle')),
+      !context.byBlock.get(block)?.some(({ settings }) => spec.includesKey?.(settings)),
   )
   const [first] = outputs ?? []
   if (!keyless || !outputs || !first) return undefined

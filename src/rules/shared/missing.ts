@@ -1,6 +1,6 @@
 import type { Snapshot } from '../../inventory/types.js'
 import type { Block } from '../../plan/configuration.js'
-import { listingsOf } from '../../providers/registry.js'
+import { isOnRunner, listingsOf } from '../../providers/registry.js'
 import { carriesCertificate } from '../../inventory/resources.js'
 import { certificatePaths } from '../../inventory/changes.js'
 
@@ -14,7 +14,9 @@ export function missingBlocks(snapshot: Snapshot, repeatedToo = false): Block[] 
   )
   if (candidates.length === 0) return []
   const present = new Set<string>()
-  for (const { before, deposed, block } of snapshot.plan.resources) if (before && !deposed) present.add(block)
+  for (const { before, recorded, deposed, block, type } of snapshot.plan.resources) {
+    if (!deposed && (before ?? (recorded && isOnRunner(type)))) present.add(block)
+  }
   return candidates.filter(({ address }) => !present.has(address))
 }
 

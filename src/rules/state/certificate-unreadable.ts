@@ -70,9 +70,9 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
 }
 
 function uploadFault({ cert, inputs, texts, unknownAt }: Upload): string | undefined {
-  const fault = inputs.find((input) => input.fault)?.fault
+  const { fault, unopened } = inputs.find((input) => input.fault) ?? {}
   // Damaged PEM is `chain-broken`.
-  if (fault) return fault.includes('PKCS#12') && !unknownAt(cert.spec.password) ? fault : undefined
+  if (fault) return unopened && !unknownAt(cert.spec.password) ? fault : undefined
   const isNothing = inputs.some(({ certificates, keys }) => certificates.length + keys.length === 0)
   const replacesOne = cert.before.leaves.length > 0 && !texts.some((text) => HASH.test(text))
   return isNothing && replacesOne ? 'there is no certificate in it' : undefined

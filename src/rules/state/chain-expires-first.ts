@@ -2,6 +2,7 @@ import { groupBy } from '../../base/collections.js'
 import { code } from '../../base/text.js'
 import { HOUR, calendarDate } from '../../base/time.js'
 import { getsNewCertificate, isDue, isIssuing } from '../../inventory/changes.js'
+import { nextLifetime } from '../../inventory/expiry.js'
 import type { Certificate } from '../../x509/certificate.js'
 import { pathAbove } from '../../x509/chain.js'
 import type { Context, Draft, Rule } from '../rule.js'
@@ -34,8 +35,9 @@ function* check(context: Context): Iterable<Draft> {
     const pool = [...all, ...all.flatMap(({ issuer }) => authorities.get(issuer) ?? [])]
     const awaitsSuccessor = cert.spec.role === 'issuer' && isDue(cert)
     for (const leaf of leaves) {
+      const successorExpiry = now + (nextLifetime(cert) ?? leaf.notAfter - leaf.notBefore)
       const early = endingBefore(leaf.notAfter, leaf, pool)
-      const ca = early ?? (awaitsSuccessor ? endingBefore(now + leaf.notAfter - leaf.notBefore, leaf, pool) : undefined)
+      const ca = early ?? (awaitsSuccessor ? endingBefore(successorExpiry, leaf, pool) : undefined)
       if (!ca || (!early && renewing.has(ca))) continue
       const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ends on ${calendarDate(ca.notAfter)}`
       yield {

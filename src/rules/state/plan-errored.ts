@@ -1,3 +1,5 @@
+import { unique } from '../../base/collections.js'
+import { isDue } from '../../inventory/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
 
 export const planErrored: Rule = {
@@ -10,11 +12,12 @@ export const planErrored: Rule = {
   check,
 }
 
-function* check({ plan }: Context): Iterable<Draft> {
+function* check({ plan, certs }: Context): Iterable<Draft> {
   if (!plan.errored) return
+  const hints = certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? [])
   yield {
     about: '',
     message: 'The plan ended in an error, so it is not whole. Expiry was read from its state.',
-    fix: 'Correct the error that the plan printed. On a due tls certificate, look for `ignore_changes = all`.',
+    fix: ['Correct the error that the plan printed.', ...unique(hints)].join(' '),
   }
 }

@@ -2,6 +2,7 @@ import { code, codeList } from '../../base/text.js'
 import { downstream, exists, upstream } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { missingBlocks } from '../shared/missing.js'
+import { isRenamedBlock, isRenamedInstance } from '../shared/renamed.js'
 import type { Context, Draft, Rule } from '../rule.js'
 
 const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, run `apply`.'
@@ -10,9 +11,9 @@ export const rotationIncomplete: Rule = {
   id: 'rotation-incomplete',
   severity: 'warn',
   summary:
-    'A certificate or binding is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload.',
+    'A certificate or binding is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
   example: 'Issuing failed after the listener attachment had been destroyed.',
-  fix: 'Run `renew`, which finishes it. A `local_file` on a fresh runner is always gone: list it under `ignore`.',
+  fix: 'Run `renew`, which finishes it.',
   check,
 }
 
@@ -35,7 +36,7 @@ function* check(context: Context): Iterable<Draft> {
   for (const { address } of missingBlocks(context)) {
     const neighbours =
       reported.has(address) || context.byBlock.has(address) ? [] : survivingNeighbours(address, context)
-    if (neighbours.length > 0) yield lost(address, neighbours)
+    if (neighbours.length > 0 && !isRenamedBlock(address, context)) yield lost(address, neighbours)
   }
 }
 
@@ -44,7 +45,7 @@ function halfDone(cert: CertificateResource, { plan, configuration }: Context): 
   if (deposed) return 'has an old object left over (deposed)'
   if (tainted) return 'is tainted'
   const wanted = plan.kind === 'plan' ? change !== undefined : configuration.blocks.has(block)
-  return recorded && wanted && !exists(cert) ? 'was deleted outside Terraform' : undefined
+  return recorded && wanted && !exists(cert) && !cert.notOnThisRunner ? 'was deleted outside Terraform' : undefined
 }
 
 /** A step that follows a certificate without holding one, such as a reload. */
@@ -62,9 +63,10 @@ function* failedFollowers({ plan, byAddress, byBlock, configuration }: Context):
 }
 
 /** Only a normal plan knows which instances a `count` or `for_each` should have. */
-function* lostInstances({ certs }: Context): Iterable<Draft> {
-  for (const cert of certs) {
-    const neighbours = exists(cert) ? [] : [...upstream(cert), ...downstream(cert)].filter(exists)
+function* lostInstances(context: Context): Iterable<Draft> {
+  for (const cert of context.certs) {
+    if (exists(cert) || cert.notOnThisRunner || isRenamedInstance(cert, context)) continue
+    const neighbours = [...upstream(cert), ...downstream(cert)].filter(exists)
     const addresses = neighbours.map(({ resource }) => resource.address)
     if (addresses.length > 0) yield lost(cert.resource.address, addresses)
   }

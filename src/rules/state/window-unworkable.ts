@@ -1,8 +1,10 @@
-import { DAY, calendarDate, roughly } from '../../base/time.js'
+import { DAY, roughly } from '../../base/time.js'
+import { code } from '../../base/text.js'
+import { nextLifetime } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
-import { theCertificate } from '../shared/wording.js'
+import { named, sentence } from '../shared/wording.js'
 
 // Long enough to sit out a weekend.
 const SHORTEST_WINDOW = 3 * DAY
@@ -23,26 +25,29 @@ function* check(context: Context): Iterable<Draft> {
     if (!fault) continue
     yield {
       about: cert,
-      message: `The renewal window of ${theCertificate(cert, context.now)} cannot work. ${fault.why}`,
+      message: `The renewal window of ${named(cert)} cannot work. ${fault.why}`,
       fix: fault.fix,
     }
   }
 }
 
-function faultOf({ spec, settings, expiry }: CertificateResource): { why: string; fix: string } | undefined {
-  const { window, lifetime, notAfter } = expiry
+function faultOf(cert: CertificateResource): { why: string; fix: string } | undefined {
+  const { spec, settings, expiry } = cert
+  const { window, suggestedWindow = 0, notAfter } = expiry
+  const lifetime = nextLifetime(cert)
   if (window === undefined || lifetime === undefined || notAfter === undefined) return undefined
-  const fix = `Set \`${spec.renewal?.windowSetting ?? 'its window'}\` to about a third of the lifetime (${roughly(lifetime / 3)}).`
+  const setting = spec.renewal?.windowSetting ? code(spec.renewal.windowSetting) : 'the window'
+  const fix = `Set ${setting} to about a third of the lifetime (${roughly(lifetime / 3)}).`
   if (window >= lifetime) {
     return {
       fix,
-      why: `It is ${roughly(window)} and the certificate lives ${roughly(lifetime)}, so it is due from the moment that it is issued.`,
+      why: `${sentence(setting)} (${roughly(window)}) is not less than the lifetime (${roughly(lifetime)}), so each new certificate is due at once.`,
     }
   }
-  if (Math.max(window, expiry.suggestedWindow ?? 0) < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
+  if (Math.max(window, suggestedWindow) < Math.min(SHORTEST_WINDOW, lifetime / 10)) {
     return {
       fix,
-      why: `It opens on ${calendarDate(notAfter - window)}, ${roughly(window)} before the end: too late to recover from a failure.`,
+      why: `${sentence(setting)} leaves only ${roughly(window)} before expiry to recover from a failed renewal.`,
     }
   }
   return spec.renewal?.windowFault?.(settings, notAfter - window)
