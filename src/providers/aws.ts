@@ -48,7 +48,8 @@ export const aws: Provider = {
       role: 'issuer',
       serviceWindow: () => 45 * DAY,
       provisioning: {
-        advice: 'Point the binding at `aws_acm_certificate_validation.certificate_arn`, which waits for issuance.',
+        advice:
+          'Have the listener or distribution use `aws_acm_certificate_validation.certificate_arn`, which waits for issuance.',
         awaitedBy: 'aws_acm_certificate_validation',
       },
     },

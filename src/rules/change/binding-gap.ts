@@ -6,7 +6,8 @@ import { named, overlapFix, theCertificate } from '../shared/wording.js'
 export const bindingGap: Rule = {
   id: 'binding-gap',
   severity: 'warn',
-  summary: 'A binding is deleted and recreated with its certificate in hand, so the gap is short.',
+  summary:
+    'A resource that serves a certificate is deleted and recreated with its certificate in hand, so the gap is short.',
   example: 'An immutable Kubernetes secret gets a new certificate.',
   fix: 'Update in place or create first, where the type allows. The finding says which.',
   check,

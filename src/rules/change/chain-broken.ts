@@ -60,7 +60,7 @@ function faultOf({ cert, inputs, texts, chain }: Upload): string | undefined {
     // A PKCS#12 file that does not open is `certificate-unreadable`.
     if (fault) return unopened ? undefined : fault
     const [leaf] = leavesOf(certificates)
-    if (!leaf) return keys.length > 0 ? 'it holds a key and no certificate' : undefined
+    if (!leaf) return keys.length > 0 ? 'it contains a key and no certificate' : undefined
     if (cert.spec.needsKey === 'beside' && certificates[0] !== leaf) return 'a CA stands before the leaf'
     const given = [...certificates, ...chain.certificates].filter((one) => one !== leaf)
     if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, cert)) {

@@ -15,7 +15,7 @@ export const deleteInUse: Rule = {
   id: 'delete-in-use',
   severity: 'block',
   summary:
-    'A stored certificate is deleted while something holds it, so the delete hangs, fails or takes it out of service. Replacing the binding too is no help: a failed upload then leaves nothing to go back to.',
+    'A stored certificate is deleted while something uses it, so the delete hangs, fails or takes it out of service. Replacing the resource that uses it too is no help: a failed upload then leaves nothing to go back to.',
   example:
     'An `aws_iam_server_certificate` is replaced under a listener, or an ACM certificate is removed while a Helm release has its ARN.',
   fix: 'Create the new one first under another name. To remove one, detach it in one apply and delete it in the next.',

@@ -8,7 +8,7 @@ export const keyMissing: Rule = {
   id: 'key-missing',
   severity: 'block',
   summary:
-    'The service refuses a certificate without its key. This is read from the bytes, or from the reference while they are unknown. A Key Vault PEM key that is not plain PKCS#8 is a warning.',
+    'The service refuses a certificate without its key. This is read from the PEM or PKCS#12, or from the reference while that is unknown. A Key Vault PEM key that is not plain PKCS#8 is a warning.',
   example: 'Key Vault is given `base64encode(acme_certificate.web.certificate_pem)`.',
   fix: 'Give it `certificate_p12`, or the certificate and its key together.',
   check,

@@ -27,7 +27,7 @@ export const needlessReplacement: Rule = {
   severity: 'block',
   severityNote: 'warn where no history, trust or service is lost',
   summary:
-    'The replacement comes from drift, a cosmetic change, an import or a known provider fault, or the provider reissues what is not due.',
+    'The replacement comes from drift, a cosmetic change, an import or a known provider bug, or the provider reissues what is not due.',
   example: '`reuse_key` replaces a Key Vault certificate before azurerm 3.69.0, and purges its versions.',
   fix: 'Upgrade to the version that the finding names, or add the `ignore_changes` that it gives. Where a provider upgrade brings new defaults, as tls 3 to 4 does, keep the earlier version until the next renewal.',
   supersedes: ['binding-gap'],

@@ -26,7 +26,7 @@ function* check({ certs, now }: Context): Iterable<Draft> {
       yield {
         about: cert,
         severity: 'warn',
-        message: `The plan has an action for ${named(cert)} that certgate does not know, so that change was not judged.`,
+        message: `The plan has an action for ${named(cert)} that certgate does not know, so that change was not checked.`,
         fix: 'Review it by hand, and upgrade certgate.',
       }
     }

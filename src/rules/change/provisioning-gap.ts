@@ -12,7 +12,7 @@ export const provisioningGap: Rule = {
   severity: 'block',
   summary: 'A managed certificate replaces a working one before the service has issued it.',
   example: 'A domain is added to a `google_compute_managed_ssl_certificate`.',
-  fix: 'Attach both, and remove the old one once the new one is active. On AWS, bind through `aws_acm_certificate_validation`.',
+  fix: 'Attach both, and remove the old one once the new one is active. On AWS, deploy through `aws_acm_certificate_validation`.',
   check,
 }
 

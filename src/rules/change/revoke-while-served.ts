@@ -13,7 +13,7 @@ export const revokeWhileServed: Rule = {
   id: 'revoke-while-served',
   severity: 'block',
   summary:
-    'Destroying the resource revokes the certificate before its consumers move, or while they may be in another root: an output hands it on, or nothing in this root holds it.',
+    'Destroying the resource revokes the certificate before its consumers move, or while they may be in another root: an output hands it on, or nothing in this root uses it.',
   example: 'A name is added to an `acme_certificate`.',
   fix: 'Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.',
   check,
@@ -59,10 +59,8 @@ function dangerOf(cert: CertificateResource, first: boolean, exported: boolean):
   const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== 'delete')
   if (first && staying.length > 0) return `before ${allNamed(staying)} can move off it`
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
-  if (behind.length > 0) return `while it is still held by ${allNamed(behind)}`
+  if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`
   if (resource.deposed) return undefined
   if (exported) return 'while an output hands it to consumers outside this root'
-  return consumers.length === 0
-    ? 'and nothing in this root holds it, so its consumers may be in another one'
-    : undefined
+  return consumers.length === 0 ? 'and nothing in this root uses it, so its consumers may be in another one' : undefined
 }

@@ -7,9 +7,9 @@ export const unbindBeforeIssue: Rule = {
   id: 'unbind-before-issue',
   severity: 'block',
   summary:
-    'A binding is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. A live `plan` only warns where `apply` can issue first.',
+    'A resource that serves a certificate is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. It does not fire where certgate issues the certificate first.',
   example: 'A due certificate replaces an `aws_lb_listener_certificate`.',
-  fix: 'Apply with certgate, or put `create_before_destroy` on the binding. On the certificate alone it does not help.',
+  fix: 'Apply with certgate, or put `create_before_destroy` on that resource. On the certificate alone it does not help.',
   supersedes: ['binding-gap'],
   check,
 }
@@ -28,7 +28,7 @@ function* check(context: Context): Iterable<Draft> {
         `issue ${issuer ? named(issuer) : 'the certificate'}, which can fail`,
         `create ${named(cert)}`,
       ],
-      fix: `Let certgate \`apply\` and \`renew\` run it, as they issue first. For a plain apply, changing the certificate alone does not help. ${fix}`,
+      fix: `Run certgate \`apply\` or \`renew\`, which get the new certificate first. \`create_before_destroy\` on the certificate does not prevent this. ${fix}`,
       hcl,
     }
   }

@@ -26,9 +26,9 @@ function missingInside({ cert, inputs, unknownAt }: Upload, context: Context): O
   if (!keyless || !outputs || !first) return undefined
   const whole = first.spec.bundle?.[0]
   return {
-    message: `${lead}: ${codeList(outputs.map(({ attribute }) => attribute))} holds none. The service will refuse it.`,
+    message: `${lead}: ${codeList(outputs.map(({ attribute }) => attribute))} contains none. The service will refuse it.`,
     fix: whole
-      ? `Give it \`${whole}\`, which holds the certificate, its chain and its key.`
+      ? `Give it \`${whole}\`, which contains the certificate, its chain and its key.`
       : 'Give it the certificate and its key together.',
   }
 }

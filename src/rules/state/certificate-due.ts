@@ -17,10 +17,10 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     const { status, critical, notAfter } = cert.expiry
     if (status !== 'due') continue
-    const end = notAfter ? ` It ends on ${calendarDate(notAfter)}.` : ''
+    const end = notAfter ? ` It expires on ${calendarDate(notAfter)}.` : ''
     yield {
       about: cert,
-      message: `${sentence(theCertificate(cert, context.now))} is ${critical ? 'critically close to its end' : 'due for renewal'}.${end}`,
+      message: `${sentence(theCertificate(cert, context.now))} is ${critical ? 'about to expire' : 'due for renewal'}.${end}`,
       fix: renewalAdvice(cert),
     }
   }

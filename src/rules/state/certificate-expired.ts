@@ -8,7 +8,7 @@ export const certificateExpired: Rule = {
   severity: 'block',
   severityNote: 'warn outside `scan`',
   summary:
-    'It is past its end, or its provider calls it revoked, failed or expired. A plan only warns, since it may be the repair.',
+    'It has expired, or its provider calls it revoked, failed or expired. A plan only warns, since it may be the repair.',
   example: 'An `aws_acm_certificate` has the status `REVOKED`.',
   fix: 'Run `renew`, or replace it.',
   check,
@@ -18,7 +18,7 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     const { status, providerStatus } = cert.expiry
     if (status !== 'expired' && status !== 'revoked') continue
-    const why = providerStatus ? `is ${providerStatus}, its provider says` : 'is past its end'
+    const why = providerStatus ? `is ${providerStatus}, its provider says` : 'has expired'
     yield {
       about: cert,
       // The change under review may be the very one that mends it.

@@ -59,12 +59,12 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
   if (isActive(cert)) {
     return {
       severity: 'notice',
-      message: `The service calls ${named(cert)} active, and does not say when it ends.`,
+      message: `The service calls ${named(cert)} active, and does not say when it expires.`,
       fix: 'List its host under `endpoints` to watch it.',
     }
   }
   return {
-    message: `${named(cert)} should hold a certificate, but ${before.fault ?? 'no expiry can be found in it'}.`,
+    message: `${named(cert)} should contain a certificate, but ${before.fault ?? 'no expiry can be found in it'}.`,
     fix: 'Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`.',
   }
 }

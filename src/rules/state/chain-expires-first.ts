@@ -16,7 +16,7 @@ export const chainExpiresFirst: Rule = {
   id: 'chain-expires-first',
   severity: 'warn',
   summary:
-    'A leaf stops working when its CA ends. It also fires for a due leaf whose successor would outlive the CA, which some issuers refuse.',
+    'A leaf stops working when its CA expires. It also fires for a due leaf whose successor would outlive the CA, which some issuers refuse.',
   example: 'The CA has 45 days left and its leaf 60.',
   fix: 'Renew the CA, then reissue the leaf.',
   check,
@@ -39,7 +39,7 @@ function* check(context: Context): Iterable<Draft> {
       const early = endingBefore(leaf.notAfter, leaf, pool)
       const ca = early ?? (awaitsSuccessor ? endingBefore(successorExpiry, leaf, pool) : undefined)
       if (!ca || (!early && renewing.has(ca))) continue
-      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ends on ${calendarDate(ca.notAfter)}`
+      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} expires on ${calendarDate(ca.notAfter)}`
       yield {
         about: cert,
         message: early

@@ -6,7 +6,7 @@ import type { Context, Draft, Rule } from '../rule.js'
 const HCL = `check "certificate" {
   assert {
     condition     = timecmp(timeadd(plantimestamp(), "720h"), local.not_after) < 0
-    error_message = "The certificate ends within 30 days."
+    error_message = "The certificate expires within 30 days."
   }
 }`
 
@@ -14,7 +14,7 @@ export const conditionUnknown: Rule = {
   id: 'condition-unknown',
   severity: 'notice',
   summary: 'A condition that a plan cannot evaluate guards nothing until an apply is half done.',
-  example: 'It compares the end with `timestamp()`.',
+  example: 'It compares the expiry with `timestamp()`.',
   fix: 'Use `plantimestamp()` in a `check` block.',
   check,
 }

@@ -9,7 +9,7 @@ import { theCertificate } from '../shared/wording.js'
 export const neverRenews: Rule = {
   id: 'never-renews',
   severity: 'warn',
-  summary: 'It is due, and no ordinary apply would renew it.',
+  summary: 'It is due, and no `terraform apply` or `tofu apply` would renew it.',
   example: 'A Vault certificate without `auto_renew`, or a certificate pasted into a secret.',
   fix: 'Run `renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.',
   check,
@@ -24,7 +24,7 @@ function* check(context: Context): Iterable<Draft> {
     const hint = ignored ? ' Look for `ignore_changes` on it, and for a window that is too short.' : switchOn
     yield {
       about: cert,
-      message: `No ordinary apply would renew ${theCertificate(cert, context.now)}.`,
+      message: `No apply would renew ${theCertificate(cert, context.now)} by itself.`,
       fix: `${renewalAdvice(cert)}${hint}`,
       hcl: ignored ? undefined : enable,
     }

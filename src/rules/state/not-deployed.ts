@@ -14,7 +14,7 @@ export const notDeployed: Rule = {
   id: 'not-deployed',
   severity: 'warn',
   summary:
-    'A newer certificate exists, and a store, a binding or an endpoint still has the old one. It also fires where ACM or Key Vault refused an upload that the state records.',
+    'A newer certificate exists, and a resource or an endpoint still has the old one. It also fires where ACM or Key Vault refused an upload that the state records.',
   example: '`apply -target` renewed the issuer and left the IAM certificate.',
   fix: 'Run `renew` or `apply`. For an endpoint, reload the service.',
   check,
@@ -32,7 +32,7 @@ function* check(context: Context): Iterable<Draft> {
     if (!handshake.served || expected.length === 0 || servesCurrent(handshake, expected)) continue
     yield {
       about: handshake.endpoint,
-      message: `${code(handshake.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that ends on ${calendarDate(handshake.served.notAfter)}.`,
+      message: `${code(handshake.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that expires on ${calendarDate(handshake.served.notAfter)}.`,
       fix: 'Reload or restart the service, and check that it reads the certificate that Terraform manages.',
     }
   }
@@ -61,7 +61,7 @@ function refusedUpload(cert: CertificateResource): Draft | undefined {
   if (!sent || reported >= sent.notAfter - HOUR) return undefined
   return {
     about: cert,
-    message: `The state of ${named(cert)} records an upload that ends on ${calendarDate(sent.notAfter)}, but the service has a certificate that ends on ${calendarDate(reported)}.`,
+    message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}.`,
     fix: 'The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource.',
   }
 }

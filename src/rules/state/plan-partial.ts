@@ -3,7 +3,7 @@ import type { Context, Draft, Rule } from '../rule.js'
 export const planPartial: Rule = {
   id: 'plan-partial',
   severity: 'warn',
-  summary: 'What a given plan leaves out was neither refreshed nor judged.',
+  summary: 'What a given plan skips was neither refreshed nor checked.',
   example: 'The plan was made with `-target`.',
   fix: 'Give a whole plan.',
   check,
@@ -13,8 +13,7 @@ function* check({ plan }: Context): Iterable<Draft> {
   if (!plan.partial) return
   yield {
     about: '',
-    message:
-      'This plan is targeted or incomplete. What it leaves out was not refreshed, and its changes were not judged.',
+    message: 'This plan is targeted or incomplete. What it skips was not refreshed, and its changes were not checked.',
     fix: 'Give a plan made without `-target` or `-exclude`.',
   }
 }

@@ -11,7 +11,7 @@ export const rotationIncomplete: Rule = {
   id: 'rotation-incomplete',
   severity: 'warn',
   summary:
-    'A certificate or binding is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
+    'A certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
   example: 'Issuing failed after the listener attachment had been destroyed.',
   fix: 'Run `renew`, which finishes it.',
   check,
