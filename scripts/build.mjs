@@ -14,6 +14,18 @@ import { writeAtomically } from './write-atomically.mjs'
 const ROOT = fileURLToPath(new URL('..', import.meta.url))
 const SHEBANG = '#!/usr/bin/env node\n'
 
+// src/source/wasm.ts reads these two from node_modules, which a bundle does not have beside it.
+const INLINE_WASM = `
+import runtimeText from 'web-tree-sitter/web-tree-sitter.wasm'
+import grammarText from '@tree-sitter-grammars/tree-sitter-hcl/tree-sitter-hcl.wasm'
+export const runtime = Buffer.from(runtimeText, 'base64')
+export const grammar = Buffer.from(grammarText, 'base64')
+`
+const inlineWasm = {
+  name: 'inline-wasm',
+  setup: ({ onLoad }) => onLoad({ filter: /src[\\/]source[\\/]wasm\.ts$/ }, () => ({ contents: INLINE_WASM })),
+}
+
 async function bundle(entry) {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
@@ -24,9 +36,11 @@ async function bundle(entry) {
     target: 'node20',
     // Paths appear in the output: they must not depend on where a linked node_modules really is.
     preserveSymlinks: true,
+    plugins: [inlineWasm],
+    loader: { '.wasm': 'base64' },
     metafile: true,
     write: false,
-    // One dependency hands this to `createRequire`, which takes a path as well.
+    // Some dependencies hand this to `createRequire`, which takes a path as well.
     define: { 'import.meta.url': '__filename' },
     // The rest of `import.meta` is empty in CommonJS, which would otherwise only show at run time.
     logOverride: { 'empty-import-meta': 'error' },

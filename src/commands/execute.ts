@@ -7,6 +7,7 @@ import { COMMANDS, parseOptions, type Command, type OptionName, type Options } f
 import { loadSettings } from '../config/settings.js'
 import { readEvent } from '../github/event.js'
 import { wholeReport, type Report } from '../report/report.js'
+import { loadHclParser } from '../source/parser.js'
 import { apply } from './apply.js'
 import { discover } from './discover.js'
 import { plan } from './plan.js'
@@ -40,6 +41,7 @@ export async function execute(
   let options: Options | undefined
   try {
     options = parseOptions(given)
+    if (!options['plan-json'] && options.command !== 'report') await loadHclParser()
     const run = new Run(loadSettings(options), { ...front, signal: controller.signal, event: readEvent() })
     return { options, report: await IMPLEMENTATIONS[options.command](run) }
   } catch (thrown) {

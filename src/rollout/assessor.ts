@@ -35,7 +35,7 @@ export class Assessor {
     readonly settings: Settings,
     readonly policy: Policy,
   ) {
-    this.sources = new Sources(root.directory)
+    this.sources = new Sources(root.directory, root.tool)
     this.workspace = root.workspace ?? this.sources.selectedWorkspace()
   }
 

@@ -6,7 +6,8 @@ import { badInput, isSystemError } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
 import { cleanPath, matchesPath, type Settings } from '../config/settings.js'
-import { blocksIn, isConfigurationFile, localModules, type SourceBlock } from './sources.js'
+import { blocksOf } from '../hcl/block.js'
+import { blocksIn, isConfigurationFile, localModules, type SourceBlock } from './files.js'
 
 /** Every root module under a folder. */
 export function findRoots(top: string): string[] {
@@ -45,9 +46,7 @@ function entriesOf(folder: string): Dirent[] {
 }
 
 export function hasBackend(blocks: readonly SourceBlock[]): boolean {
-  return blocks.some(
-    ({ type, body }) => type === 'terraform' && /(?:^|[\s{])"?(?:backend"?\s*["\w:]|cloud"?\s*[{:])/.test(body),
-  )
+  return blocks.some((block) => block.type === 'terraform' && blocksOf(block, 'backend', 'cloud').length > 0)
 }
 
 export function isInside(folder: string, path: string): boolean {

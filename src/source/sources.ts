@@ -1,17 +1,18 @@
-import { existsSync, readdirSync, realpathSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { existsSync, realpathSync } from 'node:fs'
+import { basename, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { lazy, reachable, remembered } from '../base/collections.js'
 import { readIfPresent } from '../config/files.js'
 import { dataDirectoryOf, selectedWorkspace } from '../config/settings.js'
+import { withOverrides } from '../hcl/merge.js'
+import { lifecycleList, moduleOf } from '../hcl/module.js'
+import type { ModuleSource } from '../hcl/types.js'
 import { blockOf, splitBlock } from '../plan/address.js'
-import { listArgument, parseBlocks, parseJsonBlocks, stringArgument, type HclBlock } from '../hcl/blocks.js'
+import { blocksIn, blocksReadBy, localModules, tofuFilesIn, type SourceBlock } from './files.js'
+import { lockedProviders } from './lock-file.js'
+import { loadedParser } from './parser.js'
 
 export const OVERRIDE_FILE = 'zzzz_certgate_override.tf'
-
-export interface SourceBlock extends HclBlock {
-  file: string
-}
 
 const manifest = v.pipe(
   v.string(),
@@ -19,51 +20,63 @@ const manifest = v.pipe(
   v.object({ Modules: v.array(v.object({ Key: v.string(), Dir: v.string() })) }),
 )
 
-export function isConfigurationFile(name: string): boolean {
-  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && name !== OVERRIDE_FILE
-}
-
-/** The blocks of one folder, in the order in which Terraform merges them. */
-export function blocksIn(folder: string): SourceBlock[] {
-  const isOverride = (name: string): number => Number(/(?:^|_)override\./.test(name))
-  const names = existsSync(folder) ? readdirSync(folder).filter(isConfigurationFile).sort() : []
-  return names
-    .sort((a, b) => isOverride(a) - isOverride(b))
-    .flatMap((name) => {
-      const file = join(folder, name)
-      const parse = name.endsWith('.json') ? parseJsonBlocks : parseBlocks
-      return parse(readIfPresent(file) ?? '').map((block) => ({ ...block, file }))
-    })
-}
-
-export function localModules(folder: string, blocks: readonly SourceBlock[]): Map<string, string> {
-  const calls = new Map<string, string>()
-  for (const { type, labels, body } of blocks) {
-    const source = type === 'module' ? stringArgument(body, 'source') : undefined
-    if (source && /^\.\.?[\\/]/.test(source)) calls.set(labels[0] ?? '', resolve(folder, source))
-  }
-  return calls
+/** What has been read since `init` last changed anything. */
+interface Memory {
+  stamp: string
+  /** By the names of the calls that lead to it. */
+  installed: Map<string, string>
+  blocks: Map<string, SourceBlock[]>
+  inUse: Map<string, SourceBlock[]>
+  calls: Map<string, Map<string, string>>
+  module?: ModuleSource
 }
 
 /** The files of a root and its modules. */
 export class Sources {
-  private readonly blocks = new Map<string, SourceBlock[]>()
-  private readonly folders = new Map<string, string | undefined>()
+  private known?: Memory
   readonly dataDirectory: string
 
-  constructor(readonly directory: string) {
+  /** `tool` is the name or path of the binary, where it is known. */
+  constructor(
+    readonly directory: string,
+    private readonly tool?: string,
+  ) {
     this.dataDirectory = dataDirectoryOf(directory)
   }
 
-  blocksIn(folder: string): SourceBlock[] {
-    return remembered(this.blocks, folder, () => blocksIn(folder))
+  private get memory(): Memory {
+    return this.known ?? this.refreshed()
   }
 
-  private installed(): Map<string, string> {
-    const parsed = v.safeParse(manifest, readIfPresent(join(this.dataDirectory, 'modules', 'modules.json')))
-    return new Map(
-      parsed.success ? parsed.output.Modules.map(({ Key, Dir }) => [Key, resolve(this.directory, Dir)]) : [],
+  /** Forgets what was read before `init` installed modules or providers. */
+  private refreshed(): Memory {
+    const text = readIfPresent(join(this.dataDirectory, 'modules', 'modules.json'))
+    const stamp = [text, existsSync(join(this.directory, '.terraform.lock.hcl')), Boolean(loadedParser())].join()
+    if (this.known?.stamp === stamp) return this.known
+    const parsed = v.safeParse(manifest, text)
+    const modules = parsed.success ? parsed.output.Modules : []
+    const installed = new Map(modules.map(({ Key, Dir }) => [Key, resolve(this.directory, Dir)]))
+    return (this.known = { stamp, installed, blocks: new Map(), inUse: new Map(), calls: new Map() })
+  }
+
+  /** Those of every file, whichever tool reads it. */
+  blocksIn(folder: string): SourceBlock[] {
+    return existsSync(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : []
+  }
+
+  private blocksInUse(folder: string): SourceBlock[] {
+    return remembered(this.memory.inUse, folder, () =>
+      tofuFilesIn(folder).length > 0
+        ? blocksReadBy(this.isTofu(), folder, this.blocksIn(folder))
+        : this.blocksIn(folder),
     )
+  }
+
+  /** Asked only where there is a `.tofu` file, which is itself a sign. */
+  private isTofu(): boolean {
+    if (this.tool) return basename(this.tool).includes('tofu')
+    const hosts = lockedProviders(this.directory).map(({ address }) => address.split('/')[0])
+    return hosts.includes('registry.opentofu.org') || !hosts.includes('registry.terraform.io')
   }
 
   /** The root, and the local modules that it calls, directly or not. */
@@ -74,20 +87,42 @@ export class Sources {
 
   /** Real paths, so that two roots agree on a folder that they share. */
   allFolders(): string[] {
-    const all = [...this.localFolders(), ...this.installed().values()].filter((folder) => existsSync(folder))
+    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => existsSync(folder))
     return [...new Set(all.map((folder) => realpathSync(folder)))]
   }
 
   /** The folder that declares a block. */
   folderOf(address: string): string | undefined {
-    const { modules } = splitBlock(blockOf(address))
-    return remembered(this.folders, modules.join('.'), () => {
-      const local = modules.reduce<string | undefined>(
-        (folder, name) => folder && localModules(folder, this.blocksIn(folder)).get(name),
-        this.directory,
-      )
-      return local ?? this.installed().get(modules.join('.'))
-    })
+    return this.folderAt(splitBlock(blockOf(address)).modules)
+  }
+
+  private folderAt(calls: readonly string[]): string | undefined {
+    const local = calls.reduce<string | undefined>(
+      (folder, name) =>
+        folder && remembered(this.memory.calls, folder, () => localModules(folder, this.blocksInUse(folder))).get(name),
+      this.directory,
+    )
+    const folder = local ?? this.refreshed().installed.get(calls.join('.'))
+    return folder && existsSync(folder) ? folder : undefined
+  }
+
+  /** The root with every module that it calls. Needs `loadHclParser`. */
+  module(): ModuleSource {
+    checkParserIsLoaded()
+    const memory = this.refreshed()
+    if (memory.module) return memory.module
+    const missing: string[] = []
+    const read = (folder: string, calls: readonly string[], callers: readonly string[]): ModuleSource =>
+      moduleOf(this.blocksInUse(folder), (name) => {
+        const called = this.folderAt([...calls, name])
+        if (!called) missing.push(name)
+        // A module that calls itself is Terraform's to report.
+        if (!called || callers.includes(realpathSync(called))) return undefined
+        return read(called, [...calls, name], [...callers, realpathSync(called)])
+      })
+    const root = read(this.directory, [], [])
+    if (missing.length === 0) memory.module = root
+    return root
   }
 
   /** A resource, data, check or output block, and then its overrides. */
@@ -95,22 +130,22 @@ export class Sources {
     const folder = this.folderOf(address)
     const { local } = splitBlock(blockOf(address))
     const wanted = (['data', 'check', 'output'].includes(local[0] ?? '') ? local : ['resource', ...local]).join('.')
-    return folder ? this.blocksIn(folder).filter(({ type, labels }) => [type, ...labels].join('.') === wanted) : []
+    return folder ? this.blocksInUse(folder).filter(({ type, labels }) => [type, ...labels].join('.') === wanted) : []
   }
 
-  /** A list of the block's `lifecycle`; undefined where the block cannot be found. */
+  /** A list of the block's `lifecycle`; undefined where the block cannot be read. Needs `loadHclParser`. */
   lifecycleList(address: string, name: string): string[] | undefined {
-    const blocks = this.find(address)
-    return blocks.length > 0 ? (blocks.map(({ body }) => listArgument(body, name)).findLast(Boolean) ?? []) : undefined
+    checkParserIsLoaded()
+    const block = withOverrides(this.find(address))
+    return block && lifecycleList(block, name)
   }
 
   /** By provider name. */
   lockedVersions(): Map<string, string> {
-    const blocks = parseBlocks(readIfPresent(join(this.directory, '.terraform.lock.hcl')) ?? '')
     return new Map(
-      blocks.flatMap(({ labels, body }) => {
-        const version = /^\d+\.\d+\.\d+/.exec(stringArgument(body, 'version') ?? '')?.[0]
-        return version ? [[labels.at(-1) ?? '', version] as const] : []
+      lockedProviders(this.directory).flatMap(({ address, version }) => {
+        const release = /^\d+\.\d+\.\d+/.exec(version)?.[0]
+        return release ? [[address.split('/').at(-1) ?? '', release] as const] : []
       }),
     )
   }
@@ -118,4 +153,9 @@ export class Sources {
   selectedWorkspace(): string {
     return selectedWorkspace(this.directory)
   }
+}
+
+/** Skimmed blocks have no references, which would pass for blocks that depend on nothing. */
+function checkParserIsLoaded(): void {
+  if (!loadedParser()) throw new Error('The HCL parser has not been loaded.')
 }

@@ -1,9 +1,7 @@
 import { mkdirSync } from 'node:fs'
-import { join } from 'node:path'
 import { append } from '../base/collections.js'
-import { readIfPresent } from '../config/files.js'
+import { lockedProviders } from '../source/lock-file.js'
 import { FolderLocks } from './folder-locks.js'
-import { parseBlocks, stringArgument } from '../hcl/blocks.js'
 
 /** The `h1:` hashes, which are those of unpacked packages, by provider and version. */
 type Lock = Map<string, string[]>
@@ -45,11 +43,5 @@ export class PluginCache {
 }
 
 function readLock(directory: string): Lock {
-  const blocks = parseBlocks(readIfPresent(join(directory, '.terraform.lock.hcl')) ?? '')
-  return new Map(
-    blocks.map(({ labels, body }) => [
-      `${labels.join()} ${stringArgument(body, 'version') ?? ''}`,
-      body.match(/h1:[^"]+/g) ?? [],
-    ]),
-  )
+  return new Map(lockedProviders(directory).map(({ address, version, hashes }) => [`${address} ${version}`, hashes]))
 }

@@ -1,8 +1,9 @@
-import { expect, test } from '@jest/globals'
+import { beforeAll, expect, test } from '@jest/globals'
 import { takeSnapshot } from '../../../src/inventory/snapshot.js'
 import { parsePlan } from '../../../src/plan/parse.js'
 import { holding } from '../../../src/rollout/hold.js'
 import { overrideFiles, withOverrideFiles } from '../../../src/source/overrides.js'
+import { loadHclParser } from '../../../src/source/parser.js'
 import { Sources } from '../../../src/source/sources.js'
 import { Repository } from '../../support/repository.js'
 import { startVault } from '../../support/vault.js'
@@ -17,6 +18,8 @@ import {
   tlsCertificate,
   vaultCertificate,
 } from './roots.js'
+
+beforeAll(loadHclParser)
 
 function holdFor(type, attributes, version) {
   const provider = `provider["registry.terraform.io/x/${type.split('_')[0]}"]`

@@ -5,6 +5,7 @@ import { badInput } from '../../base/errors.js'
 import type { Flags } from '../../config/flags.js'
 import { choice, flag, text } from '../../config/scalars.js'
 import { findings, nextSteps } from './advice.js'
+import { loadHclParser } from '../../source/parser.js'
 import { starterFiles } from './files.js'
 import { TOOLS, survey } from './survey.js'
 
@@ -21,8 +22,9 @@ const flagsSchema = v.strictObject(
 )
 
 /** Writes the workflows and a starter certgate.yml, and returns what to tell the user. */
-export function init(flags: Flags): string {
+export async function init(flags: Flags): Promise<string> {
   const { 'dry-run': dryRun, tool, 'default-branch': defaultBranch } = parse(flags)
+  await loadHclParser()
   const found = survey({ tool, defaultBranch })
   const outcomes = Object.entries(starterFiles(found)).map(([path, content]) => {
     // A `.yml` beside a `.yaml` would shadow the settings, or run the workflow twice.

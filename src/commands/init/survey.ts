@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path'
 import { unique } from '../../base/collections.js'
 import { readIfPresent, repositoryPath } from '../../config/files.js'
 import { findRoots, hasBackend } from '../../source/discovery.js'
-import { blocksIn } from '../../source/sources.js'
+import { blocksIn } from '../../source/files.js'
 
 export const TOOLS = ['terraform', 'tofu'] as const
 export type Tool = (typeof TOOLS)[number]

@@ -1,0 +1,32 @@
+import { blocksOf, type Block } from './block.js'
+import { typeOf } from './body.js'
+
+/** A block with its overrides applied in order, as Terraform does. Undefined where any of them has a syntax error. */
+export function withOverrides(blocks: readonly Block[]): Block | undefined {
+  return blocks.length === 0 || blocks.some(({ broken }) => broken) ? undefined : blocks.reduce(overridden)
+}
+
+/** An argument replaces the one of its name, and nested blocks replace all those of their type. */
+function overridden(base: Block, override: Block): Block {
+  const replaced = new Set([...override.arguments.keys(), ...override.blocks.map(typeOf)])
+  const [lifecycle] = blocksOf(base, 'lifecycle')
+  return {
+    ...base,
+    body: `${base.body}\n${override.body}`,
+    arguments: new Map([...[...base.arguments].filter(([name]) => !replaced.has(name)), ...override.arguments]),
+    blocks: [
+      ...base.blocks.filter((block) => !replaced.has(typeOf(block))),
+      ...override.blocks.map((block) => (block.type === 'lifecycle' ? overriddenLifecycle(lifecycle, block) : block)),
+    ],
+  }
+}
+
+/** `lifecycle` is merged by argument. An empty list overrides nothing, and `ignore_changes = all` stays. */
+function overriddenLifecycle(base: Block | undefined, override: Block): Block {
+  if (!base) return override
+  const given = [...override.arguments].filter(([name, { items }]) => {
+    const own = base.arguments.get(name)
+    return items?.length !== 0 && !(name === 'ignore_changes' && own && !own.items)
+  })
+  return overridden(base, { ...override, arguments: new Map(given) })
+}

@@ -1,0 +1,100 @@
+import { constantValue, type Block, type Value } from './block.js'
+import { stringsAndComments, type Span } from './strings.js'
+import { unescaped } from './template.js'
+
+export interface SkimmedBlock extends Block {
+  /** With its header. */
+  text: string
+}
+
+const HEADER = /^\s*[\p{L}_][\p{L}\p{N}_\s"-]*$/u
+const NEXT_HEADER = /\n(?=[a-z]+ [^\n={}]*\{)/g
+const ARGUMENT = /^[ \t]*([\p{L}\p{N}_-]+)[ \t]*=(?!=).*/gmu
+const CONSTANT = /^(?:"((?:[^"\\$%]|\\.|[$%](?!\{))*)"|(true|false|\d+))$/
+
+/**
+ * Finds blocks by their braces, for a run that does not load the parser and for a file that the parser rejects.
+ * Of an argument it knows only the name and a constant value: no references, and no lists.
+ */
+export function skimBlocks(source: string): SkimmedBlock[] {
+  const spans = [...stringsAndComments(source)]
+  const code = blanked(
+    source,
+    spans.filter(({ isComment }) => isComment),
+  )
+  const shape = blanked(source, spans)
+  const lineAt = lineFinder(source, 1)
+  const blocksBetween = (from: number, to: number, isTop: boolean): SkimmedBlock[] =>
+    bracesIn(shape, from, to).flatMap(({ start, end }) => {
+      const header = Math.max(from, shape.lastIndexOf('\n', start) + 1)
+      const isClosed = shape[end - 1] === '}' && isBalanced(shape.slice(start, end))
+      const hasHeader = HEADER.test(shape.slice(header, start))
+      if (!hasHeader && !isTop) return []
+      const [type = '', ...labels] = Array.from(
+        code.slice(header, start).matchAll(/"([^"]*)"|[\p{L}\p{N}_-]+/gu),
+        ([word, quoted]) => quoted ?? word,
+      )
+      const [first, last] = [start + 1, isClosed ? end - 1 : end]
+      const block = {
+        type,
+        labels,
+        line: lineAt(header),
+        text: source.slice(header, end),
+        body: code.slice(first, last),
+        arguments: argumentsIn(code.slice(first, last), shape.slice(first, last)),
+        blocks: isTop ? blocksBetween(first, last, false) : [],
+      }
+      return [isClosed && hasHeader ? block : { ...block, broken: true }]
+    })
+  return blocksBetween(0, source.length, true)
+}
+
+function isBalanced(shape: string): boolean {
+  return shape.split('{').length === shape.split('}').length
+}
+
+/** The outermost pairs of braces. One that is never closed ends before the next line that looks like a header. */
+function bracesIn(shape: string, from = 0, to = shape.length): Span[] {
+  const pairs: Span[] = []
+  let [depth, start] = [0, 0]
+  for (let at = from; at < to; at++) {
+    if (shape[at] === '{' && depth++ === 0) start = at
+    if (shape[at] === '}' && depth > 0 && --depth === 0) pairs.push({ start, end: at + 1 })
+    if (at === to - 1 && depth > 0) {
+      NEXT_HEADER.lastIndex = start
+      at = Math.min(NEXT_HEADER.exec(shape)?.index ?? to, to)
+      pairs.push({ start, end: at })
+      depth = 0
+    }
+  }
+  return pairs
+}
+
+function argumentsIn(code: string, shape: string): Map<string, Value> {
+  return new Map(
+    Array.from(blanked(shape, bracesIn(shape)).matchAll(ARGUMENT), ({ 0: line, 1: name = '', index }) => {
+      const text = code.slice(index + line.indexOf('=') + 1, index + line.length).trim()
+      const [, quoted, bare] = CONSTANT.exec(text) ?? []
+      return [name, constantValue(text, quoted === undefined ? bare : unescaped(quoted))]
+    }),
+  )
+}
+
+/** With spaces in place of these spans, so that every position and line stays as it is. */
+export function blanked(source: string, spans: readonly Span[]): string {
+  const pieces = spans.map(
+    ({ start, end }, at) =>
+      source.slice(spans[at - 1]?.end ?? 0, start) +
+      source.slice(start, end).replace(/[^\n]+/g, (run) => ' '.repeat(run.length)),
+  )
+  return pieces.join('') + source.slice(spans.at(-1)?.end ?? 0)
+}
+
+/** Positions must be asked for in order. */
+export function lineFinder(source: string, firstLine: number): (position: number) => number {
+  let [line, counted] = [firstLine, 0]
+  return (position) => {
+    for (; counted < position; counted++) if (source[counted] === '\n') line++
+    return line
+  }
+}

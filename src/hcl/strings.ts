@@ -1,0 +1,87 @@
+// Secrets have to be masked in text that does not parse, and in a run that does not load the parser.
+
+export interface Span {
+  start: number
+  end: number
+}
+
+export interface NamedString {
+  text: string
+  /** Of the argument that it stands in or after; `type` for the label of a block. */
+  name: string
+}
+
+/** Where the strings, heredocs and comments are. With `interpolation`, up to its closing brace, which is returned. */
+export function* stringsAndComments(
+  text: string,
+  interpolation?: number,
+): Generator<Span & { isComment: boolean }, number> {
+  const pattern = /(#|\/\/).*|(\/\*)[^]*?(?:\*\/|$)|<<-?([\w-]+)\r?\n|["{}]/g
+  pattern.lastIndex = interpolation ?? 0
+  let depth = 0
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const { 0: found, 1: line, 2: block, 3: delimiter, index: start } = match
+    if (found === '{' || found === '}') {
+      depth += found === '{' ? 1 : -1
+      if (interpolation !== undefined && depth === 0) return start + 1
+      continue
+    }
+    if (found === '"') pattern.lastIndex = endOfString(text, start)
+    if (delimiter) pattern.lastIndex = endOfHeredoc(text, delimiter, pattern.lastIndex)
+    yield { start, end: pattern.lastIndex, isComment: Boolean(line ?? block) }
+  }
+  return text.length
+}
+
+function endOfHeredoc(text: string, delimiter: string, from: number): number {
+  const closing = new RegExp(`^[ \\t]*${delimiter}[ \\t]*$`, 'gm')
+  closing.lastIndex = from
+  return closing.test(text) ? closing.lastIndex : text.length
+}
+
+function endOfString(text: string, opening: number): number {
+  const pattern = /\\[^]|\$\$\{|%%\{|[$%]\{|["\n]/g
+  pattern.lastIndex = opening + 1
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    if (match[0].length === 1) return pattern.lastIndex
+    if (/^[$%]\{/.test(match[0])) pattern.lastIndex = endOfInterpolation(text, match.index + 1)
+  }
+  return text.length
+}
+
+function endOfInterpolation(text: string, opening: number): number {
+  const spans = stringsAndComments(text, opening)
+  for (;;) {
+    const next = spans.next()
+    if (next.done) return next.value
+  }
+}
+
+/** The constant parts of every string, and of the strings inside its interpolations. */
+export function* namedStrings(source: string, name = ''): Generator<NamedString> {
+  let at = 0
+  for (const { start, end, isComment } of stringsAndComments(source)) {
+    const before = source.slice(at, start)
+    const isLabel = /^\s*[\w-]+ +$/.test(before.slice(before.lastIndexOf('\n') + 1))
+    name = [...before.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? 'type' : name)
+    at = end
+    if (isComment) continue
+    const raw = source.slice(start, end)
+    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\r?\n|\r?\n.*$/g, '')
+    const isKey = /^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes('?')
+    if (isKey) name = inner
+    else yield* partsOf(inner, name)
+  }
+}
+
+function* partsOf(template: string, name: string): Generator<NamedString> {
+  const part = (text: string): NamedString => ({ text: text.replace(/\\(["\\])|\$(\$\{)/g, '$1$2'), name })
+  const opening = /(?<!\$)\$\{/g
+  let at = 0
+  for (let match = opening.exec(template); match; match = opening.exec(template)) {
+    yield part(template.slice(at, match.index))
+    at = opening.lastIndex = endOfInterpolation(template, match.index + 1)
+    yield* namedStrings(template.slice(match.index + 2, at - 1), name)
+  }
+  yield part(template.slice(at))
+}

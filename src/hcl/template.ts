@@ -1,0 +1,50 @@
+import { textOf, type SyntaxNode } from './syntax.js'
+
+const ESCAPE = /\\(?:u([\da-f]{4})|U([\da-f]{8})|(.))|\$\$\{|%%\{/gi
+const ESCAPED: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' }
+const MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/
+
+/** The value of the text between two quotes. */
+export function unescaped(text: string): string {
+  return text.replace(ESCAPE, (found, short?: string, long?: string, character?: string) => {
+    if (character) return ESCAPED[character] ?? character
+    const point = parseInt(short ?? long ?? '', 16)
+    return point <= 0x10ffff ? String.fromCodePoint(point) : found.slice(1)
+  })
+}
+
+/**
+ * The constant text before, between and after the interpolations and directives of a string or heredoc.
+ * It is cut from the source, as the grammar's own nodes leave out the spaces at their ends.
+ */
+export function templateParts(template: SyntaxNode, source: string): string[] {
+  const text = textOf(template, source)
+  const isHeredoc = template.type === 'heredoc_template'
+  const markers = markersIn(template)
+  const start = template.start + (isHeredoc ? text.indexOf('\n') + 1 : 1)
+  const end = isHeredoc ? template.start + text.lastIndexOf('\n') + 1 : template.end - 1
+  const written = [...markers, undefined].map((next, at) =>
+    source.slice(markers[at - 1]?.end ?? start, next?.start ?? end),
+  )
+  return (text.startsWith('<<-') ? unindented(written) : written).map((part, at) => {
+    const left = markers[at - 1]?.children.at(-2)?.type === 'strip_marker' ? part.trimStart() : part
+    const both = markers[at]?.children[1]?.type === 'strip_marker' ? left.trimEnd() : left
+    return isHeredoc ? both.replace(/([$%])\1\{/g, '$1{') : unescaped(both)
+  })
+}
+
+function markersIn(node: SyntaxNode): SyntaxNode[] {
+  return node.children.flatMap((child) => (MARKER.test(child.type) ? [child] : markersIn(child)))
+}
+
+/** `<<-` takes the smallest indentation off every line. */
+function unindented(parts: readonly string[]): string[] {
+  const lines = parts.join('\0').split('\n')
+  const least = lines
+    .map((line) => line.search(/\S/))
+    .reduce((smallest, indent) => (indent < 0 ? smallest : Math.min(smallest, indent)), Infinity)
+  return lines
+    .map((line) => (line.trim() ? line.slice(least) : line))
+    .join('\n')
+    .split('\0')
+}

@@ -1,0 +1,60 @@
+import { existsSync, readdirSync } from 'node:fs'
+import { basename, join, resolve } from 'node:path'
+import { readIfPresent } from '../config/files.js'
+import { blocksOf, type Block } from '../hcl/block.js'
+import { parseJsonBlocks } from '../hcl/json.js'
+import { parseBlocks } from '../hcl/native.js'
+import { skimBlocks } from '../hcl/skim.js'
+import { loadedParser } from './parser.js'
+
+export interface SourceBlock extends Block {
+  file: string
+}
+
+/** certgate's own temporary files are no part of the configuration. */
+export function isConfigurationFile(name: string): boolean {
+  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && !name.startsWith('zzzz_certgate')
+}
+
+export function isTofuFile(file: string): boolean {
+  return /\.tofu(?:\.json)?$/.test(file)
+}
+
+/** The blocks of one folder, for either tool, in the order in which Terraform merges them. */
+export function blocksIn(folder: string): SourceBlock[] {
+  const isOverride = (name: string): number => Number(/(?:^|_)override\.(?:tf|tofu)(?:\.json)?$/.test(name))
+  const names = existsSync(folder) ? readdirSync(folder).filter(isConfigurationFile).sort() : []
+  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name) => blocksOfFile(join(folder, name)))
+}
+
+function blocksOfFile(file: string): SourceBlock[] {
+  const [text, parse] = [readIfPresent(file) ?? '', loadedParser()]
+  const read = (): Block[] => {
+    if (file.endsWith('.json')) return parseJsonBlocks(text, parse)
+    return parse ? parseBlocks(text, parse) : skimBlocks(text)
+  }
+  return read().map((block) => ({ ...block, file }))
+}
+
+/** Terraform reads no `.tofu` file; OpenTofu reads one in place of the `.tf` file of its name. */
+export function blocksReadBy(isTofu: boolean, folder: string, blocks: readonly SourceBlock[]): SourceBlock[] {
+  if (!isTofu) return blocks.filter(({ file }) => !isTofuFile(file))
+  const shadowed = new Set(tofuFilesIn(folder).map((name) => name.replace(/\.tofu(?=(?:\.json)?$)/, '.tf')))
+  return blocks.filter(({ file }) => !shadowed.has(basename(file)))
+}
+
+export function tofuFilesIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).filter(isTofuFile) : []
+}
+
+/** The folder of each call with a local `source`. */
+export function localModules(folder: string, blocks: Block[]): Map<string, string> {
+  const calls = new Map<string, string>()
+  for (const { labels, arguments: values } of blocksOf({ blocks }, 'module')) {
+    const [name = '', source] = [labels[0], values.get('source')?.constant]
+    if (source === undefined) continue
+    if (/^\.\.?[\\/]/.test(source)) calls.set(name, resolve(folder, source))
+    else calls.delete(name)
+  }
+  return calls
+}
