@@ -1,6 +1,6 @@
 import { textOf, type SyntaxNode } from './syntax.js'
 
-const ESCAPE = /\\(?:u([\da-f]{4})|U([\da-f]{8})|(.))|\$\$\{|%%\{/gi
+const ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g
 const ESCAPED: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' }
 const MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/
 
