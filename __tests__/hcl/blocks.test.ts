@@ -84,3 +84,7 @@ test('strings come with the name that they stand under, also from inside an inte
   const found = [...namedStrings('a = "one${f("two")}three"\nb = { "c" = "fo\\"ur" }\nd = <<E\r\nfive\r\nE\n')]
   expect(found.map(({ name, text }) => `${name}:${text}`)).toEqual(['a:one', 'a:two', 'a:three', 'c:fo"ur', 'd:five'])
 })
+
+test('a quoted key names its value also in a branch of a conditional', () => {
+  expect([...namedStrings('a = b ? { "password" = "c" } : {}')]).toEqual([{ name: 'password', text: 'c' }])
+})

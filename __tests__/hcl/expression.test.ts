@@ -23,7 +23,7 @@ test.each([
   ['[for k, v in var.a : tls_x.web[k].id if v.on]', ['var.a', 'tls_x.web.id']],
   ['{ for v in var.a : v.k => [for w in v.l : [w, local.b]]... }', ['var.a', 'local.b']],
   ['[[for local in local.a : local.b], local.c]', ['local.a', 'local.c']],
-  ['[for v in var.a : {\n b = v\n (var.k) = 1\n}]', ['var.a', 'var.k']],
+  ['[for v in var.a : {\n b = v # c\n (var.k) = 1\n}]', ['var.a', 'var.k']],
   ['"%{ for v in var.a }${v.b}${local.c}%{ endfor }"', ['var.a', 'local.c']],
   ['"%{ if var.a }${var.b}%{ else }${var.c}%{ endif }"', ['var.a', 'var.b', 'var.c']],
   ['"$${var.a} %%{ if var.b } var.c"', []],

@@ -129,6 +129,8 @@ test("override files are merged in, but not certgate's own", () => {
     'main.tf': NATIVE,
     'a_override.tf': 'resource "a" "b" {\n rule { port = var.two }\n lifecycle { ignore_changes = all }\n}',
     'override.tf.json': '{"locals":{"rules":"${var.three}"},"resource":{"a":{"b":{"more":"${var.four}"}}}}',
+    'b_override.tf':
+      'resource "a" "b" {\n lifecycle {\n ignore_changes = [x]\n replace_triggered_by = [n.o, n.p]\n }\n}',
     'zzzz_certgate_override.tf': 'resource "a" "b" { name = var.no }',
     'zzzz_certgate_more.tf': 'resource "no" "no" {}',
   })

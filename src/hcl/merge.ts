@@ -21,12 +21,16 @@ function overridden(base: Block, override: Block): Block {
   }
 }
 
-/** `lifecycle` is merged by argument. An empty list overrides nothing, and `ignore_changes = all` stays. */
+/**
+ * `lifecycle` is merged by argument. Neither tool takes `replace_triggered_by` or an empty list from an override,
+ * and `ignore_changes = all` stays.
+ */
 function overriddenLifecycle(base: Block | undefined, override: Block): Block {
-  if (!base) return override
   const given = [...override.arguments].filter(([name, { items }]) => {
-    const own = base.arguments.get(name)
-    return items?.length !== 0 && !(name === 'ignore_changes' && own && !own.items)
+    const own = base?.arguments.get(name)
+    const ignoresAll = name === 'ignore_changes' && own !== undefined && !own.items
+    return name !== 'replace_triggered_by' && items?.length !== 0 && !ignoresAll
   })
-  return overridden(base, { ...override, arguments: new Map(given) })
+  const taken = { ...override, arguments: new Map(given) }
+  return base ? overridden(base, taken) : taken
 }

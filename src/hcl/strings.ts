@@ -61,9 +61,9 @@ function endOfInterpolation(text: string, opening: number): number {
 export function* namedStrings(source: string, name = ''): Generator<NamedString> {
   let at = 0
   for (const { start, end, isComment } of stringsAndComments(source)) {
-    const before = source.slice(at, start)
-    const isLabel = /^\s*[\w-]+ +$/.test(before.slice(before.lastIndexOf('\n') + 1))
-    name = [...before.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? 'type' : name)
+    const stretches = source.slice(at, start).split(/[{}]/)
+    const before = stretches.at(-1) ?? ''
+    name = stretches.map(lastNameIn).findLast(Boolean) ?? name
     at = end
     if (isComment) continue
     const raw = source.slice(start, end)
@@ -72,6 +72,11 @@ export function* namedStrings(source: string, name = ''): Generator<NamedString>
     if (isKey) name = inner
     else yield* partsOf(inner, name)
   }
+}
+
+function lastNameIn(code: string): string | undefined {
+  const isLabel = /^\s*[\w-]+ +$/.test(code.slice(code.lastIndexOf('\n') + 1))
+  return [...code.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? 'type' : undefined)
 }
 
 function* partsOf(template: string, name: string): Generator<NamedString> {

@@ -56,7 +56,7 @@ function respelled(source: string): string {
   return source
     .replace(/(?<![\w.-])-?\d+e[-+]?\d+\b/gi, (number) => '0'.repeat(number.length))
     .replace(/\[\s*\*\s*\]/g, (splat) => '[*]'.padEnd(splat.length))
-    .replace(/[ \t](?=\(.*\) *[=:](?!=))(?<=[=:] *[\w-]+ *\r?\n[ \t]+)/g, ',')
+    .replace(/[ \t](?=\(.*\) *[=:](?!=))(?<=[=:] *[\w-]+ *(?:(?:#|\/\/).*)?\r?\n\s+)/g, ',')
 }
 
 export function childrenOf(node: SyntaxNode | undefined, type: string): SyntaxNode[] {
