@@ -1,0 +1,83 @@
+// What a seed stands for: a root, a release, a fault and an order of commands.
+import { createHash } from 'node:crypto'
+import { LINKS } from './links.js'
+
+/** Releases that change the certificate itself. */
+export const OWN_CHANGES = ['names', 'lifetime', 'key']
+export const ISSUER_FAULTS = ['issuer refuses', 'issuer sealed', 'issuer shortens']
+
+const RELEASES = [
+  'nowhere',
+  'nowhere',
+  'unrelated',
+  'above',
+  'same argument, variable',
+  'same argument, literal',
+  'another argument',
+  'below',
+  'below, by depends_on',
+  'new consumer',
+  'renamed consumer',
+  'output',
+  'output with the certificate',
+  ...OWN_CHANGES,
+]
+const LIFECYCLES = ['none', 'none', 'create first', 'all create first', 'postcondition', 'clock postcondition', 'check']
+const OTHER_FAULTS = ['deploy fails', 'deploy fails', 'tool fails', 'tool fails', 'SIGTERM', 'SIGKILL']
+
+/** Each question has a draw of its own, so that a new one leaves what a seed answers to the others as it was. */
+function picker(seed) {
+  return (question, options) =>
+    options[createHash('sha256').update(`${seed} ${question}`).digest().readUInt32BE() % options.length]
+}
+
+function chooseFault(pick, issuer, certificates, order) {
+  const kinds = issuer === 'tls' ? OTHER_FAULTS : [...ISSUER_FAULTS, ...ISSUER_FAULTS, ...OTHER_FAULTS.slice(1)]
+  const kind = pick('fault', ['none', 'none', ...kinds])
+  if (kind === 'none') return undefined
+  const during = pick('during', [['renew'], ['renew'], ['apply'], order, order])
+  const [{ name: on, age }] = certificates
+  // An hour's certificate is no worse than an expired one, so nothing says that it must be rejected.
+  if (kind === 'issuer shortens' && age === 'expired') return { kind: 'issuer refuses', during, on }
+  if (kind === 'issuer sealed') return { kind, during }
+  if (kind.startsWith('issuer') || kind === 'deploy fails') return { kind, during, on }
+  const call = pick('call', ['plan', 'apply'])
+  const nth = pick('nth', call === 'plan' ? [1, 2, 3, 3, 4, 4, 5] : [1, 1, 2, 2, 2, 3])
+  return { kind, during, call, nth, ...(kind === 'SIGTERM' && { when: pick('when', ['before', 'after']) }) }
+}
+
+export function choose(seed) {
+  const pick = picker(seed)
+  // Vault's provider takes several times as long to start as the others.
+  const issuer = pick('issuer', [...Array(12).fill('tls'), 'vault', 'vault', 'vault, from a request'])
+  const layout = pick('layout', ['one', 'one', 'one', 'two blocks', 'for_each'])
+  const certificates = (layout === 'one' ? ['a'] : ['a', 'b']).map((name) => ({
+    name,
+    age: pick(`age ${name}`, name === 'a' ? [...Array(6).fill('due'), 'expired', 'healthy'] : ['due', 'healthy']),
+    link: pick(`link ${layout === 'for_each' ? 'a' : name}`, Object.keys(LINKS)),
+  }))
+  const links = certificates.map(({ link }) => LINKS[link])
+  const hasFiles = links.some((link) => link.files)
+  const order = pick('order', [
+    ['apply', 'renew'],
+    ['renew', 'apply'],
+  ])
+  const lifecycle = pick('lifecycle', LIFECYCLES)
+  return {
+    issuer,
+    layout,
+    certificates,
+    // Vault makes the key of a certificate that has no request.
+    release: pick('release', issuer === 'vault' ? RELEASES.filter((one) => one !== 'key') : RELEASES),
+    alsoUnrelated: pick('also unrelated', [false, false, true]),
+    // It would pass on to a file, which is then deleted after its successor was written.
+    lifecycle: lifecycle === 'all create first' && hasFiles ? 'create first' : lifecycle,
+    revoke: issuer === 'vault' && pick('revoke', [false, true]),
+    stepAbove: pick('step above', ['none', 'none', 'none', 'always runs', 'checks the certificate']),
+    separateKey: pick('separate key', [false, false, true]),
+    freshRunner: hasFiles && !links.some((link) => link.needsItsFile) && pick('fresh runner', [false, true, true]),
+    gateFirst: pick('gate first', [false, false, true]),
+    order,
+    fault: chooseFault(pick, issuer, certificates, order),
+  }
+}

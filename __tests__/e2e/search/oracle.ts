@@ -1,0 +1,189 @@
+// The promises, as pure checks. A step is one command: its `claim`, the truth `before` and `after` it (see truth.ts),
+// and the `fault` that it met. Each check yields what is wrong.
+
+const GREEN_OUTCOMES = ['renewed', 'nothing-due']
+
+const isIssuerFault = (fault) => fault?.kind.startsWith('issuer') === true
+const cutsDeploying = (fault) => ['deploy fails', 'SIGTERM', 'SIGKILL'].includes(fault?.kind)
+const writesOf = ({ before, after }) => after.writes.slice(before.writes.length)
+const undelivered = ({ release }) => Object.entries(release).filter(([, { delivered }]) => !delivered)
+const awaitsOwnChange = (truth, name) => undelivered(truth).some(([, { kind, of }]) => kind === 'own' && of === name)
+
+export function isGreen({ command, claim }) {
+  if (command === 'renew') return GREEN_OUTCOMES.includes(claim.outcome)
+  return command === 'scan' ? claim.verdict === 'pass' : claim.status === 0
+}
+
+function* unrenewed({ certificates, services }, only = undefined) {
+  for (const [name, certificate] of Object.entries(certificates)) {
+    if (only !== undefined && name !== only) continue
+    if (!certificate) yield `certificate ${name} is not in the state`
+    else if (certificate.due) yield `certificate ${name} is due`
+    for (const [service, { of, certificate: served }] of Object.entries(services))
+      if (of === name && served?.serial !== certificate?.serial)
+        yield `service ${service} lacks the state's certificate`
+  }
+}
+
+function* unreleased(truth) {
+  for (const [place] of undelivered(truth)) yield `the release is missing at: ${place}`
+}
+
+function* greenRenewal(step) {
+  if (step.command === 'renew' && isGreen(step)) yield* unrenewed(step.after)
+}
+
+function* greenApply(step) {
+  if (step.command === 'apply' && isGreen(step)) yield* unreleased(step.after)
+}
+
+function* greenScan(step) {
+  if (step.command === 'scan' && isGreen(step)) yield* unrenewed(step.after)
+}
+
+function* uncheckedPlan({ calls }) {
+  for (const [at, { call, plan }] of calls.entries()) {
+    const wasShown = plan && calls.slice(0, at).some((earlier) => earlier.call === 'show' && earlier.plan === plan)
+    if (call === 'apply' && !wasShown) yield 'an apply was not of a saved plan that had been read'
+  }
+}
+
+function* mismatchedKey({ before, after, fault }) {
+  if (cutsDeploying(fault)) return
+  for (const [service, { keyMatches }] of Object.entries(after.services))
+    if (!keyMatches && before.services[service]?.keyMatches !== false) yield `service ${service} has another's key`
+}
+
+function* servedRevoked({ after: { writes, revokedAt } }) {
+  for (const [at, { service, certificate }] of writes.entries()) {
+    const until = writes.slice(at + 1).find((later) => later.service === service)?.at ?? Infinity
+    if (revokedAt[certificate?.serial] < until) yield `service ${service} served a revoked certificate`
+  }
+}
+
+function* servedRejected(step) {
+  for (const { service, certificate } of writesOf(step)) {
+    if (!certificate) yield `service ${service} was given no certificate`
+    else if (certificate.tooShort) yield `service ${service} was given a certificate that lasts an hour`
+  }
+}
+
+function* harmedByFailedIssuance({ before, after, fault }) {
+  if (!isIssuerFault(fault)) return
+  for (const [service, was] of Object.entries(before.services)) {
+    if (fault.on !== undefined && fault.on !== was.of) continue
+    const now = after.services[service]
+    // Deploying what an earlier command issued is no harm.
+    const allowed = [was.certificate?.serial, before.certificates[was.of]?.serial]
+    if (!allowed.includes(now.certificate?.serial)) yield `service ${service} changed its certificate`
+    if (was.inState && !now.inState) yield `the consumer of service ${service} was destroyed`
+  }
+}
+
+/** A certificate is only ever issued as it is now written, and `-target` refuses to leave a `moved` block behind. */
+function* renewShipsRelease({ command, before, after }) {
+  if (command !== 'renew') return
+  for (const [place, { kind, begun }] of undelivered(before))
+    if (after.release[place].delivered && !begun && kind !== 'own' && kind !== 'move') yield `it delivered: ${place}`
+}
+
+function* needlessIssuance({ command, before, after }, earlier, { certificates }) {
+  for (const { name, age } of certificates) {
+    const asked = command === 'apply' && awaitsOwnChange(before, name)
+    const mayBeRepair =
+      earlier.some(({ fault }) => fault) && Object.values(before.release).some(({ kind }) => kind === 'own')
+    const changed = before.certificates[name]?.serial !== after.certificates[name]?.serial
+    if (age === 'healthy' && changed && !asked && !mayBeRepair) yield `certificate ${name} was replaced, though not due`
+  }
+}
+
+function* needlessDeploy(step, earlier) {
+  if (step.command !== 'renew' || [...earlier, step].some(({ fault }) => fault)) return
+  for (const { service, certificate } of writesOf(step)) {
+    const was = step.before.services[service]
+    if (was && !was.recurs && was.certificate?.serial === certificate?.serial)
+      yield `service ${service} was deployed again with the certificate that it had`
+  }
+}
+
+function* releaseDelayed(step, earlier, { lifecycle }) {
+  const { command, before, fault } = step
+  if (command !== 'apply' || isGreen(step)) return
+  const onlyIssuing = (met) => !met || (isIssuerFault(met) && met.kind !== 'issuer sealed')
+  if (!onlyIssuing(fault) || earlier.some((one) => one.fault && !isIssuerFault(one.fault))) return
+  const cannotWait = ([name, one]) => one?.expired || one?.tooShort || awaitsOwnChange(before, name)
+  if (Object.entries(before.certificates).some(cannotWait)) return
+  // The user's own condition forbids the old certificate, and the issuer gives no other.
+  const isTied = undelivered(before).some(([, { kind }]) => kind !== 'unrelated')
+  if (fault && lifecycle === 'postcondition' && isTied) return
+  yield `apply failed (${step.claim.reason}), though no certificate was more than due`
+}
+
+function* independentLeftOut({ command, claim, after, fault }) {
+  if (command !== 'apply' || claim.reason !== 'partial-release' || (fault && !isIssuerFault(fault))) return
+  for (const [place, { kind }] of undelivered(after)) if (kind === 'unrelated') yield `it left out: ${place}`
+}
+
+function* siblingStopped({ command, before, after, fault }) {
+  if (command !== 'renew' || !isIssuerFault(fault) || fault.on === undefined || undelivered(before).length > 0) return
+  for (const name of Object.keys(after.certificates)) if (name !== fault.on) yield* unrenewed(after, name)
+}
+
+function* gateDisagrees({ command, claim, fault }, earlier) {
+  const gate = earlier.at(-1)
+  if (command !== 'apply' || fault || gate?.command !== 'plan' || !isGreen(gate)) return
+  if (['blocked', 'partial-release'].includes(claim.reason)) yield `plan passed, and apply was ${claim.reason}`
+}
+
+function* leakedKey({ output, after }) {
+  // The second line of a PEM is the first of the key itself; a line of its base64 form catches an encoded copy.
+  const parts = after.keys.flatMap((key) => [key.split('\n')[1], Buffer.from(key).toString('base64').slice(48, 112)])
+  if (/BEGIN [A-Z ]*PRIVATE KEY/.test(output) || parts.some((part) => output.includes(part)))
+    yield 'a private key was printed'
+}
+
+const CHECKS = {
+  '1: renew is green without proof': greenRenewal,
+  '1: apply is green without proof': greenApply,
+  '1: scan is green without proof': greenScan,
+  '2: what was applied was not checked': uncheckedPlan,
+  '3: a key and its certificate parted': mismatchedKey,
+  '3: a served certificate was revoked': servedRevoked,
+  '3: an unfit certificate was served': servedRejected,
+  '3: a failed issuance harmed a service': harmedByFailedIssuance,
+  '4: renew carried the release': renewShipsRelease,
+  '4: a certificate was issued without need': needlessIssuance,
+  '4: renew deployed without need': needlessDeploy,
+  '4: a due certificate delayed the release': releaseDelayed,
+  '4: a partial release left out what is independent': independentLeftOut,
+  "4: one certificate's failure stopped another": siblingStopped,
+  '4: plan and apply disagree': gateDisagrees,
+  '5: a secret left': leakedKey,
+}
+export const PROMISES = Object.keys(CHECKS)
+
+/** The breaches of the last of `steps`. */
+export function breachesOf(steps, choices) {
+  return Object.entries(CHECKS).flatMap(([promise, check]) =>
+    [...new Set(check(steps.at(-1), steps.slice(0, -1), choices))].map((detail) => ({ promise, detail })),
+  )
+}
+
+/** What a root that has converged has none of. */
+export function outstanding(truth) {
+  const parted = Object.entries(truth.services).filter(([, { keyMatches }]) => !keyMatches)
+  return [
+    ...unreleased(truth),
+    ...unrenewed(truth),
+    ...parted.map(([service]) => `service ${service} has another's key`),
+    ...truth.leftovers.map((left) => `${left} is left`),
+  ]
+}
+
+export function unfinished(steps) {
+  const notGreen = ['apply', 'renew'].filter((command) => {
+    const last = steps.findLast((step) => step.command === command)
+    return !last || !isGreen(last)
+  })
+  return [...outstanding(steps.at(-1).after), ...notGreen.map((command) => `the last ${command} is not green`)]
+}

@@ -1,0 +1,96 @@
+// Sets a root up: deployed, with certificates of the chosen ages, and the release written but not applied.
+import { X509Certificate, createPrivateKey } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { daysFrom, makeCertificate } from '../../support/certificates.js'
+import { runChild } from '../../support/child.js'
+import { Folder } from '../../support/folder.js'
+import { tools } from '../../support/tools.js'
+import { filesOf } from './configuration.js'
+import { DEPLOY, wrapperOf } from './programs.js'
+import { STATE, objectFor, objectsOf } from './state.js'
+import { unitsOf } from './units.js'
+
+const DAYS_LEFT = { due: 20, expired: -1 }
+const VAULT_AGES = {
+  healthy: {},
+  due: { max_ttl: '480h', not_before_duration: '1680h' },
+  expired: { max_ttl: '2s', not_before_duration: '2160h' },
+}
+
+/** The real tool, without certgate. */
+export async function plainly({ root, env, tool }, ...args) {
+  const { status, stdout, stderr } = await runChild(tools[tool], [...args, '-no-color'], { cwd: root.dir, env })
+  return { ok: status === 0, stdout, log: stdout + stderr }
+}
+
+async function must(scene, ...args) {
+  const { ok, log } = await plainly(scene, ...args)
+  if (!ok) throw new Error(`${scene.tool} ${args.join(' ')} failed:\n${log}`)
+}
+
+function editState({ root }, edit) {
+  const state = JSON.parse(root.read(STATE))
+  edit(objectsOf(state))
+  root.write({ [STATE]: JSON.stringify(state) })
+}
+
+/** The provider goes by the dates in the state, so old bytes can be deployed first and dated afterwards. */
+async function deployTls(scene) {
+  const { choices } = scene
+  const aged = choices.certificates.filter(({ age }) => age !== 'healthy')
+  const eachAged = (edit) =>
+    editState(scene, (objects) => aged.forEach((one) => edit(objectFor(objects, ['cert'], one.name).attributes, one)))
+
+  await must(scene, 'apply', '-auto-approve', ...unitsOf(choices).map(({ block }) => `-target=${block}`))
+  eachAged((attributes, { age }) => {
+    const { pem } = makeCertificate({
+      names: attributes.dns_names,
+      commonName: null,
+      key: createPrivateKey(attributes.private_key_pem),
+      notAfter: daysFrom(Date.now(), DAYS_LEFT[age]),
+    })
+    Object.assign(attributes, { cert_pem: pem, id: BigInt(`0x${new X509Certificate(pem).serialNumber}`).toString() })
+  })
+  await must(scene, 'apply', '-auto-approve')
+  eachAged((attributes) => {
+    const { validFrom, validTo } = new X509Certificate(attributes.cert_pem)
+    attributes.validity_start_time = new Date(validFrom).toISOString()
+    attributes.validity_end_time = new Date(validTo).toISOString()
+  })
+}
+
+async function deployVault(scene) {
+  const { choices, vault } = scene
+  await vault.reset()
+  // Vault backdates a certificate no further than its CA.
+  const ca = { common_name: 'Older CA', key_type: 'ec', ttl: '87600h', not_before_duration: '8760h' }
+  const { issuer_id } = await vault.api('POST', 'pki/root/generate/internal', ca)
+  await vault.api('POST', 'pki/config/issuers', { default: issuer_id })
+  for (const { name, age } of choices.certificates) await setRole(vault, name, VAULT_AGES[age])
+  await must(scene, 'apply', '-auto-approve')
+  for (const { name } of choices.certificates) await setRole(vault, name)
+  if (choices.certificates.some(({ age }) => age === 'expired')) await sleep(3000)
+}
+
+export function setRole(vault, name, settings = {}) {
+  return vault.api('POST', `pki/roles/${name}`, { allow_any_name: true, key_type: 'ec', max_ttl: '8760h', ...settings })
+}
+
+export async function setUp(choices, { dir, tool, vault }) {
+  const folder = (name) => new Folder(`${dir}/${name}`)
+  const world = folder('world').write({ deploy: DEPLOY, [tool]: wrapperOf(tools[tool]), history: '' })
+  const env = {
+    ...vault?.env,
+    WORLD: world.dir,
+    DEPLOY: world.path('deploy'),
+    TMPDIR: folder('tmp').dir,
+    TF_INPUT: '0',
+    GOMAXPROCS: '1',
+  }
+  const root = folder('root').write(filesOf(choices, false))
+  const scene = { choices, tool, vault, root, world, env }
+  await must(scene, 'init')
+  await (vault ? deployVault : deployTls)(scene)
+  root.write(filesOf(choices, true))
+  return scene
+}
