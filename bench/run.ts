@@ -4,6 +4,7 @@ import { availableParallelism, totalmem } from 'node:os'
 import { markdownTable } from 'markdown-table'
 import { cleanUp } from '../__tests__/support/cleanup.js'
 import { againstConftest, againstParsing, atTenTimesTheSize } from './judging.js'
+import { plansMade } from './plans.js'
 import { againstBareTerraform, aQuietNight } from './scanning.js'
 import { NODES, type Row } from './table.js'
 
@@ -13,6 +14,7 @@ const BENCHMARKS = new Map([
   ['scale', atTenTimesTheSize],
   ['scan', againstBareTerraform],
   ['night', aQuietNight],
+  ['plans', plansMade],
 ])
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()]

@@ -1,0 +1,86 @@
+// How many plans each command makes, counted by a script that stands before the real Terraform.
+import assert from 'node:assert/strict'
+import { X509Certificate } from 'node:crypto'
+import { scratchDir } from '../__tests__/support/cleanup.js'
+import { Folder } from '../__tests__/support/folder.js'
+import { createRoot } from '../__tests__/support/repository.js'
+import type { Root } from '../__tests__/support/root.js'
+import { runCli } from '../__tests__/support/run.js'
+import type { Row } from './table.js'
+
+const CERTIFICATES = 30
+const WINDOW_HOURS = 720
+const NUMBERS = [...Array(CERTIFICATES).keys()]
+
+/** The first `short` certificates last ten days, which is within the window. */
+const configuration = (short: number) => `
+resource "tls_private_key" "service" {
+  count       = ${CERTIFICATES}
+  algorithm   = "ECDSA"
+  ecdsa_curve = "P256"
+}
+resource "tls_self_signed_cert" "service" {
+  count                 = ${CERTIFICATES}
+  private_key_pem       = tls_private_key.service[count.index].private_key_pem
+  dns_names             = ["service-\${count.index}.example.com"]
+  validity_period_hours = ${short > 0 ? `count.index < ${short} ? 240 : 2160` : 2160}
+  early_renewal_hours   = ${WINDOW_HOURS}
+  allowed_uses          = ["server_auth"]
+}
+resource "local_file" "served" {
+  count    = ${CERTIFICATES}
+  filename = "out/\${count.index}.pem"
+  content  = tls_self_signed_cert.service[count.index].cert_pem
+}
+resource "local_file" "release" {
+  filename = "out/release.txt"
+  content  = "v1"
+}`
+
+/** Stands in for the passing of time: the ten-day certificates become 90-day ones with ten days left. */
+async function deploy(due: number) {
+  const root = createRoot({ 'main.tf': configuration(due) })
+  await root.apply()
+  const state = root.read('terraform.tfstate').replace(/("validity_period_hours": ?)240\b/g, (_, name) => `${name}2160`)
+  return root.write({ 'main.tf': configuration(0), 'terraform.tfstate': state })
+}
+
+async function countPlans(root: Root, command: string) {
+  const counter = new Folder(scratchDir())
+  const script = `#!/bin/sh\necho "$1" >> "${counter.path('calls')}"\nexec "${root.binary}" "$@"\n`
+  const tool = counter.write({ terraform: script }).path('terraform')
+  const { status, report, stderr } = await runCli([command, `--tool=${tool}`, '--format=json'], { cwd: root.dir })
+  assert.equal(status, 0, stderr)
+  const calls = counter.read('calls').split('\n')
+  return { report, plans: calls.filter((call) => call === 'plan').length }
+}
+
+const served = (root: Root) => NUMBERS.map((number) => root.read(`out/${number}.pem`))
+const isDue = (pem: string) => Date.parse(new X509Certificate(pem).validTo) - Date.now() < WINDOW_HOURS * 3_600_000
+
+function row(work: string, plans: number, most: number): Row {
+  const goal = most === 1 ? '1' : `at most ${most}`
+  return { work, against: '', measured: 'Plans', result: String(plans), goal, met: plans >= 1 && plans <= most }
+}
+
+export async function* plansMade(): AsyncIterable<Row> {
+  const healthy = (await deploy(0)).edit('main.tf', '"v1"', '"v2"')
+  const untouched = served(healthy)
+  for (const command of ['scan', 'plan', 'apply', 'renew']) {
+    const { report, plans } = await countPlans(healthy, command)
+    assert.equal(report.verdict, 'pass')
+    yield row(`\`${command}\` a healthy root`, plans, 1)
+  }
+  assert.deepEqual([healthy.read('out/release.txt'), served(healthy)], ['v2', untouched])
+
+  for (const due of [1, CERTIFICATES]) {
+    const root = await deploy(due)
+    const before = served(root)
+    assert.equal(before.filter(isDue).length, due)
+    const { report, plans } = await countPlans(root, 'renew')
+    const after = served(root)
+    assert.equal(report.roots[0].rollout.outcome, 'renewed')
+    assert.deepEqual([after.filter((pem, at) => pem !== before[at]).length, after.filter(isDue)], [due, []])
+    yield row(`\`renew\` ${due} of ${CERTIFICATES} certificates`, plans, 6)
+  }
+}
