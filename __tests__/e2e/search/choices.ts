@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto'
 import { LINKS } from './links.js'
 
 /** Releases that change the certificate itself. */
-export const OWN_CHANGES = ['names', 'lifetime', 'key']
-export const ISSUER_FAULTS = ['issuer refuses', 'issuer sealed', 'issuer shortens']
+const OWN_CHANGES = ['names', 'lifetime', 'key']
+const ISSUER_FAULTS = ['issuer refuses', 'issuer sealed', 'issuer shortens']
 
 const RELEASES = [
   'nowhere',
@@ -32,7 +32,7 @@ function picker(seed) {
 }
 
 function chooseFault(pick, issuer, certificates, order) {
-  const kinds = issuer === 'tls' ? OTHER_FAULTS : [...ISSUER_FAULTS, ...ISSUER_FAULTS, ...OTHER_FAULTS.slice(1)]
+  const kinds = issuer === 'tls' ? OTHER_FAULTS : [...Array(5).fill(ISSUER_FAULTS).flat(), ...OTHER_FAULTS]
   const kind = pick('fault', ['none', 'none', ...kinds])
   if (kind === 'none') return undefined
   const during = pick('during', [['renew'], ['renew'], ['apply'], order, order])
@@ -42,7 +42,9 @@ function chooseFault(pick, issuer, certificates, order) {
   if (kind === 'issuer sealed') return { kind, during }
   if (kind.startsWith('issuer') || kind === 'deploy fails') return { kind, during, on }
   const call = pick('call', ['plan', 'apply'])
-  const nth = pick('nth', call === 'plan' ? [1, 2, 3, 3, 4, 4, 5] : [1, 1, 2, 2, 2, 3])
+  // A fault at a call that is never made is wasted, and only a renewal makes many.
+  const isLong = age === 'expired' || (age === 'due' && during.includes('renew'))
+  const nth = pick('nth', isLong ? { plan: [1, 2, 3, 3, 4, 4, 5], apply: [1, 1, 2, 2, 2, 3] }[call] : [1, 1, 1, 2])
   return { kind, during, call, nth, ...(kind === 'SIGTERM' && { when: pick('when', ['before', 'after']) }) }
 }
 

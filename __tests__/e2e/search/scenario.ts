@@ -23,15 +23,19 @@ async function checkedStart(scene) {
 
 /** Yields each command with its fault. `steps` grows as the caller runs them. */
 function* commandsOf({ order, fault, gateFirst }, steps) {
-  function* withGate(command, planned = undefined) {
-    if (command === 'apply' && gateFirst && !planned && !steps.some((step) => step.command === 'plan'))
+  let needsGate = gateFirst
+  for (let turn = 0, healthy = 0; healthy < HEALTHY_ROUNDS * order.length; turn++) {
+    const command = order[turn % order.length]
+    const planned = turn < order.length && fault?.during.includes(command) ? fault : undefined
+    if (command === 'apply' && needsGate && !planned) {
+      needsGate = false
       yield { command: 'plan' }
+    }
     yield { command, fault: planned }
-    if (steps.at(-1).fault) yield { command: 'scan' }
+    const wasFaulted = steps.at(-1).fault !== undefined
+    healthy = wasFaulted ? 0 : healthy + 1
+    if (wasFaulted) yield { command: 'scan' }
   }
-  for (const command of order) yield* withGate(command, fault?.during.includes(command) ? fault : undefined)
-  const rounds = steps.some((step) => step.fault) ? HEALTHY_ROUNDS : HEALTHY_ROUNDS - 1
-  for (let round = 0; round < rounds; round++) for (const command of order) yield* withGate(command)
 }
 
 async function whatIsLeft(scene, steps) {
@@ -49,7 +53,7 @@ export async function runScenario(choices, { bundle, ...place }) {
     steps.push(await runCommand(scene, { ...next, bundle, before: steps.at(-1)?.after ?? start }))
     const breaches = breachesOf(steps, choices)
     if (breaches.length > 0) return { steps, breaches }
-    if (next.command === 'plan' || steps.at(-1).fault) continue
+    if (['plan', 'scan'].includes(next.command) || steps.at(-1).fault) continue
     left = await whatIsLeft(scene, steps)
     if (left.length === 0) break
   }
