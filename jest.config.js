@@ -8,6 +8,7 @@ export default {
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   transform: { '\\.ts$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }] },
   setupFilesAfterEnv: ['<rootDir>/__tests__/support/setup.ts'],
+  testSequencer: '<rootDir>/__tests__/support/sequencer.js',
   reporters: ['<rootDir>/__tests__/support/skip-reporter.js', 'default'],
   // Workers mostly wait: for Terraform, or for Octokit's pauses between writes.
   maxWorkers: availableParallelism() + 1,

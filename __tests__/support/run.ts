@@ -1,4 +1,4 @@
-// Drives the bundles in dist/, not the sources: run `npm run bundle` first.
+// Drives the bundles in dist/, not the sources: `npm test` rebuilds them first.
 import { existsSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { parse } from 'yaml'
