@@ -67,4 +67,14 @@ export default defineConfig(
     },
   },
   LAYERS.map(layerRules),
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/rollout/gate.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'MemberExpression[property.name="apply"]', message: 'Only rollout/gate.ts applies a plan.' },
+      ],
+    },
+  },
 )

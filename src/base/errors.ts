@@ -46,6 +46,10 @@ export interface Failure {
   remedy: string
 }
 
+export function fail({ reason, message, remedy }: Failure): never {
+  throw new CertgateError(reason, message, remedy)
+}
+
 export function failureOf(thrown: unknown): Failure {
   if (thrown instanceof CertgateError) return { reason: thrown.reason, message: thrown.message, remedy: thrown.remedy }
   if (isSystemError(thrown)) {

@@ -1,8 +1,8 @@
 import { code } from '../base/text.js'
 import type { Config } from '../config/schema.js'
 import { parseConfig, policyFor } from '../config/settings.js'
+import { findingOf } from '../rules/draft.js'
 import type { Finding } from '../rules/finding.js'
-import { findingOf } from '../rules/judge.js'
 import { waiverAdded } from '../rules/run/waiver-added.js'
 import type { Run } from './run.js'
 

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { failureOf } from '../base/errors.js'
@@ -10,6 +9,7 @@ import { wholeReport, type Report } from '../report/report.js'
 import { loadHclParser } from '../source/parser.js'
 import { apply } from './apply.js'
 import { discover } from './discover.js'
+import { onInterrupt } from './interrupt.js'
 import { plan } from './plan.js'
 import { renew } from './renew.js'
 import { report } from './report.js'
@@ -29,20 +29,12 @@ export async function execute(
   given: Partial<Record<OptionName, string>>,
   front: Pick<Front, 'log' | 'online'>,
 ): Promise<Result> {
-  const controller = new AbortController()
-  // The runner signals only this process. It stays alive until Terraform has stopped and released its lock,
-  // and the handlers stay to the end, since a second signal may land while the report is being written.
-  const cancel = (): void => {
-    if (!controller.signal.aborted) front.log('Cancelled: waiting for the running command to stop cleanly.')
-    controller.abort()
-  }
-  process.on('SIGINT', cancel).on('SIGTERM', cancel)
-  setMaxListeners(0, controller.signal)
+  const signals = onInterrupt(front.log)
   let options: Options | undefined
   try {
     options = parseOptions(given)
     if (!options['plan-json'] && options.command !== 'report') await loadHclParser()
-    const run = new Run(loadSettings(options), { ...front, signal: controller.signal, event: readEvent() })
+    const run = new Run(loadSettings(options), { ...front, ...signals, event: readEvent() })
     return { options, report: await IMPLEMENTATIONS[options.command](run) }
   } catch (thrown) {
     return { options, report: failedReport(given.command, thrown) }

@@ -5,30 +5,32 @@ import { lazy } from '../base/collections.js'
 import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
 import type { Config } from '../config/schema.js'
-import { policyFor, rootsAt, type Root, type Settings } from '../config/settings.js'
+import { policyFor, rootsAt, type Root as Place, type Settings } from '../config/settings.js'
 import { Board } from '../github/board.js'
 import { GitHub } from '../github/client.js'
 import type { WorkflowEvent } from '../github/event.js'
 import { rootName, rootReport, wholeReport, type Report, type RootReport } from '../report/report.js'
-import { Assessor } from '../rollout/assessor.js'
-import { Session } from '../rollout/session.js'
+import { openRoot, type OpenRoot } from '../rollout/open-root.js'
+import { reportOf } from '../rollout/root-report.js'
+import { rootAt, type Root } from '../rollout/root.js'
 import { chooseDirectories } from '../source/discovery.js'
+import { Sources } from '../source/sources.js'
 import { FolderLocks } from '../terraform/folder-locks.js'
 import { PluginCache } from '../terraform/plugin-cache.js'
 import { Scratch, removeAbandonedScratch } from '../terraform/scratch.js'
-import { Sources } from '../source/sources.js'
 
 /** What a front gives a command. */
 export interface Front {
   log(line: string): void
   signal: AbortSignal
+  forceSignal: AbortSignal
   event: WorkflowEvent
   /** Whether it may talk to GitHub. */
   online: boolean
 }
 
 /** `open` runs `init`; a command that is given a plan never calls it. */
-export type RootWork = (assessor: Assessor, open: () => Promise<Session>) => Promise<RootReport>
+export type RootWork = (root: Root, open: () => Promise<OpenRoot>) => Promise<RootReport>
 
 /** One invocation of a command, over one or more roots. */
 export class Run {
@@ -49,7 +51,7 @@ export class Run {
     return this.settings.options.now ?? Date.now()
   }
 
-  roots(): Root[] {
+  roots(): Place[] {
     const roots = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
     const { 'plan-json': planJson, certificates } = this.settings.options
     if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
@@ -70,21 +72,22 @@ export class Run {
     const pluginCache = process.env.TF_PLUGIN_CACHE_DIR || (many ? defaultPluginCache() : undefined)
     const host = {
       signal: this.front.signal,
+      forceSignal: this.front.forceSignal,
       locks: new FolderLocks(),
       providers: pluginCache ? new PluginCache(pluginCache) : undefined,
       lockTimeout: options.command === 'apply' || options.command === 'renew' ? lockTimeout : undefined,
     }
-    const one = async (root: Root): Promise<RootReport> => {
-      const assessor = new Assessor(root, this.settings, policyFor(config, root.path))
-      const prefix = many ? `[${rootName({ path: root.path, workspace: assessor.workspace })}] ` : ''
+    const one = async (place: Place): Promise<RootReport> => {
+      const root = rootAt(place, this.settings, policyFor(config, place.path))
+      const prefix = many ? `[${rootName({ path: place.path, workspace: root.workspace })}] ` : ''
       const log = (line: string): void => {
         this.front.log(prefix + line)
       }
       const scratch = new Scratch()
       try {
-        return await work(assessor, () => Session.open(assessor, { ...host, scratch }, log))
+        return await work(root, () => openRoot(root, { ...host, scratch }, log))
       } catch (thrown) {
-        return assessor.report(undefined, [], { failure: failureOf(thrown) })
+        return reportOf(root, undefined, [], { failure: failureOf(thrown) })
       } finally {
         scratch.remove()
       }
@@ -123,7 +126,7 @@ export class Run {
   }
 }
 
-export function failedRoot({ path, workspace = 'default' }: Root, failure: Failure): RootReport {
+export function failedRoot({ path, workspace = 'default' }: Place, failure: Failure): RootReport {
   return rootReport({ path, workspace, certificates: [], findings: [], failure })
 }
 

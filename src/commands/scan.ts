@@ -1,22 +1,27 @@
 import { failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { readText } from '../config/files.js'
+import { olderValuesIn } from '../decide/doubts.js'
+import { mayHaveOldDigest } from '../decide/interrupted.js'
+import { isDueOnlyByPinnedClock, previewOptions } from '../decide/preview.js'
 import { issueKey } from '../github/issues.js'
 import { isDue, isIssuing } from '../inventory/changes.js'
 import type { Snapshot } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Plan } from '../plan/types.js'
 import type { Preview, Report, RootReport } from '../report/report.js'
-import type { Assessor } from '../rollout/assessor.js'
-import { isDueOnlyByPinnedClock, previewOptions, previewRenewal } from '../rollout/preview.js'
+import { plan, planFailure, type OpenRoot } from '../rollout/open-root.js'
+import { previewRenewal } from '../rollout/preview.js'
 import { probe } from '../rollout/probe.js'
-import type { Session } from '../rollout/session.js'
-import { isInDoubt } from '../rules/shared/doubt.js'
+import { reportOf } from '../rollout/root-report.js'
+import { check, snapshotOf, underPolicy, type Root } from '../rollout/root.js'
 import type { Finding } from '../rules/finding.js'
 import { STATE_RULES } from '../rules/registry.js'
+import { isInDoubt } from '../rules/shared/doubt.js'
 import { neverRenews } from '../rules/state/never-renews.js'
 import { rotationIncomplete } from '../rules/state/rotation-incomplete.js'
 import { cancelled } from '../terraform/process.js'
+import { placeOf } from './approval.js'
 import { publishScan } from './publish.js'
 import type { Run } from './run.js'
 
@@ -27,12 +32,12 @@ export async function scan(run: Run): Promise<Report> {
   if (!file)
     return publishScan(
       run,
-      await run.eachRoot(async (assessor, open) => scanLive(await open(), await hasOpenIssue(run, assessor))),
+      await run.eachRoot(async (root, open) => scanLive(await open(), await hasOpenIssue(run, root))),
     )
   const given: { plan?: Plan } = {}
-  const roots = await run.eachRoot((assessor) => {
+  const roots = await run.eachRoot((root) => {
     given.plan = parsePlan(readText(file, LIMITS.planBytes))
-    return scanGiven(assessor, given.plan, run.front.signal)
+    return scanGiven(root, given.plan, run.front.signal)
   })
   // This is also what `show -json` prints in the wrong folder or workspace, so it proves nothing.
   if (given.plan?.kind === 'state' && given.plan.resources.length === 0) {
@@ -43,66 +48,65 @@ export async function scan(run: Run): Promise<Report> {
 }
 
 /** A failure to ask is reported when the issue is kept, which asks the same. */
-async function hasOpenIssue(run: Run, { root, workspace }: Assessor): Promise<boolean> {
+async function hasOpenIssue(run: Run, root: Root): Promise<boolean> {
   if (!run.notifies) return false
-  const found = run.board().then((board) => board.find(issueKey({ path: root.path, workspace })))
+  const found = run.board().then((board) => board.find(issueKey(placeOf(root))))
   return (await found.catch(() => undefined)) !== undefined
 }
 
-async function scanGiven(assessor: Assessor, plan: Plan, signal: AbortSignal): Promise<RootReport> {
-  const snapshot = assessor.snapshot(plan)
-  const findings = assessor.judge(STATE_RULES, snapshot, await probe(assessor, snapshot, { signal }))
-  const renewal = renewalIn(assessor, snapshot)
-  return assessor.report(snapshot, [...findings, ...renewal.findings], { preview: renewal.preview })
+async function scanGiven(root: Root, given: Plan, signal: AbortSignal): Promise<RootReport> {
+  const snapshot = snapshotOf(root, given)
+  const findings = check(root, STATE_RULES, snapshot, { handshakes: await probe(root, snapshot, { signal }) })
+  const renewal = renewalIn(root, snapshot)
+  return reportOf(root, snapshot, [...findings, ...renewal.findings], { preview: renewal.preview })
 }
 
 /** Closing an issue takes proof, and only a normal plan shows that no instance of a binding is missing. */
-async function scanLive(session: Session, needsProof: boolean): Promise<RootReport> {
-  const { assessor, signal } = session
-  const refreshed = await session.plan('refresh only', { refreshOnly: true })
-  const handshakes = await probe(assessor, refreshed, { signal })
+async function scanLive(root: OpenRoot, needsProof: boolean): Promise<RootReport> {
+  const { settings, policy, signal } = root
+  const refreshed = await plan(root, 'refresh only', { refreshOnly: true })
+  const handshakes = await probe(root, refreshed, { signal })
   if (signal.aborted) throw cancelled()
-  const first = assessor.judge(STATE_RULES, refreshed, handshakes)
+  const first = check(root, STATE_RULES, refreshed, { handshakes })
   if (refreshed.plan.errored) {
-    return assessor.report(refreshed, first, { failure: failureOf(session.planFailure(refreshed)) })
+    return reportOf(root, refreshed, first, { failure: failureOf(planFailure(root, refreshed)) })
   }
   const alarmed = first.some(({ rule, severity }) => NEEDS_A_PLAN.includes(rule) && severity !== 'notice')
-  if (!alarmed && !needsProof && !assessor.settings.rehearse && !isInDoubt(refreshed))
-    return assessor.report(refreshed, first)
+  if (!alarmed && !needsProof && !settings.rehearse && !isInDoubt(refreshed) && !mayHaveOldDigest(refreshed))
+    return reportOf(root, refreshed, first)
 
-  const options = previewOptions(assessor, refreshed)
+  const options = previewOptions(refreshed, { rehearse: settings.rehearse, policy, clock: Date.now() })
   const overridden = Boolean(options.overrides?.length)
-  const planned = await session.plan('what a renewal would do', options, overridden ? refreshed : undefined)
+  const planned = await plan(root, 'what a renewal would do', options, overridden ? refreshed : undefined)
   if (planned.plan.errored) {
-    const failure = failureOf(session.planFailure(planned))
+    const failure = failureOf(planFailure(root, planned))
     const preview: Preview = { safe: 'unknown', renews: [], rebinds: [], reason: failure.message }
     // A doubt that cannot be settled is not an all-clear. A certificate that is due is news enough.
-    return assessor.report(refreshed, first, alarmed ? { preview } : { failure })
+    return reportOf(root, refreshed, first, alarmed ? { preview } : { failure })
   }
   // The normal plan has the true windows, which a hold hides from a refresh.
-  const snapshot = overridden ? refreshed : assessor.snapshot(refreshed.plan, planned)
-  const findings = assessor.judge(STATE_RULES, snapshot, handshakes)
-  const { findings: risks, preview } = renewalIn(assessor, planned)
-  return assessor.report(snapshot, [...findings, ...seenOnlyIn(planned, assessor, findings), ...risks], { preview })
+  const snapshot = overridden ? refreshed : snapshotOf(root, refreshed.plan, planned)
+  const findings = check(root, STATE_RULES, snapshot, { handshakes })
+  const { findings: risks, preview } = renewalIn(root, planned)
+  return reportOf(root, snapshot, [...findings, ...seenOnlyIn(planned, root, findings), ...risks], { preview })
 }
 
 /** What takes a normal plan to see. */
-function seenOnlyIn(planned: Snapshot, assessor: Assessor, known: readonly Finding[]): Finding[] {
-  return assessor
-    .judge([neverRenews, rotationIncomplete], planned)
+function seenOnlyIn(planned: Snapshot, root: Root, known: readonly Finding[]): Finding[] {
+  return [...check(root, [neverRenews, rotationIncomplete], planned), ...underPolicy(root, olderValuesIn(planned))]
     .filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address))
     .filter(({ rule, address }) => {
       const cert = planned.byAddress.get(address)
-      return !(rule === 'never-renews' && cert && isDueOnlyByPinnedClock(assessor, cert))
+      return !(rule === 'never-renews' && cert && isDueOnlyByPinnedClock(cert, planned.now, Date.now()))
     })
 }
 
-function renewalIn(assessor: Assessor, planned: Snapshot): { findings: Finding[]; preview?: Preview } {
+function renewalIn(root: Root, planned: Snapshot): { findings: Finding[]; preview?: Preview } {
   if (planned.plan.kind !== 'plan' || planned.plan.errored) return { findings: [] }
   const renewing = planned.certs.filter(
     (cert) =>
-      (isIssuing(cert) && (isDue(cert) || (assessor.settings.rehearse && cert.resource.before))) ||
+      (isIssuing(cert) && (isDue(cert) || (root.settings.rehearse && cert.resource.before))) ||
       cert.consumers.some(({ stale }) => stale),
   )
-  return previewRenewal(assessor, planned, renewing)
+  return previewRenewal(root, planned, renewing)
 }

@@ -3,6 +3,7 @@ import type { CertificateResource } from './types.js'
 
 /** Whether an ordinary apply renews it once it is inside the provider's window. */
 export function renewsByApply({ spec, settings, expiry }: CertificateResource): boolean {
+  if (expiry.rotating) return true
   return spec.renewal?.automatic?.(settings) ?? expiry.window !== undefined
 }
 

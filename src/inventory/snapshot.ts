@@ -1,10 +1,13 @@
 import { groupBy } from '../base/collections.js'
+import type { ModuleSource } from '../hcl/types.js'
 import { Configuration } from '../plan/configuration.js'
-import { Dependencies } from '../plan/dependencies.js'
+import { Graph } from '../plan/graph.js'
 import type { Plan } from '../plan/types.js'
 import { findCertificateResources } from './resources.js'
+import { readJournal } from './journal.js'
 import { Linker } from './links.js'
 import { expiryOf } from './expiry.js'
+import { markRotating } from './timers.js'
 import type { Snapshot, Thresholds } from './types.js'
 
 export interface SnapshotOptions {
@@ -14,6 +17,8 @@ export interface SnapshotOptions {
   versions?: ReadonlyMap<string, string>
   /** The same root without a hold, for the arguments that the hold overrides. */
   intent?: Snapshot
+  /** The root's HCL, where it is at hand. */
+  source?: () => ModuleSource
 }
 
 export function takeSnapshot(plan: Plan, { now, thresholds = {}, intent, ...options }: SnapshotOptions): Snapshot {
@@ -29,13 +34,8 @@ export function takeSnapshot(plan: Plan, { now, thresholds = {}, intent, ...opti
     const successor = resource.deposed ? byAddress.get(resource.address) : undefined
     if (successor) successor.hasDeposed = true
   }
-  return {
-    plan,
-    configuration,
-    dependencies: new Dependencies(plan, configuration),
-    certs,
-    byAddress,
-    byBlock,
-    now,
-  }
+  const graph = new Graph(plan, configuration, options.source)
+  const snapshot = { plan, configuration, graph, journal: readJournal(plan.journal), certs, byAddress, byBlock, now }
+  markRotating(snapshot, intent)
+  return snapshot
 }

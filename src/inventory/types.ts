@@ -1,8 +1,9 @@
 import type { Configuration } from '../plan/configuration.js'
-import type { Dependencies } from '../plan/dependencies.js'
+import type { Graph } from '../plan/graph.js'
 import type { Plan, Resource } from '../plan/types.js'
 import type { Pointer, Provider, ResourceType, Settings } from '../providers/types.js'
 import type { Certificate } from '../x509/certificate.js'
+import type { Journal } from './journal.js'
 
 /** What a resource holds or points at, at one moment. */
 export interface Contents {
@@ -28,6 +29,8 @@ export interface Expiry {
   suggestedWindow?: number
   /** The provider's word for a certificate that it calls unusable. */
   providerStatus?: string
+  /** It is due only because a `time_rotating` has run out. */
+  rotating?: boolean
 }
 
 /** An issuer, a store or a binding. */
@@ -69,7 +72,8 @@ export interface Link {
 export interface Snapshot {
   plan: Plan
   configuration: Configuration
-  dependencies: Dependencies
+  graph: Graph
+  journal: Journal
   certs: CertificateResource[]
   /** Without deposed objects. */
   byAddress: ReadonlyMap<string, CertificateResource>

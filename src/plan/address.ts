@@ -16,6 +16,20 @@ export function blockOf(address: string): string {
   return address.includes('[') ? address.replace(INSTANCE_KEY, '') : address
 }
 
+/** The address of every instance of a resource, in the same instance of its module. */
+export function withoutLastKey(address: string): string {
+  return address.endsWith(']') ? address.slice(0, -(instanceKeys(address).at(-1)?.length ?? 0)) : address
+}
+
+/** The instance of the module that a resource is in, with a final dot. Nothing for the root. */
+export function modulePrefix(address: string): string {
+  const steps = stepsOf(address)
+  return steps
+    .slice(0, 2 * splitBlock(blockOf(address)).modules.length)
+    .map(({ name, key }) => `${name}${key}.`)
+    .join('')
+}
+
 export function instanceKeys(address: string): string[] {
   return address.match(INSTANCE_KEY) ?? []
 }

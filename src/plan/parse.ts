@@ -3,9 +3,10 @@ import { badInput } from '../base/errors.js'
 import { blockOf } from './address.js'
 import { change as shownChange, resourceChange, shownResource } from './entries.js'
 import { parseJson } from './json.js'
+import { JOURNAL, KEEPER } from './options.js'
 import { checked, rawState, shownDocument, shownModule, type ShownDocument } from './schema.js'
 import type { Action, Check, Plan, Resource } from './types.js'
-import { isMarked, valuesAt } from './values.js'
+import { isMarked, textsAt, valuesAt } from './values.js'
 
 const ACTIONS: Record<string, Action | undefined> = {
   'no-op': 'no-op',
@@ -46,7 +47,14 @@ export function parsePlan(text: string): Plan {
   return { ...stateOf(resources), checks: readChecks(document) }
 }
 
+function isOurOwn(address: string): boolean {
+  return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`)
+}
+
 function stateOf(byId: Resources): Plan {
+  // A raw state gives a value of any type together with its type.
+  const [journal] = textsAt(byId.get(JOURNAL)?.before, ['input', 'input.value'])
+  for (const [id, { type, address }] of byId) if (type === 'terraform_data' && isOurOwn(address)) byId.delete(id)
   return {
     kind: 'state',
     errored: false,
@@ -58,7 +66,7 @@ function stateOf(byId: Resources): Plan {
     checks: [],
     changedOutputs: [],
     unknownOutputs: [],
-    relevant: [],
+    journal,
   }
 }
 
@@ -81,13 +89,9 @@ function fromPlan(document: ShownDocument): Plan {
     partial: !errored && (document.complete === false || skipped || Boolean(document.deferred_changes?.length)),
     configuration: document.configuration,
     variables: document.variables,
-    checks: readChecks(document),
+    checks: readChecks(document).filter(({ address }) => !isOurOwn(address)),
     changedOutputs: outputs.map(([name]) => name),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
-    relevant: (document.relevant_attributes ?? []).map(({ resource, attribute }) => ({
-      address: resource,
-      attribute: typeof attribute?.[0] === 'string' ? attribute[0] : '',
-    })),
   }
 }
 

@@ -44,9 +44,6 @@ export const shownDocument = v.object({
   output_changes: v.nullish(
     v.record(v.string(), v.object({ actions: v.array(v.string()), after_unknown: v.optional(v.unknown()) })),
   ),
-  relevant_attributes: v.nullish(
-    v.array(v.object({ resource: v.string(), attribute: v.nullish(v.array(v.unknown())) })),
-  ),
   configuration: values,
   variables: values,
   checks: v.nullish(v.array(check)),

@@ -69,6 +69,6 @@ export interface Plan {
   changedOutputs: string[]
   /** Those that are known only after the apply, wholly or in part. */
   unknownOutputs: string[]
-  /** Attributes that other changes of the plan were computed from. */
-  relevant: { address: string; attribute: string }[]
+  /** The text of the journal in the state. certgate's own resources are not among `resources`. */
+  journal?: string
 }

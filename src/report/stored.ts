@@ -2,23 +2,12 @@
 import * as v from 'valibot'
 import { FAILURE_REASONS, badInput, type Failure } from '../base/errors.js'
 import { code } from '../base/text.js'
+import { OUTCOMES } from '../decide/outcome.js'
 import type { CertificateFacts, Finding } from '../rules/finding.js'
 import { RULE_IDS } from '../rules/registry.js'
 
 export const VERDICTS = ['pass', 'warn', 'block', 'error'] as const
 export type Verdict = (typeof VERDICTS)[number]
-
-/** From the quietest to the worst: of several, the last one stands. */
-export const OUTCOMES = [
-  'nothing-due',
-  'awaiting-approval',
-  'renewed',
-  'unverified',
-  'deferred',
-  'blocked',
-  'failed',
-] as const
-export type Outcome = (typeof OUTCOMES)[number]
 
 /** For the types of the layers below: a field that is added there does not compile until it is added here. */
 type EveryField<T> = { [Name in keyof Required<T>]: v.GenericSchema<unknown, T[Name]> }

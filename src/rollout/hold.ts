@@ -1,59 +1,54 @@
-import { isIssuing } from '../inventory/changes.js'
-import type { CertificateResource, Snapshot } from '../inventory/types.js'
-import { actionOf, attributeOf, differences, isChanging, type Difference } from '../plan/changes.js'
-import type { Resource } from '../plan/types.js'
-import type { Hold } from '../providers/types.js'
-import type { PlanOptions } from '../terraform/terraform.js'
+import { objectionTo, type Objection } from '../decide/hold-check.js'
+import { holdOf, holding, keeps, originsOf } from '../decide/hold.js'
+import { NOTHING_OMITTED, everythingBut, isOmitted, omitting, type Omission } from '../decide/targets.js'
+import { addressesOf, blocksOf, realChanges } from '../inventory/select.js'
+import type { CertificateResource } from '../inventory/types.js'
+import { canOverride, plan, type OpenRoot, type Planned } from './open-root.js'
 
-export function holdOf({ spec, stored }: CertificateResource): Hold | undefined {
-  return spec.renewal?.hold?.(stored)
+export interface WithoutRenewals {
+  /** Undefined where no plan has the root without them. */
+  planned?: Planned
+  omission: Omission
+  /** Why the override could not be used. */
+  objection?: Objection
+  /** The plan that was made under the override. */
+  held?: Planned
 }
 
-/** Adds to a plan's options what keeps these certificates as they are. */
-export function holding(certs: readonly CertificateResource[], options: PlanOptions = {}): PlanOptions {
-  const holds = certs.map((cert) => ({ block: cert.resource.block, ...holdOf(cert) }))
-  return {
-    ...options,
-    withoutRefresh: options.withoutRefresh === true || holds.some(({ withoutRefresh }) => withoutRefresh),
-    overrides: [...(options.overrides ?? []), ...holds.filter((hold) => hold.attributes ?? hold.ignoreChanges)],
+/** Plans the root as if these certificates were not due: under an override, or else with everything but them as targets. */
+export async function planWithout(
+  root: OpenRoot,
+  full: Planned,
+  certs: readonly CertificateResource[],
+): Promise<WithoutRenewals> {
+  if (certs.length === 0) return { planned: full.plan.errored ? undefined : full, omission: NOTHING_OMITTED }
+  let objection: Objection | undefined
+  let held: Planned | undefined
+  if (!certs.every((cert) => holdOf(cert))) objection = { why: 'no argument makes its provider keep it' }
+  else if (!blocksOf(certs).every((block) => canOverride(root, block)))
+    objection = { why: 'its folder cannot be written' }
+  else {
+    held = await plan(root, 'with the renewals postponed', holding(certs), full)
+    objection = objectionTo(held, full, certs)
+    if (!objection) return { planned: held, omission: NOTHING_OMITTED }
   }
+  // Nothing can be planned from an issuer that is not in the state.
+  const gone = certs.filter(({ resource }) => !(resource.before ?? resource.recorded))
+  const omission = omitting(full, originsOf(certs, full), blocksOf(gone))
+  const planned = await planAround(root, 'without the renewals', full, omission)
+  const isKept =
+    planned && addressesOf(certs.filter((cert) => !gone.includes(cert))).every((address) => keeps(planned, address))
+  return { planned: isKept ? planned : undefined, omission, objection, held }
 }
 
-export function addressesOf(certs: readonly CertificateResource[]): string[] {
-  return [...new Set(certs.map(({ resource }) => resource.address))]
-}
-
-export function certsAt(addresses: readonly string[], { byAddress, certs }: Snapshot): CertificateResource[] {
-  return addresses.flatMap(
-    (address) => byAddress.get(address) ?? certs.find(({ resource }) => resource.address === address) ?? [],
-  )
-}
-
-export function blocksOf(certs: readonly CertificateResource[]): string[] {
-  return [...new Set(certs.map(({ resource }) => resource.block))]
-}
-
-/** A resource's differences, apart from those in what only steers its renewal. */
-export function realDifferences(resource: Resource, { byAddress }: Snapshot): Difference[] {
-  const renewal = byAddress.get(resource.address)?.spec.renewal
-  const steering = [...(renewal?.steering ?? []), ...(renewal?.paths ?? [])]
-  return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)))
-}
-
-/** An update that puts a hold in place or takes one away, and does nothing else. */
-export function onlySteers(resource: Resource, snapshot: Snapshot): boolean {
-  const cert = snapshot.byAddress.get(resource.id)
-  if (!cert?.spec.renewal || actionOf(resource) !== 'update' || isIssuing(cert)) return false
-  return realDifferences(resource, snapshot).every(({ unknown }) => unknown)
-}
-
-/** What a plan does to managed objects, leaving aside holds. */
-export function realChanges(snapshot: Snapshot): Resource[] {
-  return snapshot.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, snapshot))
-}
-
-/** Whether a plan leaves an issuer with the certificate that it has. */
-export function keeps(snapshot: Snapshot, address: string): boolean {
-  const cert = snapshot.byAddress.get(address)
-  return cert !== undefined && ['no-op', 'update'].includes(actionOf(cert.resource)) && !isIssuing(cert)
+/** Undefined where the plan fails, or takes along what it should leave alone, as a pending `moved` block makes it. */
+export async function planAround(
+  root: OpenRoot,
+  purpose: string,
+  full: Planned,
+  omission: Omission,
+  options = everythingBut(full, omission),
+): Promise<Planned | undefined> {
+  const planned = await plan(root, purpose, options, full)
+  return planned.plan.errored || realChanges(planned).some((one) => isOmitted(one, omission)) ? undefined : planned
 }

@@ -4,10 +4,10 @@ import { connect } from 'node:tls'
 import pLimit from 'p-limit'
 import { SECOND } from '../base/time.js'
 import type { Snapshot } from '../inventory/types.js'
-import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
 import type { Handshake } from '../rules/rule.js'
+import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
 import { hexOf } from '../x509/certificate.js'
-import type { Assessor } from './assessor.js'
+import type { Root } from './root.js'
 
 const HANDSHAKE_TIMEOUT = 10 * SECOND
 const LONGEST_PAUSE = 15 * SECOND
@@ -28,10 +28,10 @@ export interface Patience {
 }
 
 /** Shakes hands with each endpoint that one of this root's certificates is for. */
-export async function probe({ root }: Assessor, snapshot: Snapshot, patience: Patience): Promise<Handshake[]> {
+export async function probe({ place }: Root, snapshot: Snapshot, patience: Patience): Promise<Handshake[]> {
   const limit = pLimit(AT_ONCE)
   const started = Date.now()
-  const results = root.endpoints.map(async ({ host, port = 443, 'server-name': serverName = host, certificate }) => {
+  const results = place.endpoints.map(async ({ host, port = 443, 'server-name': serverName = host, certificate }) => {
     const asked = {
       endpoint: `${serverName === host ? '' : `${serverName} at `}${host}:${port}`,
       serverName,

@@ -1,93 +1,163 @@
+import { unique } from '../base/collections.js'
+import type { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
-import { plansRenewal } from '../inventory/expiry.js'
-import { exists, isIssuing } from '../inventory/changes.js'
+import { isDueByRefresh, originsOf, withoutRefresh } from '../decide/hold.js'
+import { unreachableBlocks } from '../decide/issuer-errors.js'
+import { acceptedIn } from '../decide/new-certificate.js'
+import { canGoWithoutRefresh, causesOfLoss, sortRenewals, type Renewals } from '../decide/release.js'
+import { blocksToSkip, lossOf, type Loss } from '../decide/skip.js'
+import { NOTHING_OMITTED, excluding, omitting } from '../decide/targets.js'
+import { baselineOf, changesOf } from '../decide/unrelated-changes.js'
+import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
-import type { Finding } from '../rules/finding.js'
-import { findingOf } from '../rules/judge.js'
-import { leftOut as leftOutRule } from '../rules/run/left-out.js'
-import { isIgnored } from '../rules/policy.js'
-import { STATE_RULES } from '../rules/registry.js'
-import type { Assessor } from './assessor.js'
-import { Baseline, renewalsIn } from './baseline.js'
-import { aroundFailedIssuer } from './failed-issuer.js'
-import { addressesOf, certsAt } from './hold.js'
-import { hasKnownChange } from './known-changes.js'
-import { aroundRenewals, type LeftOut } from './leave-out.js'
-import type { Planned, Session } from './session.js'
-import { owedTo } from './triggers.js'
-import { brokenIssuers, catchingUp } from './wreckage.js'
+import { blockOf } from '../plan/address.js'
+import { finishing } from './deploy.js'
+import { planAround, planWithout, type WithoutRenewals } from './hold.js'
+import { abilitiesOf, plan, planFailure, withOptions, type OpenRoot, type Planned } from './open-root.js'
+import { takeStock } from './resume.js'
 
-/** What `apply` would apply. */
+/** What `apply` would do next. */
 export interface Release {
+  /** With what its plans were made. */
+  root: OpenRoot
   /** What a plain apply would do. */
   full: Planned
-  /** Undefined where all of it is left out. */
+  /** The same, or without a refresh where an issuer failed in that. */
+  whole: Planned
+  /** What can be applied now. Undefined where nothing can. */
   planned?: Planned
   held: CertificateResource[]
-  leftOut?: LeftOut
+  /** Why `planned` was made without a refresh, if it was. */
+  unrefreshed?: string
+  skip?: Skip
+  /** Their override works once its own update is applied. */
+  toSettle?: { certs: CertificateResource[]; held: Planned }
 }
 
-/** Plans the root with its renewals held back, or else left out. It applies nothing. */
-export async function prepareRelease(plain: Session): Promise<Release> {
-  const first = await plain.plan('the release')
-  const broken = first.plan.errored ? [] : addressesOf(await brokenIssuers(plain, first))
-  // The release will bind what an interrupted run issued, and so owes it the triggers that were lost.
-  const undeployed = first.certs.filter(
-    (cert) => catchingUp(cert).length > 0 && !broken.includes(cert.resource.address),
-  )
-  const replaces = first.plan.errored ? [] : owedTo(plain, undeployed, first)
-  const session = replaces.length > 0 ? plain.with({ replaces }) : plain
-  const full = session === plain ? first : await session.plan('the release, with what a renewal left undone')
-  return holdRenewals(session, full, certsAt(broken, full))
+export interface Skip extends Loss {
+  certs: CertificateResource[]
+  /** Those that stand in the way of `lost`. */
+  causes: CertificateResource[]
+  why: string
+  renewsFirst?: boolean
 }
 
-async function holdRenewals(
-  session: Session,
-  full: Planned,
-  damaged: readonly CertificateResource[],
-): Promise<Release> {
-  if (full.plan.errored) return { full, held: [], ...(await aroundFailedIssuer(session, full)) }
-  // `renew` passes over an ignored certificate, so holding one would let it expire unseen.
-  const isWatched = ({ resource }: CertificateResource): boolean =>
-    !isIgnored(resource.address, session.assessor.policy)
-  const broken = damaged.filter(isWatched)
-  const due = renewalsIn(full).filter((cert) => isWatched(cert) && !broken.includes(cert))
-  if (due.length + broken.length === 0) return { full, planned: full, held: [] }
+/** Takes steps 1 to 4 of docs/renewal.md as far as plans go. It applies nothing, so that `plan` agrees with `apply`. */
+export async function prepareRelease(plain: OpenRoot): Promise<Release | { full: Planned; failure: CertgateError }> {
+  const first = await plan(plain, 'the release')
+  const broken = addressesOf(await takeStock(plain, first))
+  const root = await withWhatIsOwed(plain, first)
+  const full = root === plain ? first : await plan(root, 'the release, with what a renewal left')
+  const down = unreachableBlocks(full.errors, full)
+  const view = down.length > 0 ? withOptions(root, withoutRefresh(full)) : root
+  const whole = down.length > 0 ? await plan(view, 'the release, without a refresh') : full
+  const renewals = sortRenewals(whole, { journal: plain.history.journal, broken, policy: root.policy })
+  const { waiting, stuck } = renewals
+  if (!full.plan.errored && waiting.length + stuck.length === 0) return { root, full, whole, planned: full, held: [] }
 
-  const dependencies = await session.dependencies(full)
-  const baseline = await Baseline.of(session, full, dependencies, due)
-  const reasons = new Map(broken.map((cert) => [cert, 'an earlier renewal left it half done, which `renew` repairs']))
-  const held: CertificateResource[] = []
-  for (const cert of due.filter((one) => !cannotWait(one, baseline.held))) {
-    const objection = session.assessor.settings.hold ? baseline.objectionTo(cert) : 'the hold is switched off'
-    if (objection) reasons.set(cert, objection)
-    else held.push(cert)
+  const without = await planWithout(view, whole, [...waiting, ...stuck.filter(({ resource }) => !resource.before)])
+  if (full.plan.errored && down.length === 0 && !without.planned) return { full, failure: planFailure(root, full) }
+  const release = { root: view, full, whole, held: waiting }
+  const loss = lossFrom(view, whole, renewals, without)
+  const { planned, omission, objection } = without
+  const mayPostpone = root.settings.hold && stuck.length === 0
+  if (mayPostpone && planned && loss(planned, omission).lost.length === 0 && canGoWithoutRefresh(down, full, planned)) {
+    const unrefreshed =
+      down.length > 0 ? `${codeList(down)} cannot be refreshed. ${planFailure(root, full).message}` : undefined
+    const due = full.certs.filter((cert) => down.includes(cert.resource.block) && cert.expiry.status === 'due')
+    return { ...release, planned, held: certsAt(addressesOf([...waiting, ...due]), whole), unrefreshed }
   }
-  if (reasons.size === 0) return { full, planned: held.length > 0 ? baseline.held : full, held }
-
-  return { full, ...(await aroundRenewals(session, full, { reasons, held, baseline, dependencies })) }
+  if (mayPostpone && down.length === 0 && waiting.some(isDueByRefresh)) {
+    const offline = await planUnrefreshed(root, full, waiting)
+    if (offline) return { ...release, ...offline }
+  }
+  const toSettle =
+    mayPostpone && objection?.passing && without.held ? { certs: waiting, held: without.held } : undefined
+  return { ...release, ...(await skipping(plain, release, { renewals, down, without, loss })), toSettle }
 }
 
-/** The certificates as the full plan found them. An issuer that cannot be planned is `left-out`, not an error. */
-export function stateFindings(assessor: Assessor, { full, leftOut }: Release): Finding[] {
-  return assessor.judge(STATE_RULES, full).filter(({ rule }) => rule !== 'plan-errored' || !leftOut)
+/** The release deploys what an earlier run issued, so it owes what that run did. */
+async function withWhatIsOwed(
+  root: OpenRoot,
+  first: Planned,
+  skipped: ReadonlySet<string> = new Set(),
+): Promise<OpenRoot> {
+  const { journal } = root.history
+  if (journal.length === 0) return root
+  const entries = acceptedIn(journal, first).filter(({ address }) => !skipped.has(blockOf(address)))
+  return withOptions(root, finishing(root, entries, first, await abilitiesOf(root)))
 }
 
-export function leftOutFindings(assessor: Assessor, { leftOut }: Release): Finding[] {
-  if (!leftOut) return []
-  const own = leftOut.own.length > 0 ? ` So ${codeList(leftOut.own)} cannot be released, and \`apply\` fails.` : ''
-  const drafts = leftOut.causes.map(({ cert, why }) => ({
-    about: cert ?? '',
-    message: `${why}. Left out with it: ${codeList(leftOut.addresses, 10) || 'nothing'}.${own}`,
-    fix: 'Run `renew`, or bring the issuer back; the next `apply` then ships the rest. docs/renewal.md says what keeps a hold from working.',
-  }))
-  return assessor.weigh(drafts.map((draft) => findingOf(leftOutRule, draft)))
+type LossOf = (planned: Planned | undefined, omission: WithoutRenewals['omission']) => Loss
+
+function lossFrom(
+  { history: { journal } }: OpenRoot,
+  whole: Planned,
+  { waiting, stuck }: Renewals,
+  without: WithoutRenewals,
+): LossOf {
+  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal })
+  const changes = changesOf(whole, { renewing: addressesOf([...waiting, ...stuck]), journal, baseline })
+  return (planned, omission) => lossOf(planned, omission, { full: whole, changes, baseline })
 }
 
-/** Still issued under the hold, and not merely for being due: it is expired, or the release changes it. */
-function cannotWait({ resource }: CertificateResource, planned: Planned): boolean {
-  const cert = planned.byAddress.get(resource.address)
-  if (!cert || !isIssuing(cert)) return false
-  if (!cert.resource.before && exists(cert)) return false
-  return cert.expiry.status !== 'due' || !plansRenewal(cert) || hasKnownChange(cert.resource, planned)
+async function planUnrefreshed(
+  root: OpenRoot,
+  full: Planned,
+  waiting: readonly CertificateResource[],
+): Promise<Partial<Release> | undefined> {
+  const view = withOptions(root, withoutRefresh(full))
+  const offline = await plan(view, 'the release, without a refresh', {}, full)
+  const { waiting: still } = sortRenewals(offline, { journal: root.history.journal, broken: [], policy: root.policy })
+  const { planned, omission } = await planWithout(view, offline, still)
+  const unrefreshed = `A refresh would bring on the renewal of ${codeList(addressesOf(waiting))}.`
+  return planned && omission === NOTHING_OMITTED ? { root: view, planned, unrefreshed } : undefined
+}
+
+/** Step 4: plans all that does not depend on the certificates that cannot be postponed. */
+async function skipping(
+  plain: OpenRoot,
+  { full, whole }: Pick<Release, 'full' | 'whole'>,
+  {
+    renewals,
+    down,
+    without,
+    loss,
+  }: { renewals: Renewals; down: readonly string[]; without: WithoutRenewals; loss: LossOf },
+): Promise<Pick<Release, 'planned' | 'held' | 'skip'>> {
+  const { waiting, stuck } = renewals
+  const unreachable = whole.certs.filter(
+    ({ spec, resource }) => spec.role === 'issuer' && !resource.deposed && down.includes(resource.block),
+  )
+  const canPostpone = plain.settings.hold && without.planned !== undefined
+  const certs = unique([...stuck, ...unreachable, ...(canPostpone ? [] : waiting)])
+  const held = waiting.filter((cert) => !certs.includes(cert))
+  const timers = originsOf(certs, whole).map(blockOf)
+  const blocks = unique([...down, ...timers, ...blocksToSkip(certs, whole)])
+  const omission = omitting(full, originsOf(held, whole), blocks)
+  const root = await withWhatIsOwed(plain, full, omission.blocks)
+  const canExclude =
+    held.length === 0 &&
+    whole.plan.resources.some(({ block }) => blocks.includes(block)) &&
+    (await root.tool.supports('-exclude'))
+  const planned = await planAround(
+    root,
+    'the release, without the renewals',
+    full,
+    omission,
+    canExclude ? excluding(full, blocks) : undefined,
+  )
+  const lost = loss(planned, omission)
+  const why =
+    down.length > 0
+      ? `it cannot be refreshed. ${planFailure(root, full).message}`
+      : stuck.length > 0
+        ? 'an earlier renewal left it half done.'
+        : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : '`hold` is false'}.`
+  const causes = causesOfLoss(lost.lost, [...certs, ...held], whole)
+  return {
+    planned,
+    held: held.filter((cert) => !causes.includes(cert)),
+    skip: { ...lost, certs: unique([...certs, ...causes]), causes, why },
+  }
 }

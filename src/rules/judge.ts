@@ -3,18 +3,16 @@ import { timestamp } from '../base/time.js'
 import { namesOf } from '../inventory/names.js'
 import { isRenewable } from '../inventory/renewable.js'
 import { issuerOf } from '../inventory/expiry.js'
-import { downstream, serves, upstream } from '../inventory/changes.js'
+import { downstream, serves } from '../inventory/changes.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { scrub } from '../plan/scrub.js'
 import { secretsOf } from '../plan/secrets.js'
+import { MOST_LISTED, findingOf } from './draft.js'
 import type { CertificateFacts, Finding } from './finding.js'
 import { isIgnored, type Policy } from './policy.js'
 import { CHANGE_RULES, STATE_RULES } from './registry.js'
-import type { Context, Draft, Rule } from './rule.js'
+import type { Context, Rule } from './rule.js'
 import { holdsCertificate } from './shared/selection.js'
-import { endOf } from './shared/wording.js'
-
-const MOST_LISTED = 20
 
 const SLOW_ROLLOUT = 5
 
@@ -53,21 +51,6 @@ export function runRules(rules: readonly Rule[], context: Context): Finding[] {
     }
   }
   return [...findings.values()].filter(({ rule, address }) => !superseded.has(`${rule} ${address}`))
-}
-
-export function findingOf({ id: rule, severity: usual }: Rule, { about, severity = usual, ...texts }: Draft): Finding {
-  if (typeof about === 'string') return { rule, severity, address: about, ...texts }
-  const end = endOf(about)
-  const chain = [...upstream(about).reverse(), about, ...downstream(about)].map(({ resource }) => resource.address)
-  return {
-    rule,
-    severity,
-    address: about.resource.address,
-    ...texts,
-    names: namesOf(about).slice(0, MOST_LISTED),
-    notAfter: end === undefined ? undefined : timestamp(end),
-    chain: unique(chain).slice(0, MOST_LISTED),
-  }
 }
 
 /** The issuers and stores as they are now, soonest end first. */

@@ -1,16 +1,17 @@
-import { realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { accessSync, constants, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { remembered, unique } from '../base/collections.js'
 import { CertgateError } from '../base/errors.js'
 import { code } from '../base/text.js'
-import { splitBlock } from '../plan/address.js'
-import type { Hold } from '../providers/types.js'
-import { OVERRIDE_FILE, type Sources } from './sources.js'
+import { blockOf, modulePrefix, splitBlock } from '../plan/address.js'
+import type { Diagnostic } from '../plan/diagnostic.js'
+import { JOURNAL, KEEPER, type Override, type PlanOptions } from '../plan/options.js'
+import type { Sources } from './sources.js'
 
-export interface Override extends Pick<Hold, 'attributes' | 'ignoreChanges'> {
-  block: string
-  createFirst?: boolean
-}
+const OVERRIDE_FILE = 'zzzz_certgate_override.tf'
+const RESOURCE_FILE = 'zzzz_certgate.tf'
+const HEADER = '# Written by certgate for the length of one plan. If you find it later, delete it.\n'
+const KEEPERS_MESSAGE = 'certgate stops here on purpose, to keep the old certificate valid.'
 
 /** What an override of this block also changes: the same block in every other call of its module's folder. */
 export function declarationOf(block: string, sources: Sources): string {
@@ -18,30 +19,76 @@ export function declarationOf(block: string, sources: Sources): string {
   return `${folder ? realpathSync(folder) : block} ${splitBlock(block).local.join('.')}`
 }
 
-/** The text of the override file for each folder. */
-export function overrideFiles(overrides: readonly Override[], sources: Sources): Map<string, string> {
+/** Whether a file can be written beside a block. */
+export function canWriteBeside(block: string, sources: Sources): boolean {
+  try {
+    accessSync(folderOf(block, sources), constants.W_OK)
+    return true
+  } catch {
+    return false
+  }
+}
+
+function folderOf(block: string, sources: Sources): string {
+  const declared = sources.folderOf(block)
+  if (declared) return realpathSync(declared)
+  throw new CertgateError(
+    'init-failed',
+    `The folder of ${code(block)} was not found.`,
+    'Delete `.terraform` and run again.',
+  )
+}
+
+/** The files that a plan needs, by path, and the addresses of the resources that they add. */
+export function temporaryFiles(
+  { overrides = [], keepOld = [], journal }: PlanOptions,
+  sources: Sources,
+): { files: Map<string, string>; own: string[] } {
+  const files = new Map<string, string>()
+  const add = (block: string, name: string, text: string): void => {
+    const path = join(folderOf(block, sources), name)
+    const earlier = files.get(path) ?? HEADER
+    if (!earlier.includes(text)) files.set(path, earlier + text)
+  }
   const merged = new Map<string, Override>()
   for (const override of overrides) {
-    Object.assign(
-      remembered(merged, declarationOf(override.block, sources), () => ({ block: override.block })),
-      override,
-    )
+    const first = remembered(merged, declarationOf(override.block, sources), () => ({ block: override.block }))
+    Object.assign(first, override)
   }
-  const files = new Map<string, string>()
-  for (const override of merged.values()) {
-    const declared = sources.folderOf(override.block)
-    if (!declared) {
-      throw new CertgateError(
-        'init-failed',
-        `The folder of ${code(override.block)} was not found.`,
-        'Delete `.terraform` and run again.',
-      )
+  for (const override of merged.values()) add(override.block, OVERRIDE_FILE, blockText(override, sources))
+  for (const block of keepOld.map(blockOf)) add(block, RESOURCE_FILE, keeperText(block))
+  if (journal) add(JOURNAL, RESOURCE_FILE, journalText(journal))
+  const keepers = keepOld.map((address) => `${modulePrefix(address)}terraform_data.${keeperName(blockOf(address))}`)
+  return { files, own: unique([...keepers, ...(journal ? [JOURNAL] : [])]) }
+}
+
+function keeperName(block: string): string {
+  return KEEPER + splitBlock(block).local.join('_')
+}
+
+/** The old object is destroyed after all that depends on the certificate. This depends on it, and fails in the apply. */
+function keeperText(block: string): string {
+  return `
+resource "terraform_data" "${keeperName(block)}" {
+  depends_on = [${splitBlock(block).local.join('.')}]
+  lifecycle {
+    precondition {
+      condition     = timestamp() == path.module
+      error_message = "${KEEPERS_MESSAGE}"
     }
-    const folder = realpathSync(declared)
-    const header = '# Written by certgate for the length of one plan. If you find it later, delete it.\n'
-    files.set(folder, (files.get(folder) ?? header) + blockText(override, sources))
   }
-  return files
+}
+`
+}
+
+export function isKeepersError({ detail }: Diagnostic): boolean {
+  return detail.includes(KEEPERS_MESSAGE)
+}
+
+function journalText(journal: string): string {
+  // An instance key may hold what HCL would read as a template. Inside the JSON, an escape means the same.
+  const text = JSON.stringify(journal.replaceAll('$', '\\u0024').replaceAll('%', '\\u0025'))
+  return `\nresource "${JOURNAL.replace('.', '" "')}" {\n  input = ${text}\n}\n`
 }
 
 function blockText({ block, attributes = {}, ignoreChanges, createFirst }: Override, sources: Sources): string {
@@ -62,15 +109,16 @@ function blockText({ block, attributes = {}, ignoreChanges, createFirst }: Overr
 }
 
 /** A saved plan has its own copy of the configuration, so the files can go as soon as it is written. */
-export async function withOverrideFiles<T>(files: ReadonlyMap<string, string>, work: () => Promise<T>): Promise<T> {
+export async function withFiles<T>(files: ReadonlyMap<string, string>, work: () => Promise<T>): Promise<T> {
   try {
-    for (const [folder, text] of files) writeFileSync(join(folder, OVERRIDE_FILE), text)
+    for (const [path, text] of files) writeFileSync(path, text)
     return await work()
   } finally {
-    removeOverrideFiles([...files.keys()])
+    for (const path of files.keys()) rmSync(path, { force: true })
   }
 }
 
-export function removeOverrideFiles(folders: readonly string[]): void {
-  for (const folder of folders) rmSync(join(folder, OVERRIDE_FILE), { force: true })
+export function removeTemporaryFiles(folders: readonly string[]): void {
+  for (const folder of folders)
+    for (const name of [OVERRIDE_FILE, RESOURCE_FILE]) rmSync(join(folder, name), { force: true })
 }

@@ -12,8 +12,6 @@ import { blocksIn, blocksReadBy, localModules, tofuFilesIn, type SourceBlock } f
 import { lockedProviders } from './lock-file.js'
 import { loadedParser } from './parser.js'
 
-export const OVERRIDE_FILE = 'zzzz_certgate_override.tf'
-
 const manifest = v.pipe(
   v.string(),
   v.parseJson(),

@@ -1,15 +1,8 @@
 import * as v from 'valibot'
 import { SECOND } from '../base/time.js'
+import type { Diagnostic } from '../plan/diagnostic.js'
 import { withoutKeyShapes } from '../plan/scrub.js'
 import type { Exit } from './process.js'
-
-/** As the tool wrote it: scrub it before showing it. */
-export interface Diagnostic {
-  summary: string
-  detail: string
-  address?: string
-  place?: string
-}
 
 const event = v.pipe(
   v.string(),

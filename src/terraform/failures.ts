@@ -1,7 +1,7 @@
 import { unique } from '../base/collections.js'
 import { CertgateError, type FailureReason } from '../base/errors.js'
 import { code } from '../base/text.js'
-import type { Diagnostic } from './events.js'
+import type { Diagnostic } from '../plan/diagnostic.js'
 
 const MOST_SHOWN = 3
 
@@ -11,6 +11,12 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
     reason: 'state-locked',
     remedy:
       'Wait for the run that holds the lock, or raise `lock-timeout`. certgate never unlocks by force: do that yourself only if that run is dead.',
+  },
+  {
+    pattern: /Saved plan is stale/i,
+    reason: 'state-locked',
+    remedy:
+      'Another run wrote the state between the plan and the apply, so this plan changed nothing. Run again, and put the jobs of one state in one `concurrency` group.',
   },
   {
     pattern:

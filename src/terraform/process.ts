@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process'
+import { spawn, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 import { CertgateError } from '../base/errors.js'
@@ -8,6 +8,7 @@ import { checkSize } from '../config/files.js'
 
 // With these, code in a provider or a data source could read the token, set outputs or change later steps.
 const WITHHELD = /^(?:INPUT_.*|STATE_.*|GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|ACTIONS_RUNTIME_TOKEN)$/
+const LAST_WAIT = 1000
 const STDERR_KEPT = 64 * 1024
 
 export interface Invocation {
@@ -16,6 +17,7 @@ export interface Invocation {
   directory: string
   env: Record<string, string | undefined>
   signal: AbortSignal
+  forceSignal: AbortSignal
   /** Takes standard output line by line, in place of collecting it. */
   onLine?: (line: string) => void
 }
@@ -43,7 +45,15 @@ function environment(extra: Invocation['env']): Invocation['env'] {
   return { ...Object.fromEntries(inherited), TF_IN_AUTOMATION: '1', TF_INPUT: '0', CHECKPOINT_DISABLE: '1', ...extra }
 }
 
-export async function run({ binary, args, directory, env, signal, onLine }: Invocation): Promise<Exit> {
+function killGroup(child: ChildProcess): void {
+  try {
+    if (child.pid !== undefined) process.kill(process.platform === 'win32' ? child.pid : -child.pid, 'SIGKILL')
+  } catch {
+    // All of them have ended.
+  }
+}
+
+export async function run({ binary, args, directory, env, signal, forceSignal, onLine }: Invocation): Promise<Exit> {
   if (signal.aborted) throw cancelled()
   const child = spawn(binary, args, {
     cwd: directory,
@@ -54,6 +64,11 @@ export async function run({ binary, args, directory, env, signal, onLine }: Invo
   })
   const interrupt = (): void => {
     child.kill('SIGINT')
+  }
+  // A second interrupt makes the tool exit at once. A provider that hangs may outlive it, and keep its output open.
+  const force = (): void => {
+    interrupt()
+    setTimeout(killGroup, LAST_WAIT, child).unref()
   }
   const chunks: Buffer[] = []
   let size = 0
@@ -67,6 +82,7 @@ export async function run({ binary, args, directory, env, signal, onLine }: Invo
   let stderr = ''
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => (stderr = (stderr + chunk).slice(-STDERR_KEPT)))
   signal.addEventListener('abort', interrupt)
+  forceSignal.addEventListener('abort', force)
   try {
     await once(child, 'close')
   } catch {
@@ -77,6 +93,8 @@ export async function run({ binary, args, directory, env, signal, onLine }: Invo
     )
   } finally {
     signal.removeEventListener('abort', interrupt)
+    forceSignal.removeEventListener('abort', force)
+    if (forceSignal.aborted) killGroup(child)
   }
   checkSize('show -json', size, LIMITS.planBytes)
   const ending = child.signalCode ? `killed by ${child.signalCode}` : `exit status ${String(child.exitCode)}`

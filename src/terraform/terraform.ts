@@ -1,30 +1,34 @@
 import { existsSync } from 'node:fs'
-import { resolve } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import gte from 'semver/functions/gte.js'
 import { lazy } from '../base/collections.js'
 import { badInput, type CertgateError, type FailureReason } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { SECOND } from '../base/time.js'
 import type { Root } from '../config/settings.js'
-import { parseGraph, type Edge } from '../plan/dependencies.js'
+import type { Diagnostic } from '../plan/diagnostic.js'
+import type { PlanOptions } from '../plan/options.js'
 import { parsePlan } from '../plan/parse.js'
 import { scrub, type SecretSource } from '../plan/scrub.js'
 import { secretsOf } from '../plan/secrets.js'
 import type { Plan } from '../plan/types.js'
 import { findBinary } from './binary.js'
-import { EventLog, errorsOf, type Diagnostic } from './events.js'
+import { EventLog, errorsOf } from './events.js'
 import { toolFailure } from './failures.js'
 import type { FolderLocks } from './folder-locks.js'
 import { localSecrets } from '../source/local-secrets.js'
-import { overrideFiles, removeOverrideFiles, withOverrideFiles, type Override } from '../source/overrides.js'
+import { isKeepersError, removeTemporaryFiles, temporaryFiles, withFiles } from '../source/overrides.js'
 import type { PluginCache } from './plugin-cache.js'
 import { cancelled, run, type Exit } from './process.js'
 import type { Scratch } from './scratch.js'
+import type { Applied, SavedPlan, Tool } from './tool.js'
 import type { Sources } from '../source/sources.js'
 
 /** What the roots of one run share. */
 export interface Host {
   signal: AbortSignal
+  /** A second interrupt: stop waiting for the tool. */
+  forceSignal: AbortSignal
   scratch: Scratch
   locks: FolderLocks
   providers?: PluginCache
@@ -32,33 +36,11 @@ export interface Host {
   lockTimeout?: number
 }
 
-export interface PlanOptions {
-  refreshOnly?: boolean
-  withoutRefresh?: boolean
-  targets?: readonly string[]
-  excludes?: readonly string[]
-  replaces?: readonly string[]
-  overrides?: readonly Override[]
-}
-
-export interface SavedPlan {
-  file: string
-  /** The state, marked as errored, where the tool saved no plan. */
-  plan: Plan
-  errors: Diagnostic[]
-}
-
-export interface Applied {
-  ok: boolean
-  log: Pick<EventLog, 'written' | 'destroyed' | 'failed'>
-  errors: Diagnostic[]
-}
-
 // Stands for the plugin cache in the folder locks: it is not safe for two `init`s at once.
 const INIT = 'init'
 
 /** Runs Terraform or OpenTofu in one root and workspace. */
-export class Terraform {
+export class Terraform implements Tool {
   private readonly binary: string
   private readonly varFiles: string[]
   private readonly backendConfig: string[]
@@ -108,8 +90,8 @@ export class Terraform {
     return least !== undefined && gte(number, least)
   }
 
-  canExclude(): Promise<boolean> {
-    return this.isAtLeast({ tofu: '1.9.0' })
+  supports(feature: '-exclude' | 'terraform_data'): Promise<boolean> {
+    return this.isAtLeast(feature === '-exclude' ? { tofu: '1.9.0' } : { terraform: '1.4.0', tofu: '1.6.0' })
   }
 
   /** Outside `plan`, only some versions take variables: OpenTofu for backends and encryption, both for ephemeral ones. */
@@ -126,9 +108,9 @@ export class Terraform {
   ): Promise<Exit> {
     const { directory, workspace } = this.root
     const chosen = workspace ? { TF_WORKSPACE: workspace } : {}
-    const { providers, signal } = this.host
+    const { providers, signal, forceSignal } = this.host
     const start = (): Promise<Exit> =>
-      run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, onLine })
+      run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine })
     return providers && args[0] !== 'init' ? providers.use(start) : start()
   }
 
@@ -158,8 +140,8 @@ export class Terraform {
     ]
     const folders = this.sources.allFolders()
     await locks.during(folders, [INIT], () => {
-      // Under the lock, any override is one that a killed run left.
-      removeOverrideFiles(folders)
+      // Under the lock, any such file is one that a killed run left.
+      removeTemporaryFiles(folders)
       this.say('init')
       const init = (env?: Record<string, string>): Promise<string> => this.read(args, 'init-failed', env)
       return providers ? providers.install(this.root.directory, init) : init()
@@ -185,35 +167,37 @@ export class Terraform {
     return lockTimeout === undefined ? ['-lock=false'] : [`-lock-timeout=${Math.ceil(lockTimeout / SECOND)}s`]
   }
 
-  private async logged(args: readonly string[]): Promise<Applied> {
+  private async logged(args: readonly string[], env: PlanOptions['env']): Promise<Applied> {
     const log = new EventLog(this.say)
-    const exit = await this.run(args, {}, (line) => {
+    const exit = await this.run(args, env, (line) => {
       log.read(line)
     })
-    return { ok: exit.ok, log, errors: exit.ok ? [] : errorsOf(exit, log.errors) }
+    const { written, destroyed, failed } = log
+    return { written, destroyed, failed, errors: exit.ok ? [] : errorsOf(exit, log.errors) }
   }
 
   async plan(purpose: string, options: PlanOptions = {}): Promise<SavedPlan> {
-    const { refreshOnly, withoutRefresh, targets = [], excludes = [], replaces = [], overrides = [] } = options
+    const { refreshOnly, withoutRefresh, targets = [], excludes = [], replaces = [] } = options
     const file = this.host.scratch.newFile()
+    const { files, own } = temporaryFiles(options, this.sources)
     const args = [
       ...['plan', '-input=false', '-json', `-out=${file}`, ...this.lockArguments()],
       ...(refreshOnly ? ['-refresh-only'] : withoutRefresh ? ['-refresh=false'] : []),
       ...this.varFiles.map((path) => `-var-file=${path}`),
-      ...targets.map((address) => `-target=${address}`),
+      ...[...targets, ...(targets.length > 0 ? own : [])].map((address) => `-target=${address}`),
       ...excludes.map((address) => `-exclude=${address}`),
       ...replaces.map((address) => `-replace=${address}`),
     ]
-    const files = overrideFiles(overrides, this.sources)
     this.say(`plan: ${purpose}`)
-    const { ok, errors } = await this.host.locks.during(this.sources.allFolders(), [...files.keys()], () =>
-      withOverrideFiles(files, () => this.logged(args)),
+    const { errors } = await this.host.locks.during(this.sources.allFolders(), [...files.keys()].map(dirname), () =>
+      withFiles(files, () => this.logged(args, options.env)),
     )
+    const ok = errors.length === 0
     if (this.host.signal.aborted) throw cancelled()
     const plan = await (ok ? this.show([file]) : this.salvage(file, errors))
     // The JSON does not say which mode made it, and an errored one may have no changes to tell by.
     const kind = plan.kind === 'state' ? 'state' : refreshOnly ? 'refresh' : 'plan'
-    return { file, errors, plan: { ...plan, kind, errored: plan.errored || !ok } }
+    return { file, options, errors, plan: { ...plan, kind, errored: plan.errored || !ok } }
   }
 
   /** A failed plan may still be saved, and failing that the state still has the dates. */
@@ -236,15 +220,18 @@ export class Terraform {
     return plan
   }
 
-  /** Sees through locals, also for resources that are not in the state yet. */
-  readonly graph = lazy(async (): Promise<Edge[]> => {
-    const args = ['graph', ...(await this.variables())]
-    return parseGraph(await this.reading(() => this.read(args, 'plan-failed')))
-  })
-
-  async apply(purpose: string, file: string): Promise<Applied> {
+  async apply(purpose: string, { file, options }: SavedPlan): Promise<Applied> {
     const variables = await this.variables({ terraform: '1.10.0', tofu: '1.11.0' })
     this.say(`apply: ${purpose}`)
-    return this.logged(['apply', '-input=false', '-json', ...this.lockArguments(), ...variables, file])
+    const args = ['apply', '-input=false', '-json', ...this.lockArguments(), ...variables, file]
+    const applied = await this.logged(args, options.env)
+    return { ...applied, errors: applied.errors.filter((error) => !isKeepersError(error)) }
+  }
+
+  async forget(address: string): Promise<void> {
+    // A local backend would leave its backup, with private keys in it, beside the state.
+    const backup = `-backup=${this.host.scratch.newFile()}`
+    const args = ['state', 'rm', '-no-color', backup, ...this.lockArguments(), ...(await this.variables()), address]
+    await this.reading(() => this.read(args, 'apply-failed'))
   }
 }

@@ -67,12 +67,12 @@ function dropsCertificate(binding: CertificateResource): boolean {
 function awaits(
   binding: CertificateResource,
   { resource, spec }: CertificateResource,
-  { configuration, dependencies }: Context,
+  { configuration, graph }: Context,
 ): boolean {
   const awaitedBy = spec.provisioning?.awaitedBy
   if (!awaitedBy) return false
-  const between = dependencies.below([resource.block])
-  return [...dependencies.above([binding.resource.block])].some(
+  const between = graph.below([resource.block])
+  return [...graph.above([binding.resource.block])].some(
     (block) => between.has(block) && configuration.blocks.get(block)?.type === awaitedBy,
   )
 }

@@ -1,8 +1,10 @@
 import { lazy } from '../../base/collections.js'
+import { codeList } from '../../base/text.js'
 import { carriesCertificate } from '../../inventory/resources.js'
 import { getsNewCertificate, revokesOnDestroy } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { actionOf, isDestroyed } from '../../plan/changes.js'
+import { actionOf, isDestroyed, isReplaced } from '../../plan/changes.js'
+import type { Target } from '../../plan/inputs.js'
 import { CREATE_FIRST } from '../../providers/advice.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { laggards } from '../shared/lagging.js'
@@ -20,7 +22,11 @@ export const revokeWhileServed: Rule = {
 }
 
 function* check(context: Context): Iterable<Draft> {
-  const outputs = lazy(() => context.configuration.outputReferences().targets)
+  const { configuration, graph, plan } = context
+  const outputs = lazy(() => [
+    ...configuration.outputReferences().targets,
+    ...plan.changedOutputs.flatMap((name) => graph.inputsOfOutput(name).targets),
+  ])
   for (const cert of context.certs) {
     const { resource, spec } = cert
     if (!isDestroyed(resource) || !revokesOnDestroy(cert)) continue
@@ -28,7 +34,7 @@ function* check(context: Context): Iterable<Draft> {
       ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
     )
     const first = goesFirst(cert, context)
-    const danger = dangerOf(cert, first, exported)
+    const danger = dangerOf(cert, first, exported, replacedWith(cert, context))
     if (!danger) continue
     yield {
       about: cert,
@@ -53,14 +59,33 @@ function fixFor(
   return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST }
 }
 
-function dangerOf(cert: CertificateResource, first: boolean, exported: boolean): string | undefined {
+/** The resources that are made anew from the certificate, though they keep no copy of it: an upload by a provisioner, say. */
+function replacedWith({ resource, spec }: CertificateResource, { plan, graph, byAddress }: Context): string[] {
+  const below = graph.below([resource.block])
+  const isCertificate = ({ block, attribute }: Target): boolean =>
+    block === resource.block && carriesCertificate(spec, attribute)
+  return plan.resources
+    .filter((user) => isReplaced(user) && below.has(user.block) && !byAddress.has(user.address))
+    .filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate)))
+    .map(({ address }) => address)
+}
+
+function dangerOf(
+  cert: CertificateResource,
+  first: boolean,
+  exported: boolean,
+  steps: readonly string[],
+): string | undefined {
   const { resource } = cert
   const consumers = cert.consumers.filter(({ holds }) => holds).map(({ consumer }) => consumer)
   const staying = consumers.filter((consumer) => actionOf(consumer.resource) !== 'delete')
   if (first && staying.length > 0) return `before ${allNamed(staying)} can move off it`
+  if (first && steps.length > 0) return `before ${codeList(steps)} can deploy the new one`
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`
   if (resource.deposed) return undefined
   if (exported) return 'while an output hands it to consumers outside this root'
-  return consumers.length === 0 ? 'and nothing in this root uses it, so its consumers may be in another one' : undefined
+  return consumers.length + steps.length === 0
+    ? 'and nothing in this root uses it, so its consumers may be in another one'
+    : undefined
 }

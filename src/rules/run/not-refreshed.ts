@@ -1,9 +1,20 @@
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
 import type { Rule } from '../rule.js'
 
 export const notRefreshed: Rule = {
   id: 'not-refreshed',
   severity: 'warn',
-  summary: '`apply` planned with `-refresh=false` because an issuer could not be refreshed, so drift was not seen.',
+  summary:
+    '`apply` planned with `-refresh=false`, so drift was not seen. An issuer could not be refreshed, or a refresh would have brought on a renewal.',
   example: "A failed renewal left the Venafi platform's object in error, and every refresh fails on it.",
   fix: 'Bring the issuer back, then run `apply` again.',
+}
+
+export function unrefreshedFinding(why: string): Finding {
+  return findingOf(notRefreshed, {
+    about: '',
+    message: `Your changes are planned with \`-refresh=false\`, so changes made outside Terraform are not seen. ${why}`,
+    fix: 'Run `certgate renew`, or bring the issuer back. The next `certgate apply` refreshes again.',
+  })
 }

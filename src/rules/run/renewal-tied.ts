@@ -1,9 +1,35 @@
+import { code, codeList } from '../../base/text.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
 import type { Rule } from '../rule.js'
 
 export const renewalTied: Rule = {
   id: 'renewal-tied',
   severity: 'block',
-  summary: 'The renewal cannot be applied without an unrelated change.',
+  summary: 'The renewal cannot be applied without another change, or that cannot be ruled out.',
   example: 'The listener that takes the new certificate also has a new port waiting.',
-  fix: 'Run `apply` first, which ships that change with the renewal held.',
+  fix: 'Run `apply`, then `renew`. Waive it for a change that is in every plan.',
+}
+
+export interface Tie {
+  address: string
+  kind: 'change' | 'doubt' | 'renewal'
+  arguments: readonly string[]
+}
+
+export function tieFinding({ address, kind, arguments: names }: Tie, certificates: readonly string[]): Finding {
+  const where = names.length > 0 ? ` to ${codeList(names)}` : ''
+  const why = {
+    change: `also has an unapplied change${where}`,
+    doubt: `may also have an unapplied change${where}, and no plan can show that it has none`,
+    renewal: 'would be renewed by the same apply',
+  }[kind]
+  return findingOf(renewalTied, {
+    about: address,
+    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)} ${why}.`,
+    fix:
+      kind === 'renewal'
+        ? 'Renew the two together.'
+        : 'Run `certgate apply`, then `certgate renew`. If that change is in every plan, or may go out with the certificate, waive this finding.',
+  })
 }

@@ -1,11 +1,14 @@
-import { code } from '../../base/text.js'
+import { code, codeList } from '../../base/text.js'
 import { HOUR, calendarDate } from '../../base/time.js'
 import { payloadsAt } from '../../inventory/contents.js'
 import { dateAt } from '../../inventory/expiry.js'
 import { getsNewCertificate } from '../../inventory/changes.js'
+import { objectDigest, wasIssued } from '../../inventory/journal.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
 import { leavesOf } from '../../x509/chain.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
 import { expectedAt, servesCurrent } from '../shared/endpoints.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
@@ -14,7 +17,7 @@ export const notDeployed: Rule = {
   id: 'not-deployed',
   severity: 'warn',
   summary:
-    'A newer certificate exists, and a resource or an endpoint still has the old one. It also fires where ACM or Key Vault refused an upload that the state records.',
+    'A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where ACM or Key Vault refused an upload that the state records.',
   example: '`apply -target` renewed the issuer and left the IAM certificate.',
   fix: 'Run `renew` or `apply`. For an endpoint, reload the service.',
   check,
@@ -27,6 +30,7 @@ function* check(context: Context): Iterable<Draft> {
     const draft = link ? behindItsSource(link, context) : refusedUpload(cert)
     if (draft) yield draft
   }
+  yield* leftUnchanged(context)
   for (const handshake of context.handshakes) {
     const expected = expectedAt(handshake, context)
     if (!handshake.served || expected.length === 0 || servesCurrent(handshake, expected)) continue
@@ -34,6 +38,37 @@ function* check(context: Context): Iterable<Draft> {
       about: handshake.endpoint,
       message: `${code(handshake.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that expires on ${calendarDate(handshake.served.notAfter)}.`,
       fix: 'Reload or restart the service, and check that it reads the certificate that Terraform manages.',
+    }
+  }
+}
+
+export function mayBeBehind(address: string, certificates: readonly string[], isCertain: boolean): Finding {
+  return findingOf(notDeployed, {
+    about: address,
+    message: isCertain
+      ? `${codeList(certificates)} has a newer certificate, but ${code(address)} still has a value from the old one.`
+      : `${code(address)} has an unapplied change to a value that is made from ${codeList(certificates)}, so it may still have an old certificate.`,
+    fix: isCertain ? 'Run `certgate renew`, which deploys it.' : 'Run `certgate apply`.',
+  })
+}
+
+/** No plan shows what these have. Only the journal knows that they were not given the new certificate. */
+function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<Draft> {
+  for (const entry of journal.filter((one) => wasIssued(one, byAddress.get(one.address)))) {
+    for (const { address, cause, object } of entry.owed) {
+      const resource = plan.byId.get(address)
+      if (cause !== 'unchanged' || !resource?.before || objectDigest(resource) !== object) continue
+      const writeOnly = graph.argumentsOf(resource.block).find((name) => name.endsWith('_wo'))
+      const pem = `${entry.address.replace(/^(?:module\.[^.]+\.)*/, '')}.${byAddress.get(entry.address)?.spec.certificate?.[0] ?? 'id'}`
+      const revision = Object.keys(resource.before).find((name) => name.startsWith(`${writeOnly ?? ''}_`))
+      yield {
+        about: address,
+        message: `${code(address)} takes the certificate of ${code(entry.address)} in ${writeOnly ? code(writeOnly) : 'a provisioner'}, which no plan sees change, so it still has the old one.`,
+        fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
+        hcl: writeOnly
+          ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
+          : `lifecycle {\n  replace_triggered_by = [${pem}]\n}`,
+      }
     }
   }
 }

@@ -1,6 +1,9 @@
 import { code, codeList } from '../../base/text.js'
 import { downstream, exists, upstream } from '../../inventory/changes.js'
+import { wasIssued } from '../../inventory/journal.js'
 import type { CertificateResource } from '../../inventory/types.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
 import { missingBlocks } from '../shared/missing.js'
 import { isRenamedBlock, isRenamedInstance } from '../shared/renamed.js'
 import type { Context, Draft, Rule } from '../rule.js'
@@ -11,13 +14,14 @@ export const rotationIncomplete: Rule = {
   id: 'rotation-incomplete',
   severity: 'warn',
   summary:
-    'A certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
+    'The journal in the state records an unfinished renewal. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
   example: 'Issuing failed after the listener attachment had been destroyed.',
   fix: 'Run `renew`, which finishes it.',
   check,
 }
 
 function* check(context: Context): Iterable<Draft> {
+  yield* inJournal(context)
   const reported = new Set<string>()
   for (const cert of context.certs) {
     const { address, block } = cert.resource
@@ -38,6 +42,26 @@ function* check(context: Context): Iterable<Draft> {
       reported.has(address) || context.byBlock.has(address) ? [] : survivingNeighbours(address, context)
     if (neighbours.length > 0 && !isRenamedBlock(address, context)) yield lost(address, neighbours)
   }
+}
+
+function* inJournal({ journal, byAddress }: Context): Iterable<Draft> {
+  for (const entry of journal) {
+    const cert = byAddress.get(entry.address)
+    const owed = entry.owed.filter(({ cause }) => cause !== 'unchanged').map(({ address }) => address)
+    // `not-deployed` speaks of what a renewal cannot change.
+    if (!cert || !wasIssued(entry, cert) || owed.length === 0) continue
+    const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${codeList(owed)} may not have it yet.`
+    yield { about: cert, message, fix: 'Run `certgate renew`, which finishes it.' }
+  }
+}
+
+export function doesNotExist(about: CertificateResource | string): Finding {
+  const address = typeof about === 'string' ? about : about.resource.address
+  return findingOf(rotationIncomplete, {
+    about,
+    message: `${code(address)} is configured but does not exist. If it is not new, a failed renewal has destroyed it.`,
+    fix: 'Run `certgate apply`, which creates it.',
+  })
 }
 
 function halfDone(cert: CertificateResource, { plan, configuration }: Context): string | undefined {

@@ -1,0 +1,40 @@
+import { badInput } from '../base/errors.js'
+import { timestamp } from '../base/time.js'
+import { isRequested, readRequest, requestPath, type Place, type Requested } from '../config/request.js'
+import type { Terms } from '../decide/what-to-renew.js'
+import { downstream, exists } from '../inventory/changes.js'
+import { clean, type Root } from '../rollout/root.js'
+import type { Run } from './run.js'
+
+export function placeOf({ place, workspace }: Root): Place {
+  return { path: place.path, workspace }
+}
+
+/** From the default branch, whatever is checked out. */
+export async function approvalOnDefaultBranch(run: Run, root: Root): Promise<Terms['isApproved']> {
+  if (run.settings.approval === 'none') return () => true
+  if (!run.front.online) {
+    throw badInput(
+      '`approval: pull-request` reads the default branch on GitHub.',
+      'Add `--github`, or `--approval none` to renew without a request.',
+    )
+  }
+  const place = placeOf(root)
+  const text = await (await run.github()).readFromDefaultBranch(requestPath(place))
+  return approvalBy(readRequest(place, text, run.notes), root)
+}
+
+export function approvalBy(requested: readonly Requested[], root: Root): Terms['isApproved'] {
+  return (cert) => {
+    const consumers = downstream(cert)
+    // An issuer that has lost its certificate, or has one that was rejected, is known by the copies that are served.
+    const isBehind = consumers.some(({ sources }) => sources.some(({ stale }) => stale))
+    return [cert, ...(exists(cert) && !isBehind ? [] : consumers)].some(({ certificate, expiry }) =>
+      isRequested(requested, {
+        address: clean(root, cert.resource.address),
+        fingerprint: certificate?.fingerprint ?? null,
+        notAfter: expiry.notAfter === undefined ? null : timestamp(expiry.notAfter),
+      }),
+    )
+  }
+}

@@ -1,0 +1,29 @@
+import { setMaxListeners } from 'node:events'
+import { SECOND } from '../base/time.js'
+
+// The runner follows SIGINT with SIGTERM after 7.5 s, and kills 2.5 s later. One that comes sooner waits this long.
+const GRACE = 5 * SECOND
+
+/**
+ * The runner signals only this process, which stays alive until Terraform has stopped and released its lock.
+ * The handlers stay to the end, since another signal may land while the report is being written.
+ */
+export function onInterrupt(log: (line: string) => void): { signal: AbortSignal; forceSignal: AbortSignal } {
+  const [first, second] = [new AbortController(), new AbortController()]
+  let started: { at: number; by: string } | undefined
+  const force = (): void => {
+    if (!second.signal.aborted) log('Cancelled again: stopping the running command now. The state may stay locked.')
+    second.abort()
+  }
+  const cancel = (by: string): void => {
+    if (!started) {
+      started = { at: Date.now(), by }
+      log('Cancelled: waiting for the running command to stop cleanly. Interrupt again to stop it now.')
+      first.abort()
+    } else if (by === started.by) force()
+    else setTimeout(force, Math.max(0, started.at + GRACE - Date.now())).unref()
+  }
+  process.on('SIGINT', cancel).on('SIGTERM', cancel)
+  setMaxListeners(0, first.signal, second.signal)
+  return { signal: first.signal, forceSignal: second.signal }
+}

@@ -1,0 +1,124 @@
+import { isRecord, unique } from '../base/collections.js'
+import { certificatePaths } from '../inventory/changes.js'
+import { realChanges, realDifferences } from '../inventory/select.js'
+import type { Snapshot } from '../inventory/types.js'
+import { blockOf, instanceKeys } from '../plan/address.js'
+import { actionOf, attributeOf, differencesAt, type Difference } from '../plan/changes.js'
+import type { Inputs } from '../plan/inputs.js'
+import type { Resource } from '../plan/types.js'
+import { allTexts, overlaps } from '../plan/values.js'
+import { compareByValue, differsOnlyInTime, isMadeAsBefore, tracesOf } from './by-value.js'
+import { type Reach } from './reach.js'
+import { inherited, reason, sum, worst, type Change, type Reason } from './reason.js'
+import { asRecorded, changes, sourcesOf, valueOf, type Source } from './sources.js'
+
+export interface Question {
+  /** The certificates that the plan renews. */
+  renewing?: readonly string[]
+  /** The certificates that were issued earlier. */
+  issued?: readonly string[]
+  /** Data sources that give another answer each time. */
+  volatile?: ReadonlySet<string>
+  /** Where something other than this plan knows better. */
+  correct?: (change: Change) => Change
+}
+
+export interface Inquiry extends Question {
+  snapshot: Snapshot
+  /** By the id of each certificate that is renewed, and of each timer that asks for it. */
+  origins: Map<string, string[]>
+  reach: Reach
+  explain: (resource: Resource) => Change
+  isInUse: (text: string) => boolean
+  /** The variables whose new value some change of the plan shows. */
+  changedVariables: () => Set<string>
+}
+
+const NEW_EACH_APPLY = ['timestamp', 'uuid', 'bcrypt']
+
+/** The differences in what the configuration sets, as opposed to what the provider computes, fills in or trims. */
+export function argumentChanges(resource: Resource, snapshot: Snapshot): Difference[] {
+  const recorded = asRecorded(resource)
+  if (!recorded.before) return []
+  const isUpdate = actionOf(resource) === 'update'
+  return realDifferences(recorded, snapshot).filter(({ path, unknown, before, after }) => {
+    const isSet = snapshot.graph.isSet(resource.block, attributeOf(path))
+    if (unknown || isUpdate) return isSet || !unknown
+    if (typeof before === 'string' && typeof after === 'string' && before.trim() === after.trim()) return false
+    return isSet || (resource.change?.forcedBy.some((forced) => overlaps(forced, path)) ?? false)
+  })
+}
+
+export function changingSources(resource: Resource, inputs: Inputs, snapshot: Snapshot, narrow = true): Source[] {
+  return sourcesOf(resource, inputs, snapshot, narrow).filter((one) => one.resource !== resource && changes(one))
+}
+
+/** Two unknown values are not equal: one may hide a new constant or variable. */
+export function explainUnknown(resource: Resource, { path, before }: Difference, inquiry: Inquiry): Reason {
+  const { snapshot, renewing = [], reach } = inquiry
+  const inputs = snapshot.graph.inputsOf(resource.block, path)
+  const likely = changingSources(resource, inputs, snapshot)
+  const sources = likely.length > 0 ? likely : changingSources(resource, inputs, snapshot, false)
+  const recurs = inputs.expressions.some(({ functions }) => functions.some((name) => NEW_EACH_APPLY.includes(name)))
+  // The provider computes this part of a block, and no value flows into it.
+  if (sources.length === 0 && !recurs && !inputs.incomplete) return reason([], 'nothing')
+  const above = inputs.incomplete ? snapshot.graph.above([resource.block]) : new Set()
+  const found = sum([
+    ...sources.map((one) => inherited(inquiry.explain(one.resource))),
+    reason(
+      renewing.filter((address) => above.has(blockOf(address))),
+      recurs ? 'recurring' : 'nothing',
+    ),
+    reason(reach(resource, [inputs]).certificates, 'nothing'),
+  ])
+  const same = isMadeAsBefore(before, inputs, {
+    variables: inputs.variables.map((name) => variableOf(name, snapshot)),
+    oldValues: sourcesOf(resource, inputs, snapshot).map((one) => valueOf(one, 'before')),
+    keys: instanceKeys(resource.address),
+  })
+  // What recurs is unknown in every plan, so a doubt about it could never be settled.
+  const hidden = same === 'no' ? 'release' : same === 'yes' || found.other === 'recurring' ? 'nothing' : 'unknown'
+  return reason(found.certificates, worst([found.other, hidden]), path)
+}
+
+export function explainKnown(resource: Resource, difference: Difference, inquiry: Inquiry): Reason {
+  const { snapshot, volatile, issued = [] } = inquiry
+  const { path } = difference
+  const inputs = snapshot.graph.inputsOf(resource.block, path)
+  const { certificates, values } = inquiry.reach(resource, [inputs])
+  const shown = certificates.length > 0 ? compareByValue(difference, tracesOf(values), inquiry.isInUse) : 'same'
+  if (shown === 'only') return { ...reason(certificates, 'nothing'), behind: 'yes' }
+
+  // The links between stores and bindings also know ids and versions, and keystores that are not text.
+  const cert = snapshot.byAddress.get(resource.address)
+  const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? []
+  const paths = cert ? [...certificatePaths(cert.spec), ...(cert.spec.key ?? []), ...(cert.spec.revision ?? [])] : []
+  const linked = unique([...certificates, ...stale.filter((address) => issued.includes(address))])
+  if (stale.length > 0 && linked.length > 0 && differencesAt(resource, paths).some((one) => one.path === path)) {
+    const isText = allTexts([difference.before, difference.after]).some((text) => text.includes('-----BEGIN '))
+    return { ...reason(linked, shown === 'more' && isText ? 'release' : 'nothing', path), behind: 'yes' }
+  }
+  const usesTime = inputs.expressions.some(({ functions }) => functions.includes('plantimestamp'))
+  if ((usesTime && differsOnlyInTime(difference)) || inputs.targets.some(({ block }) => volatile?.has(block)))
+    return reason(certificates, 'recurring')
+  if (shown === 'same') return reason([], 'release', path)
+  return { ...reason(certificates, shown === 'more' ? 'release' : 'unknown', path), behind: 'maybe' }
+}
+
+function variableOf(name: string, { plan }: Snapshot): unknown {
+  const variable = isRecord(plan.variables) ? plan.variables[name] : undefined
+  return isRecord(variable) ? variable.value : undefined
+}
+
+export function changedVariables(snapshot: Snapshot): Set<string> {
+  const names = realChanges(snapshot).flatMap((resource) =>
+    argumentChanges(resource, snapshot).flatMap(({ path, before, after }) =>
+      snapshot.graph.inputsOf(resource.block, path).variables.filter((name) => {
+        const value = variableOf(name, snapshot)
+        const has = (side: unknown): boolean => allTexts(side).some((text) => text.includes(String(value)))
+        return typeof value === 'string' && has(after) && !has(before)
+      }),
+    ),
+  )
+  return new Set(names)
+}

@@ -1,0 +1,114 @@
+import { lazy, remembered, unique } from '../base/collections.js'
+import { isIssuing } from '../inventory/changes.js'
+import { onlySteers, realChanges } from '../inventory/select.js'
+import { timersOf } from '../inventory/timers.js'
+import type { Snapshot } from '../inventory/types.js'
+import { actionOf, isCreated, isReplaced } from '../plan/changes.js'
+import type { Inputs } from '../plan/inputs.js'
+import type { Resource } from '../plan/types.js'
+import { allTexts } from '../plan/values.js'
+import { listingsOf } from '../providers/registry.js'
+import {
+  argumentChanges,
+  changedVariables,
+  changingSources,
+  explainKnown,
+  explainUnknown,
+  type Inquiry,
+  type Question,
+} from './argument-causes.js'
+import { tracesOf } from './by-value.js'
+import { reachOf } from './reach.js'
+import { inherited, reason, sum, worst, type Change, type Other, type Reason } from './reason.js'
+
+/** Follows each change of a plan back through the graph, argument by argument. */
+export function explainChanges(snapshot: Snapshot, question: Question): Change[] {
+  const origins = new Map<string, string[]>()
+  for (const cert of question.renewing?.flatMap((address) => snapshot.byAddress.get(address) ?? []) ?? []) {
+    for (const { id } of [cert.resource, ...timersOf(cert, snapshot)])
+      remembered(origins, id, () => []).push(cert.resource.address)
+  }
+  const answers = new Map<string, Change>()
+  const inUse = lazy(() => new Set(tracesInUse(snapshot)))
+  const inquiry: Inquiry = {
+    ...question,
+    snapshot,
+    origins,
+    reach: reachOf(question.issued ?? [], snapshot),
+    explain: (resource) =>
+      remembered(answers, resource.id, () => {
+        const change = { resource, ...explain(resource, inquiry) }
+        return question.correct?.(change) ?? change
+      }),
+    isInUse: (text) => inUse().has(text),
+    changedVariables: lazy(() => changedVariables(snapshot)),
+  }
+  return realChanges(snapshot).map(inquiry.explain)
+}
+
+function explain(resource: Resource, inquiry: Inquiry): Reason {
+  const { snapshot, origins, issued = [] } = inquiry
+  const { graph, byAddress } = snapshot
+  const origin = origins.get(resource.id)
+  if (resource.mode === 'data') return sum(feeding(resource, [graph.waitsFor(resource.block)], inquiry))
+  if (onlySteers(resource, snapshot)) return reason(origin ?? [], origin ? 'nothing' : 'recurring')
+  if (origin && !resource.before) return reason(origin, 'nothing')
+
+  const all = graph.allInputsOf(resource.block)
+  // Whatever is made anew is made of the certificate of that moment, by its provisioners too.
+  const madeOf =
+    isCreated(resource) || resource.deposed
+      ? [
+          ...feeding(resource, all, inquiry).flatMap((one) => one.certificates),
+          ...inquiry.reach(resource, all).certificates,
+        ]
+      : []
+  const itself = issued.includes(resource.address) && (resource.deposed ?? resource.tainted) ? [resource.address] : []
+  const found = sum([
+    reason([...(origin ?? []), ...madeOf, ...itself], 'nothing'),
+    ...argumentChanges(resource, snapshot).map((one) =>
+      one.unknown ? explainUnknown(resource, one, inquiry) : explainKnown(resource, one, inquiry),
+    ),
+    ...(isReplaced(resource) ? feeding(resource, [graph.inputsOfMeta(resource.block, 'triggers')], inquiry) : []),
+  ])
+  const cert = byAddress.get(resource.id)
+  // A leaf that is signed anew for its CA is a renewal of its own too.
+  if (cert && isIssuing(cert) && madeOf.length > 0)
+    found.certificates = unique([...found.certificates, resource.address])
+  return { ...found, other: worst([found.other, byAction(resource, found, inquiry)]) }
+}
+
+/** What the action says, whatever the arguments do. */
+function byAction(resource: Resource, found: Reason, { snapshot, changedVariables }: Inquiry): Other {
+  const action = actionOf(resource)
+  if (resource.deposed) return 'recurring'
+  if (isFileOnRunner(resource) && (action === 'create' || resource.change?.reason === 'replace_by_request'))
+    return (resource.before ?? resource.recorded) ? 'recurring' : 'release'
+  if (action !== 'update' && !isReplaced(resource)) return 'release'
+  if (found.other === 'recurring') {
+    const variables = snapshot.graph.allInputsOf(resource.block).flatMap((inputs) => inputs.variables)
+    return variables.some((name) => changedVariables().has(name)) ? 'release' : 'recurring'
+  }
+  return found.certificates.length === 0 && resource.change?.reason !== 'replace_by_request' ? 'release' : 'nothing'
+}
+
+export function isFileOnRunner({ type }: Resource): boolean {
+  return listingsOf(type).some(({ spec }) => spec.onRunner)
+}
+
+function feeding(resource: Resource, all: readonly Inputs[], { snapshot, explain }: Inquiry): Reason[] {
+  return all
+    .flatMap((inputs) => changingSources(resource, inputs, snapshot))
+    .map((one) => inherited(explain(one.resource)))
+}
+
+/** What issuers have now, and what providers have computed for the resources that stay as they are. */
+function tracesInUse({ plan, certs, graph }: Snapshot): string[] {
+  const issuers = certs.filter(({ spec, resource }) => spec.role === 'issuer' && !resource.deposed)
+  const computed = plan.resources
+    .filter((resource) => !resource.deposed && ['no-op', 'delete'].includes(actionOf(resource)))
+    .flatMap(({ block, before = {} }) =>
+      ['id', 'arn'].filter((name) => !graph.isSet(block, name)).flatMap((name) => allTexts(before[name])),
+    )
+  return [...tracesOf(issuers.map(({ resource }) => resource.before)), ...computed]
+}

@@ -1,0 +1,25 @@
+import type { Failure } from '../base/errors.js'
+
+/** What a step did to one certificate. Plain data that is safe to show: the outcome and every sentence come from these. */
+export type Event = { certificate: string } & (
+  | { kind: 'held' | 'skipped' | 'verified' | 'unapproved' | 'unrenewable' }
+  | { kind: 'backing-off'; until: string }
+  | { kind: 'dry-run'; addresses: string[] }
+  | { kind: 'issued'; note?: string }
+  | { kind: 'rejected'; why: string }
+  | { kind: 'deployed'; addresses: string[] }
+  /** The old object is deposed, and destroying it would revoke or delete the old certificate. */
+  | { kind: 'old-kept' }
+  | { kind: 'unverified'; why: string }
+  /** `canWait`: the issuer failed, and the old certificate is served and has time to spare. */
+  | { kind: 'failed'; failure: Failure; canWait?: boolean }
+)
+
+/** Where a certificate that a failed run was working on is now. */
+export interface Serving {
+  names: string[]
+  notAfter?: number
+  state: 'unknown' | 'unserved' | 'in-state' | 'gone' | 'served' | 'partly-served' | 'maybe-served' | 'replaced'
+  /** What `state` is about. */
+  addresses: string[]
+}

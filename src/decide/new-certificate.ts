@@ -1,0 +1,49 @@
+import { codeList } from '../base/text.js'
+import { isDue } from '../inventory/changes.js'
+import { payloadsAt } from '../inventory/contents.js'
+import { wasIssued, type Journal, type JournalEntry } from '../inventory/journal.js'
+import { declaredNames } from '../inventory/names.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { covers, matchesKey } from '../x509/certificate.js'
+
+/** Why a certificate that was issued must not take the place of the old one, if it must not. */
+export function rejectionOf(cert: CertificateResource, old: JournalEntry): string | undefined {
+  const { certificate, resource, spec, expiry } = cert
+  if (resource.tainted) return 'creating it did not finish'
+  if (!certificate)
+    return old.fingerprint !== null && spec.certificate ? 'the new certificate cannot be read' : undefined
+  if (expiry.status === 'expired') return 'the new certificate has already expired'
+  // One that is not due yet has a shorter lifetime on purpose.
+  if (old.notAfter !== null && isDue(cert) && certificate.notAfter <= Date.parse(old.notAfter))
+    return 'the new certificate expires no later than the old one'
+  const wasCovered = (name: string): boolean => old.names.length === 0 || covers(old.names, name)
+  const missing = declaredNames(spec, resource.before).filter(
+    (name) => /^[\w*.-]+\.[a-z]+$/i.test(name) && !covers(certificate.names, name) && wasCovered(name),
+  )
+  if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`
+  const keys = payloadsAt(resource.before, spec.key, spec).flatMap((payload) =>
+    payload.keys.flatMap((key) => key.open() ?? []),
+  )
+  return keys.length > 0 && !keys.some((key) => matchesKey(certificate, key))
+    ? 'the new certificate does not match its key'
+    : undefined
+}
+
+/** The issuers whose certificate in the state was issued, and must not be deployed. */
+export function rejectedIn(journal: Journal, { byAddress }: Snapshot): CertificateResource[] {
+  return journal.flatMap((entry) => {
+    const cert = byAddress.get(entry.address)
+    // What only waits for a write-only argument was accepted and deployed long ago.
+    const isWaiting = entry.owed.length === 0 || entry.owed.some(({ cause }) => cause !== 'unchanged')
+    return cert?.spec.role === 'issuer' && isWaiting && wasIssued(entry, cert) && rejectionOf(cert, entry) ? [cert] : []
+  })
+}
+
+/** The entries whose certificate was issued, and may be deployed. */
+export function acceptedIn(journal: Journal, snapshot: Snapshot): JournalEntry[] {
+  const rejected = rejectedIn(journal, snapshot)
+  return journal.filter((entry) => {
+    const cert = snapshot.byAddress.get(entry.address)
+    return cert !== undefined && wasIssued(entry, cert) && !rejected.includes(cert)
+  })
+}

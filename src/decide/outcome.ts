@@ -1,0 +1,85 @@
+import { groupBy } from '../base/collections.js'
+import type { Failure } from '../base/errors.js'
+import { code, codeList } from '../base/text.js'
+import type { Event } from './events.js'
+
+/** From the quietest to the worst: of several, the last one stands. */
+export const OUTCOMES = [
+  'nothing-due',
+  'awaiting-approval',
+  'renewed',
+  'unverified',
+  'deferred',
+  'blocked',
+  'failed',
+] as const
+export type Outcome = (typeof OUTCOMES)[number]
+
+export function deployedFor(certificate: string, events: readonly Event[]): string[] {
+  return events.flatMap((event) =>
+    event.kind === 'deployed' && event.certificate === certificate ? event.addresses : [],
+  )
+}
+
+export function certificatesWith(kind: Event['kind'], events: readonly Event[]): string[] {
+  return [...new Set(events.filter((event) => event.kind === kind).map(({ certificate }) => certificate))]
+}
+
+function outcomeOfEvent(event: Event): Outcome | undefined {
+  switch (event.kind) {
+    case 'unapproved':
+      return 'awaiting-approval'
+    case 'verified':
+      return 'renewed'
+    case 'unverified':
+      return 'unverified'
+    case 'backing-off':
+    case 'dry-run':
+      return 'deferred'
+    case 'rejected':
+      return 'failed'
+    case 'failed':
+      return event.canWait ? 'deferred' : event.failure.reason === 'blocked' ? 'blocked' : 'failed'
+    default:
+      return undefined
+  }
+}
+
+/** Green needs proof: a certificate that was issued or deployed, and has no later word on it, is not verified. */
+export function outcomeOf(events: readonly Event[]): Outcome {
+  const all = [...groupBy(events, ({ certificate }) => certificate).values()].flatMap((own): Outcome[] => {
+    const outcomes = own.flatMap((event) => outcomeOfEvent(event) ?? [])
+    const isStarted = own.some(({ kind }) => kind === 'issued' || kind === 'deployed')
+    return outcomes.length === 0 && isStarted ? ['unverified'] : outcomes
+  })
+  // A certificate that certgate cannot renew must not hide the renewal of another.
+  const quiet = events.some(({ kind }) => kind === 'unrenewable') ? 'blocked' : 'nothing-due'
+  return OUTCOMES.findLast((outcome) => all.includes(outcome)) ?? quiet
+}
+
+/** What fails the run. `fail-on` may let a blocking finding pass, so any other failure comes first. */
+export function failureIn(events: readonly Event[]): Failure | undefined {
+  const failures = events.flatMap((event): Failure[] => {
+    if (event.kind === 'failed') return event.canWait ? [] : [event.failure]
+    return event.kind === 'rejected' ? [badCertificate(event.certificate, event.why, events)] : []
+  })
+  const cancelled = failures.find(({ reason }) => reason === 'cancelled')
+  return cancelled ?? failures.find(({ reason }) => reason !== 'blocked') ?? failures[0]
+}
+
+function badCertificate(certificate: string, why: string, events: readonly Event[]): Failure {
+  const deployed = deployedFor(certificate, events)
+  const reach = deployed.length > 0 ? `The same apply gave it to ${codeList(deployed)}.` : 'No consumer was touched.'
+  return {
+    reason: 'bad-certificate',
+    message: `${code(certificate)} was issued, but ${why}. ${reach}`,
+    remedy: 'Check the issuer: its role, its limits and its CA. Then run `certgate renew` again.',
+  }
+}
+
+/** Whether the run asked an issuer for a certificate and got none that was usable. */
+export function attemptFailed(events: readonly Event[]): boolean {
+  return events.some(
+    (event) => event.kind === 'rejected' || (event.kind === 'failed' && event.failure.reason === 'issuance-failed'),
+  )
+}

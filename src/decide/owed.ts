@@ -1,0 +1,230 @@
+import { isRecord, unique } from '../base/collections.js'
+import { timestamp } from '../base/time.js'
+import { downstream } from '../inventory/changes.js'
+import {
+  isRevision,
+  objectDigest,
+  shortDigest,
+  type Journal,
+  type JournalEntry,
+  type Owed,
+} from '../inventory/journal.js'
+import { carriesCertificate } from '../inventory/resources.js'
+import { certsAt } from '../inventory/select.js'
+import { timersOf } from '../inventory/timers.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import { actionOf, changedPaths, isCreated, isReplaced } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
+import { isMarked } from '../plan/values.js'
+import { readsFiles } from './by-value.js'
+import { isFileOnRunner } from './causes.js'
+import { hasCertificate } from './reach.js'
+import { causeOf, type Change } from './reason.js'
+import { instancesOf, sourcesOf, valueOf, type Source } from './sources.js'
+
+// What a certificate's renewal has yet to change, as the journal records it.
+
+/** The changes that make up a renewal. A resource that the release adds or removes is not one of them. */
+export function membersOf(certificate: string, changes: readonly Change[]): Change[] {
+  return changes.filter((change) => change.certificates.includes(certificate) && !isAddedOrRemoved(change))
+}
+
+export function isAddedOrRemoved({ resource, other }: Change): boolean {
+  return other === 'release' && (actionOf(resource) === 'delete' || !(resource.before ?? resource.recorded))
+}
+
+/** An entry that owes nothing yet. It describes the certificate that is served, which the issuer may have lost. */
+export function emptyEntry(cert: CertificateResource): JournalEntry {
+  const behind = downstream(cert).find(
+    ({ certificate, sources }) => certificate && sources.some(({ stale }) => stale || !cert.resource.before),
+  )
+  const { certificate, expiry } = behind ?? cert
+  return {
+    address: cert.resource.address,
+    fingerprint: certificate?.fingerprint ?? null,
+    notAfter: expiry.notAfter === undefined ? null : timestamp(expiry.notAfter),
+    names: certificate?.names ?? [],
+    rotating: cert.expiry.rotating === true,
+    owed: [],
+  }
+}
+
+/** A timer asks only once. The other certificates that it asks for stay due by these entries. */
+export function sharingTimer(issued: readonly string[], snapshot: Snapshot, journal: Journal): JournalEntry[] {
+  const timers = certsAt(issued, snapshot).flatMap((cert) => timersOf(cert, snapshot))
+  const known = [...issued, ...journal.map(({ address }) => address)]
+  return snapshot.certs
+    .filter((cert) => cert.expiry.rotating && !known.includes(cert.resource.address))
+    .filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer)))
+    .map(emptyEntry)
+}
+
+/** Before issuing. `earlier` is the entry of a renewal whose certificate never reached its consumers. */
+export function entryFor(
+  cert: CertificateResource,
+  changes: readonly Change[],
+  snapshot: Snapshot,
+  earlier?: JournalEntry,
+): JournalEntry {
+  const entry = earlier ?? emptyEntry(cert)
+  const members = membersOf(entry.address, changes).filter(({ resource }) => resource.address !== entry.address)
+  const owed = [
+    // A plan that failed may have stopped short of these.
+    ...(snapshot.plan.errored ? triggeredBy(cert, snapshot) : []),
+    ...members.map((change) => owedFor(change, entry.address, members, snapshot)),
+    ...leftUnchanged(cert, members, snapshot),
+  ]
+  return { ...entry, owed: [...new Map([...entry.owed, ...owed].map((one) => [one.address, one])).values()] }
+}
+
+function owedFor(change: Change, certificate: string, members: readonly Change[], snapshot: Snapshot): Owed {
+  const { resource } = change
+  const cause = causeOf(change)
+  const triggers = snapshot.graph.inputsOfMeta(resource.block, 'triggers').targets
+  const addresses = members.map((member) => member.resource.address)
+  return {
+    address: resource.address,
+    cause: cause === 'release' ? 'both' : cause,
+    replace: isReplaced(resource) && (triggers.length > 0 || resource.change?.reason === 'replace_by_triggers'),
+    object: objectDigest(resource),
+    configuration: configurationOf(resource, certificate, addresses, snapshot).digest,
+  }
+}
+
+/** What names the certificate in its `replace_triggered_by`. A trigger fires only within one plan. */
+export function triggeredBy({ resource: issuer }: CertificateResource, snapshot: Snapshot): Owed[] {
+  const { graph } = snapshot
+  const fires = ({ resource, attribute }: Source): boolean =>
+    resource.address === issuer.address && !graph.isSet(issuer.block, attribute)
+  return existingBelow(issuer, snapshot)
+    .filter((user) => sourcesOf(user, graph.inputsOfMeta(user.block, 'triggers'), snapshot).some(fires))
+    .map((resource) => ({
+      ...owedFor(
+        { resource, certificates: [issuer.address], other: 'nothing', arguments: [] },
+        issuer.address,
+        [],
+        snapshot,
+      ),
+      replace: true,
+    }))
+}
+
+function existingBelow({ block }: Resource, snapshot: Snapshot): Resource[] {
+  return [...snapshot.graph.below([block])]
+    .flatMap((one) => instancesOf(one, snapshot))
+    .filter(({ mode, before }) => mode === 'managed' && before)
+}
+
+/** Those that take the certificate in a provisioner or a write-only argument, where no plan sees it change. */
+function leftUnchanged(cert: CertificateResource, members: readonly Change[], snapshot: Snapshot): Owed[] {
+  const { graph, byAddress } = snapshot
+  const isRenewed = (source: Source): boolean => {
+    const { resource, attribute } = source
+    const issuer = byAddress.get(resource.address)
+    const isNamed = issuer?.spec.role === 'issuer' && carriesCertificate(issuer.spec, attribute) && !issuer.spec.ids
+    if (!attribute || !(isNamed || hasCertificate(valueOf(source, 'before')))) return false
+    const isMember = resource === cert.resource || members.some((member) => member.resource === resource)
+    return isMember && isMarked(resource.change?.unknown, attribute)
+  }
+  return existingBelow(cert.resource, snapshot)
+    .filter((user) => !isReplaced(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
+    .filter((user) => {
+      const writeOnly = graph.argumentsOf(user.block).filter((name) => name.endsWith('_wo'))
+      const inputs = writeOnly.map((name) => graph.inputsOf(user.block, name))
+      // Where it is updated, its arguments take the certificate, and its provisioners are for its first day.
+      if (actionOf(user) === 'no-op') inputs.push(graph.inputsOfMeta(user.block, 'provisioners'))
+      return inputs.some((one) => sourcesOf(user, one, snapshot).some(isRenewed))
+    })
+    .map((user) => ({
+      address: user.address,
+      cause: 'unchanged',
+      replace: false,
+      object: objectDigest(user),
+      configuration: '',
+    }))
+}
+
+/** Stays the same for as long as the certificate is the only input of a resource that changes. */
+function configurationOf(
+  user: Resource,
+  certificate: string,
+  owed: readonly string[],
+  snapshot: Snapshot,
+): { digest: string; isWhole: boolean } {
+  const { graph, plan, configuration } = snapshot
+  const renewed = graph.below([blockOf(certificate)]).add(blockOf(certificate))
+  const all = graph
+    .argumentsOf(user.block)
+    .sort()
+    .map((name) => graph.inputsOf(user.block, name))
+  const variables = unique(all.flatMap((inputs) => inputs.variables))
+  const open = variables.filter((name) => !configuration.sensitiveVariables().includes(name))
+  const sources = all
+    .flatMap((inputs) => sourcesOf(user, inputs, snapshot))
+    .filter(({ resource }) => !renewed.has(resource.block) && !owed.includes(resource.address))
+    .filter(({ resource, attribute }) => !resource.sensitive.some((mirror) => isMarked(mirror, attribute)))
+  const digest = shortDigest([
+    all.map(({ expressions }) => expressions.map(({ text }) => text.replace(/\s+/g, ' '))),
+    open.map((name) => (isRecord(plan.variables) ? plan.variables[name] : null)),
+    sources.map((source) => valueOf(source, 'before')),
+  ])
+  const isHidden = all.some(({ incomplete, expressions }) => incomplete || readsFiles(expressions))
+  return { digest, isWhole: !isHidden && open.length === variables.length }
+}
+
+function isPending({ object }: Owed, resource: Resource | undefined): boolean {
+  return resource !== undefined && (!resource.before || resource.tainted || objectDigest(resource) === object)
+}
+
+/** Once the certificate is issued no plan has the root without it, but the journal knows what such a plan showed. */
+export function byJournal(change: Change, { address, owed }: JournalEntry, snapshot: Snapshot): Change {
+  const { resource } = change
+  const record = owed.find((one) => one.address === resource.id && one.cause !== 'unchanged')
+  const isOwed = record && isCreated(resource) && isPending(record, resource)
+  if (!record || !(isOwed || change.certificates.includes(address))) return change
+  const known = { ...change, certificates: unique([...change.certificates, address]) }
+  const now = configurationOf(
+    resource,
+    address,
+    owed.map((one) => one.address),
+    snapshot,
+  )
+  const isProved = now.digest === record.configuration && ['certificate', 'recurring'].includes(record.cause)
+  const proved = record.cause === 'recurring' || change.other === 'recurring' ? 'recurring' : 'nothing'
+  // What a failed apply destroyed has no old values to go by.
+  if (!(resource.before ?? resource.recorded)) return { ...known, other: isProved ? proved : 'unknown' }
+  if (isProved && (change.other !== 'release' || (now.isWhole && record.cause === 'certificate')))
+    return { ...known, other: proved }
+  return record.cause === 'both' && isOwed && resource.tainted ? { ...known, other: 'release' } : known
+}
+
+/** The entry with only what a fresh plan shows to be left. `deployed` is what this run has applied for it. */
+export function remaining(
+  entry: JournalEntry,
+  changes: readonly Change[],
+  snapshot: Snapshot,
+  deployed: readonly string[] = [],
+): JournalEntry {
+  const members = membersOf(entry.address, changes).filter(({ resource }) => resource.address !== entry.address)
+  // What recurs is in every plan. It is run again only along with something else.
+  const isSettled = ({ resource, other, behind }: Change): boolean =>
+    other === 'recurring' && deployed.includes(resource.address) && behind !== 'yes' && !isFileOnRunner(resource)
+  const left = members.every(isSettled) ? [] : members
+  const unseen = entry.owed.filter((one) => {
+    const resource = snapshot.plan.byId.get(one.address)
+    if (!isPending(one, resource) || actionOf(resource) === 'delete') return false
+    return one.cause === 'unchanged' || (one.replace && !deployed.includes(one.address))
+  })
+  const seen = left.map((change) => {
+    const recorded = entry.owed.find(({ address }) => address === change.resource.address)
+    const record = recorded ?? owedFor(change, entry.address, left, snapshot)
+    return { ...record, replace: record.replace && isReplaced(change.resource) }
+  })
+  return { ...entry, owed: [...new Map([...seen, ...unseen].map((one) => [one.address, one])).values()] }
+}
+
+/** What an apply can do something about. */
+export function toApply({ owed }: JournalEntry): Owed[] {
+  return owed.filter(({ cause }) => cause !== 'unchanged')
+}

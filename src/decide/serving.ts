@@ -1,0 +1,39 @@
+import { downstream, exists, serves } from '../inventory/changes.js'
+import { namesOf } from '../inventory/names.js'
+import { addressesOf } from '../inventory/select.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import type { Serving } from './events.js'
+
+/** `cert` is as the run found it. `state` is undefined where it could not be read again. */
+export function servingOf(
+  cert: CertificateResource,
+  first: Snapshot,
+  state: Snapshot | undefined,
+  notApplied: readonly string[],
+): Serving {
+  const names = namesOf(cert)
+  const users = [cert, ...downstream(cert)].filter((one) => serves(one) && one.resource.before)
+  // What the consumers have is the old certificate, even if an earlier run gave the issuer a newer one.
+  const old = users.find(({ certificate }) => certificate) ?? cert
+  const found = (where: Serving['state'], addresses: string[] = []): Serving => ({
+    names: names.length > 0 ? names : [cert.resource.address],
+    notAfter: old.expiry.notAfter,
+    state: where,
+    addresses,
+  })
+  if (!state) return found('unknown')
+  const now = ({ resource }: CertificateResource): CertificateResource | undefined =>
+    state.byAddress.get(resource.address)
+  const lost = users.filter((one) => !now(one)?.resource.before)
+  if (lost.length > 0) return found('unserved', addressesOf(lost))
+  if (users.length === 0)
+    return found(now(cert)?.certificate === cert.certificate && exists(cert) ? 'in-state' : 'gone')
+  const contents = (one: CertificateResource | undefined): string =>
+    JSON.stringify([one?.before.leaves.map(({ fingerprint }) => fingerprint), one?.before.pointers])
+  const kept = users.filter((one) => contents(one) === contents(now(one)))
+  if (kept.length > 0) return kept.length === users.length ? found('served') : found('partly-served', addressesOf(kept))
+  const below = first.graph.below([cert.resource.block])
+  const waiting = notApplied.filter((address) => below.has(blockOf(address)))
+  return waiting.length > 0 ? found('maybe-served', waiting) : found('replaced')
+}

@@ -1,0 +1,87 @@
+import { unique } from '../base/collections.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { isChanging } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
+import { REQUESTS } from '../providers/registry.js'
+import { explainChanges, isFileOnRunner } from './causes.js'
+import { type Change } from './reason.js'
+import { sourcesOf } from './sources.js'
+import { isOmitted, type Omission } from './targets.js'
+import type { Baseline } from './unrelated-changes.js'
+
+/** The blocks to skip for these certificates: theirs, and their keys' where a new key would go out without them. */
+export function blocksToSkip(certs: readonly CertificateResource[], snapshot: Snapshot): string[] {
+  const keys = unique(certs.flatMap(({ resource, spec }) => keysOf(resource, [spec.key, spec.request], snapshot)))
+  // An earlier apply may have made the new key, and failed at the certificate.
+  const onTheirWay = explainChanges(snapshot, { issued: keys.map(({ address }) => address) })
+    .filter(({ behind }) => behind)
+    .flatMap(({ certificates }) => certificates)
+  const moving = keys.filter((key) => isChanging(key) || onTheirWay.includes(key.address))
+  return unique([...certs.map(({ resource }) => resource.block), ...moving.map(({ block }) => block)])
+}
+
+function keysOf(user: Resource, paths: readonly (string[] | undefined)[], snapshot: Snapshot): Resource[] {
+  return paths
+    .flatMap((some) => some ?? [])
+    .flatMap((path) => sourcesOf(user, snapshot.graph.inputsOf(user.block, path), snapshot))
+    .flatMap(({ resource }) => {
+      const request = REQUESTS.get(resource.type)
+      return request ? keysOf(resource, [request.key], snapshot) : [resource]
+    })
+}
+
+export interface Loss {
+  /** All that a plain apply would change, and this plan does not. */
+  skipped: string[]
+  /** Those that have a change of the release's, or are not proved to have none. */
+  lost: string[]
+}
+
+/** What `planned` lacks of `full`, whose `changes` are explained. */
+export function lossOf(
+  planned: Snapshot | undefined,
+  omission: Omission,
+  { full, changes, baseline }: { full: Snapshot; changes: readonly Change[]; baseline?: Baseline },
+): Loss {
+  const isMissing = (resource: Resource): boolean => !planned || isOmitted(resource, omission)
+  const missing = [...changes, ...(baseline?.changes.values() ?? [])].filter(({ resource }) => isMissing(resource))
+  const isUnseen = (resource: Resource): boolean =>
+    resource.mode === 'managed' && !resource.change && (!baseline || isOmitted(resource, baseline.omission))
+  const unseen = full.plan.errored ? full.plan.resources.filter((one) => isMissing(one) && isUnseen(one)) : []
+  const blocks = new Set(full.plan.resources.map(({ block }) => block))
+  const unreached = [...full.configuration.blocks.values()].filter(
+    ({ address, mode }) =>
+      full.plan.errored && !baseline && mode === 'managed' && !blocks.has(address) && omission.blocks.has(address),
+  )
+  const unknown = [...unseen, ...unreached].map(({ address }) => address)
+  // A step that runs in every apply may be what delivers the release.
+  const own = missing.filter(
+    ({ resource, other }) =>
+      other !== 'nothing' && !(other === 'recurring' && (resource.deposed ?? isFileOnRunner(resource))),
+  )
+  const outputs = ownOutputs(full, baseline).filter((name) => !planned?.plan.changedOutputs.includes(name))
+  return {
+    skipped: unique([...missing.map(({ resource }) => resource.address), ...unknown]),
+    lost: unique([
+      ...own.map(({ resource }) => resource.address),
+      ...unknown,
+      ...outputs.map((name) => `output.${name}`),
+    ]),
+  }
+}
+
+function ownOutputs({ plan, graph }: Snapshot, baseline: Baseline | undefined): string[] {
+  const isOwn = (name: string): boolean => {
+    const { targets, variables, expressions, incomplete } = graph.inputsOfOutput(name)
+    // No targeted plan has an output that depends on no resource.
+    if (targets.length === 0 || !plan.unknownOutputs.includes(name)) return true
+    const isWhole = baseline && !targets.some(({ block }) => baseline.omission.blocks.has(block))
+    return (
+      !isWhole &&
+      (incomplete || variables.length > 0 || expressions.some(({ literals }) => /\w/.test(literals.join(''))))
+    )
+  }
+  const pure = (name: string): boolean => graph.inputsOfOutput(name).targets.length === 0
+  const inFull = plan.changedOutputs.filter((name) => isOwn(name) && (!baseline || pure(name)))
+  return unique([...inFull, ...(baseline?.snapshot.plan.changedOutputs ?? [])])
+}

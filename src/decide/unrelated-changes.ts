@@ -1,0 +1,97 @@
+import { unique } from '../base/collections.js'
+import { wasIssued, type Journal } from '../inventory/journal.js'
+import type { Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import { isChanging } from '../plan/changes.js'
+import { looksAlike } from '../plan/compare.js'
+import type { Resource } from '../plan/types.js'
+import { explainChanges, isFileOnRunner } from './causes.js'
+import { isLostConsumer } from './lost.js'
+import { byJournal } from './owed.js'
+import { type Change } from './reason.js'
+import { likelyAmong } from './sources.js'
+import { isOmitted, type Omission } from './targets.js'
+
+/** A plan of the root without some renewals. It shows which changes are not theirs. */
+export interface Baseline {
+  snapshot: Snapshot
+  /** What it did not plan, and so says nothing of. */
+  omission: Omission
+  changes: ReadonlyMap<string, Change>
+  volatile: ReadonlySet<string>
+}
+
+/** All that is known of a root's renewals, beside the plan in hand. */
+export interface Evidence {
+  /** The certificates that the plan renews. */
+  renewing?: readonly string[]
+  /** Whoever names a certificate means it as it is configured now. */
+  named?: readonly string[]
+  journal: Journal
+  baseline?: Baseline
+}
+
+export function baselineOf(snapshot: Snapshot, omission: Omission, full: Snapshot, evidence: Evidence): Baseline {
+  const volatile = new Set(
+    snapshot.plan.resources
+      .filter(({ mode, id, before }) => {
+        const other = full.plan.byId.get(id)
+        return mode === 'data' && before && other?.before && !other.change && !isSame(before, other.before)
+      })
+      .map(({ block }) => block),
+  )
+  const changes = explain(snapshot, { ...evidence, renewing: [], baseline: undefined }, volatile)
+  return { snapshot, omission, volatile, changes: new Map(changes.map((change) => [change.resource.id, change])) }
+}
+
+function isSame(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b)
+}
+
+/** Each change of a plan with its cause: from the graph, and then from the baseline and the journal, which know better. */
+export function changesOf(snapshot: Snapshot, evidence: Evidence): Change[] {
+  const changes = explain(snapshot, evidence, evidence.baseline?.volatile)
+  const certificates = [...(evidence.renewing ?? []), ...issuedIn(snapshot, evidence.journal)]
+  const ours = certificates.flatMap((address) => snapshot.plan.byId.get(address) ?? [])
+  return changes.map((change) => {
+    if (change.certificates.length > 0 || !mayFollow(change, evidence.baseline)) return change
+    const above = snapshot.graph.above([change.resource.block])
+    const candidates = ours.filter(({ address }) => above.has(blockOf(address)))
+    const likely = likelyAmong(candidates, change.resource, true, snapshot)
+    return { ...change, certificates: unique(likely.map(({ address }) => address)) }
+  })
+}
+
+/** No argument leads to a certificate, but it may read a file that one was written to. */
+function mayFollow({ resource, other }: Change, baseline: Baseline | undefined): boolean {
+  if (other === 'recurring') return !resource.deposed && !isFileOnRunner(resource)
+  const without = baseline?.snapshot.plan.byId.get(resource.id)
+  return other === 'nothing' || (without !== undefined && isChanging(without) && !looksAlike(resource, without))
+}
+
+export function issuedIn({ byAddress }: Snapshot, journal: Journal): string[] {
+  return journal.filter((entry) => wasIssued(entry, byAddress.get(entry.address))).map(({ address }) => address)
+}
+
+function explain(snapshot: Snapshot, evidence: Evidence, volatile?: ReadonlySet<string>): Change[] {
+  const { renewing = [], named = [], journal, baseline } = evidence
+  const issued = issuedIn(snapshot, journal)
+  const started = journal.filter(({ address, rotating }) => rotating || issued.includes(address))
+  const rotating = started.filter((entry) => entry.rotating).map(({ address }) => address)
+  const correct = (found: Change): Change => {
+    const { resource } = found
+    if (named.includes(resource.id) || (rotating.includes(resource.id) && !issued.includes(resource.id)))
+      return { ...found, other: 'nothing' }
+    if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: 'nothing' }
+    const change = started.reduce((known, entry) => byJournal(known, entry, snapshot), found)
+    if (!baseline || !tells(baseline, resource)) return change
+    const without = baseline.changes.get(resource.id)
+    return { ...change, other: without?.other ?? 'nothing', arguments: without?.arguments ?? [] }
+  }
+  return explainChanges(snapshot, { renewing, issued, volatile, correct })
+}
+
+/** What is tainted or deposed is changed in any plan, whoever left it so. */
+function tells({ omission }: Baseline, resource: Resource): boolean {
+  return resource.mode === 'managed' && !resource.tainted && !resource.deposed && !isOmitted(resource, omission)
+}

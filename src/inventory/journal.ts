@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto'
+import * as v from 'valibot'
+import { badInput } from '../base/errors.js'
+import { JOURNAL } from '../plan/options.js'
+import type { Resource } from '../plan/types.js'
+import { isDue } from './changes.js'
+import type { CertificateResource } from './types.js'
+
+// A stored format: docs/renewal.md describes it, and every later release must read it.
+
+const owed = v.object({
+  address: v.string(),
+  /** `both` and `unknown` have, or may have, another change. `unchanged` takes the certificate but planned nothing. */
+  cause: v.picklist(['certificate', 'recurring', 'both', 'unknown', 'unchanged']),
+  /** Its `replace_triggered_by` fired, which no later plan shows. */
+  replace: v.boolean(),
+  /** See `objectDigest`. */
+  object: v.string(),
+  /** A digest of its arguments' HCL, and of their inputs that do not come from the certificate. */
+  configuration: v.string(),
+})
+
+const entry = v.object({
+  address: v.string(),
+  /** These three describe the old certificate. */
+  fingerprint: v.nullable(v.string()),
+  notAfter: v.nullable(v.pipe(v.string(), v.isoTimestamp())),
+  names: v.array(v.string()),
+  /** A `time_rotating` asked for it. */
+  rotating: v.boolean(),
+  owed: v.array(owed),
+})
+
+const stored = v.pipe(v.string(), v.parseJson(), v.object({ version: v.literal(1), certificates: v.array(entry) }))
+
+export type Owed = v.InferOutput<typeof owed>
+export type JournalEntry = v.InferOutput<typeof entry>
+export type Journal = readonly JournalEntry[]
+
+export function readJournal(text: string | undefined): Journal {
+  if (text === undefined) return []
+  const result = v.safeParse(stored, text)
+  if (result.success) return result.output.certificates
+  throw badInput(
+    `\`${JOURNAL}\` in the state records an unfinished renewal in a form that this certgate cannot read.`,
+    `Use the newest certgate in all jobs. If it was edited by hand, run \`terraform state rm ${JOURNAL}\`, then \`certgate apply\`.`,
+  )
+}
+
+export function writeJournal(certificates: Journal): string | undefined {
+  return certificates.length > 0 ? JSON.stringify({ version: 1, certificates }) : undefined
+}
+
+/** Enough to see a change by, and too short to be worth guessing at. */
+export function shortDigest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12)
+}
+
+/** Changes when an object is replaced, or is sent a write-only value again. */
+export function objectDigest({ before, recorded }: Resource): string {
+  return shortDigest(Object.entries(before ?? recorded ?? {}).filter(([name]) => name === 'id' || isRevision(name)))
+}
+
+export function isRevision(attribute: string): boolean {
+  return /_wo_(?:version|revision)$/.test(attribute)
+}
+
+/** The journal is written even when issuing fails. An unchanged certificate owes nothing. */
+export function wasIssued({ fingerprint, notAfter }: JournalEntry, cert: CertificateResource | undefined): boolean {
+  if (!cert?.resource.before) return false
+  if (cert.certificate) return cert.certificate.fingerprint !== fingerprint
+  if (cert.resource.tainted) return cert.hasDeposed || cert.spec.role !== 'issuer'
+  if (notAfter !== null) return cert.expiry.notAfter !== Date.parse(notAfter)
+  return !isDue(cert)
+}

@@ -1,0 +1,148 @@
+import { append, lazy, reachable, remembered, unique } from '../base/collections.js'
+import type { ModuleSource, ResourceSource } from '../hcl/types.js'
+import { splitBlock } from './address.js'
+import type { Configuration, References } from './configuration.js'
+import { InputReader, blocksUnder, childScope, noInputs, type Inputs, type Scope } from './inputs.js'
+import type { Plan } from './types.js'
+
+/**
+ * What depends on what, from the HCL, the plan and the state. Like Terraform's own, it knows blocks and not instances.
+ * Where a block's HCL is not at hand, its inputs are those in the plan, and are marked as incomplete.
+ */
+export class Graph {
+  private readonly edges = lazy(() => this.collectEdges())
+  private readonly answers = new Map<string, Inputs>()
+  private readonly root = lazy((): Scope | undefined => {
+    const module = this.source?.()
+    return module && { prefix: '', module }
+  })
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly configuration: Configuration,
+    private readonly source?: () => ModuleSource,
+  ) {}
+
+  above(blocks: Iterable<string>): Set<string> {
+    return reachable(blocks, (block) => this.edges().up.get(block) ?? [])
+  }
+
+  below(blocks: Iterable<string>): Set<string> {
+    return reachable(blocks, (block) => this.edges().down.get(block) ?? [])
+  }
+
+  /** The arguments that a block sets. */
+  argumentsOf(block: string): string[] {
+    const inPlan = Object.keys(this.configuration.blocks.get(block)?.json.expressions ?? {})
+    return unique([...inPlan, ...(this.find(block)?.source.arguments.keys() ?? [])])
+  }
+
+  isSet(block: string, attribute: string): boolean {
+    return this.configuration.isSet(block, attribute) || this.find(block)?.source.arguments.has(attribute) === true
+  }
+
+  /** Of the argument at a dotted path. */
+  inputsOf(block: string, path: string): Inputs {
+    return remembered(this.answers, `${block} ${path}`, () => {
+      const found = this.find(block)
+      if (!found) return fromPlan(this.configuration.references(block, [path]))
+      const [name = '', ...part] = path.split('.')
+      const reader = new InputReader('value')
+      reader.read(found.source.arguments.get(name), { scope: found.scope, owner: found.source, part })
+      return reader.found
+    })
+  }
+
+  /** Of the provisioners that run when it is created, or of its `replace_triggered_by`. */
+  inputsOfMeta(block: string, which: 'provisioners' | 'triggers'): Inputs {
+    return remembered(this.answers, `${block} #${which}`, () => {
+      const found = this.find(block)
+      if (!found) return { ...noInputs(), incomplete: true }
+      const reader = new InputReader('value')
+      for (const expression of found.source[which]) reader.read(expression, { scope: found.scope, owner: found.source })
+      return reader.found
+    })
+  }
+
+  /** Of its arguments, its provisioners and its triggers. */
+  allInputsOf(block: string): Inputs[] {
+    const meta = [this.inputsOfMeta(block, 'provisioners'), this.inputsOfMeta(block, 'triggers')]
+    return [...this.argumentsOf(block).map((name) => this.inputsOf(block, name)), ...meta]
+  }
+
+  /** Of an output of the root. */
+  inputsOfOutput(name: string, purpose: 'value' | 'order' = 'value'): Inputs {
+    const scope = this.root()
+    const output = scope?.module.outputs.get(name)
+    if (!scope || !output) return fromPlan(this.configuration.outputReferences(name))
+    const reader = new InputReader(purpose)
+    reader.read(output.value, { scope })
+    if (purpose === 'order') for (const reference of output.dependsOn) reader.follow(reference, { scope })
+    return reader.found
+  }
+
+  /** What a block waits for directly, for a value or only for the order. */
+  waitsFor(block: string): Inputs {
+    return remembered(this.answers, `${block} #all`, () => {
+      const found = this.find(block)
+      return found ? readOrder(block, found.source, found.scope) : fromPlan(this.configuration.references(block))
+    })
+  }
+
+  private find(block: string): { source: ResourceSource; scope: Scope } | undefined {
+    const { modules, local } = splitBlock(block)
+    const scope = modules.reduce((outer, name) => outer && childScope(outer, name), this.root())
+    const source = scope?.module.resources.get(local.join('.'))
+    return scope && source && { source, scope }
+  }
+
+  private collectEdges(): Record<'up' | 'down', Map<string, string[]>> {
+    const up = new Map<string, string[]>()
+    const down = new Map<string, string[]>()
+    const add = (dependant: string, dependency: string): void => {
+      if (dependant === dependency) return
+      append(up, dependant, dependency)
+      append(down, dependency, dependant)
+    }
+    const root = this.root()
+    for (const block of new Set([...this.configuration.blocks.keys(), ...(root ? blocksUnder(root) : [])])) {
+      for (const target of this.waitsFor(block).targets) add(block, target.block)
+    }
+    // The state also knows of blocks that were removed. Instances mostly repeat one another.
+    const last = new Map<string, readonly string[]>()
+    for (const { block, dependsOn } of this.plan.resources) {
+      const previous = last.get(block)
+      if (previous?.length === dependsOn.length && previous.every((one, at) => one === dependsOn[at])) continue
+      last.set(block, dependsOn)
+      if (!this.find(block) || this.waitsFor(block).incomplete) for (const other of dependsOn) add(block, other)
+    }
+    return { up, down }
+  }
+}
+
+function readOrder(block: string, source: ResourceSource, scope: Scope): Inputs {
+  const reader = new InputReader('order')
+  const { provisioners, triggers, conditions, repetition, dependsOn } = source
+  for (const expression of [...source.arguments.values(), ...provisioners, ...triggers, ...conditions, repetition])
+    reader.read(expression, { scope })
+  for (const reference of dependsOn) reader.follow(reference, { scope })
+  const provider = splitBlock(block).local.at(-2)?.replace(/_.*/, '')
+  for (let inner: Scope | undefined = scope; inner; inner = inner.caller?.scope) {
+    for (const [name, body] of inner.module.providers)
+      if (name.replace(/\..*/, '') === provider) reader.read(body, { scope: inner })
+    if (!inner.caller) continue
+    const { call, scope: outer } = inner.caller
+    reader.read(call.repetition, { scope: outer })
+    for (const reference of call.dependsOn) reader.follow(reference, { scope: outer })
+  }
+  return reader.found
+}
+
+function fromPlan({ targets }: References): Inputs {
+  return {
+    ...noInputs(),
+    targets: targets.map(({ block, key, attribute }) => ({ block, keys: key ? [key] : [], attribute })),
+    perInstance: true,
+    incomplete: true,
+  }
+}

@@ -1,0 +1,146 @@
+import type { BlockSource, Expression, ModuleSource } from '../hcl/types.js'
+import { stepsOf, type Step } from './address.js'
+
+/** A reference to a resource or a data source. */
+export interface Target {
+  block: string
+  /** The instance keys that it spells out, in brackets, its module calls' too. */
+  keys: string[]
+  /** Empty for the resource as a whole. */
+  attribute: string
+}
+
+/** All that a value is made of, through locals, variables and module outputs. */
+export interface Inputs {
+  targets: Target[]
+  /** Of the root. */
+  variables: string[]
+  /** The expressions on the way. */
+  expressions: Expression[]
+  /** It uses `each` or `count`, so instances may differ in what they refer to. */
+  perInstance: boolean
+  /** Some of it could not be read. */
+  incomplete: boolean
+}
+
+/** One call of a module. */
+export interface Scope {
+  /** `module.a.module.b.`, or nothing for the root. */
+  prefix: string
+  module: ModuleSource
+  caller?: { scope: Scope; call: BlockSource }
+}
+
+/** Where an expression stands, and which part of its value is wanted. */
+export interface Place {
+  scope: Scope
+  /** The block whose `each` it may use. */
+  owner?: BlockSource
+  part?: readonly string[]
+  keys?: readonly string[]
+}
+
+const NOT_RESOURCES = new Set(['path', 'self', 'terraform', 'tofu'])
+const ONLY_A_REFERENCE = /^[\w.[\]"*-]+$/
+
+export function noInputs(): Inputs {
+  return { targets: [], variables: [], expressions: [], perInstance: false, incomplete: false }
+}
+
+export function childScope(scope: Scope, name: string): Scope | undefined {
+  const call = scope.module.calls.get(name)
+  return call?.module && { prefix: `${scope.prefix}module.${name}.`, module: call.module, caller: { scope, call } }
+}
+
+export function blocksUnder(scope: Scope): string[] {
+  const children = [...scope.module.calls.keys()].flatMap((name) => childScope(scope, name) ?? [])
+  return [...[...scope.module.resources.keys()].map((name) => scope.prefix + name), ...children.flatMap(blocksUnder)]
+}
+
+/** Follows expressions to the resources and root variables behind them. */
+export class InputReader {
+  readonly found = noInputs()
+  private readonly seen = new Set<string>()
+
+  /** For `order`, a reference means all that Terraform waits for: the whole local, and a module's `depends_on`. */
+  constructor(private readonly purpose: 'value' | 'order') {}
+
+  read(whole: Expression | undefined, place: Place): void {
+    if (!whole) return
+    let [expression, part] = [whole, this.purpose === 'value' ? (place.part ?? []) : []]
+    for (let field; (field = expression.fields?.get(part[0] ?? '')); part = part.slice(1)) expression = field
+    this.found.expressions.push(expression)
+    for (const reference of expression.references) {
+      // `local.web.cert_pem`, where `local.web` is a resource, is that attribute of it.
+      const handsOn = ONLY_A_REFERENCE.test(expression.text) && expression.text.startsWith(firstName(reference))
+      this.follow(reference, { ...place, part: handsOn ? part : [] })
+    }
+  }
+
+  follow(reference: string, place: Place): void {
+    const { scope, owner, part = [], keys = [] } = place
+    const [first, second, ...rest] = stepsOf(reference)
+    if (!first || !second || NOT_RESOURCES.has(first.name)) return
+    if (first.name === 'each' || first.name === 'count') {
+      this.found.perInstance = true
+      if (second.name === 'value')
+        this.read(owner?.repetition, { scope, keys, part: [...partOf(second, rest), ...part] })
+      return
+    }
+    const id = [scope.prefix, reference, ...part, ...keys].join(' ')
+    if (this.seen.has(id)) return
+    this.seen.add(id)
+    const further = { scope, keys, part: [...partOf(second, rest), ...part] }
+    if (first.name === 'local') this.readIfFound(scope.module.locals.get(second.name), further)
+    else if (first.name === 'var') this.followVariable(second.name, further)
+    else if (first.name === 'module') this.followModule(second, rest, place)
+    else {
+      const steps = [first, second, ...rest]
+      const own = steps.splice(0, ['data', 'ephemeral'].includes(first.name) ? 3 : 2)
+      this.found.targets.push({
+        block: scope.prefix + own.map(({ name }) => name).join('.'),
+        keys: [...keys, own.at(-1)?.key ?? ''].filter(Boolean),
+        attribute: steps[0]?.name ?? part[0] ?? '',
+      })
+    }
+  }
+
+  private readIfFound(expression: Expression | undefined, place: Place): void {
+    this.found.incomplete ||= !expression
+    this.read(expression, place)
+  }
+
+  private followVariable(name: string, place: Place): void {
+    const { caller, module } = place.scope
+    const given = caller?.call.arguments.get(name)
+    if (!caller) this.found.variables.push(name)
+    else if (given) this.read(given, { scope: caller.scope, owner: caller.call, part: place.part })
+    else this.read(module.defaults.get(name), place)
+  }
+
+  private followModule(call: Step, rest: readonly Step[], { scope, part = [], keys = [] }: Place): void {
+    const child = childScope(scope, call.name)
+    this.found.incomplete ||= !child
+    if (!child) return
+    const [name = '', ...inner] = [...partOf({ name: '', key: '' }, rest), ...part]
+    const named = child.module.outputs.get(name)
+    const place = { scope: child, keys: [...keys, call.key].filter(Boolean), part: named ? inner : [] }
+    for (const { value, dependsOn } of named ? [named] : child.module.outputs.values()) {
+      this.read(value, place)
+      if (this.purpose === 'order') for (const reference of dependsOn) this.follow(reference, place)
+    }
+    if (!named && this.purpose === 'order')
+      this.found.targets.push(...blocksUnder(child).map((block) => ({ block, keys: [], attribute: '' })))
+  }
+}
+
+function firstName(reference: string): string {
+  return /^[\w-]+\.[\w-]+/.exec(reference)?.[0] ?? reference
+}
+
+/** The names and keys that come after a reference's own name. */
+function partOf({ key }: Step, rest: readonly Step[]): string[] {
+  return [key, ...rest.flatMap((step) => [step.name, step.key])]
+    .filter(Boolean)
+    .map((step) => step.replace(/^\["?|"?\]$/g, ''))
+}

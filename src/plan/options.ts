@@ -1,0 +1,41 @@
+/** Arguments and `lifecycle` settings to lay over a block for the length of one plan. */
+export interface Override {
+  block: string
+  attributes?: Record<string, number | boolean | null>
+  ignoreChanges?: string[]
+  createFirst?: boolean
+}
+
+/** How to make one plan. */
+export interface PlanOptions {
+  refreshOnly?: boolean
+  withoutRefresh?: boolean
+  targets?: readonly string[]
+  excludes?: readonly string[]
+  replaces?: readonly string[]
+  overrides?: readonly Override[]
+  /** Certificates whose old object the apply must not destroy. */
+  keepOld?: readonly string[]
+  /** The text of the journal that the state should have afterwards. */
+  journal?: string
+  /** For the plan and its apply. */
+  env?: Readonly<Record<string, string>>
+}
+
+export const JOURNAL = 'terraform_data.certgate_renewal'
+
+/** The start of the name of the resource whose failing precondition keeps an old certificate from being destroyed. */
+export const KEEPER = 'certgate_keep_'
+
+/** Lists add up. Of the rest, the later value stands. */
+export function combined(...all: readonly PlanOptions[]): PlanOptions {
+  return all.reduce((a, b) => ({
+    ...a,
+    ...b,
+    withoutRefresh: a.withoutRefresh === true || b.withoutRefresh,
+    replaces: [...(a.replaces ?? []), ...(b.replaces ?? [])],
+    overrides: [...(a.overrides ?? []), ...(b.overrides ?? [])],
+    keepOld: [...(a.keepOld ?? []), ...(b.keepOld ?? [])],
+    env: { ...a.env, ...b.env },
+  }))
+}

@@ -1,0 +1,92 @@
+import { groupBy, unique } from '../base/collections.js'
+import { code, codeList, shellWord } from '../base/text.js'
+import { timeLeft } from '../base/time.js'
+import type { Event, Serving } from '../decide/events.js'
+
+/** What a run did, in sentences, the most urgent first. Certificates with the same story share one. */
+export function headlineOf(events: readonly Event[], serving: readonly Serving[], now: number): string[] {
+  const told = events.flatMap((event) => {
+    const rest = predicateOf(event, events)
+    return rest === undefined ? [] : { certificate: event.certificate, kind: event.kind, rest }
+  })
+  const sentences = [...groupBy(told, ({ kind, rest }) => `${kind} ${rest}`).values()].flatMap((same) => {
+    const addresses = codeList(same.map(({ certificate }) => certificate).filter(Boolean), 10)
+    return same.slice(0, 1).map(({ rest }) => rest.replace(SUBJECT, () => addresses))
+  })
+  return unique([...serving.map((one) => servingSentence(one, now)), ...sentences])
+}
+
+// Stands for the addresses. `code` lets no control character through, so nobody's text can hold it.
+const SUBJECT = '\0'
+
+function predicateOf(event: Event, all: readonly Event[]): string | undefined {
+  const own = all.filter(({ certificate }) => certificate === event.certificate)
+  switch (event.kind) {
+    case 'held':
+      return `The renewal of ${SUBJECT} is postponed for \`certgate renew\`. Your other changes use the current certificate.`
+    case 'unapproved':
+      return `${SUBJECT} was not renewed: it needs approval, and no request on the default branch names it.`
+    case 'unrenewable':
+      return `${SUBJECT} is due, but certgate has no way to renew it.`
+    case 'backing-off':
+      return `${SUBJECT} failed to issue before, so scheduled runs leave it until ${code(event.until)}. A manual run goes at once.`
+    case 'dry-run':
+      return `${SUBJECT} would be renewed, but this is a dry run. It would also change ${codeList(event.addresses, 30) || 'nothing else'}.`
+    case 'issued': {
+      const isStopped = own.some(({ kind }) => kind === 'failed')
+      const stopped = isStopped
+        ? `${SUBJECT} was issued, and is not fully deployed. The next run goes on from there.`
+        : ''
+      return [stopped, event.note].filter(Boolean).join(' ') || undefined
+    }
+    case 'rejected':
+      return `${SUBJECT} was issued, but ${event.why}.`
+    case 'failed':
+      return event.canWait ? `${SUBJECT} was not renewed; a later run tries again. ${event.failure.message}` : undefined
+    case 'unverified':
+      return event.certificate ? `${SUBJECT} is deployed, but not verified. ${event.why}` : event.why
+    case 'old-kept':
+      return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`
+    case 'verified':
+      return `Renewed and deployed ${SUBJECT}.`
+    default:
+      return undefined
+  }
+}
+
+function servingSentence({ names, notAfter, state, addresses }: Serving, now: number): string {
+  const left = notAfter === undefined ? '' : ` (${timeLeft(notAfter, now)})`
+  const old = `old certificate for ${codeList(names, 2)}${left}`
+  const sentences: Record<Serving['state'], string> = {
+    unknown: `The state could not be read again, so it is not known whether the ${old} is still served.`,
+    unserved: `The certificate for ${codeList(names, 2)} is NOT being served: ${codeList(addresses)} is gone.`,
+    'in-state': `The ${old} is still in place.`,
+    gone: `The ${old} is no longer in the state.`,
+    served: `The ${old} is still served.`,
+    'partly-served': `The ${old} is still served by ${codeList(addresses)}.`,
+    'maybe-served': `The ${old} may still be served: the new one is in place, but ${codeList(addresses)} was not applied.`,
+    replaced: `Nothing uses the ${old} any more.`,
+  }
+  return sentences[state]
+}
+
+export interface Invocation {
+  command: string
+  path: string
+  workspace?: string
+  tool?: string
+  varFiles: readonly string[]
+  certificates: readonly string[]
+}
+
+/** Backend settings are left out, as they may be secret. */
+export function retryCommand({ command, path, workspace, tool, varFiles, certificates }: Invocation): string {
+  const flags = [
+    ...(path === '.' ? [] : [['working-directory', path]]),
+    ...(workspace ? [['workspace', workspace]] : []),
+    ...(tool?.endsWith('tofu') ? [['tool', 'tofu']] : []),
+    ...varFiles.map((file) => ['var-file', file]),
+    ...certificates.map((address) => ['certificates', address]),
+  ]
+  return ['certgate', command, ...flags.map(([name = '', value = '']) => `--${name} ${shellWord(value)}`)].join(' ')
+}

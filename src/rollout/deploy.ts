@@ -1,0 +1,135 @@
+import { failureOf, type Failure } from '../base/errors.js'
+import { originsOf, renewalsIn } from '../decide/hold.js'
+import { hasOldToKeep, withoutRetiring, type Abilities } from '../decide/issue-order.js'
+import { addressesIn } from '../decide/issuer-errors.js'
+import { acceptedIn, rejectedIn } from '../decide/new-certificate.js'
+import { deployedFor } from '../decide/outcome.js'
+import { toApply } from '../decide/owed.js'
+import { affectedBy, deployTargets, straysIn, tieFindings } from '../decide/renewal-scope.js'
+import { only } from '../decide/targets.js'
+import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
+import { isDue } from '../inventory/changes.js'
+import type { JournalEntry } from '../inventory/journal.js'
+import { addressesOf, certsAt } from '../inventory/select.js'
+import type { Snapshot } from '../inventory/types.js'
+import { combined, type PlanOptions } from '../plan/options.js'
+import { applyChecked, blocked, gate, type Result } from './gate.js'
+import { abilitiesOf, plan, readState, withJournal, type OpenRoot, type Planned } from './open-root.js'
+
+/** What any apply that deploys these entries needs: the replacements that they are owed, and their old certificates kept. */
+export function finishing(
+  root: OpenRoot,
+  entries: readonly JournalEntry[],
+  state: Snapshot,
+  abilities: Abilities,
+): PlanOptions {
+  const addresses = entries.map(({ address }) => address)
+  const replaces = entries.flatMap((entry) => {
+    const deployed = deployedFor(entry.address, root.history.events)
+    return entry.owed
+      .filter(({ address, replace }) => replace && !deployed.includes(address))
+      .map(({ address }) => address)
+  })
+  return combined(
+    withJournal(root, abilities),
+    withoutRetiring(certsAt(addresses, state).filter(({ hasDeposed }) => hasDeposed)),
+    {
+      replaces,
+      keepOld: addresses.filter((address) => hasOldToKeep(address, state) && abilities.canAddResource(address)),
+    },
+  )
+}
+
+/** What would issue a certificate in a plan from now on. One whose window is its whole life is due again at once. */
+export function stillDue(whole: Snapshot, state: Snapshot): string[] {
+  const due = renewalsIn(whole).filter(({ resource }) => {
+    const now = state.byAddress.get(resource.address)
+    return now !== undefined && (isDue(now) || now.resource.tainted)
+  })
+  const forced = state.certs.filter((cert) => cert.spec.role === 'issuer' && !cert.resource.deposed && isDue(cert))
+  return [...new Set([...originsOf(due, whole), ...addressesOf(forced.filter(({ expiry }) => !expiry.rotating))])]
+}
+
+/** Records what an apply did for each entry. */
+export function recordDeployed({ history }: OpenRoot, entries: readonly JournalEntry[], { done }: Result): void {
+  for (const entry of entries) {
+    const addresses = entry.owed.map(({ address }) => address).filter((address) => done.includes(address))
+    history.events.push({ certificate: entry.address, kind: 'deployed', addresses })
+  }
+}
+
+/** Applies what these certificates are owed, and nothing else. Returns those that nothing has stopped. */
+export async function deploy(
+  root: OpenRoot,
+  whole: Planned,
+  certificates: readonly string[],
+  evidence: Evidence,
+): Promise<string[]> {
+  const { history, tool } = root
+  const [state, abilities] = [await readState(root, whole), await abilitiesOf(root)]
+  const rejected = addressesOf(rejectedIn(history.journal, state))
+  const forbidden = history.journal
+    .filter(({ address }) => rejected.includes(address))
+    .flatMap(toApply)
+    .map(({ address }) => address)
+  let left = acceptedIn(history.journal, state).filter(({ address }) => certificates.includes(address))
+  const stop = (addresses: readonly string[], failure: Failure): void => {
+    for (const certificate of addresses) history.events.push({ certificate, kind: 'failed', failure })
+    left = left.filter(({ address }) => !addresses.includes(address))
+  }
+  const shared = left.filter((entry) =>
+    toApply(entry).some(({ address, cause }) => cause !== 'recurring' && forbidden.includes(address)),
+  )
+  stop(
+    shared.map(({ address }) => address),
+    SHARED,
+  )
+
+  while (left.length > 0) {
+    const ours = left.map(({ address }) => address)
+    const theirs = history.journal
+      .filter(({ address }) => !ours.includes(address))
+      .flatMap(toApply)
+      .map(({ address }) => address)
+    const due = stillDue(whole, state)
+    const targets = deployTargets(left, whole).filter((address) => !due.includes(address))
+    const options = combined(
+      finishing(root, left, state, abilities),
+      only(whole, targets, [...due, ...theirs], abilities.canOverride),
+    )
+    const planned = await plan(root, 'to deploy', options, whole)
+    if (planned.plan.errored) {
+      const failure = failureOf(tool.failure('bind-failed', 'The plan to deploy', planned.errors))
+      stop(affectedBy(addressesIn(planned.errors, targets), left, whole), failure)
+      continue
+    }
+    const changes = changesOf(planned, { ...evidence, renewing: [], journal: history.journal })
+    const verdict = gate(root, planned, tieFindings(straysIn(planned, changes, ours, []), ours, planned))
+    if ('blocking' in verdict) {
+      stop(
+        affectedBy(
+          verdict.blocking.map(({ address }) => address),
+          left,
+          whole,
+        ),
+        blocked(verdict.blocking),
+      )
+      continue
+    }
+    const result = await applyChecked(root, 'deploy', verdict)
+    recordDeployed(root, left, result)
+    // What only waited for another certificate's resource gets its turn in the next round.
+    if (result.errors.length > 0) {
+      const failure = failureOf(tool.failure('bind-failed', 'The apply (deploy)', result.errors))
+      stop(affectedBy([...result.failed, ...addressesIn(result.errors, targets)], left, whole), failure)
+    }
+    break
+  }
+  return left.map(({ address }) => address)
+}
+
+const SHARED: Failure = {
+  reason: 'bad-certificate',
+  message: 'A new certificate was not deployed, since a resource that uses it would also get one that was rejected.',
+  remedy: 'Check the issuer of the rejected one. Then run `certgate renew` again.',
+}

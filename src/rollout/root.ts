@@ -1,0 +1,96 @@
+import { resolve } from 'node:path'
+import { capped } from '../base/text.js'
+import type { Root as Place, Settings } from '../config/settings.js'
+import { takeSnapshot } from '../inventory/snapshot.js'
+import type { Snapshot } from '../inventory/types.js'
+import { scrub, withoutSecrets } from '../plan/scrub.js'
+import { secretsOf, sensitiveVariables } from '../plan/secrets.js'
+import type { Plan } from '../plan/types.js'
+import type { Finding } from '../rules/finding.js'
+import { checkSnapshot, type Surroundings } from '../rules/judge.js'
+import { applyPolicy, type Policy } from '../rules/policy.js'
+import type { Rule } from '../rules/rule.js'
+import { localSecrets } from '../source/local-secrets.js'
+import { Sources } from '../source/sources.js'
+import type { Tool } from '../terraform/tool.js'
+
+const LONGEST_TEXT = 4000
+
+/** One root and workspace: what gives the pure layers the clock, the files and the repository's policy. */
+export interface Root {
+  place: Place
+  workspace: string
+  settings: Settings
+  policy: Policy
+  sources: Sources
+  /** The values of its sensitive variables, as far as they have been seen. */
+  secrets: Set<string>
+  /** Only once it is open. */
+  tool?: Tool
+}
+
+export function rootAt(place: Place, settings: Settings, policy: Policy): Root {
+  const sources = new Sources(place.directory, place.tool)
+  return {
+    place,
+    workspace: place.workspace ?? sources.selectedWorkspace(),
+    settings,
+    policy,
+    sources,
+    secrets: new Set(),
+  }
+}
+
+export function nowOf({ settings }: Root): number {
+  return settings.options.now ?? Date.now()
+}
+
+/** `intent` is the root's plan without any override, from which the true renewal windows are read. */
+export function snapshotOf(root: Root, plan: Plan, intent?: Snapshot): Snapshot {
+  const { due, critical, 'ca-due': caDue } = root.settings.config.thresholds ?? {}
+  const snapshot = takeSnapshot(plan, {
+    now: nowOf(root),
+    thresholds: { due, caDue, critical },
+    versions: root.sources.lockedVersions(),
+    intent,
+    source: root.tool && (() => root.sources.module()),
+  })
+  const unsaid = plan.errored && root.secrets.size === 0 ? declaredSecrets(root) : []
+  for (const secret of plan.variables ? sensitiveVariables(plan, snapshot.configuration) : unsaid)
+    root.secrets.add(secret)
+  return snapshot
+}
+
+/** For a plan that failed before it could say which variables are sensitive. */
+function declaredSecrets({ place: { directory, varFiles }, sources }: Root): string[] {
+  const files = varFiles.flatMap((file) => [resolve(directory, file), resolve(file)])
+  const found: string[] = []
+  localSecrets(sources, files, [])((text, _name, sensitive) => sensitive && found.push(text))
+  return found
+}
+
+/** Runs rules on a plan, under the root's policy. */
+export function check(
+  root: Root,
+  rules: readonly Rule[],
+  snapshot: Snapshot,
+  given: Partial<Surroundings> = {},
+): Finding[] {
+  const { settings, sources, tool } = root
+  const surroundings: Surroundings = {
+    scanning: settings.options.command === 'scan',
+    slowRollout: settings.config.thresholds?.['slow-rollout'],
+    sourceOf: (address) => sources.find(address)[0]?.body,
+    scrub: tool?.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan), localSecrets(sources, [], [])])),
+    ...given,
+  }
+  return underPolicy(root, checkSnapshot(snapshot, surroundings, rules))
+}
+
+export function underPolicy(root: Root, findings: readonly Finding[]): Finding[] {
+  return applyPolicy(findings, root.policy, nowOf(root))
+}
+
+export function clean({ secrets }: Root, text: string): string {
+  return capped(withoutSecrets(text, [...secrets]), LONGEST_TEXT)
+}

@@ -1,0 +1,195 @@
+import { failureOf } from '../base/errors.js'
+import { code, codeList } from '../base/text.js'
+import { holding } from '../decide/hold.js'
+import { hasOldToKeep } from '../decide/issue-order.js'
+import { deployedFor } from '../decide/outcome.js'
+import { remaining, toApply } from '../decide/owed.js'
+import { everythingBut, omitting, only } from '../decide/targets.js'
+import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
+import { downstream, isIssuing } from '../inventory/changes.js'
+import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
+import type { Snapshot } from '../inventory/types.js'
+import { isChanging } from '../plan/changes.js'
+import { cameBack } from '../plan/compare.js'
+import type { Resource } from '../plan/types.js'
+import type { Finding } from '../rules/finding.js'
+import type { Handshake } from '../rules/rule.js'
+import { comesBack } from '../rules/run/not-converging.js'
+import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
+import { notDeployed } from '../rules/state/not-deployed.js'
+import { stillDue } from './deploy.js'
+import { applyChecked, blocked, gate } from './gate.js'
+import { plan, planFailure, readState, see, type OpenRoot, type Planned } from './open-root.js'
+import { probe } from './probe.js'
+import { check, underPolicy } from './root.js'
+
+/** A fresh plan of all but what is still due, and `unreachable`. Where it fails, the certificates are not verified. */
+export async function planToVerify(
+  root: OpenRoot,
+  whole: Planned,
+  certificates: readonly string[],
+  unreachable: readonly string[] = [],
+): Promise<Planned | undefined> {
+  const omitted = [...stillDue(whole, await readState(root, whole)), ...unreachable]
+  const options = omitted.length > 0 ? everythingBut(whole, omitting(whole, omitted)) : {}
+  const { targets, excludes } = root.base
+  const fresh = await plan({ ...root, base: { targets, excludes } }, 'to verify', options, whole)
+  if (!fresh.plan.errored) {
+    see(root, fresh, whole)
+    return fresh
+  }
+  const why = planFailure(root, fresh).message
+  for (const certificate of certificates) root.history.events.push({ certificate, kind: 'unverified', why })
+  return undefined
+}
+
+/** Fails the certificates for which a change is back after it was applied. Returns whether none is, or all are waived. */
+export function converges(root: OpenRoot, fresh: Snapshot, certificate: string, back: readonly Resource[]): boolean {
+  const findings = underPolicy(
+    root,
+    back.map((resource) => comesBack(resource, fresh)),
+  )
+  root.history.findings.push(...findings)
+  const stuck = findings.filter(({ severity }) => severity === 'block').map(({ address }) => address)
+  if (stuck.length === 0) return true
+  const message = `A fresh plan still changes ${codeList(stuck)}.`
+  root.history.events.push({
+    certificate,
+    kind: 'failed',
+    failure: { reason: 'not-converging', message, remedy: 'See the `not-converging` finding.' },
+  })
+  return false
+}
+
+/** Brings the journal up to date with a fresh plan. Returns the certificates that need another round, and those that are done. */
+export function compareWithJournal(
+  root: OpenRoot,
+  fresh: Planned,
+  certificates: readonly string[],
+  evidence: Evidence,
+  isLastRound: boolean,
+): { again: string[]; done: string[] } {
+  const { history } = root
+  const changes = changesOf(fresh, { ...evidence, renewing: [], journal: history.journal })
+  const [again, done]: [string[], string[]] = [[], []]
+  history.journal = history.journal.map((entry) => {
+    const { address } = entry
+    if (!certificates.includes(address)) return entry
+    const left = remaining(entry, changes, fresh, deployedFor(address, history.events))
+    const isBack = ({ resource, other }: (typeof changes)[number]): boolean => {
+      const applied = history.applied.get(resource.id)
+      const recurs = other === 'recurring' && resource.before !== undefined
+      return isLastRound || (applied !== undefined && !recurs && cameBack(resource, applied))
+    }
+    const owed = changes.filter(({ resource }) => toApply(left).some((one) => one.address === resource.id))
+    const back = [...certsAt([address], fresh).filter(isIssuing), ...owed.filter(isBack)].map(
+      ({ resource }) => resource,
+    )
+    if (!converges(root, fresh, address, back)) return left
+    const isDone = back.length > 0 || toApply(left).length === 0
+    ;(isDone ? done : again).push(address)
+    return isDone ? { ...left, owed: left.owed.filter(({ cause }) => cause === 'unchanged') } : left
+  })
+  return { again, done }
+}
+
+/**
+ * For certificates of which no plan has anything left: asks the endpoints and the state whether all have the new one,
+ * and only then lets the old one go. `waitFor` are further resources whose endpoints are given time.
+ */
+export async function verify(
+  root: OpenRoot,
+  fresh: Planned,
+  certificates: readonly string[],
+  waitFor: readonly string[] = [],
+): Promise<Handshake[]> {
+  const { history, settings, signal } = root
+  const state = { ...(await readState(root, fresh)), journal: history.journal }
+  const patience = { timeout: settings.verifyTimeout, waitFor: new Set([...certificates, ...waitFor]), signal }
+  const handshakes = await probe(root, state, patience)
+  const behind = check(root, [notDeployed], state, { handshakes, scanning: true }).filter(
+    ({ severity }) => severity !== 'notice',
+  )
+  const verified = certificates.filter((certificate) => {
+    const doubted = doubtedFor(certificate, state, behind, handshakes)
+    history.findings.push(...behind.filter(({ address }) => doubted.includes(address)))
+    const why = `${codeList(doubted)} is not known to have the new certificate.`
+    if (doubted.length > 0) history.events.push({ certificate, kind: 'unverified', why })
+    return doubted.length === 0
+  })
+  const kept = await destroyOld(
+    root,
+    fresh,
+    verified.filter((address) => hasOldToKeep(address, state)),
+  )
+  for (const certificate of verified.filter((one) => !kept.includes(one)))
+    history.events.push({ certificate, kind: 'verified' })
+  // An endpoint that lags is for `scan` to watch. The journal stays only for what a later apply can do.
+  history.journal = history.journal.filter(
+    ({ address, owed }) =>
+      !certificates.includes(address) ||
+      kept.includes(address) ||
+      (!verified.includes(address) && (owed.length > 0 || hasOldToKeep(address, state))),
+  )
+  return handshakes
+}
+
+function doubtedFor(
+  certificate: string,
+  state: Snapshot,
+  behind: readonly Finding[],
+  handshakes: readonly Handshake[],
+): string[] {
+  const owed = state.journal.filter(({ address }) => address === certificate).flatMap((entry) => entry.owed)
+  const chain = [
+    certificate,
+    ...addressesOf(certsAt([certificate], state).flatMap(downstream)),
+    ...owed.map(({ address }) => address),
+  ]
+  const silent = handshakes.filter((handshake) => {
+    const expected = expectedAt(handshake, state)
+    const isReported = handshake.fault !== undefined || behind.some(({ address }) => address === handshake.endpoint)
+    return (
+      isReported &&
+      addressesOf(expected).some((address) => chain.includes(address)) &&
+      !servesCurrent(handshake, expected)
+    )
+  })
+  return [
+    ...behind.map(({ address }) => address).filter((address) => chain.includes(address)),
+    ...silent.map(({ endpoint }) => endpoint),
+  ]
+}
+
+/** Destroys the deposed objects of these certificates, which revokes them. Returns those that are still there. */
+async function destroyOld(root: OpenRoot, fresh: Planned, certificates: readonly string[]): Promise<string[]> {
+  if (certificates.length === 0) return []
+  const { history, tool } = root
+  const changing = fresh.plan.resources.filter((one) => isChanging(one) && !one.deposed).map(({ address }) => address)
+  const state = await readState(root, fresh)
+  const due = stillDue(fresh, state)
+  const holds = certsAt(
+    certificates.filter((address) => due.includes(address)),
+    state,
+  )
+  const options = only(fresh, certificates, [...changing, ...due], () => false)
+  const planned = await plan(
+    { ...root, base: {} },
+    'to destroy the old certificate',
+    { ...options, ...holding(holds) },
+    fresh,
+  )
+  const strays = realChanges(planned).filter(({ deposed }) => !deposed)
+  const verdict = planned.plan.errored || strays.length > 0 ? undefined : gate(root, planned)
+  const { errors } =
+    verdict && !('blocking' in verdict) ? await applyChecked(root, 'destroy the old certificate', verdict) : planned
+  if (verdict && !('blocking' in verdict) && errors.length === 0) return []
+  const failure =
+    verdict && 'blocking' in verdict
+      ? blocked(verdict.blocking)
+      : failureOf(tool.failure('apply-failed', 'Destroying the old certificate', errors))
+  const why =
+    strays.length > 0 ? `Destroying the old one would also change ${code(strays[0]?.address ?? '')}.` : failure.message
+  for (const certificate of certificates) history.events.push({ certificate, kind: 'unverified', why })
+  return [...certificates]
+}
