@@ -12,7 +12,7 @@ import { writeAtomically } from './write-atomically.mjs'
 const LISTS = fileURLToPath(new URL('../tools', import.meta.url))
 const TOOLS = fileURLToPath(new URL('../.tools', import.meta.url))
 const MIRROR = join(TOOLS, 'mirror')
-const DEFAULT_SETS = ['main', 'old', 'legacy', 'cloud']
+const DEFAULT_SETS = ['main', 'old', 'legacy', 'cloud', 'estate']
 const MANAGERS = ['micromamba', 'mamba', 'conda']
 // The first part of a provider's source address, as Terraform and OpenTofu each complete `hashicorp/tls`.
 const TERRAFORM_ORIGIN = 'registry.terraform.io'
