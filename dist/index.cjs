@@ -68671,7 +68671,7 @@ function hasTrace(value2, traces) {
 function looksLikeDigest(value2) {
   return /[\da-f]{32}|\d{20}|(?:[\da-f]{2}[:-]){15}|[\w+/]{43}=/i.test(textOf2(value2));
 }
-function compareByValue(change2, traces, isInUse) {
+function compareByValue(change2, traces, isInUse2) {
   const [before, after] = [textOf2(change2.before), textOf2(change2.after)];
   const added = traces.filter((trace) => after.includes(trace) && !before.includes(trace));
   if (added.length === 0) return traces.some((trace) => before.includes(trace)) ? "same" : "hidden";
@@ -68681,7 +68681,7 @@ function compareByValue(change2, traces, isInUse) {
   for (const trace of added) will = will.replaceAll(trace, trace.startsWith("-----BEGIN ") ? "" : `\0${trace}\0`);
   const olds = olderValues(was.trim(), will.trim().split("\0"));
   if (!olds) return "more";
-  return [...olds, ...oldBlocks.slice(0, 1)].some(isInUse) ? "same" : "only";
+  return [...olds, ...oldBlocks.slice(0, 1)].some(isInUse2) ? "same" : "only";
 }
 function olderValues(text4, parts2) {
   const olds = [];
@@ -69211,19 +69211,28 @@ function applyPolicy(findings, policy, now) {
 }
 
 // src/decide/lost.ts
-function isLostConsumer({ id }, { byAddress }, renewing = []) {
-  const cert = byAddress.get(id);
-  return cert !== void 0 && isLost(cert, renewing);
+function isLostConsumer({ id }, snapshot, renewing = []) {
+  const cert = snapshot.byAddress.get(id);
+  return cert !== void 0 && isLost(cert, renewing, (source) => isInUse(source, snapshot));
 }
-function isLost({ resource, spec, sources }, renewing = []) {
+function isInUse({ resource: issuer2 }, snapshot) {
+  const { graph } = snapshot;
+  const refersToIt = (user) => graph.allInputsOf(user.block).some(
+    (inputs) => sourcesOf(user, inputs, snapshot).some(
+      ({ resource, attribute }) => resource === issuer2 && !graph.isSet(issuer2.block, attribute)
+    )
+  );
+  return [...graph.below([issuer2.block])].flatMap((block) => instancesOf(block, snapshot)).some((user) => user.mode === "managed" && (user.before ?? user.recorded) && refersToIt(user));
+}
+function isLost({ resource, spec, sources }, renewing, isUsed = () => false) {
   if (resource.before || sources.length === 0) return false;
   if (resource.recorded) return !spec.onRunner;
   return sources.some(({ source }) => {
-    if (!source.resource.before && source.spec.role !== "issuer") return isLost(source, renewing);
+    if (!source.resource.before && source.spec.role !== "issuer") return isLost(source, renewing, isUsed);
     const isBroken = source.resource.tainted || source.hasDeposed;
     if (isBroken || [...source.sources, ...source.consumers].some(({ stale }) => stale)) return true;
     const isServed = source.consumers.some(({ consumer }) => consumer.resource.before ?? consumer.resource.recorded);
-    return source.resource.before ? isDue(source) && !isServed : renewing.includes(source.resource.address);
+    return source.resource.before ? isDue(source) && !isServed && !isUsed(source) : renewing.includes(source.resource.address);
   });
 }
 
@@ -73360,7 +73369,7 @@ async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed })
   if (!fresh) return verify(root3, planned, [], waitFor);
   const back = fresh.certs.filter((cert) => {
     const applied = history.applied.get(cert.resource.id);
-    return changesCertificate(cert) && !cert.resource.deposed && applied !== void 0 && cameBack(cert.resource, applied);
+    return applied?.change?.after !== void 0 && !cert.resource.deposed && (!cert.resource.before || changesCertificate(cert) && cameBack(cert.resource, applied));
   });
   if (!converges(
     root3,

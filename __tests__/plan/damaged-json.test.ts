@@ -4,7 +4,8 @@ import { CertgateError } from '../../src/base/errors.js'
 import { parseOptions } from '../../src/config/options.js'
 import { loadSettings, policyFor, rootsAt } from '../../src/config/settings.js'
 import { parsePlan } from '../../src/plan/parse.js'
-import { Assessor } from '../../src/rollout/assessor.js'
+import { reportOf } from '../../src/rollout/root-report.js'
+import { check, rootAt, snapshotOf } from '../../src/rollout/root.js'
 import { CHANGE_RULES, STATE_RULES } from '../../src/rules/registry.js'
 import { daysFrom, makeCertificate } from '../support/certificates.js'
 import { scratchDir } from '../support/cleanup.js'
@@ -35,9 +36,9 @@ const settings = loadSettings(parseOptions({ 'working-directory': directory }))
 /** Anything but a refusal with a remedy is thrown on. */
 function verdictOf(text: string) {
   try {
-    const assessor = new Assessor(rootsAt(directory, settings)[0], settings, policyFor({}, '.'))
-    const snapshot = assessor.snapshot(parsePlan(text))
-    return assessor.report(snapshot, assessor.judge([...STATE_RULES, ...CHANGE_RULES], snapshot)).verdict
+    const root = rootAt(rootsAt(directory, settings)[0], settings, policyFor({}, '.'))
+    const snapshot = snapshotOf(root, parsePlan(text))
+    return reportOf(root, snapshot, check(root, [...STATE_RULES, ...CHANGE_RULES], snapshot)).verdict
   } catch (thrown) {
     if (thrown instanceof CertgateError) return 'error'
     throw thrown

@@ -104,7 +104,9 @@ async function verifyRelease({ root, whole, planned, skip, unrefreshed }: Releas
   const back = fresh.certs.filter((cert) => {
     const applied = history.applied.get(cert.resource.id)
     return (
-      changesCertificate(cert) && !cert.resource.deposed && applied !== undefined && cameBack(cert.resource, applied)
+      applied?.change?.after !== undefined &&
+      !cert.resource.deposed &&
+      (!cert.resource.before || (changesCertificate(cert) && cameBack(cert.resource, applied)))
     )
   })
   if (

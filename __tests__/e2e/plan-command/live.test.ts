@@ -46,8 +46,8 @@ describeWithTools('`plan` on a real root', () => {
   test('annotates each resource in its own file, in a local module too', async () => {
     const { annotations } = await planWith('www.example.com', 'api.example.com')
     expect(annotations.map(({ properties }) => properties)).toEqual([
-      { title: 'certgate: unbind-before-issue', file: 'modules/site/file.tf', line: '4' },
       { title: 'certgate: names-dropped', file: 'prod/main.tf', line: '3' },
+      { title: 'certgate: unbind-before-issue', file: 'modules/site/file.tf', line: '4' },
     ])
   })
 

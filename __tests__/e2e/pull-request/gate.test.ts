@@ -6,13 +6,14 @@ import { startVault, type Vault } from '../../support/vault.js'
 import { describeWithTools } from '../../support/with-tools.js'
 import { REQUEST, requestFile } from './scene.js'
 
-// Replacing the certificate revokes it, so it cannot be issued in a step of its own, and its binding is deleted first.
+// Replacing the certificate revokes it, and an output hands it to consumers that certgate cannot see.
 describeWithTools('a renewal that cannot be made safe', () => {
   let vault: Vault
   let deployed: Awaited<ReturnType<typeof deployDueRoot>>
   beforeAll(async () => {
     vault = await startVault()
     deployed = await deployDueRoot(vault, { revoke: true })
+    deployed.root.write({ 'outputs.tf': `output "pem" {\n  value = ${CERTIFICATE}.certificate\n}\n` })
   })
 
   const request = () => requestFile(CERTIFICATE, deployed.served())
@@ -37,7 +38,7 @@ describeWithTools('a renewal that cannot be made safe', () => {
   test('blocks the pull request that asks for it', async () => {
     const { status, report } = await plan(undefined, request())
     expect(report.roots[0].findings).toContainEqual(
-      expect.objectContaining({ rule: 'unbind-before-issue', severity: 'block' }),
+      expect.objectContaining({ rule: 'revoke-while-served', severity: 'block' }),
     )
     expect([status, await deployed.issuedSince()]).toEqual([1, 0])
   })

@@ -51,7 +51,7 @@ describeEachTool('the hold', (tool) => {
     expect([plansIn(applied), plansIn(await certgate(root, 'plan'))]).toEqual([1, 1])
   })
 
-  test('is rejected for a postcondition that uses timestamp()', async () => {
+  test('is done by targets where a postcondition uses timestamp()', async () => {
     const root = await deploy(tool, rootWith())
     makeDue(root)
     root.edit(
@@ -61,16 +61,15 @@ describeEachTool('the hold', (tool) => {
     )
     const quiet = await release(root)
     expectOutputs(quiet, { status: 0, verdict: 'warn' })
-    expect(quiet.leftOut).toContain('known only during the apply')
     expect(root.read('unrelated.txt')).toBe('two')
 
     root.edit('main.tf', 'v1 behind', 'v2 behind')
-    const partial = await certgate(root, 'apply')
-    expectOutputs(partial, { status: 1, 'failure-reason': 'partial-release' })
-    expect(partial.root.failure.message).toContain('local_file.release')
+    const served = root.read('web.pem')
+    expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+    expect([root.read('release.txt').slice(0, 2), root.read('web.pem')]).toEqual(['v2', served])
   })
 
-  test('is rejected where it would set off a replace_triggered_by', async () => {
+  test('sets off no replace_triggered_by', async () => {
     const root = await deployDue(
       tool,
       rootWith(
@@ -81,7 +80,6 @@ describeEachTool('the hold', (tool) => {
     const before = stateOf(root, 'terraform_data', 'restart')[0].attributes.id
     const result = await release(root)
     expectOutputs(result, { status: 0 })
-    expect(result.leftOut).toContain('replace_triggered_by')
     expect(stateOf(root, 'terraform_data', 'restart')[0].attributes.id).toBe(before)
     expect(root.read('unrelated.txt')).toBe('two')
 
@@ -94,14 +92,15 @@ describeEachTool('the hold', (tool) => {
     expect(new Set([before, renewed, restartId()]).size).toBe(3)
   })
 
-  testOnlyOn('terraform', tool)('is rejected where it would put off reading a data source', async () => {
+  testOnlyOn('terraform', tool)('works where a data source refers to the certificate', async () => {
     const reader = `data "external" "reader" {\n program = ["echo", "{}"]\n query = { id = ${CERTIFICATE}.id }\n}`
-    const result = await release(await deployDue(tool, rootWith('', reader)))
-    expectOutputs(result, { status: 0 })
-    expect(result.leftOut).toContain('puts off reading `data.external.reader`')
+    const root = await deployDue(tool, rootWith('', reader))
+    root.edit('main.tf', 'v1 behind', 'v2 behind')
+    expectOutputs(await release(root), { status: 0 })
+    expect(root.read('release.txt')).toMatch(/^v2/)
   })
 
-  testOnlyOn('tofu', tool)('is rejected where something is computed from the window', async () => {
+  testOnlyOn('tofu', tool)('changes nothing that is computed from the window', async () => {
     const root = await deploy(
       tool,
       rootWith(
@@ -110,9 +109,8 @@ describeEachTool('the hold', (tool) => {
       ),
     )
     makeDue(root)
-    const result = await release(root)
-    expect(result.leftOut).toContain('the hold was rejected')
-    expect(root.read('window.txt')).toBe('renews')
+    expectOutputs(await release(root), { status: 0 })
+    expect([root.read('window.txt'), root.read('unrelated.txt')]).toEqual(['renews', 'two'])
   })
 
   test('stands with plantimestamp() tags, an external data source, a check block and the usual postcondition', async () => {
@@ -150,7 +148,7 @@ check "expiry" {
     const root = await deployDue(tool, rootWith())
     const result = await release(root, { hold: false })
     expectOutputs(result, { status: 0 })
-    expect(result.leftOut).toContain('switched off')
+    expect(result.leftOut).toContain('`hold` is false')
     expect(root.read('unrelated.txt')).toBe('two')
     expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(720)
   })

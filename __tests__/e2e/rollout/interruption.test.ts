@@ -59,7 +59,7 @@ describeEachTool('an interrupted renewal', (tool) => {
   test.each([
     ['planning under the hold', 'plan'],
     ['issuing', 'issue'],
-    ['between issuing and binding', /^plan: to bind/m],
+    ['between issuing and binding', /^plan: to deploy/m],
     ['unbinding', 'unbind'],
     ['binding', 'bind'],
     ['verifying', /^plan: to verify/m],

@@ -104,25 +104,23 @@ describeEachTool('an issuer that fails', (tool) => {
     await expect(handshake(server)).rejects.toThrow()
   })
 
-  test('when sealed, lets independent changes out and lists the rest', async () => {
+  test('when sealed, lets all of the release out without a refresh', async () => {
     const root = await deployDue(tool, ROOT, vault)
     await vault.seal()
     root.edit('main.tf', '"one"', '"two"')
     root.edit('main.tf', 'v1 behind', 'v2 behind')
 
-    // What could not be planned was not judged.
-    expectOutputs(await certgate(root, 'plan'), { status: 1, verdict: 'error' })
-    const result = await certgate(root, 'apply')
-    expectOutputs(result, { status: 1, verdict: 'block', 'failure-reason': 'partial-release' })
-    expect(root.read('unrelated.txt')).toBe('two')
-    expect(root.read('release.txt')).toMatch(/^v1/)
-    expect(result.root.rollout.applied).toEqual(['local_file.unrelated'])
-    expect(result.root.rollout.notApplied.sort()).toEqual([
-      'local_file.release',
-      'local_sensitive_file.web',
-      CERTIFICATE,
+    const served = root.read('web.pem')
+    for (const command of ['plan', 'apply']) {
+      const result = await certgate(root, command)
+      expectOutputs(result, { status: 0, verdict: 'warn' })
+      expect(result.rules).toContain('not-refreshed')
+    }
+    expect([root.read('unrelated.txt'), root.read('release.txt').slice(0, 2), root.read('web.pem')]).toEqual([
+      'two',
+      'v2',
+      served,
     ])
-    expect(result.root.failure.message).toContain('local_file.release')
 
     expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'deferred' })
   })
@@ -144,13 +142,17 @@ describeEachTool('an issuer that fails', (tool) => {
     },
   )
 
-  testOnlyOn('terraform', tool)('when sealed, leaves a release green if nothing of its own is left out', async () => {
-    const root = await deployDue(tool, ROOT, vault)
-    await vault.seal()
-    root.edit('main.tf', '"one"', '"two"')
-    const result = await certgate(root, 'apply')
-    expectOutputs(result, { status: 0, verdict: 'warn' })
-    expect(result.rules).toContain('left-out')
-    expect(root.read('unrelated.txt')).toBe('two')
-  })
+  testOnlyOn('terraform', tool)(
+    'when sealed and hold is false, lets independent changes out and lists the rest',
+    async () => {
+      const root = await deployDue(tool, ROOT, vault)
+      await vault.seal()
+      root.edit('main.tf', '"one"', '"two"')
+      root.edit('main.tf', 'v1 behind', 'v2 behind')
+      const result = await certgate(root, 'apply', { inputs: { hold: false } })
+      expectOutputs(result, { status: 1, verdict: 'block', 'failure-reason': 'partial-release' })
+      expect([root.read('unrelated.txt'), root.read('release.txt').slice(0, 2)]).toEqual(['two', 'v1'])
+      expect(result.root.failure.message).toContain('local_file.release')
+    },
+  )
 })

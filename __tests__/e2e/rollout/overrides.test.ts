@@ -1,8 +1,5 @@
 import { beforeAll, expect, test } from '@jest/globals'
-import { takeSnapshot } from '../../../src/inventory/snapshot.js'
-import { parsePlan } from '../../../src/plan/parse.js'
-import { holding } from '../../../src/rollout/hold.js'
-import { overrideFiles, withOverrideFiles } from '../../../src/source/overrides.js'
+import { temporaryFiles, withFiles } from '../../../src/source/overrides.js'
 import { loadHclParser } from '../../../src/source/parser.js'
 import { Sources } from '../../../src/source/sources.js'
 import { Repository } from '../../support/repository.js'
@@ -21,43 +18,6 @@ import {
 
 beforeAll(loadHclParser)
 
-function holdFor(type, attributes, version) {
-  const provider = `provider["registry.terraform.io/x/${type.split('_')[0]}"]`
-  const state = {
-    version: 4,
-    resources: [{ mode: 'managed', type, name: 'web', provider, instances: [{ attributes }] }],
-  }
-  const versions = new Map([[type.split('_')[0], version]])
-  return holding(takeSnapshot(parsePlan(JSON.stringify(state)), { now: 0, versions }).certs)
-}
-
-function overrideText({ overrides }, hcl) {
-  const { dir } = new Repository({ 'main.tf': hcl })
-  return [...overrideFiles(overrides, new Sources(dir)).values()].join('')
-}
-
-test('the ACME hold names only the arguments that the provider version has', () => {
-  const hcl = 'resource "acme_certificate" "web" {}'
-  const old = overrideText(holdFor('acme_certificate', { min_days_remaining: 30 }, '2.20.0'), hcl)
-  expect(old).toContain('resource "acme_certificate" "web" {\n  min_days_remaining = -1\n}')
-  const recent = holdFor(
-    'acme_certificate',
-    { min_days_remaining: 30, use_renewal_info: true, min_days_dynamic: true },
-    '2.48.0',
-  )
-  expect(overrideText(recent, hcl)).toContain(
-    'min_days_remaining = -1\n  use_renewal_info = false\n  min_days_dynamic = null',
-  )
-})
-
-test("the Venafi hold keeps the user's own ignore_changes, and before 0.21 is a plan without a refresh", () => {
-  const hcl =
-    'resource "venafi_certificate" "web" {\n lifecycle {\n ignore_changes = [\n custom_fields["a,b"], # why\n nickname,\n ]\n }\n}'
-  const recent = holdFor('venafi_certificate', { renew_required: true }, '0.22.0')
-  expect(overrideText(recent, hcl)).toContain('ignore_changes = [custom_fields["a,b"], nickname, renew_required]')
-  expect(holdFor('venafi_certificate', {}, '0.20.0')).toEqual({ withoutRefresh: true, overrides: [] })
-})
-
 describeWithTools('an override of ignore_changes', () => {
   test("is accepted by Terraform, and the user's list still applies under it", async () => {
     const vault = await startVault()
@@ -68,12 +28,12 @@ describeWithTools('an override of ignore_changes', () => {
     )
     root.edit('main.tf', 'web.example.com', 'other.example.com')
     root.edit('main.tf', 'auto_renew  = true', 'auto_renew = false\n alt_names = ["www.example.com"]')
-    const files = overrideFiles(
-      [{ block: 'vault_pki_secret_backend_cert.web', ignoreChanges: ['alt_names'] }],
+    const { files } = temporaryFiles(
+      { overrides: [{ block: 'vault_pki_secret_backend_cert.web', ignoreChanges: ['alt_names'] }] },
       new Sources(root.dir),
     )
     expect(await root.pendingChanges()).toEqual({ 'vault_pki_secret_backend_cert.web': 'delete,create' })
-    expect(await withOverrideFiles(files, () => root.pendingChanges())).toEqual({
+    expect(await withFiles(files, () => root.pendingChanges())).toEqual({
       'vault_pki_secret_backend_cert.web': 'update',
     })
   })

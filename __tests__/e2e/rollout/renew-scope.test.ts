@@ -86,7 +86,7 @@ describeEachTool('what a renewal changes', (tool) => {
     },
   )
 
-  test('takes a pending move along, and names one that also changes', async () => {
+  test('records a pending move, and leaves the change of what has moved', async () => {
     const root = await deployDue(tool, `${ROOT}resource "terraform_data" "old" {\n input = "one"\n}\n`)
     root.edit(
       'main.tf',
@@ -94,13 +94,8 @@ describeEachTool('what a renewal changes', (tool) => {
       'moved {\n from = terraform_data.old\n to = terraform_data.new\n}\nresource "terraform_data" "new"',
     )
     root.edit('main.tf', '"one"', '"two"')
-    const stopped = await certgate(root, 'renew')
-    expectOutputs(stopped, { status: 1, 'renewal-outcome': 'blocked' })
-    expect(ties(stopped)).toEqual(['terraform_data.new'])
-
-    root.edit('main.tf', '"two"', '"one"')
     expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
-    expect(await root.pendingChanges()).toEqual({})
+    expect(await root.pendingChanges()).toEqual({ 'terraform_data.new': 'update' })
   })
 
   testOnlyOn('terraform', tool)(

@@ -116,7 +116,7 @@ export function startCertgate(root, command, options = {}) {
 
 export function leftovers(root, { runnerTemp }) {
   const files = [root.dir, runnerTemp].flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }))
-  return files.filter((file) => /certgate_override|certgate-plans|\.lock\.info$/.test(file))
+  return files.filter((file) => /zzzz_certgate|certgate-plans|\.lock\.info$/.test(file))
 }
 
 export function expectNothingLeft(root, result) {

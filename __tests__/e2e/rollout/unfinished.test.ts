@@ -11,6 +11,7 @@ import {
   expectOutputs,
   makeDue,
   servedFile,
+  stateOf,
   tlsCertificate,
   vaultCertificate,
 } from './roots.js'
@@ -133,8 +134,8 @@ resource "local_file" "web" {
   })
 })
 
-describeWithTools('a release that is left out', () => {
-  test('is not green where its change is unknown, or is only to an output', async () => {
+describeWithTools('a release that the override alone cannot separate', () => {
+  test('goes out where its change is unknown, or is only to an output', async () => {
     const service = `
 resource "terraform_data" "build" { input = "v1" }
 resource "terraform_data" "service" {
@@ -147,18 +148,21 @@ output "end" { value = ${CERTIFICATE}.validity_end_time }
     const root = await deployDue('terraform', ROOT + service)
     root.edit('main.tf', '"v1"', '"v2"')
     root.edit('main.tf', '"r1 ', '"r2 ')
-    const result = await certgate(root, 'apply')
-    expectOutputs(result, { status: 1, 'failure-reason': 'partial-release' })
-    expect(result.root.failure.message).toContain('`terraform_data.service`, `output.release` has')
+    const served = root.read('web.pem')
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect(stateOf(root, 'terraform_data', 'service')[0].attributes.input.value).toBe('v2')
+    expect([await root.output('release'), root.read('web.pem')]).toEqual(['r2 web.example.com', served])
   })
 
-  test('is not green where a consumer of a tainted certificate is also made of a variable', async () => {
+  test('goes out where a consumer of a tainted certificate is also made of a variable', async () => {
     const root = await deploy(
       'tofu',
       `variable "release" { default = "v1" }\n${ROOT.replace('content  = "', 'content = "${var.release}\\n')}`,
     )
     editState(root, (instance, { type }) => type === 'tls_self_signed_cert' && (instance.status = 'tainted'))
     root.edit('main.tf', '"v1"', '"v2"')
-    expectOutputs(await certgate(root, 'apply'), { status: 1, 'failure-reason': 'partial-release' })
+    const served = root.read('web.pem')
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect(root.read('web.pem')).toBe(served.replace('v1', 'v2'))
   })
 })

@@ -18,13 +18,16 @@ describeEachTool('renewing with Vault', (tool) => {
   beforeAll(async () => (vault = await startVault()))
   beforeEach(() => vault.reset())
 
-  test('with revoke = true, refuses while the binding would be destroyed first, and apply still ships', async () => {
+  test('with revoke = true, revokes only after a file that is replaced has the new certificate', async () => {
     const root = await deployDue(tool, REVOKING + servedFile('web', CERTIFICATE), vault)
-    const served = root.read('web.pem')
-    const result = await certgate(root, 'renew')
-    expectOutputs(result, { status: 1, 'renewal-outcome': 'blocked' })
+    const old = root.read('web.pem')
     expectOutputs(await certgate(root, 'apply'), { status: 0 })
-    expect([root.read('web.pem'), await vault.isRevoked(served), await vault.issuedCount()]).toEqual([served, false, 1])
+    expect([root.read('web.pem'), await vault.isRevoked(old), await vault.issuedCount()]).toEqual([old, false, 1])
+
+    const result = await certgate(root, 'renew')
+    expectOutputs(result, { status: 0, 'renewal-outcome': 'renewed' })
+    expect(result.stdout).toMatch(/file\.web: create done[^]*cert\.web: delete started/)
+    expect([await vault.isRevoked(root.read('web.pem')), await vault.isRevoked(old)]).toEqual([false, true])
   })
 
   test('with revoke = true, revokes only after a consumer has moved in place', async () => {
@@ -63,7 +66,7 @@ describeEachTool('renewing with Vault', (tool) => {
     },
   )
 
-  testOnlyOn('tofu', tool)('holds the other certificates when one hold fails its postcondition', async () => {
+  testOnlyOn('tofu', tool)('holds every certificate when one override fails its postcondition', async () => {
     const condition =
       'lifecycle {\n postcondition {\n condition = !self.renew_pending\n error_message = "Renew it."\n }\n }'
     const release =
@@ -78,7 +81,7 @@ describeEachTool('renewing with Vault', (tool) => {
     const result = await certgate(root, 'apply')
     expectOutputs(result, { status: 0, verdict: 'warn' })
     expect(result.root.rollout).toMatchObject({
-      held: ['vault_pki_secret_backend_cert.api'],
+      held: ['vault_pki_secret_backend_cert.api', CERTIFICATE],
       applied: ['local_file.release'],
     })
     expect(await vault.issuedCount()).toBe(2)
