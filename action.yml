@@ -13,6 +13,8 @@ inputs:
     description: 'Root modules, one path or glob a line; `!` excludes. Default: the `roots` of certgate.yml, else `.`.'
   workspace:
     description: 'The workspace, which must exist. Default: those of certgate.yml, else the selected one.'
+  environment:
+    description: 'One of the `environments` of certgate.yml. Roots that lack it are left out. Default: each of them.'
   var-file:
     description: Variable files, one a line, relative to the root or to the workflow's folder.
   backend-config:
@@ -84,7 +86,7 @@ outputs:
   pull-request-number:
     description: The renewal pull request, or the first of several.
   matrix:
-    description: From `discover`. JSON for `strategy.matrix`; each leg has `name`, `id`, `working-directory` and `tools`.
+    description: From `discover`. JSON for `strategy.matrix`; each leg has `name`, `id`, `working-directory`, `tools` and any `environment`.
   has-roots:
     description: From `discover`. `false` where the matrix is empty, which GitHub refuses to run.
 

@@ -68,6 +68,7 @@ jobs:
         with:
           command: ${{ (github.event_name == 'pull_request' || github.event_name == 'merge_group') && 'plan' || 'scan' }}
           working-directory: ${{ matrix.working-directory }}
+          environment: ${{ matrix.environment }}
           # The report job posts, and decides.
           notify: none
           fail-on: never

@@ -20,6 +20,9 @@ on:
       workspace:
         description: The workspace. Empty means each of the root's
         type: string
+      environment:
+        description: An environment of certgate.yml. Empty means each of the root's
+        type: string
       skip-approval:
         description: Renew without a merged renewal pull request
         type: boolean
@@ -68,6 +71,7 @@ jobs:
           certificates: ${{ inputs.certificate }}
           working-directory: ${{ inputs.root }}
           workspace: ${{ inputs.workspace }}
+          environment: ${{ inputs.environment }}
           approval: ${{ inputs.skip-approval && 'none' || '' }}
           dry-run: ${{ inputs.dry-run }}
           break-glass: ${{ inputs.break-glass }}

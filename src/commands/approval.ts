@@ -7,7 +7,7 @@ import { clean, type Root } from '../rollout/root.js'
 import type { Run } from './run.js'
 
 export function placeOf({ place, workspace }: Root): Place {
-  return { path: place.path, workspace }
+  return { path: place.path, workspace, environment: place.environment }
 }
 
 /** From the default branch, whatever is checked out. */

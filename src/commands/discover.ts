@@ -3,17 +3,20 @@ import { join, resolve } from 'node:path'
 import { unique } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { plural } from '../base/text.js'
+import { noSuchEnvironment } from '../config/environments.js'
 import { repositoryPath } from '../config/files.js'
 import { rootsAt, type Settings } from '../config/settings.js'
 import { digest } from '../github/marker.js'
-import type { Matrix, Report } from '../report/report.js'
+import { rootName, type Matrix, type Report } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
 import { touchedRoots } from '../source/touched.js'
 import type { Run } from './run.js'
 
 export async function discover(run: Run): Promise<Report> {
   const { settings } = run
-  const all = chooseDirectories(settings, true)
+  const { environment } = settings.options
+  const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0)
+  if (all.length === 0 && environment !== undefined) throw noSuchEnvironment(environment)
   if (all.length === 0 && !existsSync(join(settings.repository, '.git'))) {
     throw badInput('There is no root module here, and no repository.', 'Check out the repository first.')
   }
@@ -35,22 +38,33 @@ async function changedFiles(run: Run): Promise<string[] | undefined> {
   return files.map((file) => resolve(repository, file))
 }
 
-/** One root a job while they fit, so that each job can have the concurrency group of its state. */
+/** One root or environment a job while they fit, so that each job can have the concurrency group of its state. */
 function matrixOf(directories: readonly string[], settings: Settings): Matrix {
-  const jobs = Math.min(directories.length, settings.options['max-jobs'])
+  const { 'max-jobs': most, environment: chosen } = settings.options
+  const apart = directories.flatMap((directory) =>
+    unique(rootsAt(directory, settings).map(({ environment }) => environment)).map((name) => ({ directory, name })),
+  )
+  if (apart.length <= most) return { include: apart.map(({ directory, name }) => legOf([directory], name, settings)) }
+  const jobs = Math.min(directories.length, most)
   const start = (job: number): number => Math.ceil((job * directories.length) / jobs)
   const shards = Array.from({ length: jobs }, (_, job) => directories.slice(start(job), start(job + 1)))
-  return { include: shards.map((shard) => legOf(shard, settings)) }
+  return { include: shards.map((shard) => legOf(shard, chosen, settings)) }
 }
 
-function legOf(directories: readonly string[], settings: Settings): Matrix['include'][number] {
+function legOf(
+  directories: readonly string[],
+  environment: string | undefined,
+  settings: Settings,
+): Matrix['include'][number] {
   const paths = directories.map((directory) => repositoryPath(process.cwd(), directory))
   const roots = directories.flatMap((directory) => rootsAt(directory, settings))
   const [first = '', ...rest] = paths
+  const name = rootName({ path: first, workspace: 'default', environment })
   return {
-    name: rest.length > 0 ? `${first} and ${rest.length} more` : first,
-    id: digest(paths),
+    name: rest.length > 0 ? `${name} and ${rest.length} more` : name,
+    id: environment === undefined ? digest(paths) : digest(paths, environment),
     'working-directory': paths.join('\n'),
+    environment,
     tools: unique(roots.map(({ tool = 'terraform' }) => tool))
       .sort()
       .join(' '),

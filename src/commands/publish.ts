@@ -25,6 +25,7 @@ export async function publishComment(run: Run, report: Report): Promise<Report> 
     options.workspace,
     options['var-file'],
     options['plan-json']?.replace(/.*[\\/]/, ''),
+    ...(options.environment === undefined ? [] : [options.environment]),
   ]
   const key = options['comment-key'] ? digest('comment', options['comment-key']) : digest('comment', step, ...inputs)
   await run.optionally('There is no comment; the job summary has the report.', async () => {

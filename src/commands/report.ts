@@ -6,6 +6,7 @@ import { unique } from '../base/collections.js'
 import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { codeList } from '../base/text.js'
+import { noSuchEnvironment } from '../config/environments.js'
 import { readText, repositoryPath } from '../config/files.js'
 import { rootsAt, type Root } from '../config/settings.js'
 import { VERDICTS, rootName, wholeReport, type Report, type RootReport } from '../report/report.js'
@@ -16,7 +17,7 @@ import { failedRoot, type Run } from './run.js'
 const matrixSchema = v.pipe(
   v.string(),
   v.parseJson(),
-  v.object({ include: v.array(v.object({ 'working-directory': v.string() })) }),
+  v.object({ include: v.array(v.object({ 'working-directory': v.string(), environment: v.optional(v.string()) })) }),
 )
 
 const MISSING: Failure = {
@@ -62,8 +63,13 @@ function mergedRoots(legs: readonly Report[], expected: readonly Root[]): RootRe
     .sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))
   // Of two reports of one root, the worse one stands.
   const found = [...new Map(mildestFirst.map((root) => [rootName(root), root])).values()]
-  const isReported = ({ path, workspace }: Root): boolean =>
-    found.some((root) => root.path === path && (workspace === undefined || root.workspace === workspace))
+  const isReported = ({ path, workspace, environment }: Root): boolean =>
+    found.some(
+      (root) =>
+        root.path === path &&
+        root.environment === environment &&
+        (workspace === undefined || root.workspace === workspace),
+    )
   const missing = expected.filter((root) => !isReported(root)).map((root) => failedRoot(root, MISSING))
   return [...found, ...missing].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))
 }
@@ -76,9 +82,15 @@ function expectedRoots({ settings }: Run): Root[] {
       'Pass that output on. If it is empty, the `discover` job failed.',
     )
   }
-  return matrix.output.include
-    .flatMap((leg) => leg['working-directory'].split('\n'))
-    .flatMap((path) => rootsAt(resolve(path), settings))
+  return matrix.output.include.flatMap((leg) => {
+    const options = { ...settings.options, environment: leg.environment ?? settings.options.environment }
+    return leg['working-directory'].split('\n').flatMap((path) => {
+      const roots = rootsAt(resolve(path), { ...settings, options })
+      // Expecting nothing of a job would let it pass without a report.
+      if (roots.length === 0) throw noSuchEnvironment(options.environment ?? '')
+      return roots
+    })
+  })
 }
 
 function reportFiles(patterns: readonly string[]): string[] {

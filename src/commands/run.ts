@@ -4,6 +4,7 @@ import pLimit from 'p-limit'
 import { lazy } from '../base/collections.js'
 import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
+import { noSuchEnvironment } from '../config/environments.js'
 import type { Config } from '../config/schema.js'
 import { policyFor, rootsAt, type Root as Place, type Settings } from '../config/settings.js'
 import { Board } from '../github/board.js'
@@ -53,12 +54,13 @@ export class Run {
 
   roots(): Place[] {
     const roots = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
-    const { 'plan-json': planJson, certificates } = this.settings.options
+    const { 'plan-json': planJson, certificates, environment } = this.settings.options
+    if (environment !== undefined && roots.length === 0) throw noSuchEnvironment(environment)
     if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
       throw badInput(
         `\`${planJson ? 'plan-json' : 'certificates'}\` is for one root, but ${roots.length} are chosen.`,
-        'Set `working-directory` and `workspace` to that root.',
+        'Set `working-directory` and `workspace` or `environment` to that root.',
       )
     }
     return roots
@@ -69,7 +71,8 @@ export class Run {
     const { options, lockTimeout } = this.settings
     const roots = this.roots()
     const many = roots.length > 1
-    const pluginCache = process.env.TF_PLUGIN_CACHE_DIR || (many ? defaultPluginCache() : undefined)
+    const pluginCache =
+      process.env.TF_PLUGIN_CACHE_DIR || (many || roots[0]?.environment ? defaultPluginCache() : undefined)
     const host = {
       signal: this.front.signal,
       forceSignal: this.front.forceSignal,
@@ -79,7 +82,7 @@ export class Run {
     }
     const one = async (place: Place): Promise<RootReport> => {
       const root = rootAt(place, this.settings, policyFor(config, place.path))
-      const prefix = many ? `[${rootName({ path: place.path, workspace: root.workspace })}] ` : ''
+      const prefix = many ? `[${rootName({ ...place, workspace: root.workspace })}] ` : ''
       const log = (line: string): void => {
         this.front.log(prefix + line)
       }
@@ -126,8 +129,8 @@ export class Run {
   }
 }
 
-export function failedRoot({ path, workspace = 'default' }: Place, failure: Failure): RootReport {
-  return rootReport({ path, workspace, certificates: [], findings: [], failure })
+export function failedRoot({ path, workspace = 'default', environment }: Place, failure: Failure): RootReport {
+  return rootReport({ path, workspace, environment, certificates: [], findings: [], failure })
 }
 
 /** Outlives the run, since each root's `.terraform` links into it. */

@@ -1,5 +1,5 @@
 import * as v from 'valibot'
-import { Lexer, LineCounter, isNode, parseDocument, type Document } from 'yaml'
+import { Lexer, LineCounter, isCollection, isMap, isNode, parseDocument, type Document } from 'yaml'
 import { isRecord } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
@@ -7,8 +7,20 @@ import { code, nearest, oneLine } from '../base/text.js'
 
 const INPUT_ONLY = ['tool', 'now', 'fail-on', 'break-glass', 'token']
 
+/** What is wrong at one place in a file that fits its schema. */
+export interface Mistake {
+  path: readonly (string | number)[]
+  fault: string
+  remedy: string
+}
+
 /** Parses a YAML file of ours. Every scalar is read as text, so that the schema alone decides what it means. */
-export function parseYaml<S extends v.GenericSchema>(name: string, text: string, schema: S): v.InferOutput<S> {
+export function parseYaml<S extends v.GenericSchema>(
+  name: string,
+  text: string,
+  schema: S,
+  mistakesIn: (value: v.InferOutput<S>) => Iterable<Mistake> = () => [],
+): v.InferOutput<S> {
   checkBulk(name, text)
   const lineCounter = new LineCounter()
   const document = parseDocument(plain(text), {
@@ -27,14 +39,27 @@ export function parseYaml<S extends v.GenericSchema>(name: string, text: string,
     )
   }
   const result = v.safeParse(schema, valueOf(name, document) ?? {})
-  if (result.success) return result.output
+  const refusal = ({ path, fault, remedy }: Mistake): Error =>
+    badInput(`${code(name)}${at(offsetOf(document.contents, path))}: ${fault}.`, remedy)
+  if (result.success) {
+    const [mistake] = mistakesIn(result.output)
+    if (mistake) throw refusal(mistake)
+    return result.output
+  }
   // A misspelt key also leaves the right one missing; the misspelling is the cause.
   const issue = result.issues.find(({ expected }) => expected === 'never') ?? result.issues[0]
   const path = (issue.path ?? []).map(({ key }) => key as string | number)
-  const node = document.getIn(path, true) ?? document.getIn(path.slice(0, -1), true)
-  const place = `${code(name)}${at(isNode(node) ? node.range?.[0] : undefined)}`
   const [fault, remedy] = describe(issue, path, schema)
-  throw badInput(`${place}: ${fault}.`, remedy)
+  throw refusal({ path, fault, remedy })
+}
+
+/** Where a setting starts, or else the nearest one around it. */
+function offsetOf(node: unknown, [step, ...rest]: Mistake['path']): number | undefined {
+  if (!isNode(node)) return undefined
+  // A single item stands for a list of one.
+  if (step === 0 && isMap(node)) return offsetOf(node, rest)
+  const inner = step !== undefined && isCollection(node) ? offsetOf(node.get(step, true), rest) : undefined
+  return inner ?? node.range?.[0]
 }
 
 /** The parser takes hundreds of bytes for each token; the lexer keeps none. */

@@ -59,6 +59,10 @@ export function readIfPresent(path: string, limit: number = LIMITS.planBytes): s
   return existsSync(path) ? readText(path, limit) : undefined
 }
 
+export function cleanPath(path: string): string {
+  return path.replaceAll('\\', '/').replace(/^(?:\.\/)+|\/+$/g, '') || '.'
+}
+
 /** As GitHub writes paths: from the top of the repository, with forward slashes. */
 export function repositoryPath(repository: string, path: string): string {
   return relative(repository, path).split(sep).join('/') || '.'

@@ -25,6 +25,7 @@ const optionsSchema = v.object({
   command: v.optional(choice(COMMANDS), 'scan'),
   'working-directory': lines,
   workspace: v.optional(text),
+  environment: v.optional(text),
   'var-file': lines,
   'backend-config': lines,
   'config-file': v.optional(text),

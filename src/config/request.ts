@@ -4,9 +4,9 @@ import { stringify } from 'yaml'
 import { code } from '../base/text.js'
 import type { CertificateFacts } from '../rules/finding.js'
 import { parseYaml } from './document.js'
+import { cleanPath } from './files.js'
 import { instant, listOf, text } from './scalars.js'
 import { version } from './schema.js'
-import { cleanPath } from './settings.js'
 
 const HEADER = `# Merging this file approves the renewal of these certificates.
 # It is spent once nothing holds them any more, and may then stay or be deleted.
@@ -30,7 +30,7 @@ const entry = v.pipe(
 )
 
 const requestSchema = v.strictObject(
-  { version, root: text, workspace: text, certificates: listOf(entry) },
+  { version, root: text, workspace: text, environment: v.optional(text), certificates: listOf(entry) },
   'must be a mapping',
 )
 
@@ -39,30 +39,35 @@ export type Requested = v.InferOutput<typeof entry>
 export interface Place {
   path: string
   workspace: string
+  environment?: string
 }
 
-export function requestPath({ path, workspace }: Place): string {
+export function requestPath({ path, workspace, environment }: Place): string {
   // A root outside the repository must not lead out of this folder.
   const folders = path.split('/').map((name) => (name === '..' ? '_' : name))
-  return posix.join('.github/certgate/renewals', ...folders, `${encodeURIComponent(workspace)}.yml`)
+  const name = environment === undefined ? workspace : `${environment}.environment`
+  return posix.join('.github/certgate/renewals', ...folders, `${encodeURIComponent(name)}.yml`)
 }
 
-export function writeRequest({ path, workspace }: Place, due: readonly CertificateFacts[]): string {
+export function writeRequest({ path, workspace, environment }: Place, due: readonly CertificateFacts[]): string {
   const certificates = due
     .map(({ address, fingerprint, notAfter }) =>
       fingerprint ? { address, fingerprint } : { address, 'not-after': notAfter },
     )
     .sort((a, b) => (a.address < b.address ? -1 : 1))
-  return HEADER + stringify({ version: 1, root: path, workspace, certificates }, { lineWidth: 0 })
+  return HEADER + stringify({ version: 1, root: path, workspace, environment, certificates }, { lineWidth: 0 })
 }
 
-/** What a request file asks of this root and workspace: nothing, with a note, if it was written for another. */
+/** What a request file asks of this root: nothing, with a note, if it was written for another. */
 export function readRequest(place: Place, text: string | undefined, notes: string[] = []): Requested[] {
   if (text === undefined) return []
-  const { root, workspace, certificates } = parseYaml(requestPath(place), text, requestSchema)
-  if (cleanPath(root).normalize() === place.path.normalize() && workspace === place.workspace) return certificates
+  const { root, workspace, environment, certificates } = parseYaml(requestPath(place), text, requestSchema)
+  const isOfFolder = cleanPath(root).normalize() === place.path.normalize()
+  if (isOfFolder && workspace === place.workspace && environment === place.environment) return certificates
+  const named = environment === undefined ? 'no environment' : `the environment ${code(environment)}`
+  const more = (environment ?? place.environment) === undefined ? '' : `, ${named}`
   notes.push(
-    `${code(requestPath(place))} approves nothing: it names the root ${code(root)} and the workspace ${code(workspace)}.`,
+    `${code(requestPath(place))} approves nothing: it names the root ${code(root)}${more} and the workspace ${code(workspace)}.`,
   )
   return []
 }

@@ -47,6 +47,7 @@ const endpoint = v.strictObject(
       'The address of the certificate that it should serve. Defaults to the one that covers its name.',
     ),
     workspace: optional(text, 'The one workspace that it belongs to.'),
+    environment: optional(text, 'The one environment that it belongs to.'),
   },
   MAPPING,
 )
@@ -71,11 +72,33 @@ const item = v.pipe(
 const ignore = optional(listOf(item), 'Addresses to leave out of every report.')
 const endpoints = optional(listOf(endpoint), 'Hosts to shake hands with, to see which certificate they serve.')
 
+export const ENVIRONMENT_NAME = /^[A-Za-z\d][\w.-]{0,63}$/
+
+const environment = v.strictObject(
+  {
+    name: described(
+      v.pipe(
+        text,
+        v.regex(
+          ENVIRONMENT_NAME,
+          'must fit in a file name: a letter or digit, then up to 63 letters, digits, dots, dashes or underscores',
+        ),
+      ),
+      'Names it in reports, issues and request files, and for the environment input.',
+    ),
+    'backend-config': optional(listOf(text), "Files, or key=value. They come after the root's own."),
+    'var-files': optional(listOf(text), "They come after the root's own."),
+    workspace: optional(item, 'Defaults to default.'),
+  },
+  MAPPING,
+)
+
 const root = v.strictObject(
   {
     path: described(text, 'A path or glob, from the top of the repository.'),
     tool: optional(choice(['terraform', 'tofu']), 'A path to a binary can only be given as an input.'),
     workspaces: optional(listOf(item), 'Each is checked by itself.'),
+    environments: optional(listOf(environment), 'The states of one folder. Each is a root of its own.'),
     'var-files': optional(listOf(text), '{workspace} stands for the name of the workspace.'),
     'backend-config': optional(listOf(text), 'Files, or key=value.'),
     owners: optional(logins, 'Assigned to its issue, and asked to review its pull request.'),
@@ -132,4 +155,6 @@ export const configSchema = v.strictObject(
 )
 
 export type Config = v.InferOutput<typeof configSchema>
+export type RootEntry = v.InferOutput<typeof root>
+export type Environment = v.InferOutput<typeof environment>
 export type Endpoint = v.InferOutput<typeof endpoint>

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import picomatch from 'picomatch'
-import { unique } from '../base/collections.js'
+import { groupBy, unique } from '../base/collections.js'
 import { LIMITS } from '../base/limits.js'
 import { MINUTE } from '../base/time.js'
 import type { Policy } from '../rules/policy.js'
 import { parseYaml } from './document.js'
-import { readIfPresent, readText, repositoryPath } from './files.js'
+import { checkEnvironmentIsListed, chooseEnvironments, environmentMistakes, twinOf } from './environments.js'
+import { cleanPath, readIfPresent, readText, repositoryPath } from './files.js'
 import type { Options } from './options.js'
-import { configSchema, type Config, type Endpoint } from './schema.js'
+import { configSchema, type Config, type Endpoint, type Environment, type RootEntry } from './schema.js'
 
 export const CONFIG_PATH = '.github/certgate.yml'
 
@@ -28,12 +29,16 @@ export interface Settings {
   verifyTimeout: number
 }
 
-/** One root module in one workspace. */
+/** One root module in one workspace or environment. */
 export interface Root {
   path: string
   directory: string
   /** Undefined: whichever is selected in the folder. */
   workspace?: string
+  /** Its name among the folder's `environments`. Its workspace is then always given. */
+  environment?: string
+  /** Another environment of the folder that has the same backend settings and workspace. */
+  twin?: string
   tool?: string
   varFiles: string[]
   backendConfig: string[]
@@ -49,6 +54,7 @@ export function loadSettings(options: Options): Settings {
   const file = options['config-file'] ?? usual
   const configPath = file ? repositoryPath(repository, resolve(file)) : CONFIG_PATH
   const config = file ? parseConfig(configPath, readText(file, LIMITS.configBytes)) : {}
+  checkEnvironmentIsListed(options, config, configPath)
   return {
     options,
     config,
@@ -64,7 +70,7 @@ export function loadSettings(options: Options): Settings {
 }
 
 export function parseConfig(name: string, text: string): Config {
-  return parseYaml(name, text, configSchema)
+  return parseYaml(name, text, configSchema, environmentMistakes)
 }
 
 function findRepository(start: string): string {
@@ -74,15 +80,11 @@ function findRepository(start: string): string {
   return process.cwd()
 }
 
-export function cleanPath(path: string): string {
-  return path.replaceAll('\\', '/').replace(/^(?:\.\/)+|\/+$/g, '') || '.'
-}
-
 export function matchesPath(pattern: string, path: string): boolean {
   return cleanPath(pattern) === path || picomatch.isMatch(path, cleanPath(pattern))
 }
 
-function entriesFor({ roots = [] }: Config, path: string): NonNullable<Config['roots']> {
+function entriesFor({ roots = [] }: Config, path: string): RootEntry[] {
   return roots.filter((entry) => matchesPath(entry.path, path))
 }
 
@@ -94,33 +96,57 @@ export function selectedWorkspace(directory: string): string {
   return process.env.TF_WORKSPACE || readIfPresent(join(dataDirectoryOf(directory), 'environment'))?.trim() || 'default'
 }
 
-/** A root in each of its workspaces. */
+/** A root in each of its environments or workspaces. None, where `environment` names one that the folder lacks. */
 export function rootsAt(directory: string, { options, config, repository }: Settings): Root[] {
   const path = repositoryPath(repository, directory)
   const entries = entriesFor(config, path)
-  const last = <K extends keyof (typeof entries)[number]>(key: K): (typeof entries)[number][K] | undefined =>
+  const last = <K extends keyof RootEntry>(key: K): RootEntry[K] | undefined =>
     entries.findLast((entry) => entry[key] !== undefined)?.[key]
-  const configured = options['plan-json'] ? undefined : last('workspaces')
-  const workspaces = options.workspace ? [options.workspace] : configured?.length ? unique(configured) : [undefined]
   const varFiles = options['var-file'].length > 0 ? options['var-file'] : (last('var-files') ?? [])
   const backend = options['backend-config'].length > 0 ? options['backend-config'] : (last('backend-config') ?? [])
-  return workspaces.map((workspace) => {
+  const rootIn = (workspace: string | undefined, environment?: Environment): Root => {
     const name = workspace ?? selectedWorkspace(directory)
     const expand = (items: string[]): string[] => items.map((item) => item.replaceAll('{workspace}', name))
     return {
       path,
       directory,
       workspace,
+      environment: environment?.name,
       tool: options.tool ?? last('tool'),
-      varFiles: expand(varFiles),
-      backendConfig: expand(backend),
+      varFiles: expand([...varFiles, ...(environment?.['var-files'] ?? [])]),
+      backendConfig: expand([...backend, ...(environment?.['backend-config'] ?? [])]),
       reconfigure: backend.some((item) => item.includes('{workspace}')),
       owners: last('owners') ?? [],
       endpoints: [...(config.endpoints ?? []), ...entries.flatMap((entry) => entry.endpoints ?? [])].filter(
-        (endpoint) => (endpoint.workspace ?? name) === name,
+        (endpoint) =>
+          (endpoint.workspace ?? name) === name && (endpoint.environment ?? environment?.name) === environment?.name,
       ),
     }
-  })
+  }
+  // A given plan is of one state, which only the inputs can name.
+  const isOneState = options['plan-json'] !== undefined && options.environment === undefined
+  const listing = isOneState ? undefined : entries.findLast((entry) => entry.environments ?? entry.workspaces)
+  const { environments = [], workspaces = [] } = listing ?? {}
+  if (environments.length > 0) {
+    return chooseEnvironments(environments, { path, directory }, options).map((environment) => ({
+      ...rootIn(environment.workspace ?? 'default', environment),
+      twin: twinOf(environment, environments),
+    }))
+  }
+  // A folder that is missing stays in, to say so.
+  if (options.environment !== undefined && existsSync(directory)) return []
+  const names = options.workspace ? [options.workspace] : workspaces.length > 0 ? unique(workspaces) : [undefined]
+  return names.map((workspace) => rootIn(workspace))
+}
+
+/** Whether entries with one `path` name different backends. An entry that refines a glob's is meant to win. */
+export function hasOverriddenBackend(path: string, { options, config }: Settings): boolean {
+  if (options['plan-json'] ?? options['backend-config'].length > 0) return false
+  const entries = entriesFor(config, path).filter((entry) => entry['backend-config'])
+  const backendOf = (entry: RootEntry): string => JSON.stringify(entry['backend-config']?.map(cleanPath))
+  return [...groupBy(entries, (entry) => cleanPath(entry.path)).values()].some(
+    (group) => unique(group.map(backendOf)).length > 1,
+  )
 }
 
 export function policyFor(config: Config, path: string): Policy {

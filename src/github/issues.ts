@@ -1,11 +1,11 @@
 import { nextAttempt } from '../base/backoff.js'
 import { capped } from '../base/text.js'
 import { renderIssue, renderSharedFailure } from '../report/formats/issue.js'
-import { needsRenewal, type RootReport } from '../report/report.js'
+import { needsRenewal, type RootIdentity, type RootReport } from '../report/report.js'
 import { failureSection, rolloutLines } from '../report/formats/sections.js'
 import type { Board, Entry } from './board.js'
 import { escalation } from './escalation.js'
-import { NO_MEMORY, digest, type Memory } from './marker.js'
+import { NO_MEMORY, rootKey, type Memory } from './marker.js'
 
 export interface Audience {
   labels: string[]
@@ -16,8 +16,8 @@ export interface Audience {
 const FAILURE = /^<!-- failure -->\n[^]*?<!-- \/failure -->\n\n/
 const MOST_ATTEMPTS = 30
 
-export function issueKey({ path, workspace }: Pick<RootReport, 'path' | 'workspace'>): string {
-  return digest('issue', path, workspace)
+export function issueKey(root: RootIdentity): string {
+  return rootKey('issue', root)
 }
 
 /** Opens the issue, or reopens the last one, or edits it and comments if things got worse. */

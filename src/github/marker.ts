@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import * as v from 'valibot'
+import type { RootIdentity } from '../report/report.js'
 
 const MARKER = /^<!-- certgate:v\d+ key=([\da-f]+)(?: data=([\w-]+))? -->\r?\n?/
 
@@ -24,6 +25,11 @@ export const NO_MEMORY: Memory = { seen: [], attempts: [], lines: [], subjects: 
 
 export function digest(...parts: readonly unknown[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12)
+}
+
+/** A root without environments keeps the key that it has always had. */
+export function rootKey(kind: string, { path, workspace, environment }: RootIdentity): string {
+  return digest(kind, path, environment === undefined ? workspace : { environment })
 }
 
 export function marked(key: string, body: string, memory?: Memory): string {

@@ -4,11 +4,11 @@ import { rootName } from '../report/report.js'
 import type { Board } from './board.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { unlessMissing } from './errors.js'
-import { digest } from './marker.js'
+import { rootKey } from './marker.js'
 
 /** The key in the marker of a root's renewal pull request. */
-export function renewalKey({ path, workspace }: Place): string {
-  return digest('pull request', path, workspace)
+export function renewalKey(place: Place): string {
+  return rootKey('pull request', place)
 }
 
 /** The branch of one root's renewal pull request: one commit, which writes the request file. */

@@ -74,16 +74,18 @@ export interface Invocation {
   command: string
   path: string
   workspace?: string
+  environment?: string
   tool?: string
   varFiles: readonly string[]
   certificates: readonly string[]
 }
 
 /** Backend settings are left out, as they may be secret. */
-export function retryCommand({ command, path, workspace, tool, varFiles, certificates }: Invocation): string {
+export function retryCommand(invocation: Invocation): string {
+  const { command, path, workspace, environment, tool, varFiles, certificates } = invocation
   const flags = [
     ...(path === '.' ? [] : [['working-directory', path]]),
-    ...(workspace ? [['workspace', workspace]] : []),
+    ...(environment ? [['environment', environment]] : workspace ? [['workspace', workspace]] : []),
     ...(tool?.endsWith('tofu') ? [['tool', 'tofu']] : []),
     ...varFiles.map((file) => ['var-file', file]),
     ...certificates.map((address) => ['certificates', address]),

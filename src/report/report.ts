@@ -24,7 +24,7 @@ export function worstFirst<T>(items: readonly T[], findingOf: (item: T) => Findi
 }
 
 export function rootReport(root: Omit<RootReport, 'verdict'>): RootReport {
-  const { path, workspace, failure, rollout } = root
+  const { path, workspace, environment, failure, rollout } = root
   const parts = root.findings.map(({ rule, severity }): Verdict => {
     if (rule === 'plan-errored') return 'error'
     // Under break-glass the findings stand in the report, but what they blocked has been applied.
@@ -33,7 +33,7 @@ export function rootReport(root: Omit<RootReport, 'verdict'>): RootReport {
   if (rollout?.outcome === 'deferred' || rollout?.outcome === 'unverified') parts.push('warn')
   const verdict = verdictOf(failure, parts)
   return {
-    ...{ path, workspace, verdict },
+    ...{ path, workspace, ...(environment !== undefined && { environment }), verdict },
     ...root,
     verdict,
     findings: worstFirst(root.findings, (finding) => finding),
@@ -52,6 +52,11 @@ export function needsRenewal({ status }: CertificateFacts): boolean {
   return status === 'due' || status === 'expired' || status === 'revoked'
 }
 
-export function rootName({ path, workspace }: Pick<RootReport, 'path' | 'workspace'>): string {
+/** What tells one root from every other. */
+export type RootIdentity = Pick<RootReport, 'path' | 'workspace' | 'environment'>
+
+/** The one name of a root, which no other has. */
+export function rootName({ path, workspace, environment }: RootIdentity): string {
+  if (environment !== undefined) return `${path} (environment ${environment})`
   return workspace === 'default' ? path : `${path} (${workspace})`
 }

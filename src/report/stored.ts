@@ -83,6 +83,7 @@ const rollout = v.object({
 const root = v.object({
   path: v.string(),
   workspace: v.string(),
+  environment: v.optional(v.string()),
   verdict: v.picklist(VERDICTS),
   certificates: v.array(certificate),
   findings: v.array(finding),
@@ -94,7 +95,15 @@ const root = v.object({
 })
 
 const matrix = v.object({
-  include: v.array(v.object({ name: v.string(), id: v.string(), 'working-directory': v.string(), tools: v.string() })),
+  include: v.array(
+    v.object({
+      name: v.string(),
+      id: v.string(),
+      'working-directory': v.string(),
+      environment: v.optional(v.string()),
+      tools: v.string(),
+    }),
+  ),
 })
 
 const report = v.object({

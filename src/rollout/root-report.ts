@@ -1,10 +1,12 @@
 import { isRecord } from '../base/collections.js'
 import { repositoryPath } from '../config/files.js'
+import { hasOverriddenBackend } from '../config/settings.js'
 import type { Snapshot } from '../inventory/types.js'
 import { rootReport, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
 import { certificatesOf } from '../rules/judge.js'
-import { clean, type Root } from './root.js'
+import { overriddenBackend } from '../rules/run/backend-overridden.js'
+import { clean, underPolicy, type Root } from './root.js'
 
 // A sensitive variable may happen to be a word such as "critical"; scripts depend on these fields.
 const OUR_OWN_WORDS = new Set([
@@ -26,15 +28,22 @@ export function reportOf(
   findings: readonly Finding[],
   extras: Pick<RootReport, 'failure' | 'preview' | 'rollout'> = {},
 ): RootReport {
+  const { place, settings, workspace } = root
+  const overridden = hasOverriddenBackend(place.path, settings)
+    ? [overriddenBackend(place.path, settings.configPath)]
+    : []
   const distinct = new Map(
-    findings.map((finding) => [`${finding.rule} ${finding.address} ${finding.message}`, finding]),
+    [...findings, ...underPolicy(root, overridden)].map((finding) => [
+      `${finding.rule} ${finding.address} ${finding.message}`,
+      finding,
+    ]),
   )
   const facts = {
     certificates: snapshot ? certificatesOf(snapshot, root.policy) : [],
     findings: [...distinct.values()].map((finding) => ({ ...finding, location: locate(root, finding.address) })),
     ...extras,
   }
-  return rootReport({ path: root.place.path, workspace: root.workspace, ...cleanAll(root, facts) })
+  return rootReport({ path: place.path, workspace, environment: place.environment, ...cleanAll(root, facts) })
 }
 
 function cleanAll<T>(root: Root, value: T, key = ''): T {

@@ -32,6 +32,7 @@ export type RuleId =
   | 'not-converging'
   | 'renewal-tied'
   | 'left-out'
+  | 'backend-overridden'
   | 'waiver-added'
   | 'not-refreshed'
 

@@ -16,6 +16,7 @@ import { trustRootReplaced } from './change/trust-root-replaced.js'
 import { unbindBeforeIssue } from './change/unbind-before-issue.js'
 import type { RuleId } from './finding.js'
 import type { Rule } from './rule.js'
+import { backendOverridden } from './run/backend-overridden.js'
 import { leftOut } from './run/left-out.js'
 import { notConverging } from './run/not-converging.js'
 import { notRefreshed } from './run/not-refreshed.js'
@@ -71,7 +72,14 @@ export const CHANGE_RULES: readonly Rule[] = [
 ]
 
 /** These need more than one plan, so the commands raise them. */
-export const RUN_RULES: readonly Rule[] = [notConverging, renewalTied, leftOut, waiverAdded, notRefreshed]
+export const RUN_RULES: readonly Rule[] = [
+  notConverging,
+  renewalTied,
+  leftOut,
+  waiverAdded,
+  notRefreshed,
+  backendOverridden,
+]
 
 export const ALL_RULES: readonly Rule[] = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES]
 

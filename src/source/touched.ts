@@ -25,10 +25,12 @@ export function touchedRoots(directories: readonly string[], files: readonly str
 /** The files and folders that a root is made from. */
 function inputsOf(directory: string, settings: Settings): string[] {
   const sources = new Sources(directory)
-  const named = rootsAt(directory, settings).flatMap(({ path, workspace = 'default', varFiles, backendConfig }) => [
-    ...[...varFiles, ...backendConfig].flatMap((file) => [resolve(directory, file), resolve(file)]),
-    resolve(settings.repository, requestPath({ path, workspace })),
-  ])
+  const named = rootsAt(directory, settings).flatMap(
+    ({ path, workspace = 'default', environment, varFiles, backendConfig }) => [
+      ...[...varFiles, ...backendConfig].flatMap((file) => [resolve(directory, file), resolve(file)]),
+      resolve(settings.repository, requestPath({ path, workspace, environment })),
+    ],
+  )
   const folders = sources.localFolders()
   const mentioned = folders.flatMap((folder) =>
     sources

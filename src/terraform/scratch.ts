@@ -15,8 +15,12 @@ export class Scratch {
   private files = 0
 
   newFile(): string {
+    return `${this.newPath()}.tfplan`
+  }
+
+  newPath(): string {
     this.folder ??= mkdtempSync(join(temporaryFolder(), `certgate-plans-${process.pid}-`))
-    return join(this.folder, `${++this.files}.tfplan`)
+    return join(this.folder, String(++this.files))
   }
 
   remove(): void {

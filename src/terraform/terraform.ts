@@ -13,6 +13,7 @@ import { scrub, type SecretSource } from '../plan/scrub.js'
 import { secretsOf } from '../plan/secrets.js'
 import type { Plan } from '../plan/types.js'
 import { findBinary } from './binary.js'
+import { checkHasOwnState, shareModules, stateVariables } from './environment.js'
 import { EventLog, errorsOf } from './events.js'
 import { toolFailure } from './failures.js'
 import type { FolderLocks } from './folder-locks.js'
@@ -101,13 +102,15 @@ export class Terraform implements Tool {
       : []
   }
 
+  private readonly ownDataDirectory = lazy(() => this.host.scratch.newPath())
+
   private run(
     args: readonly string[],
     env: Record<string, string | undefined> = {},
     onLine?: (line: string) => void,
   ): Promise<Exit> {
-    const { directory, workspace } = this.root
-    const chosen = workspace ? { TF_WORKSPACE: workspace } : {}
+    const { directory } = this.root
+    const chosen = stateVariables(this.root, this.ownDataDirectory)
     const { providers, signal, forceSignal } = this.host
     const start = (): Promise<Exit> =>
       run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine })
@@ -139,14 +142,22 @@ export class Terraform implements Tool {
       ...(await this.variables()),
     ]
     const folders = this.sources.allFolders()
-    await locks.during(folders, [INIT], () => {
+    await locks.during(folders, [INIT], async () => {
       // Under the lock, any such file is one that a killed run left.
       removeTemporaryFiles(folders)
       this.say('init')
+      if (this.root.environment !== undefined) await this.prepareEnvironment()
       const init = (env?: Record<string, string>): Promise<string> => this.read(args, 'init-failed', env)
       return providers ? providers.install(this.root.directory, init) : init()
     })
     await this.checkWorkspace()
+  }
+
+  private async prepareEnvironment(): Promise<void> {
+    checkHasOwnState(this.root, this.sources)
+    const variables = await this.variables({ terraform: '1.15.0', tofu: '1.8.0' })
+    await this.read(['get', '-no-color', ...variables], 'init-failed', { TF_DATA_DIR: process.env.TF_DATA_DIR })
+    shareModules(this.sources, this.ownDataDirectory())
   }
 
   /** Most backends take an unknown workspace for an empty one, which would look like a root with no certificates. */

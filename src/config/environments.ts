@@ -1,0 +1,136 @@
+// What `roots.environments` must satisfy beyond its schema, and which of them the inputs select.
+import { resolve } from 'node:path'
+import { unique } from '../base/collections.js'
+import { badInput, type CertgateError } from '../base/errors.js'
+import { code, codeList, nearest } from '../base/text.js'
+import type { Mistake } from './document.js'
+import { cleanPath } from './files.js'
+import type { Options } from './options.js'
+import type { Config, Environment, RootEntry } from './schema.js'
+
+export function* environmentMistakes(config: Config): Iterable<Mistake> {
+  const entries = config.roots ?? []
+  for (const [at, entry] of entries.entries()) {
+    yield* repeatedLists(entry, entries.slice(0, at), ['roots', at])
+    yield* lookAlikes(entry, ['roots', at, 'environments'])
+  }
+  const names = namesIn(config)
+  const lists = [{ path: [], owner: config }, ...entries.map((owner, at) => ({ path: ['roots', at], owner }))]
+  for (const { path, owner } of lists) {
+    for (const [at, { environment }] of (owner.endpoints ?? []).entries()) {
+      if (environment === undefined || names.includes(environment)) continue
+      yield { path: [...path, 'endpoints', at, 'environment'], ...unknown(environment, names) }
+    }
+  }
+}
+
+/** The later list would win, and the roots of the other would go unchecked. */
+function* repeatedLists(entry: RootEntry, earlier: readonly RootEntry[], path: Mistake['path']): Iterable<Mistake> {
+  const others = earlier.filter((other) => cleanPath(other.path) === cleanPath(entry.path))
+  const has = (key: 'workspaces' | 'environments'): boolean => [...others, entry].some((one) => one[key]?.length)
+  if (has('workspaces') && has('environments')) {
+    yield {
+      path: [...path, entry.environments ? 'environments' : 'workspaces'],
+      fault: `${code(entry.path)} has both \`workspaces\` and \`environments\``,
+      remedy: 'Take out `workspaces`, and give each environment its `workspace`.',
+    }
+  }
+  if (entry.environments && others.some((other) => other.environments)) {
+    yield {
+      path: [...path, 'environments'],
+      fault: `${code(entry.path)} has a second list of \`environments\``,
+      remedy: 'Put all of its environments in one list.',
+    }
+  }
+}
+
+function* lookAlikes({ environments = [], tool }: RootEntry, path: Mistake['path']): Iterable<Mistake> {
+  for (const [at, environment] of environments.entries()) {
+    const earlier = environments.slice(0, at)
+    // A name is part of a file's name, and some file systems ignore case.
+    if (earlier.some(({ name }) => name.toLowerCase() === environment.name.toLowerCase())) {
+      yield {
+        path: [...path, at, 'name'],
+        fault: `the environment ${code(environment.name)} is listed twice`,
+        remedy: 'Give each environment of a root a name of its own, which differs by more than case.',
+      }
+    }
+    const twin = twinOf(environment, earlier)
+    // OpenTofu's backend may take its settings from the var files, which shows only once the root is read.
+    if (twin !== undefined && tool !== 'tofu') {
+      yield {
+        path: [...path, at],
+        fault: `the environments ${code(twin)} and ${code(environment.name)} would share one state`,
+        remedy:
+          'Give each its own `backend-config` or `workspace`. If the backend block reads variables, set `tool: tofu` in this entry.',
+      }
+    }
+  }
+}
+
+/** The name of another environment with the same backend settings and workspace. */
+export function twinOf(environment: Environment, all: readonly Environment[]): string | undefined {
+  const stateOf = ({ 'backend-config': backend = [], workspace = 'default' }: Environment): string =>
+    JSON.stringify([workspace, backend.map(cleanPath)])
+  return all.find((other) => other !== environment && stateOf(other) === stateOf(environment))?.name
+}
+
+function namesIn({ roots = [] }: Config): string[] {
+  return unique(roots.flatMap(({ environments = [] }) => environments.map(({ name }) => name)))
+}
+
+function unknown(name: string, names: readonly string[]): Omit<Mistake, 'path'> {
+  const meant = nearest(name, names)
+  const known = names.length > 0 ? `The environments are ${codeList(names, 20)}.` : 'Add it to `roots.environments`.'
+  return {
+    fault: `no root has an environment named ${code(name)}`,
+    remedy: meant ? `Did you mean ${code(meant)}?` : known,
+  }
+}
+
+export function checkEnvironmentIsListed({ environment }: Options, config: Config, configPath: string): void {
+  const names = namesIn(config)
+  if (environment === undefined || names.includes(environment)) return
+  const { fault, remedy } = unknown(environment, names)
+  throw badInput(`In ${code(configPath)}, ${fault}.`, remedy)
+}
+
+export function noSuchEnvironment(name: string): CertgateError {
+  return badInput(
+    `None of the chosen roots has an environment named ${code(name)}.`,
+    'Check `working-directory` and `environment` against `roots` in certgate.yml.',
+  )
+}
+
+/** Inputs select among the environments of a folder. They never point one at the state or the variables of another. */
+export function chooseEnvironments(
+  all: readonly Environment[],
+  { path, directory }: { path: string; directory: string },
+  options: Options,
+): Environment[] {
+  const named = all.filter(({ name }) => name === (options.environment ?? name))
+  const chosen = named.filter(({ workspace = 'default' }) => workspace === (options.workspace ?? workspace))
+  if (named.length > 0 && chosen.length === 0) {
+    throw badInput(
+      `The workspace ${code(options.workspace ?? '')} is not that of the environment ${codeList(named.map(({ name }) => name))} of ${code(path)}.`,
+      'Leave `workspace` out, and select one with `environment`.',
+    )
+  }
+  const spellings = (item: string): string[] => [resolve(directory, item), resolve(item)]
+  const has = (one: Environment, item: string): boolean =>
+    [...(one['var-files'] ?? []), ...(one['backend-config'] ?? [])]
+      .flatMap(spellings)
+      .some((own) => spellings(item).includes(own))
+  for (const input of ['var-file', 'backend-config'] as const) {
+    for (const item of options[input]) {
+      const owner = all.find((one) => has(one, item))
+      const other = chosen.find((one) => !has(one, item))
+      if (!owner || !other) continue
+      throw badInput(
+        `\`${input}\` is that of the environment ${code(owner.name)} of ${code(path)}, and would be used for ${code(other.name)} too.`,
+        `Leave \`${input}\` out, and set \`environment\` to ${code(owner.name)}.`,
+      )
+    }
+  }
+  return chosen
+}

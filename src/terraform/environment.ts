@@ -1,0 +1,50 @@
+// Keeps the environments of one folder apart. Each has a data directory of its own for as long as certgate runs, so the
+// backend and the workspace that are selected in the folder's `.terraform` are neither read nor changed.
+import { copyFileSync, existsSync, mkdirSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { badInput } from '../base/errors.js'
+import { code } from '../base/text.js'
+import type { Root } from '../config/settings.js'
+import { blocksOf } from '../hcl/block.js'
+import type { Sources } from '../source/sources.js'
+
+const MANIFEST = join('modules', 'modules.json')
+
+/** The environment variables that select a root's state. `dataDirectory` is only called for an environment. */
+export function stateVariables(
+  { environment, workspace }: Root,
+  dataDirectory: () => string,
+): Record<string, string | undefined> {
+  if (environment === undefined) return workspace ? { TF_WORKSPACE: workspace } : {}
+  // A `cloud` block refuses the name `default`, which a new data directory has selected anyway.
+  return { TF_DATA_DIR: dataDirectory(), TF_WORKSPACE: workspace === 'default' ? undefined : workspace }
+}
+
+/**
+ * Has `init` use the modules that `get` installed in the folder's own `.terraform`. Anywhere else they would have
+ * another `path.module`, and every argument made from it would plan a change.
+ */
+export function shareModules(sources: Sources, dataDirectory: string): void {
+  const [from, to] = [join(sources.dataDirectory, MANIFEST), join(dataDirectory, MANIFEST)]
+  if (!existsSync(from)) return
+  mkdirSync(dirname(to), { recursive: true })
+  copyFileSync(from, to)
+}
+
+/** Terraform would use one state for both, and at most warn. */
+export function checkHasOwnState({ environment = '', twin, backendConfig, directory }: Root, sources: Sources): void {
+  const settings = blocksOf({ blocks: sources.blocksIn(directory) }, 'terraform')
+  const backends = settings.flatMap((block) => blocksOf(block, 'backend', 'cloud'))
+  if (backends.length === 0 && backendConfig.length > 0) {
+    throw badInput(
+      `The environment ${code(environment)} has a \`backend-config\`, but the root has no \`backend\` block to take it.`,
+      'Add an empty one, such as `backend "s3" {}`, or give each environment a `workspace` in its place.',
+    )
+  }
+  if (twin !== undefined && !backends.some(({ body }) => /\b(?:var|local)\./.test(body))) {
+    throw badInput(
+      `The environments ${code(environment)} and ${code(twin)} would share one state.`,
+      'Give each its own `backend-config` or `workspace`.',
+    )
+  }
+}
