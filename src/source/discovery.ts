@@ -1,17 +1,17 @@
-import { existsSync, readdirSync, statSync, type Dirent } from 'node:fs'
+import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join, resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { lazy, unique } from '../base/collections.js'
-import { badInput, isSystemError } from '../base/errors.js'
+import { badInput } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
 import { cleanPath, matchesPath, type Settings } from '../config/settings.js'
 import { blocksOf } from '../hcl/block.js'
-import { blocksIn, isConfigurationFile, localModules, type SourceBlock } from './files.js'
+import { blocksIn, foldersWith, isConfigurationFile, localModules, type SourceBlock } from './files.js'
 
 /** Every root module under a folder. */
 export function findRoots(top: string): string[] {
-  const folders = new Map([...configuredFolders(top)].sort().map((folder) => [folder, blocksIn(folder)]))
+  const folders = new Map([...foldersWith(top, isConfigurationFile)].sort().map((folder) => [folder, blocksIn(folder)]))
   const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]))
   return [...folders]
     .filter(([folder, blocks]) => {
@@ -23,26 +23,6 @@ export function findRoots(top: string): string[] {
       return !called.has(folder) && !filedAsModule
     })
     .map(([folder]) => folder)
-}
-
-/** A link to a file counts, as a root may have nothing else. A link to a folder would give a root a second name. */
-function* configuredFolders(folder: string): Iterable<string> {
-  const entries = entriesOf(folder)
-  if (entries.some((entry) => !entry.isDirectory() && isConfigurationFile(entry.name))) yield folder
-  for (const entry of entries) {
-    if (!entry.isDirectory() || entry.name.startsWith('.') || entry.name === 'node_modules') continue
-    yield* configuredFolders(join(folder, entry.name))
-  }
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true })
-  } catch (thrown) {
-    // Left by a container, as another user: it is no part of the checkout.
-    if (isSystemError(thrown) && thrown.code === 'EACCES') return []
-    throw thrown
-  }
 }
 
 export function hasBackend(blocks: readonly SourceBlock[]): boolean {

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, type Dirent } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
+import { isSystemError } from '../base/errors.js'
 import { readIfPresent } from '../config/files.js'
 import { blocksOf, type Block } from '../hcl/block.js'
 import { parseJsonBlocks } from '../hcl/json.js'
@@ -14,6 +15,26 @@ export interface SourceBlock extends Block {
 /** certgate's own temporary files are no part of the configuration. */
 export function isConfigurationFile(name: string): boolean {
   return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && !name.startsWith('zzzz_certgate')
+}
+
+/** A link to a file counts, as a root may have nothing else. A link to a folder would give a root a second name. */
+export function* foldersWith(folder: string, isWanted: (name: string) => boolean): Iterable<string> {
+  const entries = entriesOf(folder)
+  if (entries.some((entry) => !entry.isDirectory() && isWanted(entry.name))) yield folder
+  for (const entry of entries) {
+    if (!entry.isDirectory() || entry.name.startsWith('.') || entry.name === 'node_modules') continue
+    yield* foldersWith(join(folder, entry.name), isWanted)
+  }
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+  } catch (thrown) {
+    // Left by a container, as another user: it is no part of the checkout.
+    if (isSystemError(thrown) && thrown.code === 'EACCES') return []
+    throw thrown
+  }
 }
 
 export function isTofuFile(file: string): boolean {

@@ -18,3 +18,9 @@ export const loadHclParser: () => Promise<void> = lazy(async () => {
 export function loadedParser(): Parse | undefined {
   return parse
 }
+
+/** Skimmed blocks have no references, which would pass for blocks that depend on nothing. */
+export function requiredParser(): Parse {
+  if (!parse) throw new Error('The HCL parser has not been loaded.')
+  return parse
+}

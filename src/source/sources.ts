@@ -10,7 +10,7 @@ import type { ModuleSource } from '../hcl/types.js'
 import { blockOf, splitBlock } from '../plan/address.js'
 import { blocksIn, blocksReadBy, localModules, tofuFilesIn, type SourceBlock } from './files.js'
 import { lockedProviders } from './lock-file.js'
-import { loadedParser } from './parser.js'
+import { loadedParser, requiredParser } from './parser.js'
 
 const manifest = v.pipe(
   v.string(),
@@ -106,7 +106,7 @@ export class Sources {
 
   /** The root with every module that it calls. Needs `loadHclParser`. */
   module(): ModuleSource {
-    checkParserIsLoaded()
+    requiredParser()
     const memory = this.refreshed()
     if (memory.module) return memory.module
     const missing: string[] = []
@@ -133,7 +133,7 @@ export class Sources {
 
   /** A list of the block's `lifecycle`; undefined where the block cannot be read. Needs `loadHclParser`. */
   lifecycleList(address: string, name: string): string[] | undefined {
-    checkParserIsLoaded()
+    requiredParser()
     const block = withOverrides(this.find(address))
     return block && lifecycleList(block, name)
   }
@@ -151,9 +151,4 @@ export class Sources {
   selectedWorkspace(): string {
     return selectedWorkspace(this.directory)
   }
-}
-
-/** Skimmed blocks have no references, which would pass for blocks that depend on nothing. */
-function checkParserIsLoaded(): void {
-  if (!loadedParser()) throw new Error('The HCL parser has not been loaded.')
 }

@@ -1,0 +1,128 @@
+import { statSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { lazy, remembered } from '../base/collections.js'
+import { readIfPresent } from '../config/files.js'
+import { evaluate, isWhole, sectionOf, type Fields, type Result, type Scope, type Section } from '../hcl/evaluate.js'
+import type { SyntaxNode } from '../hcl/syntax.js'
+import { requiredParser } from './parser.js'
+import { UNIT_FILE, callFunction } from './terragrunt-functions.js'
+
+/** One of Terragrunt's files, as one unit sees it. */
+export interface ConfigFile extends Section {
+  path: string
+  /** What its relative paths start from. */
+  directory: string
+  scope: Scope
+  /** Undefined where it is missing, or has a syntax error. */
+  syntax?: SyntaxNode
+  /** Undefined for one whose path cannot be told. */
+  includes: () => (Include | undefined)[]
+}
+
+interface Include {
+  name: string
+  file: ConfigFile
+  merges: boolean
+}
+
+// Every unit includes the same few files.
+const parsed = new Map<string, SyntaxNode | undefined>()
+
+/** Reads the files of one unit, each once. Needs `loadHclParser`. */
+export class UnitFiles {
+  private readonly files = new Map<string, ConfigFile>()
+  private readonly evaluating = new Set<SyntaxNode>()
+
+  constructor(private readonly unit: string) {}
+
+  /** The unit's own file, or one that `read_terragrunt_config` is given. */
+  read(path = join(this.unit, UNIT_FILE)): ConfigFile {
+    const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, UNIT_FILE) : path
+    return remembered(this.files, file, () => this.fileAt(file, dirname(file), false))
+  }
+
+  private fileAt(path: string, directory: string, isIncluded: boolean): ConfigFile {
+    const text = statSync(path, { throwIfNoEntry: false })?.isFile() ? readIfPresent(path) : undefined
+    const source = text ?? ''
+    const syntax = text === undefined ? undefined : remembered(parsed, text, () => requiredParser()(text)?.root)
+    const section = sectionOf(syntax ?? { type: '', start: 0, end: 0, children: [] }, source)
+    const included = (name?: string): string | undefined => {
+      if (isIncluded) return dirname(path)
+      const all = file.includes()
+      if (all.length === 0) return directory
+      const one = all.length === 1 ? all[0] : all.find((include) => include?.name === name)
+      return one && dirname(one.file.path)
+    }
+    const position = {
+      unit: this.unit,
+      directory,
+      included,
+      config: (other: string) => this.fieldsOf(this.read(other)),
+    }
+    const scope: Scope = {
+      source,
+      variable: (name) =>
+        name === 'local' ? this.localsOf(file) : name === 'include' ? this.exposedTo(file) : undefined,
+      call: (name, values) => callFunction(name, values, position),
+    }
+    // Terragrunt allows one level of includes.
+    const includes = lazy(() =>
+      isIncluded ? [] : blocksNamed(file, 'include').map((block) => this.include(block, file)),
+    )
+    const file: ConfigFile = { ...section, path, directory, scope, syntax, includes }
+    return file
+  }
+
+  private include({ labels: [name = ''], attributes }: Section, file: ConfigFile): Include | undefined {
+    const path = this.valueOf(attributes.get('path'), file)
+    if (!isWhole(path)) return undefined
+    const merges = this.valueOf(attributes.get('merge_strategy'), file) !== 'no_merge'
+    return { name, merges, file: this.fileAt(resolve(file.directory, path), file.directory, true) }
+  }
+
+  /** What refers to itself cannot be told. */
+  private valueOf(node: SyntaxNode | undefined, { scope }: ConfigFile): Result {
+    if (!node || this.evaluating.has(node)) return undefined
+    this.evaluating.add(node)
+    const value = evaluate(node, scope)
+    this.evaluating.delete(node)
+    return value
+  }
+
+  private localsOf(file: ConfigFile): Fields {
+    return (name) => this.valueOf(blocksNamed(file, 'locals')[0]?.attributes.get(name), file)
+  }
+
+  private fieldsOf(file: ConfigFile): Fields {
+    return (name) => {
+      if (name === 'locals') return this.localsOf(file)
+      const [block] = blocksNamed(file, name)
+      return block
+        ? (key) => this.valueOf(block.attributes.get(key), file)
+        : this.valueOf(file.attributes.get(name), file)
+    }
+  }
+
+  private exposedTo(file: ConfigFile): Result {
+    const named = (name: string): Result => {
+      const include = file.includes().find((one) => one?.name === name)
+      return include && this.fieldsOf(include.file)
+    }
+    return named('') ?? named
+  }
+}
+
+export function blocksNamed({ blocks }: Section, type: string): Section[] {
+  return blocks.filter((block) => block.type === type)
+}
+
+/** A file and those that are merged into it, the one that wins first. */
+export function mergedFiles(file: ConfigFile): ConfigFile[] {
+  return [
+    file,
+    ...file
+      .includes()
+      .flatMap((include) => (include?.merges ? [include.file] : []))
+      .reverse(),
+  ]
+}

@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs'
+import { basename, dirname, join, resolve } from 'node:path'
+import { repositoryPath } from '../config/files.js'
+import { isWhole, type Result } from '../hcl/evaluate.js'
+
+export const UNIT_FILE = 'terragrunt.hcl'
+
+/** Where an expression stands. */
+export interface Position {
+  /** The unit that is being read. */
+  unit: string
+  /** The unit too, but in a file that `read_terragrunt_config` reads, that file's folder. */
+  directory: string
+  /** The folder of an included file: of the one with this name, or the only one. */
+  included(name?: string): string | undefined
+  config(file: string): Result
+}
+
+/** The functions that paths are usually made with. Any other has a result that cannot be told. */
+export function callFunction(name: string, values: readonly Result[], position: Position): Result {
+  const [first, second] = values
+  if (name === 'try') return first
+  if (name === 'concat') return values.every(Array.isArray) ? values.flat() : undefined
+  if (name === 'lookup') return typeof first === 'function' && isWhole(second) ? first(second) : undefined
+  if (name === 'join')
+    return isWhole(first) && Array.isArray(second) && second.every(isWhole) ? second.join(first) : undefined
+  if (name === 'read_terragrunt_config') {
+    if (!isWhole(first)) return undefined
+    const file = resolve(position.directory, first)
+    return existsSync(file) ? position.config(file) : second
+  }
+  return values.every(isWhole) ? (ofPosition(name, values, position) ?? ofText(name, values)) : undefined
+}
+
+function ofPosition(name: string, [first, second]: readonly string[], position: Position): Result {
+  const { unit, directory } = position
+  const between = (from?: string, to?: string): Result => from && to && repositoryPath(from, to)
+  const top = (): string | undefined => foldersUpFrom(directory).find((folder) => existsSync(join(folder, '.git')))
+  switch (name) {
+    case 'get_terragrunt_dir':
+      return directory
+    case 'get_original_terragrunt_dir':
+      return unit
+    case 'get_parent_terragrunt_dir':
+      return position.included(first)
+    case 'path_relative_to_include':
+      return between(position.included(first), directory)
+    case 'path_relative_from_include':
+      return between(directory, position.included(first))
+    case 'get_repo_root':
+      return top()
+    case 'get_path_to_repo_root':
+      return between(directory, top())
+    case 'get_path_from_repo_root':
+      return between(top(), directory)
+    case 'find_in_parent_folders':
+      return (
+        foldersUpFrom(dirname(directory))
+          .map((folder) => join(folder, first ?? UNIT_FILE))
+          .find(existsSync) ?? second
+      )
+    case 'abspath':
+      return first && resolve(directory, first)
+    case 'get_env':
+      return process.env[first ?? ''] ?? second
+    default:
+      return undefined
+  }
+}
+
+function ofText(name: string, [text, ...rest]: readonly string[]): Result {
+  if (text === undefined) return undefined
+  const [other = '', replacement = ''] = rest
+  switch (name) {
+    case 'dirname':
+      return dirname(text)
+    case 'basename':
+      return basename(text)
+    case 'tostring':
+    case 'mark_as_read':
+      return text
+    case 'lower':
+      return text.toLowerCase()
+    case 'split':
+      return other.split(text)
+    case 'trimprefix':
+      return text.startsWith(other) ? text.slice(other.length) : text
+    case 'trimsuffix':
+      return text.endsWith(other) ? text.slice(0, text.length - other.length) : text
+    case 'replace':
+      return /^\/.*\/$/.test(other) ? undefined : text.split(other).join(replacement)
+    case 'format':
+      return /%[^sv]/.test(text)
+        ? undefined
+        : text.split(/%[sv]/).reduce((all, part, at) => `${all}${rest[at - 1] ?? ''}${part}`)
+    default:
+      return undefined
+  }
+}
+
+export function foldersUpFrom(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))]
+}

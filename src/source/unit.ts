@@ -1,0 +1,186 @@
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
+import { groupBy, unique } from '../base/collections.js'
+import {
+  GAP,
+  argumentsOf,
+  descendants,
+  evaluate,
+  functionName,
+  isWhole,
+  referencesIn,
+  type Result,
+  type Section,
+} from '../hcl/evaluate.js'
+import { UnitFiles, blocksNamed, mergedFiles, type ConfigFile } from './terragrunt-files.js'
+import { foldersUpFrom } from './terragrunt-functions.js'
+
+/** What the files of a Terragrunt unit say. Every path is absolute, and has a `GAP` for a part that cannot be told. */
+export interface Unit {
+  directory: string
+  /** Its own, those that it includes, and those that `read_terragrunt_config` reads. */
+  files: ConfigFile[]
+  /** False where one of its files was not found or has a syntax error. */
+  complete: boolean
+  /** Its `terraform.source`: a folder, or else an address to download from. */
+  source?: { folder: string; address?: undefined } | { address: string; folder?: undefined }
+  setsBackend: boolean
+  dependencies: UnitDependency[]
+}
+
+export interface UnitDependency {
+  /** Empty for a path of a `dependencies` block. */
+  name: string
+  directory: string
+  /** The names that the unit reads; undefined where they cannot be told. */
+  outputs: string[] | undefined
+  hasMocks: boolean
+  /** False where `enabled` or `skip_outputs` keeps Terragrunt from reading them, undefined where that cannot be told. */
+  readsOutputs: boolean | undefined
+  enabled: boolean
+}
+
+interface Declared {
+  block: Section
+  file: ConfigFile
+}
+
+const READERS =
+  /^(?:read_terragrunt_config|read_tfvars_file|sops_decrypt_file|mark_as_read|templatefile|file(?:set|exists|base64\w*|md5|sha\d+)?)$/
+
+/** Needs `loadHclParser`. */
+export function readUnit(directory: string): Unit {
+  const reader = new UnitFiles(directory)
+  const own = reader.read()
+  const configs = new Set([own])
+  let complete = true
+  for (const config of configs) {
+    if (config.includes().some((include) => !include?.file.syntax)) complete = false
+    for (const file of withIncludes(config)) {
+      for (const path of pathsGivenTo(/^read_terragrunt_config$/, file)) {
+        if (isWhole(path)) configs.add(reader.read(path))
+      }
+    }
+  }
+  const files = [...configs].flatMap(withIncludes)
+  const merged = mergedFiles(own)
+  const references = files.flatMap(({ syntax, scope }) => (syntax ? referencesIn(syntax, scope) : []))
+  complete &&= own.syntax !== undefined
+  return {
+    directory,
+    files,
+    complete,
+    source: sourceOf(declared(merged, 'terraform'), directory),
+    setsBackend: merged.some(setsBackend),
+    dependencies: [
+      ...[...configs].flatMap((config) =>
+        Array.from(
+          groupBy(declared(withIncludes(config), 'dependency'), ({ block }) => block.labels[0] ?? ''),
+          ([name, blocks]) =>
+            dependencyOf(name, blocks, config === own && complete ? outputsRead(name, references) : undefined),
+        ),
+      ),
+      ...declared(merged, 'dependencies').flatMap((one) => {
+        const paths = argument([one], 'paths')
+        return (Array.isArray(paths) ? paths : [undefined]).map((path) => ({
+          name: '',
+          directory: pathFrom(directory, path),
+          outputs: [],
+          hasMocks: false,
+          readsOutputs: false,
+          enabled: true,
+        }))
+      }),
+    ],
+  }
+}
+
+function withIncludes(config: ConfigFile): ConfigFile[] {
+  return [
+    config,
+    ...config
+      .includes()
+      .flatMap((include) => include?.file ?? [])
+      .reverse(),
+  ]
+}
+
+function declared(files: readonly ConfigFile[], type: string): Declared[] {
+  return files.flatMap((file) => blocksNamed(file, type).map((block) => ({ block, file })))
+}
+
+/** From the first of the blocks that sets it. */
+function argument(blocks: readonly Declared[], name: string, fallback?: Result): Result {
+  const found = blocks.find(({ block }) => block.attributes.has(name))
+  return found ? evaluate(found.block.attributes.get(name), found.file.scope) : fallback
+}
+
+function pathFrom(directory: string, path: Result): string {
+  return typeof path !== 'string' || path.startsWith(GAP) ? GAP : resolve(directory, path)
+}
+
+function sourceOf(blocks: readonly Declared[], directory: string): Unit['source'] {
+  const source = argument(blocks, 'source', '')
+  if (source === '') return undefined
+  if (typeof source !== 'string') return { folder: GAP }
+  const isRemote = !isAbsolute(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source)
+  return isRemote ? { address: source } : { folder: pathFrom(directory, source) }
+}
+
+function setsBackend(file: ConfigFile): boolean {
+  if (blocksNamed(file, 'remote_state').length > 0 || file.attributes.has('remote_state')) return true
+  const generates = blocksNamed(file, 'generate').length > 0 || file.attributes.has('generate')
+  return generates && /\bbackend\s+\\?"|\bcloud\s*\{|\bgenerate\s+"\w*backend/.test(file.scope.source)
+}
+
+function dependencyOf(name: string, blocks: readonly Declared[], outputs: string[] | undefined): UnitDependency {
+  const path = pathFrom(blocks[0]?.file.directory ?? '', argument(blocks, 'config_path'))
+  const [enabled, skips] = [argument(blocks, 'enabled', true), argument(blocks, 'skip_outputs', false)]
+  return {
+    name,
+    directory: path.endsWith('.hcl') ? dirname(path) : path,
+    outputs,
+    hasMocks: blocks.some(({ block }) => block.attributes.has('mock_outputs')),
+    readsOutputs: enabled === false || skips === true ? false : (enabled === true && skips === false) || undefined,
+    enabled: enabled !== false,
+  }
+}
+
+function outputsRead(dependency: string, references: readonly (string | undefined)[][]): string[] | undefined {
+  const names = references.flatMap((steps) => {
+    const at = steps.indexOf('dependency')
+    const [name = dependency, field = 'outputs', output] = steps.slice(at + 1)
+    return at >= 0 && name === dependency && field === 'outputs' ? [output] : []
+  })
+  return names.every((name) => name !== undefined) ? unique(names) : undefined
+}
+
+function pathsGivenTo(functions: RegExp, { syntax, scope, directory }: ConfigFile): string[] {
+  return (syntax ? [...descendants(syntax)] : [])
+    .filter((node) => node.type === 'function_call' && functions.test(functionName(node, scope.source)))
+    .map((call) => pathFrom(directory, argumentsOf(call, scope)[0]))
+}
+
+/** The files and folders that Terragrunt reads for a unit, or would read if they were there, other than its source. */
+export function pathsReadBy({ files, complete }: Unit): string[] {
+  const paths = files.flatMap((file) => {
+    const searched = pathsGivenTo(/^find_in_parent_folders$/, file).flatMap((path) =>
+      // One that is added nearer, or deleted, changes which is found.
+      path === GAP ? [] : foldersUpFrom(file.directory).map((folder) => join(folder, basename(path))),
+    )
+    return [file.path, ...pathsGivenTo(READERS, file), ...searched, ...pathsInTerraformBlock(file)]
+  })
+  return unique([...paths, ...(complete ? [] : [GAP])])
+}
+
+/** Var files, and the scripts of hooks. */
+function pathsInTerraformBlock(file: ConfigFile): string[] {
+  const blocks = blocksNamed(file, 'terraform').flatMap((block) => block.blocks)
+  return blocks.flatMap((block) => {
+    const list = (name: string): Result[] => [argument([{ block, file }], name, [])].flat()
+    const words = [...list('arguments'), ...list('execute')].filter((word) => typeof word === 'string')
+    const named = words.map((word) => word.replace(/^-[\w-]+=/, '')).filter((word) => /^[^\s=]+\.[a-z]+$/.test(word))
+    return [...list('required_var_files'), ...list('optional_var_files'), ...named].map((path) =>
+      pathFrom(file.directory, path),
+    )
+  })
+}
