@@ -5,7 +5,7 @@ import tseslint from 'typescript-eslint'
 
 // The folders of src/, top to bottom. Each imports only from those after it; the fronts, src/*.ts, are above them all.
 const LAYERS_WITH_IO = ['commands', 'rollout', 'github', 'terraform', 'source', 'config']
-const PURE_LAYERS = ['report', 'decide', 'rules', 'inventory', 'providers', 'plan', 'hcl', 'x509', 'base']
+const PURE_LAYERS = ['report', 'decide', 'rules', 'estate', 'inventory', 'providers', 'plan', 'hcl', 'x509', 'base']
 const LAYERS = [...LAYERS_WITH_IO, ...PURE_LAYERS]
 
 // What gets published never sees the layers that hold raw attribute values, private keys among them.

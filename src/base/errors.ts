@@ -7,6 +7,7 @@ export const REFUSALS = [
   'bad-certificate',
   'bind-failed',
   'not-converging',
+  'dependency-failed',
 ] as const
 
 /** The documented values of the `failure-reason` output. */

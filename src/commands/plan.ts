@@ -6,32 +6,38 @@ import { readRequest, readRequestOrNothing, requestPath, type Requested } from '
 import { choose } from '../decide/what-to-renew.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Report, RootReport } from '../report/report.js'
+import { factsOf } from '../rollout/facts.js'
 import { foresee, releaseFindings, releaseRisks } from '../rollout/foresee.js'
 import { planFailure, type OpenRoot } from '../rollout/open-root.js'
+import { changeFindings } from '../rollout/other-roots.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { prepareRelease, type Release } from '../rollout/release.js'
 import { planRenewal, tiesOf } from '../rollout/renewal.js'
 import { reportOf } from '../rollout/root-report.js'
 import { check, snapshotOf, type Root } from '../rollout/root.js'
+import { removalsIn } from '../rules/estate/removals.js'
 import type { Finding } from '../rules/finding.js'
 import { rulesFor } from '../rules/judge.js'
 import { STATE_RULES } from '../rules/registry.js'
 import { approvalBy, placeOf } from './approval.js'
 import { addedWaivers, trustedConfig } from './base-policy.js'
 import { publishComment } from './publish.js'
+import { withRoots } from './roots.js'
 import type { Run } from './run.js'
+import type { Session } from './session.js'
 
 export async function plan(run: Run): Promise<Report> {
   const file = run.settings.options['plan-json']
   const trusted = await trustedConfig(run)
-  const roots = await run.eachRoot(async (root, open) => {
-    const waivers = trusted ? addedWaivers(run.settings.config, trusted, root.place.path) : []
-    return file ? checkFile(root, file, waivers) : checkLive(run, await open(), waivers)
-  }, trusted ?? {})
+  const checkOne = async (session: Session): Promise<RootReport> => {
+    const waivers = trusted ? addedWaivers(run.settings.config, trusted, session.root.place.path) : []
+    return file ? checkFile(session, file, waivers) : checkLive(run, await session.open(), waivers)
+  }
+  const roots = await withRoots(run, (all) => all.each(checkOne), trusted ?? {})
   return publishComment(run, run.report(roots))
 }
 
-function checkFile(root: Root, file: string, more: readonly Finding[]): RootReport {
+async function checkFile({ root, readOthers }: Session, file: string, more: readonly Finding[]): Promise<RootReport> {
   const given = parsePlan(readText(file, LIMITS.planBytes))
   if (given.kind !== 'plan' && !given.errored) {
     throw badInput(
@@ -40,7 +46,12 @@ function checkFile(root: Root, file: string, more: readonly Finding[]): RootRepo
     )
   }
   const snapshot = snapshotOf(root, given)
-  return reportOf(root, snapshot, [...check(root, rulesFor(snapshot, { scanning: false }), snapshot), ...more])
+  const joins = root.settings.options.estate !== undefined && !given.errored && removalsIn(snapshot).length > 0
+  const estate = joins ? await readOthers?.(factsOf(root, snapshot)) : undefined
+  const findings = estate
+    ? [...check(root, STATE_RULES, snapshot), ...changeFindings(root, snapshot, { estate })]
+    : check(root, rulesFor(snapshot, { scanning: false }), snapshot)
+  return reportOf(root, snapshot, [...findings, ...more])
 }
 
 async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Promise<RootReport> {
@@ -64,7 +75,11 @@ async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Pr
   const later = renewal.findings.filter(
     (one) => !risks.some(({ rule, address }) => rule === one.rule && address === one.address),
   )
-  return reportOf(root, full, [...findings, ...risks, ...later], { preview: renewal.preview })
+  const facts = {
+    ...factsOf(root, full),
+    removes: release.planned ? removalsIn(release.planned, new Set(release.planned.options.keepOld)) : [],
+  }
+  return reportOf(root, full, [...findings, ...risks, ...later], { preview: renewal.preview, facts })
 }
 
 /** The findings of a renewal that this change asks for, as `renew` would meet them. */

@@ -8,9 +8,15 @@ import { LIMITS } from '../base/limits.js'
 import { codeList } from '../base/text.js'
 import { noSuchEnvironment } from '../config/environments.js'
 import { readText, repositoryPath } from '../config/files.js'
-import { rootsAt, type Root } from '../config/settings.js'
+import { policyFor, rootsAt, type Root, type Settings } from '../config/settings.js'
+import { Estate } from '../estate/graph.js'
 import { VERDICTS, rootName, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { parseReport } from '../report/stored.js'
+import { withFindings } from '../rollout/root-report.js'
+import { rootAt, underPolicy } from '../rollout/root.js'
+import { leftBehind } from '../rules/estate/left-behind.js'
+import { removalFindings } from '../rules/estate/removals.js'
+import { trustedConfig } from './base-policy.js'
 import { publishComment, publishScan } from './publish.js'
 import { failedRoot, type Run } from './run.js'
 
@@ -30,7 +36,8 @@ export async function report(run: Run): Promise<Report> {
   const expected = expectedRoots(run)
   const { legs, failures } = readLegs(run.settings.options.reports)
   const command = commandOf(legs) ?? (run.front.event.baseSha ? 'plan' : 'scan')
-  const roots = mergedRoots(legs, expected)
+  const config = command === 'plan' ? ((await trustedConfig(run)) ?? {}) : run.settings.config
+  const roots = joined(mergedRoots(legs, expected), command, { ...run.settings, config })
   const merged = command === 'scan' ? await publishScan(run, roots) : run.report(roots)
   const whole = wholeReport({ ...merged, failure: merged.failure ?? failures[0] })
   return command === 'plan' ? publishComment(run, whole) : whole
@@ -72,6 +79,36 @@ function mergedRoots(legs: readonly Report[], expected: readonly Root[]): RootRe
     )
   const missing = expected.filter((root) => !isReported(root)).map((root) => failedRoot(root, MISSING))
   return [...found, ...missing].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))
+}
+
+/** Adds what only the facts of several jobs show together. */
+function joined(reports: readonly RootReport[], command: string, settings: Settings): RootReport[] {
+  const facts = new Map(reports.flatMap((one) => (one.facts ? [[rootName(one), one.facts] as const] : [])))
+  const unread = reports.filter((one) => !one.facts && one.failure)
+  const estate = new Estate(facts, new Map(unread.map((one) => [rootName(one), one.failure?.message ?? ''])))
+  const behind = command === 'scan' ? leftBehind(estate) : undefined
+  return reports.map((one) => {
+    const name = rootName(one)
+    const now = settings.options.now ?? Date.now()
+    const found = behind?.get(name) ?? removalFindings(name, one.facts?.removes ?? [], estate, now)
+    // The job may have read the other root itself.
+    const added = found.filter(
+      ({ rule, address }) => !one.findings.some((old) => old.rule === rule && old.address === address),
+    )
+    if (added.length === 0) return one
+    const place = {
+      path: one.path,
+      directory: resolve(settings.repository, one.path),
+      workspace: one.workspace,
+      varFiles: [],
+      backendConfig: [],
+      after: [],
+      owners: [],
+      endpoints: [],
+    }
+    const root = rootAt(place, settings, policyFor(settings.config, one.path))
+    return withFindings(root, one, underPolicy(root, added))
+  })
 }
 
 function expectedRoots({ settings }: Run): Root[] {

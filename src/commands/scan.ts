@@ -10,6 +10,7 @@ import type { Snapshot } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Plan } from '../plan/types.js'
 import type { Preview, Report, RootReport } from '../report/report.js'
+import { factsOf } from '../rollout/facts.js'
 import { plan, planFailure, type OpenRoot } from '../rollout/open-root.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { probe } from '../rollout/probe.js'
@@ -23,28 +24,44 @@ import { rotationIncomplete } from '../rules/state/rotation-incomplete.js'
 import { cancelled } from '../terraform/process.js'
 import { placeOf } from './approval.js'
 import { publishScan } from './publish.js'
+import { withRoots, type Roots } from './roots.js'
 import type { Run } from './run.js'
+import type { Session } from './session.js'
 
 const NEEDS_A_PLAN = ['certificate-due', 'certificate-expired', 'not-deployed', 'rotation-incomplete']
 
 export async function scan(run: Run): Promise<Report> {
   const file = run.settings.options['plan-json']
-  if (!file)
-    return publishScan(
-      run,
-      await run.eachRoot(async (root, open) => scanLive(await open(), await hasOpenIssue(run, root))),
-    )
+  if (!file) return publishScan(run, await withRoots(run, (all) => scanAll(run, all)))
   const given: { plan?: Plan } = {}
-  const roots = await run.eachRoot((root) => {
-    given.plan = parsePlan(readText(file, LIMITS.planBytes))
-    return scanGiven(root, given.plan, run.front.signal)
-  })
+  const roots = await withRoots(run, (all) =>
+    all.each(({ root }) => {
+      given.plan = parsePlan(readText(file, LIMITS.planBytes))
+      return scanGiven(root, given.plan, run.front.signal)
+    }),
+  )
   // This is also what `show -json` prints in the wrong folder or workspace, so it proves nothing.
   if (given.plan?.kind === 'state' && given.plan.resources.length === 0) {
     run.notes.push('The state is empty, so no issue is closed. Check the folder and workspace that it came from.')
     return run.report(roots)
   }
   return publishScan(run, roots)
+}
+
+/** The roots that were not selected are read only to find where a newer certificate is from, or to close an issue. */
+async function scanAll(run: Run, roots: Roots): Promise<RootReport[]> {
+  const wanted = new Set<Session>()
+  const reports = await roots.each(async (session) => {
+    const needsProof = await hasOpenIssue(run, session.root)
+    const report = await scanLive(await session.open(), needsProof)
+    const { facts, verdict } = report
+    if (facts) roots.record(session, facts)
+    const isClosing = needsProof && verdict === 'pass' && facts?.provides.length
+    if (isClosing || facts?.uses.some(({ behind }) => behind)) wanted.add(session)
+    return report
+  })
+  if (wanted.size > 0 && !run.front.signal.aborted) await roots.readAll()
+  return roots.withLeftBehind(reports)
 }
 
 /** A failure to ask is reported when the issue is kept, which asks the same. */
@@ -58,7 +75,10 @@ async function scanGiven(root: Root, given: Plan, signal: AbortSignal): Promise<
   const snapshot = snapshotOf(root, given)
   const findings = check(root, STATE_RULES, snapshot, { handshakes: await probe(root, snapshot, { signal }) })
   const renewal = renewalIn(root, snapshot)
-  return reportOf(root, snapshot, [...findings, ...renewal.findings], { preview: renewal.preview })
+  return reportOf(root, snapshot, [...findings, ...renewal.findings], {
+    preview: renewal.preview,
+    facts: factsOf(root, snapshot),
+  })
 }
 
 /** Closing an issue takes proof, and only a normal plan shows that no instance of a binding is missing. */
@@ -72,8 +92,9 @@ async function scanLive(root: OpenRoot, needsProof: boolean): Promise<RootReport
     return reportOf(root, refreshed, first, { failure: failureOf(planFailure(root, refreshed)) })
   }
   const alarmed = first.some(({ rule, severity }) => NEEDS_A_PLAN.includes(rule) && severity !== 'notice')
-  if (!alarmed && !needsProof && !settings.rehearse && !isInDoubt(refreshed) && !mayHaveOldDigest(refreshed))
-    return reportOf(root, refreshed, first)
+  const facts = factsOf(root, refreshed)
+  const hasDoubts = isInDoubt(refreshed) || mayHaveOldDigest(refreshed) || facts.uses.some(({ behind }) => behind)
+  if (!alarmed && !needsProof && !settings.rehearse && !hasDoubts) return reportOf(root, refreshed, first, { facts })
 
   const options = previewOptions(refreshed, { rehearse: settings.rehearse, policy, clock: Date.now() })
   const overridden = Boolean(options.overrides?.length)
@@ -82,13 +103,16 @@ async function scanLive(root: OpenRoot, needsProof: boolean): Promise<RootReport
     const failure = failureOf(planFailure(root, planned))
     const preview: Preview = { safe: 'unknown', renews: [], rebinds: [], reason: failure.message }
     // A doubt that cannot be settled is not an all-clear. A certificate that is due is news enough.
-    return reportOf(root, refreshed, first, alarmed ? { preview } : { failure })
+    return reportOf(root, refreshed, first, alarmed ? { preview, facts } : { failure, facts })
   }
   // The normal plan has the true windows, which a hold hides from a refresh.
   const snapshot = overridden ? refreshed : snapshotOf(root, refreshed.plan, planned)
   const findings = check(root, STATE_RULES, snapshot, { handshakes })
   const { findings: risks, preview } = renewalIn(root, planned)
-  return reportOf(root, snapshot, [...findings, ...seenOnlyIn(planned, root, findings), ...risks], { preview })
+  return reportOf(root, snapshot, [...findings, ...seenOnlyIn(planned, root, findings), ...risks], {
+    preview,
+    facts: factsOf(root, snapshot, planned),
+  })
 }
 
 /** What takes a normal plan to see. */

@@ -72,6 +72,7 @@ Roots
   --tool terraform|tofu|PATH
   --plan-json FILE           Judge this \`show -json\` output and run nothing
   --config-file FILE         Default: .github/certgate.yml
+  --estate FILE              A report of scan, for the listed roots that cannot be read
   --parallel N               Roots at once (default: 4)
 
 Judging

@@ -32,6 +32,7 @@ const optionsSchema = v.object({
   token: v.optional(text),
   tool: v.optional(text),
   'plan-json': v.optional(text),
+  estate: v.optional(text),
   ...sharedSettings,
   certificates: lines,
   'fail-on': v.optional(choice(['block', 'warn', 'never']), 'block'),

@@ -101,6 +101,7 @@ const root = v.strictObject(
     environments: optional(listOf(environment), 'The states of one folder. Each is a root of its own.'),
     'var-files': optional(listOf(text), '{workspace} stands for the name of the workspace.'),
     'backend-config': optional(listOf(text), 'Files, or key=value.'),
+    after: optional(listOf(item), 'Paths or globs of the roots that `apply` and `renew` take first.'),
     owners: optional(logins, 'Assigned to its issue, and asked to review its pull request.'),
     ignore,
     endpoints,

@@ -44,6 +44,8 @@ export interface Root {
   backendConfig: string[]
   /** Each workspace has a backend of its own, so `init` must drop the one that the folder last had. */
   reconfigure?: boolean
+  /** Paths or globs. */
+  after: string[]
   owners: string[]
   endpoints: Endpoint[]
 }
@@ -116,6 +118,7 @@ export function rootsAt(directory: string, { options, config, repository }: Sett
       varFiles: expand([...varFiles, ...(environment?.['var-files'] ?? [])]),
       backendConfig: expand([...backend, ...(environment?.['backend-config'] ?? [])]),
       reconfigure: backend.some((item) => item.includes('{workspace}')),
+      after: last('after') ?? [],
       owners: last('owners') ?? [],
       endpoints: [...(config.endpoints ?? []), ...entries.flatMap((entry) => entry.endpoints ?? [])].filter(
         (endpoint) =>

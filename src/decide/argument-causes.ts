@@ -1,5 +1,7 @@
-import { isRecord, unique } from '../base/collections.js'
+import { unique } from '../base/collections.js'
+import { variablesOf } from '../estate/lookups.js'
 import { certificatePaths } from '../inventory/changes.js'
+import type { Journal } from '../inventory/journal.js'
 import { realChanges, realDifferences } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { blockOf, instanceKeys } from '../plan/address.js'
@@ -17,6 +19,8 @@ export interface Question {
   renewing?: readonly string[]
   /** The certificates that were issued earlier. */
   issued?: readonly string[]
+  /** Its entries with marks are the certificates of other roots. */
+  journal?: Journal
   /** Data sources that give another answer each time. */
   volatile?: ReadonlySet<string>
   /** Where something other than this plan knows better. */
@@ -72,7 +76,7 @@ export function explainUnknown(resource: Resource, { path, before }: Difference,
     reason(reach(resource, [inputs]).certificates, 'nothing'),
   ])
   const same = isMadeAsBefore(before, inputs, {
-    variables: inputs.variables.map((name) => variableOf(name, snapshot)),
+    variables: inputs.variables.map((name) => variablesOf(snapshot.plan)[name]),
     oldValues: sourcesOf(resource, inputs, snapshot).map((one) => valueOf(one, 'before')),
     keys: instanceKeys(resource.address),
   })
@@ -87,7 +91,12 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
   const inputs = snapshot.graph.inputsOf(resource.block, path)
   const { certificates, values } = inquiry.reach(resource, [inputs])
   const shown = certificates.length > 0 ? compareByValue(difference, tracesOf(values), inquiry.isInUse) : 'same'
-  if (shown === 'only') return { ...reason(certificates, 'nothing'), behind: 'yes' }
+  // A short value, such as the version of a secret, shows only where it is all of the argument.
+  const isWhole =
+    shown === 'hidden' &&
+    inquiry.journal?.some(({ marks }) => marks) &&
+    values.some((value) => typeof value !== 'object' && String(value) === String(difference.after))
+  if (shown === 'only' || isWhole) return { ...reason(certificates, 'nothing'), behind: 'yes' }
 
   // The links between stores and bindings also know ids and versions, and keystores that are not text.
   const cert = snapshot.byAddress.get(resource.address)
@@ -105,16 +114,11 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
   return { ...reason(certificates, shown === 'more' ? 'release' : 'unknown', path), behind: 'maybe' }
 }
 
-function variableOf(name: string, { plan }: Snapshot): unknown {
-  const variable = isRecord(plan.variables) ? plan.variables[name] : undefined
-  return isRecord(variable) ? variable.value : undefined
-}
-
 export function changedVariables(snapshot: Snapshot): Set<string> {
   const names = realChanges(snapshot).flatMap((resource) =>
     argumentChanges(resource, snapshot).flatMap(({ path, before, after }) =>
       snapshot.graph.inputsOf(resource.block, path).variables.filter((name) => {
-        const value = variableOf(name, snapshot)
+        const value = variablesOf(snapshot.plan)[name]
         const has = (side: unknown): boolean => allTexts(side).some((text) => text.includes(String(value)))
         return typeof value === 'string' && has(after) && !has(before)
       }),

@@ -1,4 +1,6 @@
 import { lazy, remembered, unique } from '../base/collections.js'
+import { REMOTE_STATE, variablesOf } from '../estate/lookups.js'
+import { textsIn } from '../estate/marks.js'
 import { isIssuing } from '../inventory/changes.js'
 import { onlySteers, realChanges } from '../inventory/select.js'
 import { timersOf } from '../inventory/timers.js'
@@ -34,7 +36,7 @@ export function explainChanges(snapshot: Snapshot, question: Question): Change[]
     ...question,
     snapshot,
     origins,
-    reach: reachOf(question.issued ?? [], snapshot),
+    reach: reachOf(question.issued ?? [], snapshot, question.journal),
     explain: (resource) =>
       remembered(answers, resource.id, () => {
         const change = { resource, ...explain(resource, inquiry) }
@@ -102,7 +104,7 @@ function feeding(resource: Resource, all: readonly Inputs[], { snapshot, explain
     .map((one) => inherited(explain(one.resource)))
 }
 
-/** What issuers have now, and what providers have computed for the resources that stay as they are. */
+/** What issuers have now, what is looked up, and what providers have computed for the resources that stay as they are. */
 function tracesInUse({ plan, certs, graph }: Snapshot): string[] {
   const issuers = certs.filter(({ spec, resource }) => spec.role === 'issuer' && !resource.deposed)
   const computed = plan.resources
@@ -110,5 +112,10 @@ function tracesInUse({ plan, certs, graph }: Snapshot): string[] {
     .flatMap(({ block, before = {} }) =>
       ['id', 'arn'].filter((name) => !graph.isSet(block, name)).flatMap((name) => allTexts(before[name])),
     )
-  return [...tracesOf(issuers.map(({ resource }) => resource.before)), ...computed]
+  const outside = [
+    ...plan.resources.filter(({ type }) => type === REMOTE_STATE).map(({ before }) => before),
+    variablesOf(plan),
+  ]
+  const lookedUp = textsIn(outside).map(({ text }) => text)
+  return [...tracesOf([issuers.map(({ resource }) => resource.before), lookedUp]), ...computed]
 }

@@ -39,7 +39,7 @@ function sinceIssuance(snapshot: Snapshot): Change[] {
 export function unfinished(snapshot: Snapshot, stored: Journal): Journal {
   const started = afterMoves(stored, snapshot).filter((entry) => {
     const cert = snapshot.byAddress.get(entry.address)
-    return cert !== undefined && (entry.rotating || wasIssued(entry, cert))
+    return wasIssued(entry, cert) || (cert !== undefined && entry.rotating)
   })
   const journal = [
     ...started,

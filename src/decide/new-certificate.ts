@@ -44,6 +44,6 @@ export function acceptedIn(journal: Journal, snapshot: Snapshot): JournalEntry[]
   const rejected = rejectedIn(journal, snapshot)
   return journal.filter((entry) => {
     const cert = snapshot.byAddress.get(entry.address)
-    return cert !== undefined && wasIssued(entry, cert) && !rejected.includes(cert)
+    return wasIssued(entry, cert) && !rejected.some((one) => one === cert)
   })
 }

@@ -1,4 +1,7 @@
 import { remembered, unique } from '../base/collections.js'
+import { lookupsOf, type Lookup } from '../estate/lookups.js'
+import { allMarksOf, textsIn, type Text } from '../estate/marks.js'
+import type { Journal } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import type { Inputs } from '../plan/inputs.js'
@@ -10,16 +13,18 @@ import { sourcesOf, valueOf, type Source } from './sources.js'
 export type Reach = (user: Resource, inputs: readonly Inputs[]) => { certificates: string[]; values: unknown[] }
 
 /** For certificates that are in the state already, so that no unknown value marks their way through a plan. */
-export function reachOf(issued: readonly string[], snapshot: Snapshot): Reach {
+export function reachOf(issued: readonly string[], snapshot: Snapshot, journal: Journal = []): Reach {
   const { graph } = snapshot
   const blocks = issued.map(blockOf)
   const below = issued.length > 0 ? new Set([...blocks, ...graph.below(blocks)]) : new Set<string>()
+  const foreign = journal.filter(({ marks }) => marks)
+  const mayReach = (block: string): boolean => foreign.length > 0 || below.has(block)
   const answers = new Map<string, string[]>()
 
   const behind = (source: Source): string[] =>
     remembered(answers, `${source.resource.id} ${source.attribute}`, () => {
       const { resource, attribute } = source
-      if (!below.has(resource.block)) return []
+      if (!mayReach(resource.block)) return []
       const isArgument = attribute !== '' && graph.isSet(resource.block, attribute)
       // An argument of the certificate does not change with a renewal. What the provider computes does.
       const isOwn = issued.includes(resource.address) && (!isArgument || hasCertificate(valueOf(source, 'after')))
@@ -30,13 +35,38 @@ export function reachOf(issued: readonly string[], snapshot: Snapshot): Reach {
     })
 
   const reach: Reach = (user, inputs) => {
-    const sources = below.has(user.block) ? inputs.flatMap((one) => sourcesOf(user, one, snapshot)) : []
+    const sources = mayReach(user.block) ? inputs.flatMap((one) => sourcesOf(user, one, snapshot)) : []
     const reached = sources.filter((source) => source.resource !== user && behind(source).length > 0)
-    return { certificates: unique(reached.flatMap(behind)), values: reached.map((one) => valueOf(one, 'after')) }
+    const lookedUp = foreign.length > 0 ? lookupsOf(user, inputs, snapshot).flatMap((one) => partsOf(one, foreign)) : []
+    return {
+      certificates: unique([...reached.flatMap(behind), ...lookedUp.map(({ certificate }) => certificate)]),
+      values: [...reached.map((one) => valueOf(one, 'after')), ...lookedUp.map(({ value }) => value)],
+    }
   }
   return reach
 }
 
 export function hasCertificate(value: unknown): boolean {
   return allTexts(value).some((text) => text.includes('-----BEGIN CERTIFICATE'))
+}
+
+const knownMarks = new WeakMap<Text, string[]>()
+
+/** What a lookup has of the certificates of other roots. */
+function partsOf({ value, texts, source }: Lookup, foreign: Journal): { certificate: string; value: unknown }[] {
+  const marksOf = (one: Text): string[] => knownMarks.get(one) ?? knownMarks.set(one, allMarksOf(one)).get(one) ?? []
+  return foreign.flatMap(({ address: certificate, marks = [] }) => {
+    const isPart = (one: Text): boolean => marksOf(one).some((mark) => marks.includes(mark))
+    const parts = texts.filter(isPart).map(({ text }) => text)
+    // The version of a secret changes with the certificate in it.
+    const isVersion =
+      source && parts.length === 0 && versionsOf(source).includes(value) && textsIn(source.before).some(isPart)
+    return (isVersion ? [value] : parts).map((part) => ({ certificate, value: part }))
+  })
+}
+
+function versionsOf({ before = {} }: Resource): unknown[] {
+  return Object.keys(before).flatMap((name) =>
+    /version|^id$|^created_|^content_(?:md5|sha|base64sha)/.test(name) ? [before[name]] : [],
+  )
 }

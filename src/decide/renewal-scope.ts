@@ -77,7 +77,9 @@ export function affectedBy(
 /** What to target to deploy these entries. A targeted apply records an output only if all that it is made of is planned. */
 export function deployTargets(entries: readonly JournalEntry[], whole: Snapshot): string[] {
   const { graph, plan } = whole
-  const targets = entries.flatMap((entry) => [entry.address, ...toApply(entry).map(({ address }) => address)])
+  const targets = entries.flatMap((entry) =>
+    [...(entry.marks ? [] : [entry]), ...toApply(entry)].map(({ address }) => address),
+  )
   const blocks = new Set(targets.map(blockOf))
   const planned = new Set([...blocks, ...graph.above(blocks)])
   const changing = new Set(realChanges(whole).map(({ block }) => block))

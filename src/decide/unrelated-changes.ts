@@ -58,7 +58,15 @@ export function changesOf(snapshot: Snapshot, evidence: Evidence): Change[] {
     const above = snapshot.graph.above([change.resource.block])
     const candidates = ours.filter(({ address }) => above.has(blockOf(address)))
     const likely = likelyAmong(candidates, change.resource, true, snapshot)
-    return { ...change, certificates: unique(likely.map(({ address }) => address)) }
+    const fromOthers = evidence.journal.filter(
+      ({ address, marks, owed }) =>
+        marks &&
+        [
+          ...owed.map((one) => blockOf(one.address)),
+          ...changes.filter((one) => one.certificates.includes(address)).map((one) => one.resource.block),
+        ].some((block) => above.has(block)),
+    )
+    return { ...change, certificates: unique([...likely, ...fromOthers].map(({ address }) => address)) }
   })
 }
 
@@ -88,7 +96,7 @@ function explain(snapshot: Snapshot, evidence: Evidence, volatile?: ReadonlySet<
     const without = baseline.changes.get(resource.id)
     return { ...change, other: without?.other ?? 'nothing', arguments: without?.arguments ?? [] }
   }
-  return explainChanges(snapshot, { renewing, issued, volatile, correct })
+  return explainChanges(snapshot, { renewing, issued, journal, volatile, correct })
 }
 
 /** What is tainted or deposed is changed in any plan, whoever left it so. */

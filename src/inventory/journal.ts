@@ -29,6 +29,8 @@ const entry = v.object({
   /** A `time_rotating` asked for it. */
   rotating: v.boolean(),
   owed: v.array(owed),
+  /** Only for a certificate of another root: what it is known by. See estate/marks.ts. */
+  marks: v.optional(v.array(v.string())),
 })
 
 const stored = v.pipe(v.string(), v.parseJson(), v.object({ version: v.literal(1), certificates: v.array(entry) }))
@@ -66,7 +68,11 @@ export function isRevision(attribute: string): boolean {
 }
 
 /** The journal is written even when issuing fails. An unchanged certificate owes nothing. */
-export function wasIssued({ fingerprint, notAfter }: JournalEntry, cert: CertificateResource | undefined): boolean {
+export function wasIssued(
+  { fingerprint, notAfter, marks }: JournalEntry,
+  cert: CertificateResource | undefined,
+): boolean {
+  if (marks) return true
   if (!cert?.resource.before) return false
   if (cert.certificate) return cert.certificate.fingerprint !== fingerprint
   if (cert.resource.tainted) return cert.hasDeposed || cert.spec.role !== 'issuer'

@@ -124,6 +124,10 @@ export class Configuration {
     return found
   }
 
+  outputNames(): string[] {
+    return Object.keys(record(this.root.module.outputs))
+  }
+
   sensitiveVariables(): string[] {
     return Object.entries(record(this.root.module.variables))
       .filter(([, variable]) => record(variable).sensitive)

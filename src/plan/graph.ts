@@ -1,8 +1,8 @@
 import { append, lazy, reachable, remembered, unique } from '../base/collections.js'
-import type { ModuleSource, ResourceSource } from '../hcl/types.js'
+import type { Expression, ModuleSource, ResourceSource } from '../hcl/types.js'
 import { splitBlock } from './address.js'
 import type { Configuration, References } from './configuration.js'
-import { InputReader, blocksUnder, childScope, noInputs, type Inputs, type Scope } from './inputs.js'
+import { InputReader, blocksUnder, childScope, noInputs, type Inputs, type Scope, type Target } from './inputs.js'
 import type { Plan } from './types.js'
 
 /**
@@ -87,6 +87,49 @@ export class Graph {
       const found = this.find(block)
       return found ? readOrder(block, found.source, found.scope) : fromPlan(this.configuration.references(block))
     })
+  }
+
+  argumentOf(block: string, name: string): Expression | undefined {
+    return this.find(block)?.source.arguments.get(name)
+  }
+
+  /** Whether the HCL is at hand, and has no such block. */
+  lacks(block: string): boolean {
+    return this.root() !== undefined && !this.find(block)
+  }
+
+  /** In the root and its modules. The type of a data source starts with `data.`, which alone means any. */
+  blocksOfType(type: string): string[] {
+    const root = this.root()
+    const all = root ? blocksUnder(root) : [...this.configuration.blocks.keys()]
+    return all.filter((block) => splitBlock(block).local.join('.').startsWith(`${type}.`))
+  }
+
+  outputNames(): string[] {
+    return [...(this.root()?.module.outputs.keys() ?? this.configuration.outputNames())]
+  }
+
+  /** Every reference to a resource or a data source that the root's resources, providers and outputs are made of. */
+  allTargets(): Target[] {
+    const root = this.root()
+    if (!root) return [...this.configuration.blocks.keys()].flatMap((block) => this.waitsFor(block).targets)
+    const reader = new InputReader('value')
+    const read = (scope: Scope): void => {
+      const { resources, providers, calls } = scope.module
+      for (const owner of resources.values()) {
+        for (const one of [...owner.arguments.values(), ...owner.provisioners, ...owner.conditions, owner.repetition])
+          reader.read(one, { scope, owner })
+      }
+      for (const body of providers.values()) reader.read(body, { scope })
+      for (const [name, call] of calls) {
+        const child = childScope(scope, name)
+        for (const one of [call.repetition, ...(child ? [] : call.arguments.values())]) reader.read(one, { scope })
+        if (child) read(child)
+      }
+    }
+    read(root)
+    for (const { value } of root.module.outputs.values()) reader.read(value, { scope: root })
+    return reader.found.targets
   }
 
   private find(block: string): { source: ResourceSource; scope: Scope } | undefined {

@@ -8,6 +8,8 @@ export interface Target {
   keys: string[]
   /** Empty for the resource as a whole. */
   attribute: string
+  /** The names and keys that follow the attribute, where the HCL is at hand. */
+  path?: string[]
 }
 
 /** All that a value is made of, through locals, variables and module outputs. */
@@ -101,6 +103,7 @@ export class InputReader {
         block: scope.prefix + own.map(({ name }) => name).join('.'),
         keys: [...keys, own.at(-1)?.key ?? ''].filter(Boolean),
         attribute: steps[0]?.name ?? part[0] ?? '',
+        path: steps[0] ? [...partOf(steps[0], steps.slice(1)), ...part] : part.slice(1),
       })
     }
   }

@@ -1,7 +1,7 @@
 import { isRecord } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { blockOf } from './address.js'
-import { change as shownChange, resourceChange, shownResource } from './entries.js'
+import { resourceChange, change as shownChange, shownResource } from './entries.js'
 import { parseJson } from './json.js'
 import { JOURNAL, KEEPER } from './options.js'
 import { checked, rawState, shownDocument, shownModule, type ShownDocument } from './schema.js'
@@ -65,10 +65,13 @@ function stateOf(byId: Resources): Plan {
     variables: undefined,
     checks: [],
     changedOutputs: [],
+    removedOutputs: [],
     unknownOutputs: [],
     journal,
   }
 }
+
+export const EMPTY_STATE = stateOf(new Map())
 
 function fromPlan(document: ShownDocument): Plan {
   const resources: Resources = new Map()
@@ -91,6 +94,7 @@ function fromPlan(document: ShownDocument): Plan {
     variables: document.variables,
     checks: readChecks(document).filter(({ address }) => !isOurOwn(address)),
     changedOutputs: outputs.map(([name]) => name),
+    removedOutputs: outputs.filter(([, { actions }]) => actions.join() === 'delete').map(([name]) => name),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
   }
 }

@@ -67,6 +67,7 @@ export interface Plan {
   variables: unknown
   checks: Check[]
   changedOutputs: string[]
+  removedOutputs: string[]
   /** Those that are known only after the apply, wholly or in part. */
   unknownOutputs: string[]
   /** The text of the journal in the state. certgate's own resources are not among `resources`. */

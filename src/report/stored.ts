@@ -3,6 +3,7 @@ import * as v from 'valibot'
 import { FAILURE_REASONS, badInput, type Failure } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { OUTCOMES } from '../decide/outcome.js'
+import type { Provided, Read, Removal, RootFacts, StateLocation, Summary, Use } from '../estate/facts.js'
 import type { CertificateFacts, Finding } from '../rules/finding.js'
 import { RULE_IDS } from '../rules/registry.js'
 
@@ -80,6 +81,64 @@ const rollout = v.object({
   retry: v.optional(v.string()),
 })
 
+const summary = v.object({
+  name: v.string(),
+  signer: v.string(),
+  key: v.string(),
+  notBefore: v.number(),
+  notAfter: v.number(),
+} satisfies EveryField<Summary>)
+const state = v.object({
+  key: v.optional(v.string()),
+  bucket: v.optional(v.string()),
+} satisfies EveryField<StateLocation>)
+
+/** What joins a root to the others. */
+const facts = v.object({
+  path: v.string(),
+  state,
+  provides: v.array(
+    v.object({
+      address: v.string(),
+      issuer: v.optional(v.string()),
+      marks: texts,
+      chain: v.optional(texts),
+      certificate: v.optional(summary),
+      outputs: v.optional(texts),
+      stage: v.optional(v.picklist(['old', 'unfinished'])),
+    } satisfies EveryField<Provided>),
+  ),
+  uses: v.array(
+    v.object({
+      addresses: texts,
+      marks: texts,
+      certificate: v.optional(summary),
+      lookedUp: v.optional(v.boolean()),
+      behind: v.optional(v.picklist(['yes', 'maybe', 'unplanned'])),
+      leaving: v.optional(v.boolean()),
+    } satisfies EveryField<Use>),
+  ),
+  reads: v.array(
+    v.object({
+      address: v.string(),
+      state: v.optional(state),
+      path: v.optional(v.string()),
+      outputs: texts,
+      readsAny: v.optional(v.boolean()),
+    } satisfies EveryField<Read>),
+  ),
+  planned: v.boolean(),
+  removes: v.optional(
+    v.array(
+      v.object({
+        kind: v.picklist(['delete', 'remove', 'revoke', 'authority', 'output']),
+        address: v.string(),
+        marks: texts,
+      } satisfies EveryField<Removal>),
+    ),
+  ),
+} satisfies EveryField<RootFacts>)
+
 const root = v.object({
   path: v.string(),
   workspace: v.string(),
@@ -90,6 +149,7 @@ const root = v.object({
   failure: v.optional(failure),
   preview: v.optional(preview),
   rollout: v.optional(rollout),
+  facts: v.optional(facts),
   issueNumber: v.optional(v.number()),
   pullRequestNumber: v.optional(v.number()),
 })

@@ -12,6 +12,7 @@ import { foresee, issuedFirst, renewalFirst, type Approval } from './foresee.js'
 import { applyIfQuiet, blocked, blockingAmong, risksOf } from './gate.js'
 import { issue } from './issue.js'
 import { plan, withOptions, type OpenRoot, type Planned } from './open-root.js'
+import { consultOthers } from './other-roots.js'
 import { prepareRelease, type Release } from './release.js'
 import { scopeOf } from './renewal.js'
 import { underPolicy } from './root.js'
@@ -27,6 +28,7 @@ export async function* stepsBefore(plain: OpenRoot, first: Release, approval: Ap
     // Issuing again at once would mean that the first issuance did not take.
     const again = planned && certsAt(certificatesWith('issued', history.events), planned).filter(isIssuing)
     if (planned) {
+      await consultOthers(root, planned)
       for (const { address } of realChanges(planned)) history.notApplied.add(address)
       const stuck = underPolicy(root, again?.map(({ resource }) => comesBack(resource, planned)) ?? [])
       stopIfBlocked(blockingAmong(root, [...risksOf(root, planned, needed), ...stuck]))

@@ -9,6 +9,7 @@ import { skipFindings } from '../rules/run/left-out.js'
 import { unrefreshedFinding } from '../rules/run/not-refreshed.js'
 import { risksOf } from './gate.js'
 import { abilitiesOf, type OpenRoot, type Planned } from './open-root.js'
+import { consultOthers } from './other-roots.js'
 import { type Release } from './release.js'
 import { planRenewal, unaffectedBy, type Renewal } from './renewal.js'
 import { underPolicy } from './root.js'
@@ -68,6 +69,7 @@ export async function releaseRisks({
   before = [],
 }: Release & { before?: Finding[] }): Promise<Finding[]> {
   if (!planned) return before
+  await consultOthers(root, planned)
   const risks = risksOf(root, planned, await issuedFirst(root, planned))
   const removed = risksOf(root, planned).filter(
     (one) =>

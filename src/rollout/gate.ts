@@ -6,9 +6,9 @@ import { actionOf } from '../plan/changes.js'
 import type { Diagnostic } from '../plan/diagnostic.js'
 import type { Resource } from '../plan/types.js'
 import type { Finding } from '../rules/finding.js'
-import { CHANGE_RULES } from '../rules/registry.js'
 import type { OpenRoot, Planned } from './open-root.js'
-import { check, underPolicy } from './root.js'
+import { changeFindings } from './other-roots.js'
+import { underPolicy } from './root.js'
 
 const CHECKED = Symbol('checked')
 
@@ -32,7 +32,8 @@ export interface Result {
 export function risksOf(root: OpenRoot, planned: Planned, issuedFirst?: ReadonlySet<string>): Finding[] {
   if (planned.plan.kind !== 'plan') return []
   const { keepOld = [] } = planned.options
-  return check(root, CHANGE_RULES, planned, { issuedFirst }).filter(({ rule, address }) => {
+  const given = { estate: root.history.estate, issuedFirst, keptForNow: new Set([...keepOld, ...(issuedFirst ?? [])]) }
+  return changeFindings(root, planned, given).filter(({ rule, address }) => {
     // What is outside the targets plans nothing on purpose.
     if (rule === 'consumer-lags') return !planned.plan.partial || planned.plan.byId.get(address)?.change !== undefined
     return !(keepOld.includes(address) && (rule === 'revoke-while-served' || rule === 'delete-in-use'))

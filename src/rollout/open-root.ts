@@ -2,6 +2,8 @@ import { unique } from '../base/collections.js'
 import type { CertgateError } from '../base/errors.js'
 import type { Event } from '../decide/events.js'
 import type { Abilities } from '../decide/issue-order.js'
+import type { RootFacts } from '../estate/facts.js'
+import type { Estate } from '../estate/graph.js'
 import { writeJournal, type Journal } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { JOURNAL, combined, type PlanOptions } from '../plan/options.js'
@@ -33,22 +35,28 @@ export interface History {
   moves: string[]
   /** The root as last seen. Undefined from an apply until it is read again. */
   latest?: Snapshot
+  /** The other listed roots, once they have been read. */
+  estate?: Estate
 }
 
 /** A root after `init`. */
 export interface OpenRoot extends Root {
   tool: Tool
+  say: (line: string) => void
   signal: AbortSignal
   /** Part of each of its plans. A plan with targets of its own replaces these. */
   base: PlanOptions
   history: History
+  /** Joins the root's facts to those of every other listed root. Undefined where there is none. */
+  readOthers?: (own: RootFacts) => Promise<Estate>
 }
 
 export async function openRoot(root: Root, host: Host, log: (line: string) => void): Promise<OpenRoot> {
   checkIsRoot(root.place.directory, root.place.path)
-  const tool = new Terraform(root.place, root.sources, host, (line) => {
+  const say = (line: string): void => {
     log(clean(root, line))
-  })
+  }
+  const tool = new Terraform(root.place, root.sources, host, say)
   await tool.init()
   const history = {
     events: [],
@@ -59,7 +67,7 @@ export async function openRoot(root: Root, host: Host, log: (line: string) => vo
     stored: [],
     moves: [],
   }
-  return { ...root, tool, signal: host.signal, base: {}, history }
+  return { ...root, tool, say, signal: host.signal, base: {}, history }
 }
 
 export function withOptions(root: OpenRoot, options: PlanOptions): OpenRoot {

@@ -25,6 +25,7 @@ export interface Patience {
   /** Wait only for the endpoints of these certificates. */
   waitFor?: ReadonlySet<string>
   signal: AbortSignal
+  say?: (line: string) => void
 }
 
 /** Shakes hands with each endpoint that one of this root's certificates is for. */
@@ -47,6 +48,10 @@ export async function probe({ place }: Root, snapshot: Snapshot, patience: Patie
       const retry = left > 0 || (result.fault !== undefined && round === 0)
       if (servesCurrent(result, expected) || !retry || patience.signal.aborted) return [result]
       const pause = Math.min(250 * 2 ** round, LONGEST_PAUSE, Math.max(left, 250))
+      if (left > 0 && (round === 0 || pause === LONGEST_PAUSE))
+        patience.say?.(
+          `waiting for ${asked.endpoint}: ${result.fault ?? 'it serves another certificate'}, ${Math.ceil(left / SECOND)} s left`,
+        )
       await sleep(pause, undefined, { signal: patience.signal }).catch(() => undefined)
     }
   })

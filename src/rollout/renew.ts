@@ -10,10 +10,9 @@ import { toApply } from '../decide/owed.js'
 import { straysIn, tieFindings } from '../decide/renewal-scope.js'
 import { everythingBut, omitting } from '../decide/targets.js'
 import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
-import { choose, type Terms } from '../decide/what-to-renew.js'
+import { choose, type Choice, type Terms } from '../decide/what-to-renew.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
-import type { CertificateResource } from '../inventory/types.js'
 import type { RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
 import { STATE_RULES } from '../rules/registry.js'
@@ -32,13 +31,22 @@ import { compareWithJournal, planToVerify, verify } from './verify.js'
 // For resources that learn of a certificate one apply late.
 const MOST_ROUNDS = 3
 
-/** The last plan of the whole root, and the certificates of which it has nothing left. */
-interface Deployed {
+/** A root's renewal between its three parts, which other roots' work may come between. */
+export interface Progress {
+  /** The plan that it was chosen from. */
+  first: Planned
+  choice: Choice
+  /** The last plan of the whole root, and the certificates of which it has nothing left. */
   fresh: Planned
   done: string[]
 }
 
-export async function renewRoot(root: OpenRoot, terms: Pick<Terms, 'isApproved' | 'waitUntil'>): Promise<RootReport> {
+export function certificatesIn({ toIssue, toFinish }: Choice): string[] {
+  return [...addressesOf(toIssue), ...toFinish]
+}
+
+/** Plans the root, and chooses what to issue and to finish. */
+export async function chooseIn(root: OpenRoot, terms: Pick<Terms, 'isApproved' | 'waitUntil'>): Promise<Progress> {
   const { history, settings, policy } = root
   const first = await plan(root, 'what is due')
   const broken = await takeStock(root, first)
@@ -49,25 +57,42 @@ export async function renewRoot(root: OpenRoot, terms: Pick<Terms, 'isApproved' 
     ...addressesOf(choice.backingOff).map((certificate): Event => ({ certificate, kind: 'backing-off', until })),
     ...addressesOf(choice.unrenewable).map((certificate): Event => ({ certificate, kind: 'unrenewable' })),
   )
-  const working = [...addressesOf(choice.toIssue), ...choice.toFinish]
-  let deployed: Deployed = { fresh: first, done: [] }
-  let handshakes: Handshake[] = []
+  return { first, choice, fresh: first, done: [] }
+}
+
+/** Issues and deploys. `tiesElsewhere` gives what stands in a certificate's way in other roots. */
+export async function renewIn(root: OpenRoot, progress: Progress, tiesElsewhere: TiesOf): Promise<Progress> {
+  const { first, choice } = progress
+  const working = certificatesIn(choice)
+  let deployed = {}
   await attempt(root, working, async () => {
-    if (working.length > 0) deployed = await renewAll(root, first, choice.toIssue, choice.toFinish)
+    if (working.length > 0) deployed = await renewAll(root, first, choice, tiesElsewhere)
     else if (first.plan.errored && choice.backingOff.length === 0) throw planFailure(root, first)
-    handshakes = await verify(root, deployed.fresh, deployed.done)
+  })
+  return { ...progress, ...deployed }
+}
+
+/** Verifies, lets the old certificates go, and reports. */
+export async function finishIn(root: OpenRoot, { first, choice, fresh, done }: Progress): Promise<RootReport> {
+  const { history, signal } = root
+  let handshakes: Handshake[] = []
+  await attempt(root, done, async () => {
+    if (!signal.aborted) handshakes = await verify(root, fresh, done)
   })
   const troubled = [...certificatesWith('failed', history.events), ...certificatesWith('rejected', history.events)]
-  const isQuiet = working.length === 0 || deployed.fresh !== first
-  const doubts = underPolicy(root, isQuiet && troubled.length === 0 ? doubtsIn(deployed.fresh) : [])
+  const isQuiet = certificatesIn(choice).length === 0 || fresh !== first
+  const doubts = underPolicy(root, isQuiet && troubled.length === 0 ? doubtsIn(fresh) : [])
   return report(root, first, { troubled, handshakes, doubts })
 }
+
+type TiesOf = (certificate: string) => Finding[]
+type Deployed = Pick<Progress, 'fresh' | 'done'>
 
 async function renewAll(
   plain: OpenRoot,
   first: Planned,
-  wanted: readonly CertificateResource[],
-  toFinish: readonly string[],
+  { toIssue: wanted, toFinish }: Choice,
+  tiesElsewhere: TiesOf,
 ): Promise<Deployed> {
   const { history, settings } = plain
   const { root, full, unreachable } = await aroundFailedIssuers(plain, first, [...addressesOf(wanted), ...toFinish])
@@ -80,7 +105,7 @@ async function renewAll(
     if (certs.length === 0) return
     const renewal = await planRenewal(root, full, certs, named)
     ;({ whole, evidence } = renewal)
-    await issueAlone(root, renewal)
+    await issueAlone(root, renewal, tiesElsewhere)
   })
   const ready = [...certificatesWith('issued', history.events), ...toFinish.filter(isOpen)]
   if (settings.options['dry-run'])
@@ -112,10 +137,14 @@ async function renewAll(
 }
 
 /** Checks the whole renewal first, since issuance is rate limited. What stops one certificate stops no other. */
-async function issueAlone(root: OpenRoot, renewal: Renewal): Promise<void> {
+async function issueAlone(root: OpenRoot, renewal: Renewal, tiesElsewhere: TiesOf): Promise<void> {
   const { history, settings } = root
-  const blocking = blockingAmong(root, [...tiesOf(root, renewal), ...renewal.risks])
-  const entries = unaffectedBy(blocking, renewal)
+  const here = blockingAmong(root, [...tiesOf(root, renewal), ...renewal.risks])
+  const elsewhere = new Map(
+    renewal.entries.map(({ address }) => [address, blockingAmong(root, tiesElsewhere(address))]),
+  )
+  const blocking = [...here, ...[...elsewhere.values()].flat()]
+  const entries = unaffectedBy(here, renewal).filter(({ address }) => elsewhere.get(address)?.length === 0)
   for (const { address: certificate } of renewal.entries.filter((entry) => !entries.includes(entry)))
     history.events.push({ certificate, kind: 'failed', failure: blocked(blocking) })
   if (settings.options['dry-run']) {

@@ -12,10 +12,10 @@ import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { type PlanOptions } from '../plan/options.js'
 import type { Finding } from '../rules/finding.js'
-import { CHANGE_RULES } from '../rules/registry.js'
 import { planWithout } from './hold.js'
 import { abilitiesOf, plan, planFailure, type OpenRoot, type Planned } from './open-root.js'
-import { check, underPolicy } from './root.js'
+import { changeFindings, consultOthers } from './other-roots.js'
+import { underPolicy } from './root.js'
 
 /** Some certificates' renewal, worked out. Nothing has been applied. */
 export interface Renewal {
@@ -76,8 +76,11 @@ export async function scopeOf(
   )
   const below = whole.graph.below(chosen.map(blockOf))
   const issuedFirst = issuedFirstIn(whole, await abilitiesOf(root), issuers)
-  const risks = check(root, CHANGE_RULES, whole, { issuedFirst }).filter(({ rule, address }) =>
-    rule === 'consumer-lags' ? below.has(blockOf(address)) && !whole.plan.errored : involved.includes(address),
+  await consultOthers(root, whole)
+  const risks = changeFindings(root, whole, { estate: root.history.estate, issuedFirst }).filter(({ rule, address }) =>
+    rule === 'consumer-lags'
+      ? below.has(blockOf(address)) && !whole.plan.errored
+      : involved.includes(address) || chosen.includes(address),
   )
   return { whole, options: {}, evidence, changes, entries, risks }
 }

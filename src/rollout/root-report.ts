@@ -19,6 +19,10 @@ const OUR_OWN_WORDS = new Set([
   'safe',
   'notAfter',
   'renewAt',
+  'stage',
+  'behind',
+  'kind',
+  'path',
 ])
 
 /** The only way from a root to its report: each finding gets its place, and each text is cleaned. */
@@ -26,7 +30,7 @@ export function reportOf(
   root: Root,
   snapshot: Snapshot | undefined,
   findings: readonly Finding[],
-  extras: Pick<RootReport, 'failure' | 'preview' | 'rollout'> = {},
+  extras: Pick<RootReport, 'failure' | 'preview' | 'rollout' | 'facts'> = {},
 ): RootReport {
   const { place, settings, workspace } = root
   const overridden = hasOverriddenBackend(place.path, settings)
@@ -46,7 +50,17 @@ export function reportOf(
   return rootReport({ path: place.path, workspace, environment: place.environment, ...cleanAll(root, facts) })
 }
 
-function cleanAll<T>(root: Root, value: T, key = ''): T {
+/** The same report with more findings, which other roots showed. */
+export function withFindings(root: Root, report: RootReport, findings: readonly Finding[]): RootReport {
+  const added = findings.map((finding) => ({ ...finding, location: locate(root, finding.address) }))
+  const isNew = (one: Finding): boolean =>
+    !report.findings.some(
+      ({ rule, address, message }) => rule === one.rule && address === one.address && message === one.message,
+    )
+  return rootReport({ ...report, findings: [...report.findings, ...cleanAll(root, added).filter(isNew)] })
+}
+
+export function cleanAll<T>(root: Root, value: T, key = ''): T {
   if (typeof value === 'string') return (OUR_OWN_WORDS.has(key) ? value : clean(root, value)) as T
   if (Array.isArray(value)) return value.map((item: unknown) => cleanAll(root, item)) as T
   return isRecord(value)

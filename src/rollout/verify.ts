@@ -12,14 +12,19 @@ import type { Snapshot } from '../inventory/types.js'
 import { isChanging } from '../plan/changes.js'
 import { cameBack } from '../plan/compare.js'
 import type { Resource } from '../plan/types.js'
+import { cureFor, stateOf } from '../rules/estate/left-behind.js'
+import { unreadFindings } from '../rules/estate/root-unread.js'
 import type { Finding } from '../rules/finding.js'
 import type { Handshake } from '../rules/rule.js'
 import { comesBack } from '../rules/run/not-converging.js'
 import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
+import { placesNamed } from '../rules/shared/wording.js'
 import { notDeployed } from '../rules/state/not-deployed.js'
 import { stillDue } from './deploy.js'
+import { factsOf } from './facts.js'
 import { applyChecked, blocked, gate } from './gate.js'
 import { plan, planFailure, readState, see, type OpenRoot, type Planned } from './open-root.js'
+import { lagsBehind } from './other-roots.js'
 import { probe } from './probe.js'
 import { check, underPolicy } from './root.js'
 
@@ -105,17 +110,21 @@ export async function verify(
 ): Promise<Handshake[]> {
   const { history, settings, signal } = root
   const state = { ...(await readState(root, fresh)), journal: history.journal }
-  const patience = { timeout: settings.verifyTimeout, waitFor: new Set([...certificates, ...waitFor]), signal }
+  const deployedOf = (certificate: string): string[] => deployedFor(certificate, history.events)
+  const waiting = new Set([...certificates, ...certificates.flatMap(deployedOf), ...waitFor])
+  const patience = { timeout: settings.verifyTimeout, waitFor: waiting, signal, say: root.say }
   const handshakes = await probe(root, state, patience)
   const behind = check(root, [notDeployed], state, { handshakes, scanning: true }).filter(
     ({ severity }) => severity !== 'notice',
   )
+  const own = certificates.filter((address) => state.byAddress.has(address))
+  if (root.readOthers && own.length > 0) history.estate = await root.readOthers(factsOf(root, state, fresh))
   const verified = certificates.filter((certificate) => {
-    const doubted = doubtedFor(certificate, state, behind, handshakes)
+    const doubted = doubtedFor([certificate, ...deployedOf(certificate)], state, behind, handshakes)
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)))
     const why = `${codeList(doubted)} is not known to have the new certificate.`
     if (doubted.length > 0) history.events.push({ certificate, kind: 'unverified', why })
-    return doubted.length === 0
+    return isEverywhere(root, certificate, hasOldToKeep(certificate, state)) && doubted.length === 0
   })
   const kept = await destroyOld(
     root,
@@ -134,8 +143,24 @@ export async function verify(
   return handshakes
 }
 
+/** Whether every other root has the new certificate. One that cannot be read counts only where the old one is to be revoked. */
+function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): boolean {
+  const { estate, events, findings } = root.history
+  if (!estate || root.history.journal.some(({ address, marks }) => marks && address === certificate)) return true
+  const lags = lagsBehind(root, certificate, estate)
+  findings.push(...underPolicy(root, unreadFindings([certificate], estate.unread, revokes ? 'warn' : 'notice')))
+  const doubts = [
+    ...(lags.length > 0 ? [`${placesNamed(lags)} ${stateOf(lags)}. ${cureFor(lags, estate)}`] : []),
+    ...(revokes && estate.unread.size > 0
+      ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`]
+      : []),
+  ]
+  for (const why of doubts) events.push({ certificate, kind: 'unverified', why })
+  return doubts.length === 0
+}
+
 function doubtedFor(
-  certificate: string,
+  [certificate = '', ...deployed]: readonly string[],
   state: Snapshot,
   behind: readonly Finding[],
   handshakes: readonly Handshake[],
@@ -143,6 +168,7 @@ function doubtedFor(
   const owed = state.journal.filter(({ address }) => address === certificate).flatMap((entry) => entry.owed)
   const chain = [
     certificate,
+    ...deployed,
     ...addressesOf(certsAt([certificate], state).flatMap(downstream)),
     ...owed.map(({ address }) => address),
   ]

@@ -35,6 +35,8 @@ export type RuleId =
   | 'backend-overridden'
   | 'waiver-added'
   | 'not-refreshed'
+  | 'output-in-use'
+  | 'root-unread'
 
 /** Texts may hold code spans, and nothing else of Markdown. */
 export interface Finding {

@@ -14,6 +14,8 @@ import { silentNoOp } from './change/silent-no-op.js'
 import { slowRollout } from './change/slow-rollout.js'
 import { trustRootReplaced } from './change/trust-root-replaced.js'
 import { unbindBeforeIssue } from './change/unbind-before-issue.js'
+import { outputInUse } from './estate/output-in-use.js'
+import { rootUnread } from './estate/root-unread.js'
 import type { RuleId } from './finding.js'
 import type { Rule } from './rule.js'
 import { backendOverridden } from './run/backend-overridden.js'
@@ -81,6 +83,9 @@ export const RUN_RULES: readonly Rule[] = [
   backendOverridden,
 ]
 
-export const ALL_RULES: readonly Rule[] = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES]
+/** These need the facts of other roots. */
+export const ESTATE_RULES: readonly Rule[] = [outputInUse, rootUnread]
+
+export const ALL_RULES: readonly Rule[] = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES, ...ESTATE_RULES]
 
 export const RULE_IDS: readonly RuleId[] = ALL_RULES.map(({ id }) => id)

@@ -19,6 +19,8 @@ export interface Context extends Snapshot {
   slowRollout: number
   /** Issuers that certgate will issue in an apply of their own, keeping the old certificate until every consumer has moved. */
   issuedFirst?: ReadonlySet<string>
+  /** Other roots are listed and each was read, so what uses a certificate there is known. */
+  knowsOtherRoots?: boolean
   /** The HCL of a block, where the files are at hand. */
   sourceOf: (address: string) => string | undefined
   /** Cleans other people's text. */

@@ -86,6 +86,13 @@ function foldersOf(pattern: Pattern, roots: () => string[]): string[] {
   return pattern.search || isGlob(pattern) ? roots().filter((root) => covers(pattern, root)) : [pathOf(pattern)]
 }
 
+export function isRoot(directory: string): boolean {
+  return (
+    existsSync(join(directory, 'terragrunt.hcl')) ||
+    (existsSync(directory) && statSync(directory).isDirectory() && blocksIn(directory).length > 0)
+  )
+}
+
 export function checkIsRoot(directory: string, path: string): void {
   const isFolder = existsSync(directory) && statSync(directory).isDirectory()
   if (isFolder && readdirSync(directory).some(isConfigurationFile)) return

@@ -1,6 +1,7 @@
 import { X509Certificate, createHash, type KeyObject } from 'node:crypto'
 import { rootCertificates } from 'node:tls'
 import { lazy, unique } from '../base/collections.js'
+import { children, elements, isOid, type Element } from './der.js'
 
 export interface Certificate {
   /** SHA-256, lower-case hex. */
@@ -85,4 +86,20 @@ export function covers(names: readonly string[], host: string): boolean {
   const wanted = host.toLowerCase()
   const wildcard = wanted.replace(/^[^.]+\./, '*.')
   return names.some((name) => [wanted, wildcard].includes(name.toLowerCase()))
+}
+
+const KEY_ID_EXTENSIONS = { subject: '551d0e', authority: '551d23' }
+
+/** The ids of its own key and of its CA's, in hex, which Node does not give. */
+export function keyIdsOf({ x509 }: Certificate): Partial<Record<'subject' | 'authority', string>> {
+  const fields = children(children(elements(x509.raw)[0])[0])
+  const extensions = children(children(fields.find(({ tag }) => tag === 0xa3))[0]).map(children)
+  const valueOf = (oid: string): Element | undefined =>
+    children(extensions.find(([name]) => isOid(name, oid))?.at(-1))[0]
+  return {
+    subject: valueOf(KEY_ID_EXTENSIONS.subject)?.content.toString('hex'),
+    authority: children(valueOf(KEY_ID_EXTENSIONS.authority))
+      .find(({ tag }) => tag === 0x80)
+      ?.content.toString('hex'),
+  }
 }

@@ -1,7 +1,7 @@
 import { lazy } from '../../base/collections.js'
 import { codeList } from '../../base/text.js'
-import { carriesCertificate } from '../../inventory/resources.js'
 import { getsNewCertificate, revokesOnDestroy } from '../../inventory/changes.js'
+import { carriesCertificate } from '../../inventory/resources.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { actionOf, isDestroyed, isReplaced } from '../../plan/changes.js'
 import type { Target } from '../../plan/inputs.js'
@@ -15,7 +15,7 @@ export const revokeWhileServed: Rule = {
   id: 'revoke-while-served',
   severity: 'block',
   summary:
-    'Destroying the resource revokes the certificate before its consumers move, or while they may be in another root: an output hands it on, or nothing in this root uses it.',
+    'Destroying the resource revokes the certificate before its consumers move, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.',
   example: 'A name is added to an `acme_certificate`.',
   fix: 'Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.',
   check,
@@ -34,7 +34,7 @@ function* check(context: Context): Iterable<Draft> {
       ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
     )
     const first = goesFirst(cert, context)
-    const danger = dangerOf(cert, first, exported, replacedWith(cert, context))
+    const danger = dangerOf(cert, first, context.knowsOtherRoots ? undefined : exported, replacedWith(cert, context))
     if (!danger) continue
     yield {
       about: cert,
@@ -70,10 +70,11 @@ function replacedWith({ resource, spec }: CertificateResource, { plan, graph, by
     .map(({ address }) => address)
 }
 
+/** `exported` is undefined where the other roots speak for themselves. */
 function dangerOf(
   cert: CertificateResource,
   first: boolean,
-  exported: boolean,
+  exported: boolean | undefined,
   steps: readonly string[],
 ): string | undefined {
   const { resource } = cert
@@ -83,7 +84,7 @@ function dangerOf(
   if (first && steps.length > 0) return `before ${codeList(steps)} can deploy the new one`
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`
-  if (resource.deposed) return undefined
+  if (resource.deposed ?? exported === undefined) return undefined
   if (exported) return 'while an output hands it to consumers outside this root'
   return consumers.length + steps.length === 0
     ? 'and nothing in this root uses it, so its consumers may be in another one'

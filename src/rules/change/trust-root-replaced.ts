@@ -43,7 +43,7 @@ function* check({ certs, plan, now }: Context): Iterable<Draft> {
 }
 
 /** A store with a copy of a CA is not the CA. */
-function isAuthority({ spec, certificate }: CertificateResource): boolean {
+export function isAuthority({ spec, certificate }: CertificateResource): boolean {
   return spec.isAuthority === true || (spec.role === 'issuer' && certificate?.isCa === true)
 }
 

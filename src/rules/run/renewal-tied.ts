@@ -15,9 +15,11 @@ export interface Tie {
   address: string
   kind: 'change' | 'doubt' | 'renewal'
   arguments: readonly string[]
+  /** Where that is another than the certificate's. */
+  root?: string
 }
 
-export function tieFinding({ address, kind, arguments: names }: Tie, certificates: readonly string[]): Finding {
+export function tieFinding({ address, kind, arguments: names, root }: Tie, certificates: readonly string[]): Finding {
   const where = names.length > 0 ? ` to ${codeList(names)}` : ''
   const why = {
     change: `also has an unapplied change${where}`,
@@ -26,7 +28,7 @@ export function tieFinding({ address, kind, arguments: names }: Tie, certificate
   }[kind]
   return findingOf(renewalTied, {
     about: address,
-    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)} ${why}.`,
+    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root ? ` in ${code(root)}` : ''} ${why}.`,
     fix:
       kind === 'renewal'
         ? 'Renew the two together.'

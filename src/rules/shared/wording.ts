@@ -1,7 +1,8 @@
-import { code, codeList } from '../../base/text.js'
+import { code, codeList, listed } from '../../base/text.js'
 import { timeLeft } from '../../base/time.js'
-import { namesOf } from '../../inventory/names.js'
+import type { Place } from '../../estate/graph.js'
 import { upstream } from '../../inventory/changes.js'
+import { namesOf } from '../../inventory/names.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { CREATE_FIRST } from '../../providers/advice.js'
 import type { Draft } from '../rule.js'
@@ -12,6 +13,11 @@ export function named({ resource }: CertificateResource): string {
 
 export function allNamed(certs: readonly CertificateResource[]): string {
   return codeList(certs.map(({ resource }) => resource.id))
+}
+
+/** "`stacks/edge` (`local_file.web`)" */
+export function placesNamed(places: readonly Place[]): string {
+  return listed(places.map(({ root, addresses }) => `${code(root)} (${codeList(addresses, 2)})`))
 }
 
 export function endOf(cert: CertificateResource): number | undefined {

@@ -4,9 +4,9 @@ import { wasIssued } from '../../inventory/journal.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
+import type { Context, Draft, Rule } from '../rule.js'
 import { missingBlocks } from '../shared/missing.js'
 import { isRenamedBlock, isRenamedInstance } from '../shared/renamed.js'
-import type { Context, Draft, Rule } from '../rule.js'
 
 const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, run `apply`.'
 
@@ -49,9 +49,9 @@ function* inJournal({ journal, byAddress }: Context): Iterable<Draft> {
     const cert = byAddress.get(entry.address)
     const owed = entry.owed.filter(({ cause }) => cause !== 'unchanged').map(({ address }) => address)
     // `not-deployed` speaks of what a renewal cannot change.
-    if (!cert || !wasIssued(entry, cert) || owed.length === 0) continue
+    if (!wasIssued(entry, cert) || owed.length === 0) continue
     const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${codeList(owed)} may not have it yet.`
-    yield { about: cert, message, fix: 'Run `certgate renew`, which finishes it.' }
+    yield { about: cert ?? owed[0] ?? '', message, fix: 'Run `certgate renew`, which finishes it.' }
   }
 }
 

@@ -1,0 +1,115 @@
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import pLimit, { type LimitFunction } from 'p-limit'
+import { failureOf } from '../base/errors.js'
+import type { RootReport } from '../report/report.js'
+import { openRoot, type OpenRoot } from '../rollout/open-root.js'
+import { nameOfRoot } from '../rollout/other-roots.js'
+import { reportOf } from '../rollout/root-report.js'
+import type { Root } from '../rollout/root.js'
+import { FolderLocks } from '../terraform/folder-locks.js'
+import { PluginCache } from '../terraform/plugin-cache.js'
+import { Scratch } from '../terraform/scratch.js'
+import type { Host } from '../terraform/terraform.js'
+import type { Run } from './run.js'
+
+/** What the roots of one run share. */
+export interface Shared {
+  host: Omit<Host, 'scratch'>
+  limit: LimitFunction
+  /** The workspaces of one folder share its `.terraform`, as do all roots under an absolute TF_DATA_DIR. */
+  turns: FolderLocks
+  /** By data directory, the root that last ran `init` there. */
+  lastIn: Map<string, Session>
+}
+
+export function sharedBy({ settings, front }: Run, cachesProviders: boolean): Shared {
+  const { options, lockTimeout } = settings
+  const cache = process.env.TF_PLUGIN_CACHE_DIR || (cachesProviders ? defaultPluginCache() : undefined)
+  const host = {
+    signal: front.signal,
+    forceSignal: front.forceSignal,
+    locks: new FolderLocks(),
+    providers: cache ? new PluginCache(cache) : undefined,
+    lockTimeout: options.command === 'apply' || options.command === 'renew' ? lockTimeout : undefined,
+  }
+  return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: new Map() }
+}
+
+/** Outlives the run, since each root's `.terraform` links into it. */
+function defaultPluginCache(): string {
+  return join(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'certgate-providers')
+}
+
+/** One root for the length of a run, which may come back to it several times. */
+export class Session {
+  readonly name: string
+  readOthers: OpenRoot['readOthers']
+  private opened?: OpenRoot
+  private scratch = new Scratch()
+  private release?: () => void
+
+  constructor(
+    readonly root: Root,
+    private readonly shared: Shared,
+    private readonly log: (line: string) => void,
+  ) {
+    this.name = nameOfRoot(root)
+  }
+
+  /** Runs `init`, unless that still stands. Only during a visit. */
+  async open(): Promise<OpenRoot> {
+    const { host, lastIn } = this.shared
+    const { dataDirectory } = this.root.sources
+    const isCurrent = lastIn.get(dataDirectory) === this
+    lastIn.set(dataDirectory, this)
+    if (this.opened && !isCurrent) await this.opened.tool.init()
+    this.opened ??= await openRoot(this.root, { ...host, scratch: this.scratch }, this.log)
+    return Object.assign(this.opened, { readOthers: this.readOthers })
+  }
+
+  private async takeTurn(): Promise<void> {
+    const { turns, limit } = this.shared
+    this.release = await new Promise<() => void>((ready) => {
+      void turns.during([], [this.root.sources.dataDirectory], () => limit(() => new Promise<void>(ready)))
+    })
+  }
+
+  async visit<T>(work: () => Promise<T>): Promise<T> {
+    await this.takeTurn()
+    try {
+      return await work()
+    } finally {
+      this.release?.()
+    }
+  }
+
+  /** Within a visit: lets other roots have their turn while this one waits for them. */
+  async pause<T>(wait: () => Promise<T>): Promise<T> {
+    this.release?.()
+    const result = await wait().finally(() => this.takeTurn())
+    if (this.opened) await this.open()
+    return result
+  }
+
+  /** The last visit. What it throws becomes the root's report, and stops no other root. */
+  finish(work: () => Promise<RootReport>): Promise<RootReport> {
+    return this.visit(() =>
+      work()
+        .catch((thrown: unknown) => reportOf(this.root, undefined, [], { failure: failureOf(thrown) }))
+        .finally(() => {
+          this.close()
+        }),
+    )
+  }
+
+  get isOpen(): boolean {
+    return this.opened !== undefined
+  }
+
+  close(): void {
+    this.scratch.remove()
+    this.scratch = new Scratch()
+    this.opened = undefined
+  }
+}

@@ -1,0 +1,109 @@
+// What a root does about the certificates of other roots.
+import { unique } from '../base/collections.js'
+import type { Provided, Use } from '../estate/facts.js'
+import type { Lag } from '../estate/graph.js'
+import { textsIn } from '../estate/marks.js'
+import { lookedUpIn, type Found } from '../estate/uses.js'
+import type { Journal, JournalEntry } from '../inventory/journal.js'
+import type { Snapshot } from '../inventory/types.js'
+import { isChanging } from '../plan/changes.js'
+import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
+import { isAddedOrRemoved, membersOf, remaining, toApply } from './owed.js'
+import { reachOf } from './reach.js'
+import { causeOf, type Change } from './reason.js'
+import { changesOf } from './unrelated-changes.js'
+
+function entryOf(address: string, marks: readonly string[]): JournalEntry {
+  return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) }
+}
+
+/** Stands for another root's certificate in the journal, the events and the messages. */
+export function nameOf({ root, address }: Lag['source']): string {
+  return `${address} in ${root}`
+}
+
+/** `provided` are the issuer and its stores. */
+export function foreignEntry(source: Lag['source'], provided: readonly Provided[]): JournalEntry {
+  const marks = provided.flatMap(({ marks: own, chain = [], certificate }) =>
+    [...own, ...chain, certificate?.key ?? []].flat(),
+  )
+  return entryOf(nameOf(source), marks)
+}
+
+/** What the resources look up, each with whether it has arrived. `planned` is a normal plan of the root as it is. */
+export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[] {
+  const found = lookedUpIn(planned ?? state)
+  const owed = state.journal.filter((entry) => entry.marks && toApply(entry).length > 0).flatMap(({ marks }) => marks)
+  const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => undefined
+  return found.map((one) => {
+    const isOwed = one.marks.some((mark) => owed.includes(mark))
+    const suspected = !planned && (one.user.tainted || seemsToLack(one, state)) ? 'unplanned' : undefined
+    return { ...one, behind: isOwed ? 'yes' : (byPlan(one) ?? suspected) }
+  })
+}
+
+function behindIn(planned: Snapshot, found: readonly Found[]): (one: Found) => Use['behind'] {
+  const journal = [...new Map(found.map(({ marks }) => [marks[0] ?? '', marks]))].map(([name, marks]) =>
+    entryOf(name, marks),
+  )
+  const changes = new Map(changesOf(planned, { journal }).map((change) => [change.resource.id, change]))
+  return ({ user, marks: [name = ''] }) => {
+    const change = changes.get(user.id)
+    if (!change?.certificates.includes(name)) return undefined
+    return user.tainted ? 'yes' : change.behind
+  }
+}
+
+/** Whether the resource has a certificate, an id or a digest, and no trace of the one that it looks up. */
+function seemsToLack({ user, text, certificate }: Found, { graph }: Snapshot): boolean {
+  const values = user.before ?? user.recorded
+  const set = graph.argumentsOf(user.block).map((name) => values?.[name])
+  const hasOne = !certificate || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload)
+  return hasOne && !hasTrace(values, tracesOf([text]))
+}
+
+/**
+ * The entry with what the plan owes to it. `before` is a plan from before the certificate was issued: a change that
+ * is not in that one has no other cause.
+ */
+export function withOwed(entry: JournalEntry, planned: Snapshot, journal: Journal, before?: Snapshot): JournalEntry {
+  const changes = changesOf(planned, { journal }).map((change): Change => {
+    const earlier = before?.plan.byId.get(change.resource.id)
+    return change.other === 'unknown' && earlier && !isChanging(earlier) ? { ...change, other: 'nothing' } : change
+  })
+  const isNeeded = membersOf(entry.address, changes).some(
+    ({ behind, resource, other }) => behind ?? (resource.tainted || other === 'nothing'),
+  )
+  return isNeeded || entry.owed.length > 0 ? remaining(entry, changes, planned) : entry
+}
+
+/** Before the certificate is issued: the unapplied changes that its renewal would take along in this root. */
+export function changesInTheWay(entry: JournalEntry, planned: Snapshot, journal: Journal): Change[] {
+  const { graph, plan } = planned
+  const reach = reachOf([], planned, [entry])
+  const users = plan.resources.filter(
+    (user) =>
+      user.mode === 'managed' &&
+      (user.before ?? user.recorded) &&
+      reach(user, graph.allInputsOf(user.block)).certificates.length > 0,
+  )
+  const above = graph.above(users.map(({ block }) => block))
+  const blocks = new Set(users.map(({ block }) => block))
+  return changesOf(planned, { journal: [...journal, entry] }).filter((change) => {
+    const { resource } = change
+    const isTaken = users.includes(resource)
+      ? !isAddedOrRemoved(change)
+      : above.has(resource.block) && !blocks.has(resource.block)
+    return isTaken && ['release', 'both'].includes(causeOf(change))
+  })
+}
+
+/** The changes that a plan has since another root's renewal, and that are not known to be part of it. */
+export function unexplainedSince(before: Snapshot, planned: Snapshot, journal: Journal): string[] {
+  return changesOf(planned, { journal })
+    .filter(({ resource, certificates, other }) => {
+      const earlier = before.plan.byId.get(resource.id)
+      return certificates.length === 0 && other !== 'recurring' && earlier !== undefined && !isChanging(earlier)
+    })
+    .map(({ resource }) => resource.address)
+}

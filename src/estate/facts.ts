@@ -1,0 +1,77 @@
+// What may leave a root, as part of its report. A value stands here only as a mark: a short digest, made in marks.ts.
+
+/** Enough of a certificate to tell an older copy of it. */
+export interface Summary {
+  /** Marks of its subject and first name, of the CA that signed it, and of its public key. */
+  name: string
+  signer: string
+  key: string
+  notBefore: number
+  notAfter: number
+}
+
+/** A certificate that the root issues, or a resource that stores one where others can find it. */
+export interface Provided {
+  address: string
+  /** The resource that issued it, where that is another one of this root. */
+  issuer?: string
+  /** Of its fingerprint, key, ids, serial number and usual digests. */
+  marks: string[]
+  /** Of the CAs that come with it. */
+  chain?: string[]
+  certificate?: Summary
+  /** The outputs that hand it on. */
+  outputs?: string[]
+  /** `old`: deposed, or replaced during this run. `unfinished`: its own root has not checked and deployed it yet. */
+  stage?: 'old' | 'unfinished'
+}
+
+/** A certificate, or an id or digest of one, that some resources have from outside their root. */
+export interface Use {
+  addresses: string[]
+  marks: string[]
+  certificate?: Summary
+  /** It is what a data source or a variable gives them now. Otherwise, it is what they have. */
+  lookedUp?: boolean
+  /** Whether they have yet to get what is looked up. `unplanned`: the state suggests so, and only a plan can tell. */
+  behind?: 'yes' | 'maybe' | 'unplanned'
+  /** The configuration no longer has them. */
+  leaving?: boolean
+}
+
+/** Where a state is kept. A part that is not known is left out. */
+export interface StateLocation {
+  key?: string
+  bucket?: string
+}
+
+/** A `terraform_remote_state`, or a Terragrunt dependency. */
+export interface Read {
+  address: string
+  state?: StateLocation
+  /** Of the unit that it depends on. */
+  path?: string
+  outputs: string[]
+  /** It may read other outputs than these. */
+  readsAny?: boolean
+}
+
+/** Something that a plan takes away, and that other roots may rely on. */
+export interface Removal {
+  /** `delete`: a service loses it. `remove`: it only leaves the state, and nothing takes its place. */
+  kind: 'delete' | 'remove' | 'revoke' | 'authority' | 'output'
+  address: string
+  marks: string[]
+}
+
+export interface RootFacts {
+  path: string
+  state: StateLocation
+  provides: Provided[]
+  uses: Use[]
+  reads: Read[]
+  /** They come from a plan, and not from the state alone. */
+  planned: boolean
+  /** Only `plan` gives these. */
+  removes?: Removal[]
+}

@@ -1,0 +1,73 @@
+// What resources take from outside their root: from data sources, and from the variables that Terragrunt fills.
+import { groupBy, isRecord, remembered } from '../base/collections.js'
+import type { Snapshot } from '../inventory/types.js'
+import { instanceKeys } from '../plan/address.js'
+import type { Inputs } from '../plan/inputs.js'
+import type { Plan, Resource } from '../plan/types.js'
+import { textsIn, type Text } from './marks.js'
+
+export const REMOTE_STATE = 'terraform_remote_state'
+
+export interface Lookup {
+  /** Only the part that is referred to. */
+  value: unknown
+  texts: Text[]
+  /** Undefined for a variable. */
+  source?: Resource
+}
+
+const dataSources = new WeakMap<Plan, Map<string, Resource[]>>()
+const answers = new WeakMap<Plan, Map<string, Lookup>>()
+
+export function dataSourcesOf(plan: Plan): Map<string, Resource[]> {
+  const found =
+    dataSources.get(plan) ??
+    groupBy(
+      plan.resources.filter(({ mode, before }) => mode === 'data' && before),
+      ({ block }) => block,
+    )
+  dataSources.set(plan, found)
+  return found
+}
+
+export function variablesOf({ variables }: Plan): Record<string, unknown> {
+  const entries = Object.entries(isRecord(variables) ? variables : {})
+  return Object.fromEntries(entries.map(([name, variable]) => [name, isRecord(variable) ? variable.value : undefined]))
+}
+
+export function lookupsOf(user: Resource, inputs: readonly Inputs[], { plan }: Snapshot): Lookup[] {
+  const memory = answers.get(plan) ?? new Map<string, Lookup>()
+  answers.set(plan, memory)
+  const own = instanceKeys(user.address)
+  const lookup = (all: unknown, path: readonly string[], source?: Resource): Lookup =>
+    remembered(memory, JSON.stringify([source?.id, path, own]), () => {
+      const value = partAt(all, path, own.map(unquoted))
+      return { value, texts: textsIn(value, path.at(-1)), source }
+    })
+  return inputs.flatMap(({ targets, variables }) => [
+    ...targets.flatMap(({ block, keys, attribute, path = [] }) => {
+      const all = dataSourcesOf(plan).get(block) ?? []
+      const named = all.filter(({ address }) => keys.every((key) => address.includes(key)))
+      const alike = named.filter(({ address }) => own.some((key) => address.includes(key)))
+      const steps = attribute ? [attribute, ...path] : []
+      return (alike.length > 0 ? alike : named).map((source) => lookup(source.before, steps, source))
+    }),
+    ...variables.map((name) => lookup(variablesOf(plan), [name])),
+  ])
+}
+
+function unquoted(key: string): string {
+  return key.replace(/^\["?|"?\]$/g, '')
+}
+
+/** A computed index is missing from a path. It is taken to be the resource's own key, or else any. */
+function partAt(value: unknown, path: readonly string[], keys: readonly string[]): unknown {
+  if (typeof value !== 'object' || value === null) return value
+  const fields = value as Record<string, unknown>
+  const [step, ...rest] = path
+  if (step !== undefined && Object.hasOwn(fields, step)) return partAt(fields[step], rest, keys)
+  const key = keys.find((one) => Object.hasOwn(fields, one))
+  if (key !== undefined) return partAt(fields[key], path, keys)
+  const inner = Object.values(fields).filter((one) => typeof one === 'object')
+  return step === undefined ? value : inner.map((one) => partAt(one, path, keys))
+}

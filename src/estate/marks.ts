@@ -1,0 +1,103 @@
+import { createHash, createPublicKey, type KeyObject } from 'node:crypto'
+import { unique } from '../base/collections.js'
+import { eachText } from '../plan/values.js'
+import { PROVIDERS } from '../providers/registry.js'
+import type { Pointer } from '../providers/types.js'
+import { isPublicAuthority, keyIdsOf, type Certificate } from '../x509/certificate.js'
+import { leavesOf } from '../x509/chain.js'
+import { mayHoldCertificate, readPayload, type Payload } from '../x509/payload.js'
+import type { Summary } from './facts.js'
+
+// More than this in one value is a trust store, and not a certificate with its chain.
+const LONGEST_CHAIN = 10
+const CERTIFICATE_ID = /(?:certificates?|secrets?)[/:]/i
+const NOT_IN_AN_ID = /[^\w:/.@+=-]+/
+
+export function markOf(...parts: readonly string[]): string {
+  return createHash('sha256').update(parts.join('\0')).digest('hex').slice(0, 16)
+}
+
+function markOfKey(key: KeyObject): string {
+  return markOf(key.export({ type: 'spki', format: 'der' }).toString('hex'))
+}
+
+function keyMarkOf({ x509, fingerprint }: Certificate): string {
+  try {
+    return markOfKey(x509.publicKey)
+  } catch {
+    // A key type that this Node cannot load.
+    return markOf('key', fingerprint)
+  }
+}
+
+export function summaryOf(certificate: Certificate): Summary {
+  const { subject, issuer, names, notBefore, notAfter } = certificate
+  const signer = markOf(issuer, keyIdsOf(certificate).authority ?? '')
+  return { name: markOf(subject, names[0] ?? ''), signer, key: keyMarkOf(certificate), notBefore, notAfter }
+}
+
+/** The `signer` of what this CA signs. Some certificates do not name their CA's key. */
+export function marksAsSigner(authority: Certificate): string[] {
+  return unique([keyIdsOf(authority).subject ?? '', '']).map((id) => markOf(authority.subject, id))
+}
+
+export function marksOfPointer({ id, version }: Pointer): string[] {
+  return version ? [markOf(id), markOf(id, version)] : [markOf(id)]
+}
+
+/** The ids of certificates and secrets in a text, in the spelling of each provider. */
+export function idMarksIn(text: string): string[] {
+  if (!CERTIFICATE_ID.test(text)) return []
+  const ids = text.split(NOT_IN_AN_ID).filter((word) => word.length >= 20 && CERTIFICATE_ID.test(word))
+  const pointers = ids.flatMap((id) => [{ id }, ...PROVIDERS.flatMap((provider) => provider.pointer?.(id) ?? [])])
+  return unique(pointers.flatMap(marksOfPointer))
+}
+
+/** One string of a value, and the key that it stands under. */
+export interface Text {
+  text: string
+  key: string
+  payload?: Payload
+}
+
+/** A secret store keeps several values as one JSON text, which is taken apart. */
+export function textsIn(value: unknown, key = ''): Text[] {
+  const found: Text[] = []
+  const visit = (text: string, name: string): void => {
+    const inner = text.startsWith('{') ? parsed(text) : undefined
+    if (inner) eachText(inner, visit, name)
+    else found.push({ text, key: name })
+  }
+  eachText(value, visit, key)
+  const passwords = found.filter((one) => /passw|passphrase/i.test(one.key)).map(({ text }) => text)
+  return found.map((one) =>
+    mayHoldCertificate(one.text) || one.text.includes('-----BEGIN ')
+      ? { ...one, payload: readPayload(one.text, { passwords: passwords.slice(0, 5) }) }
+      : one,
+  )
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+/** The certificates that a text is about: not their chain, and no public CA. */
+export function certificatesIn({ payload }: Text): Certificate[] {
+  const all = payload?.certificates ?? []
+  return all.length > LONGEST_CHAIN ? [] : leavesOf(all).filter((one) => !(one.isCa && isPublicAuthority(one)))
+}
+
+/** Everything by which a text may belong to a certificate. These are compared, and never leave the root. */
+export function allMarksOf(one: Text): string[] {
+  const { text, payload } = one
+  const keys = payload?.keys.flatMap((key) => key.open() ?? []) ?? []
+  return [
+    ...certificatesIn(one).map(({ fingerprint }) => markOf(fingerprint)),
+    ...keys.map((key) => markOfKey(createPublicKey(key))),
+    ...(payload ? [] : [markOf(text), ...idMarksIn(text)]),
+  ]
+}

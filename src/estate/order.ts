@@ -1,0 +1,60 @@
+import { reachable, unique } from '../base/collections.js'
+import { badInput } from '../base/errors.js'
+import { code, codeList } from '../base/text.js'
+import type { Estate } from './graph.js'
+
+/** For each root, the roots that go before it. */
+export type Order = ReadonlyMap<string, readonly string[]>
+
+/**
+ * `after` is what certgate.yml says. A cycle through that, or through a Terragrunt dependency, is an error. Roots that
+ * only read one another are in no order but that of their certificates, and are named in `notes`.
+ */
+export function orderOf(estate: Estate, after: Order, notes: string[] = []): Order {
+  const roots = unique([...after.keys(), ...estate.roots.keys()])
+  const read = (root: string, isDeclared: boolean): string[] =>
+    estate.readBy(root).flatMap((one) => (one.isDeclared === isDeclared && one.root !== root ? one.root : []))
+  const order = new Map(roots.map((root) => [root, unique([...(after.get(root) ?? []), ...read(root, true)])]))
+  const all = (root: string): string[] => [...(order.get(root) ?? []), ...read(root, false)]
+  for (const [root, earlier] of order) {
+    for (const first of earlier) {
+      const back = wayFrom(first, root, all)
+      if (!back) continue
+      throw badInput(
+        `These roots wait for each other in a cycle: ${[root, ...back].map(code).join(', which goes after ')}.`,
+        'Take one of them out of `after` in certgate.yml, or remove a `dependency` or a `terraform_remote_state`.',
+      )
+    }
+  }
+  const mutual = new Set<string>()
+  for (const sourcesOf of [(root: string) => estate.lookedUpBy(root), (root: string) => read(root, false)]) {
+    for (const [root, earlier] of order) {
+      for (const first of sourcesOf(root).filter((one) => !earlier.includes(one))) {
+        if (reachable([first], (one) => order.get(one) ?? []).has(root)) mutual.add(root).add(first)
+        else earlier.push(first)
+      }
+    }
+  }
+  if (mutual.size > 0)
+    notes.push(
+      `${codeList([...mutual], 10)} read from each other in a cycle, so one of them went first. If it needs the changes of another, run it again.`,
+    )
+  return order
+}
+
+/** The shortest way, with both ends. */
+function wayFrom(start: string, end: string, next: (root: string) => readonly string[]): string[] | undefined {
+  const ways = new Map([[start, [start]]])
+  for (const [root, way] of ways) {
+    if (root === end) return way
+    for (const one of next(root)) if (!ways.has(one)) ways.set(one, [...way, one])
+  }
+  return undefined
+}
+
+/** For each root, those that go after it. */
+export function reversed(order: Order): Order {
+  const later = new Map([...order.keys()].map((root): [string, string[]] => [root, []]))
+  for (const [root, earlier] of order) for (const first of earlier) later.get(first)?.push(root)
+  return later
+}

@@ -1,0 +1,79 @@
+import { createHash } from 'node:crypto'
+import { lazy, unique } from '../base/collections.js'
+import { issuerOf } from '../inventory/expiry.js'
+import { idsOf } from '../inventory/links.js'
+import { carriesCertificate } from '../inventory/resources.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import type { Resource } from '../plan/types.js'
+import { textsAt } from '../plan/values.js'
+import { isUtility } from '../providers/registry.js'
+import type { Provided, RootFacts } from './facts.js'
+import { markOf, marksOfPointer, summaryOf } from './marks.js'
+
+/** `unfinished` are the issuers whose new certificate must not go further yet. */
+export function providedBy(snapshot: Snapshot, unfinished: readonly string[]): Provided[] {
+  const { graph, certs } = snapshot
+  const outputs = lazy(() => graph.outputNames().map((name) => ({ name, ...graph.inputsOfOutput(name) })))
+  return certs.flatMap((cert): Provided[] => {
+    const { resource, spec, certificate, before } = cert
+    const marks = marksOf(cert)
+    if (marks.length === 0) return []
+    const issuer = issuerOf(cert)?.resource.address ?? resource.address
+    const stage = resource.deposed ? 'old' : unfinished.includes(issuer) ? 'unfinished' : undefined
+    const common = { address: resource.address, marks, stage } as const
+    if (spec.role !== 'issuer') return [{ ...common, issuer: issuer === resource.address ? undefined : issuer }]
+    const handsOn = outputs().filter(({ targets }) =>
+      targets.some(
+        ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
+      ),
+    )
+    return [
+      {
+        ...common,
+        chain: before.all.filter((one) => one !== certificate).map(({ fingerprint }) => markOf(fingerprint)),
+        certificate: certificate && summaryOf(certificate),
+        outputs: handsOn.map(({ name }) => name),
+      },
+    ]
+  })
+}
+
+/** All that another root may know this resource, or the certificate that it issued, by. */
+export function marksOf(cert: CertificateResource): string[] {
+  const { resource, spec, certificate } = cert
+  const values = resource.before ?? (cert.notOnThisRunner ? resource.recorded : undefined)
+  if (!values || spec.role === 'binding') return []
+  const ids = idsOf(cert).flatMap(marksOfPointer)
+  if (spec.role !== 'issuer') return isUtility(resource.type) ? ids : unique([...ids, ...lookupMarksOf(resource)])
+  if (!certificate) return ids
+  const [pem = ''] = textsAt(values, spec.certificate)
+  const digest = (name: string, bytes: string | Buffer, as: 'hex' | 'base64' = 'hex'): string =>
+    createHash(name).update(bytes).digest(as)
+  const texts = [
+    certificate.fingerprint,
+    ...['md5', 'sha1', 'sha256'].map((name) => digest(name, pem)),
+    digest('sha256', pem, 'base64'),
+    digest('sha1', certificate.x509.raw),
+    ...textsAt(values, spec.ids ? [] : ['id', 'serial_number', 'certificate_serial']),
+  ]
+  // A Vault certificate's id is its role and name, which its successor has too.
+  return unique([
+    ...ids,
+    ...texts.filter((text) => !text.includes('/') || text.endsWith('=')).map((text) => markOf(text)),
+  ])
+}
+
+/** A data source has the type and the id, or the ARN, of the resource that it reads. */
+export function lookupMarksOf({ type, before, recorded }: Resource): string[] {
+  return textsAt(before ?? recorded, ['id', 'arn']).map((id) => markOf(type, id))
+}
+
+/** `now`, along with what the root provided earlier in this run and no longer does. */
+export function withReplaced(now: RootFacts, earlier: RootFacts | undefined): RootFacts {
+  const known = new Set(now.provides.flatMap(({ marks }) => marks))
+  const replaced = (earlier?.provides ?? []).flatMap((one): Provided[] => {
+    const marks = one.marks.filter((mark) => !known.has(mark))
+    return marks.length > 0 ? [{ ...one, marks, stage: 'old' }] : []
+  })
+  return { ...now, provides: [...now.provides, ...replaced] }
+}

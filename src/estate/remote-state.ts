@@ -1,0 +1,107 @@
+import { posix } from 'node:path'
+import { isRecord, unique } from '../base/collections.js'
+import type { Expression } from '../hcl/types.js'
+import type { Graph } from '../plan/graph.js'
+import type { Plan } from '../plan/types.js'
+import type { Read, StateLocation } from './facts.js'
+import { REMOTE_STATE, dataSourcesOf } from './lookups.js'
+import { markOf } from './marks.js'
+
+/** A backend's settings, as far as they are known. Those of a `workspaces` block stand beside the others. */
+export interface Backend {
+  type: string
+  settings: Readonly<Record<string, string | undefined>>
+  workspace: string
+}
+
+/** `path` is the root's, from the top of the repository, which `top` is the absolute path of. */
+export interface Home {
+  top: string
+  path: string
+  workspace: string
+}
+
+function keyOf({ type, settings, workspace }: Backend, { top, path }: Home): string | undefined {
+  const { key, prefix, name, address, secret_suffix: suffix, schema_name: schema } = settings
+  const isDefault = workspace === 'default'
+  switch (type) {
+    case 'local': {
+      const folder = settings.workspace_dir ?? 'terraform.tfstate.d'
+      const file = isDefault ? settings.path : `${folder}/${workspace}/terraform.tfstate`
+      return file && posix.relative(top, posix.resolve(top, path, file))
+    }
+    case 's3':
+      return key && (isDefault ? key : `${settings.workspace_key_prefix ?? 'env:'}/${workspace}/${key}`)
+    case 'azurerm':
+      return key && (isDefault ? key : `${key}env:${workspace}`)
+    case 'cloud':
+    case 'remote':
+      return name ?? `${prefix ?? ''}${workspace}`
+    default: {
+      const main = key ?? prefix?.replace(/\/$/, '') ?? settings.path ?? suffix ?? schema ?? address
+      return main && `${main} ${workspace}`
+    }
+  }
+}
+
+export function locationOf(backend: Backend, home: Home): StateLocation {
+  const { bucket, storage_account_name: account, organization } = backend.settings
+  const [key, container] = [keyOf(backend, home), bucket ?? account ?? organization]
+  return {
+    key: key && markOf(backend.type === 'cloud' ? 'remote' : backend.type, key),
+    bucket: container && markOf(container),
+  }
+}
+
+export function isSameState(a: StateLocation, b: StateLocation): boolean {
+  return a.key !== undefined && a.key === b.key && (a.bucket ?? b.bucket) === (b.bucket ?? a.bucket)
+}
+
+/** Each `terraform_remote_state` of the configuration. Where its HCL computes the location, the state may have it. */
+export function remoteStatesIn(graph: Graph, plan: Plan, home: Home): Read[] {
+  const blocks = graph.blocksOfType(`data.${REMOTE_STATE}`)
+  const targets = blocks.length > 0 ? graph.allTargets() : []
+  return blocks.flatMap((address) => {
+    const used = targets.filter(({ block, attribute }) => block === address && ['outputs', ''].includes(attribute))
+    const names = used.map(({ path = [] }) => path[0])
+    const written = writtenBackend(address, graph, home)
+    const stored = (dataSourcesOf(plan).get(address) ?? []).map(({ before }) => storedBackend(before))
+    const isKnown = written !== undefined && keyOf(written, home) !== undefined
+    const states = (isKnown ? [written] : stored).map((backend) => locationOf(backend, home))
+    return (states.length > 0 ? states : [{}]).map((state) => ({
+      address,
+      state,
+      outputs: unique(names.filter((name) => name !== undefined)),
+      readsAny: names.includes(undefined) || undefined,
+    }))
+  })
+}
+
+function storedBackend(values: Readonly<Record<string, unknown>> = {}): Backend {
+  const flat = (value: unknown): [string, string][] =>
+    Object.entries(isRecord(value) ? value : {}).flatMap(([name, one]) =>
+      typeof one === 'string' ? [[name, one] satisfies [string, string]] : flat(one),
+    )
+  const workspace = typeof values.workspace === 'string' ? values.workspace : 'default'
+  return { type: String(values.backend), settings: Object.fromEntries(flat(values.config)), workspace }
+}
+
+function writtenBackend(block: string, graph: Graph, home: Home): Backend | undefined {
+  const textOf = ({ text }: Expression): string | undefined => {
+    const filled = (text === 'terraform.workspace' ? `"\${${text}}"` : text)
+      .replace(block.startsWith('module.') ? /\$\{path\.(?:root|cwd)\}/g : /\$\{path\.\w+\}/g, '.')
+      .replaceAll('${terraform.workspace}', home.workspace)
+    return /^"([^"$%\\]*)"$/.exec(filled)?.[1]
+  }
+  const flat = (expression: Expression | undefined): [string, string | undefined][] =>
+    [...(expression?.fields ?? [])].flatMap(([name, one]) =>
+      one.fields ? flat(one) : [[name, textOf(one)] satisfies [string, string | undefined]],
+    )
+  const [type, config, workspace] = ['backend', 'config', 'workspace'].map((name) => graph.argumentOf(block, name))
+  const settings = flat(config)
+  const backend = { type: type && textOf(type), workspace: workspace ? textOf(workspace) : 'default' }
+  const lacksName = settings.some(([name, value]) => ['name', 'prefix'].includes(name) && value === undefined)
+  if (backend.type === undefined || backend.workspace === undefined || settings.length === 0 || lacksName)
+    return undefined
+  return { type: backend.type, workspace: backend.workspace, settings: Object.fromEntries(settings) }
+}

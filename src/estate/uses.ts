@@ -1,0 +1,110 @@
+import { remembered, unique } from '../base/collections.js'
+import type { Snapshot } from '../inventory/types.js'
+import { actionOf } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
+import { eachText } from '../plan/values.js'
+import type { Use } from './facts.js'
+import { REMOTE_STATE, dataSourcesOf, lookupsOf, variablesOf, type Lookup } from './lookups.js'
+import { certificatesIn, idMarksIn, markOf, marksOfPointer, summaryOf, textsIn, type Text } from './marks.js'
+import { lookupMarksOf } from './provides.js'
+
+const MOST_ADDRESSES = 20
+// A digest could be anything's, or a secret, so it counts only under such a name.
+const ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i
+const DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i
+
+/** What one resource has or looks up. */
+export interface Found extends Omit<Use, 'addresses'> {
+  user: Resource
+  /** The looked-up text, which stays in the root. */
+  text?: string
+}
+
+type Identity = Pick<Found, 'marks' | 'certificate'>
+
+function identitiesOf(one: Text, source: Resource | undefined): Identity[] {
+  const certificates = certificatesIn(one).map((certificate) => ({
+    marks: [markOf(certificate.fingerprint)],
+    certificate: summaryOf(certificate),
+  }))
+  const isDigest =
+    (source?.type ?? REMOTE_STATE) === REMOTE_STATE && ABOUT_A_CERTIFICATE.test(one.key) && DIGEST.test(one.text)
+  const marks = one.payload ? [] : isDigest ? [markOf(one.text)] : idMarksIn(one.text)
+  return marks.length > 0 ? [{ marks }] : certificates
+}
+
+/** The certificates, ids and digests that the resources refer to through a data source or a variable. */
+export function lookedUpIn(snapshot: Snapshot): Found[] {
+  const { plan, graph } = snapshot
+  const carries = (value: unknown, source?: Resource): boolean =>
+    textsIn(value).some((one) => identitiesOf(one, source).length > 0)
+  const carriers = [...dataSourcesOf(plan).values()].flat().filter((one) => carries(one.before, one))
+  const below = carries(variablesOf(plan)) ? undefined : graph.below(carriers.map(({ block }) => block))
+  const known = new Map<Lookup, Omit<Found, 'user'>[]>()
+  const foundIn = (lookup: Lookup): Omit<Found, 'user'>[] =>
+    remembered(known, lookup, () => {
+      const { texts, source } = lookup
+      const read = source && source.type !== REMOTE_STATE ? lookupMarksOf(source) : []
+      return texts.flatMap((one) =>
+        identitiesOf(one, source).map((identity) => ({
+          ...identity,
+          marks: [...identity.marks, ...read],
+          text: one.text,
+          lookedUp: true,
+        })),
+      )
+    })
+  return plan.resources
+    .filter(
+      ({ mode, block, before, recorded }) => mode === 'managed' && (before ?? recorded) && below?.has(block) !== false,
+    )
+    .flatMap((user) =>
+      lookupsOf(user, graph.allInputsOf(user.block), snapshot).flatMap((lookup) =>
+        foundIn(lookup).map((one) => ({ ...one, user })),
+      ),
+    )
+}
+
+/** The certificates and ids that stand in the state of the resources. */
+export function copiesIn(snapshot: Snapshot): Found[] {
+  const { plan, certs, graph } = snapshot
+  const certificates = certs
+    .filter(({ spec }) => spec.role !== 'issuer')
+    .flatMap(({ resource: user, before, sources }): Found[] => {
+      if (sources.some(({ source }) => source.spec.role === 'issuer')) return []
+      const pointers = sources.length > 0 ? [] : before.pointers
+      return [
+        ...before.leaves.map((leaf) => ({ user, marks: [markOf(leaf.fingerprint)], certificate: summaryOf(leaf) })),
+        ...pointers.map((pointer) => ({ user, marks: marksOfPointer(pointer) })),
+      ]
+    })
+  const ids = plan.resources.flatMap((user): Found[] => {
+    const marks: string[] = []
+    if (user.mode !== 'managed') return []
+    const own = [user.before?.id, user.before?.arn, user.before?.self_link]
+    eachText(user.before, (text) => own.includes(text) || marks.push(...idMarksIn(text)))
+    return marks.length > 0 ? [{ user, marks: unique(marks) }] : []
+  })
+  const isLeaving = (user: Resource): boolean => actionOf(user) === 'delete' || graph.lacks(user.block)
+  return [...certificates, ...ids].map((one) => (isLeaving(one.user) ? { ...one, leaving: true } : one))
+}
+
+/** Resources that have the same share one entry. What the root provides itself is left out. */
+export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[] {
+  const uses = new Map<string, Use>()
+  for (const { user, certificate, lookedUp, behind, leaving, ...one } of found) {
+    const marks = one.marks.filter((mark) => !own.has(mark))
+    if (marks.length === 0 || own.has(one.marks[0] ?? '')) continue
+    const key = JSON.stringify([marks, lookedUp, behind, leaving])
+    const { addresses } = remembered(uses, key, () => ({
+      addresses: [],
+      marks,
+      certificate,
+      lookedUp,
+      behind,
+      leaving,
+    }))
+    if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address)
+  }
+  return [...uses.values()]
+}

@@ -1,0 +1,51 @@
+import { rejectedIn } from '../decide/new-certificate.js'
+import { lookupsWithProgress } from '../decide/other-roots.js'
+import { toApply } from '../decide/owed.js'
+import type { RootFacts } from '../estate/facts.js'
+import { providedBy } from '../estate/provides.js'
+import { locationOf, remoteStatesIn } from '../estate/remote-state.js'
+import { copiesIn, usesOf } from '../estate/uses.js'
+import { wasIssued } from '../inventory/journal.js'
+import { addressesOf } from '../inventory/select.js'
+import { takeSnapshot } from '../inventory/snapshot.js'
+import type { Snapshot } from '../inventory/types.js'
+import { EMPTY_STATE } from '../plan/parse.js'
+import { backendOf, unitReadsOf } from '../source/backend.js'
+import { cleanAll } from './root-report.js'
+import type { Root } from './root.js'
+
+/** What may leave a root. `planned` is a plan of the root as `state` has it. */
+export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state): RootFacts {
+  const { place, sources, settings, workspace } = root
+  const { journal, byAddress, graph, plan } = state
+  const home = { top: settings.repository, path: place.path, workspace }
+  const backend = backendOf(place, sources, workspace)
+  const unfinished = [
+    ...journal
+      .filter((one) => wasIssued(one, byAddress.get(one.address)) && toApply(one).length > 0)
+      .map(({ address }) => address),
+    ...addressesOf(rejectedIn(journal, state)),
+  ]
+  const provides = providedBy(state, unfinished)
+  const isNormal = planned.plan.kind === 'plan' && !planned.plan.errored
+  const found = [...copiesIn(state), ...lookupsWithProgress(state, isNormal ? planned : undefined)]
+  return cleanAll(root, {
+    path: place.path,
+    state: backend ? locationOf(backend, home) : {},
+    provides,
+    uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
+    reads: [
+      ...remoteStatesIn(graph, plan, home),
+      ...(settings.options['plan-json'] ? [] : unitReadsOf(place.directory, settings.repository)),
+    ],
+    planned: plan.variables !== undefined || plan.kind !== 'state',
+  })
+}
+
+/** What the root's files alone say, and whether its state would say more about the order of roots. */
+export function writtenFactsOf(root: Root): { facts: RootFacts; looksUp: boolean } {
+  const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root.sources.module() })
+  const facts = factsOf(root, snapshot)
+  const located = new Set(facts.reads.filter(({ state }) => state?.key).map(({ address }) => address))
+  return { facts, looksUp: snapshot.graph.blocksOfType('data').some((block) => !located.has(block)) }
+}

@@ -1,0 +1,50 @@
+import type { Estate, Lag } from '../estate/graph.js'
+import type { Snapshot } from '../inventory/types.js'
+import { rootName } from '../report/report.js'
+import { removalFindings, removalsIn } from '../rules/estate/removals.js'
+import { unreadFindings } from '../rules/estate/root-unread.js'
+import type { Finding } from '../rules/finding.js'
+import { CHANGE_RULES } from '../rules/registry.js'
+import { factsOf } from './facts.js'
+import type { OpenRoot } from './open-root.js'
+import { check, clean, nowOf, underPolicy, type Root } from './root.js'
+
+export function nameOfRoot({ place, workspace }: Root): string {
+  return rootName({ ...place, workspace })
+}
+
+/** Reads the other roots only if the plan takes away something that they may rely on. */
+export async function consultOthers(root: OpenRoot, planned: Snapshot): Promise<void> {
+  if (root.readOthers && removalsIn(planned).length > 0)
+    root.history.estate = await root.readOthers(factsOf(root, planned))
+}
+
+/** What the rules say of a plan, in this root and in those of `estate`. `keptForNow`: see `removalsIn`. */
+export function changeFindings(
+  root: Root,
+  planned: Snapshot,
+  {
+    estate,
+    issuedFirst,
+    keptForNow = issuedFirst,
+  }: { estate?: Estate; issuedFirst?: ReadonlySet<string>; keptForNow?: ReadonlySet<string> },
+): Finding[] {
+  const own = check(root, CHANGE_RULES, planned, { issuedFirst, knowsOtherRoots: estate?.unread.size === 0 })
+  if (!estate) return own
+  const removals = removalsIn(planned, keptForNow)
+  const found = [
+    ...removalFindings(nameOfRoot(root), removals, estate, nowOf(root)),
+    ...unreadFindings(
+      removals.map(({ address }) => address),
+      estate.unread,
+    ),
+  ]
+  return [...own, ...underPolicy(root, found)]
+}
+
+/** The other roots that do not have these certificates yet, or may not. */
+export function lagsBehind(root: Root, certificate: string, estate: Estate): Lag[] {
+  return estate
+    .lags()
+    .filter(({ source }) => source.root === nameOfRoot(root) && source.address === clean(root, certificate))
+}

@@ -1,0 +1,67 @@
+// `not-deployed`, where the certificate comes from another root.
+import { groupBy, unique } from '../../base/collections.js'
+import { code, codeList, shellWord } from '../../base/text.js'
+import type { Estate, Lag } from '../../estate/graph.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
+import { placesNamed } from '../shared/wording.js'
+import { notDeployed } from '../state/not-deployed.js'
+
+/** By root: for each that is behind, and for each whose certificate has not arrived, so that its issue stays open. */
+export function leftBehind(estate: Estate): Map<string, Finding[]> {
+  const lags = estate.lags().filter(({ certainty }) => certainty !== 'unplanned')
+  const users = lags.flatMap((lag) =>
+    lag.addresses.map((about) => ({
+      root: lag.root,
+      finding: findingOf(notDeployed, {
+        about,
+        message: `${code(lag.source.address)} in ${code(lag.source.root)} has a newer certificate, but ${code(about)} ${stateOf([lag])}.`,
+        fix: cureFor([lag], estate),
+      }),
+    })),
+  )
+  const sources = [...groupBy(lags, ({ source }) => JSON.stringify(source)).values()].flatMap((same) =>
+    same.slice(0, 1).map(({ source }) => ({
+      root: source.root,
+      finding: findingOf(notDeployed, {
+        about: source.address,
+        message: `${code(source.address)} has a new certificate, but ${placesNamed(same)} ${stateOf(same)}.`,
+        fix: cureFor(same, estate),
+      }),
+    })),
+  )
+  const byRoot = groupBy([...users, ...sources, ...fromUnknown(estate)], ({ root }) => root)
+  return new Map(Array.from(byRoot, ([root, all]) => [root, all.map(({ finding }) => finding)]))
+}
+
+/** The root that issued it may be one that could not be read. */
+function fromUnknown(estate: Estate): { root: string; finding: Finding }[] {
+  const unread = [...estate.unread.keys()]
+  return (unread.length > 0 ? [...estate.roots] : []).flatMap(([root, { uses }]) =>
+    uses
+      .filter((use) => use.behind === 'yes' && use.certificate && !estate.isProvided(use))
+      .flatMap(({ addresses }) => addresses)
+      .map((about) => ({
+        root,
+        finding: findingOf(notDeployed, {
+          about,
+          message: `${code(about)} does not have the certificate that it now looks up. That may come from ${codeList(unread)}, which could not be read.`,
+          fix: 'Run `certgate renew` where both roots can be read, or else `certgate apply` for this one.',
+        }),
+      })),
+  )
+}
+
+export function stateOf(lags: readonly Lag[]): string {
+  return lags.some(({ certainty }) => certainty === 'yes') ? 'still has the old one' : 'may still have the old one'
+}
+
+export function cureFor(lags: readonly Lag[], { roots }: Estate): string {
+  const flags = unique(lags.map(({ root }) => `--working-directory ${shellWord(roots.get(root)?.path ?? root)}`))
+  const command = (name: string): string => code(`certgate ${name} ${flags.slice(0, 10).join(' ')}`)
+  if (lags.some(({ looksUp }) => !looksUp))
+    return `That root has a copy, and does not look the certificate up. Update the copy, then run ${command('apply')}.`
+  return lags.some(({ certainty }) => certainty === 'maybe')
+    ? `Run ${command('apply')}, since other changes are waiting there too.`
+    : `Run ${command('renew')}, which deploys it and issues nothing.`
+}

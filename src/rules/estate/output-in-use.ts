@@ -1,0 +1,29 @@
+import { code } from '../../base/text.js'
+import type { Place } from '../../estate/graph.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
+import type { Rule } from '../rule.js'
+import { placesNamed } from '../shared/wording.js'
+
+export const outputInUse: Rule = {
+  id: 'output-in-use',
+  severity: 'block',
+  severityNote: 'warn where the HCL of the other root does not say which state or which outputs it reads',
+  summary:
+    'An output is removed while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.',
+  example: 'The output `certificate_pem` is renamed, and the load balancer root still reads the old name.',
+  fix: 'Change the other root in the same pull request, or keep the output until it has moved.',
+}
+
+export function outputFindings(about: string, { yes, maybe }: Record<'yes' | 'maybe', Place[]>): Finding[] {
+  if (yes.length + maybe.length === 0) return []
+  const isCertain = yes.length > 0
+  return [
+    findingOf(outputInUse, {
+      about,
+      severity: isCertain ? 'block' : 'warn',
+      message: `${code(about)} is removed, but ${isCertain ? `${placesNamed(yes)} reads` : `${placesNamed(maybe)} may read`} it, and would then fail to plan.`,
+      fix: outputInUse.fix,
+    }),
+  ]
+}

@@ -1,0 +1,84 @@
+// The rules about deleting, revoking and replacing, for what other roots rely on.
+import { code } from '../../base/text.js'
+import type { Removal } from '../../estate/facts.js'
+import type { Estate } from '../../estate/graph.js'
+import { markOf, marksAsSigner } from '../../estate/marks.js'
+import { marksOf } from '../../estate/provides.js'
+import { revokesOnDestroy } from '../../inventory/changes.js'
+import { namesOf } from '../../inventory/names.js'
+import type { CertificateResource, Snapshot } from '../../inventory/types.js'
+import { actionOf, isDestroyed } from '../../plan/changes.js'
+import { deleteInUse } from '../change/delete-in-use.js'
+import { revokeWhileServed } from '../change/revoke-while-served.js'
+import { isAuthority, trustRootReplaced } from '../change/trust-root-replaced.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
+import { isDeleted } from '../shared/deletion.js'
+import { placesNamed } from '../shared/wording.js'
+import { outputFindings } from './output-in-use.js'
+
+/** What a plan takes away. The old certificate of one in `keptForNow` is destroyed only once no root has it. */
+export function removalsIn(snapshot: Snapshot, keptForNow: ReadonlySet<string> = new Set()): Removal[] {
+  const { plan, certs } = snapshot
+  const ofCertificates = certs.flatMap((cert): Removal[] => {
+    const { address, deposed } = cert.resource
+    const marks = isDestroyed(cert.resource) ? marksOf(cert) : []
+    if (marks.length === 0) return []
+    if (isAuthority(cert) && cert.certificate && !deposed)
+      return [
+        {
+          kind: 'authority',
+          address,
+          marks: [markOf(cert.certificate.fingerprint), ...marksAsSigner(cert.certificate)],
+        },
+      ]
+    if (keptForNow.has(address)) return []
+    if (revokesOnDestroy(cert)) return [{ kind: 'revoke', address, marks }]
+    if (isDeleted(cert)) return [{ kind: 'delete', address, marks }]
+    return actionOf(cert.resource) === 'delete' && !deposed && !hasSuccessor(cert, snapshot)
+      ? [{ kind: 'remove', address, marks }]
+      : []
+  })
+  return [
+    ...ofCertificates,
+    ...plan.removedOutputs.map((name): Removal => ({ kind: 'output', address: `output.${name}`, marks: [] })),
+  ]
+}
+
+/** Whether another resource of its type stays or comes, for the same name. */
+function hasSuccessor(cert: CertificateResource, { certs }: Snapshot): boolean {
+  const [name] = namesOf(cert)
+  const isAlike = (other: CertificateResource): boolean =>
+    cert.spec.role === 'issuer'
+      ? other.spec.role === 'issuer'
+      : other.resource.type === cert.resource.type && actionOf(other.resource) === 'create'
+  return certs.some(
+    (other) =>
+      actionOf(other.resource) !== 'delete' && isAlike(other) && name !== undefined && namesOf(other).includes(name),
+  )
+}
+
+export function removalFindings(root: string, removals: readonly Removal[], estate: Estate, now: number): Finding[] {
+  return removals.flatMap(({ kind, address: about, marks }): Finding[] => {
+    if (kind === 'output') return outputFindings(about, estate.readersOf(root, about.slice('output.'.length)))
+    // What goes with the same change no longer needs it, unless it stops working before then.
+    const users = estate.usersOf(root, marks, ({ leaving }) => !leaving || kind === 'revoke' || kind === 'delete')
+    const signed = kind === 'authority' ? estate.signedBy(root, marks, now) : []
+    const who = placesNamed(signed.length > 0 ? signed : users)
+    if (!who) return []
+    if (kind === 'authority') {
+      const message = `The CA ${code(about)} is destroyed, but ${who} ${signed.length > 0 ? 'has a certificate that it signed' : 'trusts it'}. Clients that trust only the old CA will refuse what the new one signs.`
+      const fix =
+        'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.'
+      return [findingOf(trustRootReplaced, { about, message, fix })]
+    }
+    if (kind === 'revoke') {
+      const message = `Destroying ${code(about)} revokes its certificate while ${who} still uses it.`
+      const fix = 'Turn revocation off, and apply that alone first. Or give that root another certificate first.'
+      return [findingOf(revokeWhileServed, { about, message, fix })]
+    }
+    const message = `${code(about)} is deleted while ${who} still uses it.`
+    const fix = 'Give that root another certificate and apply it. Delete this one in a later change.'
+    return [findingOf(deleteInUse, { about, message, fix })]
+  })
+}

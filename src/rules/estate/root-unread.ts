@@ -1,0 +1,32 @@
+import { code, codeList } from '../../base/text.js'
+import { findingOf } from '../draft.js'
+import type { Finding, Severity } from '../finding.js'
+import type { Rule } from '../rule.js'
+
+export const rootUnread: Rule = {
+  id: 'root-unread',
+  severity: 'warn',
+  severityNote: 'notice in a renewal that revokes nothing',
+  summary:
+    'A change removes, revokes or replaces something that other roots may use, and the state of a listed root could not be read.',
+  example: "The job's identity may read only its own root's state.",
+  fix: 'Let the job read that state, or give it a report of `scan` as `estate`.',
+}
+
+/** `unread` has the reason for each root. */
+export function unreadFindings(
+  about: readonly string[],
+  unread: ReadonlyMap<string, string>,
+  severity?: Severity,
+): Finding[] {
+  const [first] = unread
+  if (!first || about.length === 0) return []
+  return [
+    findingOf(rootUnread, {
+      about: about[0] ?? '',
+      severity,
+      message: `${codeList([...unread.keys()], 10)} could not be read, so it is not known whether it relies on ${codeList(about)}. In ${code(first[0])}: ${first[1]}`,
+      fix: rootUnread.fix,
+    }),
+  ]
+}
