@@ -37,7 +37,7 @@ test('the ACME hold names only the arguments that the provider version has', () 
     '2.48.0',
   )
   expect(overrideText(recent, hcl)).toContain(
-    'min_days_remaining = -1\n  use_renewal_info = false\n  min_days_dynamic = null',
+    'min_days_remaining = -1\n  min_days_dynamic = null\n  use_renewal_info = false',
   )
 })
 
