@@ -23,7 +23,7 @@ inputs:
     description: The token for issues, pull requests and comments. Terraform never sees it.
     default: ${{ github.token }}
   tool:
-    description: '`terraform`, `tofu` or a path. Default: the first of the two that is on the PATH.'
+    description: '`terraform`, `tofu`, `terragrunt` or a path. Default: `terragrunt` for a unit, or else the first of the other two that is on the PATH.'
   plan-json:
     description: For `scan` and `plan`. Judge this `show -json` output and run nothing. `scan` also takes a state.
   notify:
@@ -64,7 +64,8 @@ inputs:
     description: For `discover`. Past this many roots, a job gets several.
     default: '256'
   matrix:
-    description: For `report`. The `matrix` output of `discover`, which says what to expect.
+    description: For `report`. The `matrix` output of `discover`, which says what to expect. Leave it out otherwise.
+    default: ${{ toJSON(matrix) }}
   reports:
     description: For `report`. The legs' reports, one file, folder or glob a line.
 

@@ -4,10 +4,11 @@ import { unique } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { plural } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
-import { rootsAt, type Settings } from '../config/settings.js'
+import { rootsAt, type Root, type Settings } from '../config/settings.js'
 import { digest } from '../github/marker.js'
 import type { Matrix, Report } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
+import { toolUnder, usesTerragrunt } from '../source/terragrunt.js'
 import { touchedRoots } from '../source/touched.js'
 import type { Run } from './run.js'
 
@@ -51,8 +52,10 @@ function legOf(directories: readonly string[], settings: Settings): Matrix['incl
     name: rest.length > 0 ? `${first} and ${rest.length} more` : first,
     id: digest(paths),
     'working-directory': paths.join('\n'),
-    tools: unique(roots.map(({ tool = 'terraform' }) => tool))
-      .sort()
-      .join(' '),
+    tools: unique(roots.flatMap(toolsOf)).sort().join(' '),
   }
+}
+
+function toolsOf(root: Root): string[] {
+  return usesTerragrunt(root) ? ['terragrunt', toolUnder(root.directory)] : [root.tool ?? 'terraform']
 }

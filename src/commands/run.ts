@@ -14,6 +14,7 @@ import { openRoot, type OpenRoot } from '../rollout/open-root.js'
 import { reportOf } from '../rollout/root-report.js'
 import { rootAt, type Root } from '../rollout/root.js'
 import { chooseDirectories } from '../source/discovery.js'
+import { withSelectedUnits } from '../source/selected-units.js'
 import { Sources } from '../source/sources.js'
 import { FolderLocks } from '../terraform/folder-locks.js'
 import { PluginCache } from '../terraform/plugin-cache.js'
@@ -52,7 +53,8 @@ export class Run {
   }
 
   roots(): Place[] {
-    const roots = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
+    const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
+    const roots = withSelectedUnits(chosen, this.settings, this.notes)
     const { 'plan-json': planJson, certificates } = this.settings.options
     if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {

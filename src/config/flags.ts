@@ -68,7 +68,7 @@ Setting up (init)
 Roots
   --working-directory PATH   A root or a glob (repeatable; default: the current folder)
   --workspace NAME           --var-file FILE (repeatable)    --backend-config FILE|KEY=VALUE (repeatable)
-  --tool terraform|tofu|PATH
+  --tool terraform|tofu|terragrunt|PATH
   --plan-json FILE           Judge this \`show -json\` output and run nothing
   --config-file FILE         Default: .github/certgate.yml
   --parallel N               Roots at once (default: 4)

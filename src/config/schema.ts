@@ -74,7 +74,7 @@ const endpoints = optional(listOf(endpoint), 'Hosts to shake hands with, to see 
 const root = v.strictObject(
   {
     path: described(text, 'A path or glob, from the top of the repository.'),
-    tool: optional(choice(['terraform', 'tofu']), 'A path to a binary can only be given as an input.'),
+    tool: optional(choice(['terraform', 'tofu', 'terragrunt']), 'A path to a binary can only be given as an input.'),
     workspaces: optional(listOf(item), 'Each is checked by itself.'),
     'var-files': optional(listOf(text), '{workspace} stands for the name of the workspace.'),
     'backend-config': optional(listOf(text), 'Files, or key=value.'),

@@ -60,6 +60,8 @@ export interface Plan {
   errored: boolean
   /** Targeted, or with deferred changes. */
   partial: boolean
+  /** The Terragrunt dependencies whose `mock_outputs` it was made from, if there are any. */
+  mocked?: string[]
   resources: Resource[]
   byId: ReadonlyMap<string, Resource>
   /** The JSON's `configuration`; see `Configuration`. */

@@ -7,9 +7,11 @@ import type { Snapshot } from '../inventory/types.js'
 import { JOURNAL, combined, type PlanOptions } from '../plan/options.js'
 import type { Resource } from '../plan/types.js'
 import type { Finding } from '../rules/finding.js'
-import { checkIsRoot } from '../source/discovery.js'
 import { canWriteBeside } from '../source/overrides.js'
+import { checkIsRoot } from '../source/root-check.js'
+import { usesTerragrunt } from '../source/terragrunt.js'
 import { Terraform, type Host } from '../terraform/terraform.js'
+import { Terragrunt } from '../terraform/terragrunt.js'
 import type { SavedPlan, Tool } from '../terraform/tool.js'
 import { clean, snapshotOf, type Root } from './root.js'
 
@@ -45,8 +47,8 @@ export interface OpenRoot extends Root {
 }
 
 export async function openRoot(root: Root, host: Host, log: (line: string) => void): Promise<OpenRoot> {
-  checkIsRoot(root.place.directory, root.place.path)
-  const tool = new Terraform(root.place, root.sources, host, (line) => {
+  checkIsRoot(root.place, root.settings)
+  const tool = new (usesTerragrunt(root.place) ? Terragrunt : Terraform)(root.place, root.sources, host, (line) => {
     log(clean(root, line))
   })
   await tool.init()

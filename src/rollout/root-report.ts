@@ -47,7 +47,8 @@ function cleanAll<T>(root: Root, value: T, key = ''): T {
 
 function locate({ sources, settings }: Root, address: string): Finding['location'] {
   const [block] = address ? sources.find(address) : []
-  const file = block && repositoryPath(settings.repository, block.file)
+  const original = block && sources.originalOf(block.file)
+  const file = original && repositoryPath(settings.repository, original)
   // A downloaded module is in no pull request.
   return block && file && !/^\.\.|(?:^|\/)\.terraform\//.test(file) ? { file, line: block.line } : undefined
 }

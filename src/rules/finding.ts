@@ -13,6 +13,7 @@ export type RuleId =
   | 'chain-expires-first'
   | 'plan-partial'
   | 'plan-errored'
+  | 'mock-outputs'
   | 'unbind-before-issue'
   | 'delete-in-use'
   | 'name-collision'

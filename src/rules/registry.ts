@@ -27,6 +27,7 @@ import { certificateUnreadable } from './state/certificate-unreadable.js'
 import { chainExpiresFirst } from './state/chain-expires-first.js'
 import { conditionFailed } from './state/condition-failed.js'
 import { conditionUnknown } from './state/condition-unknown.js'
+import { mockOutputs } from './state/mock-outputs.js'
 import { neverRenews } from './state/never-renews.js'
 import { notDeployed } from './state/not-deployed.js'
 import { planErrored } from './state/plan-errored.js'
@@ -48,6 +49,7 @@ export const STATE_RULES: readonly Rule[] = [
   windowUnworkable,
   chainExpiresFirst,
   planPartial,
+  mockOutputs,
 ]
 
 /** About what applying a plan would do. */

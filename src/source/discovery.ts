@@ -1,16 +1,31 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
-import { join, resolve, sep } from 'node:path'
+import { existsSync } from 'node:fs'
+import { resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { lazy, unique } from '../base/collections.js'
-import { badInput } from '../base/errors.js'
-import { code } from '../base/text.js'
 import { repositoryPath } from '../config/files.js'
-import { cleanPath, matchesPath, type Settings } from '../config/settings.js'
+import { cleanPath, matchesPath, rootsAt, type Settings } from '../config/settings.js'
 import { blocksOf } from '../hcl/block.js'
 import { blocksIn, foldersWith, isConfigurationFile, localModules, type SourceBlock } from './files.js'
+import { NOTHING_GIVEN, type Given } from './own-state.js'
+import { findUnits, unitsUnder } from './terragrunt.js'
+import { unitsMadeFrom } from './unit-sources.js'
 
-/** Every root module under a folder. */
+/** Every root module under a folder that runs without Terragrunt. */
 export function findRoots(top: string): string[] {
+  const units = new Set(findUnits(top))
+  return findRootsAndUnits(top).filter((folder) => !units.has(folder))
+}
+
+/** `givenTo` a folder is what may make a root of it, although it is a unit's source too. */
+export function findRootsAndUnits(top: string, givenTo: (folder: string) => Given = () => NOTHING_GIVEN): string[] {
+  const units = unitsUnder(top)
+  const modules = rootModules(top).filter(
+    (folder) => units.length === 0 || unitsMadeFrom(folder, givenTo(folder), () => units, top).length === 0,
+  )
+  return unique([...modules, ...units.map(({ directory }) => directory)]).sort()
+}
+
+function rootModules(top: string): string[] {
   const folders = new Map([...foldersWith(top, isConfigurationFile)].sort().map((folder) => [folder, blocksIn(folder)]))
   const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]))
   return [...folders]
@@ -45,12 +60,13 @@ interface Pattern {
  * The folders that `working-directory` means, or else those of certgate.yml. A glob matches root modules only.
  * With `search`, a plain folder of `working-directory` stands for all the roots under it.
  */
-export function chooseDirectories({ options, config, repository }: Settings, search: boolean): string[] {
+export function chooseDirectories(settings: Settings, search: boolean): string[] {
+  const { options, config, repository } = settings
   const given = options['working-directory'].map((text) => ({ text, base: process.cwd(), search }))
   const entries = options['plan-json'] ? [] : (config.roots ?? [])
   const configured = entries.map(({ path }) => ({ text: path, base: repository, search: false }))
   const patterns = given.some(includes) ? given : [...configured, ...given]
-  const roots = lazy(() => findRoots(repository))
+  const roots = lazy(() => findRootsAndUnits(repository, (folder) => rootsAt(folder, settings)[0] ?? NOTHING_GIVEN))
   const wanted = patterns.filter(includes).flatMap((pattern) => {
     const found = foldersOf(pattern, roots)
     // What matches nothing stays in, to fail by itself: it must neither pass unseen nor stop the other roots.
@@ -59,6 +75,15 @@ export function chooseDirectories({ options, config, repository }: Settings, sea
   const chosen = wanted.length > 0 ? wanted : foldersOf({ text: '.', base: process.cwd(), search }, roots)
   const exclusions = patterns.filter((one) => !includes(one)).map((one) => ({ ...one, text: one.text.slice(1) }))
   return unique(chosen).filter((folder) => !exclusions.some((pattern) => covers(pattern, folder)))
+}
+
+/** Whether a folder was chosen by its own path. With `searched`, `working-directory` is what a search found. */
+export function isNamed(folder: string, { options, config, repository }: Settings, searched: boolean): boolean {
+  const given = options['working-directory'].map((text) => ({ text, base: process.cwd(), search: searched }))
+  const configured = (config.roots ?? []).map(({ path }) => ({ text: path, base: repository, search: false }))
+  const patterns = [...given, ...configured].filter(includes)
+  if (patterns.length === 0) return folder === process.cwd()
+  return patterns.some((pattern) => !pattern.search && pathOf(pattern) === folder)
 }
 
 function includes({ text }: Pattern): boolean {
@@ -84,16 +109,4 @@ function covers(pattern: Pattern, folder: string): boolean {
 
 function foldersOf(pattern: Pattern, roots: () => string[]): string[] {
   return pattern.search || isGlob(pattern) ? roots().filter((root) => covers(pattern, root)) : [pathOf(pattern)]
-}
-
-export function checkIsRoot(directory: string, path: string): void {
-  const isFolder = existsSync(directory) && statSync(directory).isDirectory()
-  if (isFolder && readdirSync(directory).some(isConfigurationFile)) return
-  const absent = picomatch.scan(path).isGlob ? 'matches no root module' : 'is not a folder'
-  throw badInput(
-    `${code(path)} ${isFolder ? 'holds no Terraform files' : absent}.`,
-    existsSync(join(directory, 'terragrunt.hcl'))
-      ? 'With Terragrunt, give the output of `terragrunt show -json` as `plan-json`.'
-      : 'Check out the repository first, and set `working-directory` to the root module. `certgate discover` lists them.',
-  )
 }

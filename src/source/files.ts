@@ -17,6 +17,10 @@ export function isConfigurationFile(name: string): boolean {
   return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && !name.startsWith('zzzz_certgate')
 }
 
+export function hasTerraformFiles(folder: string): boolean {
+  return readdirSync(folder).some(isConfigurationFile)
+}
+
 /** A link to a file counts, as a root may have nothing else. A link to a folder would give a root a second name. */
 export function* foldersWith(folder: string, isWanted: (name: string) => boolean): Iterable<string> {
   const entries = entriesOf(folder)

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { readIfPresent } from '../config/files.js'
 import { namedStrings } from '../hcl/strings.js'
 import type { SecretSource } from '../plan/scrub.js'
+import { allTexts } from '../plan/values.js'
 import type { Sources } from './sources.js'
 
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i
@@ -33,9 +34,15 @@ export function localSecrets(sources: Sources, files: readonly string[], assignm
     const automatic = existsSync(sources.directory)
       ? readdirSync(sources.directory).filter((name) => /\.tfvars(?:\.json)?$/.test(name))
       : []
-    for (const file of [...files, ...automatic.map((name) => join(sources.directory, name))]) {
+    for (const file of [
+      ...files,
+      ...(sources.cache?.varFiles ?? []),
+      ...automatic.map((name) => join(sources.directory, name)),
+    ]) {
       for (const { text, name } of namedStrings(readIfPresent(file) ?? '')) variable(text, name)
     }
+    for (const [name, value] of sources.cache?.variables ?? [])
+      for (const text of allTexts([value])) variable(text, name)
     for (const assignment of assignments) visit(assignment.replace(/^[^=]*=/, ''), assignment.replace(/=.*/s, ''))
     for (const [name, text = ''] of Object.entries(process.env)) {
       if (name.startsWith('TF_VAR_')) {

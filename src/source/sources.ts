@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs'
-import { basename, join, resolve } from 'node:path'
+import { basename, join, relative, resolve } from 'node:path'
 import * as v from 'valibot'
-import { lazy, reachable, remembered } from '../base/collections.js'
+import { reachable, remembered } from '../base/collections.js'
 import { readIfPresent } from '../config/files.js'
 import { dataDirectoryOf, selectedWorkspace } from '../config/settings.js'
 import { withOverrides } from '../hcl/merge.js'
@@ -29,17 +29,46 @@ interface Memory {
   module?: ModuleSource
 }
 
+/** Where Terragrunt runs a unit, and what it adds to the files there. */
+export interface Cache {
+  directory: string
+  tool: string
+  /** The folders that were copied there, the one that wins first. */
+  originals: string[]
+  variables: [name: string, value: unknown][]
+  varFiles: string[]
+}
+
 /** The files of a root and its modules. */
 export class Sources {
   private known?: Memory
-  readonly dataDirectory: string
+  private local?: string[]
+  cache?: Cache
 
   /** `tool` is the name or path of the binary, where it is known. */
   constructor(
-    readonly directory: string,
+    private readonly start: string,
     private readonly tool?: string,
-  ) {
-    this.dataDirectory = dataDirectoryOf(directory)
+  ) {}
+
+  get directory(): string {
+    return this.cache?.directory ?? this.start
+  }
+
+  get dataDirectory(): string {
+    return dataDirectoryOf(this.directory)
+  }
+
+  moveTo(cache: Cache): void {
+    this.cache = cache
+    this.known = this.local = undefined
+  }
+
+  /** The file that one in the cache is a copy of. Undefined for one that was generated or downloaded. */
+  originalOf(file: string): string | undefined {
+    if (!this.cache) return file
+    const copied = this.cache.originals.map((folder) => resolve(folder, relative(this.directory, file)))
+    return copied.find((original) => existsSync(original) && readIfPresent(original) === readIfPresent(file))
   }
 
   private get memory(): Memory {
@@ -72,16 +101,19 @@ export class Sources {
 
   /** Asked only where there is a `.tofu` file, which is itself a sign. */
   private isTofu(): boolean {
-    if (this.tool) return basename(this.tool).includes('tofu')
+    const tool = this.cache?.tool ?? this.tool
+    if (tool) return basename(tool).includes('tofu')
     const hosts = lockedProviders(this.directory).map(({ address }) => address.split('/')[0])
     return hosts.includes('registry.opentofu.org') || !hosts.includes('registry.terraform.io')
   }
 
   /** The root, and the local modules that it calls, directly or not. */
-  readonly localFolders = lazy(() => [
-    this.directory,
-    ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values()),
-  ])
+  localFolders(): string[] {
+    return (this.local ??= [
+      this.directory,
+      ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values()),
+    ])
+  }
 
   /** Real paths, so that two roots agree on a folder that they share. */
   allFolders(): string[] {

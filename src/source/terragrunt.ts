@@ -1,11 +1,11 @@
-import { existsSync, readdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { basename, join } from 'node:path'
 import { groupBy, unique } from '../base/collections.js'
-import { readIfPresent } from '../config/files.js'
 import type { Root } from '../config/settings.js'
-import { blocksOf } from '../hcl/block.js'
 import { GAP, isWhole } from '../hcl/evaluate.js'
-import { blocksIn, foldersWith, isConfigurationFile } from './files.js'
+import { foldersWith, hasTerraformFiles } from './files.js'
+import { lockedProviders } from './lock-file.js'
+import { NOTHING_GIVEN, hasLocalState, lacksVariables, placedBackend, type Given } from './own-state.js'
 import { UNIT_FILE } from './terragrunt-functions.js'
 import { readUnit, type Unit } from './unit.js'
 
@@ -14,11 +14,6 @@ export interface Dependency {
   /** The names that the unit reads: none for order only, and undefined where they cannot be told. */
   outputs: string[] | undefined
 }
-
-/** What certgate.yml and the inputs give a folder. */
-export type Given = Pick<Root, 'varFiles' | 'backendConfig'>
-
-export const NOTHING_GIVEN: Given = { varFiles: [], backendConfig: [] }
 
 export function hasUnitFile(directory: string): boolean {
   return existsSync(join(directory, UNIT_FILE))
@@ -44,46 +39,27 @@ export function findUnits(top: string): string[] {
     .map(({ directory }) => directory)
 }
 
-function hasTerraformFiles(directory: string): boolean {
-  return readdirSync(directory).some(isConfigurationFile)
+/** Whether `tool` is Terragrunt, by name or by path. */
+export function namesTerragrunt(tool: string | undefined): boolean {
+  return basename(tool ?? '').startsWith('terragrunt')
 }
 
-/** False for a folder that works as a plain root: one with its own code, its own backend and a value for each variable. */
-export function needsTerragrunt(unit: Unit, given: Given): boolean {
-  const { directory, source } = unit
+export function usesTerragrunt(root: Given & Pick<Root, 'directory' | 'tool'>): boolean {
+  if (root.tool) return namesTerragrunt(root.tool)
+  return hasUnitFile(root.directory) && needsTerragrunt(readUnit(root.directory), root)
+}
+
+/** False for a folder that works as a plain root: one with its own code, its own state and a value for each variable. */
+function needsTerragrunt({ directory, source, setsBackend, complete }: Unit, given: Given): boolean {
   if (!hasTerraformFiles(directory) || (source && source.folder !== directory)) return true
-  if ((unit.setsBackend || !unit.complete) && !hasOwnState(directory, given)) return true
-  return given.varFiles.length === 0 && lacksVariables(directory)
+  const hasState = placedBackend(directory, given) !== undefined || hasLocalState(directory)
+  return ((setsBackend || !complete) && !hasState) || lacksVariables(directory, given)
 }
 
-/** Whether Terraform alone would find a state for this folder. */
-export function hasOwnState(directory: string, { backendConfig }: Given): boolean {
-  const terraform = blocksIn(directory).filter(({ type }) => type === 'terraform')
-  const backend = terraform.flatMap((block) => blocksOf(block, 'backend', 'cloud')).at(-1)
-  // An empty one is there for Terragrunt to fill in, as is one that does not say where the state is.
-  const isPlaced =
-    backend?.type === 'cloud' ||
-    /\b(?:key|path|prefix|address|workspaces|conn_str|secret_suffix|bucket)\b/.test(backend?.body ?? '')
-  const isFilledIn = backendConfig.length > 0 || argumentsFromEnvironment().includes('-backend-config')
-  if (backend && (isPlaced || isFilledIn)) return true
-  return ['terraform.tfstate', 'terraform.tfstate.d'].some((name) => existsSync(join(directory, name)))
-}
-
-function argumentsFromEnvironment(): string {
-  return Object.entries(process.env)
-    .flatMap(([name, value]) => (name.startsWith('TF_CLI_ARGS') ? [value] : []))
-    .join(' ')
-}
-
-function lacksVariables(directory: string): boolean {
-  if (argumentsFromEnvironment().includes('-var')) return false
-  const automatic = readdirSync(directory).filter((name) => /^(?:terraform|.*\.auto)\.tfvars(?:\.json)?$/.test(name))
-  const text = automatic.map((name) => readIfPresent(join(directory, name))).join('\n')
-  const assigned = new Set(Array.from(text.matchAll(/([\w-]+)"?\s*[=:]/g), ([, name]) => name))
-  return blocksIn(directory).some(
-    ({ type, labels: [name = ''], arguments: values }) =>
-      type === 'variable' && !values.has('default') && !assigned.has(name) && !(`TF_VAR_${name}` in process.env),
-  )
+/** Which of the two Terragrunt should be installed with, as far as the unit's files tell. */
+export function toolUnder(directory: string): 'terraform' | 'tofu' {
+  const signs = [readUnit(directory).binary, ...lockedProviders(directory).map(({ address }) => address.split('/')[0])]
+  return signs.find(Boolean)?.includes('tofu') ? 'tofu' : 'terraform'
 }
 
 /** Those whose path can be told from the files; see `hasUnknownDependencies`. None for a folder that is no unit. */
@@ -93,7 +69,7 @@ export function dependenciesOf(directory: string): Dependency[] {
   return Array.from(
     groupBy(known, (one) => one.directory),
     ([folder, blocks]) => {
-      const lists = blocks.map(({ outputs, readsOutputs }) => (readsOutputs === false ? [] : outputs))
+      const lists = blocks.map(({ outputs, skipsOutputs }) => (skipsOutputs ? [] : outputs))
       return {
         directory: folder,
         outputs: lists.every((list) => list !== undefined) ? unique(lists.flat()) : undefined,

@@ -1,20 +1,26 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { requestPath } from '../config/request.js'
 import { rootsAt, type Settings } from '../config/settings.js'
-import { findRoots, isInside } from './discovery.js'
+import { GAP, isWhole } from '../hcl/evaluate.js'
+import { findRootsAndUnits, isInside } from './discovery.js'
 import { Sources } from './sources.js'
+import { hasUnitFile } from './terragrunt.js'
+import { pathsReadBy, readUnit } from './unit.js'
+
+const ANY_FILE = ''
 
 // As in `file("${path.module}/../certs/web.pem")`, up to the last whole name before any interpolation.
 const PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g
 
 /** The roots whose plan these files may change. */
 export function touchedRoots(directories: readonly string[], files: readonly string[], settings: Settings): string[] {
-  const everyRoot = findRoots(settings.repository)
+  const everyRoot = findRootsAndUnits(settings.repository)
   return directories.filter((directory) => {
     // A root that is missing has to say so.
     if (!existsSync(directory)) return true
-    return inputsOf(directory, settings).some((input) => {
+    return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
+      if (input === ANY_FILE) return files.length > 0
       // A file in a subfolder may be a template of this root's, unless the subfolder is another root.
       const others = everyRoot.filter((other) => other !== input && isInside(input, other))
       return files.some((file) => isInside(input, file) && !others.some((other) => isInside(other, file)))
@@ -39,6 +45,18 @@ function inputsOf(directory: string, settings: Settings): string[] {
   )
   const inputs = [...named, ...folders, ...mentioned, ...folders.flatMap(linksIn)]
   return [...inputs, ...inputs.filter(existsSync).map((path) => realpathSync(path))]
+}
+
+/** What Terragrunt reads besides. Of a path that can be told only in part, that is the folder that it is in. */
+function inputsOfUnit(directory: string, settings: Settings): string[] {
+  if (!hasUnitFile(directory)) return []
+  const unit = readUnit(directory)
+  const { folder } = unit.source ?? {}
+  const paths = [...pathsReadBy(unit), ...(folder ? (isWhole(folder) ? inputsOf(folder, settings) : [folder]) : [])]
+  return paths.flatMap((path) => {
+    if (!path.includes(GAP)) return existsSync(path) ? [path, realpathSync(path)] : path
+    return path.startsWith(GAP) ? ANY_FILE : dirname(path.slice(0, path.indexOf(GAP) + 1))
+  })
 }
 
 function linksIn(folder: string): string[] {

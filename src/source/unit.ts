@@ -1,4 +1,4 @@
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
+import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path'
 import { groupBy, unique } from '../base/collections.js'
 import {
   GAP,
@@ -24,6 +24,8 @@ export interface Unit {
   /** Its `terraform.source`: a folder, or else an address to download from. */
   source?: { folder: string; address?: undefined } | { address: string; folder?: undefined }
   setsBackend: boolean
+  /** Its `terraform_binary`. */
+  binary?: string
   dependencies: UnitDependency[]
 }
 
@@ -33,9 +35,7 @@ export interface UnitDependency {
   directory: string
   /** The names that the unit reads; undefined where they cannot be told. */
   outputs: string[] | undefined
-  hasMocks: boolean
-  /** False where `enabled` or `skip_outputs` keeps Terragrunt from reading them, undefined where that cannot be told. */
-  readsOutputs: boolean | undefined
+  skipsOutputs: boolean
   enabled: boolean
 }
 
@@ -71,6 +71,7 @@ export function readUnit(directory: string): Unit {
     complete,
     source: sourceOf(declared(merged, 'terraform'), directory),
     setsBackend: merged.some(setsBackend),
+    binary: merged.map(({ attributes, scope }) => evaluate(attributes.get('terraform_binary'), scope)).find(isWhole),
     dependencies: [
       ...[...configs].flatMap((config) =>
         Array.from(
@@ -85,8 +86,7 @@ export function readUnit(directory: string): Unit {
           name: '',
           directory: pathFrom(directory, path),
           outputs: [],
-          hasMocks: false,
-          readsOutputs: false,
+          skipsOutputs: true,
           enabled: true,
         }))
       }),
@@ -115,7 +115,8 @@ function argument(blocks: readonly Declared[], name: string, fallback?: Result):
 }
 
 function pathFrom(directory: string, path: Result): string {
-  return typeof path !== 'string' || path.startsWith(GAP) ? GAP : resolve(directory, path)
+  if (typeof path !== 'string') return GAP
+  return path.startsWith(GAP) ? normalize(path) : resolve(directory, path)
 }
 
 function sourceOf(blocks: readonly Declared[], directory: string): Unit['source'] {
@@ -134,14 +135,12 @@ function setsBackend(file: ConfigFile): boolean {
 
 function dependencyOf(name: string, blocks: readonly Declared[], outputs: string[] | undefined): UnitDependency {
   const path = pathFrom(blocks[0]?.file.directory ?? '', argument(blocks, 'config_path'))
-  const [enabled, skips] = [argument(blocks, 'enabled', true), argument(blocks, 'skip_outputs', false)]
   return {
     name,
     directory: path.endsWith('.hcl') ? dirname(path) : path,
     outputs,
-    hasMocks: blocks.some(({ block }) => block.attributes.has('mock_outputs')),
-    readsOutputs: enabled === false || skips === true ? false : (enabled === true && skips === false) || undefined,
-    enabled: enabled !== false,
+    skipsOutputs: argument(blocks, 'skip_outputs') === true,
+    enabled: argument(blocks, 'enabled') !== false,
   }
 }
 

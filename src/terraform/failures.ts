@@ -29,6 +29,10 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
     remedy: 'The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`.',
   },
   {
+    pattern: /^Dependency ".*" has no outputs/,
+    remedy: 'Apply that Terragrunt unit first. To check this one before then, give the dependency `mock_outputs`.',
+  },
+  {
     pattern: /No value for required variable/i,
     remedy: 'Give it in a `var-file`, or as a `TF_VAR_` environment variable.',
   },

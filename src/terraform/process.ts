@@ -20,6 +20,10 @@ export interface Invocation {
   forceSignal: AbortSignal
   /** Takes standard output line by line, in place of collecting it. */
   onLine?: (line: string) => void
+  /** Sees all of standard error, of which only the end is kept. */
+  onErrorLine?: (line: string) => void
+  /** In place of one SIGINT. */
+  interrupt?: (child: ChildProcess) => void
 }
 
 export interface Exit {
@@ -53,7 +57,8 @@ function killGroup(child: ChildProcess): void {
   }
 }
 
-export async function run({ binary, args, directory, env, signal, forceSignal, onLine }: Invocation): Promise<Exit> {
+export async function run(invocation: Invocation): Promise<Exit> {
+  const { binary, args, directory, env, signal, forceSignal, onLine, onErrorLine } = invocation
   if (signal.aborted) throw cancelled()
   const child = spawn(binary, args, {
     cwd: directory,
@@ -63,7 +68,8 @@ export async function run({ binary, args, directory, env, signal, forceSignal, o
     detached: process.platform !== 'win32',
   })
   const interrupt = (): void => {
-    child.kill('SIGINT')
+    if (invocation.interrupt) invocation.interrupt(child)
+    else child.kill('SIGINT')
   }
   // A second interrupt makes the tool exit at once. A provider that hangs may outlive it, and keep its output open.
   const force = (): void => {
@@ -81,6 +87,7 @@ export async function run({ binary, args, directory, env, signal, forceSignal, o
   else child.stdout.on('data', collect)
   let stderr = ''
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => (stderr = (stderr + chunk).slice(-STDERR_KEPT)))
+  if (onErrorLine) createInterface({ input: child.stderr }).on('line', onErrorLine)
   signal.addEventListener('abort', interrupt)
   forceSignal.addEventListener('abort', force)
   try {

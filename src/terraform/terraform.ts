@@ -19,7 +19,7 @@ import type { FolderLocks } from './folder-locks.js'
 import { localSecrets } from '../source/local-secrets.js'
 import { isKeepersError, removeTemporaryFiles, temporaryFiles, withFiles } from '../source/overrides.js'
 import type { PluginCache } from './plugin-cache.js'
-import { cancelled, run, type Exit } from './process.js'
+import { cancelled, run, type Exit, type Invocation } from './process.js'
 import type { Scratch } from './scratch.js'
 import type { Applied, SavedPlan, Tool } from './tool.js'
 import type { Sources } from '../source/sources.js'
@@ -41,17 +41,18 @@ const INIT = 'init'
 
 /** Runs Terraform or OpenTofu in one root and workspace. */
 export class Terraform implements Tool {
-  private readonly binary: string
+  protected readonly binary: string
   private readonly varFiles: string[]
   private readonly backendConfig: string[]
-  private readonly local: SecretSource
+  /** Those that are in no plan. */
+  protected readonly secrets: SecretSource[]
   /** The last few only: a plan is large. */
   private seen: Plan[] = []
 
   constructor(
-    private readonly root: Root,
-    private readonly sources: Sources,
-    private readonly host: Host,
+    protected readonly root: Root,
+    protected readonly sources: Sources,
+    protected readonly host: Host,
     private readonly say: (line: string) => void,
   ) {
     this.binary = findBinary(root.tool)
@@ -59,7 +60,7 @@ export class Terraform implements Tool {
     this.backendConfig = root.backendConfig.map((item) => (item.includes('=') ? item : this.existing(item)))
     const assignments = root.backendConfig.filter((item) => item.includes('='))
     const backendFiles = this.backendConfig.filter((item) => !assignments.includes(item))
-    this.local = localSecrets(sources, [...this.varFiles, ...backendFiles], assignments)
+    this.secrets = [localSecrets(sources, [...this.varFiles, ...backendFiles], assignments)]
   }
 
   private existing(file: string): string {
@@ -73,7 +74,7 @@ export class Terraform implements Tool {
   }
 
   readonly scrub = (texts: readonly string[]): string[] =>
-    scrub(texts, [this.local, ...this.seen.map((plan) => secretsOf(plan))])
+    scrub(texts, [...this.secrets, ...this.seen.map((plan) => secretsOf(plan))])
 
   failure(reason: FailureReason, step: string, errors: readonly Diagnostic[]): CertgateError {
     return this.host.signal.aborted ? cancelled() : toolFailure(reason, step, errors, this.scrub)
@@ -110,8 +111,12 @@ export class Terraform implements Tool {
     const chosen = workspace ? { TF_WORKSPACE: workspace } : {}
     const { providers, signal, forceSignal } = this.host
     const start = (): Promise<Exit> =>
-      run({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine })
+      this.start({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine })
     return providers && args[0] !== 'init' ? providers.use(start) : start()
+  }
+
+  protected start(invocation: Invocation): Promise<Exit> {
+    return run(invocation)
   }
 
   private async read(
@@ -144,7 +149,7 @@ export class Terraform implements Tool {
       removeTemporaryFiles(folders)
       this.say('init')
       const init = (env?: Record<string, string>): Promise<string> => this.read(args, 'init-failed', env)
-      return providers ? providers.install(this.root.directory, init) : init()
+      return providers ? providers.install(this.sources.directory, init) : init()
     })
     await this.checkWorkspace()
   }

@@ -1,0 +1,47 @@
+// Whether Terraform can run in a folder without Terragrunt.
+import { existsSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { readIfPresent } from '../config/files.js'
+import type { Root } from '../config/settings.js'
+import { blocksOf } from '../hcl/block.js'
+import { blocksIn } from './files.js'
+
+/** What certgate.yml and the inputs give a folder. */
+export type Given = Pick<Root, 'varFiles' | 'backendConfig'>
+
+export const NOTHING_GIVEN: Given = { varFiles: [], backendConfig: [] }
+
+const SAYS_WHERE = /\b(?:key|path|prefix|address|workspaces|conn_str|secret_suffix)\b/
+
+/** The type of its backend, unless that is there for Terragrunt to fill in. */
+export function placedBackend(directory: string, { backendConfig }: Given): string | undefined {
+  const settings = blocksOf({ blocks: blocksIn(directory) }, 'terraform')
+  const backend = settings.flatMap((block) => blocksOf(block, 'backend', 'cloud')).at(-1)
+  if (!backend) return undefined
+  const [type = 'cloud'] = backend.labels
+  const isFilledIn = backendConfig.length > 0 || argumentsFromEnvironment().includes('-backend-config')
+  const isPlaced =
+    type === 'cloud' || SAYS_WHERE.test(backend.body) || (type === 'gcs' && backend.arguments.has('bucket'))
+  return isFilledIn || isPlaced ? type : undefined
+}
+
+export function hasLocalState(directory: string): boolean {
+  return ['terraform.tfstate', 'terraform.tfstate.d'].some((name) => existsSync(join(directory, name)))
+}
+
+function argumentsFromEnvironment(): string {
+  return Object.entries(process.env)
+    .flatMap(([name, value]) => (name.startsWith('TF_CLI_ARGS') ? [value] : []))
+    .join(' ')
+}
+
+export function lacksVariables(directory: string, { varFiles }: Given): boolean {
+  if (varFiles.length > 0 || argumentsFromEnvironment().includes('-var')) return false
+  const automatic = readdirSync(directory).filter((name) => /^(?:terraform|.*\.auto)\.tfvars(?:\.json)?$/.test(name))
+  const text = automatic.map((name) => readIfPresent(join(directory, name))).join('\n')
+  const assigned = new Set(Array.from(text.matchAll(/([\w-]+)"?\s*[=:]/g), ([, name]) => name))
+  return blocksIn(directory).some(
+    ({ type, labels: [name = ''], arguments: values }) =>
+      type === 'variable' && !values.has('default') && !assigned.has(name) && !(`TF_VAR_${name}` in process.env),
+  )
+}

@@ -1,0 +1,135 @@
+// A unit's configuration as `terragrunt render --json` gives it, and the configurations that certgate makes from that.
+import { dirname, join, resolve } from 'node:path'
+import * as v from 'valibot'
+import { isRecord } from '../base/collections.js'
+
+const fields = v.record(v.string(), v.unknown())
+const texts = v.nullish(v.array(v.string()), [])
+
+const dependency = v.object({
+  config_path: v.nullish(v.string(), ''),
+  enabled: v.nullish(v.boolean(), true),
+  skip: v.nullish(v.boolean(), false),
+  mock_outputs: v.nullish(fields),
+  mock_outputs_allowed_terraform_commands: texts,
+  mock_outputs_merge_strategy_with_state: v.nullish(v.string()),
+  mock_outputs_merge_with_state: v.nullish(v.boolean()),
+})
+
+const extraArguments = v.looseObject({
+  commands: texts,
+  arguments: texts,
+  required_var_files: texts,
+  optional_var_files: texts,
+})
+
+export const renderedSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.looseObject({
+    dependency: v.nullish(v.record(v.string(), dependency), {}),
+    download_dir: v.nullish(v.string(), ''),
+    inputs: v.nullish(fields, {}),
+    terraform: v.nullish(v.looseObject({ extra_arguments: v.nullish(v.record(v.string(), extraArguments), {}) }), {}),
+  }),
+)
+
+export type Rendered = v.InferOutput<typeof renderedSchema>
+export type RenderedDependency = v.InferOutput<typeof dependency>
+
+const VARIABLE_FLAG = /^--?var(?:-file)?$/
+
+export function folderOf({ config_path: path }: RenderedDependency, unit: string): string {
+  return resolve(unit, path.endsWith('.hcl') ? dirname(path) : path)
+}
+
+/** `-var` and its value as one argument. */
+function joined(words: readonly string[]): string[] {
+  return words.flatMap((word, at) => {
+    if (VARIABLE_FLAG.test(words[at - 1] ?? '')) return []
+    return VARIABLE_FLAG.test(word) ? `${word}=${words[at + 1] ?? ''}` : word
+  })
+}
+
+/** For a saved plan Terragrunt drops `-var`, but not a value that follows it, which Terraform then refuses. */
+export function breaksSavedPlans({ terraform }: Rendered): boolean {
+  return Object.values(terraform.extra_arguments).some(
+    (extra) => extra.commands.includes('apply') && extra.arguments.some((word) => VARIABLE_FLAG.test(word)),
+  )
+}
+
+/** What `extra_arguments` give Terraform as variables. */
+export function extraVariables({ terraform }: Rendered): { files: string[]; values: [string, string][] } {
+  const extras = Object.values(terraform.extra_arguments)
+  const words = extras.flatMap((extra) => joined(extra.arguments))
+  const environment = extras.flatMap(({ env_vars: given }) => Object.entries(isRecord(given) ? given : {}))
+  const assignments = [...words, ...environment.map(([name, value]) => `${name}=${String(value)}`)]
+  return {
+    files: [
+      ...extras.flatMap((extra) => [...extra.required_var_files, ...extra.optional_var_files]),
+      ...words.flatMap((word) => /^--?var-file=(.+)/s.exec(word)?.[1] ?? []),
+    ],
+    values: assignments.flatMap((word) => {
+      const [, name, value = ''] = /^(?:--?var=|TF_VAR_)([\w-]+)=(.*)/s.exec(word) ?? []
+      return name ? [[name, value] as [string, string]] : []
+    }),
+  }
+}
+
+const COPIED = [
+  'engine',
+  'iam_role',
+  'iam_assume_role_duration',
+  'iam_assume_role_session_name',
+  'iam_web_identity_token',
+  'terraform_binary',
+  'terraform_version_constraint',
+  'terragrunt_version_constraint',
+]
+const NAMED_BLOCKS = ['before_hook', 'after_hook', 'error_hook', 'extra_arguments']
+
+/** The text of a `terragrunt.hcl.json` for the same folder of the cache and the same state, that has no dependencies. */
+export function withoutDependencies(rendered: Rendered, unit: string): string {
+  const blocks = (all: unknown): unknown =>
+    mapped(all, (block) =>
+      mapped(block, (value, key) => {
+        if (key === 'name') return undefined
+        return key === 'arguments' && v.is(v.array(v.string()), value) ? joined(value) : value
+      }),
+    )
+  return configurationText({
+    ...mapped(rendered, (value, key) => (COPIED.includes(key) && value !== '' ? value : undefined)),
+    download_dir: rendered.download_dir || join(unit, '.terragrunt-cache'),
+    terraform: mapped(rendered.terraform, (value, key) => (NAMED_BLOCKS.includes(key) ? blocks(value) : value)),
+    remote_state: mapped(rendered.remote_state, (value) => value),
+    generate: blocks(rendered.generate),
+    inputs: rendered.inputs,
+  })
+}
+
+/** The text of one whose inputs are the real outputs of these dependencies. */
+export function readingOutputs(names: readonly string[], rendered: Rendered, unit: string): string {
+  const blocks = Object.entries(rendered.dependency).filter(([name]) => names.includes(name))
+  const quoted = (text: unknown): string => configurationText(text)
+  return [
+    ...(rendered.terraform_binary ? [`terraform_binary = ${quoted(rendered.terraform_binary)}`] : []),
+    ...blocks.map(([name, one]) => `dependency ${quoted(name)} { config_path = ${quoted(folderOf(one, unit))} }`),
+    'inputs = { for name, one in dependency : name => try(one.outputs, {}) }\n',
+  ].join('\n')
+}
+
+/** Without the fields that are not set. Undefined where none is left. */
+function mapped(
+  record: unknown,
+  change: (value: unknown, key: string) => unknown,
+): Record<string, unknown> | undefined {
+  const entries = Object.entries(isRecord(record) ? record : {})
+    .map(([key, value]) => [key, change(value, key)] as const)
+    .filter(([, value]) => value !== null && value !== undefined)
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined
+}
+
+/** Each string of a configuration is a template. */
+function configurationText(value: unknown): string {
+  return JSON.stringify(value).replace(/([$%])\{/g, '$1$1{')
+}

@@ -1,0 +1,47 @@
+import { resolve } from 'node:path'
+import * as v from 'valibot'
+import { CertgateError } from '../base/errors.js'
+import { code } from '../base/text.js'
+import type { Root } from '../config/settings.js'
+import { dependenciesOf, hasUnknownDependencies, type Dependency } from '../source/terragrunt.js'
+import type { Host } from './terraform.js'
+import { findTerragrunt, runTerragrunt } from './terragrunt-process.js'
+
+const listing = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.array(v.object({ path: v.string(), dependencies: v.optional(v.array(v.string()), []) })),
+)
+
+/** All of a unit's dependencies. Terragrunt is run only where the files do not tell. */
+export async function findDependencies(
+  { path, directory, tool }: Pick<Root, 'path' | 'directory' | 'tool'>,
+  { signal, forceSignal }: Pick<Host, 'signal' | 'forceSignal'>,
+): Promise<Dependency[]> {
+  const known = dependenciesOf(directory)
+  if (!hasUnknownDependencies(directory)) return known
+  const args = ['find', '--json', '--dependencies']
+  const exit = await runTerragrunt({
+    binary: findTerragrunt(path, tool),
+    args,
+    directory,
+    env: {},
+    signal,
+    forceSignal,
+  })
+  // What `run_cmd` prints comes first.
+  const parsed = v.safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf('[\n  {')))
+  const unit = exit.ok && parsed.success ? parsed.output.find((one) => one.path === '.') : undefined
+  const others = (unit?.dependencies ?? [])
+    .map((folder) => resolve(directory, folder))
+    .filter((folder) => !known.some((one) => one.directory === folder))
+  // It lists a unit whose file it cannot read as one without dependencies.
+  if (!unit || exit.log.hasErrors) {
+    throw new CertgateError(
+      'init-failed',
+      `Terragrunt could not list the dependencies of ${code(path)}.`,
+      '`terragrunt render` in that folder shows the error.',
+    )
+  }
+  return [...known, ...others.map((folder) => ({ directory: folder, outputs: undefined }))]
+}

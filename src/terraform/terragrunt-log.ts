@@ -1,0 +1,81 @@
+import * as v from 'valibot'
+import { unique } from '../base/collections.js'
+
+const entry = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ level: v.string(), msg: v.string(), 'tf-path': v.optional(v.string()) }),
+)
+
+const MOST_KEPT = 1000
+const MOCKED =
+  /^Config (.+) is a dependency of (.+) that has no outputs|^Failed to read outputs from (.+) referenced in (.+?) as /
+const NOT_APPLIED = /dependency "(.+?)" outputs: .* detected no outputs/g
+
+/** Terragrunt's word that it gave `mock_outputs`. Each is the path of a file, or empty where its words are new to us. */
+export interface MockWarning {
+  dependency: string
+  dependent: string
+}
+
+/** Follows standard error, where Terragrunt's JSON log is mixed with what Terraform and the hooks write. */
+export class TerragruntLog {
+  readonly mocks: MockWarning[] = []
+  private readonly errors: string[] = []
+  private readonly others: string[] = []
+
+  read(line: string): void {
+    // A hook may not have ended its last line.
+    const parsed = v.safeParse(entry, line.slice(Math.max(0, line.indexOf('{"time":'))))
+    if (!parsed.success || parsed.output['tf-path']) {
+      if (this.others.push(parsed.success ? parsed.output.msg : line) > MOST_KEPT) this.others.shift()
+      return
+    }
+    const { level, msg } = parsed.output
+    if (level === 'error' && this.errors.length < MOST_KEPT) this.errors.push(msg)
+    if (level !== 'warn' || !msg.includes('mock outputs')) return
+    const [dependency = '', dependent = ''] = MOCKED.exec(msg)?.slice(1).filter(Boolean) ?? []
+    this.mocks.push({ dependency, dependent })
+  }
+
+  get hasErrors(): boolean {
+    return this.errors.length > 0
+  }
+
+  /** The errors as Terraform would write them. What a hook or `run_cmd` printed may be a secret, and is left out. */
+  diagnostics(command: string): string {
+    const notApplied = unique(Array.from(this.errors.join('\n').matchAll(NOT_APPLIED), ([, name = '']) => name))
+    if (notApplied.length > 0) return notApplied.map((name) => `Error: Dependency "${name}" has no outputs\n`).join('')
+    const last = this.errors.at(-1) ?? ''
+    const programs = Array.from(last.matchAll(/Failed to execute "(\S+) ([^\s"]*)/g), ([, name = '', first]) => ({
+      name,
+      first,
+    }))
+    const hooks = this.errors.flatMap((text) => /^Error running hook (\S+)/.exec(text)?.[1] ?? [])
+    const failedHooks = hooks.map((name) => `Error: The hook "${name}" failed\n`).join('')
+    // Those of Terraform, in this unit or in a dependency.
+    const isTool = programs.some(({ name, first }) => first === command || /terraform|tofu/.test(name))
+    const own = isTool ? /^Error: [^]*/m.exec(this.others.join('\n'))?.[0] : undefined
+    if (isTool || hooks.length > 0) return failedHooks + (own ?? '')
+    if (this.errors.length === 0) return this.others.join('\n')
+    return (inFiles(this.errors) || `Error: ${last.replace(/^.*occurred:\s*\* /, '').split('\n', 1)[0] ?? ''}`).replace(
+      /Failed to execute "(\S+).*/g,
+      'Failed to execute "$1".',
+    )
+  }
+}
+
+/** Terragrunt logs each line of an HCL error by itself. Between the place and the detail are the source and its values. */
+function inFiles(messages: readonly string[]): string {
+  return messages
+    .flatMap((summary, at) => {
+      const place = /^ +on (.+) line (\d+)/.exec(messages[at + 1] ?? '')
+      if (!summary.startsWith('Error: ') || !place) return []
+      const next = messages.findIndex((text, index) => index > at && text.startsWith('Error: '))
+      const rest = messages.slice(at + 2, next < 0 ? undefined : next)
+      const detail = rest.find((text) => /^[A-Z]/.test(text) && !/^[\w.[\]"-]+ (?:as|set to) /.test(text))
+      const file = place[1]?.split(/[\\/]/).at(-1) ?? ''
+      return `${summary}\n  on ${file} line ${place[2] ?? ''}\n${detail?.split('\n', 1)[0] ?? ''}\n`
+    })
+    .join('')
+}

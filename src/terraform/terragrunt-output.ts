@@ -1,0 +1,67 @@
+// Hooks and `run_cmd` write to the same standard output as Terraform, and need not end their last line.
+import * as v from 'valibot'
+import type { Exit } from './process.js'
+
+const event = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({
+    type: v.string(),
+    diagnostic: v.optional(v.object({ severity: v.string() })),
+    changes: v.optional(v.object({ operation: v.optional(v.string()) })),
+  }),
+)
+
+/** Follows a plan or an apply. Terragrunt's exit status is no proof: `errors` and `exclude` blocks can make it 0. */
+export class Progress {
+  began = false
+  private failed = false
+  private applied = false
+
+  constructor(private readonly onEvent: (line: string) => void) {}
+
+  read(line: string): void {
+    const own = line.slice(Math.max(0, line.indexOf('{"@level"')))
+    const parsed = v.safeParse(event, own)
+    if (!parsed.success) return
+    const { type, diagnostic, changes } = parsed.output
+    // Each attempt starts with one.
+    if (type === 'version') this.failed = false
+    if (diagnostic?.severity === 'error') this.failed = true
+    if (type === 'change_summary' && changes?.operation !== 'plan') this.applied = true
+    this.began = true
+    this.onEvent(own)
+  }
+
+  corrected(exit: Exit, command: string): Exit {
+    if (!exit.ok || this.failed) return { ...exit, ok: false }
+    if (command === 'apply' ? this.applied : this.began) return exit
+    const stderr = `Error: Terragrunt ended without an error, but no ${command} was completed\nCheck the unit's exclude and errors blocks.`
+    return { ...exit, ok: false, stderr }
+  }
+}
+
+/** With only the document that `show -json` wrote. */
+export function onlyShown(exit: Exit): Exit {
+  if (!exit.ok) return exit
+  const documents = new Set(
+    exit.stdout.split('\n').flatMap((line) => {
+      const at = line.indexOf('{"format_version":')
+      return at < 0 ? [] : line.slice(at)
+    }),
+  )
+  const [stdout] = documents
+  if (stdout && documents.size === 1) return { ...exit, stdout }
+  const why = stdout
+    ? 'A hook printed a plan or a state too\nSet suppress_stdout = true on it.'
+    : 'Terragrunt did not run it'
+  return { ...exit, ok: false, stderr: `Error: ${why}` }
+}
+
+const info = v.pipe(v.string(), v.parseJson(), v.object({ working_dir: v.string(), terraform_binary: v.string() }))
+
+/** From `info print`. */
+export function infoIn(stdout: string): v.InferOutput<typeof info> | undefined {
+  const parsed = v.safeParse(info, /\{\s+"config_path"[^]*?\n\}/.exec(stdout)?.[0])
+  return parsed.success ? parsed.output : undefined
+}

@@ -1,0 +1,205 @@
+import { existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { basename, join, resolve } from 'node:path'
+import * as v from 'valibot'
+import { reachable, unique } from '../base/collections.js'
+import { CertgateError } from '../base/errors.js'
+import { codeList } from '../base/text.js'
+import type { Root } from '../config/settings.js'
+import { namedStrings } from '../hcl/strings.js'
+import type { PlanOptions } from '../plan/options.js'
+import { eachText } from '../plan/values.js'
+import type { Sources } from '../source/sources.js'
+import { dependenciesOf } from '../source/terragrunt.js'
+import { readUnit, type Unit } from '../source/unit.js'
+import { findBinary } from './binary.js'
+import { errorsOf } from './events.js'
+import { FolderLocks } from './folder-locks.js'
+import { run, type Exit, type Invocation } from './process.js'
+import { Terraform, type Host } from './terraform.js'
+import {
+  breaksSavedPlans,
+  extraVariables,
+  readingOutputs,
+  renderedSchema,
+  withoutDependencies,
+  type Rendered,
+} from './terragrunt-config.js'
+import type { MockWarning, TerragruntLog } from './terragrunt-log.js'
+import { lacksOutputs, merging, mockedInPart, mockedWholly } from './terragrunt-mocks.js'
+import { Progress, infoIn, onlyShown } from './terragrunt-output.js'
+import { findTerragrunt, runTerragrunt, type TerragruntExit } from './terragrunt-process.js'
+import type { Applied, SavedPlan } from './tool.js'
+
+// Terragrunt reads a dependency's outputs in that unit's cache, which must not be halfway through an `init`.
+const caches = new FolderLocks()
+
+/** What `init` learns of the unit. */
+interface Prepared {
+  rendered: Rendered
+  /** Terraform or OpenTofu. */
+  binary: string
+  /** For every command but `plan` and `apply`, while a dependency lacks the outputs that the unit's own file needs. */
+  config?: string
+}
+
+/** Runs Terraform or OpenTofu through Terragrunt, in one unit. From `init` on, `sources` are those in its cache. */
+export class Terragrunt extends Terraform {
+  private readonly unit: Unit
+  private readonly dependencies: string[]
+  private prepared?: Prepared
+  private warnings: MockWarning[] = []
+  private hasMergedOutputs = false
+
+  constructor(root: Root, sources: Sources, host: Host, say: (line: string) => void) {
+    super({ ...root, tool: findTerragrunt(root.path, root.tool) }, sources, host, say)
+    this.unit = readUnit(realpathSync(root.directory))
+    this.dependencies = [
+      ...reachable([this.unit.directory], (folder) => dependenciesOf(folder).map(({ directory }) => directory)),
+    ]
+    this.secrets.push((visit) => {
+      for (const { scope } of this.unit.files)
+        for (const { text, name } of namedStrings(scope.source)) visit(text, name)
+      eachText(this.prepared?.rendered, visit)
+    })
+  }
+
+  private get known(): Prepared {
+    if (!this.prepared) throw new Error('The unit has not been initialised.')
+    return this.prepared
+  }
+
+  override async init(): Promise<void> {
+    const { directory, source } = this.unit
+    const { rendered, log } = await this.render()
+    this.prepared = { rendered, binary: '' }
+    if (log.hasErrors || lacksOutputs(log.mocks, rendered, directory)) this.prepared.config = this.written(rendered)
+    const exit = await this.terragrunt({ args: ['info', 'print'] }, { config: this.prepared.config, prepares: true })
+    const info = infoIn(exit.stdout)
+    // Where it cannot download the source, it names the unit's own folder and exits with 0.
+    if (!exit.ok || !info || info.working_dir === directory) throw await this.whyNoCache(exit)
+    this.prepared.binary = findBinary(info.terraform_binary)
+    const { files, values } = extraVariables(rendered)
+    this.sources.moveTo({
+      directory: info.working_dir,
+      tool: this.prepared.binary,
+      originals: [this.root.directory, ...(source?.folder ? [source.folder] : [])],
+      variables: [...Object.entries(rendered.inputs), ...values],
+      varFiles: files.flatMap((file) => [resolve(info.working_dir, file), resolve(directory, file)]),
+    })
+    await super.init()
+  }
+
+  private async whyNoCache(info: Exit): Promise<CertgateError> {
+    const exit = info.ok ? await this.terragrunt({ args: ['run'] }, { command: ['version'], prepares: true }) : info
+    const unsaid = {
+      summary: 'Terragrunt named no folder in its cache',
+      detail: 'certgate needs Terragrunt 1.0 or later',
+    }
+    return this.failure('init-failed', '`terragrunt info print`', exit.ok ? [unsaid] : errorsOf(exit))
+  }
+
+  /** This alone goes on where a dependency has no outputs. The file has the inputs, so it is in the private folder. */
+  private async render(config?: string): Promise<{ rendered: Rendered; log: TerragruntLog }> {
+    const file = `${this.host.scratch.newFile()}.json`
+    const args = ['render', '--json', '--write', `--out=${file}`]
+    const exit = await this.terragrunt({ args }, { config, prepares: !this.prepared })
+    const parsed = v.safeParse(renderedSchema, existsSync(file) ? readFileSync(file, 'utf8') : '')
+    rmSync(file, { force: true })
+    if (!exit.ok || !parsed.success) throw this.failure('init-failed', '`terragrunt render`', errorsOf(exit))
+    return { rendered: parsed.output, log: exit.log }
+  }
+
+  private written(rendered: Rendered): string {
+    return this.saved(withoutDependencies(rendered, this.unit.directory), 'hcl.json')
+  }
+
+  private saved(text: string, extension: string): string {
+    const file = `${this.host.scratch.newFile()}.${extension}`
+    writeFileSync(file, text)
+    return file
+  }
+
+  private terragrunt(
+    invocation: Pick<Invocation, 'args'> & Partial<Invocation>,
+    { command, config, prepares }: { command?: readonly string[]; config?: string; prepares?: boolean },
+  ): Promise<TerragruntExit> {
+    const { directory } = this.unit
+    const { signal, forceSignal } = this.host
+    const args = [...invocation.args, ...(config ? [`--config=${config}`, `--working-dir=${directory}`] : [])]
+    const unread = this.dependencies.filter((folder) => !existsSync(join(folder, '.terragrunt-cache')))
+    return caches.during(this.dependencies, prepares ? [directory, ...unread] : [], () =>
+      runTerragrunt({ env: {}, ...invocation, binary: this.binary, args, directory, signal, forceSignal }, command),
+    )
+  }
+
+  protected override async start(invocation: Invocation): Promise<Exit> {
+    const { args: command, onLine } = invocation
+    const [name = ''] = command
+    const { binary, config } = this.known
+    // These need no state, and through Terragrunt each would read every dependency's outputs again.
+    if (name === 'version' || (name === 'show' && command.at(-1)?.endsWith('.tfplan'))) {
+      const exit = await run({ ...invocation, binary, directory: this.sources.directory })
+      // An encrypted plan may need the unit's inputs or its role.
+      if (exit.ok) return exit
+    }
+    // Terragrunt would take the setup action's wrapper from the PATH.
+    const real = /-bin(?:\.exe)?$/.test(basename(binary)) ? [`--tf-path=${binary}`] : []
+    const args = ['run', '--tf-forward-stdout', ...real]
+    if (onLine) return this.follow({ ...invocation, args }, command, new Progress(onLine))
+    const exit = await this.terragrunt({ ...invocation, args }, { command, config, prepares: name === 'init' })
+    return name === 'show' ? onlyShown(exit) : exit
+  }
+
+  /** A plan or an apply. */
+  private async follow(invocation: Invocation, command: readonly string[], progress: Progress): Promise<Exit> {
+    const [name = ''] = command
+    const isApply = name === 'apply'
+    const config =
+      isApply && breaksSavedPlans(this.known.rendered) ? this.written((await this.render()).rendered) : undefined
+    // A saved plan can be applied only once.
+    const args = [...invocation.args, ...(isApply ? ['--no-auto-retry'] : [])]
+    const onLine = (line: string): void => {
+      progress.read(line)
+    }
+    const ended = await this.terragrunt({ ...invocation, args, onLine }, { command, config })
+    this.warnings = ended.log.mocks
+    const exit = progress.corrected(ended, name)
+    if (isApply && !progress.began) throw this.failure('apply-failed', 'Starting the apply', errorsOf(exit))
+    return exit
+  }
+
+  override async plan(purpose: string, options?: PlanOptions): Promise<SavedPlan> {
+    const inPart = await this.mockedInPart()
+    const saved = await super.plan(purpose, options)
+    const mocked = unique([...mockedWholly(this.warnings, this.known.rendered, this.unit), ...inPart])
+    if (mocked.length === 0) return saved
+    // `apply` and `renew` must not even say that there is nothing to do.
+    if (this.host.lockTimeout !== undefined) throw madeFromMocks(mocked)
+    return { ...saved, plan: { ...saved.plan, mocked } }
+  }
+
+  /** Asked before the plan, as an output that is there by then is there for the plan. */
+  private async mockedInPart(): Promise<string[]> {
+    const { rendered } = this.known
+    const names = merging(rendered, this.unit)
+    if (names.length === 0 || this.hasMergedOutputs) return []
+    const real = await this.render(this.saved(readingOutputs(names, rendered, this.unit.directory), 'hcl'))
+    const mocked = mockedInPart(real.rendered.inputs, rendered, this.unit)
+    this.hasMergedOutputs = mocked.length === 0
+    return mocked
+  }
+
+  override async apply(purpose: string, saved: SavedPlan): Promise<Applied> {
+    if (saved.plan.mocked) throw madeFromMocks(saved.plan.mocked)
+    // eslint-disable-next-line no-restricted-syntax -- This is the plan that the gate was given.
+    return super.apply(purpose, saved)
+  }
+}
+
+function madeFromMocks(names: readonly string[]): CertgateError {
+  return new CertgateError(
+    'plan-failed',
+    `The plan was made from the \`mock_outputs\` of ${codeList(names)}, so it cannot be applied.`,
+    'Apply that dependency first. If it is disabled or has `skip_outputs`, move the values from `mock_outputs` to `inputs`.',
+  )
+}
