@@ -711,9 +711,9 @@ var require_util = __commonJS({
         setTimeout(callback2, 0);
       };
       if (typeof window !== "undefined" && typeof window.postMessage === "function") {
-        let handler3 = function(event2) {
-          if (event2.source === window && event2.data === msg) {
-            event2.stopPropagation();
+        let handler3 = function(event3) {
+          if (event3.source === window && event3.data === msg) {
+            event3.stopPropagation();
             var copy2 = callbacks.slice();
             callbacks.length = 0;
             copy2.forEach(function(callback2) {
@@ -8324,9 +8324,9 @@ var require_rsa = __commonJS({
       }
       return rval;
     };
-    pki.rsa.stepKeyPairGenerationState = function(state, n) {
-      if (!("algorithm" in state)) {
-        state.algorithm = "PRIMEINC";
+    pki.rsa.stepKeyPairGenerationState = function(state2, n) {
+      if (!("algorithm" in state2)) {
+        state2.algorithm = "PRIMEINC";
       }
       var THIRTY = new BigInteger(null);
       THIRTY.fromInt(30);
@@ -8337,95 +8337,95 @@ var require_rsa = __commonJS({
       var t1 = +/* @__PURE__ */ new Date();
       var t2;
       var total = 0;
-      while (state.keys === null && (n <= 0 || total < n)) {
-        if (state.state === 0) {
-          var bits = state.p === null ? state.pBits : state.qBits;
+      while (state2.keys === null && (n <= 0 || total < n)) {
+        if (state2.state === 0) {
+          var bits = state2.p === null ? state2.pBits : state2.qBits;
           var bits1 = bits - 1;
-          if (state.pqState === 0) {
-            state.num = new BigInteger(bits, state.rng);
-            if (!state.num.testBit(bits1)) {
-              state.num.bitwiseTo(
+          if (state2.pqState === 0) {
+            state2.num = new BigInteger(bits, state2.rng);
+            if (!state2.num.testBit(bits1)) {
+              state2.num.bitwiseTo(
                 BigInteger.ONE.shiftLeft(bits1),
                 op_or,
-                state.num
+                state2.num
               );
             }
-            state.num.dAddOffset(31 - state.num.mod(THIRTY).byteValue(), 0);
+            state2.num.dAddOffset(31 - state2.num.mod(THIRTY).byteValue(), 0);
             deltaIdx = 0;
-            ++state.pqState;
-          } else if (state.pqState === 1) {
-            if (state.num.bitLength() > bits) {
-              state.pqState = 0;
-            } else if (state.num.isProbablePrime(
-              _getMillerRabinTests(state.num.bitLength())
+            ++state2.pqState;
+          } else if (state2.pqState === 1) {
+            if (state2.num.bitLength() > bits) {
+              state2.pqState = 0;
+            } else if (state2.num.isProbablePrime(
+              _getMillerRabinTests(state2.num.bitLength())
             )) {
-              ++state.pqState;
+              ++state2.pqState;
             } else {
-              state.num.dAddOffset(GCD_30_DELTA[deltaIdx++ % 8], 0);
+              state2.num.dAddOffset(GCD_30_DELTA[deltaIdx++ % 8], 0);
             }
-          } else if (state.pqState === 2) {
-            state.pqState = state.num.subtract(BigInteger.ONE).gcd(state.e).compareTo(BigInteger.ONE) === 0 ? 3 : 0;
-          } else if (state.pqState === 3) {
-            state.pqState = 0;
-            if (state.p === null) {
-              state.p = state.num;
+          } else if (state2.pqState === 2) {
+            state2.pqState = state2.num.subtract(BigInteger.ONE).gcd(state2.e).compareTo(BigInteger.ONE) === 0 ? 3 : 0;
+          } else if (state2.pqState === 3) {
+            state2.pqState = 0;
+            if (state2.p === null) {
+              state2.p = state2.num;
             } else {
-              state.q = state.num;
+              state2.q = state2.num;
             }
-            if (state.p !== null && state.q !== null) {
-              ++state.state;
+            if (state2.p !== null && state2.q !== null) {
+              ++state2.state;
             }
-            state.num = null;
+            state2.num = null;
           }
-        } else if (state.state === 1) {
-          if (state.p.compareTo(state.q) < 0) {
-            state.num = state.p;
-            state.p = state.q;
-            state.q = state.num;
+        } else if (state2.state === 1) {
+          if (state2.p.compareTo(state2.q) < 0) {
+            state2.num = state2.p;
+            state2.p = state2.q;
+            state2.q = state2.num;
           }
-          ++state.state;
-        } else if (state.state === 2) {
-          state.p1 = state.p.subtract(BigInteger.ONE);
-          state.q1 = state.q.subtract(BigInteger.ONE);
-          state.phi = state.p1.multiply(state.q1);
-          ++state.state;
-        } else if (state.state === 3) {
-          if (state.phi.gcd(state.e).compareTo(BigInteger.ONE) === 0) {
-            ++state.state;
+          ++state2.state;
+        } else if (state2.state === 2) {
+          state2.p1 = state2.p.subtract(BigInteger.ONE);
+          state2.q1 = state2.q.subtract(BigInteger.ONE);
+          state2.phi = state2.p1.multiply(state2.q1);
+          ++state2.state;
+        } else if (state2.state === 3) {
+          if (state2.phi.gcd(state2.e).compareTo(BigInteger.ONE) === 0) {
+            ++state2.state;
           } else {
-            state.p = null;
-            state.q = null;
-            state.state = 0;
+            state2.p = null;
+            state2.q = null;
+            state2.state = 0;
           }
-        } else if (state.state === 4) {
-          state.n = state.p.multiply(state.q);
-          if (state.n.bitLength() === state.bits) {
-            ++state.state;
+        } else if (state2.state === 4) {
+          state2.n = state2.p.multiply(state2.q);
+          if (state2.n.bitLength() === state2.bits) {
+            ++state2.state;
           } else {
-            state.q = null;
-            state.state = 0;
+            state2.q = null;
+            state2.state = 0;
           }
-        } else if (state.state === 5) {
-          var d2 = state.e.modInverse(state.phi);
-          state.keys = {
+        } else if (state2.state === 5) {
+          var d2 = state2.e.modInverse(state2.phi);
+          state2.keys = {
             privateKey: pki.rsa.setPrivateKey(
-              state.n,
-              state.e,
+              state2.n,
+              state2.e,
               d2,
-              state.p,
-              state.q,
-              d2.mod(state.p1),
-              d2.mod(state.q1),
-              state.q.modInverse(state.p)
+              state2.p,
+              state2.q,
+              d2.mod(state2.p1),
+              d2.mod(state2.q1),
+              state2.q.modInverse(state2.p)
             ),
-            publicKey: pki.rsa.setPublicKey(state.n, state.e)
+            publicKey: pki.rsa.setPublicKey(state2.n, state2.e)
           };
         }
         t2 = +/* @__PURE__ */ new Date();
         total += t2 - t1;
         t1 = t2;
       }
-      return state.keys !== null;
+      return state2.keys !== null;
     };
     pki.rsa.generateKeyPair = function(bits, e, options, callback2) {
       if (arguments.length === 1) {
@@ -8572,12 +8572,12 @@ var require_rsa = __commonJS({
           }
         }
       }
-      var state = pki.rsa.createKeyPairGenerationState(bits, e, options);
+      var state2 = pki.rsa.createKeyPairGenerationState(bits, e, options);
       if (!callback2) {
-        pki.rsa.stepKeyPairGenerationState(state, 0);
-        return state.keys;
+        pki.rsa.stepKeyPairGenerationState(state2, 0);
+        return state2.keys;
       }
-      _generateKeyPair(state, options, callback2);
+      _generateKeyPair(state2, options, callback2);
     };
     pki.setRsaPublicKey = pki.rsa.setPublicKey = function(n, e) {
       var key = {
@@ -9016,7 +9016,7 @@ var require_rsa = __commonJS({
       }
       return eb.getBytes();
     }
-    function _generateKeyPair(state, options, callback2) {
+    function _generateKeyPair(state2, options, callback2) {
       if (typeof options === "function") {
         callback2 = options;
         options = {};
@@ -9037,15 +9037,15 @@ var require_rsa = __commonJS({
       }
       generate();
       function generate() {
-        getPrime(state.pBits, function(err2, num) {
+        getPrime(state2.pBits, function(err2, num) {
           if (err2) {
             return callback2(err2);
           }
-          state.p = num;
-          if (state.q !== null) {
-            return finish(err2, state.q);
+          state2.p = num;
+          if (state2.q !== null) {
+            return finish(err2, state2.q);
           }
-          getPrime(state.qBits, finish);
+          getPrime(state2.qBits, finish);
         });
       }
       function getPrime(bits, callback3) {
@@ -9055,51 +9055,51 @@ var require_rsa = __commonJS({
         if (err2) {
           return callback2(err2);
         }
-        state.q = num;
-        if (state.p.compareTo(state.q) < 0) {
-          var tmp = state.p;
-          state.p = state.q;
-          state.q = tmp;
+        state2.q = num;
+        if (state2.p.compareTo(state2.q) < 0) {
+          var tmp = state2.p;
+          state2.p = state2.q;
+          state2.q = tmp;
         }
-        if (state.p.subtract(BigInteger.ONE).gcd(state.e).compareTo(BigInteger.ONE) !== 0) {
-          state.p = null;
+        if (state2.p.subtract(BigInteger.ONE).gcd(state2.e).compareTo(BigInteger.ONE) !== 0) {
+          state2.p = null;
           generate();
           return;
         }
-        if (state.q.subtract(BigInteger.ONE).gcd(state.e).compareTo(BigInteger.ONE) !== 0) {
-          state.q = null;
-          getPrime(state.qBits, finish);
+        if (state2.q.subtract(BigInteger.ONE).gcd(state2.e).compareTo(BigInteger.ONE) !== 0) {
+          state2.q = null;
+          getPrime(state2.qBits, finish);
           return;
         }
-        state.p1 = state.p.subtract(BigInteger.ONE);
-        state.q1 = state.q.subtract(BigInteger.ONE);
-        state.phi = state.p1.multiply(state.q1);
-        if (state.phi.gcd(state.e).compareTo(BigInteger.ONE) !== 0) {
-          state.p = state.q = null;
+        state2.p1 = state2.p.subtract(BigInteger.ONE);
+        state2.q1 = state2.q.subtract(BigInteger.ONE);
+        state2.phi = state2.p1.multiply(state2.q1);
+        if (state2.phi.gcd(state2.e).compareTo(BigInteger.ONE) !== 0) {
+          state2.p = state2.q = null;
           generate();
           return;
         }
-        state.n = state.p.multiply(state.q);
-        if (state.n.bitLength() !== state.bits) {
-          state.q = null;
-          getPrime(state.qBits, finish);
+        state2.n = state2.p.multiply(state2.q);
+        if (state2.n.bitLength() !== state2.bits) {
+          state2.q = null;
+          getPrime(state2.qBits, finish);
           return;
         }
-        var d2 = state.e.modInverse(state.phi);
-        state.keys = {
+        var d2 = state2.e.modInverse(state2.phi);
+        state2.keys = {
           privateKey: pki.rsa.setPrivateKey(
-            state.n,
-            state.e,
+            state2.n,
+            state2.e,
             d2,
-            state.p,
-            state.q,
-            d2.mod(state.p1),
-            d2.mod(state.q1),
-            state.q.modInverse(state.p)
+            state2.p,
+            state2.q,
+            d2.mod(state2.p1),
+            d2.mod(state2.q1),
+            state2.q.modInverse(state2.p)
           ),
-          publicKey: pki.rsa.setPublicKey(state.n, state.e)
+          publicKey: pki.rsa.setPublicKey(state2.n, state2.e)
         };
-        callback2(null, state.keys);
+        callback2(null, state2.keys);
       }
     }
     function _bnToBytes(b) {
@@ -15210,12 +15210,12 @@ var require_tls = __commonJS({
         };
         return mode3;
       };
-      var state = {
+      var state2 = {
         read: createMode(),
         write: createMode()
       };
-      state.read.update = function(c2, record3) {
-        if (!state.read.cipherFunction(record3, state.read)) {
+      state2.read.update = function(c2, record3) {
+        if (!state2.read.cipherFunction(record3, state2.read)) {
           c2.error(c2, {
             message: "Could not decrypt record or bad MAC.",
             send: true,
@@ -15227,7 +15227,7 @@ var require_tls = __commonJS({
               description: tls2.Alert.Description.bad_record_mac
             }
           });
-        } else if (!state.read.compressFunction(c2, record3, state.read)) {
+        } else if (!state2.read.compressFunction(c2, record3, state2.read)) {
           c2.error(c2, {
             message: "Could not decompress record.",
             send: true,
@@ -15239,8 +15239,8 @@ var require_tls = __commonJS({
         }
         return !c2.fail;
       };
-      state.write.update = function(c2, record3) {
-        if (!state.write.compressFunction(c2, record3, state.write)) {
+      state2.write.update = function(c2, record3) {
+        if (!state2.write.compressFunction(c2, record3, state2.write)) {
           c2.error(c2, {
             message: "Could not compress record.",
             send: false,
@@ -15249,7 +15249,7 @@ var require_tls = __commonJS({
               description: tls2.Alert.Description.internal_error
             }
           });
-        } else if (!state.write.cipherFunction(record3, state.write)) {
+        } else if (!state2.write.cipherFunction(record3, state2.write)) {
           c2.error(c2, {
             message: "Could not encrypt record.",
             send: false,
@@ -15265,21 +15265,21 @@ var require_tls = __commonJS({
         var sp = c.session.sp;
         c.session.cipherSuite.initSecurityParameters(sp);
         sp.keys = tls2.generateKeys(c, sp);
-        state.read.macKey = client ? sp.keys.server_write_MAC_key : sp.keys.client_write_MAC_key;
-        state.write.macKey = client ? sp.keys.client_write_MAC_key : sp.keys.server_write_MAC_key;
-        c.session.cipherSuite.initConnectionState(state, c, sp);
+        state2.read.macKey = client ? sp.keys.server_write_MAC_key : sp.keys.client_write_MAC_key;
+        state2.write.macKey = client ? sp.keys.client_write_MAC_key : sp.keys.server_write_MAC_key;
+        c.session.cipherSuite.initConnectionState(state2, c, sp);
         switch (sp.compression_algorithm) {
           case tls2.CompressionMethod.none:
             break;
           case tls2.CompressionMethod.deflate:
-            state.read.compressFunction = inflate;
-            state.write.compressFunction = deflate;
+            state2.read.compressFunction = inflate;
+            state2.write.compressFunction = deflate;
             break;
           default:
             throw new Error("Unsupported compression algorithm.");
         }
       }
-      return state;
+      return state2;
     };
     tls2.createRandom = function() {
       var d2 = /* @__PURE__ */ new Date();
@@ -16146,22 +16146,22 @@ var require_aesCipherSuites = __commonJS({
       },
       initConnectionState
     };
-    function initConnectionState(state, c, sp) {
+    function initConnectionState(state2, c, sp) {
       var client = c.entity === forge.tls.ConnectionEnd.client;
-      state.read.cipherState = {
+      state2.read.cipherState = {
         init: false,
         cipher: forge.cipher.createDecipher("AES-CBC", client ? sp.keys.server_write_key : sp.keys.client_write_key),
         iv: client ? sp.keys.server_write_IV : sp.keys.client_write_IV
       };
-      state.write.cipherState = {
+      state2.write.cipherState = {
         init: false,
         cipher: forge.cipher.createCipher("AES-CBC", client ? sp.keys.client_write_key : sp.keys.server_write_key),
         iv: client ? sp.keys.client_write_IV : sp.keys.server_write_IV
       };
-      state.read.cipherFunction = decrypt_aes_cbc_sha1;
-      state.write.cipherFunction = encrypt_aes_cbc_sha1;
-      state.read.macLength = state.write.macLength = sp.mac_length;
-      state.read.macFunction = state.write.macFunction = tls2.hmac_sha1;
+      state2.read.cipherFunction = decrypt_aes_cbc_sha1;
+      state2.write.cipherFunction = encrypt_aes_cbc_sha1;
+      state2.read.macLength = state2.write.macLength = sp.mac_length;
+      state2.read.macFunction = state2.write.macFunction = tls2.hmac_sha1;
     }
     function encrypt_aes_cbc_sha1(record3, s) {
       var rval = false;
@@ -19540,19 +19540,19 @@ var require_utils = __commonJS({
       if (input[idx - 1] === "\\") return exports2.escapeLast(input, char, idx - 1);
       return `${input.slice(0, idx)}\\${input.slice(idx)}`;
     };
-    exports2.removePrefix = (input, state = {}) => {
+    exports2.removePrefix = (input, state2 = {}) => {
       let output = input;
       if (output.startsWith("./")) {
         output = output.slice(2);
-        state.prefix = "./";
+        state2.prefix = "./";
       }
       return output;
     };
-    exports2.wrapOutput = (input, state = {}, options = {}) => {
+    exports2.wrapOutput = (input, state2 = {}, options = {}) => {
       const prepend = options.contains ? "" : "^";
       const append2 = options.contains ? "" : "$";
       let output = `${prepend}(?:${input})${append2}`;
-      if (state.negated === true) {
+      if (state2.negated === true) {
         output = `(?:^(?!${output}).*$)`;
       }
       return output;
@@ -19847,7 +19847,7 @@ var require_scan = __commonJS({
           base = utils.removeBackslashes(base);
         }
       }
-      const state = {
+      const state2 = {
         prefix,
         input,
         start: start2,
@@ -19862,11 +19862,11 @@ var require_scan = __commonJS({
         negatedExtglob
       };
       if (opts.tokens === true) {
-        state.maxDepth = 0;
+        state2.maxDepth = 0;
         if (!isPathSeparator(code2)) {
           tokens.push(token);
         }
-        state.tokens = tokens;
+        state2.tokens = tokens;
       }
       if (opts.parts === true || opts.tokens === true) {
         let prevIndex;
@@ -19882,7 +19882,7 @@ var require_scan = __commonJS({
               tokens[idx].value = value3;
             }
             depth(tokens[idx]);
-            state.maxDepth += tokens[idx].depth;
+            state2.maxDepth += tokens[idx].depth;
           }
           if (i3 >= start2) {
             parts2.push(value3);
@@ -19895,12 +19895,12 @@ var require_scan = __commonJS({
         if (opts.tokens && prevIndex && prevIndex + 1 < input.length) {
           tokens[tokens.length - 1].value = value2;
           depth(tokens[tokens.length - 1]);
-          state.maxDepth += tokens[tokens.length - 1].depth;
+          state2.maxDepth += tokens[tokens.length - 1].depth;
         }
-        state.slashes = slashes;
-        state.parts = parts2;
+        state2.slashes = slashes;
+        state2.parts = parts2;
       }
-      return state;
+      return state2;
     };
     module2.exports = scan2;
   }
@@ -20201,7 +20201,7 @@ var require_parse = __commonJS({
       if (typeof opts.noext === "boolean") {
         opts.noextglob = opts.noext;
       }
-      const state = {
+      const state2 = {
         input,
         index: -1,
         start: 0,
@@ -20218,57 +20218,57 @@ var require_parse = __commonJS({
         globstar: false,
         tokens
       };
-      input = utils.removePrefix(input, state);
+      input = utils.removePrefix(input, state2);
       len = input.length;
       const extglobs = [];
       const braces = [];
       const stack = [];
       let prev = bos;
       let value2;
-      const eos = () => state.index === len - 1;
-      const peek = state.peek = (n = 1) => input[state.index + n];
-      const advance = state.advance = () => input[++state.index] || "";
-      const remaining3 = () => input.slice(state.index + 1);
+      const eos = () => state2.index === len - 1;
+      const peek = state2.peek = (n = 1) => input[state2.index + n];
+      const advance = state2.advance = () => input[++state2.index] || "";
+      const remaining3 = () => input.slice(state2.index + 1);
       const consume = (value3 = "", num = 0) => {
-        state.consumed += value3;
-        state.index += num;
+        state2.consumed += value3;
+        state2.index += num;
       };
       const append2 = (token) => {
-        state.output += token.output != null ? token.output : token.value;
+        state2.output += token.output != null ? token.output : token.value;
         consume(token.value);
       };
       const negate = () => {
         let count = 1;
         while (peek() === "!" && (peek(2) !== "(" || peek(3) === "?")) {
           advance();
-          state.start++;
+          state2.start++;
           count++;
         }
         if (count % 2 === 0) {
           return false;
         }
-        state.negated = true;
-        state.start++;
+        state2.negated = true;
+        state2.start++;
         return true;
       };
       const increment = (type) => {
-        state[type]++;
+        state2[type]++;
         stack.push(type);
       };
       const decrement = (type) => {
-        state[type]--;
+        state2[type]--;
         stack.pop();
       };
       const push = (tok) => {
         if (prev.type === "globstar") {
-          const isBrace = state.braces > 0 && (tok.type === "comma" || tok.type === "brace");
+          const isBrace = state2.braces > 0 && (tok.type === "comma" || tok.type === "brace");
           const isExtglob = tok.extglob === true || extglobs.length && (tok.type === "pipe" || tok.type === "paren");
           if (tok.type !== "slash" && tok.type !== "paren" && !isBrace && !isExtglob) {
-            state.output = state.output.slice(0, -prev.output.length);
+            state2.output = state2.output.slice(0, -prev.output.length);
             prev.type = "star";
             prev.value = "*";
             prev.output = star;
-            state.output += prev.output;
+            state2.output += prev.output;
           }
         }
         if (extglobs.length && tok.type !== "paren") {
@@ -20287,19 +20287,19 @@ var require_parse = __commonJS({
       const extglobOpen = (type, value3) => {
         const token = { ...EXTGLOB_CHARS[value3], conditions: 1, inner: "" };
         token.prev = prev;
-        token.parens = state.parens;
-        token.output = state.output;
-        token.startIndex = state.index;
+        token.parens = state2.parens;
+        token.output = state2.output;
+        token.startIndex = state2.index;
         token.tokensIndex = tokens.length;
         const output = (opts.capture ? "(" : "") + token.open;
         increment("parens");
-        push({ type, value: value3, output: state.output ? "" : ONE_CHAR });
+        push({ type, value: value3, output: state2.output ? "" : ONE_CHAR });
         push({ type: "paren", extglob: true, value: advance(), output });
         extglobs.push(token);
       };
       const extglobClose = (token) => {
-        const literal2 = input.slice(token.startIndex, state.index + 1);
-        const body2 = input.slice(token.startIndex + 2, state.index);
+        const literal2 = input.slice(token.startIndex, state2.index + 1);
+        const body2 = input.slice(token.startIndex + 2, state2.index);
         const analysis = analyzeRepeatedExtglob(body2, opts);
         if ((token.type === "plus" || token.type === "star") && analysis.risky) {
           const safeOutput = analysis.safeOutput ? (token.output ? "" : ONE_CHAR) + (opts.capture ? `(${analysis.safeOutput})` : analysis.safeOutput) : void 0;
@@ -20312,8 +20312,8 @@ var require_parse = __commonJS({
             tokens[i3].output = "";
             delete tokens[i3].suffix;
           }
-          state.output = token.output + open.output;
-          state.backtrack = true;
+          state2.output = token.output + open.output;
+          state2.backtrack = true;
           push({ type: "paren", extglob: true, value: value2, output: "" });
           decrement("parens");
           return;
@@ -20333,7 +20333,7 @@ var require_parse = __commonJS({
             output = token.close = `)${expression})${extglobStar})`;
           }
           if (token.prev.type === "bos") {
-            state.negatedExtglob = true;
+            state2.negatedExtglob = true;
           }
         }
         push({ type: "paren", extglob: true, value: value2, output });
@@ -20376,11 +20376,11 @@ var require_parse = __commonJS({
           }
         }
         if (output === input && opts.contains === true) {
-          state.output = input;
-          return state;
+          state2.output = input;
+          return state2;
         }
-        state.output = utils.wrapOutput(output, state, options);
-        return state;
+        state2.output = utils.wrapOutput(output, state2, options);
+        return state2;
       }
       while (!eos()) {
         value2 = advance();
@@ -20404,7 +20404,7 @@ var require_parse = __commonJS({
           let slashes = 0;
           if (match && match[0].length > 2) {
             slashes = match[0].length;
-            state.index += slashes;
+            state2.index += slashes;
             if (slashes % 2 !== 0) {
               value2 += "\\";
             }
@@ -20414,12 +20414,12 @@ var require_parse = __commonJS({
           } else {
             value2 += advance();
           }
-          if (state.brackets === 0) {
+          if (state2.brackets === 0) {
             push({ type: "text", value: value2 });
             continue;
           }
         }
-        if (state.brackets > 0 && (value2 !== "]" || prev.value === "[" || prev.value === "[^")) {
+        if (state2.brackets > 0 && (value2 !== "]" || prev.value === "[" || prev.value === "[^")) {
           if (opts.posix !== false && value2 === ":") {
             const inner = prev.value.slice(1);
             if (inner.includes("[")) {
@@ -20428,10 +20428,10 @@ var require_parse = __commonJS({
                 const idx = prev.value.lastIndexOf("[");
                 const pre = prev.value.slice(0, idx);
                 const rest2 = prev.value.slice(idx + 2);
-                const posix3 = POSIX_REGEX_SOURCE[rest2];
-                if (posix3) {
-                  prev.value = pre + posix3;
-                  state.backtrack = true;
+                const posix4 = POSIX_REGEX_SOURCE[rest2];
+                if (posix4) {
+                  prev.value = pre + posix4;
+                  state2.backtrack = true;
                   advance();
                   if (!bos.output && tokens.indexOf(prev) === 1) {
                     bos.output = ONE_CHAR;
@@ -20454,14 +20454,14 @@ var require_parse = __commonJS({
           append2({ value: value2 });
           continue;
         }
-        if (state.quotes === 1 && value2 !== '"') {
+        if (state2.quotes === 1 && value2 !== '"') {
           value2 = utils.escapeRegex(value2);
           prev.value += value2;
           append2({ value: value2 });
           continue;
         }
         if (value2 === '"') {
-          state.quotes = state.quotes === 1 ? 0 : 1;
+          state2.quotes = state2.quotes === 1 ? 0 : 1;
           if (opts.keepQuotes === true) {
             push({ type: "text", value: value2 });
           }
@@ -20473,15 +20473,15 @@ var require_parse = __commonJS({
           continue;
         }
         if (value2 === ")") {
-          if (state.parens === 0 && opts.strictBrackets === true) {
+          if (state2.parens === 0 && opts.strictBrackets === true) {
             throw new SyntaxError(syntaxError("opening", "("));
           }
           const extglob = extglobs[extglobs.length - 1];
-          if (extglob && state.parens === extglob.parens + 1) {
+          if (extglob && state2.parens === extglob.parens + 1) {
             extglobClose(extglobs.pop());
             continue;
           }
-          push({ type: "paren", value: value2, output: state.parens ? ")" : "\\)" });
+          push({ type: "paren", value: value2, output: state2.parens ? ")" : "\\)" });
           decrement("parens");
           continue;
         }
@@ -20502,7 +20502,7 @@ var require_parse = __commonJS({
             push({ type: "text", value: value2, output: `\\${value2}` });
             continue;
           }
-          if (state.brackets === 0) {
+          if (state2.brackets === 0) {
             if (opts.strictBrackets === true) {
               throw new SyntaxError(syntaxError("opening", "["));
             }
@@ -20520,14 +20520,14 @@ var require_parse = __commonJS({
             continue;
           }
           const escaped2 = utils.escapeRegex(prev.value);
-          state.output = state.output.slice(0, -prev.value.length);
+          state2.output = state2.output.slice(0, -prev.value.length);
           if (opts.literalBrackets === true) {
-            state.output += escaped2;
+            state2.output += escaped2;
             prev.value = escaped2;
             continue;
           }
           prev.value = `(${capture}${escaped2}|${prev.value})`;
-          state.output += prev.value;
+          state2.output += prev.value;
           continue;
         }
         if (value2 === "{" && opts.nobrace !== true) {
@@ -20536,8 +20536,8 @@ var require_parse = __commonJS({
             type: "brace",
             value: value2,
             output: "(",
-            outputIndex: state.output.length,
-            tokensIndex: state.tokens.length
+            outputIndex: state2.output.length,
+            tokensIndex: state2.tokens.length
           };
           braces.push(open);
           push(open);
@@ -20563,16 +20563,16 @@ var require_parse = __commonJS({
               }
             }
             output = expandRange(range, opts);
-            state.backtrack = true;
+            state2.backtrack = true;
           }
           if (brace.comma !== true && brace.dots !== true) {
-            const out2 = state.output.slice(0, brace.outputIndex);
-            const toks = state.tokens.slice(brace.tokensIndex);
+            const out2 = state2.output.slice(0, brace.outputIndex);
+            const toks = state2.tokens.slice(brace.tokensIndex);
             brace.value = brace.output = "\\{";
             value2 = output = "\\}";
-            state.output = out2;
+            state2.output = out2;
             for (const t of toks) {
-              state.output += t.output || t.value;
+              state2.output += t.output || t.value;
             }
           }
           push({ type: "brace", value: value2, output });
@@ -20598,10 +20598,10 @@ var require_parse = __commonJS({
           continue;
         }
         if (value2 === "/") {
-          if (prev.type === "dot" && state.index === state.start + 1) {
-            state.start = state.index + 1;
-            state.consumed = "";
-            state.output = "";
+          if (prev.type === "dot" && state2.index === state2.start + 1) {
+            state2.start = state2.index + 1;
+            state2.consumed = "";
+            state2.output = "";
             tokens.pop();
             prev = bos;
             continue;
@@ -20610,7 +20610,7 @@ var require_parse = __commonJS({
           continue;
         }
         if (value2 === ".") {
-          if (state.braces > 0 && prev.type === "dot") {
+          if (state2.braces > 0 && prev.type === "dot") {
             if (prev.value === ".") prev.output = DOT_LITERAL;
             const brace = braces[braces.length - 1];
             prev.type = "dots";
@@ -20619,7 +20619,7 @@ var require_parse = __commonJS({
             brace.dots = true;
             continue;
           }
-          if (state.braces + state.parens === 0 && prev.type !== "bos" && prev.type !== "slash") {
+          if (state2.braces + state2.parens === 0 && prev.type !== "bos" && prev.type !== "slash") {
             push({ type: "text", value: value2, output: DOT_LITERAL });
             continue;
           }
@@ -20655,7 +20655,7 @@ var require_parse = __commonJS({
               continue;
             }
           }
-          if (opts.nonegate !== true && state.index === 0) {
+          if (opts.nonegate !== true && state2.index === 0) {
             negate();
             continue;
           }
@@ -20669,7 +20669,7 @@ var require_parse = __commonJS({
             push({ type: "plus", value: value2, output: PLUS_LITERAL });
             continue;
           }
-          if (prev && (prev.type === "bracket" || prev.type === "paren" || prev.type === "brace") || state.parens > 0) {
+          if (prev && (prev.type === "bracket" || prev.type === "paren" || prev.type === "brace") || state2.parens > 0) {
             push({ type: "plus", value: value2 });
             continue;
           }
@@ -20691,7 +20691,7 @@ var require_parse = __commonJS({
           const match = REGEX_NON_SPECIAL_CHARS.exec(remaining3());
           if (match) {
             value2 += match[0];
-            state.index += match[0].length;
+            state2.index += match[0].length;
           }
           push({ type: "text", value: value2 });
           continue;
@@ -20701,8 +20701,8 @@ var require_parse = __commonJS({
           prev.star = true;
           prev.value += value2;
           prev.output = star;
-          state.backtrack = true;
-          state.globstar = true;
+          state2.backtrack = true;
+          state2.globstar = true;
           consume(value2);
           continue;
         }
@@ -20724,50 +20724,50 @@ var require_parse = __commonJS({
             push({ type: "star", value: value2, output: "" });
             continue;
           }
-          const isBrace = state.braces > 0 && (prior.type === "comma" || prior.type === "brace");
+          const isBrace = state2.braces > 0 && (prior.type === "comma" || prior.type === "brace");
           const isExtglob = extglobs.length && (prior.type === "pipe" || prior.type === "paren");
           if (!isStart && prior.type !== "paren" && !isBrace && !isExtglob) {
             push({ type: "star", value: value2, output: "" });
             continue;
           }
           while (rest.slice(0, 3) === "/**") {
-            const after = input[state.index + 4];
+            const after = input[state2.index + 4];
             if (after && after !== "/") {
               break;
             }
             rest = rest.slice(3);
             consume("/**", 3);
           }
-          const isEnd = eos() || state.parens > 0 && rest === ")".repeat(state.parens) && !extglobs.some((extglob) => extglob.type === "negate");
+          const isEnd = eos() || state2.parens > 0 && rest === ")".repeat(state2.parens) && !extglobs.some((extglob) => extglob.type === "negate");
           if (prior.type === "bos" && eos()) {
             prev.type = "globstar";
             prev.value += value2;
             prev.output = globstar(opts);
-            state.output = prev.output;
-            state.globstar = true;
+            state2.output = prev.output;
+            state2.globstar = true;
             consume(value2);
             continue;
           }
           if (prior.type === "slash" && prior.prev.type !== "bos" && !afterStar && isEnd) {
-            state.output = state.output.slice(0, -(prior.output + prev.output).length);
+            state2.output = state2.output.slice(0, -(prior.output + prev.output).length);
             prior.output = `(?:${prior.output}`;
             prev.type = "globstar";
             prev.output = globstar(opts) + (opts.strictSlashes ? ")" : "|$)");
             prev.value += value2;
-            state.globstar = true;
-            state.output += prior.output + prev.output;
+            state2.globstar = true;
+            state2.output += prior.output + prev.output;
             consume(value2);
             continue;
           }
           if (prior.type === "slash" && prior.prev.type !== "bos" && rest[0] === "/") {
             const end = rest[1] !== void 0 ? "|$" : "";
-            state.output = state.output.slice(0, -(prior.output + prev.output).length);
+            state2.output = state2.output.slice(0, -(prior.output + prev.output).length);
             prior.output = `(?:${prior.output}`;
             prev.type = "globstar";
             prev.output = `${globstar(opts)}${SLASH_LITERAL}|${SLASH_LITERAL}${end})`;
             prev.value += value2;
-            state.output += prior.output + prev.output;
-            state.globstar = true;
+            state2.output += prior.output + prev.output;
+            state2.globstar = true;
             consume(value2 + advance());
             push({ type: "slash", value: "/", output: "" });
             continue;
@@ -20776,18 +20776,18 @@ var require_parse = __commonJS({
             prev.type = "globstar";
             prev.value += value2;
             prev.output = `(?:^|${SLASH_LITERAL}|${globstar(opts)}${SLASH_LITERAL})`;
-            state.output = prev.output;
-            state.globstar = true;
+            state2.output = prev.output;
+            state2.globstar = true;
             consume(value2 + advance());
             push({ type: "slash", value: "/", output: "" });
             continue;
           }
-          state.output = state.output.slice(0, -prev.output.length);
+          state2.output = state2.output.slice(0, -prev.output.length);
           prev.type = "globstar";
           prev.output = globstar(opts);
           prev.value += value2;
-          state.output += prev.output;
-          state.globstar = true;
+          state2.output += prev.output;
+          state2.globstar = true;
           consume(value2);
           continue;
         }
@@ -20805,52 +20805,52 @@ var require_parse = __commonJS({
           push(token);
           continue;
         }
-        if (state.index === state.start || prev.type === "slash" || prev.type === "dot") {
+        if (state2.index === state2.start || prev.type === "slash" || prev.type === "dot") {
           if (prev.type === "dot") {
-            state.output += NO_DOT_SLASH;
+            state2.output += NO_DOT_SLASH;
             prev.output += NO_DOT_SLASH;
           } else if (opts.dot === true) {
-            state.output += NO_DOTS_SLASH;
+            state2.output += NO_DOTS_SLASH;
             prev.output += NO_DOTS_SLASH;
           } else {
-            state.output += nodot;
+            state2.output += nodot;
             prev.output += nodot;
           }
           if (peek() !== "*") {
-            state.output += ONE_CHAR;
+            state2.output += ONE_CHAR;
             prev.output += ONE_CHAR;
           }
         }
         push(token);
       }
-      while (state.brackets > 0) {
+      while (state2.brackets > 0) {
         if (opts.strictBrackets === true) throw new SyntaxError(syntaxError("closing", "]"));
-        state.output = utils.escapeLast(state.output, "[");
+        state2.output = utils.escapeLast(state2.output, "[");
         decrement("brackets");
       }
-      while (state.parens > 0) {
+      while (state2.parens > 0) {
         if (opts.strictBrackets === true) throw new SyntaxError(syntaxError("closing", ")"));
-        state.output = utils.escapeLast(state.output, "(");
+        state2.output = utils.escapeLast(state2.output, "(");
         decrement("parens");
       }
-      while (state.braces > 0) {
+      while (state2.braces > 0) {
         if (opts.strictBrackets === true) throw new SyntaxError(syntaxError("closing", "}"));
-        state.output = utils.escapeLast(state.output, "{");
+        state2.output = utils.escapeLast(state2.output, "{");
         decrement("braces");
       }
       if (opts.strictSlashes !== true && (prev.type === "star" || prev.type === "bracket")) {
         push({ type: "maybe_slash", value: "", output: `${SLASH_LITERAL}?` });
       }
-      if (state.backtrack === true) {
-        state.output = "";
-        for (const token of state.tokens) {
-          state.output += token.output != null ? token.output : token.value;
+      if (state2.backtrack === true) {
+        state2.output = "";
+        for (const token of state2.tokens) {
+          state2.output += token.output != null ? token.output : token.value;
           if (token.suffix) {
-            state.output += token.suffix;
+            state2.output += token.suffix;
           }
         }
       }
-      return state;
+      return state2;
     };
     parse8.fastpaths = (input, options) => {
       const opts = { ...options };
@@ -20874,7 +20874,7 @@ var require_parse = __commonJS({
       const nodot = opts.dot ? NO_DOTS : NO_DOT;
       const slashDot = opts.dot ? NO_DOTS_SLASH : NO_DOT;
       const capture = opts.capture ? "" : "?:";
-      const state = { negated: false, prefix: "" };
+      const state2 = { negated: false, prefix: "" };
       let star = opts.bash === true ? ".*?" : STAR;
       if (opts.capture) {
         star = `(${star})`;
@@ -20910,7 +20910,7 @@ var require_parse = __commonJS({
           }
         }
       };
-      const output = utils.removePrefix(input, state);
+      const output = utils.removePrefix(input, state2);
       let source = create(output);
       if (source && opts.strictSlashes !== true) {
         source += `${SLASH_LITERAL}?`;
@@ -20930,13 +20930,13 @@ var require_picomatch = __commonJS({
     var utils = require_utils();
     var constants3 = require_constants2();
     var isObject = (val) => val && typeof val === "object" && !Array.isArray(val);
-    var picomatch4 = (glob, options, returnState = false) => {
+    var picomatch5 = (glob, options, returnState = false) => {
       if (Array.isArray(glob)) {
-        const fns = glob.map((input) => picomatch4(input, options, returnState));
+        const fns = glob.map((input) => picomatch5(input, options, returnState));
         const arrayMatcher = (str) => {
           for (const isMatch of fns) {
-            const state2 = isMatch(str);
-            if (state2) return state2;
+            const state3 = isMatch(str);
+            if (state3) return state3;
           }
           return false;
         };
@@ -20947,18 +20947,18 @@ var require_picomatch = __commonJS({
         throw new TypeError("Expected pattern to be a non-empty string");
       }
       const opts = options || {};
-      const posix3 = opts.windows;
-      const regex3 = isState ? picomatch4.compileRe(glob, options) : picomatch4.makeRe(glob, options, false, true);
-      const state = regex3.state;
+      const posix4 = opts.windows;
+      const regex3 = isState ? picomatch5.compileRe(glob, options) : picomatch5.makeRe(glob, options, false, true);
+      const state2 = regex3.state;
       delete regex3.state;
       let isIgnored2 = () => false;
       if (opts.ignore) {
         const ignoreOpts = { ...options, ignore: null, onMatch: null, onResult: null };
-        isIgnored2 = picomatch4(opts.ignore, ignoreOpts, returnState);
+        isIgnored2 = picomatch5(opts.ignore, ignoreOpts, returnState);
       }
       const matcher = (input, returnObject = false) => {
-        const { isMatch, match, output } = picomatch4.test(input, regex3, options, { glob, posix: posix3 });
-        const result = { glob, state, regex: regex3, posix: posix3, input, output, match, isMatch };
+        const { isMatch, match, output } = picomatch5.test(input, regex3, options, { glob, posix: posix4 });
+        const result = { glob, state: state2, regex: regex3, posix: posix4, input, output, match, isMatch };
         if (typeof opts.onResult === "function") {
           opts.onResult(result);
         }
@@ -20979,11 +20979,11 @@ var require_picomatch = __commonJS({
         return returnObject ? result : true;
       };
       if (returnState) {
-        matcher.state = state;
+        matcher.state = state2;
       }
       return matcher;
     };
-    picomatch4.test = (input, regex3, options, { glob, posix: posix3 } = {}) => {
+    picomatch5.test = (input, regex3, options, { glob, posix: posix4 } = {}) => {
       if (typeof input !== "string") {
         throw new TypeError("Expected input to be a string");
       }
@@ -20991,7 +20991,7 @@ var require_picomatch = __commonJS({
         return { isMatch: false, output: "" };
       }
       const opts = options || {};
-      const format = opts.format || (posix3 ? utils.toPosixSlashes : null);
+      const format = opts.format || (posix4 ? utils.toPosixSlashes : null);
       let match = input === glob;
       let output = match && format ? format(input) : input;
       if (match === false) {
@@ -21000,54 +21000,54 @@ var require_picomatch = __commonJS({
       }
       if (match === false || opts.capture === true) {
         if (opts.matchBase === true || opts.basename === true) {
-          match = picomatch4.matchBase(input, regex3, options, posix3);
+          match = picomatch5.matchBase(input, regex3, options, posix4);
         } else {
           match = regex3.exec(output);
         }
       }
       return { isMatch: Boolean(match), match, output };
     };
-    picomatch4.matchBase = (input, glob, options, posix3 = options && options.windows) => {
-      const regex3 = glob instanceof RegExp ? glob : picomatch4.makeRe(glob, options);
-      return regex3.test(utils.basename(input, { windows: posix3 }));
+    picomatch5.matchBase = (input, glob, options, posix4 = options && options.windows) => {
+      const regex3 = glob instanceof RegExp ? glob : picomatch5.makeRe(glob, options);
+      return regex3.test(utils.basename(input, { windows: posix4 }));
     };
-    picomatch4.isMatch = (str, patterns, options) => picomatch4(patterns, options)(str);
-    picomatch4.parse = (pattern, options) => {
-      if (Array.isArray(pattern)) return pattern.map((p) => picomatch4.parse(p, options));
+    picomatch5.isMatch = (str, patterns, options) => picomatch5(patterns, options)(str);
+    picomatch5.parse = (pattern, options) => {
+      if (Array.isArray(pattern)) return pattern.map((p) => picomatch5.parse(p, options));
       return parse8(pattern, { ...options, fastpaths: false });
     };
-    picomatch4.scan = (input, options) => scan2(input, options);
-    picomatch4.compileRe = (state, options, returnOutput = false, returnState = false) => {
+    picomatch5.scan = (input, options) => scan2(input, options);
+    picomatch5.compileRe = (state2, options, returnOutput = false, returnState = false) => {
       if (returnOutput === true) {
-        return state.output;
+        return state2.output;
       }
       const opts = options || {};
       const prepend = opts.contains ? "" : "^";
       const append2 = opts.contains ? "" : "$";
-      let source = `${prepend}(?:${state.output})${append2}`;
-      if (state && state.negated === true) {
+      let source = `${prepend}(?:${state2.output})${append2}`;
+      if (state2 && state2.negated === true) {
         source = `^(?!${source}).*$`;
       }
-      const regex3 = picomatch4.toRegex(source, options);
+      const regex3 = picomatch5.toRegex(source, options);
       if (returnState === true) {
-        regex3.state = state;
+        regex3.state = state2;
       }
       return regex3;
     };
-    picomatch4.makeRe = (input, options = {}, returnOutput = false, returnState = false) => {
+    picomatch5.makeRe = (input, options = {}, returnOutput = false, returnState = false) => {
       if (!input || typeof input !== "string") {
         throw new TypeError("Expected a non-empty string");
       }
-      let parsed2 = { negated: false, fastpaths: true };
+      let parsed4 = { negated: false, fastpaths: true };
       if (options.fastpaths !== false && (input[0] === "." || input[0] === "*")) {
-        parsed2.output = parse8.fastpaths(input, options);
+        parsed4.output = parse8.fastpaths(input, options);
       }
-      if (!parsed2.output) {
-        parsed2 = parse8(input, options);
+      if (!parsed4.output) {
+        parsed4 = parse8(input, options);
       }
-      return picomatch4.compileRe(parsed2, options, returnOutput, returnState);
+      return picomatch5.compileRe(parsed4, options, returnOutput, returnState);
     };
-    picomatch4.toRegex = (source, options) => {
+    picomatch5.toRegex = (source, options) => {
       try {
         const opts = options || {};
         return new RegExp(source, opts.flags || (opts.nocase ? "i" : ""));
@@ -21056,8 +21056,8 @@ var require_picomatch = __commonJS({
         return /$^/;
       }
     };
-    picomatch4.constants = constants3;
-    module2.exports = picomatch4;
+    picomatch5.constants = constants3;
+    module2.exports = picomatch5;
   }
 });
 
@@ -21067,14 +21067,14 @@ var require_picomatch2 = __commonJS({
     "use strict";
     var pico = require_picomatch();
     var utils = require_utils();
-    function picomatch4(glob, options, returnState = false) {
+    function picomatch5(glob, options, returnState = false) {
       if (options && (options.windows === null || options.windows === void 0)) {
         options = { ...options, windows: utils.isWindows() };
       }
       return pico(glob, options, returnState);
     }
-    Object.assign(picomatch4, pico);
-    module2.exports = picomatch4;
+    Object.assign(picomatch5, pico);
+    module2.exports = picomatch5;
   }
 });
 
@@ -21091,11 +21091,11 @@ var require_identity = __commonJS({
     var NODE_TYPE = /* @__PURE__ */ Symbol.for("yaml.node.type");
     var isAlias = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === ALIAS;
     var isDocument = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === DOC;
-    var isMap = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === MAP;
+    var isMap2 = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === MAP;
     var isPair = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === PAIR;
     var isScalar = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === SCALAR;
     var isSeq = (node) => !!node && typeof node === "object" && node[NODE_TYPE] === SEQ;
-    function isCollection(node) {
+    function isCollection2(node) {
       if (node && typeof node === "object")
         switch (node[NODE_TYPE]) {
           case MAP:
@@ -21115,7 +21115,7 @@ var require_identity = __commonJS({
         }
       return false;
     }
-    var hasAnchor = (node) => (isScalar(node) || isCollection(node)) && !!node.anchor;
+    var hasAnchor = (node) => (isScalar(node) || isCollection2(node)) && !!node.anchor;
     exports2.ALIAS = ALIAS;
     exports2.DOC = DOC;
     exports2.MAP = MAP;
@@ -21125,9 +21125,9 @@ var require_identity = __commonJS({
     exports2.SEQ = SEQ;
     exports2.hasAnchor = hasAnchor;
     exports2.isAlias = isAlias;
-    exports2.isCollection = isCollection;
+    exports2.isCollection = isCollection2;
     exports2.isDocument = isDocument;
-    exports2.isMap = isMap;
+    exports2.isMap = isMap2;
     exports2.isNode = isNode2;
     exports2.isPair = isPair;
     exports2.isScalar = isScalar;
@@ -25041,10 +25041,10 @@ var require_resolve_block_map = __commonJS({
       let offset = bm.offset;
       let commentEnd = null;
       for (const collItem of bm.items) {
-        const { start: start2, key, sep: sep5, value: value2 } = collItem;
+        const { start: start2, key, sep: sep6, value: value2 } = collItem;
         const keyProps = resolveProps.resolveProps(start2, {
           indicator: "explicit-key-ind",
-          next: key ?? sep5?.[0],
+          next: key ?? sep6?.[0],
           offset,
           onError,
           parentIndent: bm.indent,
@@ -25058,7 +25058,7 @@ var require_resolve_block_map = __commonJS({
             else if ("indent" in key && key.indent !== bm.indent)
               onError(offset, "BAD_INDENT", startColMsg);
           }
-          if (!keyProps.anchor && !keyProps.tag && !sep5) {
+          if (!keyProps.anchor && !keyProps.tag && !sep6) {
             commentEnd = keyProps.end;
             if (keyProps.comment) {
               if (map.comment)
@@ -25082,7 +25082,7 @@ var require_resolve_block_map = __commonJS({
         ctx.atKey = false;
         if (utilMapIncludes.mapIncludes(ctx, map.items, keyNode))
           onError(keyStart, "DUPLICATE_KEY", "Map keys must be unique");
-        const valueProps = resolveProps.resolveProps(sep5 ?? [], {
+        const valueProps = resolveProps.resolveProps(sep6 ?? [], {
           indicator: "map-value-ind",
           next: value2,
           offset: keyNode.range[2],
@@ -25098,7 +25098,7 @@ var require_resolve_block_map = __commonJS({
             if (ctx.options.strict && keyProps.start < valueProps.found.offset - 1024)
               onError(keyNode.range, "KEY_OVER_1024_CHARS", "The : indicator must be at most 1024 chars after the start of an implicit block mapping key");
           }
-          const valueNode = value2 ? composeNode(ctx, value2, valueProps, onError) : composeEmptyNode(ctx, offset, sep5, null, valueProps, onError);
+          const valueNode = value2 ? composeNode(ctx, value2, valueProps, onError) : composeEmptyNode(ctx, offset, sep6, null, valueProps, onError);
           if (ctx.schema.compat)
             utilFlowIndentCheck.flowIndentCheck(bm.indent, value2, onError);
           offset = valueNode.range[2];
@@ -25189,7 +25189,7 @@ var require_resolve_end = __commonJS({
       let comment = "";
       if (end) {
         let hasSpace = false;
-        let sep5 = "";
+        let sep6 = "";
         for (const token of end) {
           const { source, type } = token;
           switch (type) {
@@ -25203,13 +25203,13 @@ var require_resolve_end = __commonJS({
               if (!comment)
                 comment = cb;
               else
-                comment += sep5 + cb;
-              sep5 = "";
+                comment += sep6 + cb;
+              sep6 = "";
               break;
             }
             case "newline":
               if (comment)
-                sep5 += source;
+                sep6 += source;
               hasSpace = true;
               break;
             default:
@@ -25239,9 +25239,9 @@ var require_resolve_flow_collection = __commonJS({
     var blockMsg = "Block collections are not allowed within flow collections";
     var isBlock = (token) => token && (token.type === "block-map" || token.type === "block-seq");
     function resolveFlowCollection({ composeNode, composeEmptyNode }, ctx, fc, onError, tag) {
-      const isMap = fc.start.source === "{";
-      const fcName = isMap ? "flow map" : "flow sequence";
-      const NodeClass = tag?.nodeClass ?? (isMap ? YAMLMap.YAMLMap : YAMLSeq.YAMLSeq);
+      const isMap2 = fc.start.source === "{";
+      const fcName = isMap2 ? "flow map" : "flow sequence";
+      const NodeClass = tag?.nodeClass ?? (isMap2 ? YAMLMap.YAMLMap : YAMLSeq.YAMLSeq);
       const coll = new NodeClass(ctx.schema);
       coll.flow = true;
       const atRoot = ctx.atRoot;
@@ -25252,18 +25252,18 @@ var require_resolve_flow_collection = __commonJS({
       let offset = fc.offset + fc.start.source.length;
       for (let i3 = 0; i3 < fc.items.length; ++i3) {
         const collItem = fc.items[i3];
-        const { start: start2, key, sep: sep5, value: value2 } = collItem;
+        const { start: start2, key, sep: sep6, value: value2 } = collItem;
         const props = resolveProps.resolveProps(start2, {
           flow: fcName,
           indicator: "explicit-key-ind",
-          next: key ?? sep5?.[0],
+          next: key ?? sep6?.[0],
           offset,
           onError,
           parentIndent: fc.indent,
           startOnNewline: false
         });
         if (!props.found) {
-          if (!props.anchor && !props.tag && !sep5 && !value2) {
+          if (!props.anchor && !props.tag && !sep6 && !value2) {
             if (i3 === 0 && props.comma)
               onError(props.comma, "UNEXPECTED_TOKEN", `Unexpected , in ${fcName}`);
             else if (i3 < fc.items.length - 1)
@@ -25277,7 +25277,7 @@ var require_resolve_flow_collection = __commonJS({
             offset = props.end;
             continue;
           }
-          if (!isMap && ctx.options.strict && utilContainsNewline.containsNewline(key))
+          if (!isMap2 && ctx.options.strict && utilContainsNewline.containsNewline(key))
             onError(
               key,
               // checked by containsNewline()
@@ -25317,8 +25317,8 @@ var require_resolve_flow_collection = __commonJS({
             }
           }
         }
-        if (!isMap && !sep5 && !props.found) {
-          const valueNode = value2 ? composeNode(ctx, value2, props, onError) : composeEmptyNode(ctx, props.end, sep5, null, props, onError);
+        if (!isMap2 && !sep6 && !props.found) {
+          const valueNode = value2 ? composeNode(ctx, value2, props, onError) : composeEmptyNode(ctx, props.end, sep6, null, props, onError);
           coll.items.push(valueNode);
           offset = valueNode.range[2];
           if (isBlock(value2))
@@ -25330,7 +25330,7 @@ var require_resolve_flow_collection = __commonJS({
           if (isBlock(key))
             onError(keyNode.range, "BLOCK_IN_FLOW", blockMsg);
           ctx.atKey = false;
-          const valueProps = resolveProps.resolveProps(sep5 ?? [], {
+          const valueProps = resolveProps.resolveProps(sep6 ?? [], {
             flow: fcName,
             indicator: "map-value-ind",
             next: value2,
@@ -25340,9 +25340,9 @@ var require_resolve_flow_collection = __commonJS({
             startOnNewline: false
           });
           if (valueProps.found) {
-            if (!isMap && !props.found && ctx.options.strict) {
-              if (sep5)
-                for (const st of sep5) {
+            if (!isMap2 && !props.found && ctx.options.strict) {
+              if (sep6)
+                for (const st of sep6) {
                   if (st === valueProps.found)
                     break;
                   if (st.type === "newline") {
@@ -25359,7 +25359,7 @@ var require_resolve_flow_collection = __commonJS({
             else
               onError(valueProps.start, "MISSING_CHAR", `Missing , or : between ${fcName} items`);
           }
-          const valueNode = value2 ? composeNode(ctx, value2, valueProps, onError) : valueProps.found ? composeEmptyNode(ctx, valueProps.end, sep5, null, valueProps, onError) : null;
+          const valueNode = value2 ? composeNode(ctx, value2, valueProps, onError) : valueProps.found ? composeEmptyNode(ctx, valueProps.end, sep6, null, valueProps, onError) : null;
           if (valueNode) {
             if (isBlock(value2))
               onError(valueNode.range, "BLOCK_IN_FLOW", blockMsg);
@@ -25372,7 +25372,7 @@ var require_resolve_flow_collection = __commonJS({
           const pair = new Pair.Pair(keyNode, valueNode);
           if (ctx.options.keepSourceTokens)
             pair.srcToken = collItem;
-          if (isMap) {
+          if (isMap2) {
             const map = coll;
             if (utilMapIncludes.mapIncludes(ctx, map.items, keyNode))
               onError(keyStart, "DUPLICATE_KEY", "Map keys must be unique");
@@ -25388,7 +25388,7 @@ var require_resolve_flow_collection = __commonJS({
           offset = valueNode ? valueNode.range[2] : valueProps.end;
         }
       }
-      const expectedEnd = isMap ? "}" : "]";
+      const expectedEnd = isMap2 ? "}" : "]";
       const [ce, ...ee] = fc.end;
       let cePos = offset;
       if (ce?.source === expectedEnd)
@@ -25539,7 +25539,7 @@ var require_resolve_block_scalar = __commonJS({
           chompStart = i3 + 1;
       }
       let value2 = "";
-      let sep5 = "";
+      let sep6 = "";
       let prevMoreIndented = false;
       for (let i3 = 0; i3 < contentStart; ++i3)
         value2 += lines2[i3][0].slice(trimIndent) + "\n";
@@ -25556,24 +25556,24 @@ var require_resolve_block_scalar = __commonJS({
           indent = "";
         }
         if (type === Scalar.Scalar.BLOCK_LITERAL) {
-          value2 += sep5 + indent.slice(trimIndent) + content;
-          sep5 = "\n";
+          value2 += sep6 + indent.slice(trimIndent) + content;
+          sep6 = "\n";
         } else if (indent.length > trimIndent || content[0] === "	") {
-          if (sep5 === " ")
-            sep5 = "\n";
-          else if (!prevMoreIndented && sep5 === "\n")
-            sep5 = "\n\n";
-          value2 += sep5 + indent.slice(trimIndent) + content;
-          sep5 = "\n";
+          if (sep6 === " ")
+            sep6 = "\n";
+          else if (!prevMoreIndented && sep6 === "\n")
+            sep6 = "\n\n";
+          value2 += sep6 + indent.slice(trimIndent) + content;
+          sep6 = "\n";
           prevMoreIndented = true;
         } else if (content === "") {
-          if (sep5 === "\n")
+          if (sep6 === "\n")
             value2 += "\n";
           else
-            sep5 = "\n";
+            sep6 = "\n";
         } else {
-          value2 += sep5 + content;
-          sep5 = " ";
+          value2 += sep6 + content;
+          sep6 = " ";
           prevMoreIndented = false;
         }
       }
@@ -25756,25 +25756,25 @@ var require_resolve_flow_scalar = __commonJS({
         trimBoth = /^[ \t]+|[ \t]+$/g;
       }
       let res = match[1].replace(trimEnd, "");
-      let sep5 = " ";
+      let sep6 = " ";
       let pos = line.lastIndex;
       while (match = line.exec(source)) {
         const lm = match[1].replace(trimBoth, "");
         if (lm === "") {
-          if (sep5 === "\n")
-            res += sep5;
+          if (sep6 === "\n")
+            res += sep6;
           else
-            sep5 = "\n";
+            sep6 = "\n";
         } else {
-          res += sep5 + lm;
-          sep5 = " ";
+          res += sep6 + lm;
+          sep6 = " ";
         }
         pos = line.lastIndex;
       }
       const last = /[ \t]*(.*)/sy;
       last.lastIndex = pos;
       match = last.exec(source);
-      return res + sep5 + (match?.[1] ?? "");
+      return res + sep6 + (match?.[1] ?? "");
     }
     function doubleQuotedValue(source, onError) {
       let res = "";
@@ -26584,14 +26584,14 @@ var require_cst_stringify = __commonJS({
         }
       }
     }
-    function stringifyItem({ start: start2, key, sep: sep5, value: value2 }) {
+    function stringifyItem({ start: start2, key, sep: sep6, value: value2 }) {
       let res = "";
       for (const st of start2)
         res += st.source;
       if (key)
         res += stringifyToken(key);
-      if (sep5)
-        for (const st of sep5)
+      if (sep6)
+        for (const st of sep6)
           res += st.source;
       if (value2)
         res += stringifyToken(value2);
@@ -26674,7 +26674,7 @@ var require_cst = __commonJS({
     var DOCUMENT = "";
     var FLOW_END = "";
     var SCALAR = "";
-    var isCollection = (token) => !!token && "items" in token;
+    var isCollection2 = (token) => !!token && "items" in token;
     var isScalar = (token) => !!token && (token.type === "scalar" || token.type === "single-quoted-scalar" || token.type === "double-quoted-scalar" || token.type === "block-scalar");
     function prettyToken(token) {
       switch (token) {
@@ -26758,7 +26758,7 @@ var require_cst = __commonJS({
     exports2.DOCUMENT = DOCUMENT;
     exports2.FLOW_END = FLOW_END;
     exports2.SCALAR = SCALAR;
-    exports2.isCollection = isCollection;
+    exports2.isCollection = isCollection2;
     exports2.isScalar = isScalar;
     exports2.prettyToken = prettyToken;
     exports2.tokenType = tokenType;
@@ -26868,11 +26868,11 @@ var require_lexer = __commonJS({
       hasChars(n) {
         return this.pos + n <= this.buffer.length;
       }
-      setNext(state) {
+      setNext(state2) {
         this.buffer = this.buffer.substring(this.pos);
         this.pos = 0;
         this.lineEndPos = null;
-        this.next = state;
+        this.next = state2;
         return null;
       }
       peek(n) {
@@ -27758,18 +27758,18 @@ var require_parser = __commonJS({
         if (this.type === "map-value-ind") {
           const prev = getPrevProps(this.peek(2));
           const start2 = getFirstKeyStartProps(prev);
-          let sep5;
+          let sep6;
           if (scalar.end) {
-            sep5 = scalar.end;
-            sep5.push(this.sourceToken);
+            sep6 = scalar.end;
+            sep6.push(this.sourceToken);
             delete scalar.end;
           } else
-            sep5 = [this.sourceToken];
+            sep6 = [this.sourceToken];
           const map = {
             type: "block-map",
             offset: scalar.offset,
             indent: scalar.indent,
-            items: [{ start: start2, key: scalar, sep: sep5 }]
+            items: [{ start: start2, key: scalar, sep: sep6 }]
           };
           this.onKeyLine = true;
           this.stack[this.stack.length - 1] = map;
@@ -27922,15 +27922,15 @@ var require_parser = __commonJS({
                 } else if (isFlowToken(it.key) && !includesToken(it.sep, "newline")) {
                   const start3 = getFirstKeyStartProps(it.start);
                   const key = it.key;
-                  const sep5 = it.sep;
-                  sep5.push(this.sourceToken);
+                  const sep6 = it.sep;
+                  sep6.push(this.sourceToken);
                   delete it.key;
                   delete it.sep;
                   this.stack.push({
                     type: "block-map",
                     offset: this.offset,
                     indent: this.indent,
-                    items: [{ start: start3, key, sep: sep5 }]
+                    items: [{ start: start3, key, sep: sep6 }]
                   });
                 } else if (start2.length > 0) {
                   it.sep = it.sep.concat(start2, this.sourceToken);
@@ -28124,13 +28124,13 @@ var require_parser = __commonJS({
             const prev = getPrevProps(parent);
             const start2 = getFirstKeyStartProps(prev);
             fixFlowSeqItems(fc);
-            const sep5 = fc.end.splice(1, fc.end.length);
-            sep5.push(this.sourceToken);
+            const sep6 = fc.end.splice(1, fc.end.length);
+            sep6.push(this.sourceToken);
             const map = {
               type: "block-map",
               offset: fc.offset,
               indent: fc.indent,
-              items: [{ start: start2, key: fc, sep: sep5 }]
+              items: [{ start: start2, key: fc, sep: sep6 }]
             };
             this.onKeyLine = true;
             this.stack[this.stack.length - 1] = map;
@@ -28638,13 +28638,13 @@ async function Module2(moduleArg = {}) {
       }
       readAsync = /* @__PURE__ */ __name(async (url) => {
         if (isFileURI(url)) {
-          return new Promise((resolve15, reject) => {
+          return new Promise((resolve22, reject) => {
             var xhr = new XMLHttpRequest();
             xhr.open("GET", url, true);
             xhr.responseType = "arraybuffer";
             xhr.onload = () => {
               if (xhr.status == 200 || xhr.status == 0 && xhr.response) {
-                resolve15(xhr.response);
+                resolve22(xhr.response);
                 return;
               }
               reject(xhr.status);
@@ -28838,16 +28838,16 @@ async function Module2(moduleArg = {}) {
       return receiveInstance(result2["instance"], result2["module"]);
     }
     __name(receiveInstantiationResult, "receiveInstantiationResult");
-    var info2 = getWasmImports();
+    var info22 = getWasmImports();
     if (Module["instantiateWasm"]) {
-      return new Promise((resolve15, reject) => {
-        Module["instantiateWasm"](info2, (mod, inst) => {
-          resolve15(receiveInstance(mod, inst));
+      return new Promise((resolve22, reject) => {
+        Module["instantiateWasm"](info22, (mod, inst) => {
+          resolve22(receiveInstance(mod, inst));
         });
       });
     }
     wasmBinaryFile ??= findWasmBinary();
-    var result = await instantiateAsync(wasmBinary, wasmBinaryFile, info2);
+    var result = await instantiateAsync(wasmBinary, wasmBinaryFile, info22);
     var exports2 = receiveInstantiationResult(result);
     return exports2;
   }
@@ -29565,16 +29565,16 @@ async function Module2(moduleArg = {}) {
   }
   __name(loadDynamicLibrary, "loadDynamicLibrary");
   var reportUndefinedSymbols = /* @__PURE__ */ __name(() => {
-    for (var [symName, entry4] of Object.entries(GOT)) {
-      if (entry4.value == 0) {
+    for (var [symName, entry5] of Object.entries(GOT)) {
+      if (entry5.value == 0) {
         var value2 = resolveGlobalSymbol(symName, true).sym;
-        if (!value2 && !entry4.required) {
+        if (!value2 && !entry5.required) {
           continue;
         }
         if (typeof value2 == "function") {
-          entry4.value = addFunction(value2, value2.sig);
+          entry5.value = addFunction(value2, value2.sig);
         } else if (typeof value2 == "number") {
-          entry4.value = value2;
+          entry5.value = value2;
         } else {
           throw new Error(`bad export type for '${symName}': ${typeof value2}`);
         }
@@ -30175,8 +30175,8 @@ async function Module2(moduleArg = {}) {
   if (runtimeInitialized) {
     moduleRtn = Module;
   } else {
-    moduleRtn = new Promise((resolve15, reject) => {
-      readyPromiseResolve = resolve15;
+    moduleRtn = new Promise((resolve22, reject) => {
+      readyPromiseResolve = resolve22;
       readyPromiseReject = reject;
     });
   }
@@ -30219,14 +30219,14 @@ function parseAnyPredicate(steps, index, operator, textPredicates) {
   } else {
     const captureName = steps[1].name;
     const stringValue = steps[2].value;
-    const matches = /* @__PURE__ */ __name((n) => n.text === stringValue, "matches");
+    const matches2 = /* @__PURE__ */ __name((n) => n.text === stringValue, "matches");
     const doesNotMatch = /* @__PURE__ */ __name((n) => n.text !== stringValue, "doesNotMatch");
     textPredicates[index].push((captures) => {
       const nodes = [];
       for (const c of captures) {
         if (c.name === captureName) nodes.push(c.node);
       }
-      const test = isPositive ? matches : doesNotMatch;
+      const test = isPositive ? matches2 : doesNotMatch;
       return matchAll ? nodes.every(test) : nodes.some(test);
     });
   }
@@ -31723,13 +31723,13 @@ ${body2}`);
       }
       static loadFromWasmExports(mod, { sync: sync2 }) {
         const symbolNames = Object.keys(mod);
-        const functionName = symbolNames.find((key) => LANGUAGE_FUNCTION_REGEX.test(key) && !key.includes("external_scanner_"));
-        if (!functionName) {
+        const functionName2 = symbolNames.find((key) => LANGUAGE_FUNCTION_REGEX.test(key) && !key.includes("external_scanner_"));
+        if (!functionName2) {
           console.log(`Couldn't find language function in Wasm file. Symbols:
 ${JSON.stringify(symbolNames, null, 2)}`);
           throw new Error(`Language.${sync2 ? "loadSync" : "load"} failed: no language function found in Wasm file`);
         }
-        const languageAddress = mod[functionName]();
+        const languageAddress = mod[functionName2]();
         return new _Language(INTERNAL, languageAddress);
       }
       /**
@@ -31962,10 +31962,10 @@ ${JSON.stringify(symbolNames, null, 2)}`);
       PatternStructure: 5
     };
     QueryError = class _QueryError extends Error {
-      constructor(kind, info2, index, length) {
-        super(_QueryError.formatMessage(kind, info2));
+      constructor(kind, info22, index, length) {
+        super(_QueryError.formatMessage(kind, info22));
         this.kind = kind;
-        this.info = info2;
+        this.info = info22;
         this.index = index;
         this.length = length;
         this.name = "QueryError";
@@ -31978,18 +31978,18 @@ ${JSON.stringify(symbolNames, null, 2)}`);
         __name(this, "QueryError");
       }
       /** Formats an error message based on the error kind and info */
-      static formatMessage(kind, info2) {
+      static formatMessage(kind, info22) {
         switch (kind) {
           case QueryErrorKind.NodeName:
-            return `Bad node name '${info2.word}'`;
+            return `Bad node name '${info22.word}'`;
           case QueryErrorKind.FieldName:
-            return `Bad field name '${info2.word}'`;
+            return `Bad field name '${info22.word}'`;
           case QueryErrorKind.CaptureName:
-            return `Bad capture name @${info2.word}`;
+            return `Bad capture name @${info22.word}`;
           case QueryErrorKind.PatternStructure:
-            return `Bad pattern structure at offset ${info2.suffix}`;
+            return `Bad pattern structure at offset ${info22.suffix}`;
           case QueryErrorKind.Syntax:
-            return `Bad syntax at offset ${info2.suffix}`;
+            return `Bad syntax at offset ${info22.suffix}`;
         }
       }
     };
@@ -33705,8 +33705,8 @@ var require_util2 = __commonJS({
       if (body2 == null) {
         return 0;
       } else if (isStream(body2)) {
-        const state = body2._readableState;
-        return state && state.objectMode === false && state.ended === true && Number.isFinite(state.length) ? state.length : null;
+        const state2 = body2._readableState;
+        return state2 && state2.objectMode === false && state2.ended === true && Number.isFinite(state2.length) ? state2.length : null;
       } else if (isBlobLike(body2)) {
         return body2.size != null ? body2.size : null;
       } else if (isBuffer(body2)) {
@@ -34736,9 +34736,9 @@ var require_dispatcher_base = __commonJS({
       }
       close(callback2) {
         if (callback2 === void 0) {
-          return new Promise((resolve15, reject) => {
+          return new Promise((resolve22, reject) => {
             this.close((err2, data) => {
-              return err2 ? reject(err2) : resolve15(data);
+              return err2 ? reject(err2) : resolve22(data);
             });
           });
         }
@@ -34776,12 +34776,12 @@ var require_dispatcher_base = __commonJS({
           err2 = null;
         }
         if (callback2 === void 0) {
-          return new Promise((resolve15, reject) => {
+          return new Promise((resolve22, reject) => {
             this.destroy(err2, (err3, data) => {
               return err3 ? (
                 /* istanbul ignore next: should never error */
                 reject(err3)
-              ) : resolve15(data);
+              ) : resolve22(data);
             });
           });
         }
@@ -35325,18 +35325,18 @@ var require_constants4 = __commonJS({
       TYPE2[TYPE2["REQUEST"] = 1] = "REQUEST";
       TYPE2[TYPE2["RESPONSE"] = 2] = "RESPONSE";
     })(TYPE = exports2.TYPE || (exports2.TYPE = {}));
-    var FLAGS;
-    (function(FLAGS2) {
-      FLAGS2[FLAGS2["CONNECTION_KEEP_ALIVE"] = 1] = "CONNECTION_KEEP_ALIVE";
-      FLAGS2[FLAGS2["CONNECTION_CLOSE"] = 2] = "CONNECTION_CLOSE";
-      FLAGS2[FLAGS2["CONNECTION_UPGRADE"] = 4] = "CONNECTION_UPGRADE";
-      FLAGS2[FLAGS2["CHUNKED"] = 8] = "CHUNKED";
-      FLAGS2[FLAGS2["UPGRADE"] = 16] = "UPGRADE";
-      FLAGS2[FLAGS2["CONTENT_LENGTH"] = 32] = "CONTENT_LENGTH";
-      FLAGS2[FLAGS2["SKIPBODY"] = 64] = "SKIPBODY";
-      FLAGS2[FLAGS2["TRAILING"] = 128] = "TRAILING";
-      FLAGS2[FLAGS2["TRANSFER_ENCODING"] = 512] = "TRANSFER_ENCODING";
-    })(FLAGS = exports2.FLAGS || (exports2.FLAGS = {}));
+    var FLAGS2;
+    (function(FLAGS3) {
+      FLAGS3[FLAGS3["CONNECTION_KEEP_ALIVE"] = 1] = "CONNECTION_KEEP_ALIVE";
+      FLAGS3[FLAGS3["CONNECTION_CLOSE"] = 2] = "CONNECTION_CLOSE";
+      FLAGS3[FLAGS3["CONNECTION_UPGRADE"] = 4] = "CONNECTION_UPGRADE";
+      FLAGS3[FLAGS3["CHUNKED"] = 8] = "CHUNKED";
+      FLAGS3[FLAGS3["UPGRADE"] = 16] = "UPGRADE";
+      FLAGS3[FLAGS3["CONTENT_LENGTH"] = 32] = "CONTENT_LENGTH";
+      FLAGS3[FLAGS3["SKIPBODY"] = 64] = "SKIPBODY";
+      FLAGS3[FLAGS3["TRAILING"] = 128] = "TRAILING";
+      FLAGS3[FLAGS3["TRANSFER_ENCODING"] = 512] = "TRANSFER_ENCODING";
+    })(FLAGS2 = exports2.FLAGS || (exports2.FLAGS = {}));
     var LENIENT_FLAGS;
     (function(LENIENT_FLAGS2) {
       LENIENT_FLAGS2[LENIENT_FLAGS2["HEADERS"] = 1] = "HEADERS";
@@ -36388,11 +36388,11 @@ var require_webidl = __commonJS({
       }
     };
     webidl.sequenceConverter = function(converter) {
-      return (V, prefix, argument, Iterable) => {
+      return (V, prefix, argument2, Iterable) => {
         if (webidl.util.Type(V) !== "Object") {
           throw webidl.errors.exception({
             header: prefix,
-            message: `${argument} (${webidl.util.Stringify(V)}) is not iterable.`
+            message: `${argument2} (${webidl.util.Stringify(V)}) is not iterable.`
           });
         }
         const method = typeof Iterable === "function" ? Iterable() : V?.[Symbol.iterator]?.();
@@ -36401,7 +36401,7 @@ var require_webidl = __commonJS({
         if (method === void 0 || typeof method.next !== "function") {
           throw webidl.errors.exception({
             header: prefix,
-            message: `${argument} is not iterable.`
+            message: `${argument2} is not iterable.`
           });
         }
         while (true) {
@@ -36409,25 +36409,25 @@ var require_webidl = __commonJS({
           if (done) {
             break;
           }
-          seq.push(converter(value2, prefix, `${argument}[${index++}]`));
+          seq.push(converter(value2, prefix, `${argument2}[${index++}]`));
         }
         return seq;
       };
     };
     webidl.recordConverter = function(keyConverter, valueConverter) {
-      return (O, prefix, argument) => {
+      return (O, prefix, argument2) => {
         if (webidl.util.Type(O) !== "Object") {
           throw webidl.errors.exception({
             header: prefix,
-            message: `${argument} ("${webidl.util.Type(O)}") is not an Object.`
+            message: `${argument2} ("${webidl.util.Type(O)}") is not an Object.`
           });
         }
         const result = {};
         if (!types.isProxy(O)) {
           const keys2 = [...Object.getOwnPropertyNames(O), ...Object.getOwnPropertySymbols(O)];
           for (const key of keys2) {
-            const typedKey = keyConverter(key, prefix, argument);
-            const typedValue = valueConverter(O[key], prefix, argument);
+            const typedKey = keyConverter(key, prefix, argument2);
+            const typedValue = valueConverter(O[key], prefix, argument2);
             result[typedKey] = typedValue;
           }
           return result;
@@ -36436,8 +36436,8 @@ var require_webidl = __commonJS({
         for (const key of keys) {
           const desc = Reflect.getOwnPropertyDescriptor(O, key);
           if (desc?.enumerable) {
-            const typedKey = keyConverter(key, prefix, argument);
-            const typedValue = valueConverter(O[key], prefix, argument);
+            const typedKey = keyConverter(key, prefix, argument2);
+            const typedValue = valueConverter(O[key], prefix, argument2);
             result[typedKey] = typedValue;
           }
         }
@@ -36445,18 +36445,18 @@ var require_webidl = __commonJS({
       };
     };
     webidl.interfaceConverter = function(i3) {
-      return (V, prefix, argument, opts) => {
+      return (V, prefix, argument2, opts) => {
         if (opts?.strict !== false && !(V instanceof i3)) {
           throw webidl.errors.exception({
             header: prefix,
-            message: `Expected ${argument} ("${webidl.util.Stringify(V)}") to be an instance of ${i3.name}.`
+            message: `Expected ${argument2} ("${webidl.util.Stringify(V)}") to be an instance of ${i3.name}.`
           });
         }
         return V;
       };
     };
     webidl.dictionaryConverter = function(converters) {
-      return (dictionary, prefix, argument) => {
+      return (dictionary, prefix, argument2) => {
         const type = webidl.util.Type(dictionary);
         const dict = {};
         if (type === "Null" || type === "Undefined") {
@@ -36483,7 +36483,7 @@ var require_webidl = __commonJS({
             value2 ??= defaultValue();
           }
           if (required || hasDefault || value2 !== void 0) {
-            value2 = converter(value2, prefix, `${argument}.${key}`);
+            value2 = converter(value2, prefix, `${argument2}.${key}`);
             if (options.allowedValues && !options.allowedValues.includes(value2)) {
               throw webidl.errors.exception({
                 header: prefix,
@@ -36497,27 +36497,27 @@ var require_webidl = __commonJS({
       };
     };
     webidl.nullableConverter = function(converter) {
-      return (V, prefix, argument) => {
+      return (V, prefix, argument2) => {
         if (V === null) {
           return V;
         }
-        return converter(V, prefix, argument);
+        return converter(V, prefix, argument2);
       };
     };
-    webidl.converters.DOMString = function(V, prefix, argument, opts) {
+    webidl.converters.DOMString = function(V, prefix, argument2, opts) {
       if (V === null && opts?.legacyNullToEmptyString) {
         return "";
       }
       if (typeof V === "symbol") {
         throw webidl.errors.exception({
           header: prefix,
-          message: `${argument} is a symbol, which cannot be converted to a DOMString.`
+          message: `${argument2} is a symbol, which cannot be converted to a DOMString.`
         });
       }
       return String(V);
     };
-    webidl.converters.ByteString = function(V, prefix, argument) {
-      const x = webidl.converters.DOMString(V, prefix, argument);
+    webidl.converters.ByteString = function(V, prefix, argument2) {
+      const x = webidl.converters.DOMString(V, prefix, argument2);
       for (let index = 0; index < x.length; index++) {
         if (x.charCodeAt(index) > 255) {
           throw new TypeError(
@@ -36535,27 +36535,27 @@ var require_webidl = __commonJS({
     webidl.converters.any = function(V) {
       return V;
     };
-    webidl.converters["long long"] = function(V, prefix, argument) {
-      const x = webidl.util.ConvertToInt(V, 64, "signed", void 0, prefix, argument);
+    webidl.converters["long long"] = function(V, prefix, argument2) {
+      const x = webidl.util.ConvertToInt(V, 64, "signed", void 0, prefix, argument2);
       return x;
     };
-    webidl.converters["unsigned long long"] = function(V, prefix, argument) {
-      const x = webidl.util.ConvertToInt(V, 64, "unsigned", void 0, prefix, argument);
+    webidl.converters["unsigned long long"] = function(V, prefix, argument2) {
+      const x = webidl.util.ConvertToInt(V, 64, "unsigned", void 0, prefix, argument2);
       return x;
     };
-    webidl.converters["unsigned long"] = function(V, prefix, argument) {
-      const x = webidl.util.ConvertToInt(V, 32, "unsigned", void 0, prefix, argument);
+    webidl.converters["unsigned long"] = function(V, prefix, argument2) {
+      const x = webidl.util.ConvertToInt(V, 32, "unsigned", void 0, prefix, argument2);
       return x;
     };
-    webidl.converters["unsigned short"] = function(V, prefix, argument, opts) {
-      const x = webidl.util.ConvertToInt(V, 16, "unsigned", opts, prefix, argument);
+    webidl.converters["unsigned short"] = function(V, prefix, argument2, opts) {
+      const x = webidl.util.ConvertToInt(V, 16, "unsigned", opts, prefix, argument2);
       return x;
     };
-    webidl.converters.ArrayBuffer = function(V, prefix, argument, opts) {
+    webidl.converters.ArrayBuffer = function(V, prefix, argument2, opts) {
       if (webidl.util.Type(V) !== "Object" || !types.isAnyArrayBuffer(V)) {
         throw webidl.errors.conversionFailed({
           prefix,
-          argument: `${argument} ("${webidl.util.Stringify(V)}")`,
+          argument: `${argument2} ("${webidl.util.Stringify(V)}")`,
           types: ["ArrayBuffer"]
         });
       }
@@ -37048,8 +37048,8 @@ var require_util3 = __commonJS({
     function createDeferredPromise() {
       let res;
       let rej;
-      const promise2 = new Promise((resolve15, reject) => {
-        res = resolve15;
+      const promise2 = new Promise((resolve22, reject) => {
+        res = resolve22;
         rej = reject;
       });
       return { promise: promise2, resolve: res, reject: rej };
@@ -37631,22 +37631,22 @@ var require_formdata = __commonJS({
         name2 = webidl.converters.USVString(name2, prefix, "name");
         value2 = isBlobLike(value2) ? webidl.converters.Blob(value2, prefix, "value", { strict: false }) : webidl.converters.USVString(value2, prefix, "value");
         filename = arguments.length === 3 ? webidl.converters.USVString(filename, prefix, "filename") : void 0;
-        const entry4 = makeEntry(name2, value2, filename);
-        this[kState].push(entry4);
+        const entry5 = makeEntry(name2, value2, filename);
+        this[kState].push(entry5);
       }
       delete(name2) {
         webidl.brandCheck(this, _FormData);
         const prefix = "FormData.delete";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name2 = webidl.converters.USVString(name2, prefix, "name");
-        this[kState] = this[kState].filter((entry4) => entry4.name !== name2);
+        this[kState] = this[kState].filter((entry5) => entry5.name !== name2);
       }
       get(name2) {
         webidl.brandCheck(this, _FormData);
         const prefix = "FormData.get";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name2 = webidl.converters.USVString(name2, prefix, "name");
-        const idx = this[kState].findIndex((entry4) => entry4.name === name2);
+        const idx = this[kState].findIndex((entry5) => entry5.name === name2);
         if (idx === -1) {
           return null;
         }
@@ -37657,14 +37657,14 @@ var require_formdata = __commonJS({
         const prefix = "FormData.getAll";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name2 = webidl.converters.USVString(name2, prefix, "name");
-        return this[kState].filter((entry4) => entry4.name === name2).map((entry4) => entry4.value);
+        return this[kState].filter((entry5) => entry5.name === name2).map((entry5) => entry5.value);
       }
       has(name2) {
         webidl.brandCheck(this, _FormData);
         const prefix = "FormData.has";
         webidl.argumentLengthCheck(arguments, 1, prefix);
         name2 = webidl.converters.USVString(name2, prefix, "name");
-        return this[kState].findIndex((entry4) => entry4.name === name2) !== -1;
+        return this[kState].findIndex((entry5) => entry5.name === name2) !== -1;
       }
       set(name2, value2, filename = void 0) {
         webidl.brandCheck(this, _FormData);
@@ -37678,20 +37678,20 @@ var require_formdata = __commonJS({
         name2 = webidl.converters.USVString(name2, prefix, "name");
         value2 = isBlobLike(value2) ? webidl.converters.Blob(value2, prefix, "name", { strict: false }) : webidl.converters.USVString(value2, prefix, "name");
         filename = arguments.length === 3 ? webidl.converters.USVString(filename, prefix, "name") : void 0;
-        const entry4 = makeEntry(name2, value2, filename);
-        const idx = this[kState].findIndex((entry5) => entry5.name === name2);
+        const entry5 = makeEntry(name2, value2, filename);
+        const idx = this[kState].findIndex((entry6) => entry6.name === name2);
         if (idx !== -1) {
           this[kState] = [
             ...this[kState].slice(0, idx),
-            entry4,
-            ...this[kState].slice(idx + 1).filter((entry5) => entry5.name !== name2)
+            entry5,
+            ...this[kState].slice(idx + 1).filter((entry6) => entry6.name !== name2)
           ];
         } else {
-          this[kState].push(entry4);
+          this[kState].push(entry5);
         }
       }
       [nodeUtil.inspect.custom](depth, options) {
-        const state = this[kState].reduce((a, b) => {
+        const state2 = this[kState].reduce((a, b) => {
           if (a[b.name]) {
             if (Array.isArray(a[b.name])) {
               a[b.name].push(b.value);
@@ -37705,7 +37705,7 @@ var require_formdata = __commonJS({
         }, { __proto__: null });
         options.depth ??= depth;
         options.colors ??= true;
-        const output = nodeUtil.formatWithOptions(options, state);
+        const output = nodeUtil.formatWithOptions(options, state2);
         return `FormData ${output.slice(output.indexOf("]") + 2)}`;
       }
     };
@@ -37891,12 +37891,12 @@ var require_formdata_parser = __commonJS({
               return "failure";
             }
             if (bufferStartsWith(input, filenameBuffer, position)) {
-              let check32 = position.position + filenameBuffer.length;
-              if (input[check32] === 42) {
+              let check33 = position.position + filenameBuffer.length;
+              if (input[check33] === 42) {
                 position.position += 1;
-                check32 += 1;
+                check33 += 1;
               }
-              if (input[check32] !== 61 || input[check32 + 1] !== 34) {
+              if (input[check33] !== 61 || input[check33 + 1] !== 34) {
                 return "failure";
               }
               position.position += 12;
@@ -38189,8 +38189,8 @@ Content-Type: ${value2.type || "application/octet-stream"}\r
         source: body2.source
       };
     }
-    function throwIfAborted(state) {
-      if (state.aborted) {
+    function throwIfAborted(state2) {
+      if (state2.aborted) {
         throw new DOMException("The operation was aborted.", "AbortError");
       }
     }
@@ -38224,12 +38224,12 @@ Content-Type: ${value2.type || "application/octet-stream"}\r
             if (mimeType !== null) {
               switch (mimeType.essence) {
                 case "multipart/form-data": {
-                  const parsed2 = multipartFormDataParser(value2, mimeType);
-                  if (parsed2 === "failure") {
+                  const parsed4 = multipartFormDataParser(value2, mimeType);
+                  if (parsed4 === "failure") {
                     throw new TypeError("Failed to parse body as FormData.");
                   }
                   const fd = new FormData();
-                  fd[kState] = parsed2;
+                  fd[kState] = parsed4;
                   return fd;
                 }
                 case "application/x-www-form-urlencoded": {
@@ -39312,12 +39312,12 @@ upgrade: ${upgrade}\r
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve15, reject) => {
+      const waitForDrain = () => new Promise((resolve22, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve15;
+          callback2 = resolve22;
         }
       });
       socket.on("close", onDrain).on("drain", onDrain);
@@ -39987,12 +39987,12 @@ var require_client_h2 = __commonJS({
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve15, reject) => {
+      const waitForDrain = () => new Promise((resolve22, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve15;
+          callback2 = resolve22;
         }
       });
       h2stream.on("close", onDrain).on("drain", onDrain);
@@ -40475,16 +40475,16 @@ var require_client = __commonJS({
         return this[kNeedDrain] < 2;
       }
       async [kClose]() {
-        return new Promise((resolve15) => {
+        return new Promise((resolve22) => {
           if (this[kSize]) {
-            this[kClosedResolve] = resolve15;
+            this[kClosedResolve] = resolve22;
           } else {
-            resolve15(null);
+            resolve22(null);
           }
         });
       }
       async [kDestroy](err2) {
-        return new Promise((resolve15) => {
+        return new Promise((resolve22) => {
           const requests = this[kQueue].splice(this[kPendingIdx]);
           for (let i3 = 0; i3 < requests.length; i3++) {
             const request2 = requests[i3];
@@ -40495,7 +40495,7 @@ var require_client = __commonJS({
               this[kClosedResolve]();
               this[kClosedResolve] = null;
             }
-            resolve15(null);
+            resolve22(null);
           };
           if (this[kHTTPContext]) {
             this[kHTTPContext].destroy(err2, callback2);
@@ -40546,7 +40546,7 @@ var require_client = __commonJS({
         });
       }
       try {
-        const socket = await new Promise((resolve15, reject) => {
+        const socket = await new Promise((resolve22, reject) => {
           client[kConnector]({
             host,
             hostname,
@@ -40558,7 +40558,7 @@ var require_client = __commonJS({
             if (err2) {
               reject(err2);
             } else {
-              resolve15(socket2);
+              resolve22(socket2);
             }
           });
         });
@@ -40894,8 +40894,8 @@ var require_pool_base = __commonJS({
         if (this[kQueue].isEmpty()) {
           await Promise.all(this[kClients].map((c) => c.close()));
         } else {
-          await new Promise((resolve15) => {
-            this[kClosedResolve] = resolve15;
+          await new Promise((resolve22) => {
+            this[kClosedResolve] = resolve22;
           });
         }
       }
@@ -41606,16 +41606,16 @@ var require_env_http_proxy_agent = __commonJS({
           return false;
         }
         for (let i3 = 0; i3 < this.#noProxyEntries.length; i3++) {
-          const entry4 = this.#noProxyEntries[i3];
-          if (entry4.port && entry4.port !== port) {
+          const entry5 = this.#noProxyEntries[i3];
+          if (entry5.port && entry5.port !== port) {
             continue;
           }
-          if (!/^[.*]/.test(entry4.hostname)) {
-            if (hostname === entry4.hostname) {
+          if (!/^[.*]/.test(entry5.hostname)) {
+            if (hostname === entry5.hostname) {
               return false;
             }
           } else {
-            if (hostname.endsWith(entry4.hostname.replace(/^\*/, ""))) {
+            if (hostname.endsWith(entry5.hostname.replace(/^\*/, ""))) {
               return false;
             }
           }
@@ -41627,14 +41627,14 @@ var require_env_http_proxy_agent = __commonJS({
         const noProxySplit = noProxyValue.split(/[,\s]/);
         const noProxyEntries = [];
         for (let i3 = 0; i3 < noProxySplit.length; i3++) {
-          const entry4 = noProxySplit[i3];
-          if (!entry4) {
+          const entry5 = noProxySplit[i3];
+          if (!entry5) {
             continue;
           }
-          const parsed2 = entry4.match(/^(.+):(\d+)$/);
+          const parsed4 = entry5.match(/^(.+):(\d+)$/);
           noProxyEntries.push({
-            hostname: (parsed2 ? parsed2[1] : entry4).toLowerCase(),
-            port: parsed2 ? Number.parseInt(parsed2[2], 10) : 0
+            hostname: (parsed4 ? parsed4[1] : entry5).toLowerCase(),
+            port: parsed4 ? Number.parseInt(parsed4[2], 10) : 0
           });
         }
         this.#noProxyValue = noProxyValue;
@@ -41783,7 +41783,7 @@ var require_retry_handler = __commonJS({
       onBodySent(chunk) {
         if (this.handler.onBodySent) return this.handler.onBodySent(chunk);
       }
-      static [kRetryHandlerDefaultRetry](err2, { state, opts }, cb) {
+      static [kRetryHandlerDefaultRetry](err2, { state: state2, opts }, cb) {
         const { statusCode, code: code2, headers } = err2;
         const { method, retryOptions } = opts;
         const {
@@ -41795,7 +41795,7 @@ var require_retry_handler = __commonJS({
           errorCodes,
           methods
         } = retryOptions;
-        const { counter } = state;
+        const { counter } = state2;
         if (code2 && code2 !== "UND_ERR_REQ_RETRY" && !errorCodes.includes(code2)) {
           cb(err2);
           return;
@@ -42170,7 +42170,7 @@ var require_readable = __commonJS({
         if (this._readableState.closeEmitted) {
           return null;
         }
-        return await new Promise((resolve15, reject) => {
+        return await new Promise((resolve22, reject) => {
           if (this[kContentLength] > limit) {
             this.destroy(new AbortError());
           }
@@ -42183,7 +42183,7 @@ var require_readable = __commonJS({
             if (signal?.aborted) {
               reject(signal.reason ?? new AbortError());
             } else {
-              resolve15(null);
+              resolve22(null);
             }
           }).on("error", noop4).on("data", function(chunk) {
             limit -= chunk.length;
@@ -42202,7 +42202,7 @@ var require_readable = __commonJS({
     }
     async function consume(stream, type) {
       assert(!stream[kConsume]);
-      return new Promise((resolve15, reject) => {
+      return new Promise((resolve22, reject) => {
         if (isUnusable(stream)) {
           const rState = stream._readableState;
           if (rState.destroyed && rState.closeEmitted === false) {
@@ -42219,7 +42219,7 @@ var require_readable = __commonJS({
             stream[kConsume] = {
               type,
               stream,
-              resolve: resolve15,
+              resolve: resolve22,
               reject,
               length: 0,
               body: []
@@ -42240,19 +42240,19 @@ var require_readable = __commonJS({
       if (consume2.body === null) {
         return;
       }
-      const { _readableState: state } = consume2.stream;
-      if (state.bufferIndex) {
-        const start2 = state.bufferIndex;
-        const end = state.buffer.length;
+      const { _readableState: state2 } = consume2.stream;
+      if (state2.bufferIndex) {
+        const start2 = state2.bufferIndex;
+        const end = state2.buffer.length;
         for (let n = start2; n < end; n++) {
-          consumePush(consume2, state.buffer[n]);
+          consumePush(consume2, state2.buffer[n]);
         }
       } else {
-        for (const chunk of state.buffer) {
+        for (const chunk of state2.buffer) {
           consumePush(consume2, chunk);
         }
       }
-      if (state.endEmitted) {
+      if (state2.endEmitted) {
         consumeEnd(this[kConsume]);
       } else {
         consume2.stream.on("end", function() {
@@ -42289,18 +42289,18 @@ var require_readable = __commonJS({
       return buffer;
     }
     function consumeEnd(consume2) {
-      const { type, body: body2, resolve: resolve15, stream, length } = consume2;
+      const { type, body: body2, resolve: resolve22, stream, length } = consume2;
       try {
         if (type === "text") {
-          resolve15(chunksDecode(body2, length));
+          resolve22(chunksDecode(body2, length));
         } else if (type === "json") {
-          resolve15(JSON.parse(chunksDecode(body2, length)));
+          resolve22(JSON.parse(chunksDecode(body2, length)));
         } else if (type === "arrayBuffer") {
-          resolve15(chunksConcat(body2, length).buffer);
+          resolve22(chunksConcat(body2, length).buffer);
         } else if (type === "blob") {
-          resolve15(new Blob(body2, { type: stream[kContentType] }));
+          resolve22(new Blob(body2, { type: stream[kContentType] }));
         } else if (type === "bytes") {
-          resolve15(chunksConcat(body2, length));
+          resolve22(chunksConcat(body2, length));
         }
         consumeFinish(consume2);
       } catch (err2) {
@@ -42557,9 +42557,9 @@ var require_api_request = __commonJS({
     };
     function request2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve15, reject) => {
+        return new Promise((resolve22, reject) => {
           request2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve15(data);
+            return err2 ? reject(err2) : resolve22(data);
           });
         });
       }
@@ -42786,9 +42786,9 @@ var require_api_stream = __commonJS({
     };
     function stream(opts, factory, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve15, reject) => {
+        return new Promise((resolve22, reject) => {
           stream.call(this, opts, factory, (err2, data) => {
-            return err2 ? reject(err2) : resolve15(data);
+            return err2 ? reject(err2) : resolve22(data);
           });
         });
       }
@@ -43073,9 +43073,9 @@ var require_api_upgrade = __commonJS({
     };
     function upgrade(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve15, reject) => {
+        return new Promise((resolve22, reject) => {
           upgrade.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve15(data);
+            return err2 ? reject(err2) : resolve22(data);
           });
         });
       }
@@ -43167,9 +43167,9 @@ var require_api_connect = __commonJS({
     };
     function connect2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve15, reject) => {
+        return new Promise((resolve22, reject) => {
           connect2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve15(data);
+            return err2 ? reject(err2) : resolve22(data);
           });
         });
       }
@@ -44428,12 +44428,12 @@ var require_dns = __commonJS({
       #dispatch = null;
       #handler = null;
       #origin = null;
-      constructor(state, { origin, handler: handler2, dispatch: dispatch2 }, opts) {
+      constructor(state2, { origin, handler: handler2, dispatch: dispatch2 }, opts) {
         super(handler2);
         this.#origin = origin;
         this.#handler = handler2;
         this.#opts = { ...opts };
-        this.#state = state;
+        this.#state = state2;
         this.#dispatch = dispatch2;
       }
       onError(err2) {
@@ -44946,7 +44946,7 @@ var require_headers = __commonJS({
         enumerable: false
       }
     });
-    webidl.converters.HeadersInit = function(V, prefix, argument) {
+    webidl.converters.HeadersInit = function(V, prefix, argument2) {
       if (webidl.util.Type(V) === "Object") {
         const iterator2 = Reflect.get(V, Symbol.iterator);
         if (!util.types.isProxy(V) && iterator2 === Headers.prototype.entries) {
@@ -44956,9 +44956,9 @@ var require_headers = __commonJS({
           }
         }
         if (typeof iterator2 === "function") {
-          return webidl.converters["sequence<sequence<ByteString>>"](V, prefix, argument, iterator2.bind(V));
+          return webidl.converters["sequence<sequence<ByteString>>"](V, prefix, argument2, iterator2.bind(V));
         }
-        return webidl.converters["record<ByteString, ByteString>"](V, prefix, argument);
+        return webidl.converters["record<ByteString, ByteString>"](V, prefix, argument2);
       }
       throw webidl.errors.conversionFailed({
         prefix: "Headers constructor",
@@ -45221,17 +45221,17 @@ var require_response = __commonJS({
         response.status === 0
       );
     }
-    function makeFilteredResponse(response, state) {
-      state = {
+    function makeFilteredResponse(response, state2) {
+      state2 = {
         internalResponse: response,
-        ...state
+        ...state2
       };
       return new Proxy(response, {
         get(target, p) {
-          return p in state ? state[p] : target[p];
+          return p in state2 ? state2[p] : target[p];
         },
         set(target, p, value2) {
-          assert(!(p in state));
+          assert(!(p in state2));
           target[p] = value2;
           return true;
         }
@@ -45341,14 +45341,14 @@ var require_response = __commonJS({
       }
       return webidl.converters.DOMString(V, prefix, name2);
     };
-    webidl.converters.BodyInit = function(V, prefix, argument) {
+    webidl.converters.BodyInit = function(V, prefix, argument2) {
       if (V instanceof ReadableStream) {
-        return webidl.converters.ReadableStream(V, prefix, argument);
+        return webidl.converters.ReadableStream(V, prefix, argument2);
       }
       if (V?.[Symbol.asyncIterator]) {
         return V;
       }
-      return webidl.converters.XMLHttpRequestBodyInit(V, prefix, argument);
+      return webidl.converters.XMLHttpRequestBodyInit(V, prefix, argument2);
     };
     webidl.converters.ResponseInit = webidl.dictionaryConverter([
       {
@@ -46017,14 +46017,14 @@ var require_request2 = __commonJS({
     webidl.converters.Request = webidl.interfaceConverter(
       Request
     );
-    webidl.converters.RequestInfo = function(V, prefix, argument) {
+    webidl.converters.RequestInfo = function(V, prefix, argument2) {
       if (typeof V === "string") {
-        return webidl.converters.USVString(V, prefix, argument);
+        return webidl.converters.USVString(V, prefix, argument2);
       }
       if (V instanceof Request) {
-        return webidl.converters.Request(V, prefix, argument);
+        return webidl.converters.Request(V, prefix, argument2);
       }
-      return webidl.converters.USVString(V, prefix, argument);
+      return webidl.converters.USVString(V, prefix, argument2);
     };
     webidl.converters.AbortSignal = webidl.interfaceConverter(
       AbortSignal
@@ -47041,7 +47041,7 @@ var require_fetch = __commonJS({
       function dispatch2({ body: body2 }) {
         const url = requestCurrentURL(request2);
         const agent = fetchParams.controller.dispatcher;
-        return new Promise((resolve15, reject) => agent.dispatch(
+        return new Promise((resolve22, reject) => agent.dispatch(
           {
             path: url.pathname + url.search,
             origin: url.origin,
@@ -47117,7 +47117,7 @@ var require_fetch = __commonJS({
               }
               this.body = new Readable({ read: resume });
               const onError = this.onError.bind(this);
-              resolve15({
+              resolve22({
                 status,
                 statusText,
                 headersList,
@@ -47160,7 +47160,7 @@ var require_fetch = __commonJS({
               for (let i3 = 0; i3 < rawHeaders.length; i3 += 2) {
                 headersList.append(bufferToLowerCasedHeaderName(rawHeaders[i3]), rawHeaders[i3 + 1].toString("latin1"), true);
               }
-              resolve15({
+              resolve22({
                 status,
                 statusText: STATUS_CODES[status],
                 headersList,
@@ -47641,19 +47641,19 @@ var require_util5 = __commonJS({
       })();
     }
     function fireAProgressEvent(e, reader) {
-      const event2 = new ProgressEvent(e, {
+      const event3 = new ProgressEvent(e, {
         bubbles: false,
         cancelable: false
       });
-      reader.dispatchEvent(event2);
+      reader.dispatchEvent(event3);
     }
     function packageData(bytes, type, mimeType, encodingName) {
       switch (type) {
         case "DataURL": {
           let dataURL = "data:";
-          const parsed2 = parseMIMEType(mimeType || "application/octet-stream");
-          if (parsed2 !== "failure") {
-            dataURL += serializeAMimeType(parsed2);
+          const parsed4 = parseMIMEType(mimeType || "application/octet-stream");
+          if (parsed4 !== "failure") {
+            dataURL += serializeAMimeType(parsed4);
           }
           dataURL += ";base64,";
           const decoder = new StringDecoder("latin1");
@@ -49537,8 +49537,8 @@ var require_util8 = __commonJS({
       return ws[kReadyState] === states.CLOSED;
     }
     function fireEvent(e, target, eventFactory = (type, init3) => new Event(type, init3), eventInitDict = {}) {
-      const event2 = eventFactory(e, eventInitDict);
-      target.dispatchEvent(event2);
+      const event3 = eventFactory(e, eventInitDict);
+      target.dispatchEvent(event3);
     }
     function websocketMessageReceived(ws, type, data) {
       if (ws[kReadyState] !== states.OPEN) {
@@ -50838,11 +50838,11 @@ var require_websocket = __commonJS({
     webidl.converters["sequence<DOMString>"] = webidl.sequenceConverter(
       webidl.converters.DOMString
     );
-    webidl.converters["DOMString or sequence<DOMString>"] = function(V, prefix, argument) {
+    webidl.converters["DOMString or sequence<DOMString>"] = function(V, prefix, argument2) {
       if (webidl.util.Type(V) === "Object" && Symbol.iterator in V) {
         return webidl.converters["sequence<DOMString>"](V);
       }
-      return webidl.converters.DOMString(V, prefix, argument);
+      return webidl.converters.DOMString(V, prefix, argument2);
     };
     webidl.converters.WebSocketInit = webidl.dictionaryConverter([
       {
@@ -50913,8 +50913,8 @@ var require_util9 = __commonJS({
       return true;
     }
     function delay(ms) {
-      return new Promise((resolve15) => {
-        setTimeout(resolve15, ms).unref();
+      return new Promise((resolve22) => {
+        setTimeout(resolve22, ms).unref();
       });
     }
     module2.exports = {
@@ -51115,7 +51115,7 @@ var require_eventsource_stream = __commonJS({
        * @param {Buffer} line
        * @param {EventSourceStreamEvent} event
        */
-      parseLine(line, event2) {
+      parseLine(line, event3) {
         if (line.length === 0) {
           return;
         }
@@ -51137,13 +51137,13 @@ var require_eventsource_stream = __commonJS({
             throw createMaxEventSizeExceededError();
           }
           const valueBytes = line.length - valueStart;
-          const dataSize = this.eventFieldSizes.data + (event2.data === void 0 ? 0 : 1) + valueBytes;
+          const dataSize = this.eventFieldSizes.data + (event3.data === void 0 ? 0 : 1) + valueBytes;
           this.setEventFieldSize("data", dataSize);
           const value2 = line.toString("utf8", valueStart);
-          if (event2.data === void 0) {
-            event2.data = value2;
+          if (event3.data === void 0) {
+            event3.data = value2;
           } else {
-            event2.data += `
+            event3.data += `
 ${value2}`;
           }
           this.dataLineCount++;
@@ -51152,21 +51152,21 @@ ${value2}`;
         if (isFieldName(line, fieldLength, RETRY)) {
           if (isASCIINumberBytes(line, valueStart)) {
             this.setEventFieldSize("retry", line.length - valueStart);
-            event2.retry = line.toString("utf8", valueStart);
+            event3.retry = line.toString("utf8", valueStart);
           }
           return;
         }
         if (isFieldName(line, fieldLength, ID)) {
           if (isValidLastEventIdBytes(line, valueStart)) {
             this.setEventFieldSize("id", line.length - valueStart);
-            event2.id = line.toString("utf8", valueStart);
+            event3.id = line.toString("utf8", valueStart);
           }
           return;
         }
         if (isFieldName(line, fieldLength, EVENT)) {
           if (valueStart < line.length) {
             this.setEventFieldSize("event", line.length - valueStart);
-            event2.event = line.toString("utf8", valueStart);
+            event3.event = line.toString("utf8", valueStart);
           }
         }
       }
@@ -51181,18 +51181,18 @@ ${value2}`;
       /**
        * @param {EventSourceStreamEvent} event
        */
-      processEvent(event2) {
-        if (event2.retry && isASCIINumber(event2.retry)) {
-          this.state.reconnectionTime = parseInt(event2.retry, 10);
+      processEvent(event3) {
+        if (event3.retry && isASCIINumber(event3.retry)) {
+          this.state.reconnectionTime = parseInt(event3.retry, 10);
         }
-        if (event2.id && isValidLastEventId(event2.id)) {
-          this.state.lastEventId = event2.id;
+        if (event3.id && isValidLastEventId(event3.id)) {
+          this.state.lastEventId = event3.id;
         }
-        if (event2.data !== void 0) {
+        if (event3.data !== void 0) {
           this.push({
-            type: event2.event || "message",
+            type: event3.event || "message",
             options: {
-              data: event2.data,
+              data: event3.data,
               lastEventId: this.state.lastEventId,
               origin: this.state.origin
             }
@@ -51487,10 +51487,10 @@ var require_eventsource = __commonJS({
           const eventSourceStream = new EventSourceStream({
             eventSourceSettings: this.#state,
             maxEventSize: this.#dispatcher.eventSourceOptions?.maxEventSize,
-            push: (event2) => {
+            push: (event3) => {
               this.dispatchEvent(createFastMessageEvent(
-                event2.type,
-                event2.options
+                event3.type,
+                event3.options
               ));
             }
           });
@@ -51815,11 +51815,11 @@ var require_lib2 = __commonJS({
     })();
     var __awaiter2 = exports2 && exports2.__awaiter || function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve15) {
-          resolve15(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve22) {
+          resolve22(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve15, reject) {
+      return new (P || (P = Promise))(function(resolve22, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -51835,7 +51835,7 @@ var require_lib2 = __commonJS({
           }
         }
         function step(result) {
-          result.done ? resolve15(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve22(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -51922,26 +51922,26 @@ var require_lib2 = __commonJS({
       }
       readBody() {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve15) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve22) => __awaiter2(this, void 0, void 0, function* () {
             let output = Buffer.alloc(0);
             this.message.on("data", (chunk) => {
               output = Buffer.concat([output, chunk]);
             });
             this.message.on("end", () => {
-              resolve15(output.toString());
+              resolve22(output.toString());
             });
           }));
         });
       }
       readBodyBuffer() {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve15) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve22) => __awaiter2(this, void 0, void 0, function* () {
             const chunks = [];
             this.message.on("data", (chunk) => {
               chunks.push(chunk);
             });
             this.message.on("end", () => {
-              resolve15(Buffer.concat(chunks));
+              resolve22(Buffer.concat(chunks));
             });
           }));
         });
@@ -52079,12 +52079,12 @@ var require_lib2 = __commonJS({
             throw new Error("Client has already been disposed.");
           }
           const parsedUrl = new URL(requestUrl);
-          let info2 = this._prepareRequest(verb, parsedUrl, headers);
+          let info3 = this._prepareRequest(verb, parsedUrl, headers);
           const maxTries = this._allowRetries && RetryableHttpVerbs.includes(verb) ? this._maxRetries + 1 : 1;
           let numTries = 0;
           let response;
           do {
-            response = yield this.requestRaw(info2, data);
+            response = yield this.requestRaw(info3, data);
             if (response && response.message && response.message.statusCode === HttpCodes.Unauthorized) {
               let authenticationHandler;
               for (const handler2 of this.handlers) {
@@ -52094,7 +52094,7 @@ var require_lib2 = __commonJS({
                 }
               }
               if (authenticationHandler) {
-                return authenticationHandler.handleAuthentication(this, info2, data);
+                return authenticationHandler.handleAuthentication(this, info3, data);
               } else {
                 return response;
               }
@@ -52117,8 +52117,8 @@ var require_lib2 = __commonJS({
                   }
                 }
               }
-              info2 = this._prepareRequest(verb, parsedRedirectUrl, headers);
-              response = yield this.requestRaw(info2, data);
+              info3 = this._prepareRequest(verb, parsedRedirectUrl, headers);
+              response = yield this.requestRaw(info3, data);
               redirectsRemaining--;
             }
             if (!response.message.statusCode || !HttpResponseRetryCodes.includes(response.message.statusCode)) {
@@ -52147,19 +52147,19 @@ var require_lib2 = __commonJS({
        * @param info
        * @param data
        */
-      requestRaw(info2, data) {
+      requestRaw(info3, data) {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve15, reject) => {
+          return new Promise((resolve22, reject) => {
             function callbackForResult(err2, res) {
               if (err2) {
                 reject(err2);
               } else if (!res) {
                 reject(new Error("Unknown error"));
               } else {
-                resolve15(res);
+                resolve22(res);
               }
             }
-            this.requestRawWithCallback(info2, data, callbackForResult);
+            this.requestRawWithCallback(info3, data, callbackForResult);
           });
         });
       }
@@ -52169,12 +52169,12 @@ var require_lib2 = __commonJS({
        * @param data
        * @param onResult
        */
-      requestRawWithCallback(info2, data, onResult) {
+      requestRawWithCallback(info3, data, onResult) {
         if (typeof data === "string") {
-          if (!info2.options.headers) {
-            info2.options.headers = {};
+          if (!info3.options.headers) {
+            info3.options.headers = {};
           }
-          info2.options.headers["Content-Length"] = Buffer.byteLength(data, "utf8");
+          info3.options.headers["Content-Length"] = Buffer.byteLength(data, "utf8");
         }
         let callbackCalled = false;
         function handleResult(err2, res) {
@@ -52183,7 +52183,7 @@ var require_lib2 = __commonJS({
             onResult(err2, res);
           }
         }
-        const req = info2.httpModule.request(info2.options, (msg) => {
+        const req = info3.httpModule.request(info3.options, (msg) => {
           const res = new HttpClientResponse(msg);
           handleResult(void 0, res);
         });
@@ -52195,7 +52195,7 @@ var require_lib2 = __commonJS({
           if (socket) {
             socket.end();
           }
-          handleResult(new Error(`Request timeout: ${info2.options.path}`));
+          handleResult(new Error(`Request timeout: ${info3.options.path}`));
         });
         req.on("error", function(err2) {
           handleResult(err2);
@@ -52231,27 +52231,27 @@ var require_lib2 = __commonJS({
         return this._getProxyAgentDispatcher(parsedUrl, proxyUrl);
       }
       _prepareRequest(method, requestUrl, headers) {
-        const info2 = {};
-        info2.parsedUrl = requestUrl;
-        const usingSsl = info2.parsedUrl.protocol === "https:";
-        info2.httpModule = usingSsl ? https : http;
+        const info3 = {};
+        info3.parsedUrl = requestUrl;
+        const usingSsl = info3.parsedUrl.protocol === "https:";
+        info3.httpModule = usingSsl ? https : http;
         const defaultPort = usingSsl ? 443 : 80;
-        info2.options = {};
-        info2.options.host = info2.parsedUrl.hostname;
-        info2.options.port = info2.parsedUrl.port ? parseInt(info2.parsedUrl.port) : defaultPort;
-        info2.options.path = (info2.parsedUrl.pathname || "") + (info2.parsedUrl.search || "");
-        info2.options.method = method;
-        info2.options.headers = this._mergeHeaders(headers);
+        info3.options = {};
+        info3.options.host = info3.parsedUrl.hostname;
+        info3.options.port = info3.parsedUrl.port ? parseInt(info3.parsedUrl.port) : defaultPort;
+        info3.options.path = (info3.parsedUrl.pathname || "") + (info3.parsedUrl.search || "");
+        info3.options.method = method;
+        info3.options.headers = this._mergeHeaders(headers);
         if (this.userAgent != null) {
-          info2.options.headers["user-agent"] = this.userAgent;
+          info3.options.headers["user-agent"] = this.userAgent;
         }
-        info2.options.agent = this._getAgent(info2.parsedUrl);
+        info3.options.agent = this._getAgent(info3.parsedUrl);
         if (this.handlers) {
           for (const handler2 of this.handlers) {
-            handler2.prepareRequest(info2.options);
+            handler2.prepareRequest(info3.options);
           }
         }
-        return info2;
+        return info3;
       }
       _mergeHeaders(headers) {
         if (this.requestOptions && this.requestOptions.headers) {
@@ -52400,12 +52400,12 @@ var require_lib2 = __commonJS({
         return __awaiter2(this, void 0, void 0, function* () {
           retryNumber = Math.min(ExponentialBackoffCeiling, retryNumber);
           const ms = ExponentialBackoffTimeSlice * Math.pow(2, retryNumber);
-          return new Promise((resolve15) => setTimeout(() => resolve15(), ms));
+          return new Promise((resolve22) => setTimeout(() => resolve22(), ms));
         });
       }
       _processResponse(res, options) {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve15, reject) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve22, reject) => __awaiter2(this, void 0, void 0, function* () {
             const statusCode = res.message.statusCode || 0;
             const response = {
               statusCode,
@@ -52413,7 +52413,7 @@ var require_lib2 = __commonJS({
               headers: {}
             };
             if (statusCode === HttpCodes.NotFound) {
-              resolve15(response);
+              resolve22(response);
             }
             function dateTimeDeserializer(key, value2) {
               if (typeof value2 === "string") {
@@ -52452,7 +52452,7 @@ var require_lib2 = __commonJS({
               err2.result = response.result;
               reject(err2);
             } else {
-              resolve15(response);
+              resolve22(response);
             }
           }));
         });
@@ -52510,11 +52510,11 @@ var init_utils = __esm({
     import_undici = __toESM(require_undici(), 1);
     __awaiter = function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve15) {
-          resolve15(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve22) {
+          resolve22(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve15, reject) {
+      return new (P || (P = Promise))(function(resolve22, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -52530,7 +52530,7 @@ var init_utils = __esm({
           }
         }
         function step(result) {
-          result.done ? resolve15(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve22(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -52554,7 +52554,7 @@ var init_universal_user_agent = __esm({
 });
 
 // node_modules/before-after-hook/lib/register.js
-function register(state, name2, method, options) {
+function register(state2, name2, method, options) {
   if (typeof method !== "function") {
     throw new Error("method for before hook must be a function");
   }
@@ -52563,14 +52563,14 @@ function register(state, name2, method, options) {
   }
   if (Array.isArray(name2)) {
     return name2.reverse().reduce((callback2, name3) => {
-      return register.bind(null, state, name3, callback2, options);
+      return register.bind(null, state2, name3, callback2, options);
     }, method)();
   }
   return Promise.resolve().then(() => {
-    if (!state.registry[name2]) {
+    if (!state2.registry[name2]) {
       return method(options);
     }
-    return state.registry[name2].reduce((method2, registered) => {
+    return state2.registry[name2].reduce((method2, registered) => {
       return registered.hook.bind(null, method2, options);
     }, method)();
   });
@@ -52581,10 +52581,10 @@ var init_register = __esm({
 });
 
 // node_modules/before-after-hook/lib/add.js
-function addHook(state, kind, name2, hook2) {
+function addHook(state2, kind, name2, hook2) {
   const orig = hook2;
-  if (!state.registry[name2]) {
-    state.registry[name2] = [];
+  if (!state2.registry[name2]) {
+    state2.registry[name2] = [];
   }
   if (kind === "before") {
     hook2 = (method, options) => {
@@ -52609,7 +52609,7 @@ function addHook(state, kind, name2, hook2) {
       });
     };
   }
-  state.registry[name2].push({
+  state2.registry[name2].push({
     hook: hook2,
     orig
   });
@@ -52620,17 +52620,17 @@ var init_add = __esm({
 });
 
 // node_modules/before-after-hook/lib/remove.js
-function removeHook(state, name2, method) {
-  if (!state.registry[name2]) {
+function removeHook(state2, name2, method) {
+  if (!state2.registry[name2]) {
     return;
   }
-  const index = state.registry[name2].map((registered) => {
+  const index = state2.registry[name2].map((registered) => {
     return registered.orig;
   }).indexOf(method);
   if (index === -1) {
     return;
   }
-  state.registry[name2].splice(index, 1);
+  state2.registry[name2].splice(index, 1);
 }
 var init_remove = __esm({
   "node_modules/before-after-hook/lib/remove.js"() {
@@ -52638,15 +52638,15 @@ var init_remove = __esm({
 });
 
 // node_modules/before-after-hook/index.js
-function bindApi(hook2, state, name2) {
+function bindApi(hook2, state2, name2) {
   const removeHookRef = bindable(removeHook, null).apply(
     null,
-    name2 ? [state, name2] : [state]
+    name2 ? [state2, name2] : [state2]
   );
   hook2.api = { remove: removeHookRef };
   hook2.remove = removeHookRef;
   ["before", "error", "after", "wrap"].forEach((kind) => {
-    const args2 = name2 ? [state, kind, name2] : [state, kind];
+    const args2 = name2 ? [state2, kind, name2] : [state2, kind];
     hook2[kind] = hook2.api[kind] = bindable(addHook, null).apply(null, args2);
   });
 }
@@ -52660,11 +52660,11 @@ function Singular() {
   return singularHook;
 }
 function Collection() {
-  const state = {
+  const state2 = {
     registry: {}
   };
-  const hook2 = register.bind(null, state);
-  bindApi(hook2, state);
+  const hook2 = register.bind(null, state2);
+  bindApi(hook2, state2);
   return hook2;
 }
 var bind, bindable, before_after_hook_default;
@@ -52755,11 +52755,11 @@ function removeNonChars(variableName) {
   return variableName.replace(/(?:^\W+)|(?:(?<!\W)\W+$)/g, "").split(/,/);
 }
 function extractUrlVariableNames(url) {
-  const matches = url.match(urlVariableRegex);
-  if (!matches) {
+  const matches2 = url.match(urlVariableRegex);
+  if (!matches2) {
     return [];
   }
-  return matches.map(removeNonChars).reduce((a, b) => a.concat(b), []);
+  return matches2.map(removeNonChars).reduce((a, b) => a.concat(b), []);
 }
 function omit(object2, keysToOmit) {
   const result = { __proto__: null };
@@ -53460,8 +53460,8 @@ var init_json_with_bigint = __esm({
       }
       return text4[index] === ":";
     };
-    applyReviverIteratively = (parsed2, userReviver) => {
-      const rootHolder = { "": parsed2 };
+    applyReviverIteratively = (parsed4, userReviver) => {
+      const rootHolder = { "": parsed4 };
       const stack = [{ parent: rootHolder, key: "", visited: false }];
       while (stack.length > 0) {
         const node = stack[stack.length - 1];
@@ -53547,8 +53547,8 @@ var init_json_with_bigint = __esm({
       } catch (error) {
         if (error instanceof RangeError && !reviverFailed) {
           const serializedData = serializeBigInts(text4);
-          const parsed2 = originalParse(serializedData);
-          return applyReviverIteratively(parsed2, reviver);
+          const parsed4 = originalParse(serializedData);
+          return applyReviverIteratively(parsed4, reviver);
         }
         throw error;
       }
@@ -53669,8 +53669,8 @@ async function fetchWrapper(requestOptions) {
     data: ""
   };
   if ("deprecation" in responseHeaders) {
-    const matches = responseHeaders.link && responseHeaders.link.match(/<([^<>]+)>; rel="deprecation"/);
-    const deprecationLink = matches && matches.pop();
+    const matches2 = responseHeaders.link && responseHeaders.link.match(/<([^<>]+)>; rel="deprecation"/);
+    const deprecationLink = matches2 && matches2.pop();
     log3.warn(
       `[@octokit/request] "${requestOptions.method} ${requestOptions.url}" is deprecated. It is scheduled to be removed on ${responseHeaders.sunset}${deprecationLink ? `. See ${deprecationLink}` : ""}`
     );
@@ -53932,12 +53932,12 @@ async function hook(token, request2, route, parameters) {
   endpoint3.headers.authorization = withAuthorizationPrefix(token);
   return request2(endpoint3);
 }
-var b64url, sep3, jwtRE, isJWT, createTokenAuth;
+var b64url, sep4, jwtRE, isJWT, createTokenAuth;
 var init_dist_bundle4 = __esm({
   "node_modules/@octokit/auth-token/dist-bundle/index.js"() {
     b64url = "(?:[a-zA-Z0-9_-]+)";
-    sep3 = "\\.";
-    jwtRE = new RegExp(`^${b64url}${sep3}${b64url}${sep3}${b64url}$`);
+    sep4 = "\\.";
+    jwtRE = new RegExp(`^${b64url}${sep4}${b64url}${sep4}${b64url}$`);
     isJWT = jwtRE.test.bind(jwtRE);
     createTokenAuth = function createTokenAuth2(token) {
       if (!token) {
@@ -57189,8 +57189,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve15, reject) {
-            return setTimeout(resolve15, t);
+          return new this.Promise(function(resolve22, reject) {
+            return setTimeout(resolve22, t);
           });
         }
         computePenalty() {
@@ -57401,15 +57401,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args2, cb, error, reject, resolve15, returned, task;
+          var args2, cb, error, reject, resolve22, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args: args2, resolve: resolve15, reject } = this._queue.shift());
+            ({ task, args: args2, resolve: resolve22, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args2);
                 return function() {
-                  return resolve15(returned);
+                  return resolve22(returned);
                 };
               } catch (error1) {
                 error = error1;
@@ -57424,13 +57424,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args2) {
-          var promise2, reject, resolve15;
-          resolve15 = reject = null;
+          var promise2, reject, resolve22;
+          resolve22 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve15 = _resolve;
+            resolve22 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args: args2, resolve: resolve15, reject });
+          this._queue.push({ task, args: args2, resolve: resolve22, reject });
           this._tryToRun();
           return promise2;
         }
@@ -57831,14 +57831,14 @@ var require_light = __commonJS({
                 counts3 = this._states.counts;
                 return counts3[0] + counts3[1] + counts3[2] + counts3[3] === at;
               };
-              return new this.Promise((resolve15, reject) => {
+              return new this.Promise((resolve22, reject) => {
                 if (finished()) {
-                  return resolve15();
+                  return resolve22();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve15();
+                      return resolve22();
                     }
                   });
                 }
@@ -57931,9 +57931,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args3) => {
-              return new this.Promise(function(resolve15, reject) {
+              return new this.Promise(function(resolve22, reject) {
                 return fn(...args3, function(...args4) {
-                  return (args4[0] != null ? reject : resolve15)(args4);
+                  return (args4[0] != null ? reject : resolve22)(args4);
                 });
               });
             };
@@ -58059,33 +58059,33 @@ var require_light = __commonJS({
 function isRequestError(error) {
   return error.request !== void 0;
 }
-async function errorRequest(state, octokit, error, options) {
+async function errorRequest(state2, octokit, error, options) {
   if (!isRequestError(error) || !error?.request.request) {
     throw error;
   }
-  if (error.status >= 400 && !state.doNotRetry.includes(error.status)) {
-    const retries = options.request.retries != null ? options.request.retries : state.retries;
+  if (error.status >= 400 && !state2.doNotRetry.includes(error.status)) {
+    const retries = options.request.retries != null ? options.request.retries : state2.retries;
     const retryAfter = Math.pow((options.request.retryCount || 0) + 1, 2);
     throw octokit.retry.retryRequest(error, retries, retryAfter);
   }
   throw error;
 }
-async function wrapRequest(state, octokit, request2, options) {
+async function wrapRequest(state2, octokit, request2, options) {
   const limiter = new import_light.default();
-  limiter.on("failed", function(error, info2) {
+  limiter.on("failed", function(error, info3) {
     const maxRetries = ~~error.request.request?.retries;
     const after = ~~error.request.request?.retryAfter;
-    options.request.retryCount = info2.retryCount + 1;
-    if (maxRetries > info2.retryCount) {
-      return after * state.retryAfterBaseValue;
+    options.request.retryCount = info3.retryCount + 1;
+    if (maxRetries > info3.retryCount) {
+      return after * state2.retryAfterBaseValue;
     }
   });
   return limiter.schedule(
-    requestWithGraphqlErrorHandling.bind(null, state, octokit, request2),
+    requestWithGraphqlErrorHandling.bind(null, state2, octokit, request2),
     options
   );
 }
-async function requestWithGraphqlErrorHandling(state, octokit, request2, options) {
+async function requestWithGraphqlErrorHandling(state2, octokit, request2, options) {
   const response = await request2(options);
   if (response.data && response.data.errors && response.data.errors.length > 0 && /Something went wrong while executing your query/.test(
     response.data.errors[0].message
@@ -58094,12 +58094,12 @@ async function requestWithGraphqlErrorHandling(state, octokit, request2, options
       request: options,
       response
     });
-    return errorRequest(state, octokit, error, options);
+    return errorRequest(state2, octokit, error, options);
   }
   return response;
 }
 function retry(octokit, octokitOptions) {
-  const state = Object.assign(
+  const state2 = Object.assign(
     {
       enabled: true,
       retryAfterBaseValue: 1e3,
@@ -58119,9 +58119,9 @@ function retry(octokit, octokitOptions) {
       }
     }
   };
-  if (state.enabled) {
-    octokit.hook.error("request", errorRequest.bind(null, state, retryPlugin));
-    octokit.hook.wrap("request", wrapRequest.bind(null, state, retryPlugin));
+  if (state2.enabled) {
+    octokit.hook.error("request", errorRequest.bind(null, state2, retryPlugin));
+    octokit.hook.wrap("request", wrapRequest.bind(null, state2, retryPlugin));
   }
   return retryPlugin;
 }
@@ -58136,10 +58136,10 @@ var init_dist_bundle6 = __esm({
 });
 
 // node_modules/@octokit/plugin-throttling/dist-bundle/index.js
-function wrapRequest2(state, request2, options) {
-  return state.retryLimiter.schedule(doRequest, state, request2, options);
+function wrapRequest2(state2, request2, options) {
+  return state2.retryLimiter.schedule(doRequest, state2, request2, options);
 }
-async function doRequest(state, request2, options) {
+async function doRequest(state2, request2, options) {
   const { pathname } = new URL(options.url, "http://github.test");
   const isAuth = isAuthRequest(options.method, pathname);
   const isWrite = !isAuth && options.method !== "GET" && options.method !== "HEAD";
@@ -58147,19 +58147,19 @@ async function doRequest(state, request2, options) {
   const isGraphQL = pathname.startsWith("/graphql");
   const retryCount = ~~request2.retryCount;
   const jobOptions = retryCount > 0 ? { priority: 0, weight: 0 } : {};
-  if (state.clustering) {
+  if (state2.clustering) {
     jobOptions.expiration = 1e3 * 60;
   }
   if (isWrite || isGraphQL) {
-    await state.write.key(state.id).schedule(jobOptions, noop3);
+    await state2.write.key(state2.id).schedule(jobOptions, noop3);
   }
-  if (isWrite && state.triggersNotification(pathname)) {
-    await state.notifications.key(state.id).schedule(jobOptions, noop3);
+  if (isWrite && state2.triggersNotification(pathname)) {
+    await state2.notifications.key(state2.id).schedule(jobOptions, noop3);
   }
   if (isSearch) {
-    await state.search.key(state.id).schedule(jobOptions, noop3);
+    await state2.search.key(state2.id).schedule(jobOptions, noop3);
   }
-  const req = (isAuth ? state.auth : state.global).key(state.id).schedule(jobOptions, request2, options);
+  const req = (isAuth ? state2.auth : state2.global).key(state2.id).schedule(jobOptions, request2, options);
   if (isGraphQL) {
     const res = await req;
     if (res.data.errors != null && res.data.errors.some((error) => error.type === "RATE_LIMITED")) {
@@ -58202,7 +58202,7 @@ function throttling(octokit, octokitOptions) {
   if (typeof connection !== "undefined") {
     common.connection = connection;
   }
-  const state = Object.assign(
+  const state2 = Object.assign(
     {
       clustering: connection != null,
       triggersNotification,
@@ -58212,7 +58212,7 @@ function throttling(octokit, octokitOptions) {
     },
     octokitOptions.throttle
   );
-  if (typeof state.onSecondaryRateLimit !== "function" || typeof state.onRateLimit !== "function") {
+  if (typeof state2.onSecondaryRateLimit !== "function" || typeof state2.onRateLimit !== "function") {
     throw new Error(`octokit/plugin-throttling error:
         You must pass the onSecondaryRateLimit and onRateLimit error handlers.
         See https://octokit.github.io/rest.js/#throttling
@@ -58234,22 +58234,22 @@ function throttling(octokit, octokitOptions) {
     if (groups.global == null) {
       createGroups(Bottleneck2, common);
     }
-    state.global = state.global ?? groups.global;
-    state.auth = state.auth ?? groups.auth;
-    state.search = state.search ?? groups.search;
-    state.write = state.write ?? groups.write;
-    state.notifications = state.notifications ?? groups.notifications;
-    state.retryLimiter = state.retryLimiter ?? new Bottleneck2();
+    state2.global = state2.global ?? groups.global;
+    state2.auth = state2.auth ?? groups.auth;
+    state2.search = state2.search ?? groups.search;
+    state2.write = state2.write ?? groups.write;
+    state2.notifications = state2.notifications ?? groups.notifications;
+    state2.retryLimiter = state2.retryLimiter ?? new Bottleneck2();
     const events = {};
     const emitter = new Bottleneck2.Events(events);
-    events.on("secondary-limit", state.onSecondaryRateLimit);
-    events.on("rate-limit", state.onRateLimit);
+    events.on("secondary-limit", state2.onSecondaryRateLimit);
+    events.on("rate-limit", state2.onRateLimit);
     events.on(
       "error",
       (e) => octokit.log.warn("Error in throttling-plugin limit handler", e)
     );
-    state.retryLimiter.on("failed", async function(error, info2) {
-      const [state2, request2, options] = info2.args;
+    state2.retryLimiter.on("failed", async function(error, info3) {
+      const [state22, request2, options] = info3.args;
       const { pathname } = new URL(options.url, "http://github.test");
       const shouldRetryGraphQL = pathname.startsWith("/graphql") && error.status !== 401;
       if (!(shouldRetryGraphQL || error.status === 403 || error.status === 429)) {
@@ -58260,7 +58260,7 @@ function throttling(octokit, octokitOptions) {
       options.request.retryCount = retryCount;
       const { wantRetry, retryAfter = 0 } = await (async function() {
         if (/\bsecondary rate\b/i.test(error.message)) {
-          const retryAfter2 = Number(error.response.headers["retry-after"]) || state2.fallbackSecondaryRateRetryAfter;
+          const retryAfter2 = Number(error.response.headers["retry-after"]) || state22.fallbackSecondaryRateRetryAfter;
           const wantRetry2 = await emitter.trigger(
             "secondary-limit",
             retryAfter2,
@@ -58295,13 +58295,13 @@ function throttling(octokit, octokitOptions) {
       })();
       if (wantRetry) {
         request2.retryCount++;
-        return retryAfter * state2.retryAfterBaseValue;
+        return retryAfter * state22.retryAfterBaseValue;
       }
     });
   };
   octokit.hook.wrap("request", (request2, options) => {
     initializeBottleneck();
-    return wrapRequest2(state, request2, options);
+    return wrapRequest2(state2, request2, options);
   });
   return {};
 }
@@ -58582,46 +58582,46 @@ var require_utils3 = __commonJS({
     addToCodeCache("underline", 4, 24);
     addToCodeCache("inverse", 7, 27);
     addToCodeCache("strikethrough", 9, 29);
-    function updateState(state, controlChars) {
+    function updateState(state2, controlChars) {
       let controlCode = controlChars[1] ? parseInt(controlChars[1].split(";")[0]) : 0;
       if (controlCode >= 30 && controlCode <= 39 || controlCode >= 90 && controlCode <= 97) {
-        state.lastForegroundAdded = controlChars[0];
+        state2.lastForegroundAdded = controlChars[0];
         return;
       }
       if (controlCode >= 40 && controlCode <= 49 || controlCode >= 100 && controlCode <= 107) {
-        state.lastBackgroundAdded = controlChars[0];
+        state2.lastBackgroundAdded = controlChars[0];
         return;
       }
       if (controlCode === 0) {
-        for (let i3 in state) {
-          if (Object.prototype.hasOwnProperty.call(state, i3)) {
-            delete state[i3];
+        for (let i3 in state2) {
+          if (Object.prototype.hasOwnProperty.call(state2, i3)) {
+            delete state2[i3];
           }
         }
         return;
       }
-      let info2 = codeCache[controlChars[0]];
-      if (info2) {
-        state[info2.set] = info2.to;
+      let info3 = codeCache[controlChars[0]];
+      if (info3) {
+        state2[info3.set] = info3.to;
       }
     }
     function readState2(line) {
       let code2 = codeRegex(true);
       let controlChars = code2.exec(line);
-      let state = {};
+      let state2 = {};
       while (controlChars !== null) {
-        updateState(state, controlChars);
+        updateState(state2, controlChars);
         controlChars = code2.exec(line);
       }
-      return state;
+      return state2;
     }
-    function unwindState(state, ret) {
-      let lastBackgroundAdded = state.lastBackgroundAdded;
-      let lastForegroundAdded = state.lastForegroundAdded;
-      delete state.lastBackgroundAdded;
-      delete state.lastForegroundAdded;
-      Object.keys(state).forEach(function(key) {
-        if (state[key]) {
+    function unwindState(state2, ret) {
+      let lastBackgroundAdded = state2.lastBackgroundAdded;
+      let lastForegroundAdded = state2.lastForegroundAdded;
+      delete state2.lastBackgroundAdded;
+      delete state2.lastForegroundAdded;
+      Object.keys(state2).forEach(function(key) {
+        if (state2[key]) {
           ret += codeCache[key].off;
         }
       });
@@ -58633,13 +58633,13 @@ var require_utils3 = __commonJS({
       }
       return ret;
     }
-    function rewindState(state, ret) {
-      let lastBackgroundAdded = state.lastBackgroundAdded;
-      let lastForegroundAdded = state.lastForegroundAdded;
-      delete state.lastBackgroundAdded;
-      delete state.lastForegroundAdded;
-      Object.keys(state).forEach(function(key) {
-        if (state[key]) {
+    function rewindState(state2, ret) {
+      let lastBackgroundAdded = state2.lastBackgroundAdded;
+      let lastForegroundAdded = state2.lastForegroundAdded;
+      delete state2.lastBackgroundAdded;
+      delete state2.lastForegroundAdded;
+      Object.keys(state2).forEach(function(key) {
+        if (state2[key]) {
           ret = codeCache[key].on + ret;
         }
       });
@@ -58667,7 +58667,7 @@ var require_utils3 = __commonJS({
       let retLen = 0;
       let ret = "";
       let myArray;
-      let state = {};
+      let state2 = {};
       while (retLen < desiredLength) {
         myArray = code2.exec(str);
         let toAdd = split[splitIndex];
@@ -58682,10 +58682,10 @@ var require_utils3 = __commonJS({
             break;
           }
           ret += myArray[0];
-          updateState(state, myArray);
+          updateState(state2, myArray);
         }
       }
-      return unwindState(state, ret);
+      return unwindState(state2, ret);
     }
     function truncate(str, desiredLength, truncateChar) {
       truncateChar = truncateChar || "\u2026";
@@ -58801,12 +58801,12 @@ var require_utils3 = __commonJS({
       return output;
     }
     function colorizeLines(input) {
-      let state = {};
+      let state2 = {};
       let output = [];
       for (let i3 = 0; i3 < input.length; i3++) {
-        let line = rewindState(state, input[i3]);
-        state = readState2(line);
-        let temp = Object.assign({}, state);
+        let line = rewindState(state2, input[i3]);
+        state2 = readState2(line);
+        let temp = Object.assign({}, state2);
         output.push(unwindState(temp, line));
       }
       return output;
@@ -59494,7 +59494,7 @@ var require_safe = __commonJS({
 // node_modules/cli-table3/src/cell.js
 var require_cell = __commonJS({
   "node_modules/cli-table3/src/cell.js"(exports2, module2) {
-    var { info: info2, debug } = require_debug2();
+    var { info: info3, debug } = require_debug2();
     var utils = require_utils3();
     var Cell = class _Cell {
       /**
@@ -59611,7 +59611,7 @@ var require_cell = __commonJS({
         if (lineNum == "bottom") return this.drawBottom(this.drawRight);
         let content = utils.truncate(this.content, 10, this.truncate);
         if (!lineNum) {
-          info2(`${this.y}-${this.x}: ${this.rowSpan - lineNum}x${this.colSpan} Cell ${content}`);
+          info3(`${this.y}-${this.x}: ${this.rowSpan - lineNum}x${this.colSpan} Cell ${content}`);
         } else {
         }
         let padLen = Math.max(this.height - this.lines.length, 0);
@@ -60284,7 +60284,8 @@ var REFUSALS = [
   "issuance-failed",
   "bad-certificate",
   "bind-failed",
-  "not-converging"
+  "not-converging",
+  "dependency-failed"
 ];
 var FAILURE_REASONS = [
   ...REFUSALS,
@@ -60335,8 +60336,8 @@ function isSystemError(thrown) {
 }
 
 // src/commands/execute.ts
-var import_node_fs16 = require("node:fs");
-var import_node_path20 = require("node:path");
+var import_node_fs24 = require("node:fs");
+var import_node_path33 = require("node:path");
 
 // src/base/text.ts
 function plural(count, noun) {
@@ -60724,6 +60725,7 @@ function value(requirement, message$1) {
     }
   };
 }
+var ABORT_EARLY_CONFIG = { abortEarly: true };
 // @__NO_SIDE_EFFECTS__
 function getFallback(schema, dataset, config$1) {
   return typeof schema.fallback === "function" ? schema.fallback(dataset, config$1) : schema.fallback;
@@ -60745,6 +60747,10 @@ function fallback(schema, fallback$1) {
 // @__NO_SIDE_EFFECTS__
 function getDefault(schema, dataset, config$1) {
   return typeof schema.default === "function" ? schema.default(dataset, config$1) : schema.default;
+}
+// @__NO_SIDE_EFFECTS__
+function is(schema, input) {
+  return !schema["~run"]({ value: input }, ABORT_EARLY_CONFIG).issues;
 }
 // @__NO_SIDE_EFFECTS__
 function array(item2, message$1) {
@@ -60851,6 +60857,72 @@ function literal(literal_, message$1) {
     "~run"(dataset, config$1) {
       if (/* @__PURE__ */ _isSameValueZero(dataset.value, this.literal)) dataset.typed = true;
       else _addIssue(this, "type", dataset, config$1);
+      return dataset;
+    }
+  });
+}
+// @__NO_SIDE_EFFECTS__
+function looseObject(entries$1, message$1) {
+  return _standardSchema({
+    kind: "schema",
+    type: "loose_object",
+    reference: looseObject,
+    expects: "Object",
+    async: false,
+    entries: entries$1,
+    message: message$1,
+    "~run"(dataset, config$1) {
+      const input = dataset.value;
+      if (input && typeof input === "object") {
+        dataset.typed = true;
+        dataset.value = {};
+        for (const key in this.entries) {
+          const valueSchema = this.entries[key];
+          const isKeyPresent = key in input;
+          if (isKeyPresent || (valueSchema.type === "exact_optional" || valueSchema.type === "optional" || valueSchema.type === "nullish") && valueSchema.default !== void 0) {
+            const value$1 = isKeyPresent ? input[key] : /* @__PURE__ */ getDefault(valueSchema);
+            const valueDataset = valueSchema["~run"]({ value: value$1 }, config$1);
+            if (valueDataset.issues) {
+              const pathItem = {
+                type: "object",
+                origin: "value",
+                input,
+                key,
+                value: value$1
+              };
+              for (const issue2 of valueDataset.issues) {
+                if (issue2.path) issue2.path.unshift(pathItem);
+                else issue2.path = [pathItem];
+                dataset.issues?.push(issue2);
+              }
+              if (!dataset.issues) dataset.issues = valueDataset.issues;
+              if (config$1.abortEarly) {
+                dataset.typed = false;
+                break;
+              }
+            }
+            if (!valueDataset.typed) dataset.typed = false;
+            dataset.value[key] = valueDataset.value;
+          } else if (valueSchema.fallback !== void 0) dataset.value[key] = /* @__PURE__ */ getFallback(valueSchema);
+          else if (valueSchema.type !== "exact_optional" && valueSchema.type !== "optional" && valueSchema.type !== "nullish") {
+            _addIssue(this, "key", dataset, config$1, {
+              input: void 0,
+              expected: `"${key}"`,
+              path: [{
+                type: "object",
+                origin: "key",
+                input,
+                key,
+                value: input[key]
+              }]
+            });
+            if (config$1.abortEarly) break;
+          }
+        }
+        if (!dataset.issues || !config$1.abortEarly) {
+          for (const key in input) if (/* @__PURE__ */ _isValidObjectKey(input, key) && !Object.prototype.hasOwnProperty.call(this.entries, key)) dataset.value[key] = input[key];
+        }
+      } else _addIssue(this, "type", dataset, config$1);
       return dataset;
     }
   });
@@ -61458,9 +61530,9 @@ function append(map, key, value2) {
   if (list) list.push(value2);
   else map.set(key, [value2]);
 }
-function groupBy(items, keyOf) {
+function groupBy(items, keyOf3) {
   const groups2 = /* @__PURE__ */ new Map();
-  for (const item2 of items) append(groups2, keyOf(item2), item2);
+  for (const item2 of items) append(groups2, keyOf3(item2), item2);
   return groups2;
 }
 function remembered(memory, key, compute) {
@@ -61513,9 +61585,9 @@ function eachText(value2, visit, key = "") {
   else if (isRecord(value2)) for (const name2 in value2) eachText(value2[name2], visit, name2);
 }
 function allTexts(value2) {
-  const texts3 = [];
-  eachText(value2, (text4) => texts3.push(text4));
-  return texts3;
+  const texts4 = [];
+  eachText(value2, (text4) => texts4.push(text4));
+  return texts4;
 }
 function isEmpty(value2) {
   if (Array.isArray(value2)) return value2.every(isEmpty);
@@ -61547,10 +61619,10 @@ function isDestroyedFirst(resource) {
 function differences({ before, change: change2 }) {
   return change2?.after ? compare(before, change2.after, change2.unknown) : [];
 }
-function compare(before, after, unknown2, path = "") {
-  if (unknown2 === true) return [{ path, unknown: true, before, after: void 0 }];
-  if (before === after && !unknown2) return [];
-  const sides = [before, after, unknown2];
+function compare(before, after, unknown3, path = "") {
+  if (unknown3 === true) return [{ path, unknown: true, before, after: void 0 }];
+  if (before === after && !unknown3) return [];
+  const sides = [before, after, unknown3];
   if (sides.some(Array.isArray)) {
     const [was = [], will = [], marks = []] = sides.map((side) => Array.isArray(side) ? side : []);
     const length = Math.max(was.length, will.length, marks.length);
@@ -61586,7 +61658,7 @@ function isIssuing({ resource, spec }) {
   if (spec.role !== "issuer" || !isChanging(resource) || resource.deposed) return false;
   if (isCreated(resource)) return true;
   const paths = [...spec.certificate ?? [], ...spec.renewal?.paths ?? []];
-  return actionOf(resource) === "update" && differencesAt(resource, paths).some(({ unknown: unknown2 }) => unknown2);
+  return actionOf(resource) === "update" && differencesAt(resource, paths).some(({ unknown: unknown3 }) => unknown3);
 }
 function getsNewCertificate(cert) {
   const { resource, spec, before, after } = cert;
@@ -62555,10 +62627,10 @@ var DNS_NAME = 130;
 var IP_ADDRESS = 135;
 function requestedNames(pem) {
   const body2 = /-----BEGIN (?:NEW )?CERTIFICATE REQUEST-----([^-]+)-----END/.exec(pem)?.[1];
-  const [info2] = children(elements(Buffer.from(body2 ?? "", "base64"))[0]);
-  if (!info2) return void 0;
+  const [info3] = children(elements(Buffer.from(body2 ?? "", "base64"))[0]);
+  if (!info3) return void 0;
   const names = [];
-  for (const element of descendants(info2.content)) {
+  for (const element of descendants(info3.content)) {
     const parts2 = element.tag === TAG.sequence ? children(element) : [];
     if (isOid(parts2[0], COMMON_NAME)) names.push(parts2[1]?.content.toString() ?? "");
     if (!isOid(parts2[0], SUBJECT_ALT_NAME)) continue;
@@ -62678,6 +62750,9 @@ function named({ resource }) {
 function allNamed(certs) {
   return codeList(certs.map(({ resource }) => resource.id));
 }
+function placesNamed(places) {
+  return listed(places.map(({ root: root3, addresses }) => `${code(root3)} (${codeList(addresses, 2)})`));
+}
 function endOf(cert) {
   return cert.expiry.notAfter ?? upstream(cert).find(({ expiry }) => expiry.notAfter)?.expiry.notAfter;
 }
@@ -62791,6 +62866,16 @@ function covers(names, host) {
   const wanted = host.toLowerCase();
   const wildcard = wanted.replace(/^[^.]+\./, "*.");
   return names.some((name2) => [wanted, wildcard].includes(name2.toLowerCase()));
+}
+var KEY_ID_EXTENSIONS = { subject: "551d0e", authority: "551d23" };
+function keyIdsOf({ x509 }) {
+  const fields2 = children(children(elements(x509.raw)[0])[0]);
+  const extensions = children(children(fields2.find(({ tag }) => tag === 163))[0]).map(children);
+  const valueOf5 = (oid) => children(extensions.find(([name2]) => isOid(name2, oid))?.at(-1))[0];
+  return {
+    subject: valueOf5(KEY_ID_EXTENSIONS.subject)?.content.toString("hex"),
+    authority: children(valueOf5(KEY_ID_EXTENSIONS.authority)).find(({ tag }) => tag === 128)?.content.toString("hex")
+  };
 }
 
 // src/x509/chain.ts
@@ -62983,8 +63068,8 @@ function readDer(der, { passwords = [], whole = false }) {
 // src/inventory/contents.ts
 var NOTHING = { leaves: [], all: [], pointers: [] };
 function payloadsAt(values2, paths = [], spec, whole = false) {
-  const texts3 = paths.flatMap((path) => allTexts(valuesAt(values2, path))).filter((text4) => text4 !== "");
-  const candidates2 = spec.optional ? texts3.filter(mayHoldCertificate) : texts3;
+  const texts4 = paths.flatMap((path) => allTexts(valuesAt(values2, path))).filter((text4) => text4 !== "");
+  const candidates2 = spec.optional ? texts4.filter(mayHoldCertificate) : texts4;
   if (candidates2.length === 0) return [];
   const passwords = spec.password ? textsAt(values2, spec.password) : passwordsIn(values2);
   return unique(candidates2).map((text4) => readPayload(text4, { passwords, whole }));
@@ -63386,8 +63471,8 @@ function withoutIntermediate(cert, { resource, spec }, { now }) {
     fix: `Add the chain, from ${code(`${resource.address}.${spec.chain?.at(-1) ?? ""}`)}.`
   };
 }
-function faultOf({ cert, inputs, texts: texts3, chain }) {
-  if (texts3.some((text4) => JOINED_BLOCKS.test(text4))) return "two PEM blocks are joined with no line break";
+function faultOf({ cert, inputs, texts: texts4, chain }) {
+  if (texts4.some((text4) => JOINED_BLOCKS.test(text4))) return "two PEM blocks are joined with no line break";
   for (const { certificates, keys, fault, unopened } of inputs) {
     if (fault) return unopened ? void 0 : fault;
     const [leaf] = leavesOf(certificates);
@@ -63707,8 +63792,8 @@ function isHost(name2) {
 function namesBeforeAndAfter(cert, context3) {
   const { spec, resource, certificate: certificate3, before, after } = cert;
   if (spec.role === "issuer") {
-    const declared = declaredNames(spec, resource.before);
-    return [declared.length > 0 ? declared : certificate3?.names ?? [], plannedNames(cert, context3)];
+    const declared2 = declaredNames(spec, resource.before);
+    return [declared2.length > 0 ? declared2 : certificate3?.names ?? [], plannedNames(cert, context3)];
   }
   if (before.leaves.length === 0 || after.leaves.length === 0) return namesAcrossMove(cert, context3);
   const partly = after.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path));
@@ -63718,9 +63803,9 @@ function namesAcrossMove({ before, after, sources }, context3) {
   const [pointer2, ...more] = before.pointers;
   if (!pointer2 || more.length > 0 || after.pointers.some(({ id }) => id === pointer2.id)) return [[], []];
   const left = sources.filter(({ holds }) => holds).map(({ source }) => source);
-  const joined = sources.filter(({ holds }) => !holds).map(({ source }) => source);
-  if (joined.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []];
-  const planned = joined.map((source) => {
+  const joined3 = sources.filter(({ holds }) => !holds).map(({ source }) => source);
+  if (joined3.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []];
+  const planned = joined3.map((source) => {
     const issuer2 = [source, ...upstream(source)].find(isIssuing);
     return (issuer2 ? plannedNames(issuer2, context3) : namesOf(source)) ?? [];
   });
@@ -63878,7 +63963,7 @@ function explanationOf(cert) {
 }
 function onlyRenews({ resource, spec }, forcedBy) {
   if (forcedBy.length > 0) return forcedBy.every((path) => spec.renewal?.paths?.includes(path));
-  return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown: unknown2 }) => unknown2);
+  return compare(resource.before, resource.change?.after, resource.change?.unknown).every(({ unknown: unknown3 }) => unknown3);
 }
 function faultOn(cert, path) {
   const fault = cert.spec.needlessReplacements?.findLast(
@@ -63892,7 +63977,7 @@ function faultOn(cert, path) {
 }
 function harmlessChangeOn({ resource, spec }, path, all) {
   const changes2 = differencesAt(resource, [path]);
-  if (changes2.some(({ unknown: unknown2 }) => unknown2)) return void 0;
+  if (changes2.some(({ unknown: unknown3 }) => unknown3)) return void 0;
   const attributes = [...new Set(all.map(attributeOf))];
   const hcl = `lifecycle {
   ignore_changes = [${attributes.join(", ")}]
@@ -64029,7 +64114,7 @@ function awaits(binding, { resource, spec }, { configuration, graph }) {
 var revokeWhileServed = {
   id: "revoke-while-served",
   severity: "block",
-  summary: "Destroying the resource revokes the certificate before its consumers move, or while they may be in another root: an output hands it on, or nothing in this root uses it.",
+  summary: "Destroying the resource revokes the certificate before its consumers move, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.",
   example: "A name is added to an `acme_certificate`.",
   fix: "Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.",
   check: check13
@@ -64047,7 +64132,7 @@ function* check13(context3) {
       ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute))
     );
     const first = goesFirst(cert, context3);
-    const danger = dangerOf(cert, first, exported, replacedWith(cert, context3));
+    const danger = dangerOf(cert, first, context3.knowsOtherRoots ? void 0 : exported, replacedWith(cert, context3));
     if (!danger) continue;
     yield {
       about: cert,
@@ -64079,7 +64164,7 @@ function dangerOf(cert, first, exported, steps) {
   if (first && steps.length > 0) return `before ${codeList(steps)} can deploy the new one`;
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)];
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`;
-  if (resource.deposed) return void 0;
+  if (resource.deposed ?? exported === void 0) return void 0;
   if (exported) return "while an output hands it to consumers outside this root";
   return consumers.length + steps.length === 0 ? "and nothing in this root uses it, so its consumers may be in another one" : void 0;
 }
@@ -64152,10 +64237,10 @@ function changedEndpoints({ resource, spec }) {
   if (!each) return 1;
   const paths = (spec.references ?? []).map((path) => path.slice(each.length + 1));
   const before = valuesAt(resource.before, each);
-  const unknown2 = valuesAt(resource.change?.unknown, each);
+  const unknown3 = valuesAt(resource.change?.unknown, each);
   return valuesAt(resource.change?.after, each).filter(
     (after, at) => paths.some(
-      (path) => isMarked(unknown2[at], path) || compare(valuesAt(before[at], path), valuesAt(after, path)).length > 0
+      (path) => isMarked(unknown3[at], path) || compare(valuesAt(before[at], path), valuesAt(after, path)).length > 0
     )
   ).length;
 }
@@ -64235,19 +64320,79 @@ function* check17(context3) {
 
 // src/rules/draft.ts
 var MOST_LISTED = 20;
-function findingOf({ id: rule, severity: usual }, { about, severity: severity2 = usual, ...texts3 }) {
-  if (typeof about === "string") return { rule, severity: severity2, address: about, ...texts3 };
-  const end = endOf(about);
-  const chain = [...upstream(about).reverse(), about, ...downstream(about)].map(({ resource }) => resource.address);
+function findingOf({ id: rule, severity: usual }, { about: about2, severity: severity2 = usual, ...texts4 }) {
+  if (typeof about2 === "string") return { rule, severity: severity2, address: about2, ...texts4 };
+  const end = endOf(about2);
+  const chain = [...upstream(about2).reverse(), about2, ...downstream(about2)].map(({ resource }) => resource.address);
   return {
     rule,
     severity: severity2,
-    address: about.resource.address,
-    ...texts3,
-    names: namesOf(about).slice(0, MOST_LISTED),
+    address: about2.resource.address,
+    ...texts4,
+    names: namesOf(about2).slice(0, MOST_LISTED),
     notAfter: end === void 0 ? void 0 : timestamp(end),
     chain: unique(chain).slice(0, MOST_LISTED)
   };
+}
+
+// src/rules/estate/output-in-use.ts
+var outputInUse = {
+  id: "output-in-use",
+  severity: "block",
+  severityNote: "warn where the HCL of the other root does not say which state or which outputs it reads",
+  summary: "An output is removed while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.",
+  example: "The output `certificate_pem` is renamed, and the load balancer root still reads the old name.",
+  fix: "Change the other root in the same pull request, or keep the output until it has moved."
+};
+function outputFindings(about2, { yes, maybe: maybe2 }) {
+  if (yes.length + maybe2.length === 0) return [];
+  const isCertain = yes.length > 0;
+  return [
+    findingOf(outputInUse, {
+      about: about2,
+      severity: isCertain ? "block" : "warn",
+      message: `${code(about2)} is removed, but ${isCertain ? `${placesNamed(yes)} reads` : `${placesNamed(maybe2)} may read`} it, and would then fail to plan.`,
+      fix: outputInUse.fix
+    })
+  ];
+}
+
+// src/rules/estate/root-unread.ts
+var rootUnread = {
+  id: "root-unread",
+  severity: "warn",
+  severityNote: "notice in a renewal that revokes nothing",
+  summary: "A change removes, revokes or replaces something that other roots may use, and the state of a listed root could not be read.",
+  example: "The job's identity may read only its own root's state.",
+  fix: "Let the job read that state, or give it a report of `scan` as `estate`."
+};
+function unreadFindings(about2, unread, severity2) {
+  const [first] = unread;
+  if (!first || about2.length === 0) return [];
+  return [
+    findingOf(rootUnread, {
+      about: about2[0] ?? "",
+      severity: severity2,
+      message: `${codeList([...unread.keys()], 10)} could not be read, so it is not known whether it relies on ${codeList(about2)}. In ${code(first[0])}: ${first[1]}`,
+      fix: rootUnread.fix
+    })
+  ];
+}
+
+// src/rules/run/backend-overridden.ts
+var backendOverridden = {
+  id: "backend-overridden",
+  severity: "warn",
+  summary: "certgate.yml lists one path more than once, with different backends. The last entry wins, so the other states are never checked.",
+  example: "One entry for `web` has `backend-config: prod.hcl`, and the next has `backend-config: dev.hcl`.",
+  fix: "Make them one entry with `environments`, each of which is a root of its own."
+};
+function overriddenBackend(path, configPath) {
+  return findingOf(backendOverridden, {
+    about: "",
+    message: `${code(configPath)} lists ${code(path)} with different backends, and only the state of its last entry is checked.`,
+    fix: "Make them one entry with a list of `environments`, each with its `name`, `backend-config` and `var-files`."
+  });
 }
 
 // src/rules/run/left-out.ts
@@ -64259,9 +64404,9 @@ var leftOut = {
   example: "The last renewal gave a certificate that was rejected.",
   fix: "Run `renew`, or bring the issuer back. The next `apply` applies the rest."
 };
-function skipFindings({ certs, why, skipped, lost: lost2, renewsFirst }) {
+function skipFindings({ certs, why, skipped: skipped2, lost: lost2, renewsFirst }) {
   const fails = lost2.length > 0 && !renewsFirst;
-  const result = renewsFirst ? `\`certgate apply\` renews it first, since your changes to ${codeList(lost2)} depend on it.` : `Skipped with it: ${codeList(skipped, 10) || "nothing"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
+  const result = renewsFirst ? `\`certgate apply\` renews it first, since your changes to ${codeList(lost2)} depend on it.` : `Skipped with it: ${codeList(skipped2, 10) || "nothing"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
   return (certs.length > 0 ? certs : [void 0]).map(
     (cert) => findingOf(leftOut, {
       about: cert ?? "",
@@ -64314,7 +64459,7 @@ var renewalTied = {
   example: "The listener that takes the new certificate also has a new port waiting.",
   fix: "Run `apply`, then `renew`. Waive it for a change that is in every plan."
 };
-function tieFinding({ address, kind, arguments: names }, certificates) {
+function tieFinding({ address, kind, arguments: names, root: root3 }, certificates) {
   const where = names.length > 0 ? ` to ${codeList(names)}` : "";
   const why = {
     change: `also has an unapplied change${where}`,
@@ -64323,7 +64468,7 @@ function tieFinding({ address, kind, arguments: names }, certificates) {
   }[kind];
   return findingOf(renewalTied, {
     about: address,
-    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)} ${why}.`,
+    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root3 ? ` in ${code(root3)}` : ""} ${why}.`,
     fix: kind === "renewal" ? "Renew the two together." : "Run `certgate apply`, then `certgate renew`. If that change is in every plan, or may go out with the certificate, waive this finding."
   });
 }
@@ -64490,11 +64635,11 @@ function unreadable(cert) {
     fix: "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`."
   };
 }
-function uploadFault({ cert, inputs, texts: texts3, unknownAt }) {
+function uploadFault({ cert, inputs, texts: texts4, unknownAt }) {
   const { fault, unopened } = inputs.find((input) => input.fault) ?? {};
   if (fault) return unopened && !unknownAt(cert.spec.password) ? fault : void 0;
   const isNothing = inputs.some(({ certificates, keys }) => certificates.length + keys.length === 0);
-  const replacesOne = cert.before.leaves.length > 0 && !texts3.some((text4) => HASH.test(text4));
+  const replacesOne = cert.before.leaves.length > 0 && !texts4.some((text4) => HASH.test(text4));
   return isNothing && replacesOne ? "there is no certificate in it" : void 0;
 }
 function* emptyState(context3) {
@@ -64582,14 +64727,14 @@ var conditionFailed = {
 };
 function* check22(context3) {
   const failed = context3.plan.checks.filter(({ status }) => status === "fail");
-  const messages = context3.scrub(failed.map((check32) => check32.messages.join(" ")));
-  for (const [at, check32] of failed.entries()) {
-    const cert = context3.byAddress.get(check32.address);
+  const messages = context3.scrub(failed.map((check33) => check33.messages.join(" ")));
+  for (const [at, check33] of failed.entries()) {
+    const cert = context3.byAddress.get(check33.address);
     const message = messages[at];
     yield {
-      about: cert ?? check32.address,
-      severity: isAboutCertificate(check32, context3) ? "warn" : "notice",
-      message: `A condition of ${code(check32.address)} fails${message ? `: ${code(message)}` : "."}`,
+      about: cert ?? check33.address,
+      severity: isAboutCertificate(check33, context3) ? "warn" : "notice",
+      message: `A condition of ${code(check33.address)} fails${message ? `: ${code(message)}` : "."}`,
       fix: cert && cert.expiry.status !== "valid" ? renewalAdvice(cert) : "Do what its message asks, or correct the condition."
     };
   }
@@ -64613,16 +64758,34 @@ var conditionUnknown = {
 function* check23(context3) {
   const { plan: plan3, certs } = context3;
   if (plan3.partial || plan3.errored || certs.some(({ resource }) => isChanging(resource))) return;
-  for (const check32 of plan3.checks) {
-    if (check32.status !== "unknown" || !isAboutCertificate(check32, context3)) continue;
-    if (check32.kind === "resource" && !plan3.byId.get(check32.address)?.before) continue;
+  for (const check33 of plan3.checks) {
+    if (check33.status !== "unknown" || !isAboutCertificate(check33, context3)) continue;
+    if (check33.kind === "resource" && !plan3.byId.get(check33.address)?.before) continue;
     yield {
-      about: context3.byAddress.get(check32.address) ?? check32.address,
-      message: `A condition of ${code(check32.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
+      about: context3.byAddress.get(check33.address) ?? check33.address,
+      message: `A condition of ${code(check33.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
       fix: "If it uses `timestamp()`, use `plantimestamp()` in a `check` block.",
       hcl: HCL
     };
   }
+}
+
+// src/rules/state/mock-outputs.ts
+var mockOutputs = {
+  id: "mock-outputs",
+  severity: "warn",
+  summary: "Terragrunt made the plan from `mock_outputs`, so it does not show what will be applied. `apply` and `renew` refuse such a plan, whatever this rule is set to.",
+  example: "A pull request adds a CA unit, and a unit that reads its outputs.",
+  fix: "Apply the dependency, then check this unit again.",
+  check: check24
+};
+function* check24({ plan: plan3 }) {
+  if (!plan3.mocked) return;
+  yield {
+    about: "",
+    message: `This plan was made from the \`mock_outputs\` of ${codeList(plan3.mocked)}. What depends on the real outputs was not checked.`,
+    fix: "Apply that dependency, then check this unit again."
+  };
 }
 
 // src/rules/state/never-renews.ts
@@ -64632,9 +64795,9 @@ var neverRenews = {
   summary: "It is due, and no `terraform apply` or `tofu apply` would renew it.",
   example: "A Vault certificate without `auto_renew`, or a certificate pasted into a secret.",
   fix: "Run `renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.",
-  check: check24
+  check: check25
 };
-function* check24(context3) {
+function* check25(context3) {
   for (const cert of originals(context3)) {
     if (!isDue(cert) || !isLeftAlone(cert, context3)) continue;
     const enable = cert.spec.renewal?.enable;
@@ -64713,7 +64876,9 @@ var entry = object({
   names: array(string()),
   /** A `time_rotating` asked for it. */
   rotating: boolean(),
-  owed: array(owed)
+  owed: array(owed),
+  /** Only for a certificate of another root: what it is known by. See estate/marks.ts. */
+  marks: optional(array(string()))
 });
 var stored = pipe(string(), parseJson(), object({ version: literal(1), certificates: array(entry) }));
 function readJournal(text4) {
@@ -64737,7 +64902,8 @@ function objectDigest({ before, recorded }) {
 function isRevision(attribute) {
   return /_wo_(?:version|revision)$/.test(attribute);
 }
-function wasIssued({ fingerprint: fingerprint2, notAfter }, cert) {
+function wasIssued({ fingerprint: fingerprint2, notAfter, marks }, cert) {
+  if (marks) return true;
   if (!cert?.resource.before) return false;
   if (cert.certificate) return cert.certificate.fingerprint !== fingerprint2;
   if (cert.resource.tainted) return cert.hasDeposed || cert.spec.role !== "issuer";
@@ -64767,9 +64933,9 @@ var notDeployed = {
   summary: "A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where ACM or Key Vault refused an upload that the state records.",
   example: "`apply -target` renewed the issuer and left the IAM certificate.",
   fix: "Run `renew` or `apply`. For an endpoint, reload the service.",
-  check: check25
+  check: check26
 };
-function* check25(context3) {
+function* check26(context3) {
   for (const cert of context3.certs) {
     if (actionOf(cert.resource) === "delete" || cert.resource.deposed) continue;
     const link = cert.sources.find((one) => one.stale && (context3.scanning || isLeftOver(one)));
@@ -64795,16 +64961,16 @@ function mayBeBehind(address, certificates, isCertain) {
   });
 }
 function* leftUnchanged({ journal, plan: plan3, byAddress, graph }) {
-  for (const entry4 of journal.filter((one) => wasIssued(one, byAddress.get(one.address)))) {
-    for (const { address, cause, object: object2 } of entry4.owed) {
+  for (const entry5 of journal.filter((one) => wasIssued(one, byAddress.get(one.address)))) {
+    for (const { address, cause, object: object2 } of entry5.owed) {
       const resource = plan3.byId.get(address);
       if (cause !== "unchanged" || !resource?.before || objectDigest(resource) !== object2) continue;
       const writeOnly = graph.argumentsOf(resource.block).find((name2) => name2.endsWith("_wo"));
-      const pem = `${entry4.address.replace(/^(?:module\.[^.]+\.)*/, "")}.${byAddress.get(entry4.address)?.spec.certificate?.[0] ?? "id"}`;
+      const pem = `${entry5.address.replace(/^(?:module\.[^.]+\.)*/, "")}.${byAddress.get(entry5.address)?.spec.certificate?.[0] ?? "id"}`;
       const revision = Object.keys(resource.before).find((name2) => name2.startsWith(`${writeOnly ?? ""}_`));
       yield {
         about: address,
-        message: `${code(address)} takes the certificate of ${code(entry4.address)} in ${writeOnly ? code(writeOnly) : "a provisioner"}, which no plan sees change, so it still has the old one.`,
+        message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner"}, which no plan sees change, so it still has the old one.`,
         fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
         hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
@@ -64845,9 +65011,9 @@ var planErrored = {
   summary: "The plan stopped halfway. Expiry is still read from its state. This rule cannot be waived or turned off.",
   example: "A postcondition fails in a normal plan.",
   fix: "Correct the error that the plan printed.",
-  check: check26
+  check: check27
 };
-function* check26({ plan: plan3, certs }) {
+function* check27({ plan: plan3, certs }) {
   if (!plan3.errored) return;
   const hints = certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? []);
   yield {
@@ -64864,9 +65030,9 @@ var planPartial = {
   summary: "What a given plan skips was neither refreshed nor checked.",
   example: "The plan was made with `-target`.",
   fix: "Give a whole plan.",
-  check: check27
+  check: check28
 };
-function* check27({ plan: plan3 }) {
+function* check28({ plan: plan3 }) {
   if (!plan3.partial) return;
   yield {
     about: "",
@@ -64911,17 +65077,17 @@ var rotationIncomplete = {
   summary: "The journal in the state records an unfinished renewal. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.",
   example: "Issuing failed after the listener attachment had been destroyed.",
   fix: "Run `renew`, which finishes it.",
-  check: check28
+  check: check29
 };
-function* check28(context3) {
+function* check29(context3) {
   yield* inJournal(context3);
   const reported = /* @__PURE__ */ new Set();
   for (const cert of context3.certs) {
     const { address, block } = cert.resource;
-    const state = halfDone(cert, context3);
-    if (!state) continue;
+    const state2 = halfDone(cert, context3);
+    if (!state2) continue;
     reported.add(block);
-    yield { about: cert, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX };
+    yield { about: cert, message: `${code(address)} ${state2}, so a rotation is half done.`, fix: FIX };
   }
   if (!context3.scanning) return;
   yield* failedFollowers(context3);
@@ -64935,18 +65101,18 @@ function* check28(context3) {
   }
 }
 function* inJournal({ journal, byAddress }) {
-  for (const entry4 of journal) {
-    const cert = byAddress.get(entry4.address);
-    const owed2 = entry4.owed.filter(({ cause }) => cause !== "unchanged").map(({ address }) => address);
-    if (!cert || !wasIssued(entry4, cert) || owed2.length === 0) continue;
-    const message = `${code(entry4.address)} has a new certificate, but its renewal did not finish: ${codeList(owed2)} may not have it yet.`;
-    yield { about: cert, message, fix: "Run `certgate renew`, which finishes it." };
+  for (const entry5 of journal) {
+    const cert = byAddress.get(entry5.address);
+    const owed2 = entry5.owed.filter(({ cause }) => cause !== "unchanged").map(({ address }) => address);
+    if (!wasIssued(entry5, cert) || owed2.length === 0) continue;
+    const message = `${code(entry5.address)} has a new certificate, but its renewal did not finish: ${codeList(owed2)} may not have it yet.`;
+    yield { about: cert ?? owed2[0] ?? "", message, fix: "Run `certgate renew`, which finishes it." };
   }
 }
-function doesNotExist(about) {
-  const address = typeof about === "string" ? about : about.resource.address;
+function doesNotExist(about2) {
+  const address = typeof about2 === "string" ? about2 : about2.resource.address;
   return findingOf(rotationIncomplete, {
-    about,
+    about: about2,
     message: `${code(address)} is configured but does not exist. If it is not new, a failed renewal has destroyed it.`,
     fix: "Run `certgate apply`, which creates it."
   });
@@ -65000,9 +65166,9 @@ var windowUnworkable = {
   summary: "A window as long as the lifetime renews on every apply. One shorter than both 3 days and a tenth of the lifetime leaves no time to recover. An ACME window that opens before the time that the CA suggests makes the apply sleep.",
   example: "`min_days_remaining = 1` on a 90-day certificate.",
   fix: "Set the window to about a third of the lifetime.",
-  check: check29
+  check: check30
 };
-function* check29(context3) {
+function* check30(context3) {
   for (const cert of originals(context3)) {
     const fault = cert.spec.role === "issuer" ? faultOf2(cert) : void 0;
     if (!fault) continue;
@@ -65048,7 +65214,8 @@ var STATE_RULES = [
   neverRenews,
   windowUnworkable,
   chainExpiresFirst,
-  planPartial
+  planPartial,
+  mockOutputs
 ];
 var CHANGE_RULES = [
   unbindBeforeIssue,
@@ -65068,8 +65235,16 @@ var CHANGE_RULES = [
   slowRollout,
   noLongerWatched
 ];
-var RUN_RULES = [notConverging, renewalTied, leftOut, waiverAdded, notRefreshed];
-var ALL_RULES = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES];
+var RUN_RULES = [
+  notConverging,
+  renewalTied,
+  leftOut,
+  waiverAdded,
+  notRefreshed,
+  backendOverridden
+];
+var ESTATE_RULES = [outputInUse, rootUnread];
+var ALL_RULES = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES, ...ESTATE_RULES];
 var RULE_IDS = ALL_RULES.map(({ id }) => id);
 
 // src/config/schema.ts
@@ -65110,7 +65285,8 @@ var endpoint = strictObject(
       text,
       "The address of the certificate that it should serve. Defaults to the one that covers its name."
     ),
-    workspace: optional2(text, "The one workspace that it belongs to.")
+    workspace: optional2(text, "The one workspace that it belongs to."),
+    environment: optional2(text, "The one environment that it belongs to.")
   },
   MAPPING
 );
@@ -65130,13 +65306,34 @@ var item = pipe(
 );
 var ignore = optional2(listOf(item), "Addresses to leave out of every report.");
 var endpoints = optional2(listOf(endpoint), "Hosts to shake hands with, to see which certificate they serve.");
+var ENVIRONMENT_NAME = /^[A-Za-z\d][\w.-]{0,63}$/;
+var environment = strictObject(
+  {
+    name: described(
+      pipe(
+        text,
+        regex(
+          ENVIRONMENT_NAME,
+          "must fit in a file name: a letter or digit, then up to 63 letters, digits, dots, dashes or underscores"
+        )
+      ),
+      "Names it in reports, issues and request files, and for the environment input."
+    ),
+    "backend-config": optional2(listOf(text), "Files, or key=value. They come after the root's own."),
+    "var-files": optional2(listOf(text), "They come after the root's own."),
+    workspace: optional2(item, "Defaults to default.")
+  },
+  MAPPING
+);
 var root = strictObject(
   {
     path: described(text, "A path or glob, from the top of the repository."),
-    tool: optional2(choice(["terraform", "tofu"]), "A path to a binary can only be given as an input."),
+    tool: optional2(choice(["terraform", "tofu", "terragrunt"]), "A path to a binary can only be given as an input."),
     workspaces: optional2(listOf(item), "Each is checked by itself."),
+    environments: optional2(listOf(environment), "The states of one folder. Each is a root of its own."),
     "var-files": optional2(listOf(text), "{workspace} stands for the name of the workspace."),
     "backend-config": optional2(listOf(text), "Files, or key=value."),
+    after: optional2(listOf(item), "Paths or globs of the roots that `apply` and `renew` take first."),
     owners: optional2(logins, "Assigned to its issue, and asked to review its pull request."),
     ignore,
     endpoints
@@ -65201,12 +65398,14 @@ var optionsSchema = object({
   command: optional(choice(COMMANDS), "scan"),
   "working-directory": lines,
   workspace: optional(text),
+  environment: optional(text),
   "var-file": lines,
   "backend-config": lines,
   "config-file": optional(text),
   token: optional(text),
   tool: optional(text),
   "plan-json": optional(text),
+  estate: optional(text),
   ...sharedSettings,
   certificates: lines,
   "fail-on": optional(choice(["block", "warn", "never"]), "block"),
@@ -65254,13 +65453,13 @@ function parseOptions(given) {
 
 // src/config/settings.ts
 var import_node_fs2 = require("node:fs");
-var import_node_path2 = require("node:path");
+var import_node_path3 = require("node:path");
 var import_picomatch = __toESM(require_picomatch2(), 1);
 
 // src/config/document.ts
 var import_yaml = __toESM(require_dist(), 1);
 var INPUT_ONLY = ["tool", "now", "fail-on", "break-glass", "token"];
-function parseYaml(name2, text4, schema) {
+function parseYaml(name2, text4, schema, mistakesIn = () => []) {
   checkBulk(name2, text4);
   const lineCounter = new import_yaml.LineCounter();
   const document2 = (0, import_yaml.parseDocument)(plain(text4), {
@@ -65278,13 +65477,22 @@ function parseYaml(name2, text4, schema) {
     );
   }
   const result = safeParse(schema, valueOf(name2, document2) ?? {});
-  if (result.success) return result.output;
+  const refusal = ({ path: path2, fault: fault2, remedy: remedy2 }) => badInput(`${code(name2)}${at(offsetOf(document2.contents, path2))}: ${fault2}.`, remedy2);
+  if (result.success) {
+    const [mistake] = mistakesIn(result.output);
+    if (mistake) throw refusal(mistake);
+    return result.output;
+  }
   const issue2 = result.issues.find(({ expected }) => expected === "never") ?? result.issues[0];
   const path = (issue2.path ?? []).map(({ key }) => key);
-  const node = document2.getIn(path, true) ?? document2.getIn(path.slice(0, -1), true);
-  const place = `${code(name2)}${at((0, import_yaml.isNode)(node) ? node.range?.[0] : void 0)}`;
   const [fault, remedy] = describe(issue2, path, schema);
-  throw badInput(`${place}: ${fault}.`, remedy);
+  throw refusal({ path, fault, remedy });
+}
+function offsetOf(node, [step, ...rest]) {
+  if (!(0, import_yaml.isNode)(node)) return void 0;
+  if (step === 0 && (0, import_yaml.isMap)(node)) return offsetOf(node, rest);
+  const inner = step !== void 0 && (0, import_yaml.isCollection)(node) ? offsetOf(node.get(step, true), rest) : void 0;
+  return inner ?? node.range?.[0];
 }
 function checkBulk(name2, text4) {
   const tokens = new import_yaml.Lexer().lex(text4);
@@ -65347,6 +65555,9 @@ function keysAt(schema, path) {
   const [key, ...rest] = path.filter((step) => typeof step === "string");
   return key === void 0 ? Object.keys(entries ?? {}) : keysAt(entries?.[key] ?? {}, rest);
 }
+
+// src/config/environments.ts
+var import_node_path2 = require("node:path");
 
 // src/config/files.ts
 var import_node_fs = require("node:fs");
@@ -65874,8 +66085,8 @@ function normalizeEncoding(label) {
       for (const alias of aliases) labelsMap.set(alias, name2);
     }
   }
-  const mapped = labelsMap.get(low);
-  if (mapped) return mapped;
+  const mapped2 = labelsMap.get(low);
+  if (mapped2) return mapped2;
   return null;
 }
 var isMultibyte = (enc) => multibyteSet.has(enc);
@@ -65947,18 +66158,128 @@ function readText2(path, limit) {
 function readIfPresent(path, limit = LIMITS.planBytes) {
   return (0, import_node_fs.existsSync)(path) ? readText2(path, limit) : void 0;
 }
+function cleanPath(path) {
+  return path.replaceAll("\\", "/").replace(/^(?:\.\/)+|\/+$/g, "") || ".";
+}
 function repositoryPath(repository, path) {
   return (0, import_node_path.relative)(repository, path).split(import_node_path.sep).join("/") || ".";
+}
+
+// src/config/environments.ts
+function* environmentMistakes(config) {
+  const entries = config.roots ?? [];
+  for (const [at, entry5] of entries.entries()) {
+    yield* repeatedLists(entry5, entries.slice(0, at), ["roots", at]);
+    yield* lookAlikes(entry5, ["roots", at, "environments"]);
+  }
+  const names = namesIn(config);
+  const lists = [{ path: [], owner: config }, ...entries.map((owner, at) => ({ path: ["roots", at], owner }))];
+  for (const { path, owner } of lists) {
+    for (const [at, { environment: environment3 }] of (owner.endpoints ?? []).entries()) {
+      if (environment3 === void 0 || names.includes(environment3)) continue;
+      yield { path: [...path, "endpoints", at, "environment"], ...unknown2(environment3, names) };
+    }
+  }
+}
+function* repeatedLists(entry5, earlier, path) {
+  const others = earlier.filter((other) => cleanPath(other.path) === cleanPath(entry5.path));
+  const has = (key) => [...others, entry5].some((one) => one[key]?.length);
+  if (has("workspaces") && has("environments")) {
+    yield {
+      path: [...path, entry5.environments ? "environments" : "workspaces"],
+      fault: `${code(entry5.path)} has both \`workspaces\` and \`environments\``,
+      remedy: "Take out `workspaces`, and give each environment its `workspace`."
+    };
+  }
+  if (entry5.environments && others.some((other) => other.environments)) {
+    yield {
+      path: [...path, "environments"],
+      fault: `${code(entry5.path)} has a second list of \`environments\``,
+      remedy: "Put all of its environments in one list."
+    };
+  }
+}
+function* lookAlikes({ environments = [], tool }, path) {
+  for (const [at, environment3] of environments.entries()) {
+    const earlier = environments.slice(0, at);
+    if (earlier.some(({ name: name2 }) => name2.toLowerCase() === environment3.name.toLowerCase())) {
+      yield {
+        path: [...path, at, "name"],
+        fault: `the environment ${code(environment3.name)} is listed twice`,
+        remedy: "Give each environment of a root a name of its own, which differs by more than case."
+      };
+    }
+    const twin = twinOf(environment3, earlier);
+    if (twin !== void 0 && tool !== "tofu") {
+      yield {
+        path: [...path, at],
+        fault: `the environments ${code(twin)} and ${code(environment3.name)} would share one state`,
+        remedy: "Give each its own `backend-config` or `workspace`. If the backend block reads variables, set `tool: tofu` in this entry."
+      };
+    }
+  }
+}
+function twinOf(environment3, all) {
+  const stateOf3 = ({ "backend-config": backend = [], workspace = "default" }) => JSON.stringify([workspace, backend.map(cleanPath)]);
+  return all.find((other) => other !== environment3 && stateOf3(other) === stateOf3(environment3))?.name;
+}
+function namesIn({ roots = [] }) {
+  return unique(roots.flatMap(({ environments = [] }) => environments.map(({ name: name2 }) => name2)));
+}
+function unknown2(name2, names) {
+  const meant = nearest(name2, names);
+  const known = names.length > 0 ? `The environments are ${codeList(names, 20)}.` : "Add it to `roots.environments`.";
+  return {
+    fault: `no root has an environment named ${code(name2)}`,
+    remedy: meant ? `Did you mean ${code(meant)}?` : known
+  };
+}
+function checkEnvironmentIsListed({ environment: environment3 }, config, configPath) {
+  const names = namesIn(config);
+  if (environment3 === void 0 || names.includes(environment3)) return;
+  const { fault, remedy } = unknown2(environment3, names);
+  throw badInput(`In ${code(configPath)}, ${fault}.`, remedy);
+}
+function noSuchEnvironment(name2) {
+  return badInput(
+    `None of the chosen roots has an environment named ${code(name2)}.`,
+    "Check `working-directory` and `environment` against `roots` in certgate.yml."
+  );
+}
+function chooseEnvironments(all, { path, directory }, options) {
+  const named2 = all.filter(({ name: name2 }) => name2 === (options.environment ?? name2));
+  const chosen = named2.filter(({ workspace = "default" }) => workspace === (options.workspace ?? workspace));
+  if (named2.length > 0 && chosen.length === 0) {
+    throw badInput(
+      `The workspace ${code(options.workspace ?? "")} is not that of the environment ${codeList(named2.map(({ name: name2 }) => name2))} of ${code(path)}.`,
+      "Leave `workspace` out, and select one with `environment`."
+    );
+  }
+  const spellings2 = (item2) => [(0, import_node_path2.resolve)(directory, item2), (0, import_node_path2.resolve)(item2)];
+  const has = (one, item2) => [...one["var-files"] ?? [], ...one["backend-config"] ?? []].flatMap(spellings2).some((own) => spellings2(item2).includes(own));
+  for (const input of ["var-file", "backend-config"]) {
+    for (const item2 of options[input]) {
+      const owner = all.find((one) => has(one, item2));
+      const other = chosen.find((one) => !has(one, item2));
+      if (!owner || !other) continue;
+      throw badInput(
+        `\`${input}\` is that of the environment ${code(owner.name)} of ${code(path)}, and would be used for ${code(other.name)} too.`,
+        `Leave \`${input}\` out, and set \`environment\` to ${code(owner.name)}.`
+      );
+    }
+  }
+  return chosen;
 }
 
 // src/config/settings.ts
 var CONFIG_PATH = ".github/certgate.yml";
 function loadSettings(options) {
-  const repository = findRepository((0, import_node_path2.resolve)(import_picomatch.default.scan(options["working-directory"][0] ?? ".").base));
-  const usual = [CONFIG_PATH, ".github/certgate.yaml"].map((path) => (0, import_node_path2.join)(repository, path)).find(import_node_fs2.existsSync);
+  const repository = findRepository((0, import_node_path3.resolve)(import_picomatch.default.scan(options["working-directory"][0] ?? ".").base));
+  const usual = [CONFIG_PATH, ".github/certgate.yaml"].map((path) => (0, import_node_path3.join)(repository, path)).find(import_node_fs2.existsSync);
   const file2 = options["config-file"] ?? usual;
-  const configPath = file2 ? repositoryPath(repository, (0, import_node_path2.resolve)(file2)) : CONFIG_PATH;
+  const configPath = file2 ? repositoryPath(repository, (0, import_node_path3.resolve)(file2)) : CONFIG_PATH;
   const config = file2 ? parseConfig(configPath, readText2(file2, LIMITS.configBytes)) : {};
+  checkEnvironmentIsListed(options, config, configPath);
   return {
     options,
     config,
@@ -65973,59 +66294,76 @@ function loadSettings(options) {
   };
 }
 function parseConfig(name2, text4) {
-  return parseYaml(name2, text4, configSchema);
+  return parseYaml(name2, text4, configSchema, environmentMistakes);
 }
 function findRepository(start2) {
-  for (let folder = start2; folder !== (0, import_node_path2.dirname)(folder); folder = (0, import_node_path2.dirname)(folder)) {
-    if ((0, import_node_fs2.existsSync)((0, import_node_path2.join)(folder, ".git"))) return folder;
+  for (let folder = start2; folder !== (0, import_node_path3.dirname)(folder); folder = (0, import_node_path3.dirname)(folder)) {
+    if ((0, import_node_fs2.existsSync)((0, import_node_path3.join)(folder, ".git"))) return folder;
   }
   return process.cwd();
-}
-function cleanPath(path) {
-  return path.replaceAll("\\", "/").replace(/^(?:\.\/)+|\/+$/g, "") || ".";
 }
 function matchesPath(pattern, path) {
   return cleanPath(pattern) === path || import_picomatch.default.isMatch(path, cleanPath(pattern));
 }
 function entriesFor({ roots = [] }, path) {
-  return roots.filter((entry4) => matchesPath(entry4.path, path));
+  return roots.filter((entry5) => matchesPath(entry5.path, path));
 }
 function dataDirectoryOf(directory) {
-  return (0, import_node_path2.resolve)(directory, process.env.TF_DATA_DIR || ".terraform");
+  return (0, import_node_path3.resolve)(directory, process.env.TF_DATA_DIR || ".terraform");
 }
 function selectedWorkspace(directory) {
-  return process.env.TF_WORKSPACE || readIfPresent((0, import_node_path2.join)(dataDirectoryOf(directory), "environment"))?.trim() || "default";
+  return process.env.TF_WORKSPACE || readIfPresent((0, import_node_path3.join)(dataDirectoryOf(directory), "environment"))?.trim() || "default";
 }
 function rootsAt(directory, { options, config, repository }) {
   const path = repositoryPath(repository, directory);
   const entries = entriesFor(config, path);
-  const last = (key) => entries.findLast((entry4) => entry4[key] !== void 0)?.[key];
-  const configured = options["plan-json"] ? void 0 : last("workspaces");
-  const workspaces = options.workspace ? [options.workspace] : configured?.length ? unique(configured) : [void 0];
+  const last = (key) => entries.findLast((entry5) => entry5[key] !== void 0)?.[key];
   const varFiles = options["var-file"].length > 0 ? options["var-file"] : last("var-files") ?? [];
   const backend = options["backend-config"].length > 0 ? options["backend-config"] : last("backend-config") ?? [];
-  return workspaces.map((workspace) => {
+  const rootIn = (workspace, environment3) => {
     const name2 = workspace ?? selectedWorkspace(directory);
     const expand2 = (items) => items.map((item2) => item2.replaceAll("{workspace}", name2));
     return {
       path,
       directory,
       workspace,
+      environment: environment3?.name,
       tool: options.tool ?? last("tool"),
-      varFiles: expand2(varFiles),
-      backendConfig: expand2(backend),
+      varFiles: expand2([...varFiles, ...environment3?.["var-files"] ?? []]),
+      backendConfig: expand2([...backend, ...environment3?.["backend-config"] ?? []]),
       reconfigure: backend.some((item2) => item2.includes("{workspace}")),
+      after: last("after") ?? [],
       owners: last("owners") ?? [],
-      endpoints: [...config.endpoints ?? [], ...entries.flatMap((entry4) => entry4.endpoints ?? [])].filter(
-        (endpoint3) => (endpoint3.workspace ?? name2) === name2
+      endpoints: [...config.endpoints ?? [], ...entries.flatMap((entry5) => entry5.endpoints ?? [])].filter(
+        (endpoint3) => (endpoint3.workspace ?? name2) === name2 && (endpoint3.environment ?? environment3?.name) === environment3?.name
       )
     };
-  });
+  };
+  const isOneState = options["plan-json"] !== void 0 && options.environment === void 0;
+  const listing = isOneState ? void 0 : entries.findLast((entry5) => entry5.environments ?? entry5.workspaces);
+  const { environments = [], workspaces = [] } = listing ?? {};
+  if (environments.length > 0) {
+    return chooseEnvironments(environments, { path, directory }, options).map((environment3) => ({
+      ...rootIn(environment3.workspace ?? "default", environment3),
+      twin: twinOf(environment3, environments)
+    }));
+  }
+  if (options.environment !== void 0 && (0, import_node_fs2.existsSync)(directory)) return [];
+  const names = options.workspace ? [options.workspace] : workspaces.length > 0 ? unique(workspaces) : [void 0];
+  return names.map((workspace) => rootIn(workspace));
+}
+function hasOverriddenBackend(path, { options, config }) {
+  if (options["plan-json"] ?? options["backend-config"].length > 0) return false;
+  const entries = entriesFor(config, path).filter((entry5) => entry5["backend-config"]);
+  const backendOf2 = (entry5) => JSON.stringify(entry5["backend-config"]?.map(cleanPath));
+  return [...groupBy(entries, (entry5) => cleanPath(entry5.path)).values()].some(
+    (group2) => unique(group2.map(backendOf2)).length > 1
+  );
 }
 function policyFor(config, path) {
   return {
     severities: config.severities ?? {},
-    ignore: [...config.ignore ?? [], ...entriesFor(config, path).flatMap((entry4) => entry4.ignore ?? [])],
+    ignore: [...config.ignore ?? [], ...entriesFor(config, path).flatMap((entry5) => entry5.ignore ?? [])],
     waivers: (config.waivers ?? []).filter(({ root: root3 }) => root3 === void 0 || matchesPath(root3, path))
   };
 }
@@ -66064,14 +66402,14 @@ var OUTCOMES = [
 ];
 function deployedFor(certificate3, events) {
   return events.flatMap(
-    (event2) => event2.kind === "deployed" && event2.certificate === certificate3 ? event2.addresses : []
+    (event3) => event3.kind === "deployed" && event3.certificate === certificate3 ? event3.addresses : []
   );
 }
 function certificatesWith(kind, events) {
-  return [...new Set(events.filter((event2) => event2.kind === kind).map(({ certificate: certificate3 }) => certificate3))];
+  return [...new Set(events.filter((event3) => event3.kind === kind).map(({ certificate: certificate3 }) => certificate3))];
 }
-function outcomeOfEvent(event2) {
-  switch (event2.kind) {
+function outcomeOfEvent(event3) {
+  switch (event3.kind) {
     case "unapproved":
       return "awaiting-approval";
     case "verified":
@@ -66084,14 +66422,14 @@ function outcomeOfEvent(event2) {
     case "rejected":
       return "failed";
     case "failed":
-      return event2.canWait ? "deferred" : event2.failure.reason === "blocked" ? "blocked" : "failed";
+      return event3.canWait ? "deferred" : event3.failure.reason === "blocked" ? "blocked" : "failed";
     default:
       return void 0;
   }
 }
 function outcomeOf(events) {
   const all = [...groupBy(events, ({ certificate: certificate3 }) => certificate3).values()].flatMap((own) => {
-    const outcomes = own.flatMap((event2) => outcomeOfEvent(event2) ?? []);
+    const outcomes = own.flatMap((event3) => outcomeOfEvent(event3) ?? []);
     const isStarted = own.some(({ kind }) => kind === "issued" || kind === "deployed");
     return outcomes.length === 0 && isStarted ? ["unverified"] : outcomes;
   });
@@ -66099,9 +66437,9 @@ function outcomeOf(events) {
   return OUTCOMES.findLast((outcome) => all.includes(outcome)) ?? quiet;
 }
 function failureIn(events) {
-  const failures = events.flatMap((event2) => {
-    if (event2.kind === "failed") return event2.canWait ? [] : [event2.failure];
-    return event2.kind === "rejected" ? [badCertificate(event2.certificate, event2.why, events)] : [];
+  const failures = events.flatMap((event3) => {
+    if (event3.kind === "failed") return event3.canWait ? [] : [event3.failure];
+    return event3.kind === "rejected" ? [badCertificate(event3.certificate, event3.why, events)] : [];
   });
   const cancelled2 = failures.find(({ reason: reason2 }) => reason2 === "cancelled");
   return cancelled2 ?? failures.find(({ reason: reason2 }) => reason2 !== "blocked") ?? failures[0];
@@ -66117,7 +66455,7 @@ function badCertificate(certificate3, why, events) {
 }
 function attemptFailed(events) {
   return events.some(
-    (event2) => event2.kind === "rejected" || event2.kind === "failed" && event2.failure.reason === "issuance-failed"
+    (event3) => event3.kind === "rejected" || event3.kind === "failed" && event3.failure.reason === "issuance-failed"
   );
 }
 
@@ -66182,20 +66520,85 @@ var rollout = object({
   breakGlass: optional(string()),
   retry: optional(string())
 });
+var summary = object({
+  name: string(),
+  signer: string(),
+  key: string(),
+  notBefore: number(),
+  notAfter: number()
+});
+var state = object({
+  key: optional(string()),
+  bucket: optional(string())
+});
+var facts = object({
+  path: string(),
+  state,
+  provides: array(
+    object({
+      address: string(),
+      issuer: optional(string()),
+      marks: texts,
+      chain: optional(texts),
+      certificate: optional(summary),
+      outputs: optional(texts),
+      stage: optional(picklist(["old", "unfinished"]))
+    })
+  ),
+  uses: array(
+    object({
+      addresses: texts,
+      marks: texts,
+      certificate: optional(summary),
+      lookedUp: optional(boolean()),
+      behind: optional(picklist(["yes", "maybe", "unplanned"])),
+      leaving: optional(boolean())
+    })
+  ),
+  reads: array(
+    object({
+      address: string(),
+      state: optional(state),
+      path: optional(string()),
+      outputs: texts,
+      readsAny: optional(boolean())
+    })
+  ),
+  planned: boolean(),
+  removes: optional(
+    array(
+      object({
+        kind: picklist(["delete", "remove", "revoke", "authority", "output"]),
+        address: string(),
+        marks: texts
+      })
+    )
+  )
+});
 var root2 = object({
   path: string(),
   workspace: string(),
+  environment: optional(string()),
   verdict: picklist(VERDICTS),
   certificates: array(certificate2),
   findings: array(finding),
   failure: optional(failure),
   preview: optional(preview),
   rollout: optional(rollout),
+  facts: optional(facts),
   issueNumber: optional(number()),
   pullRequestNumber: optional(number())
 });
 var matrix = object({
-  include: array(object({ name: string(), id: string(), "working-directory": string(), tools: string() }))
+  include: array(
+    object({
+      name: string(),
+      id: string(),
+      "working-directory": string(),
+      environment: optional(string()),
+      tools: string()
+    })
+  )
 });
 var report = object({
   schemaVersion: literal(1),
@@ -66234,7 +66637,7 @@ function worstFirst(items, findingOf2) {
   );
 }
 function rootReport(root3) {
-  const { path, workspace, failure: failure2, rollout: rollout2 } = root3;
+  const { path, workspace, environment: environment3, failure: failure2, rollout: rollout2 } = root3;
   const parts2 = root3.findings.map(({ rule, severity: severity2 }) => {
     if (rule === "plan-errored") return "error";
     return severity2 === "notice" ? "pass" : severity2 === "block" && rollout2?.breakGlass ? "warn" : severity2;
@@ -66242,7 +66645,7 @@ function rootReport(root3) {
   if (rollout2?.outcome === "deferred" || rollout2?.outcome === "unverified") parts2.push("warn");
   const verdict = verdictOf(failure2, parts2);
   return {
-    ...{ path, workspace, verdict },
+    ...{ path, workspace, ...environment3 !== void 0 && { environment: environment3 }, verdict },
     ...root3,
     verdict,
     findings: worstFirst(root3.findings, (finding2) => finding2)
@@ -66258,7 +66661,8 @@ function wholeReport(report5) {
 function needsRenewal({ status }) {
   return status === "due" || status === "expired" || status === "revoked";
 }
-function rootName({ path, workspace }) {
+function rootName({ path, workspace, environment: environment3 }) {
+  if (environment3 !== void 0) return `${path} (environment ${environment3})`;
   return workspace === "default" ? path : `${path} (${workspace})`;
 }
 
@@ -66314,6 +66718,10 @@ var loadHclParser = lazy2(async () => {
 function loadedParser() {
   return parse4;
 }
+function requiredParser() {
+  if (!parse4) throw new Error("The HCL parser has not been loaded.");
+  return parse4;
+}
 
 // src/decide/new-certificate.ts
 function rejectionOf(cert, old) {
@@ -66335,17 +66743,17 @@ function rejectionOf(cert, old) {
   return keys.length > 0 && !keys.some((key) => matchesKey(certificate3, key)) ? "the new certificate does not match its key" : void 0;
 }
 function rejectedIn(journal, { byAddress }) {
-  return journal.flatMap((entry4) => {
-    const cert = byAddress.get(entry4.address);
-    const isWaiting = entry4.owed.length === 0 || entry4.owed.some(({ cause }) => cause !== "unchanged");
-    return cert?.spec.role === "issuer" && isWaiting && wasIssued(entry4, cert) && rejectionOf(cert, entry4) ? [cert] : [];
+  return journal.flatMap((entry5) => {
+    const cert = byAddress.get(entry5.address);
+    const isWaiting = entry5.owed.length === 0 || entry5.owed.some(({ cause }) => cause !== "unchanged");
+    return cert?.spec.role === "issuer" && isWaiting && wasIssued(entry5, cert) && rejectionOf(cert, entry5) ? [cert] : [];
   });
 }
 function acceptedIn(journal, snapshot) {
   const rejected = rejectedIn(journal, snapshot);
-  return journal.filter((entry4) => {
-    const cert = snapshot.byAddress.get(entry4.address);
-    return cert !== void 0 && wasIssued(entry4, cert) && !rejected.includes(cert);
+  return journal.filter((entry5) => {
+    const cert = snapshot.byAddress.get(entry5.address);
+    return wasIssued(entry5, cert) && !rejected.some((one) => one === cert);
   });
 }
 
@@ -66367,7 +66775,7 @@ function realDifferences(resource, { byAddress }) {
 function onlySteers(resource, snapshot) {
   const cert = snapshot.byAddress.get(resource.id);
   if (!cert?.spec.renewal || actionOf(resource) !== "update" || isIssuing(cert)) return false;
-  return realDifferences(resource, snapshot).every(({ unknown: unknown2 }) => unknown2);
+  return realDifferences(resource, snapshot).every(({ unknown: unknown3 }) => unknown3);
 }
 function realChanges(snapshot) {
   return snapshot.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, snapshot));
@@ -66389,7 +66797,7 @@ function isCoveredBy(resource, other) {
 }
 function cameBack(fresh, applied) {
   if (actionOf(fresh) === "create") return isCreated(applied);
-  const wanted = differences(fresh).filter(({ unknown: unknown2 }) => !unknown2);
+  const wanted = differences(fresh).filter(({ unknown: unknown3 }) => !unknown3);
   if (wanted.length === 0) return isCreated(applied) === isCreated(fresh);
   const earlier = differences(applied);
   return wanted.some((one) => earlier.some((old) => old.path === one.path && (old.unknown || sameValue(old, one))));
@@ -66425,8 +66833,126 @@ function markRotating(snapshot, intent = snapshot) {
   }
 }
 
-// src/decide/by-value.ts
+// src/estate/marks.ts
 var import_node_crypto5 = require("node:crypto");
+var LONGEST_CHAIN = 10;
+var CERTIFICATE_ID = /(?:certificates?|secrets?)[/:]/i;
+var NOT_IN_AN_ID = /[^\w:/.@+=-]+/;
+function markOf(...parts2) {
+  return (0, import_node_crypto5.createHash)("sha256").update(parts2.join("\0")).digest("hex").slice(0, 16);
+}
+function markOfKey(key) {
+  return markOf(key.export({ type: "spki", format: "der" }).toString("hex"));
+}
+function keyMarkOf({ x509, fingerprint: fingerprint2 }) {
+  try {
+    return markOfKey(x509.publicKey);
+  } catch {
+    return markOf("key", fingerprint2);
+  }
+}
+function summaryOf(certificate3) {
+  const { subject, issuer: issuer2, names, notBefore, notAfter } = certificate3;
+  const signer = markOf(issuer2, keyIdsOf(certificate3).authority ?? "");
+  return { name: markOf(subject, names[0] ?? ""), signer, key: keyMarkOf(certificate3), notBefore, notAfter };
+}
+function marksAsSigner(authority) {
+  return unique([keyIdsOf(authority).subject ?? "", ""]).map((id) => markOf(authority.subject, id));
+}
+function marksOfPointer({ id, version: version2 }) {
+  return version2 ? [markOf(id), markOf(id, version2)] : [markOf(id)];
+}
+function idMarksIn(text4) {
+  if (!CERTIFICATE_ID.test(text4)) return [];
+  const ids = text4.split(NOT_IN_AN_ID).filter((word) => word.length >= 20 && CERTIFICATE_ID.test(word));
+  const pointers = ids.flatMap((id) => [{ id }, ...PROVIDERS.flatMap((provider) => provider.pointer?.(id) ?? [])]);
+  return unique(pointers.flatMap(marksOfPointer));
+}
+function textsIn(value2, key = "") {
+  const found = [];
+  const visit = (text4, name2) => {
+    const inner = text4.startsWith("{") ? parsed2(text4) : void 0;
+    if (inner) eachText(inner, visit, name2);
+    else found.push({ text: text4, key: name2 });
+  };
+  eachText(value2, visit, key);
+  const passwords = found.filter((one) => /passw|passphrase/i.test(one.key)).map(({ text: text4 }) => text4);
+  return found.map(
+    (one) => mayHoldCertificate(one.text) || one.text.includes("-----BEGIN ") ? { ...one, payload: readPayload(one.text, { passwords: passwords.slice(0, 5) }) } : one
+  );
+}
+function parsed2(text4) {
+  try {
+    return JSON.parse(text4);
+  } catch {
+    return void 0;
+  }
+}
+function certificatesIn({ payload }) {
+  const all = payload?.certificates ?? [];
+  return all.length > LONGEST_CHAIN ? [] : leavesOf(all).filter((one) => !(one.isCa && isPublicAuthority(one)));
+}
+function allMarksOf(one) {
+  const { text: text4, payload } = one;
+  const keys = payload?.keys.flatMap((key) => key.open() ?? []) ?? [];
+  return [
+    ...certificatesIn(one).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
+    ...keys.map((key) => markOfKey((0, import_node_crypto5.createPublicKey)(key))),
+    ...payload ? [] : [markOf(text4), ...idMarksIn(text4)]
+  ];
+}
+
+// src/estate/lookups.ts
+var REMOTE_STATE = "terraform_remote_state";
+var dataSources = /* @__PURE__ */ new WeakMap();
+var answers = /* @__PURE__ */ new WeakMap();
+function dataSourcesOf(plan3) {
+  const found = dataSources.get(plan3) ?? groupBy(
+    plan3.resources.filter(({ mode: mode3, before }) => mode3 === "data" && before),
+    ({ block }) => block
+  );
+  dataSources.set(plan3, found);
+  return found;
+}
+function variablesOf({ variables }) {
+  const entries = Object.entries(isRecord(variables) ? variables : {});
+  return Object.fromEntries(entries.map(([name2, variable]) => [name2, isRecord(variable) ? variable.value : void 0]));
+}
+function lookupsOf(user, inputs, { plan: plan3 }) {
+  const memory = answers.get(plan3) ?? /* @__PURE__ */ new Map();
+  answers.set(plan3, memory);
+  const own = instanceKeys(user.address);
+  const lookup = (all, path, source) => remembered(memory, JSON.stringify([source?.id, path, own]), () => {
+    const value2 = partAt(all, path, own.map(unquoted));
+    return { value: value2, texts: textsIn(value2, path.at(-1)), source };
+  });
+  return inputs.flatMap(({ targets, variables }) => [
+    ...targets.flatMap(({ block, keys, attribute, path = [] }) => {
+      const all = dataSourcesOf(plan3).get(block) ?? [];
+      const named2 = all.filter(({ address }) => keys.every((key) => address.includes(key)));
+      const alike = named2.filter(({ address }) => own.some((key) => address.includes(key)));
+      const steps = attribute ? [attribute, ...path] : [];
+      return (alike.length > 0 ? alike : named2).map((source) => lookup(source.before, steps, source));
+    }),
+    ...variables.map((name2) => lookup(variablesOf(plan3), [name2]))
+  ]);
+}
+function unquoted(key) {
+  return key.replace(/^\["?|"?\]$/g, "");
+}
+function partAt(value2, path, keys) {
+  if (typeof value2 !== "object" || value2 === null) return value2;
+  const fields2 = value2;
+  const [step, ...rest] = path;
+  if (step !== void 0 && Object.hasOwn(fields2, step)) return partAt(fields2[step], rest, keys);
+  const key = keys.find((one) => Object.hasOwn(fields2, one));
+  if (key !== void 0) return partAt(fields2[key], path, keys);
+  const inner = Object.values(fields2).filter((one) => typeof one === "object");
+  return step === void 0 ? value2 : inner.map((one) => partAt(one, path, keys));
+}
+
+// src/decide/by-value.ts
+var import_node_crypto6 = require("node:crypto");
 var TELLING_LENGTH = 10;
 var PEM = /-----BEGIN [A-Z\d ]+-----[^-]*-----END [A-Z\d ]+-----/g;
 var TIMESTAMP = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
@@ -66446,12 +66972,12 @@ function textOf2(value2) {
   ).join(" ").replaceAll("\\n", "\n");
 }
 function tracesOf(values2) {
-  const texts3 = unique(leavesOf2(values2)).filter((text4) => text4.length >= TELLING_LENGTH);
-  const traces = texts3.flatMap((text4) => {
+  const texts4 = unique(leavesOf2(values2)).filter((text4) => text4.length >= TELLING_LENGTH);
+  const traces = texts4.flatMap((text4) => {
     const blocks = text4.match(PEM) ?? [];
     const bodies = blocks.map((block) => block.replace(/-----[A-Z\d ]+-----|\s/g, ""));
     const digests = [...unique([text4, text4.trim()]), ...bodies.map((body2) => Buffer.from(body2, "base64"))].flatMap(
-      (bytes) => ["md5", "sha1", "sha256", "sha512"].map((name2) => (0, import_node_crypto5.createHash)(name2).update(bytes).digest())
+      (bytes) => ["md5", "sha1", "sha256", "sha512"].map((name2) => (0, import_node_crypto6.createHash)(name2).update(bytes).digest())
     );
     return [
       ...blocks.length > 0 ? [...blocks, ...bodies] : [text4.trim(), Buffer.from(text4).toString("base64")],
@@ -66574,14 +67100,16 @@ function valueOf2({ resource, attribute }, when) {
 }
 
 // src/decide/reach.ts
-function reachOf(issued, snapshot) {
+function reachOf(issued, snapshot, journal = []) {
   const { graph } = snapshot;
   const blocks = issued.map(blockOf);
   const below = issued.length > 0 ? /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]) : /* @__PURE__ */ new Set();
-  const answers = /* @__PURE__ */ new Map();
-  const behind = (source) => remembered(answers, `${source.resource.id} ${source.attribute}`, () => {
+  const foreign = journal.filter(({ marks }) => marks);
+  const mayReach = (block) => foreign.length > 0 || below.has(block);
+  const answers2 = /* @__PURE__ */ new Map();
+  const behind = (source) => remembered(answers2, `${source.resource.id} ${source.attribute}`, () => {
     const { resource, attribute } = source;
-    if (!below.has(resource.block)) return [];
+    if (!mayReach(resource.block)) return [];
     const isArgument = attribute !== "" && graph.isSet(resource.block, attribute);
     const isOwn = issued.includes(resource.address) && (!isArgument || hasCertificate(valueOf2(source, "after")));
     const computedFrom = resource.mode === "data" ? [graph.waitsFor(resource.block)] : graph.allInputsOf(resource.block);
@@ -66589,14 +67117,33 @@ function reachOf(issued, snapshot) {
     return unique([...isOwn ? [resource.address] : [], ...reach(resource, inputs).certificates]);
   });
   const reach = (user, inputs) => {
-    const sources = below.has(user.block) ? inputs.flatMap((one) => sourcesOf(user, one, snapshot)) : [];
+    const sources = mayReach(user.block) ? inputs.flatMap((one) => sourcesOf(user, one, snapshot)) : [];
     const reached = sources.filter((source) => source.resource !== user && behind(source).length > 0);
-    return { certificates: unique(reached.flatMap(behind)), values: reached.map((one) => valueOf2(one, "after")) };
+    const lookedUp = foreign.length > 0 ? lookupsOf(user, inputs, snapshot).flatMap((one) => partsOf(one, foreign)) : [];
+    return {
+      certificates: unique([...reached.flatMap(behind), ...lookedUp.map(({ certificate: certificate3 }) => certificate3)]),
+      values: [...reached.map((one) => valueOf2(one, "after")), ...lookedUp.map(({ value: value2 }) => value2)]
+    };
   };
   return reach;
 }
 function hasCertificate(value2) {
   return allTexts(value2).some((text4) => text4.includes("-----BEGIN CERTIFICATE"));
+}
+var knownMarks = /* @__PURE__ */ new WeakMap();
+function partsOf({ value: value2, texts: texts4, source }, foreign) {
+  const marksOf2 = (one) => knownMarks.get(one) ?? knownMarks.set(one, allMarksOf(one)).get(one) ?? [];
+  return foreign.flatMap(({ address: certificate3, marks = [] }) => {
+    const isPart = (one) => marksOf2(one).some((mark) => marks.includes(mark));
+    const parts2 = texts4.filter(isPart).map(({ text: text4 }) => text4);
+    const isVersion = source && parts2.length === 0 && versionsOf(source).includes(value2) && textsIn(source.before).some(isPart);
+    return (isVersion ? [value2] : parts2).map((part) => ({ certificate: certificate3, value: part }));
+  });
+}
+function versionsOf({ before = {} }) {
+  return Object.keys(before).flatMap(
+    (name2) => /version|^id$|^created_|^content_(?:md5|sha|base64sha)/.test(name2) ? [before[name2]] : []
+  );
 }
 
 // src/decide/reason.ts
@@ -66632,9 +67179,9 @@ function argumentChanges(resource, snapshot) {
   const recorded = asRecorded(resource);
   if (!recorded.before) return [];
   const isUpdate = actionOf(resource) === "update";
-  return realDifferences(recorded, snapshot).filter(({ path, unknown: unknown2, before, after }) => {
+  return realDifferences(recorded, snapshot).filter(({ path, unknown: unknown3, before, after }) => {
     const isSet = snapshot.graph.isSet(resource.block, attributeOf(path));
-    if (unknown2 || isUpdate) return isSet || !unknown2;
+    if (unknown3 || isUpdate) return isSet || !unknown3;
     if (typeof before === "string" && typeof after === "string" && before.trim() === after.trim()) return false;
     return isSet || (resource.change?.forcedBy.some((forced) => overlaps(forced, path)) ?? false);
   });
@@ -66659,7 +67206,7 @@ function explainUnknown(resource, { path, before }, inquiry) {
     reason(reach(resource, [inputs]).certificates, "nothing")
   ]);
   const same = isMadeAsBefore(before, inputs, {
-    variables: inputs.variables.map((name2) => variableOf(name2, snapshot)),
+    variables: inputs.variables.map((name2) => variablesOf(snapshot.plan)[name2]),
     oldValues: sourcesOf(resource, inputs, snapshot).map((one) => valueOf2(one, "before")),
     keys: instanceKeys(resource.address)
   });
@@ -66672,7 +67219,8 @@ function explainKnown(resource, difference, inquiry) {
   const inputs = snapshot.graph.inputsOf(resource.block, path);
   const { certificates, values: values2 } = inquiry.reach(resource, [inputs]);
   const shown = certificates.length > 0 ? compareByValue(difference, tracesOf(values2), inquiry.isInUse) : "same";
-  if (shown === "only") return { ...reason(certificates, "nothing"), behind: "yes" };
+  const isWhole2 = shown === "hidden" && inquiry.journal?.some(({ marks }) => marks) && values2.some((value2) => typeof value2 !== "object" && String(value2) === String(difference.after));
+  if (shown === "only" || isWhole2) return { ...reason(certificates, "nothing"), behind: "yes" };
   const cert = snapshot.byAddress.get(resource.address);
   const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? [];
   const paths = cert ? [...certificatePaths(cert.spec), ...cert.spec.key ?? [], ...cert.spec.revision ?? []] : [];
@@ -66687,15 +67235,11 @@ function explainKnown(resource, difference, inquiry) {
   if (shown === "same") return reason([], "release", path);
   return { ...reason(certificates, shown === "more" ? "release" : "unknown", path), behind: "maybe" };
 }
-function variableOf(name2, { plan: plan3 }) {
-  const variable = isRecord(plan3.variables) ? plan3.variables[name2] : void 0;
-  return isRecord(variable) ? variable.value : void 0;
-}
 function changedVariables(snapshot) {
   const names = realChanges(snapshot).flatMap(
     (resource) => argumentChanges(resource, snapshot).flatMap(
       ({ path, before, after }) => snapshot.graph.inputsOf(resource.block, path).variables.filter((name2) => {
-        const value2 = variableOf(name2, snapshot);
+        const value2 = variablesOf(snapshot.plan)[name2];
         const has = (side) => allTexts(side).some((text4) => text4.includes(String(value2)));
         return typeof value2 === "string" && has(after) && !has(before);
       })
@@ -66711,14 +67255,14 @@ function explainChanges(snapshot, question) {
     for (const { id } of [cert.resource, ...timersOf(cert, snapshot)])
       remembered(origins, id, () => []).push(cert.resource.address);
   }
-  const answers = /* @__PURE__ */ new Map();
+  const answers2 = /* @__PURE__ */ new Map();
   const inUse = lazy2(() => new Set(tracesInUse(snapshot)));
   const inquiry = {
     ...question,
     snapshot,
     origins,
-    reach: reachOf(question.issued ?? [], snapshot),
-    explain: (resource) => remembered(answers, resource.id, () => {
+    reach: reachOf(question.issued ?? [], snapshot, question.journal),
+    explain: (resource) => remembered(answers2, resource.id, () => {
       const change2 = { resource, ...explain(resource, inquiry) };
       return question.correct?.(change2) ?? change2;
     }),
@@ -66775,7 +67319,12 @@ function tracesInUse({ plan: plan3, certs, graph }) {
   const computed = plan3.resources.filter((resource) => !resource.deposed && ["no-op", "delete"].includes(actionOf(resource))).flatMap(
     ({ block, before = {} }) => ["id", "arn"].filter((name2) => !graph.isSet(block, name2)).flatMap((name2) => allTexts(before[name2]))
   );
-  return [...tracesOf(issuers.map(({ resource }) => resource.before)), ...computed];
+  const outside = [
+    ...plan3.resources.filter(({ type }) => type === REMOTE_STATE).map(({ before }) => before),
+    variablesOf(plan3)
+  ];
+  const lookedUp = textsIn(outside).map(({ text: text4 }) => text4);
+  return [...tracesOf([issuers.map(({ resource }) => resource.before), lookedUp]), ...computed];
 }
 
 // src/decide/hold.ts
@@ -66821,10 +67370,10 @@ function hasTriggerOn(addresses, user, snapshot) {
   const triggers = snapshot.graph.inputsOfMeta(user.block, "triggers");
   return sourcesOf(user, triggers, snapshot).some(({ resource }) => addresses.has(resource.address));
 }
-function omitting(snapshot, alone, skipped = []) {
+function omitting(snapshot, alone, skipped2 = []) {
   const { plan: plan3, graph } = snapshot;
   const unplanned = plan3.resources.filter(({ mode: mode3, before, change: change2 }) => mode3 === "managed" && before && !change2);
-  const tops = [...skipped, ...plan3.errored ? [] : unplanned.map(({ block }) => block)];
+  const tops = [...skipped2, ...plan3.errored ? [] : unplanned.map(({ block }) => block)];
   const addresses = new Set(alone);
   for (let known = 0; known < addresses.size; ) {
     known = addresses.size;
@@ -66956,16 +67505,16 @@ function lossOf2(planned, omission, { full, changes: changes2, baseline }) {
   const unreached2 = [...full.configuration.blocks.values()].filter(
     ({ address, mode: mode3 }) => full.plan.errored && !baseline && mode3 === "managed" && !blocks.has(address) && omission.blocks.has(address)
   );
-  const unknown2 = [...unseen, ...unreached2].map(({ address }) => address);
+  const unknown3 = [...unseen, ...unreached2].map(({ address }) => address);
   const own = missing.filter(
     ({ resource, other }) => other !== "nothing" && !(other === "recurring" && (resource.deposed ?? isFileOnRunner(resource)))
   );
   const outputs = ownOutputs(full, baseline).filter((name2) => !planned?.plan.changedOutputs.includes(name2));
   return {
-    skipped: unique([...missing.map(({ resource }) => resource.address), ...unknown2]),
+    skipped: unique([...missing.map(({ resource }) => resource.address), ...unknown3]),
     lost: unique([
       ...own.map(({ resource }) => resource.address),
-      ...unknown2,
+      ...unknown3,
       ...outputs.map((name2) => `output.${name2}`)
     ])
   };
@@ -66974,8 +67523,8 @@ function ownOutputs({ plan: plan3, graph }, baseline) {
   const isOwn = (name2) => {
     const { targets, variables, expressions, incomplete } = graph.inputsOfOutput(name2);
     if (targets.length === 0 || !plan3.unknownOutputs.includes(name2)) return true;
-    const isWhole = baseline && !targets.some(({ block }) => baseline.omission.blocks.has(block));
-    return !isWhole && (incomplete || variables.length > 0 || expressions.some(({ literals }) => /\w/.test(literals.join(""))));
+    const isWhole2 = baseline && !targets.some(({ block }) => baseline.omission.blocks.has(block));
+    return !isWhole2 && (incomplete || variables.length > 0 || expressions.some(({ literals }) => /\w/.test(literals.join(""))));
   };
   const pure = (name2) => graph.inputsOfOutput(name2).targets.length === 0;
   const inFull = plan3.changedOutputs.filter((name2) => isOwn(name2) && (!baseline || pure(name2)));
@@ -67059,15 +67608,15 @@ function sharingTimer(issued, snapshot, journal) {
   return snapshot.certs.filter((cert) => cert.expiry.rotating && !known.includes(cert.resource.address)).filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer))).map(emptyEntry);
 }
 function entryFor(cert, changes2, snapshot, earlier) {
-  const entry4 = earlier ?? emptyEntry(cert);
-  const members = membersOf(entry4.address, changes2).filter(({ resource }) => resource.address !== entry4.address);
+  const entry5 = earlier ?? emptyEntry(cert);
+  const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
   const owed2 = [
     // A plan that failed may have stopped short of these.
     ...snapshot.plan.errored ? triggeredBy(cert, snapshot) : [],
-    ...members.map((change2) => owedFor(change2, entry4.address, members, snapshot)),
+    ...members.map((change2) => owedFor(change2, entry5.address, members, snapshot)),
     ...leftUnchanged2(cert, members, snapshot)
   ];
-  return { ...entry4, owed: [...new Map([...entry4.owed, ...owed2].map((one) => [one.address, one])).values()] };
+  return { ...entry5, owed: [...new Map([...entry5.owed, ...owed2].map((one) => [one.address, one])).values()] };
 }
 function owedFor(change2, certificate3, members, snapshot) {
   const { resource } = change2;
@@ -67103,8 +67652,8 @@ function leftUnchanged2(cert, members, snapshot) {
   const isRenewed = (source) => {
     const { resource, attribute } = source;
     const issuer2 = byAddress.get(resource.address);
-    const isNamed = issuer2?.spec.role === "issuer" && carriesCertificate(issuer2.spec, attribute) && !issuer2.spec.ids;
-    if (!attribute || !(isNamed || hasCertificate(valueOf2(source, "before")))) return false;
+    const isNamed2 = issuer2?.spec.role === "issuer" && carriesCertificate(issuer2.spec, attribute) && !issuer2.spec.ids;
+    if (!attribute || !(isNamed2 || hasCertificate(valueOf2(source, "before")))) return false;
     const isMember = resource === cert.resource || members.some((member) => member.resource === resource);
     return isMember && isMarked(resource.change?.unknown, attribute);
   };
@@ -67158,21 +67707,21 @@ function byJournal(change2, { address, owed: owed2 }, snapshot) {
     return { ...known, other: proved };
   return record3.cause === "both" && isOwed && resource.tainted ? { ...known, other: "release" } : known;
 }
-function remaining(entry4, changes2, snapshot, deployed = []) {
-  const members = membersOf(entry4.address, changes2).filter(({ resource }) => resource.address !== entry4.address);
+function remaining(entry5, changes2, snapshot, deployed = []) {
+  const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
   const isSettled = ({ resource, other, behind }) => other === "recurring" && deployed.includes(resource.address) && behind !== "yes" && !isFileOnRunner(resource);
   const left = members.every(isSettled) ? [] : members;
-  const unseen = entry4.owed.filter((one) => {
+  const unseen = entry5.owed.filter((one) => {
     const resource = snapshot.plan.byId.get(one.address);
     if (!isPending(one, resource) || actionOf(resource) === "delete") return false;
     return one.cause === "unchanged" || one.replace && !deployed.includes(one.address);
   });
   const seen = left.map((change2) => {
-    const recorded = entry4.owed.find(({ address }) => address === change2.resource.address);
-    const record3 = recorded ?? owedFor(change2, entry4.address, left, snapshot);
+    const recorded = entry5.owed.find(({ address }) => address === change2.resource.address);
+    const record3 = recorded ?? owedFor(change2, entry5.address, left, snapshot);
     return { ...record3, replace: record3.replace && isReplaced(change2.resource) };
   });
-  return { ...entry4, owed: [...new Map([...seen, ...unseen].map((one) => [one.address, one])).values()] };
+  return { ...entry5, owed: [...new Map([...seen, ...unseen].map((one) => [one.address, one])).values()] };
 }
 function toApply({ owed: owed2 }) {
   return owed2.filter(({ cause }) => cause !== "unchanged");
@@ -67185,7 +67734,7 @@ function choose(full, journal, broken, terms) {
   const isWanted = (address) => patterns.length > 0 ? addressesOf(named2).includes(address) : !isIgnored(address, policy);
   const accepted = acceptedIn(journal, full).filter(({ address }) => isWanted(address));
   const isOnItsWay = ({ resource, expiry }) => !expiry.critical && accepted.some(
-    (entry4) => entry4.address === resource.address && (entry4.fingerprint ?? entry4.notAfter) && toApply(entry4).length > 0
+    (entry5) => entry5.address === resource.address && (entry5.fingerprint ?? entry5.notAfter) && toApply(entry5).length > 0
   );
   const unusable = [...broken, ...rejectedIn(journal, full)];
   const needed = full.certs.filter((cert) => {
@@ -67234,8 +67783,408 @@ function namedBy(pattern, snapshot) {
   );
 }
 
-// src/rollout/root.ts
-var import_node_path7 = require("node:path");
+// src/estate/provides.ts
+var import_node_crypto7 = require("node:crypto");
+function providedBy(snapshot, unfinished2) {
+  const { graph, certs } = snapshot;
+  const outputs = lazy2(() => graph.outputNames().map((name2) => ({ name: name2, ...graph.inputsOfOutput(name2) })));
+  return certs.flatMap((cert) => {
+    const { resource, spec, certificate: certificate3, before } = cert;
+    const marks = marksOf(cert);
+    if (marks.length === 0) return [];
+    const issuer2 = issuerOf(cert)?.resource.address ?? resource.address;
+    const stage = resource.deposed ? "old" : unfinished2.includes(issuer2) ? "unfinished" : void 0;
+    const common = { address: resource.address, marks, stage };
+    if (spec.role !== "issuer") return [{ ...common, issuer: issuer2 === resource.address ? void 0 : issuer2 }];
+    const handsOn = outputs().filter(
+      ({ targets }) => targets.some(
+        ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute))
+      )
+    );
+    return [
+      {
+        ...common,
+        chain: before.all.filter((one) => one !== certificate3).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
+        certificate: certificate3 && summaryOf(certificate3),
+        outputs: handsOn.map(({ name: name2 }) => name2)
+      }
+    ];
+  });
+}
+function marksOf(cert) {
+  const { resource, spec, certificate: certificate3 } = cert;
+  const values2 = resource.before ?? (cert.notOnThisRunner ? resource.recorded : void 0);
+  if (!values2 || spec.role === "binding") return [];
+  const ids = idsOf(cert).flatMap(marksOfPointer);
+  if (spec.role !== "issuer") return isUtility(resource.type) ? ids : unique([...ids, ...lookupMarksOf(resource)]);
+  if (!certificate3) return ids;
+  const [pem = ""] = textsAt(values2, spec.certificate);
+  const digest2 = (name2, bytes, as = "hex") => (0, import_node_crypto7.createHash)(name2).update(bytes).digest(as);
+  const texts4 = [
+    certificate3.fingerprint,
+    ...["md5", "sha1", "sha256"].map((name2) => digest2(name2, pem)),
+    digest2("sha256", pem, "base64"),
+    digest2("sha1", certificate3.x509.raw),
+    ...textsAt(values2, spec.ids ? [] : ["id", "serial_number", "certificate_serial"])
+  ];
+  return unique([
+    ...ids,
+    ...texts4.filter((text4) => !text4.includes("/") || text4.endsWith("=")).map((text4) => markOf(text4))
+  ]);
+}
+function lookupMarksOf({ type, before, recorded }) {
+  return textsAt(before ?? recorded, ["id", "arn"]).map((id) => markOf(type, id));
+}
+function withReplaced(now, earlier) {
+  const known = new Set(now.provides.flatMap(({ marks }) => marks));
+  const replaced = (earlier?.provides ?? []).flatMap((one) => {
+    const marks = one.marks.filter((mark) => !known.has(mark));
+    return marks.length > 0 ? [{ ...one, marks, stage: "old" }] : [];
+  });
+  return { ...now, provides: [...now.provides, ...replaced] };
+}
+
+// src/rules/estate/removals.ts
+function removalsIn(snapshot, keptForNow = /* @__PURE__ */ new Set()) {
+  const { plan: plan3, certs } = snapshot;
+  const ofCertificates = certs.flatMap((cert) => {
+    const { address, deposed } = cert.resource;
+    const marks = isDestroyed(cert.resource) ? marksOf(cert) : [];
+    if (marks.length === 0) return [];
+    if (isAuthority(cert) && cert.certificate && !deposed)
+      return [
+        {
+          kind: "authority",
+          address,
+          marks: [markOf(cert.certificate.fingerprint), ...marksAsSigner(cert.certificate)]
+        }
+      ];
+    if (keptForNow.has(address)) return [];
+    if (revokesOnDestroy(cert)) return [{ kind: "revoke", address, marks }];
+    if (isDeleted(cert)) return [{ kind: "delete", address, marks }];
+    return actionOf(cert.resource) === "delete" && !deposed && !hasSuccessor(cert, snapshot) ? [{ kind: "remove", address, marks }] : [];
+  });
+  return [
+    ...ofCertificates,
+    ...plan3.removedOutputs.map((name2) => ({ kind: "output", address: `output.${name2}`, marks: [] }))
+  ];
+}
+function hasSuccessor(cert, { certs }) {
+  const [name2] = namesOf(cert);
+  const isAlike = (other) => cert.spec.role === "issuer" ? other.spec.role === "issuer" : other.resource.type === cert.resource.type && actionOf(other.resource) === "create";
+  return certs.some(
+    (other) => actionOf(other.resource) !== "delete" && isAlike(other) && name2 !== void 0 && namesOf(other).includes(name2)
+  );
+}
+function removalFindings(root3, removals, estate, now) {
+  return removals.flatMap(({ kind, address: about2, marks }) => {
+    if (kind === "output") return outputFindings(about2, estate.readersOf(root3, about2.slice("output.".length)));
+    const users = estate.usersOf(root3, marks, ({ leaving: leaving2 }) => !leaving2 || kind === "revoke" || kind === "delete");
+    const signed = kind === "authority" ? estate.signedBy(root3, marks, now) : [];
+    const who = placesNamed(signed.length > 0 ? signed : users);
+    if (!who) return [];
+    if (kind === "authority") {
+      const message2 = `The CA ${code(about2)} is destroyed, but ${who} ${signed.length > 0 ? "has a certificate that it signed" : "trusts it"}. Clients that trust only the old CA will refuse what the new one signs.`;
+      const fix2 = "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.";
+      return [findingOf(trustRootReplaced, { about: about2, message: message2, fix: fix2 })];
+    }
+    if (kind === "revoke") {
+      const message2 = `Destroying ${code(about2)} revokes its certificate while ${who} still uses it.`;
+      const fix2 = "Turn revocation off, and apply that alone first. Or give that root another certificate first.";
+      return [findingOf(revokeWhileServed, { about: about2, message: message2, fix: fix2 })];
+    }
+    const message = `${code(about2)} is deleted while ${who} still uses it.`;
+    const fix = "Give that root another certificate and apply it. Delete this one in a later change.";
+    return [findingOf(deleteInUse, { about: about2, message, fix })];
+  });
+}
+
+// src/estate/uses.ts
+var MOST_ADDRESSES = 20;
+var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
+var DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i;
+function identitiesOf(one, source) {
+  const certificates = certificatesIn(one).map((certificate3) => ({
+    marks: [markOf(certificate3.fingerprint)],
+    certificate: summaryOf(certificate3)
+  }));
+  const isDigest = (source?.type ?? REMOTE_STATE) === REMOTE_STATE && ABOUT_A_CERTIFICATE.test(one.key) && DIGEST.test(one.text);
+  const marks = one.payload ? [] : isDigest ? [markOf(one.text)] : idMarksIn(one.text);
+  return marks.length > 0 ? [{ marks }] : certificates;
+}
+function lookedUpIn(snapshot) {
+  const { plan: plan3, graph } = snapshot;
+  const carries = (value2, source) => textsIn(value2).some((one) => identitiesOf(one, source).length > 0);
+  const carriers = [...dataSourcesOf(plan3).values()].flat().filter((one) => carries(one.before, one));
+  const below = carries(variablesOf(plan3)) ? void 0 : graph.below(carriers.map(({ block }) => block));
+  const known = /* @__PURE__ */ new Map();
+  const foundIn = (lookup) => remembered(known, lookup, () => {
+    const { texts: texts4, source } = lookup;
+    const read = source && source.type !== REMOTE_STATE ? lookupMarksOf(source) : [];
+    return texts4.flatMap(
+      (one) => identitiesOf(one, source).map((identity2) => ({
+        ...identity2,
+        marks: [...identity2.marks, ...read],
+        text: one.text,
+        lookedUp: true
+      }))
+    );
+  });
+  return plan3.resources.filter(
+    ({ mode: mode3, block, before, recorded }) => mode3 === "managed" && (before ?? recorded) && below?.has(block) !== false
+  ).flatMap(
+    (user) => lookupsOf(user, graph.allInputsOf(user.block), snapshot).flatMap(
+      (lookup) => foundIn(lookup).map((one) => ({ ...one, user }))
+    )
+  );
+}
+function copiesIn(snapshot) {
+  const { plan: plan3, certs, graph } = snapshot;
+  const certificates = certs.filter(({ spec }) => spec.role !== "issuer").flatMap(({ resource: user, before, sources }) => {
+    if (sources.some(({ source }) => source.spec.role === "issuer")) return [];
+    const pointers = sources.length > 0 ? [] : before.pointers;
+    return [
+      ...before.leaves.map((leaf) => ({ user, marks: [markOf(leaf.fingerprint)], certificate: summaryOf(leaf) })),
+      ...pointers.map((pointer2) => ({ user, marks: marksOfPointer(pointer2) }))
+    ];
+  });
+  const ids = plan3.resources.flatMap((user) => {
+    const marks = [];
+    if (user.mode !== "managed") return [];
+    const own = [user.before?.id, user.before?.arn, user.before?.self_link];
+    eachText(user.before, (text4) => own.includes(text4) || marks.push(...idMarksIn(text4)));
+    return marks.length > 0 ? [{ user, marks: unique(marks) }] : [];
+  });
+  const isLeaving = (user) => actionOf(user) === "delete" || graph.lacks(user.block);
+  return [...certificates, ...ids].map((one) => isLeaving(one.user) ? { ...one, leaving: true } : one);
+}
+function usesOf(found, own) {
+  const uses = /* @__PURE__ */ new Map();
+  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, ...one } of found) {
+    const marks = one.marks.filter((mark) => !own.has(mark));
+    if (marks.length === 0 || own.has(one.marks[0] ?? "")) continue;
+    const key = JSON.stringify([marks, lookedUp, behind, leaving2]);
+    const { addresses } = remembered(uses, key, () => ({
+      addresses: [],
+      marks,
+      certificate: certificate3,
+      lookedUp,
+      behind,
+      leaving: leaving2
+    }));
+    if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address);
+  }
+  return [...uses.values()];
+}
+
+// src/decide/unrelated-changes.ts
+function baselineOf(snapshot, omission, full, evidence) {
+  const volatile = new Set(
+    snapshot.plan.resources.filter(({ mode: mode3, id, before }) => {
+      const other = full.plan.byId.get(id);
+      return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
+    }).map(({ block }) => block)
+  );
+  const changes2 = explain2(snapshot, { ...evidence, renewing: [], baseline: void 0 }, volatile);
+  return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
+}
+function isSame(a, b) {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+function changesOf(snapshot, evidence) {
+  const changes2 = explain2(snapshot, evidence, evidence.baseline?.volatile);
+  const certificates = [...evidence.renewing ?? [], ...issuedIn(snapshot, evidence.journal)];
+  const ours = certificates.flatMap((address) => snapshot.plan.byId.get(address) ?? []);
+  return changes2.map((change2) => {
+    if (change2.certificates.length > 0 || !mayFollow(change2, evidence.baseline)) return change2;
+    const above = snapshot.graph.above([change2.resource.block]);
+    const candidates2 = ours.filter(({ address }) => above.has(blockOf(address)));
+    const likely = likelyAmong(candidates2, change2.resource, true, snapshot);
+    const fromOthers = evidence.journal.filter(
+      ({ address, marks, owed: owed2 }) => marks && [
+        ...owed2.map((one) => blockOf(one.address)),
+        ...changes2.filter((one) => one.certificates.includes(address)).map((one) => one.resource.block)
+      ].some((block) => above.has(block))
+    );
+    return { ...change2, certificates: unique([...likely, ...fromOthers].map(({ address }) => address)) };
+  });
+}
+function mayFollow({ resource, other }, baseline) {
+  if (other === "recurring") return !resource.deposed && !isFileOnRunner(resource);
+  const without = baseline?.snapshot.plan.byId.get(resource.id);
+  return other === "nothing" || without !== void 0 && isChanging(without) && !looksAlike(resource, without);
+}
+function issuedIn({ byAddress }, journal) {
+  return journal.filter((entry5) => wasIssued(entry5, byAddress.get(entry5.address))).map(({ address }) => address);
+}
+function explain2(snapshot, evidence, volatile) {
+  const { renewing = [], named: named2 = [], journal, baseline } = evidence;
+  const issued = issuedIn(snapshot, journal);
+  const started = journal.filter(({ address, rotating: rotating2 }) => rotating2 || issued.includes(address));
+  const rotating = started.filter((entry5) => entry5.rotating).map(({ address }) => address);
+  const correct = (found) => {
+    const { resource } = found;
+    if (named2.includes(resource.id) || rotating.includes(resource.id) && !issued.includes(resource.id))
+      return { ...found, other: "nothing" };
+    if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: "nothing" };
+    const change2 = started.reduce((known, entry5) => byJournal(known, entry5, snapshot), found);
+    if (!baseline || !tells(baseline, resource)) return change2;
+    const without = baseline.changes.get(resource.id);
+    return { ...change2, other: without?.other ?? "nothing", arguments: without?.arguments ?? [] };
+  };
+  return explainChanges(snapshot, { renewing, issued, journal, volatile, correct });
+}
+function tells({ omission }, resource) {
+  return resource.mode === "managed" && !resource.tainted && !resource.deposed && !isOmitted(resource, omission);
+}
+
+// src/decide/other-roots.ts
+function entryOf(address, marks) {
+  return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) };
+}
+function nameOf2({ root: root3, address }) {
+  return `${address} in ${root3}`;
+}
+function foreignEntry(source, provided) {
+  const marks = provided.flatMap(
+    ({ marks: own, chain = [], certificate: certificate3 }) => [...own, ...chain, certificate3?.key ?? []].flat()
+  );
+  return entryOf(nameOf2(source), marks);
+}
+function lookupsWithProgress(state2, planned) {
+  const found = lookedUpIn(planned ?? state2);
+  const owed2 = state2.journal.filter((entry5) => entry5.marks && toApply(entry5).length > 0).flatMap(({ marks }) => marks);
+  const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => void 0;
+  return found.map((one) => {
+    const isOwed = one.marks.some((mark) => owed2.includes(mark));
+    const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
+    return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
+  });
+}
+function behindIn(planned, found) {
+  const journal = [...new Map(found.map(({ marks }) => [marks[0] ?? "", marks]))].map(
+    ([name2, marks]) => entryOf(name2, marks)
+  );
+  const changes2 = new Map(changesOf(planned, { journal }).map((change2) => [change2.resource.id, change2]));
+  return ({ user, marks: [name2 = ""] }) => {
+    const change2 = changes2.get(user.id);
+    if (!change2?.certificates.includes(name2)) return void 0;
+    return user.tainted ? "yes" : change2.behind;
+  };
+}
+function seemsToLack({ user, text: text4, certificate: certificate3 }, { graph }) {
+  const values2 = user.before ?? user.recorded;
+  const set = graph.argumentsOf(user.block).map((name2) => values2?.[name2]);
+  const hasOne = !certificate3 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
+  return hasOne && !hasTrace(values2, tracesOf([text4]));
+}
+function withOwed(entry5, planned, journal, before) {
+  const changes2 = changesOf(planned, { journal }).map((change2) => {
+    const earlier = before?.plan.byId.get(change2.resource.id);
+    return change2.other === "unknown" && earlier && !isChanging(earlier) ? { ...change2, other: "nothing" } : change2;
+  });
+  const isNeeded = membersOf(entry5.address, changes2).some(
+    ({ behind, resource, other }) => behind ?? (resource.tainted || other === "nothing")
+  );
+  return isNeeded || entry5.owed.length > 0 ? remaining(entry5, changes2, planned) : entry5;
+}
+function changesInTheWay(entry5, planned, journal) {
+  const { graph, plan: plan3 } = planned;
+  const reach = reachOf([], planned, [entry5]);
+  const users = plan3.resources.filter(
+    (user) => user.mode === "managed" && (user.before ?? user.recorded) && reach(user, graph.allInputsOf(user.block)).certificates.length > 0
+  );
+  const above = graph.above(users.map(({ block }) => block));
+  const blocks = new Set(users.map(({ block }) => block));
+  return changesOf(planned, { journal: [...journal, entry5] }).filter((change2) => {
+    const { resource } = change2;
+    const isTaken2 = users.includes(resource) ? !isAddedOrRemoved(change2) : above.has(resource.block) && !blocks.has(resource.block);
+    return isTaken2 && ["release", "both"].includes(causeOf(change2));
+  });
+}
+function unexplainedSince(before, planned, journal) {
+  return changesOf(planned, { journal }).filter(({ resource, certificates, other }) => {
+    const earlier = before.plan.byId.get(resource.id);
+    return certificates.length === 0 && other !== "recurring" && earlier !== void 0 && !isChanging(earlier);
+  }).map(({ resource }) => resource.address);
+}
+
+// src/estate/remote-state.ts
+var import_node_path4 = require("node:path");
+function keyOf({ type, settings, workspace }, { top, path }) {
+  const { key, prefix, name: name2, address, secret_suffix: suffix, schema_name: schema } = settings;
+  const isDefault = workspace === "default";
+  switch (type) {
+    case "local": {
+      const folder = settings.workspace_dir ?? "terraform.tfstate.d";
+      const file2 = isDefault ? settings.path : `${folder}/${workspace}/terraform.tfstate`;
+      return file2 && import_node_path4.posix.relative(top, import_node_path4.posix.resolve(top, path, file2));
+    }
+    case "s3":
+      return key && (isDefault ? key : `${settings.workspace_key_prefix ?? "env:"}/${workspace}/${key}`);
+    case "azurerm":
+      return key && (isDefault ? key : `${key}env:${workspace}`);
+    case "cloud":
+    case "remote":
+      return name2 ?? `${prefix ?? ""}${workspace}`;
+    default: {
+      const main2 = key ?? prefix?.replace(/\/$/, "") ?? settings.path ?? suffix ?? schema ?? address;
+      return main2 && `${main2} ${workspace}`;
+    }
+  }
+}
+function locationOf(backend, home) {
+  const { bucket, storage_account_name: account, organization } = backend.settings;
+  const [key, container] = [keyOf(backend, home), bucket ?? account ?? organization];
+  return {
+    key: key && markOf(backend.type === "cloud" ? "remote" : backend.type, key),
+    bucket: container && markOf(container)
+  };
+}
+function isSameState(a, b) {
+  return a.key !== void 0 && a.key === b.key && (a.bucket ?? b.bucket) === (b.bucket ?? a.bucket);
+}
+function remoteStatesIn(graph, plan3, home) {
+  const blocks = graph.blocksOfType(`data.${REMOTE_STATE}`);
+  const targets = blocks.length > 0 ? graph.allTargets() : [];
+  return blocks.flatMap((address) => {
+    const used = targets.filter(({ block, attribute }) => block === address && ["outputs", ""].includes(attribute));
+    const names = used.map(({ path = [] }) => path[0]);
+    const written = writtenBackend(address, graph, home);
+    const stored2 = (dataSourcesOf(plan3).get(address) ?? []).map(({ before }) => storedBackend(before));
+    const isKnown = written !== void 0 && keyOf(written, home) !== void 0;
+    const states = (isKnown ? [written] : stored2).map((backend) => locationOf(backend, home));
+    return (states.length > 0 ? states : [{}]).map((state2) => ({
+      address,
+      state: state2,
+      outputs: unique(names.filter((name2) => name2 !== void 0)),
+      readsAny: names.includes(void 0) || void 0
+    }));
+  });
+}
+function storedBackend(values2 = {}) {
+  const flat = (value2) => Object.entries(isRecord(value2) ? value2 : {}).flatMap(
+    ([name2, one]) => typeof one === "string" ? [[name2, one]] : flat(one)
+  );
+  const workspace = typeof values2.workspace === "string" ? values2.workspace : "default";
+  return { type: String(values2.backend), settings: Object.fromEntries(flat(values2.config)), workspace };
+}
+function writtenBackend(block, graph, home) {
+  const textOf3 = ({ text: text4 }) => {
+    const filled = (text4 === "terraform.workspace" ? `"\${${text4}}"` : text4).replace(block.startsWith("module.") ? /\$\{path\.(?:root|cwd)\}/g : /\$\{path\.\w+\}/g, ".").replaceAll("${terraform.workspace}", home.workspace);
+    return /^"([^"$%\\]*)"$/.exec(filled)?.[1];
+  };
+  const flat = (expression) => [...expression?.fields ?? []].flatMap(
+    ([name2, one]) => one.fields ? flat(one) : [[name2, textOf3(one)]]
+  );
+  const [type, config, workspace] = ["backend", "config", "workspace"].map((name2) => graph.argumentOf(block, name2));
+  const settings = flat(config);
+  const backend = { type: type && textOf3(type), workspace: workspace ? textOf3(workspace) : "default" };
+  const lacksName = settings.some(([name2, value2]) => ["name", "prefix"].includes(name2) && value2 === void 0);
+  if (backend.type === void 0 || backend.workspace === void 0 || settings.length === 0 || lacksName)
+    return void 0;
+  return { type: backend.type, workspace: backend.workspace, settings: Object.fromEntries(settings) };
+}
 
 // src/plan/configuration.ts
 var NOT_RESOURCES = /* @__PURE__ */ new Set(["count", "path", "self", "terraform", "tofu", "ephemeral"]);
@@ -67309,6 +68258,9 @@ var Configuration = class {
     const { outputs } = this.root.module;
     this.follow(referencesIn(name2 ? record2(outputs)[name2] : outputs), this.root, {}, found, /* @__PURE__ */ new Set());
     return found;
+  }
+  outputNames() {
+    return Object.keys(record2(this.root.module.outputs));
   }
   sensitiveVariables() {
     return Object.entries(record2(this.root.module.variables)).filter(([, variable]) => record2(variable).sensitive).map(([name2]) => name2);
@@ -67444,7 +68396,8 @@ var InputReader = class {
       this.found.targets.push({
         block: scope.prefix + own.map(({ name: name2 }) => name2).join("."),
         keys: [...keys, own.at(-1)?.key ?? ""].filter(Boolean),
-        attribute: steps[0]?.name ?? part[0] ?? ""
+        attribute: steps[0]?.name ?? part[0] ?? "",
+        path: steps[0] ? [...partOf(steps[0], steps.slice(1)), ...part] : part.slice(1)
       });
     }
   }
@@ -67554,6 +68507,44 @@ var Graph = class {
       return found ? readOrder(block, found.source, found.scope) : fromPlan(this.configuration.references(block));
     });
   }
+  argumentOf(block, name2) {
+    return this.find(block)?.source.arguments.get(name2);
+  }
+  /** Whether the HCL is at hand, and has no such block. */
+  lacks(block) {
+    return this.root() !== void 0 && !this.find(block);
+  }
+  /** In the root and its modules. The type of a data source starts with `data.`, which alone means any. */
+  blocksOfType(type) {
+    const root3 = this.root();
+    const all = root3 ? blocksUnder(root3) : [...this.configuration.blocks.keys()];
+    return all.filter((block) => splitBlock(block).local.join(".").startsWith(`${type}.`));
+  }
+  outputNames() {
+    return [...this.root()?.module.outputs.keys() ?? this.configuration.outputNames()];
+  }
+  /** Every reference to a resource or a data source that the root's resources, providers and outputs are made of. */
+  allTargets() {
+    const root3 = this.root();
+    if (!root3) return [...this.configuration.blocks.keys()].flatMap((block) => this.waitsFor(block).targets);
+    const reader = new InputReader("value");
+    const read = (scope) => {
+      const { resources, providers, calls } = scope.module;
+      for (const owner of resources.values()) {
+        for (const one of [...owner.arguments.values(), ...owner.provisioners, ...owner.conditions, owner.repetition])
+          reader.read(one, { scope, owner });
+      }
+      for (const body2 of providers.values()) reader.read(body2, { scope });
+      for (const [name2, call] of calls) {
+        const child = childScope(scope, name2);
+        for (const one of [call.repetition, ...child ? [] : call.arguments.values()]) reader.read(one, { scope });
+        if (child) read(child);
+      }
+    };
+    read(root3);
+    for (const { value: value2 } of root3.module.outputs.values()) reader.read(value2, { scope: root3 });
+    return reader.found.targets;
+  }
   find(block) {
     const { modules, local: local2 } = splitBlock(block);
     const scope = modules.reduce((outer, name2) => outer && childScope(outer, name2), this.root());
@@ -67563,10 +68554,10 @@ var Graph = class {
   collectEdges() {
     const up = /* @__PURE__ */ new Map();
     const down = /* @__PURE__ */ new Map();
-    const add = (dependant, dependency) => {
-      if (dependant === dependency) return;
-      append(up, dependant, dependency);
-      append(down, dependency, dependant);
+    const add = (dependant, dependency2) => {
+      if (dependant === dependency2) return;
+      append(up, dependant, dependency2);
+      append(down, dependency2, dependant);
     };
     const root3 = this.root();
     for (const block of /* @__PURE__ */ new Set([...this.configuration.blocks.keys(), ...root3 ? blocksUnder(root3) : []])) {
@@ -67628,6 +68619,1441 @@ function takeSnapshot(plan3, { now, thresholds = {}, intent, ...options }) {
   return snapshot;
 }
 
+// src/plan/schema.ts
+var values = nullish(custom(isRecord));
+var strings = nullish(
+  custom((list) => Array.isArray(list) && list.every((one) => typeof one === "string"))
+);
+var text2 = nullish(string());
+var mode = picklist(["managed", "data", "ephemeral"]);
+var shownModule = object({
+  address: text2,
+  resources: nullish(array(unknown())),
+  child_modules: nullish(array(unknown()))
+});
+var check31 = object({
+  address: object({ kind: string(), to_display: string() }),
+  status: string(),
+  instances: nullish(
+    array(
+      object({
+        address: object({ to_display: string() }),
+        status: string(),
+        problems: nullish(array(object({ message: string() })))
+      })
+    )
+  )
+});
+var stateValues = nullish(object({ root_module: optional(unknown()) }));
+var shownDocument = object({
+  format_version: string(),
+  values: stateValues,
+  planned_values: values,
+  prior_state: nullish(object({ values: stateValues })),
+  resource_changes: nullish(array(unknown())),
+  resource_drift: nullish(array(unknown())),
+  deferred_changes: nullish(array(unknown())),
+  output_changes: nullish(
+    record(
+      string(),
+      object({
+        actions: array(string()),
+        before: optional(unknown()),
+        after_unknown: optional(unknown())
+      })
+    )
+  ),
+  configuration: values,
+  variables: values,
+  checks: nullish(array(check31)),
+  errored: nullish(boolean()),
+  complete: nullish(boolean())
+});
+var rawState = object({
+  version: literal(4),
+  resources: array(
+    object({
+      module: text2,
+      mode,
+      type: string(),
+      name: string(),
+      provider: string(),
+      instances: array(
+        object({
+          index_key: optional(unknown()),
+          status: text2,
+          deposed: text2,
+          attributes: values,
+          dependencies: strings
+        })
+      )
+    })
+  )
+});
+function checked(schema, input, within2 = "") {
+  const result = safeParse(schema, input, { abortEarly: true });
+  if (result.success) return result.output;
+  throw notUnderstood([within2, getDotPath(result.issues[0])].filter(Boolean).join(".") || "the top level");
+}
+function notUnderstood(place) {
+  return badInput(
+    `This is not a plan or state that certgate understands: ${place} is missing or of the wrong kind.`,
+    "Give the unedited output of `terraform show -json`."
+  );
+}
+
+// src/plan/entries.ts
+var anything = (_value) => true;
+var text3 = (value2) => typeof value2 === "string";
+var flag2 = (value2) => typeof value2 === "boolean";
+var mode2 = (value2) => value2 === "managed" || value2 === "data" || value2 === "ephemeral";
+function maybe(guard) {
+  return (value2) => value2 == null || guard(value2);
+}
+function listOf2(guard, least = 0) {
+  return (value2) => Array.isArray(value2) && value2.length >= least && value2.every(guard);
+}
+function entry2(shape) {
+  const fields2 = Object.entries(shape).map(([name2, guard]) => ({ name: name2, guard }));
+  return (input, within2) => {
+    if (!isRecord(input)) throw notUnderstood(within2);
+    for (const { name: name2, guard } of fields2) if (!guard(input[name2])) throw notUnderstood(`${within2}.${name2}`);
+    return input;
+  };
+}
+var identity = { address: text3, mode: mode2, type: text3, provider_name: maybe(text3) };
+var shownResource = entry2({
+  ...identity,
+  index: anything,
+  deposed_key: maybe(text3),
+  tainted: maybe(flag2),
+  values: maybe(isRecord),
+  sensitive_values: anything,
+  depends_on: maybe(listOf2(text3))
+});
+var resourceChange = entry2({
+  ...identity,
+  previous_address: maybe(text3),
+  deposed: maybe(text3),
+  action_reason: maybe(text3),
+  change: anything
+});
+var change = entry2({
+  actions: listOf2(text3, 1),
+  before: maybe(isRecord),
+  after: maybe(isRecord),
+  after_unknown: anything,
+  after_sensitive: anything,
+  replace_paths: maybe(listOf2(listOf2(anything))),
+  importing: anything
+});
+
+// src/plan/json.ts
+var SHOW = "Give the whole output of `terraform show -json PLANFILE`.";
+var [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [34, 92, 91, 93, 123, 125];
+function parseJson2(text4) {
+  const outline = outlineOf(text4);
+  try {
+    return JSON.parse(text4);
+  } catch {
+    throw explain3(text4.trim(), outline);
+  }
+}
+function outlineOf(text4) {
+  let depth = 0;
+  let documents = 0;
+  for (let at = 0; at < text4.length; at++) {
+    const code2 = text4.charCodeAt(at);
+    if (code2 === QUOTE) {
+      at = closingQuote(text4, at);
+    } else if (code2 === OPEN_LIST || code2 === OPEN_OBJECT) {
+      if (++depth <= LIMITS.nesting) continue;
+      if (!/^\s*[{[]/.test(text4)) break;
+      throw badInput(`The JSON is nested more than ${LIMITS.nesting} levels deep, which is certgate's limit.`, SHOW);
+    } else if ((code2 === CLOSE_LIST || code2 === CLOSE_OBJECT) && --depth === 0) {
+      documents++;
+    }
+  }
+  return { documents, open: depth > 0 };
+}
+function closingQuote(text4, opening) {
+  for (let at = text4.indexOf('"', opening + 1); at > 0; at = text4.indexOf('"', at + 1)) {
+    let escapes = 0;
+    while (text4.charCodeAt(at - 1 - escapes) === BACKSLASH) escapes++;
+    if (escapes % 2 === 0) return at;
+  }
+  return text4.length;
+}
+function explain3(text4, { documents, open }) {
+  if (text4 === "") return badInput("The JSON is empty.", `${SHOW} Check that the command that wrote it succeeded.`);
+  if (text4.startsWith("PK")) return badInput("This is a binary plan file, not JSON.", SHOW);
+  if (/^(?:\[command\]|::(?:debug|set-output)\b)/m.test(text4)) {
+    return badInput(
+      "The JSON is mixed with output of the setup-terraform or setup-opentofu wrapper.",
+      "Set `terraform_wrapper: false` (or `tofu_wrapper: false`) in the setup step."
+    );
+  }
+  if (/^\{\s*"@level"/.test(text4)) return badInput("This is the log of `plan -json`, not a plan.", SHOW);
+  if (!text4.startsWith("{")) return badInput('This is not JSON: it does not start with "{".', SHOW);
+  if (documents > 1) {
+    return badInput(
+      `The file holds ${documents} JSON documents, as \`terragrunt run --all\` writes.`,
+      "Write one file for each root, and run certgate on each."
+    );
+  }
+  return badInput(open ? "The JSON is cut short." : "The JSON is malformed.", SHOW);
+}
+
+// src/plan/parse.ts
+var ACTIONS = {
+  "no-op": "no-op",
+  read: "read",
+  create: "create",
+  update: "update",
+  delete: "delete",
+  forget: "forget",
+  "delete,create": "delete-create",
+  "create,delete": "create-delete",
+  "create,forget": "create-forget",
+  "forget,create": "create-forget"
+};
+function parsePlan(text4) {
+  const json = parseJson2(text4);
+  if (isRecord(json) && "encrypted_data" in json) {
+    throw badInput("This state or plan is encrypted.", "Give the output of `tofu show -json`.");
+  }
+  if (isRecord(json) && !("format_version" in json) && "version" in json) return fromRawState(json);
+  const document2 = checked(shownDocument, json);
+  if (!/^[01]\./.test(document2.format_version)) {
+    throw badInput("This JSON has a format_version that certgate does not know.", "Upgrade certgate.");
+  }
+  if (document2.planned_values || document2.resource_changes || document2.errored) return fromPlan2(document2);
+  const stateKeys = ["format_version", "terraform_version", "values", "checks"];
+  if (Object.keys(json).some((key) => !stateKeys.includes(key))) {
+    throw badInput(
+      "This JSON is neither a whole plan nor a state.",
+      "Give the unedited output of `terraform show -json`."
+    );
+  }
+  const resources = /* @__PURE__ */ new Map();
+  if (document2.values) readModule(document2.values.root_module, resources);
+  return { ...stateOf(resources), checks: readChecks(document2) };
+}
+function isOurOwn(address) {
+  return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`);
+}
+function stateOf(byId) {
+  const [journal] = textsAt(byId.get(JOURNAL)?.before, ["input", "input.value"]);
+  for (const [id, { type, address }] of byId) if (type === "terraform_data" && isOurOwn(address)) byId.delete(id);
+  return {
+    kind: "state",
+    errored: false,
+    partial: false,
+    resources: [...byId.values()],
+    byId,
+    configuration: void 0,
+    variables: void 0,
+    checks: [],
+    changedOutputs: [],
+    removedOutputs: [],
+    outputsBefore: {},
+    unknownOutputs: [],
+    journal
+  };
+}
+var EMPTY_STATE = stateOf(/* @__PURE__ */ new Map());
+function fromPlan2(document2) {
+  const resources = /* @__PURE__ */ new Map();
+  if (document2.prior_state?.values) readModule(document2.prior_state.values.root_module, resources);
+  for (const entry5 of document2.resource_changes ?? []) readChange(entry5, resources);
+  for (const entry5 of document2.resource_drift ?? []) readDrift(entry5, resources);
+  const plan3 = stateOf(resources);
+  const managed2 = plan3.resources.filter((resource) => resource.mode === "managed");
+  const outputs = Object.entries(document2.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op");
+  const errored = document2.errored ?? false;
+  const refreshOnly = !managed2.some(({ change: change2 }) => change2) && (managed2.length > 0 || declaresAnInstance(document2));
+  const skipped2 = !refreshOnly && managed2.some(({ before, change: change2 }) => before && !change2);
+  return {
+    ...plan3,
+    kind: refreshOnly ? "refresh" : "plan",
+    errored,
+    partial: !errored && (document2.complete === false || skipped2 || Boolean(document2.deferred_changes?.length)),
+    configuration: document2.configuration,
+    variables: document2.variables,
+    checks: readChecks(document2).filter(({ address }) => !isOurOwn(address)),
+    changedOutputs: outputs.map(([name2]) => name2),
+    removedOutputs: outputs.filter(([, { actions }]) => actions.join() === "delete").map(([name2]) => name2),
+    outputsBefore: Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0])),
+    unknownOutputs: outputs.filter(([, change2]) => isMarked(change2.after_unknown)).map(([name2]) => name2)
+  };
+}
+function declaresAnInstance({ configuration }) {
+  return valuesAt(configuration, "root_module.resources").some(
+    (block) => isRecord(block) && block.mode === "managed" && !block.count_expression && !block.for_each_expression
+  );
+}
+function entryFor2(resources, { address, mode: mode3, type, provider_name }, deposed) {
+  const id = deposed ? `${address} (deposed ${deposed})` : address;
+  let resource = resources.get(id);
+  if (!resource) {
+    resource = {
+      id,
+      address,
+      block: blockOf(address),
+      mode: mode3 === "managed" ? "managed" : "data",
+      type,
+      provider: provider_name ?? "",
+      deposed: deposed ?? void 0,
+      tainted: false,
+      before: void 0,
+      recorded: void 0,
+      sensitive: [],
+      change: void 0,
+      dependsOn: []
+    };
+    resources.set(id, resource);
+  }
+  return resource;
+}
+function readModule(input, resources) {
+  const module2 = checked(shownModule, input, "root_module");
+  for (const entry5 of module2.resources ?? []) {
+    const shown = shownResource(entry5, "resources");
+    if (module2.address && !shown.address.startsWith("module.")) shown.address = `${module2.address}.${shown.address}`;
+    if (shown.index != null && !shown.address.endsWith("]")) shown.address += `[${JSON.stringify(shown.index)}]`;
+    const resource = entryFor2(resources, shown, shown.deposed_key);
+    resource.before = shown.values ?? {};
+    resource.tainted = shown.tainted ?? false;
+    resource.dependsOn = shown.depends_on ?? [];
+    resource.sensitive.push(shown.sensitive_values);
+  }
+  for (const child of module2.child_modules ?? []) readModule(child, resources);
+}
+function readChange(input, resources) {
+  const entry5 = resourceChange(input, "resource_changes");
+  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = change(
+    entry5.change,
+    "resource_changes.change"
+  );
+  const resource = entryFor2(resources, entry5, entry5.deposed);
+  resource.before = before ?? resource.before;
+  resource.tainted ||= entry5.action_reason === "replace_because_tainted";
+  resource.sensitive.push(after_sensitive);
+  resource.change = {
+    action: Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()] || "unknown",
+    after: after ?? void 0,
+    unknown: after_unknown,
+    forcedBy: (replace_paths ?? []).map((path) => path.filter((step) => typeof step === "string").join(".")),
+    reason: entry5.action_reason ?? void 0,
+    movedFrom: entry5.previous_address ?? void 0,
+    importing: importing != null
+  };
+}
+function readDrift(input, resources) {
+  const entry5 = resourceChange(input, "resource_drift");
+  entryFor2(resources, entry5, entry5.deposed).recorded = change(entry5.change, "resource_drift.change").before ?? void 0;
+}
+function readChecks(document2) {
+  return (document2.checks ?? []).flatMap(({ address, status, instances }) => {
+    const kind = address.kind === "resource" || address.kind === "check" ? address.kind : "other";
+    return (instances?.length ? instances : [{ address, status, problems: [] }]).map((instance2) => ({
+      kind,
+      address: instance2.address.to_display,
+      status: instance2.status === "pass" || instance2.status === "unknown" ? instance2.status : "fail",
+      messages: (instance2.problems ?? []).map(({ message }) => message)
+    }));
+  });
+}
+function fromRawState(json) {
+  const resources = /* @__PURE__ */ new Map();
+  for (const { module: module2, mode: mode3, type, name: name2, provider, instances } of checked(rawState, json).resources) {
+    const block = [module2, mode3 === "data" && "data", type, name2].filter(Boolean).join(".");
+    const provider_name = /"([^"]+)"/.exec(provider)?.[1];
+    for (const { index_key, status, deposed, attributes, dependencies } of instances) {
+      const address = index_key == null ? block : `${block}[${JSON.stringify(index_key)}]`;
+      const resource = entryFor2(resources, { address, mode: mode3, type, provider_name }, deposed);
+      resource.before = attributes ?? {};
+      resource.tainted = status === "tainted";
+      resource.dependsOn = dependencies ?? [];
+    }
+  }
+  return stateOf(resources);
+}
+
+// src/source/backend.ts
+var import_node_path12 = require("node:path");
+
+// src/hcl/block.ts
+function constantValue(text4, constant) {
+  return { text: text4, references: [], functions: [], literals: constant ? [constant] : [], constant };
+}
+function combined2(text4, parts2) {
+  return {
+    text: text4,
+    references: unique(parts2.flatMap(({ references }) => references)),
+    functions: unique(parts2.flatMap(({ functions }) => functions)),
+    literals: parts2.flatMap(({ literals }) => literals)
+  };
+}
+function merged2(parts2) {
+  const [first] = parts2;
+  if (first && parts2.length === 1) return first;
+  const whole = combined2(parts2.map(({ text: text4 }) => text4).join("\n"), parts2);
+  if (!parts2.every(({ fields: fields2 }) => fields2)) return whole;
+  return { ...whole, fields: mergedByKey(parts2.flatMap(({ fields: fields2 }) => [...fields2 ?? []])) };
+}
+function mergedByKey(entries) {
+  const groups2 = groupBy(entries, ([key]) => key);
+  return new Map(Array.from(groups2, ([key, group2]) => [key, merged2(group2.map(([, part]) => part))]));
+}
+function blocksOf2({ blocks }, ...types) {
+  return blocks.filter(({ type }) => types.includes(type));
+}
+function keywordOf(value2) {
+  return value2.constant ?? value2.text;
+}
+
+// src/hcl/strings.ts
+function* stringsAndComments(text4, interpolation) {
+  const pattern = /(#|\/\/).*|(\/\*)[^]*?(?:\*\/|$)|<<-?([\w-]+)\r?\n|["{}]/g;
+  pattern.lastIndex = interpolation ?? 0;
+  let depth = 0;
+  for (let match = pattern.exec(text4); match; match = pattern.exec(text4)) {
+    const { 0: found, 1: line, 2: block, 3: delimiter2, index: start2 } = match;
+    if (found === "{" || found === "}") {
+      depth += found === "{" ? 1 : -1;
+      if (interpolation !== void 0 && depth === 0) return start2 + 1;
+      continue;
+    }
+    if (found === '"') pattern.lastIndex = endOfString(text4, start2);
+    if (delimiter2) pattern.lastIndex = endOfHeredoc(text4, delimiter2, pattern.lastIndex);
+    yield { start: start2, end: pattern.lastIndex, isComment: Boolean(line ?? block) };
+  }
+  return text4.length;
+}
+function endOfHeredoc(text4, delimiter2, from) {
+  const closing = new RegExp(`^[ \\t]*${delimiter2}[ \\t]*$`, "gm");
+  closing.lastIndex = from;
+  return closing.test(text4) ? closing.lastIndex : text4.length;
+}
+function endOfString(text4, opening) {
+  const pattern = /\\[^]|\$\$\{|%%\{|[$%]\{|["\n]/g;
+  pattern.lastIndex = opening + 1;
+  for (let match = pattern.exec(text4); match; match = pattern.exec(text4)) {
+    if (match[0].length === 1) return pattern.lastIndex;
+    if (/^[$%]\{/.test(match[0])) pattern.lastIndex = endOfInterpolation(text4, match.index + 1);
+  }
+  return text4.length;
+}
+function endOfInterpolation(text4, opening) {
+  const spans = stringsAndComments(text4, opening);
+  for (; ; ) {
+    const next = spans.next();
+    if (next.done) return next.value;
+  }
+}
+function* namedStrings(source, name2 = "") {
+  let at = 0;
+  for (const { start: start2, end, isComment } of stringsAndComments(source)) {
+    const stretches = source.slice(at, start2).split(/[{}]/);
+    const before = stretches.at(-1) ?? "";
+    name2 = stretches.map(lastNameIn).findLast(Boolean) ?? name2;
+    at = end;
+    if (isComment) continue;
+    const raw = source.slice(start2, end);
+    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\r?\n|\r?\n.*$/g, "");
+    const isKey = /^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes("?");
+    if (isKey) name2 = inner;
+    else yield* partsOf2(inner, name2);
+  }
+}
+function lastNameIn(code2) {
+  const isLabel = /^\s*[\w-]+ +$/.test(code2.slice(code2.lastIndexOf("\n") + 1));
+  return [...code2.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? "type" : void 0);
+}
+function* partsOf2(template, name2) {
+  const part = (text4) => ({ text: text4.replace(/\\(["\\])|\$(\$\{)/g, "$1$2"), name: name2 });
+  const opening = /(?<!\$)\$\{/g;
+  let at = 0;
+  for (let match = opening.exec(template); match; match = opening.exec(template)) {
+    yield part(template.slice(at, match.index));
+    at = opening.lastIndex = endOfInterpolation(template, match.index + 1);
+    yield* namedStrings(template.slice(match.index + 2, at - 1), name2);
+  }
+  yield part(template.slice(at));
+}
+
+// src/source/terragrunt.ts
+var import_node_fs8 = require("node:fs");
+var import_node_path11 = require("node:path");
+
+// src/hcl/template.ts
+var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
+var ESCAPED = { n: "\n", r: "\r", t: "	" };
+var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
+function unescaped(text4) {
+  return text4.replace(ESCAPE, (found, short, long, character) => {
+    if (character) return ESCAPED[character] ?? character;
+    const point = parseInt(short ?? long ?? "", 16);
+    return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
+  });
+}
+function templateParts(template, source) {
+  const text4 = textOf(template, source);
+  const isHeredoc = template.type === "heredoc_template";
+  const markers = markersIn(template);
+  const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
+  const end = isHeredoc ? template.start + text4.lastIndexOf("\n") + 1 : template.end - 1;
+  const written = [...markers, void 0].map(
+    (next, at) => source.slice(markers[at - 1]?.end ?? start2, next?.start ?? end)
+  );
+  return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
+    const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
+    const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
+    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
+  });
+}
+function markersIn(node) {
+  return node.children.flatMap((child) => MARKER.test(child.type) ? [child] : markersIn(child));
+}
+function unindented(parts2) {
+  const lines2 = parts2.join("\0").split("\n");
+  const least = lines2.map((line) => line.search(/\S/)).reduce((smallest, indent) => indent < 0 ? smallest : Math.min(smallest, indent), Infinity);
+  return lines2.map((line) => line.trim() ? line.slice(least) : line).join("\n").split("\0");
+}
+
+// src/hcl/evaluate.ts
+var GAP = "\0";
+var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
+function sectionOf(node, source) {
+  const [type = "", ...labels2] = node.children.flatMap((child) => {
+    if (child.type === "string_lit") return templateParts(child, source);
+    return child.type === "identifier" ? [textOf(child, source)] : [];
+  });
+  const [body2] = childrenOf(node, "body");
+  const attributes = childrenOf(body2, "attribute").flatMap(
+    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), value2]] : []
+  );
+  const blocks = childrenOf(body2, "block").map((block) => sectionOf(block, source));
+  return { type, labels: labels2, attributes: new Map(attributes), blocks };
+}
+function isWhole(value2) {
+  return typeof value2 === "string" && !value2.includes(GAP);
+}
+function evaluate(node, scope) {
+  if (!node) return void 0;
+  const { source } = scope;
+  const inner = () => childrenOf(node, "expression").map((child) => evaluate(child, scope));
+  switch (node.type) {
+    case "expression":
+    case "literal_value":
+    case "collection_value":
+    case "template_expr":
+    case "operation":
+      return termOf(node.children, scope);
+    case "numeric_lit":
+      return textOf(node, source);
+    case "bool_lit":
+      return textOf(node, source) === "true";
+    case "string_lit":
+    case "quoted_template":
+      return templateOf(node, scope);
+    case "variable_expr":
+      return scope.variable(textOf(node, source));
+    case "function_call":
+      return scope.call(functionName(node, source), argumentsOf(node, scope));
+    case "tuple":
+      return inner();
+    case "object":
+      return (name2) => evaluate(fieldNodes(node, scope).get(name2), scope);
+    case "conditional": {
+      const [condition, whenTrue, whenFalse] = inner();
+      return typeof condition === "boolean" ? condition ? whenTrue : whenFalse : void 0;
+    }
+    case "binary_operation":
+      return comparisonOf(node, scope);
+    default:
+      return void 0;
+  }
+}
+function functionName(call, source) {
+  return childrenOf(call, "identifier").map((name2) => textOf(name2, source)).join("::");
+}
+function argumentsOf(call, scope) {
+  const [list] = childrenOf(call, "function_arguments");
+  if (childrenOf(list, "ellipsis").length > 0) return [void 0];
+  return childrenOf(list, "expression").map((given) => evaluate(given, scope));
+}
+function termOf(nodes, scope) {
+  const [head, ...steps] = nodes.filter(({ type }) => type !== "(" && type !== ")");
+  return steps.reduce(
+    (value2, step) => {
+      const key = keyOf2(step, scope);
+      if (key === void 0) return void 0;
+      return Array.isArray(value2) ? value2[Number(key)] : typeof value2 === "function" ? value2(key) : void 0;
+    },
+    evaluate(head, scope)
+  );
+}
+function keyOf2(step, scope) {
+  if (step.type === "get_attr") return textOf(step, scope.source).slice(1).trim();
+  const key = evaluate(childrenOf(step.children[0], "expression")[0], scope);
+  return step.type === "index" && isWhole(key) ? key : void 0;
+}
+function templateOf(node, scope) {
+  if (childrenOf(node, "template_directive").length > 0) return void 0;
+  const values2 = childrenOf(node, "template_interpolation").map(
+    (part) => evaluate(childrenOf(part, "expression")[0], scope)
+  );
+  return templateParts(node, scope.source).reduce((text4, part, at) => {
+    const value2 = values2[at - 1];
+    return text4 + (typeof value2 === "string" ? value2 : GAP) + part;
+  });
+}
+function fieldNodes(object2, scope) {
+  return new Map(
+    childrenOf(object2, "object_elem").map((element) => {
+      const [key, value2] = childrenOf(element, "expression");
+      const isName = key?.children.length === 1 && key.children[0]?.type === "variable_expr";
+      return [isName ? textOf(key, scope.source) : evaluate(key, scope), value2];
+    })
+  );
+}
+function comparisonOf({ children: children2 }, scope) {
+  const at = children2.findIndex(({ type }) => type === "==" || type === "!=");
+  if (at < 0) return void 0;
+  const [left, right] = [termOf(children2.slice(0, at), scope), termOf(children2.slice(at + 1), scope)];
+  return isWhole(left) && isWhole(right) ? left === right === (children2[at]?.type === "==") : void 0;
+}
+function* descendants2(node) {
+  yield node;
+  for (const child of node.children) yield* descendants2(child);
+}
+function referencesIn2(top, scope) {
+  const references = [];
+  for (const { children: children2 } of descendants2(top)) {
+    for (const child of children2) {
+      if (child.type === "variable_expr") references.push([textOf(child, scope.source)]);
+      else if (child.type === "function_call" || child.type === ")") references.push([]);
+      else if (STEPS.has(child.type)) references.at(-1)?.push(keyOf2(child, scope));
+    }
+  }
+  return references;
+}
+
+// src/source/files.ts
+var import_node_fs4 = require("node:fs");
+var import_node_path5 = require("node:path");
+
+// src/hcl/expression.ts
+var STEPS2 = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
+var WRAPPERS = /* @__PURE__ */ new Set(["expression", "literal_value", "collection_value", "template_expr"]);
+function valueOf3(node, source) {
+  const text4 = textOf(node, source);
+  const inner = unwrapped(node);
+  switch (inner.type) {
+    case "numeric_lit":
+    case "bool_lit":
+      return constantValue(text4, textOf(inner, source));
+    case "string_lit":
+    case "quoted_template":
+    case "heredoc_template": {
+      const parts2 = templateParts(inner, source);
+      if (parts2.length === 1) return constantValue(text4, parts2[0]);
+      const code2 = combined2(text4, partsOf3(inner, source));
+      return { ...code2, literals: [...parts2.filter(Boolean), ...code2.literals] };
+    }
+    case "tuple": {
+      const items = childrenOf(inner, "expression").map((item2) => valueOf3(item2, source));
+      return { ...combined2(text4, items), items };
+    }
+    case "object":
+      return objectOf(inner, text4, source);
+    default:
+      return combined2(text4, partsOf3(inner, source));
+  }
+}
+function parseExpression(text4, parse8) {
+  const source = `value = ${text4}`;
+  const [attribute] = childrenOf(parse8(source)?.root.children[0], "attribute");
+  const [expression] = childrenOf(attribute, "expression");
+  return expression && valueOf3(expression, source);
+}
+function withoutVariables(expression, names) {
+  const { text: text4, functions, literals, fields: fields2 } = expression;
+  const references = expression.references.filter((reference) => !names.includes(reference.replace(/[.[].*/s, "")));
+  const inner = fields2 && new Map(Array.from(fields2, ([key, field]) => [key, withoutVariables(field, names)]));
+  return { text: text4, references, functions, literals, ...inner && { fields: inner } };
+}
+function unwrapped(node) {
+  const inner = node.children.filter(({ type }) => type !== "(" && type !== ")");
+  return WRAPPERS.has(node.type) && inner[0] && inner.length === 1 ? unwrapped(inner[0]) : node;
+}
+function objectOf(object2, text4, source) {
+  const entries = childrenOf(object2, "object_elem").flatMap((element) => {
+    const [key, value2] = childrenOf(element, "expression");
+    if (!key || !value2) return [];
+    const isName = key.children.length === 1 && key.children[0]?.type === "variable_expr";
+    const name2 = textOf(key, source);
+    return [[isName ? constantValue(name2, name2) : valueOf3(key, source), valueOf3(value2, source)]];
+  });
+  return objectValue(text4, entries);
+}
+function objectValue(text4, entries) {
+  const whole = combined2(text4, entries.flat());
+  if (entries.some(([key]) => key.constant === void 0)) return whole;
+  return { ...whole, fields: new Map(entries.map(([key, value2]) => [key.constant ?? "", value2])) };
+}
+function partsOf3(node, source) {
+  if (node.type === "variable_expr") return [referenceOf(node, [], source)];
+  if (node.type === "function_call") {
+    const functions = childrenOf(node, "identifier").map((name2) => textOf(name2, source));
+    const given = childrenOf(node, "function_arguments").flatMap((list) => partsOf3(list, source));
+    return [{ text: "", references: [], functions, literals: [] }, ...given];
+  }
+  const parts2 = node.children.flatMap((child, at2) => {
+    if (WRAPPERS.has(child.type)) return [valueOf3(child, source)];
+    if (child.type === "variable_expr") return [referenceOf(child, stepsAfter(node, at2), source)];
+    if (child.type === "index" && stepOf(child, source)) return [];
+    return [combined2("", partsOf3(child, source))];
+  });
+  const at = node.children.findIndex(({ type }) => type === "for_intro" || type === "template_for_start");
+  if (at < 0) return parts2;
+  const names = childrenOf(node.children[at], "identifier").map((name2) => textOf(name2, source));
+  return parts2.map((part, index) => index > at ? withoutVariables(part, names) : part);
+}
+function stepsAfter({ children: children2 }, at) {
+  const end = children2.findIndex(({ type }, index) => index > at && !STEPS2.has(type));
+  return children2.slice(at + 1, end < 0 ? void 0 : end);
+}
+function referenceOf(variable, steps, source) {
+  const reference = textOf(variable, source) + steps.map((step) => stepOf(step, source)).join("");
+  return { text: reference, references: [reference], functions: [], literals: [] };
+}
+function stepOf(step, source) {
+  if (step.type === "identifier") return `.${textOf(step, source)}`;
+  if (step.type === "legacy_index") return `[${textOf(step, source).slice(1).trim()}]`;
+  if (step.type !== "new_index") return step.children.map((child) => stepOf(child, source)).join("");
+  const [key] = childrenOf(step, "expression").map(unwrapped);
+  if (key?.type === "numeric_lit") return `[${textOf(key, source)}]`;
+  return key?.type === "string_lit" ? `[${JSON.stringify(templateParts(key, source)[0])}]` : "";
+}
+
+// src/hcl/body.ts
+function typeOf({ type, labels: labels2 }) {
+  return type === "dynamic" ? labels2[0] ?? type : type;
+}
+function fieldsOf(block) {
+  const nested = block.blocks.map(
+    (inner) => [typeOf(inner), inner.type === "dynamic" ? dynamicExpression(inner) : bodyExpression(inner)]
+  );
+  return mergedByKey([...block.arguments, ...nested]);
+}
+function bodyExpression(block) {
+  const fields2 = fieldsOf(block);
+  return { ...combined2(block.body, [...fields2.values()]), fields: fields2 };
+}
+function dynamicExpression(block) {
+  const named2 = block.arguments.get("iterator");
+  const iterator2 = named2 ? keywordOf(named2) : typeOf(block);
+  const collection = block.arguments.get("for_each");
+  const content = merged2(blocksOf2(block, "content").map(bodyExpression));
+  const resolved = (expression) => {
+    const own = withoutVariables(expression, [iterator2]);
+    if (!collection || own.references.length === expression.references.length) return own;
+    const fields3 = expression.fields && new Map(Array.from(expression.fields, ([key, field]) => [key, resolved(field)]));
+    return { ...combined2(own.text, [collection, own]), ...fields3 && { fields: fields3 } };
+  };
+  const { fields: fields2 } = resolved(content);
+  return {
+    ...combined2(block.body, [...collection ? [collection] : [], withoutVariables(content, [iterator2])]),
+    fields: fields2
+  };
+}
+
+// src/hcl/json.ts
+var counts = (byType) => new Map(Object.entries(byType));
+var TOP_LEVEL = counts({
+  resource: 2,
+  data: 2,
+  ephemeral: 2,
+  terraform: 0,
+  locals: 0,
+  moved: 0,
+  import: 0,
+  removed: 0
+});
+var IN_RESOURCE = counts({ lifecycle: 0, connection: 0, provisioner: 1, dynamic: 1 });
+var NESTED = /* @__PURE__ */ new Map([
+  ["resource", IN_RESOURCE],
+  ["data", IN_RESOURCE],
+  ["ephemeral", IN_RESOURCE],
+  ["terraform", counts({ backend: 1, cloud: 0 })],
+  ["check", counts({ data: 2, assert: 0 })],
+  ["lifecycle", counts({ precondition: 0, postcondition: 0 })],
+  ["provisioner", counts({ connection: 0, dynamic: 1 })],
+  ["provider", counts({ dynamic: 1 })],
+  ["dynamic", counts({ content: 0 })],
+  ["content", counts({ dynamic: 1 })]
+]);
+var REFERENCE_LISTS = /* @__PURE__ */ new Set(["depends_on", "ignore_changes", "replace_triggered_by"]);
+var DELIMITER = "END_OF_JSON_STRING";
+var LAST_LINE_END = "\uE000\n";
+function parseJsonBlocks(source, parse8) {
+  let json;
+  try {
+    json = JSON.parse(source.replace(/^\uFEFF/, ""));
+  } catch {
+    return [];
+  }
+  return [json].flat().flatMap(propertiesOf).flatMap(([type, node]) => blocksAt(type, [], node, TOP_LEVEL.get(type) ?? 1, parse8));
+}
+function propertiesOf(node) {
+  return isRecord(node) ? Object.entries(node).filter(([name2]) => name2 !== "//") : [];
+}
+function blocksAt(type, labels2, node, labelCount, parse8) {
+  if (Array.isArray(node)) return node.flatMap((item2) => blocksAt(type, labels2, item2, labelCount, parse8));
+  if (labels2.length === labelCount) return isRecord(node) ? [blockOf2(type, labels2, node, parse8)] : [];
+  return propertiesOf(node).flatMap(([label, inner]) => blocksAt(type, [...labels2, label], inner, labelCount, parse8));
+}
+function blockOf2(type, labels2, node, parse8) {
+  const blocks = [];
+  const values2 = /* @__PURE__ */ new Map();
+  let broken = false;
+  for (const [name2, inner] of propertiesOf(node)) {
+    const labelCount = NESTED.get(type)?.get(name2);
+    if (labelCount !== void 0) {
+      blocks.push(...blocksAt(name2, [], inner, labelCount, parse8));
+      continue;
+    }
+    const value2 = valueOf4(
+      inner,
+      type === "variable" ? void 0 : parse8,
+      type !== "locals" && REFERENCE_LISTS.has(name2)
+    );
+    broken ||= !value2;
+    values2.set(name2, value2 ?? constantValue(JSON.stringify(inner)));
+  }
+  broken ||= blocks.some((block) => block.broken);
+  const body2 = JSON.stringify(node, void 0, 1);
+  return { type, labels: labels2, line: 1, body: body2, arguments: values2, blocks, ...broken && { broken } };
+}
+function valueOf4(node, parse8, isReference = false) {
+  const text4 = JSON.stringify(node);
+  if (typeof node === "string") {
+    if (parse8 && /[$%]\{/.test(node) && !isReference) return templateOf2(node, parse8);
+    return parse8 && isReference ? parseExpression(node.replace(/^\$\{(.*)\}$/s, "$1"), parse8) : constantValue(text4, node);
+  }
+  if (Array.isArray(node)) {
+    const items = node.map((item2) => valueOf4(item2, parse8, isReference));
+    if (!items.every((item2) => item2 !== void 0)) return void 0;
+    const fields2 = items.length > 0 ? merged2(items).fields : void 0;
+    return { ...combined2(text4, items), items, ...fields2 && { fields: fields2 } };
+  }
+  if (!isRecord(node)) return constantValue(text4, node === null ? void 0 : text4);
+  if (parse8 && hasDynamicBlock(node)) {
+    const block = blockOf2("content", [], node, parse8);
+    return block.broken ? void 0 : bodyExpression(block);
+  }
+  const entries = Object.entries(node).map(([key, inner]) => [valueOf4(key, parse8), valueOf4(inner, parse8)]);
+  return entries.every((entry5) => entry5.every(Boolean)) ? objectValue(text4, entries) : void 0;
+}
+function hasDynamicBlock({ dynamic }) {
+  const bodies = [dynamic].flat().flatMap((labelled) => propertiesOf(labelled).flatMap(([, body2]) => body2));
+  return bodies.some((body2) => isRecord(body2) && "for_each" in body2 && "content" in body2);
+}
+function templateOf2(template, parse8) {
+  const value2 = parseExpression(`<<${DELIMITER}
+${template}${LAST_LINE_END}${DELIMITER}`, parse8);
+  if (!value2) return void 0;
+  const trimmed = (text5) => text5.replace(LAST_LINE_END, "");
+  const text4 = JSON.stringify(template);
+  if (value2.constant !== void 0) return constantValue(text4, trimmed(value2.constant));
+  return { ...value2, text: text4, literals: value2.literals.map(trimmed).filter(Boolean) };
+}
+
+// src/hcl/skim.ts
+var HEADER = /^\s*[\p{L}_][\p{L}\p{N}_\s"-]*$/u;
+var NEXT_HEADER = /\n(?=[a-z]+ [^\n={}]*\{)/g;
+var ARGUMENT = /^[ \t]*([\p{L}\p{N}_-]+)[ \t]*=(?!=).*/gmu;
+var CONSTANT = /^(?:"((?:[^"\\$%]|\\.|[$%](?!\{))*)"|(true|false|\d+))$/;
+function skimBlocks(source) {
+  const spans = [...stringsAndComments(source)];
+  const code2 = blanked(
+    source,
+    spans.filter(({ isComment }) => isComment)
+  );
+  const shape = blanked(source, spans);
+  const lineAt = lineFinder(source, 1);
+  const blocksBetween = (from, to, isTop) => bracesIn(shape, from, to).flatMap(({ start: start2, end }) => {
+    const header = Math.max(from, shape.lastIndexOf("\n", start2) + 1);
+    const isClosed = shape[end - 1] === "}" && isBalanced(shape.slice(start2, end));
+    const hasHeader = HEADER.test(shape.slice(header, start2));
+    if (!hasHeader && !isTop) return [];
+    const [type = "", ...labels2] = Array.from(
+      code2.slice(header, start2).matchAll(/"([^"]*)"|[\p{L}\p{N}_-]+/gu),
+      ([word, quoted]) => quoted ?? word
+    );
+    const [first, last] = [start2 + 1, isClosed ? end - 1 : end];
+    const block = {
+      type,
+      labels: labels2,
+      line: lineAt(header),
+      text: source.slice(header, end),
+      body: code2.slice(first, last),
+      arguments: argumentsIn(code2.slice(first, last), shape.slice(first, last)),
+      blocks: isTop ? blocksBetween(first, last, false) : []
+    };
+    return [isClosed && hasHeader ? block : { ...block, broken: true }];
+  });
+  return blocksBetween(0, source.length, true);
+}
+function isBalanced(shape) {
+  return shape.split("{").length === shape.split("}").length;
+}
+function bracesIn(shape, from = 0, to = shape.length) {
+  const pairs = [];
+  let [depth, start2] = [0, 0];
+  for (let at = from; at < to; at++) {
+    if (shape[at] === "{" && depth++ === 0) start2 = at;
+    if (shape[at] === "}" && depth > 0 && --depth === 0) pairs.push({ start: start2, end: at + 1 });
+    if (at === to - 1 && depth > 0) {
+      NEXT_HEADER.lastIndex = start2;
+      at = Math.min(NEXT_HEADER.exec(shape)?.index ?? to, to);
+      pairs.push({ start: start2, end: at });
+      depth = 0;
+    }
+  }
+  return pairs;
+}
+function argumentsIn(code2, shape) {
+  return new Map(
+    Array.from(blanked(shape, bracesIn(shape)).matchAll(ARGUMENT), ({ 0: line, 1: name2 = "", index }) => {
+      const text4 = code2.slice(index + line.indexOf("=") + 1, index + line.length).trim();
+      const [, quoted, bare] = CONSTANT.exec(text4) ?? [];
+      return [name2, constantValue(text4, quoted === void 0 ? bare : unescaped(quoted))];
+    })
+  );
+}
+function blanked(source, spans) {
+  const pieces = spans.map(
+    ({ start: start2, end }, at) => source.slice(spans[at - 1]?.end ?? 0, start2) + source.slice(start2, end).replace(/[^\n]+/g, (run3) => " ".repeat(run3.length))
+  );
+  return pieces.join("") + source.slice(spans.at(-1)?.end ?? 0);
+}
+function lineFinder(source, firstLine) {
+  let [line, counted] = [firstLine, 0];
+  return (position) => {
+    for (; counted < position; counted++) if (source[counted] === "\n") line++;
+    return line;
+  };
+}
+
+// src/hcl/native.ts
+function parseBlocks(file2, parse8) {
+  const source = file2.replace(/^\uFEFF/, "");
+  return wholeBlocks(source, parse8, 1) ?? skimBlocks(source).flatMap(({ text: text4, ...block }) => {
+    const parsed4 = block.broken ? void 0 : wholeBlocks(text4, parse8, block.line);
+    return parsed4?.length ? parsed4 : [{ ...block, broken: true }];
+  });
+}
+function wholeBlocks(source, parse8, firstLine) {
+  const syntax = parse8(source);
+  if (!syntax) return void 0;
+  const code2 = blanked(source, syntax.comments);
+  const lineAt = lineFinder(source, firstLine);
+  const blockOf3 = (node) => {
+    const [type = "", ...labels2] = node.children.flatMap((child) => {
+      if (child.type === "string_lit") return templateParts(child, source);
+      return child.type === "identifier" ? [textOf(child, source)] : [];
+    });
+    const [body2] = childrenOf(node, "body");
+    return {
+      type,
+      labels: labels2,
+      line: lineAt(node.start),
+      body: code2.slice(childrenOf(node, "block_start")[0]?.end, node.end - 1),
+      arguments: argumentsOf2(body2, source),
+      blocks: childrenOf(body2, "block").map(blockOf3)
+    };
+  };
+  return childrenOf(syntax.root.children[0], "block").map(blockOf3);
+}
+function argumentsOf2(body2, source) {
+  return new Map(
+    childrenOf(body2, "attribute").flatMap(
+      ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), valueOf3(value2, source)]] : []
+    )
+  );
+}
+
+// src/source/files.ts
+function isConfigurationFile(name2) {
+  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name2) && !name2.startsWith("zzzz_certgate");
+}
+function hasTerraformFiles(folder) {
+  return (0, import_node_fs4.readdirSync)(folder).some(isConfigurationFile);
+}
+function* foldersWith(folder, isWanted) {
+  const entries = entriesOf(folder);
+  if (entries.some((entry5) => !entry5.isDirectory() && isWanted(entry5.name))) yield folder;
+  for (const entry5 of entries) {
+    if (!entry5.isDirectory() || entry5.name.startsWith(".") || entry5.name === "node_modules") continue;
+    yield* foldersWith((0, import_node_path5.join)(folder, entry5.name), isWanted);
+  }
+}
+function entriesOf(folder) {
+  try {
+    return (0, import_node_fs4.readdirSync)(folder, { withFileTypes: true });
+  } catch (thrown) {
+    if (isSystemError(thrown) && thrown.code === "EACCES") return [];
+    throw thrown;
+  }
+}
+function isTofuFile(file2) {
+  return /\.tofu(?:\.json)?$/.test(file2);
+}
+function blocksIn(folder) {
+  const isOverride = (name2) => Number(/(?:^|_)override\.(?:tf|tofu)(?:\.json)?$/.test(name2));
+  const names = (0, import_node_fs4.existsSync)(folder) ? (0, import_node_fs4.readdirSync)(folder).filter(isConfigurationFile).sort() : [];
+  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name2) => blocksOfFile((0, import_node_path5.join)(folder, name2)));
+}
+function blocksOfFile(file2) {
+  const [text4, parse8] = [readIfPresent(file2) ?? "", loadedParser()];
+  const read = () => {
+    if (file2.endsWith(".json")) return parseJsonBlocks(text4, parse8);
+    return parse8 ? parseBlocks(text4, parse8) : skimBlocks(text4);
+  };
+  return read().map((block) => ({ ...block, file: file2 }));
+}
+function blocksReadBy(isTofu, folder, blocks) {
+  if (!isTofu) return blocks.filter(({ file: file2 }) => !isTofuFile(file2));
+  const shadowed = new Set(tofuFilesIn(folder).map((name2) => name2.replace(/\.tofu(?=(?:\.json)?$)/, ".tf")));
+  return blocks.filter(({ file: file2 }) => !shadowed.has((0, import_node_path5.basename)(file2)));
+}
+function tofuFilesIn(folder) {
+  return (0, import_node_fs4.existsSync)(folder) ? (0, import_node_fs4.readdirSync)(folder).filter(isTofuFile) : [];
+}
+function localModules(folder, blocks) {
+  const calls = /* @__PURE__ */ new Map();
+  for (const { labels: labels2, arguments: values2 } of blocksOf2({ blocks }, "module")) {
+    const [name2 = "", source] = [labels2[0], values2.get("source")?.constant];
+    if (source === void 0) continue;
+    if (/^\.\.?[\\/]/.test(source)) calls.set(name2, (0, import_node_path5.resolve)(folder, source));
+    else calls.delete(name2);
+  }
+  return calls;
+}
+
+// src/source/lock-file.ts
+var import_node_path6 = require("node:path");
+function lockedProviders(directory) {
+  return skimBlocks(readIfPresent((0, import_node_path6.join)(directory, ".terraform.lock.hcl")) ?? "").map((block) => ({
+    address: block.labels[0] ?? "",
+    version: block.arguments.get("version")?.constant ?? "",
+    hashes: block.body.match(/h1:[^"]+/g) ?? []
+  }));
+}
+
+// src/source/own-state.ts
+var import_node_fs5 = require("node:fs");
+var import_node_path7 = require("node:path");
+var NOTHING_GIVEN = { varFiles: [], backendConfig: [] };
+var SAYS_WHERE = /\b(?:key|path|prefix|address|workspaces|conn_str|secret_suffix)\b/;
+function placedBackend(directory, { backendConfig }) {
+  const settings = blocksOf2({ blocks: blocksIn(directory) }, "terraform");
+  const backend = settings.flatMap((block) => blocksOf2(block, "backend", "cloud")).at(-1);
+  if (!backend) return void 0;
+  const [type = "cloud"] = backend.labels;
+  const isFilledIn = backendConfig.length > 0 || argumentsFromEnvironment().includes("-backend-config");
+  const isPlaced = type === "cloud" || SAYS_WHERE.test(backend.body) || type === "gcs" && backend.arguments.has("bucket");
+  return isFilledIn || isPlaced ? type : void 0;
+}
+function hasLocalState(directory) {
+  return ["terraform.tfstate", "terraform.tfstate.d"].some((name2) => (0, import_node_fs5.existsSync)((0, import_node_path7.join)(directory, name2)));
+}
+function argumentsFromEnvironment() {
+  return Object.entries(process.env).flatMap(([name2, value2]) => name2.startsWith("TF_CLI_ARGS") ? [value2] : []).join(" ");
+}
+function lacksVariables(directory, { varFiles }) {
+  if (varFiles.length > 0 || argumentsFromEnvironment().includes("-var")) return false;
+  const automatic = (0, import_node_fs5.readdirSync)(directory).filter((name2) => /^(?:terraform|.*\.auto)\.tfvars(?:\.json)?$/.test(name2));
+  const text4 = automatic.map((name2) => readIfPresent((0, import_node_path7.join)(directory, name2))).join("\n");
+  const assigned = new Set(Array.from(text4.matchAll(/([\w-]+)"?\s*[=:]/g), ([, name2]) => name2));
+  return blocksIn(directory).some(
+    ({ type, labels: [name2 = ""], arguments: values2 }) => type === "variable" && !values2.has("default") && !assigned.has(name2) && !(`TF_VAR_${name2}` in process.env)
+  );
+}
+
+// src/source/terragrunt-functions.ts
+var import_node_fs6 = require("node:fs");
+var import_node_path8 = require("node:path");
+var UNIT_FILE = "terragrunt.hcl";
+function callFunction(name2, values2, position) {
+  const [first, second] = values2;
+  if (name2 === "try") return first;
+  if (name2 === "concat") return values2.every(Array.isArray) ? values2.flat() : void 0;
+  if (name2 === "lookup") return typeof first === "function" && isWhole(second) ? first(second) : void 0;
+  if (name2 === "join")
+    return isWhole(first) && Array.isArray(second) && second.every(isWhole) ? second.join(first) : void 0;
+  if (name2 === "read_terragrunt_config") {
+    if (!isWhole(first)) return void 0;
+    const file2 = (0, import_node_path8.resolve)(position.directory, first);
+    return (0, import_node_fs6.existsSync)(file2) ? position.config(file2) : second;
+  }
+  return values2.every(isWhole) ? ofPosition(name2, values2, position) ?? ofText(name2, values2) : void 0;
+}
+function ofPosition(name2, [first, second], position) {
+  const { unit: unit2, directory } = position;
+  const between = (from, to) => from && to && repositoryPath(from, to);
+  const top = () => foldersUpFrom(directory).find((folder) => (0, import_node_fs6.existsSync)((0, import_node_path8.join)(folder, ".git")));
+  switch (name2) {
+    case "get_terragrunt_dir":
+      return directory;
+    case "get_original_terragrunt_dir":
+      return unit2;
+    case "get_parent_terragrunt_dir":
+      return position.included(first);
+    case "path_relative_to_include":
+      return between(position.included(first), directory);
+    case "path_relative_from_include":
+      return between(directory, position.included(first));
+    case "get_repo_root":
+      return top();
+    case "get_path_to_repo_root":
+      return between(directory, top());
+    case "get_path_from_repo_root":
+      return between(top(), directory);
+    case "find_in_parent_folders":
+      return foldersUpFrom((0, import_node_path8.dirname)(directory)).map((folder) => (0, import_node_path8.join)(folder, first ?? UNIT_FILE)).find(import_node_fs6.existsSync) ?? second;
+    case "abspath":
+      return first && (0, import_node_path8.resolve)(directory, first);
+    case "get_env":
+      return process.env[first ?? ""] ?? second;
+    default:
+      return void 0;
+  }
+}
+function ofText(name2, [text4, ...rest]) {
+  if (text4 === void 0) return void 0;
+  const [other = "", replacement = ""] = rest;
+  switch (name2) {
+    case "dirname":
+      return (0, import_node_path8.dirname)(text4);
+    case "basename":
+      return (0, import_node_path8.basename)(text4);
+    case "tostring":
+    case "mark_as_read":
+      return text4;
+    case "lower":
+      return text4.toLowerCase();
+    case "split":
+      return other.split(text4);
+    case "trimprefix":
+      return text4.startsWith(other) ? text4.slice(other.length) : text4;
+    case "trimsuffix":
+      return text4.endsWith(other) ? text4.slice(0, text4.length - other.length) : text4;
+    case "replace":
+      return /^\/.*\/$/.test(other) ? void 0 : text4.split(other).join(replacement);
+    case "format":
+      return /%[^sv]/.test(text4) ? void 0 : text4.split(/%[sv]/).reduce((all, part, at) => `${all}${rest[at - 1] ?? ""}${part}`);
+    default:
+      return void 0;
+  }
+}
+function foldersUpFrom(folder) {
+  return (0, import_node_path8.dirname)(folder) === folder ? [folder] : [folder, ...foldersUpFrom((0, import_node_path8.dirname)(folder))];
+}
+
+// src/source/unit.ts
+var import_node_path10 = require("node:path");
+
+// src/source/terragrunt-files.ts
+var import_node_fs7 = require("node:fs");
+var import_node_path9 = require("node:path");
+var parsed3 = /* @__PURE__ */ new Map();
+var UnitFiles = class {
+  constructor(unit2) {
+    this.unit = unit2;
+  }
+  unit;
+  files = /* @__PURE__ */ new Map();
+  evaluating = /* @__PURE__ */ new Set();
+  /** The unit's own file, or one that `read_terragrunt_config` is given. */
+  read(path = (0, import_node_path9.join)(this.unit, UNIT_FILE)) {
+    const file2 = (0, import_node_fs7.statSync)(path, { throwIfNoEntry: false })?.isDirectory() ? (0, import_node_path9.join)(path, UNIT_FILE) : path;
+    return remembered(this.files, file2, () => this.fileAt(file2, (0, import_node_path9.dirname)(file2), false));
+  }
+  fileAt(path, directory, isIncluded) {
+    const text4 = (0, import_node_fs7.statSync)(path, { throwIfNoEntry: false })?.isFile() ? readIfPresent(path) : void 0;
+    const source = text4 ?? "";
+    const syntax = text4 === void 0 ? void 0 : remembered(parsed3, text4, () => requiredParser()(text4)?.root);
+    const section = sectionOf(syntax ?? { type: "", start: 0, end: 0, children: [] }, source);
+    const included = (name2) => {
+      if (isIncluded) return (0, import_node_path9.dirname)(path);
+      const all = file2.includes();
+      if (all.length === 0) return directory;
+      const one = all.length === 1 ? all[0] : all.find((include) => include?.name === name2);
+      return one && (0, import_node_path9.dirname)(one.file.path);
+    };
+    const position = {
+      unit: this.unit,
+      directory,
+      included,
+      config: (other) => this.fieldsOf(this.read(other))
+    };
+    const scope = {
+      source,
+      variable: (name2) => name2 === "local" ? this.localsOf(file2) : name2 === "include" ? this.exposedTo(file2) : void 0,
+      call: (name2, values2) => callFunction(name2, values2, position)
+    };
+    const includes2 = lazy2(
+      () => isIncluded ? [] : blocksNamed(file2, "include").map((block) => this.include(block, file2))
+    );
+    const file2 = { ...section, path, directory, scope, syntax, includes: includes2 };
+    return file2;
+  }
+  include({ labels: [name2 = ""], attributes }, file2) {
+    const path = this.valueOf(attributes.get("path"), file2);
+    if (!isWhole(path)) return void 0;
+    const merges = this.valueOf(attributes.get("merge_strategy"), file2) !== "no_merge";
+    return { name: name2, merges, file: this.fileAt((0, import_node_path9.resolve)(file2.directory, path), file2.directory, true) };
+  }
+  /** What refers to itself cannot be told. */
+  valueOf(node, { scope }) {
+    if (!node || this.evaluating.has(node)) return void 0;
+    this.evaluating.add(node);
+    const value2 = evaluate(node, scope);
+    this.evaluating.delete(node);
+    return value2;
+  }
+  localsOf(file2) {
+    return (name2) => this.valueOf(blocksNamed(file2, "locals")[0]?.attributes.get(name2), file2);
+  }
+  fieldsOf(file2) {
+    return (name2) => {
+      if (name2 === "locals") return this.localsOf(file2);
+      const [block] = blocksNamed(file2, name2);
+      return block ? (key) => this.valueOf(block.attributes.get(key), file2) : this.valueOf(file2.attributes.get(name2), file2);
+    };
+  }
+  exposedTo(file2) {
+    const named2 = (name2) => {
+      const include = file2.includes().find((one) => one?.name === name2);
+      return include && this.fieldsOf(include.file);
+    };
+    return named2("") ?? named2;
+  }
+};
+function blocksNamed({ blocks }, type) {
+  return blocks.filter((block) => block.type === type);
+}
+function mergedFiles(file2) {
+  return [
+    file2,
+    ...file2.includes().flatMap((include) => include?.merges ? [include.file] : []).reverse()
+  ];
+}
+
+// src/source/unit.ts
+var READERS = /^(?:read_terragrunt_config|read_tfvars_file|sops_decrypt_file|mark_as_read|templatefile|file(?:set|exists|base64\w*|md5|sha\d+)?)$/;
+function readUnit(directory) {
+  const reader = new UnitFiles(directory);
+  const own = reader.read();
+  const configs = /* @__PURE__ */ new Set([own]);
+  let complete = true;
+  for (const config of configs) {
+    if (config.includes().some((include) => !include?.file.syntax)) complete = false;
+    for (const file2 of withIncludes(config)) {
+      for (const path of pathsGivenTo(/^read_terragrunt_config$/, file2)) {
+        if (isWhole(path)) configs.add(reader.read(path));
+      }
+    }
+  }
+  const files = [...configs].flatMap(withIncludes);
+  const merged3 = mergedFiles(own);
+  const references = files.flatMap(({ syntax, scope }) => syntax ? referencesIn2(syntax, scope) : []);
+  complete &&= own.syntax !== void 0;
+  return {
+    directory,
+    files,
+    complete,
+    source: sourceOf(declared(merged3, "terraform"), directory),
+    setsBackend: merged3.some(setsBackend),
+    binary: merged3.map(({ attributes, scope }) => evaluate(attributes.get("terraform_binary"), scope)).find(isWhole),
+    dependencies: [
+      ...[...configs].flatMap(
+        (config) => Array.from(
+          groupBy(declared(withIncludes(config), "dependency"), ({ block }) => block.labels[0] ?? ""),
+          ([name2, blocks]) => dependencyOf(name2, blocks, config === own && complete ? outputsRead(name2, references) : void 0)
+        )
+      ),
+      ...declared(merged3, "dependencies").flatMap((one) => {
+        const paths = argument([one], "paths");
+        return (Array.isArray(paths) ? paths : [void 0]).map((path) => ({
+          name: "",
+          directory: pathFrom(directory, path),
+          outputs: [],
+          skipsOutputs: true,
+          enabled: true
+        }));
+      })
+    ]
+  };
+}
+function withIncludes(config) {
+  return [
+    config,
+    ...config.includes().flatMap((include) => include?.file ?? []).reverse()
+  ];
+}
+function declared(files, type) {
+  return files.flatMap((file2) => blocksNamed(file2, type).map((block) => ({ block, file: file2 })));
+}
+function argument(blocks, name2, fallback2) {
+  const found = blocks.find(({ block }) => block.attributes.has(name2));
+  return found ? evaluate(found.block.attributes.get(name2), found.file.scope) : fallback2;
+}
+function pathFrom(directory, path) {
+  if (typeof path !== "string") return GAP;
+  return path.startsWith(GAP) ? (0, import_node_path10.normalize)(path) : (0, import_node_path10.resolve)(directory, path);
+}
+function sourceOf(blocks, directory) {
+  const source = argument(blocks, "source", "");
+  if (source === "") return void 0;
+  if (typeof source !== "string") return { folder: GAP };
+  const isRemote2 = !(0, import_node_path10.isAbsolute)(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source);
+  return isRemote2 ? { address: source } : { folder: pathFrom(directory, source) };
+}
+function setsBackend(file2) {
+  if (blocksNamed(file2, "remote_state").length > 0 || file2.attributes.has("remote_state")) return true;
+  const generates = blocksNamed(file2, "generate").length > 0 || file2.attributes.has("generate");
+  return generates && /\bbackend\s+\\?"|\bcloud\s*\{|\bgenerate\s+"\w*backend/.test(file2.scope.source);
+}
+function dependencyOf(name2, blocks, outputs) {
+  const path = pathFrom(blocks[0]?.file.directory ?? "", argument(blocks, "config_path"));
+  return {
+    name: name2,
+    directory: path.endsWith(".hcl") ? (0, import_node_path10.dirname)(path) : path,
+    outputs,
+    skipsOutputs: argument(blocks, "skip_outputs") === true,
+    enabled: argument(blocks, "enabled") !== false
+  };
+}
+function outputsRead(dependency2, references) {
+  const names = references.flatMap((steps) => {
+    const at = steps.indexOf("dependency");
+    const [name2 = dependency2, field = "outputs", output] = steps.slice(at + 1);
+    return at >= 0 && name2 === dependency2 && field === "outputs" ? [output] : [];
+  });
+  return names.every((name2) => name2 !== void 0) ? unique(names) : void 0;
+}
+function pathsGivenTo(functions, { syntax, scope, directory }) {
+  return (syntax ? [...descendants2(syntax)] : []).filter((node) => node.type === "function_call" && functions.test(functionName(node, scope.source))).map((call) => pathFrom(directory, argumentsOf(call, scope)[0]));
+}
+function pathsReadBy({ files, complete }) {
+  const paths = files.flatMap((file2) => {
+    const searched2 = pathsGivenTo(/^find_in_parent_folders$/, file2).flatMap(
+      (path) => (
+        // One that is added nearer, or deleted, changes which is found.
+        path === GAP ? [] : foldersUpFrom(file2.directory).map((folder) => (0, import_node_path10.join)(folder, (0, import_node_path10.basename)(path)))
+      )
+    );
+    return [file2.path, ...pathsGivenTo(READERS, file2), ...searched2, ...pathsInTerraformBlock(file2)];
+  });
+  return unique([...paths, ...complete ? [] : [GAP]]);
+}
+function pathsInTerraformBlock(file2) {
+  const blocks = blocksNamed(file2, "terraform").flatMap((block) => block.blocks);
+  return blocks.flatMap((block) => {
+    const list = (name2) => [argument([{ block, file: file2 }], name2, [])].flat();
+    const words = [...list("arguments"), ...list("execute")].filter((word) => typeof word === "string");
+    const named2 = words.map((word) => word.replace(/^-[\w-]+=/, "")).filter((word) => /^[^\s=]+\.[a-z]+$/.test(word));
+    return [...list("required_var_files"), ...list("optional_var_files"), ...named2].map(
+      (path) => pathFrom(file2.directory, path)
+    );
+  });
+}
+
+// src/source/terragrunt.ts
+function hasUnitFile(directory) {
+  return (0, import_node_fs8.existsSync)((0, import_node_path11.join)(directory, UNIT_FILE));
+}
+function unitsUnder(top) {
+  const all = [...foldersWith(top, (name2) => name2 === UNIT_FILE)].sort().map(readUnit);
+  const included = new Set(
+    all.flatMap(({ files }) => files[0]?.includes() ?? []).flatMap((include) => include?.file.path ?? [])
+  );
+  return all.filter((unit2) => {
+    if (hasTerraformFiles(unit2.directory)) return true;
+    const generates = unit2.files.some(({ blocks }) => blocks.some(({ type }) => type === "generate"));
+    return !included.has((0, import_node_path11.join)(unit2.directory, UNIT_FILE)) && (unit2.source !== void 0 || generates || !unit2.complete);
+  });
+}
+function findUnits(top) {
+  return unitsUnder(top).filter((unit2) => needsTerragrunt(unit2, NOTHING_GIVEN)).map(({ directory }) => directory);
+}
+function namesTerragrunt(tool) {
+  return (0, import_node_path11.basename)(tool ?? "").startsWith("terragrunt");
+}
+function usesTerragrunt(root3) {
+  if (root3.tool) return namesTerragrunt(root3.tool);
+  return hasUnitFile(root3.directory) && needsTerragrunt(readUnit(root3.directory), root3);
+}
+function needsTerragrunt({ directory, source, setsBackend: setsBackend2, complete }, given) {
+  if (!hasTerraformFiles(directory) || source && source.folder !== directory) return true;
+  const hasState = placedBackend(directory, given) !== void 0 || hasLocalState(directory);
+  return (setsBackend2 || !complete) && !hasState || lacksVariables(directory, given);
+}
+function toolUnder(directory) {
+  const signs = [readUnit(directory).binary, ...lockedProviders(directory).map(({ address }) => address.split("/")[0])];
+  return signs.find(Boolean)?.includes("tofu") ? "tofu" : "terraform";
+}
+function dependenciesOf2(directory) {
+  const all = hasUnitFile(directory) ? readUnit(directory).dependencies : [];
+  const known = all.filter((one) => one.enabled && isWhole(one.directory));
+  return Array.from(
+    groupBy(known, (one) => one.directory),
+    ([folder, blocks]) => {
+      const lists = blocks.map(({ outputs, skipsOutputs }) => skipsOutputs ? [] : outputs);
+      return {
+        directory: folder,
+        outputs: lists.every((list) => list !== void 0) ? unique(lists.flat()) : void 0
+      };
+    }
+  );
+}
+
+// src/source/backend.ts
+function backendOf({ directory, backendConfig }, sources, workspace) {
+  const block = blocksOf2({ blocks: sources.blocksIn(directory) }, "terraform").flatMap((one) => blocksOf2(one, "backend", "cloud")).at(-1);
+  if (!block && hasUnitFile(directory)) return void 0;
+  const type = block ? block.labels[0] ?? block.type : "local";
+  const written = (block ? [block, ...block.blocks] : []).flatMap((one) => [...one.arguments]);
+  const given = backendConfig.flatMap((item2) => {
+    if (item2.includes("=")) return [[item2.replace(/=.*/s, ""), item2.replace(/^[^=]*=/, "")]];
+    const text4 = readIfPresent((0, import_node_path12.resolve)(directory, item2)) ?? readIfPresent((0, import_node_path12.resolve)(item2)) ?? "";
+    return Array.from(namedStrings(text4), ({ name: name2, text: value2 }) => [name2, value2]);
+  });
+  const settings = {
+    ...type === "local" && { path: "terraform.tfstate" },
+    ...Object.fromEntries(written.map(([name2, { constant }]) => [name2, constant])),
+    ...Object.fromEntries(given)
+  };
+  return { type, settings, workspace };
+}
+function unitReadsOf(directory, repository) {
+  return dependenciesOf2(directory).map((one) => {
+    const path = repositoryPath(repository, one.directory);
+    return {
+      address: `dependency on ${path}`,
+      path,
+      outputs: one.outputs ?? [],
+      readsAny: one.outputs ? void 0 : true
+    };
+  });
+}
+
 // src/plan/scrub.ts
 var import_node_util = require("node:util");
 var MASK = "***";
@@ -67660,9 +70086,9 @@ var KEY_SHAPES = [
 var SHORTEST_SECRET = 4;
 var SHORTEST_VALUE = 8;
 var LONGEST_INPUT = 1e5;
-function scrub(texts3, sources, length = 600) {
-  if (texts3.length === 0) return [];
-  const plain2 = texts3.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
+function scrub(texts4, sources, length = 600) {
+  if (texts4.length === 0) return [];
+  const plain2 = texts4.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
   const secrets = secretsIn([...new Set(plain2)].join("\n"), sources);
   return plain2.map((text4) => capped(oneLine(masked(text4, secrets)), length));
 }
@@ -67773,7 +70199,7 @@ function checkSnapshot(snapshot, given, rules = rulesFor(snapshot, given)) {
     handshakes: given.handshakes ?? [],
     slowRollout: given.slowRollout ?? SLOW_ROLLOUT,
     sourceOf: given.sourceOf ?? (() => void 0),
-    scrub: given.scrub ?? ((texts3) => scrub(texts3, [secretsOf(snapshot.plan)]))
+    scrub: given.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan)]))
   });
 }
 function rulesFor({ plan: plan3 }, { scanning }) {
@@ -67814,84 +70240,15 @@ function factsOf(cert) {
   };
 }
 
-// src/source/local-secrets.ts
-var import_node_fs4 = require("node:fs");
-var import_node_path3 = require("node:path");
-
-// src/hcl/strings.ts
-function* stringsAndComments(text4, interpolation) {
-  const pattern = /(#|\/\/).*|(\/\*)[^]*?(?:\*\/|$)|<<-?([\w-]+)\r?\n|["{}]/g;
-  pattern.lastIndex = interpolation ?? 0;
-  let depth = 0;
-  for (let match = pattern.exec(text4); match; match = pattern.exec(text4)) {
-    const { 0: found, 1: line, 2: block, 3: delimiter2, index: start2 } = match;
-    if (found === "{" || found === "}") {
-      depth += found === "{" ? 1 : -1;
-      if (interpolation !== void 0 && depth === 0) return start2 + 1;
-      continue;
-    }
-    if (found === '"') pattern.lastIndex = endOfString(text4, start2);
-    if (delimiter2) pattern.lastIndex = endOfHeredoc(text4, delimiter2, pattern.lastIndex);
-    yield { start: start2, end: pattern.lastIndex, isComment: Boolean(line ?? block) };
-  }
-  return text4.length;
-}
-function endOfHeredoc(text4, delimiter2, from) {
-  const closing = new RegExp(`^[ \\t]*${delimiter2}[ \\t]*$`, "gm");
-  closing.lastIndex = from;
-  return closing.test(text4) ? closing.lastIndex : text4.length;
-}
-function endOfString(text4, opening) {
-  const pattern = /\\[^]|\$\$\{|%%\{|[$%]\{|["\n]/g;
-  pattern.lastIndex = opening + 1;
-  for (let match = pattern.exec(text4); match; match = pattern.exec(text4)) {
-    if (match[0].length === 1) return pattern.lastIndex;
-    if (/^[$%]\{/.test(match[0])) pattern.lastIndex = endOfInterpolation(text4, match.index + 1);
-  }
-  return text4.length;
-}
-function endOfInterpolation(text4, opening) {
-  const spans = stringsAndComments(text4, opening);
-  for (; ; ) {
-    const next = spans.next();
-    if (next.done) return next.value;
-  }
-}
-function* namedStrings(source, name2 = "") {
-  let at = 0;
-  for (const { start: start2, end, isComment } of stringsAndComments(source)) {
-    const stretches = source.slice(at, start2).split(/[{}]/);
-    const before = stretches.at(-1) ?? "";
-    name2 = stretches.map(lastNameIn).findLast(Boolean) ?? name2;
-    at = end;
-    if (isComment) continue;
-    const raw = source.slice(start2, end);
-    const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\r?\n|\r?\n.*$/g, "");
-    const isKey = /^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes("?");
-    if (isKey) name2 = inner;
-    else yield* partsOf(inner, name2);
-  }
-}
-function lastNameIn(code2) {
-  const isLabel = /^\s*[\w-]+ +$/.test(code2.slice(code2.lastIndexOf("\n") + 1));
-  return [...code2.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? "type" : void 0);
-}
-function* partsOf(template, name2) {
-  const part = (text4) => ({ text: text4.replace(/\\(["\\])|\$(\$\{)/g, "$1$2"), name: name2 });
-  const opening = /(?<!\$)\$\{/g;
-  let at = 0;
-  for (let match = opening.exec(template); match; match = opening.exec(template)) {
-    yield part(template.slice(at, match.index));
-    at = opening.lastIndex = endOfInterpolation(template, match.index + 1);
-    yield* namedStrings(template.slice(match.index + 2, at - 1), name2);
-  }
-  yield part(template.slice(at));
-}
+// src/rollout/root.ts
+var import_node_path15 = require("node:path");
 
 // src/source/local-secrets.ts
+var import_node_fs9 = require("node:fs");
+var import_node_path13 = require("node:path");
 var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
 var BOOLEAN = /^(?:true|false)$/;
-var ARGUMENT = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
+var ARGUMENT2 = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
 function localSecrets(sources, files, assignments) {
   return (visit) => {
     const blocks = sources.allFolders().flatMap((folder) => sources.blocksIn(folder));
@@ -67907,216 +70264,31 @@ function localSecrets(sources, files, assignments) {
       for (const { text: text4, name: name2 } of namedStrings(body2))
         variable(text4, type === "variable" && name2 === "default" ? labels2[0] ?? name2 : name2);
     }
-    const automatic = (0, import_node_fs4.existsSync)(sources.directory) ? (0, import_node_fs4.readdirSync)(sources.directory).filter((name2) => /\.tfvars(?:\.json)?$/.test(name2)) : [];
-    for (const file2 of [...files, ...automatic.map((name2) => (0, import_node_path3.join)(sources.directory, name2))]) {
+    const automatic = (0, import_node_fs9.existsSync)(sources.directory) ? (0, import_node_fs9.readdirSync)(sources.directory).filter((name2) => /\.tfvars(?:\.json)?$/.test(name2)) : [];
+    for (const file2 of [
+      ...files,
+      ...sources.cache?.varFiles ?? [],
+      ...automatic.map((name2) => (0, import_node_path13.join)(sources.directory, name2))
+    ]) {
       for (const { text: text4, name: name2 } of namedStrings(readIfPresent(file2) ?? "")) variable(text4, name2);
     }
+    for (const [name2, value2] of sources.cache?.variables ?? [])
+      for (const text4 of allTexts([value2])) variable(text4, name2);
     for (const assignment of assignments) visit(assignment.replace(/^[^=]*=/, ""), assignment.replace(/=.*/s, ""));
     for (const [name2, text4 = ""] of Object.entries(process.env)) {
       if (name2.startsWith("TF_VAR_")) {
         for (const part of [text4, ...Array.from(namedStrings(text4), (literal2) => literal2.text)])
           variable(part, name2.slice("TF_VAR_".length));
       } else if (name2.startsWith("TF_CLI_ARGS")) {
-        for (const [, key = "", value2 = ""] of text4.matchAll(ARGUMENT)) variable(value2, key);
+        for (const [, key = "", value2 = ""] of text4.matchAll(ARGUMENT2)) variable(value2, key);
       } else if (SECRET_VARIABLE.test(name2) && !BOOLEAN.test(text4)) visit(text4, name2, true);
     }
   };
 }
 
 // src/source/sources.ts
-var import_node_fs6 = require("node:fs");
-var import_node_path6 = require("node:path");
-
-// src/hcl/block.ts
-function constantValue(text4, constant) {
-  return { text: text4, references: [], functions: [], literals: constant ? [constant] : [], constant };
-}
-function combined2(text4, parts2) {
-  return {
-    text: text4,
-    references: unique(parts2.flatMap(({ references }) => references)),
-    functions: unique(parts2.flatMap(({ functions }) => functions)),
-    literals: parts2.flatMap(({ literals }) => literals)
-  };
-}
-function merged2(parts2) {
-  const [first] = parts2;
-  if (first && parts2.length === 1) return first;
-  const whole = combined2(parts2.map(({ text: text4 }) => text4).join("\n"), parts2);
-  if (!parts2.every(({ fields }) => fields)) return whole;
-  return { ...whole, fields: mergedByKey(parts2.flatMap(({ fields }) => [...fields ?? []])) };
-}
-function mergedByKey(entries) {
-  const groups2 = groupBy(entries, ([key]) => key);
-  return new Map(Array.from(groups2, ([key, group2]) => [key, merged2(group2.map(([, part]) => part))]));
-}
-function blocksOf2({ blocks }, ...types) {
-  return blocks.filter(({ type }) => types.includes(type));
-}
-function keywordOf(value2) {
-  return value2.constant ?? value2.text;
-}
-
-// src/hcl/template.ts
-var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
-var ESCAPED = { n: "\n", r: "\r", t: "	" };
-var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
-function unescaped(text4) {
-  return text4.replace(ESCAPE, (found, short, long, character) => {
-    if (character) return ESCAPED[character] ?? character;
-    const point = parseInt(short ?? long ?? "", 16);
-    return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
-  });
-}
-function templateParts(template, source) {
-  const text4 = textOf(template, source);
-  const isHeredoc = template.type === "heredoc_template";
-  const markers = markersIn(template);
-  const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
-  const end = isHeredoc ? template.start + text4.lastIndexOf("\n") + 1 : template.end - 1;
-  const written = [...markers, void 0].map(
-    (next, at) => source.slice(markers[at - 1]?.end ?? start2, next?.start ?? end)
-  );
-  return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
-    const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
-    const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
-    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
-  });
-}
-function markersIn(node) {
-  return node.children.flatMap((child) => MARKER.test(child.type) ? [child] : markersIn(child));
-}
-function unindented(parts2) {
-  const lines2 = parts2.join("\0").split("\n");
-  const least = lines2.map((line) => line.search(/\S/)).reduce((smallest, indent) => indent < 0 ? smallest : Math.min(smallest, indent), Infinity);
-  return lines2.map((line) => line.trim() ? line.slice(least) : line).join("\n").split("\0");
-}
-
-// src/hcl/expression.ts
-var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
-var WRAPPERS = /* @__PURE__ */ new Set(["expression", "literal_value", "collection_value", "template_expr"]);
-function valueOf3(node, source) {
-  const text4 = textOf(node, source);
-  const inner = unwrapped(node);
-  switch (inner.type) {
-    case "numeric_lit":
-    case "bool_lit":
-      return constantValue(text4, textOf(inner, source));
-    case "string_lit":
-    case "quoted_template":
-    case "heredoc_template": {
-      const parts2 = templateParts(inner, source);
-      if (parts2.length === 1) return constantValue(text4, parts2[0]);
-      const code2 = combined2(text4, partsOf2(inner, source));
-      return { ...code2, literals: [...parts2.filter(Boolean), ...code2.literals] };
-    }
-    case "tuple": {
-      const items = childrenOf(inner, "expression").map((item2) => valueOf3(item2, source));
-      return { ...combined2(text4, items), items };
-    }
-    case "object":
-      return objectOf(inner, text4, source);
-    default:
-      return combined2(text4, partsOf2(inner, source));
-  }
-}
-function parseExpression(text4, parse8) {
-  const source = `value = ${text4}`;
-  const [attribute] = childrenOf(parse8(source)?.root.children[0], "attribute");
-  const [expression] = childrenOf(attribute, "expression");
-  return expression && valueOf3(expression, source);
-}
-function withoutVariables(expression, names) {
-  const { text: text4, functions, literals, fields } = expression;
-  const references = expression.references.filter((reference) => !names.includes(reference.replace(/[.[].*/s, "")));
-  const inner = fields && new Map(Array.from(fields, ([key, field]) => [key, withoutVariables(field, names)]));
-  return { text: text4, references, functions, literals, ...inner && { fields: inner } };
-}
-function unwrapped(node) {
-  const inner = node.children.filter(({ type }) => type !== "(" && type !== ")");
-  return WRAPPERS.has(node.type) && inner[0] && inner.length === 1 ? unwrapped(inner[0]) : node;
-}
-function objectOf(object2, text4, source) {
-  const entries = childrenOf(object2, "object_elem").flatMap((element) => {
-    const [key, value2] = childrenOf(element, "expression");
-    if (!key || !value2) return [];
-    const isName = key.children.length === 1 && key.children[0]?.type === "variable_expr";
-    const name2 = textOf(key, source);
-    return [[isName ? constantValue(name2, name2) : valueOf3(key, source), valueOf3(value2, source)]];
-  });
-  return objectValue(text4, entries);
-}
-function objectValue(text4, entries) {
-  const whole = combined2(text4, entries.flat());
-  if (entries.some(([key]) => key.constant === void 0)) return whole;
-  return { ...whole, fields: new Map(entries.map(([key, value2]) => [key.constant ?? "", value2])) };
-}
-function partsOf2(node, source) {
-  if (node.type === "variable_expr") return [referenceOf(node, [], source)];
-  if (node.type === "function_call") {
-    const functions = childrenOf(node, "identifier").map((name2) => textOf(name2, source));
-    const given = childrenOf(node, "function_arguments").flatMap((list) => partsOf2(list, source));
-    return [{ text: "", references: [], functions, literals: [] }, ...given];
-  }
-  const parts2 = node.children.flatMap((child, at2) => {
-    if (WRAPPERS.has(child.type)) return [valueOf3(child, source)];
-    if (child.type === "variable_expr") return [referenceOf(child, stepsAfter(node, at2), source)];
-    if (child.type === "index" && stepOf(child, source)) return [];
-    return [combined2("", partsOf2(child, source))];
-  });
-  const at = node.children.findIndex(({ type }) => type === "for_intro" || type === "template_for_start");
-  if (at < 0) return parts2;
-  const names = childrenOf(node.children[at], "identifier").map((name2) => textOf(name2, source));
-  return parts2.map((part, index) => index > at ? withoutVariables(part, names) : part);
-}
-function stepsAfter({ children: children2 }, at) {
-  const end = children2.findIndex(({ type }, index) => index > at && !STEPS.has(type));
-  return children2.slice(at + 1, end < 0 ? void 0 : end);
-}
-function referenceOf(variable, steps, source) {
-  const reference = textOf(variable, source) + steps.map((step) => stepOf(step, source)).join("");
-  return { text: reference, references: [reference], functions: [], literals: [] };
-}
-function stepOf(step, source) {
-  if (step.type === "identifier") return `.${textOf(step, source)}`;
-  if (step.type === "legacy_index") return `[${textOf(step, source).slice(1).trim()}]`;
-  if (step.type !== "new_index") return step.children.map((child) => stepOf(child, source)).join("");
-  const [key] = childrenOf(step, "expression").map(unwrapped);
-  if (key?.type === "numeric_lit") return `[${textOf(key, source)}]`;
-  return key?.type === "string_lit" ? `[${JSON.stringify(templateParts(key, source)[0])}]` : "";
-}
-
-// src/hcl/body.ts
-function typeOf({ type, labels: labels2 }) {
-  return type === "dynamic" ? labels2[0] ?? type : type;
-}
-function fieldsOf(block) {
-  const nested = block.blocks.map(
-    (inner) => [typeOf(inner), inner.type === "dynamic" ? dynamicExpression(inner) : bodyExpression(inner)]
-  );
-  return mergedByKey([...block.arguments, ...nested]);
-}
-function bodyExpression(block) {
-  const fields = fieldsOf(block);
-  return { ...combined2(block.body, [...fields.values()]), fields };
-}
-function dynamicExpression(block) {
-  const named2 = block.arguments.get("iterator");
-  const iterator2 = named2 ? keywordOf(named2) : typeOf(block);
-  const collection = block.arguments.get("for_each");
-  const content = merged2(blocksOf2(block, "content").map(bodyExpression));
-  const resolved = (expression) => {
-    const own = withoutVariables(expression, [iterator2]);
-    if (!collection || own.references.length === expression.references.length) return own;
-    const fields2 = expression.fields && new Map(Array.from(expression.fields, ([key, field]) => [key, resolved(field)]));
-    return { ...combined2(own.text, [collection, own]), ...fields2 && { fields: fields2 } };
-  };
-  const { fields } = resolved(content);
-  return {
-    ...combined2(block.body, [...collection ? [collection] : [], withoutVariables(content, [iterator2])]),
-    fields
-  };
-}
+var import_node_fs10 = require("node:fs");
+var import_node_path14 = require("node:path");
 
 // src/hcl/merge.ts
 function withOverrides(blocks) {
@@ -68152,7 +70324,7 @@ var RESOURCE_META = [...META, "provider", "lifecycle", "provisioner", "connectio
 var CALL_META = [...META, "source", "version", "providers"];
 function moduleOf(blocks, called) {
   const of = (...types) => blocksOf2({ blocks }, ...types);
-  const checked2 = of("check").flatMap((check32) => check32.broken ? [] : blocksOf2(check32, "data"));
+  const checked2 = of("check").flatMap((check33) => check33.broken ? [] : blocksOf2(check33, "data"));
   return {
     resources: byName([...checked2, ...of("resource", "data", "ephemeral")], resourceOf),
     calls: byName(of("module"), (block, name2) => ({ ...blockSourceOf(block, CALL_META), module: called(name2) })),
@@ -68169,14 +70341,14 @@ function lifecycleList(block, name2) {
   const value2 = blocksOf2(block, "lifecycle")[0]?.arguments.get(name2);
   return value2 ? (value2.items ?? [value2]).map(keywordOf) : [];
 }
-function nameOf2({ type, labels: labels2, arguments: values2 }) {
+function nameOf3({ type, labels: labels2, arguments: values2 }) {
   const alias = type === "provider" ? values2.get("alias") : void 0;
   const mode3 = type === "data" || type === "ephemeral" ? [type] : [];
   return [...mode3, ...labels2, ...alias ? [keywordOf(alias)] : []].join(".");
 }
 function byName(blocks, read) {
   const found = /* @__PURE__ */ new Map();
-  for (const [name2, declarations] of groupBy(blocks, nameOf2)) {
+  for (const [name2, declarations] of groupBy(blocks, nameOf3)) {
     const block = withOverrides(declarations);
     const source = block && read(block, name2);
     if (source) found.set(name2, source);
@@ -68222,275 +70394,6 @@ function withoutKeywords(provisioner) {
   return { ...provisioner, arguments: new Map(values2) };
 }
 
-// src/source/files.ts
-var import_node_fs5 = require("node:fs");
-var import_node_path4 = require("node:path");
-
-// src/hcl/json.ts
-var counts = (byType) => new Map(Object.entries(byType));
-var TOP_LEVEL = counts({
-  resource: 2,
-  data: 2,
-  ephemeral: 2,
-  terraform: 0,
-  locals: 0,
-  moved: 0,
-  import: 0,
-  removed: 0
-});
-var IN_RESOURCE = counts({ lifecycle: 0, connection: 0, provisioner: 1, dynamic: 1 });
-var NESTED = /* @__PURE__ */ new Map([
-  ["resource", IN_RESOURCE],
-  ["data", IN_RESOURCE],
-  ["ephemeral", IN_RESOURCE],
-  ["terraform", counts({ backend: 1, cloud: 0 })],
-  ["check", counts({ data: 2, assert: 0 })],
-  ["lifecycle", counts({ precondition: 0, postcondition: 0 })],
-  ["provisioner", counts({ connection: 0, dynamic: 1 })],
-  ["provider", counts({ dynamic: 1 })],
-  ["dynamic", counts({ content: 0 })],
-  ["content", counts({ dynamic: 1 })]
-]);
-var REFERENCE_LISTS = /* @__PURE__ */ new Set(["depends_on", "ignore_changes", "replace_triggered_by"]);
-var DELIMITER = "END_OF_JSON_STRING";
-var LAST_LINE_END = "\uE000\n";
-function parseJsonBlocks(source, parse8) {
-  let json;
-  try {
-    json = JSON.parse(source.replace(/^\uFEFF/, ""));
-  } catch {
-    return [];
-  }
-  return [json].flat().flatMap(propertiesOf).flatMap(([type, node]) => blocksAt(type, [], node, TOP_LEVEL.get(type) ?? 1, parse8));
-}
-function propertiesOf(node) {
-  return isRecord(node) ? Object.entries(node).filter(([name2]) => name2 !== "//") : [];
-}
-function blocksAt(type, labels2, node, labelCount, parse8) {
-  if (Array.isArray(node)) return node.flatMap((item2) => blocksAt(type, labels2, item2, labelCount, parse8));
-  if (labels2.length === labelCount) return isRecord(node) ? [blockOf2(type, labels2, node, parse8)] : [];
-  return propertiesOf(node).flatMap(([label, inner]) => blocksAt(type, [...labels2, label], inner, labelCount, parse8));
-}
-function blockOf2(type, labels2, node, parse8) {
-  const blocks = [];
-  const values2 = /* @__PURE__ */ new Map();
-  let broken = false;
-  for (const [name2, inner] of propertiesOf(node)) {
-    const labelCount = NESTED.get(type)?.get(name2);
-    if (labelCount !== void 0) {
-      blocks.push(...blocksAt(name2, [], inner, labelCount, parse8));
-      continue;
-    }
-    const value2 = valueOf4(
-      inner,
-      type === "variable" ? void 0 : parse8,
-      type !== "locals" && REFERENCE_LISTS.has(name2)
-    );
-    broken ||= !value2;
-    values2.set(name2, value2 ?? constantValue(JSON.stringify(inner)));
-  }
-  broken ||= blocks.some((block) => block.broken);
-  const body2 = JSON.stringify(node, void 0, 1);
-  return { type, labels: labels2, line: 1, body: body2, arguments: values2, blocks, ...broken && { broken } };
-}
-function valueOf4(node, parse8, isReference = false) {
-  const text4 = JSON.stringify(node);
-  if (typeof node === "string") {
-    if (parse8 && /[$%]\{/.test(node) && !isReference) return templateOf(node, parse8);
-    return parse8 && isReference ? parseExpression(node.replace(/^\$\{(.*)\}$/s, "$1"), parse8) : constantValue(text4, node);
-  }
-  if (Array.isArray(node)) {
-    const items = node.map((item2) => valueOf4(item2, parse8, isReference));
-    if (!items.every((item2) => item2 !== void 0)) return void 0;
-    const fields = items.length > 0 ? merged2(items).fields : void 0;
-    return { ...combined2(text4, items), items, ...fields && { fields } };
-  }
-  if (!isRecord(node)) return constantValue(text4, node === null ? void 0 : text4);
-  if (parse8 && hasDynamicBlock(node)) {
-    const block = blockOf2("content", [], node, parse8);
-    return block.broken ? void 0 : bodyExpression(block);
-  }
-  const entries = Object.entries(node).map(([key, inner]) => [valueOf4(key, parse8), valueOf4(inner, parse8)]);
-  return entries.every((entry4) => entry4.every(Boolean)) ? objectValue(text4, entries) : void 0;
-}
-function hasDynamicBlock({ dynamic }) {
-  const bodies = [dynamic].flat().flatMap((labelled) => propertiesOf(labelled).flatMap(([, body2]) => body2));
-  return bodies.some((body2) => isRecord(body2) && "for_each" in body2 && "content" in body2);
-}
-function templateOf(template, parse8) {
-  const value2 = parseExpression(`<<${DELIMITER}
-${template}${LAST_LINE_END}${DELIMITER}`, parse8);
-  if (!value2) return void 0;
-  const trimmed = (text5) => text5.replace(LAST_LINE_END, "");
-  const text4 = JSON.stringify(template);
-  if (value2.constant !== void 0) return constantValue(text4, trimmed(value2.constant));
-  return { ...value2, text: text4, literals: value2.literals.map(trimmed).filter(Boolean) };
-}
-
-// src/hcl/skim.ts
-var HEADER = /^\s*[\p{L}_][\p{L}\p{N}_\s"-]*$/u;
-var NEXT_HEADER = /\n(?=[a-z]+ [^\n={}]*\{)/g;
-var ARGUMENT2 = /^[ \t]*([\p{L}\p{N}_-]+)[ \t]*=(?!=).*/gmu;
-var CONSTANT = /^(?:"((?:[^"\\$%]|\\.|[$%](?!\{))*)"|(true|false|\d+))$/;
-function skimBlocks(source) {
-  const spans = [...stringsAndComments(source)];
-  const code2 = blanked(
-    source,
-    spans.filter(({ isComment }) => isComment)
-  );
-  const shape = blanked(source, spans);
-  const lineAt = lineFinder(source, 1);
-  const blocksBetween = (from, to, isTop) => bracesIn(shape, from, to).flatMap(({ start: start2, end }) => {
-    const header = Math.max(from, shape.lastIndexOf("\n", start2) + 1);
-    const isClosed = shape[end - 1] === "}" && isBalanced(shape.slice(start2, end));
-    const hasHeader = HEADER.test(shape.slice(header, start2));
-    if (!hasHeader && !isTop) return [];
-    const [type = "", ...labels2] = Array.from(
-      code2.slice(header, start2).matchAll(/"([^"]*)"|[\p{L}\p{N}_-]+/gu),
-      ([word, quoted]) => quoted ?? word
-    );
-    const [first, last] = [start2 + 1, isClosed ? end - 1 : end];
-    const block = {
-      type,
-      labels: labels2,
-      line: lineAt(header),
-      text: source.slice(header, end),
-      body: code2.slice(first, last),
-      arguments: argumentsIn(code2.slice(first, last), shape.slice(first, last)),
-      blocks: isTop ? blocksBetween(first, last, false) : []
-    };
-    return [isClosed && hasHeader ? block : { ...block, broken: true }];
-  });
-  return blocksBetween(0, source.length, true);
-}
-function isBalanced(shape) {
-  return shape.split("{").length === shape.split("}").length;
-}
-function bracesIn(shape, from = 0, to = shape.length) {
-  const pairs = [];
-  let [depth, start2] = [0, 0];
-  for (let at = from; at < to; at++) {
-    if (shape[at] === "{" && depth++ === 0) start2 = at;
-    if (shape[at] === "}" && depth > 0 && --depth === 0) pairs.push({ start: start2, end: at + 1 });
-    if (at === to - 1 && depth > 0) {
-      NEXT_HEADER.lastIndex = start2;
-      at = Math.min(NEXT_HEADER.exec(shape)?.index ?? to, to);
-      pairs.push({ start: start2, end: at });
-      depth = 0;
-    }
-  }
-  return pairs;
-}
-function argumentsIn(code2, shape) {
-  return new Map(
-    Array.from(blanked(shape, bracesIn(shape)).matchAll(ARGUMENT2), ({ 0: line, 1: name2 = "", index }) => {
-      const text4 = code2.slice(index + line.indexOf("=") + 1, index + line.length).trim();
-      const [, quoted, bare] = CONSTANT.exec(text4) ?? [];
-      return [name2, constantValue(text4, quoted === void 0 ? bare : unescaped(quoted))];
-    })
-  );
-}
-function blanked(source, spans) {
-  const pieces = spans.map(
-    ({ start: start2, end }, at) => source.slice(spans[at - 1]?.end ?? 0, start2) + source.slice(start2, end).replace(/[^\n]+/g, (run3) => " ".repeat(run3.length))
-  );
-  return pieces.join("") + source.slice(spans.at(-1)?.end ?? 0);
-}
-function lineFinder(source, firstLine) {
-  let [line, counted] = [firstLine, 0];
-  return (position) => {
-    for (; counted < position; counted++) if (source[counted] === "\n") line++;
-    return line;
-  };
-}
-
-// src/hcl/native.ts
-function parseBlocks(file2, parse8) {
-  const source = file2.replace(/^\uFEFF/, "");
-  return wholeBlocks(source, parse8, 1) ?? skimBlocks(source).flatMap(({ text: text4, ...block }) => {
-    const parsed2 = block.broken ? void 0 : wholeBlocks(text4, parse8, block.line);
-    return parsed2?.length ? parsed2 : [{ ...block, broken: true }];
-  });
-}
-function wholeBlocks(source, parse8, firstLine) {
-  const syntax = parse8(source);
-  if (!syntax) return void 0;
-  const code2 = blanked(source, syntax.comments);
-  const lineAt = lineFinder(source, firstLine);
-  const blockOf3 = (node) => {
-    const [type = "", ...labels2] = node.children.flatMap((child) => {
-      if (child.type === "string_lit") return templateParts(child, source);
-      return child.type === "identifier" ? [textOf(child, source)] : [];
-    });
-    const [body2] = childrenOf(node, "body");
-    return {
-      type,
-      labels: labels2,
-      line: lineAt(node.start),
-      body: code2.slice(childrenOf(node, "block_start")[0]?.end, node.end - 1),
-      arguments: argumentsOf(body2, source),
-      blocks: childrenOf(body2, "block").map(blockOf3)
-    };
-  };
-  return childrenOf(syntax.root.children[0], "block").map(blockOf3);
-}
-function argumentsOf(body2, source) {
-  return new Map(
-    childrenOf(body2, "attribute").flatMap(
-      ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), valueOf3(value2, source)]] : []
-    )
-  );
-}
-
-// src/source/files.ts
-function isConfigurationFile(name2) {
-  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name2) && !name2.startsWith("zzzz_certgate");
-}
-function isTofuFile(file2) {
-  return /\.tofu(?:\.json)?$/.test(file2);
-}
-function blocksIn(folder) {
-  const isOverride = (name2) => Number(/(?:^|_)override\.(?:tf|tofu)(?:\.json)?$/.test(name2));
-  const names = (0, import_node_fs5.existsSync)(folder) ? (0, import_node_fs5.readdirSync)(folder).filter(isConfigurationFile).sort() : [];
-  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name2) => blocksOfFile((0, import_node_path4.join)(folder, name2)));
-}
-function blocksOfFile(file2) {
-  const [text4, parse8] = [readIfPresent(file2) ?? "", loadedParser()];
-  const read = () => {
-    if (file2.endsWith(".json")) return parseJsonBlocks(text4, parse8);
-    return parse8 ? parseBlocks(text4, parse8) : skimBlocks(text4);
-  };
-  return read().map((block) => ({ ...block, file: file2 }));
-}
-function blocksReadBy(isTofu, folder, blocks) {
-  if (!isTofu) return blocks.filter(({ file: file2 }) => !isTofuFile(file2));
-  const shadowed = new Set(tofuFilesIn(folder).map((name2) => name2.replace(/\.tofu(?=(?:\.json)?$)/, ".tf")));
-  return blocks.filter(({ file: file2 }) => !shadowed.has((0, import_node_path4.basename)(file2)));
-}
-function tofuFilesIn(folder) {
-  return (0, import_node_fs5.existsSync)(folder) ? (0, import_node_fs5.readdirSync)(folder).filter(isTofuFile) : [];
-}
-function localModules(folder, blocks) {
-  const calls = /* @__PURE__ */ new Map();
-  for (const { labels: labels2, arguments: values2 } of blocksOf2({ blocks }, "module")) {
-    const [name2 = "", source] = [labels2[0], values2.get("source")?.constant];
-    if (source === void 0) continue;
-    if (/^\.\.?[\\/]/.test(source)) calls.set(name2, (0, import_node_path4.resolve)(folder, source));
-    else calls.delete(name2);
-  }
-  return calls;
-}
-
-// src/source/lock-file.ts
-var import_node_path5 = require("node:path");
-function lockedProviders(directory) {
-  return skimBlocks(readIfPresent((0, import_node_path5.join)(directory, ".terraform.lock.hcl")) ?? "").map((block) => ({
-    address: block.labels[0] ?? "",
-    version: block.arguments.get("version")?.constant ?? "",
-    hashes: block.body.match(/h1:[^"]+/g) ?? []
-  }));
-}
-
 // src/source/sources.ts
 var manifest = pipe(
   string(),
@@ -68499,31 +70402,47 @@ var manifest = pipe(
 );
 var Sources = class {
   /** `tool` is the name or path of the binary, where it is known. */
-  constructor(directory, tool) {
-    this.directory = directory;
+  constructor(start2, tool) {
+    this.start = start2;
     this.tool = tool;
-    this.dataDirectory = dataDirectoryOf(directory);
   }
-  directory;
+  start;
   tool;
   known;
-  dataDirectory;
+  local;
+  cache;
+  get directory() {
+    return this.cache?.directory ?? this.start;
+  }
+  get dataDirectory() {
+    return dataDirectoryOf(this.directory);
+  }
+  moveTo(cache) {
+    this.cache = cache;
+    this.known = this.local = void 0;
+  }
+  /** The file that one in the cache is a copy of. Undefined for one that was generated or downloaded. */
+  originalOf(file2) {
+    if (!this.cache) return file2;
+    const copied = this.cache.originals.map((folder) => (0, import_node_path14.resolve)(folder, (0, import_node_path14.relative)(this.directory, file2)));
+    return copied.find((original) => (0, import_node_fs10.existsSync)(original) && readIfPresent(original) === readIfPresent(file2));
+  }
   get memory() {
     return this.known ?? this.refreshed();
   }
   /** Forgets what was read before `init` installed modules or providers. */
   refreshed() {
-    const text4 = readIfPresent((0, import_node_path6.join)(this.dataDirectory, "modules", "modules.json"));
-    const stamp = [text4, (0, import_node_fs6.existsSync)((0, import_node_path6.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
+    const text4 = readIfPresent((0, import_node_path14.join)(this.dataDirectory, "modules", "modules.json"));
+    const stamp = [text4, (0, import_node_fs10.existsSync)((0, import_node_path14.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
     if (this.known?.stamp === stamp) return this.known;
-    const parsed2 = safeParse(manifest, text4);
-    const modules = parsed2.success ? parsed2.output.Modules : [];
-    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path6.resolve)(this.directory, Dir)]));
+    const parsed4 = safeParse(manifest, text4);
+    const modules = parsed4.success ? parsed4.output.Modules : [];
+    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path14.resolve)(this.directory, Dir)]));
     return this.known = { stamp, installed, blocks: /* @__PURE__ */ new Map(), inUse: /* @__PURE__ */ new Map(), calls: /* @__PURE__ */ new Map() };
   }
   /** Those of every file, whichever tool reads it. */
   blocksIn(folder) {
-    return (0, import_node_fs6.existsSync)(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : [];
+    return (0, import_node_fs10.existsSync)(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : [];
   }
   blocksInUse(folder) {
     return remembered(
@@ -68534,19 +70453,22 @@ var Sources = class {
   }
   /** Asked only where there is a `.tofu` file, which is itself a sign. */
   isTofu() {
-    if (this.tool) return (0, import_node_path6.basename)(this.tool).includes("tofu");
+    const tool = this.cache?.tool ?? this.tool;
+    if (tool) return (0, import_node_path14.basename)(tool).includes("tofu");
     const hosts2 = lockedProviders(this.directory).map(({ address }) => address.split("/")[0]);
     return hosts2.includes("registry.opentofu.org") || !hosts2.includes("registry.terraform.io");
   }
   /** The root, and the local modules that it calls, directly or not. */
-  localFolders = lazy2(() => [
-    this.directory,
-    ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values())
-  ]);
+  localFolders() {
+    return this.local ??= [
+      this.directory,
+      ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values())
+    ];
+  }
   /** Real paths, so that two roots agree on a folder that they share. */
   allFolders() {
-    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => (0, import_node_fs6.existsSync)(folder));
-    return [...new Set(all.map((folder) => (0, import_node_fs6.realpathSync)(folder)))];
+    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => (0, import_node_fs10.existsSync)(folder));
+    return [...new Set(all.map((folder) => (0, import_node_fs10.realpathSync)(folder)))];
   }
   /** The folder that declares a block. */
   folderOf(address) {
@@ -68558,19 +70480,19 @@ var Sources = class {
       this.directory
     );
     const folder = local2 ?? this.refreshed().installed.get(calls.join("."));
-    return folder && (0, import_node_fs6.existsSync)(folder) ? folder : void 0;
+    return folder && (0, import_node_fs10.existsSync)(folder) ? folder : void 0;
   }
   /** The root with every module that it calls. Needs `loadHclParser`. */
   module() {
-    checkParserIsLoaded();
+    requiredParser();
     const memory = this.refreshed();
     if (memory.module) return memory.module;
     const missing = [];
     const read = (folder, calls, callers) => moduleOf(this.blocksInUse(folder), (name2) => {
       const called = this.folderAt([...calls, name2]);
       if (!called) missing.push(name2);
-      if (!called || callers.includes((0, import_node_fs6.realpathSync)(called))) return void 0;
-      return read(called, [...calls, name2], [...callers, (0, import_node_fs6.realpathSync)(called)]);
+      if (!called || callers.includes((0, import_node_fs10.realpathSync)(called))) return void 0;
+      return read(called, [...calls, name2], [...callers, (0, import_node_fs10.realpathSync)(called)]);
     });
     const root3 = read(this.directory, [], []);
     if (missing.length === 0) memory.module = root3;
@@ -68585,7 +70507,7 @@ var Sources = class {
   }
   /** A list of the block's `lifecycle`; undefined where the block cannot be read. Needs `loadHclParser`. */
   lifecycleList(address, name2) {
-    checkParserIsLoaded();
+    requiredParser();
     const block = withOverrides(this.find(address));
     return block && lifecycleList(block, name2);
   }
@@ -68602,9 +70524,6 @@ var Sources = class {
     return selectedWorkspace(this.directory);
   }
 };
-function checkParserIsLoaded() {
-  if (!loadedParser()) throw new Error("The HCL parser has not been loaded.");
-}
 
 // src/rollout/root.ts
 var LONGEST_TEXT = 4e3;
@@ -68637,18 +70556,18 @@ function snapshotOf(root3, plan3, intent) {
   return snapshot;
 }
 function declaredSecrets({ place: { directory, varFiles }, sources }) {
-  const files = varFiles.flatMap((file2) => [(0, import_node_path7.resolve)(directory, file2), (0, import_node_path7.resolve)(file2)]);
+  const files = varFiles.flatMap((file2) => [(0, import_node_path15.resolve)(directory, file2), (0, import_node_path15.resolve)(file2)]);
   const found = [];
   localSecrets(sources, files, [])((text4, _name, sensitive) => sensitive && found.push(text4));
   return found;
 }
-function check30(root3, rules, snapshot, given = {}) {
+function check32(root3, rules, snapshot, given = {}) {
   const { settings, sources, tool } = root3;
   const surroundings = {
     scanning: settings.options.command === "scan",
     slowRollout: settings.config.thresholds?.["slow-rollout"],
     sourceOf: (address) => sources.find(address)[0]?.body,
-    scrub: tool?.scrub ?? ((texts3) => scrub(texts3, [secretsOf(snapshot.plan), localSecrets(sources, [], [])])),
+    scrub: tool?.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan), localSecrets(sources, [], [])])),
     ...given
   };
   return underPolicy(root3, checkSnapshot(snapshot, surroundings, rules));
@@ -68660,12 +70579,125 @@ function clean({ secrets }, text4) {
   return capped(withoutSecrets(text4, [...secrets]), LONGEST_TEXT);
 }
 
+// src/rollout/root-report.ts
+var OUR_OWN_WORDS = /* @__PURE__ */ new Set([
+  "rule",
+  "severity",
+  "status",
+  "role",
+  "outcome",
+  "reason",
+  "safe",
+  "notAfter",
+  "renewAt",
+  "stage",
+  "behind",
+  "kind",
+  "path"
+]);
+function reportOf(root3, snapshot, findings2, extras = {}) {
+  const { place, settings, workspace } = root3;
+  const overridden2 = hasOverriddenBackend(place.path, settings) ? [overriddenBackend(place.path, settings.configPath)] : [];
+  const distinct = new Map(
+    [...findings2, ...underPolicy(root3, overridden2)].map((finding2) => [
+      `${finding2.rule} ${finding2.address} ${finding2.message}`,
+      finding2
+    ])
+  );
+  const facts2 = {
+    certificates: snapshot ? certificatesOf(snapshot, root3.policy) : [],
+    findings: [...distinct.values()].map((finding2) => ({ ...finding2, location: locate(root3, finding2.address) })),
+    ...extras
+  };
+  return rootReport({ path: place.path, workspace, environment: place.environment, ...cleanAll(root3, facts2) });
+}
+function withFindings(root3, report5, findings2) {
+  const added = findings2.map((finding2) => ({ ...finding2, location: locate(root3, finding2.address) }));
+  const isNew = (one) => !report5.findings.some(
+    ({ rule, address, message }) => rule === one.rule && address === one.address && message === one.message
+  );
+  return rootReport({ ...report5, findings: [...report5.findings, ...cleanAll(root3, added).filter(isNew)] });
+}
+function cleanAll(root3, value2, key = "") {
+  if (typeof value2 === "string") return OUR_OWN_WORDS.has(key) ? value2 : clean(root3, value2);
+  if (Array.isArray(value2)) return value2.map((item2) => cleanAll(root3, item2));
+  return isRecord(value2) ? Object.fromEntries(Object.entries(value2).map(([name2, item2]) => [name2, cleanAll(root3, item2, name2)])) : value2;
+}
+function locate({ sources, settings }, address) {
+  const [block] = address ? sources.find(address) : [];
+  const original = block && sources.originalOf(block.file);
+  const file2 = original && repositoryPath(settings.repository, original);
+  return block && file2 && !/^\.\.|(?:^|\/)\.terraform\//.test(file2) ? { file: file2, line: block.line } : void 0;
+}
+
+// src/rollout/facts.ts
+function factsOf2(root3, state2, planned = state2) {
+  const { place, sources, settings, workspace } = root3;
+  const { journal, byAddress, graph, plan: plan3 } = state2;
+  const home = { top: settings.repository, path: place.path, workspace };
+  const backend = backendOf(place, sources, workspace);
+  const unfinished2 = [
+    ...journal.filter((one) => wasIssued(one, byAddress.get(one.address)) && toApply(one).length > 0).map(({ address }) => address),
+    ...addressesOf(rejectedIn(journal, state2))
+  ];
+  const provides = providedBy(state2, unfinished2);
+  const isNormal = planned.plan.kind === "plan" && !planned.plan.errored;
+  const found = [...copiesIn(state2), ...lookupsWithProgress(state2, isNormal ? planned : void 0)];
+  return cleanAll(root3, {
+    path: place.path,
+    state: backend ? locationOf(backend, home) : {},
+    provides,
+    uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
+    reads: [
+      ...remoteStatesIn(graph, plan3, home),
+      ...settings.options["plan-json"] ? [] : unitReadsOf(place.directory, settings.repository)
+    ],
+    planned: plan3.variables !== void 0 || plan3.kind !== "state"
+  });
+}
+function writtenFactsOf(root3) {
+  const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root3.sources.module() });
+  const facts2 = factsOf2(root3, snapshot);
+  const located = new Set(facts2.reads.filter(({ state: state2 }) => state2?.key).map(({ address }) => address));
+  return { facts: facts2, looksUp: snapshot.graph.blocksOfType("data").some((block) => !located.has(block)) };
+}
+
+// src/rollout/other-roots.ts
+function nameOfRoot({ place, workspace }) {
+  return rootName({ ...place, workspace });
+}
+async function consultOthers(root3, planned) {
+  if (root3.readOthers && removalsIn(planned).length > 0)
+    root3.history.estate = await root3.readOthers(factsOf2(root3, planned));
+}
+function changeFindings(root3, planned, {
+  estate,
+  issuedFirst: issuedFirst2,
+  keptForNow = issuedFirst2
+}) {
+  const own = check32(root3, CHANGE_RULES, planned, { issuedFirst: issuedFirst2, knowsOtherRoots: estate?.unread.size === 0 });
+  if (!estate) return own;
+  const removals = removalsIn(planned, keptForNow);
+  const found = [
+    ...removalFindings(nameOfRoot(root3), removals, estate, nowOf(root3)),
+    ...unreadFindings(
+      removals.map(({ address }) => address),
+      estate.unread
+    )
+  ];
+  return [...own, ...underPolicy(root3, found)];
+}
+function lagsBehind(root3, certificate3, estate) {
+  return estate.lags().filter(({ source }) => source.root === nameOfRoot(root3) && source.address === clean(root3, certificate3));
+}
+
 // src/rollout/gate.ts
 var CHECKED = /* @__PURE__ */ Symbol("checked");
 function risksOf(root3, planned, issuedFirst2) {
   if (planned.plan.kind !== "plan") return [];
   const { keepOld = [] } = planned.options;
-  return check30(root3, CHANGE_RULES, planned, { issuedFirst: issuedFirst2 }).filter(({ rule, address }) => {
+  const given = { estate: root3.history.estate, issuedFirst: issuedFirst2, keptForNow: /* @__PURE__ */ new Set([...keepOld, ...issuedFirst2 ?? []]) };
+  return changeFindings(root3, planned, given).filter(({ rule, address }) => {
     if (rule === "consumer-lags") return !planned.plan.partial || planned.plan.byId.get(address)?.change !== void 0;
     return !(keepOld.includes(address) && (rule === "revoke-while-served" || rule === "delete-in-use"));
   });
@@ -68718,106 +70750,28 @@ async function applyIfQuiet(root3, purpose, planned) {
   return (await applyChecked(root3, purpose, { [CHECKED]: planned })).errors.length === 0;
 }
 
-// src/source/discovery.ts
-var import_node_fs7 = require("node:fs");
-var import_node_path8 = require("node:path");
-var import_picomatch2 = __toESM(require_picomatch2(), 1);
-function findRoots(top) {
-  const folders = new Map([...configuredFolders(top)].sort().map((folder) => [folder, blocksIn(folder)]));
-  const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]));
-  return [...folders].filter(([folder, blocks]) => {
-    if (hasBackend(blocks)) return true;
-    const filedAsModule = repositoryPath(top, folder).split("/").some((name2) => /^_?modules?$/.test(name2));
-    return !called.has(folder) && !filedAsModule;
-  }).map(([folder]) => folder);
-}
-function* configuredFolders(folder) {
-  const entries = entriesOf(folder);
-  if (entries.some((entry4) => !entry4.isDirectory() && isConfigurationFile(entry4.name))) yield folder;
-  for (const entry4 of entries) {
-    if (!entry4.isDirectory() || entry4.name.startsWith(".") || entry4.name === "node_modules") continue;
-    yield* configuredFolders((0, import_node_path8.join)(folder, entry4.name));
-  }
-}
-function entriesOf(folder) {
-  try {
-    return (0, import_node_fs7.readdirSync)(folder, { withFileTypes: true });
-  } catch (thrown) {
-    if (isSystemError(thrown) && thrown.code === "EACCES") return [];
-    throw thrown;
-  }
-}
-function hasBackend(blocks) {
-  return blocks.some((block) => block.type === "terraform" && blocksOf2(block, "backend", "cloud").length > 0);
-}
-function isInside(folder, path) {
-  return path === folder || path.startsWith(folder.endsWith(import_node_path8.sep) ? folder : folder + import_node_path8.sep);
-}
-function chooseDirectories({ options, config, repository }, search) {
-  const given = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search }));
-  const entries = options["plan-json"] ? [] : config.roots ?? [];
-  const configured = entries.map(({ path }) => ({ text: path, base: repository, search: false }));
-  const patterns = given.some(includes) ? given : [...configured, ...given];
-  const roots = lazy2(() => findRoots(repository));
-  const wanted = patterns.filter(includes).flatMap((pattern) => {
-    const found = foldersOf(pattern, roots);
-    return found.length > 0 ? found : [pathOf(pattern)];
-  });
-  const chosen = wanted.length > 0 ? wanted : foldersOf({ text: ".", base: process.cwd(), search }, roots);
-  const exclusions = patterns.filter((one) => !includes(one)).map((one) => ({ ...one, text: one.text.slice(1) }));
-  return unique(chosen).filter((folder) => !exclusions.some((pattern) => covers2(pattern, folder)));
-}
-function includes({ text: text4 }) {
-  return !text4.startsWith("!");
-}
-function pathOf({ text: text4, base }) {
-  return (0, import_node_path8.resolve)(base, cleanPath(text4));
-}
-function isGlob(pattern) {
-  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs7.existsSync)(pathOf(pattern));
-}
-function covers2(pattern, folder) {
-  if (!isGlob(pattern)) return isInside(pathOf(pattern), folder);
-  const { base, glob } = import_picomatch2.default.scan(cleanPath(pattern.text));
-  const start2 = (0, import_node_path8.resolve)(pattern.base, base);
-  const path = repositoryPath(start2, folder);
-  return isInside(start2, folder) && (path === "." ? glob === "**" : matchesPath(glob, path));
-}
-function foldersOf(pattern, roots) {
-  return pattern.search || isGlob(pattern) ? roots().filter((root3) => covers2(pattern, root3)) : [pathOf(pattern)];
-}
-function checkIsRoot(directory, path) {
-  const isFolder = (0, import_node_fs7.existsSync)(directory) && (0, import_node_fs7.statSync)(directory).isDirectory();
-  if (isFolder && (0, import_node_fs7.readdirSync)(directory).some(isConfigurationFile)) return;
-  const absent = import_picomatch2.default.scan(path).isGlob ? "matches no root module" : "is not a folder";
-  throw badInput(
-    `${code(path)} ${isFolder ? "holds no Terraform files" : absent}.`,
-    (0, import_node_fs7.existsSync)((0, import_node_path8.join)(directory, "terragrunt.hcl")) ? "With Terragrunt, give the output of `terragrunt show -json` as `plan-json`." : "Check out the repository first, and set `working-directory` to the root module. `certgate discover` lists them."
-  );
-}
-
 // src/source/overrides.ts
-var import_node_fs8 = require("node:fs");
-var import_node_path9 = require("node:path");
+var import_node_fs11 = require("node:fs");
+var import_node_path16 = require("node:path");
 var OVERRIDE_FILE = "zzzz_certgate_override.tf";
 var RESOURCE_FILE = "zzzz_certgate.tf";
 var HEADER2 = "# Written by certgate for the length of one plan. If you find it later, delete it.\n";
 var KEEPERS_MESSAGE = "certgate stops here on purpose, to keep the old certificate valid.";
 function declarationOf(block, sources) {
   const folder = sources.folderOf(block);
-  return `${folder ? (0, import_node_fs8.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
+  return `${folder ? (0, import_node_fs11.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
 }
 function canWriteBeside(block, sources) {
   try {
-    (0, import_node_fs8.accessSync)(folderOf(block, sources), import_node_fs8.constants.W_OK);
+    (0, import_node_fs11.accessSync)(folderOf(block, sources), import_node_fs11.constants.W_OK);
     return true;
   } catch {
     return false;
   }
 }
 function folderOf(block, sources) {
-  const declared = sources.folderOf(block);
-  if (declared) return (0, import_node_fs8.realpathSync)(declared);
+  const declared2 = sources.folderOf(block);
+  if (declared2) return (0, import_node_fs11.realpathSync)(declared2);
   throw new CertgateError(
     "init-failed",
     `The folder of ${code(block)} was not found.`,
@@ -68827,7 +70781,7 @@ function folderOf(block, sources) {
 function temporaryFiles({ overrides = [], keepOld = [], journal }, sources) {
   const files = /* @__PURE__ */ new Map();
   const add = (block, name2, text4) => {
-    const path = (0, import_node_path9.join)(folderOf(block, sources), name2);
+    const path = (0, import_node_path16.join)(folderOf(block, sources), name2);
     const earlier = files.get(path) ?? HEADER2;
     if (!earlier.includes(text4)) files.set(path, earlier + text4);
   };
@@ -68888,374 +70842,167 @@ ${lines2.map((line) => `  ${line}
 }
 async function withFiles(files, work) {
   try {
-    for (const [path, text4] of files) (0, import_node_fs8.writeFileSync)(path, text4);
+    for (const [path, text4] of files) (0, import_node_fs11.writeFileSync)(path, text4);
     return await work();
   } finally {
-    for (const path of files.keys()) (0, import_node_fs8.rmSync)(path, { force: true });
+    for (const path of files.keys()) (0, import_node_fs11.rmSync)(path, { force: true });
   }
 }
 function removeTemporaryFiles(folders) {
   for (const folder of folders)
-    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs8.rmSync)((0, import_node_path9.join)(folder, name2), { force: true });
+    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs11.rmSync)((0, import_node_path16.join)(folder, name2), { force: true });
+}
+
+// src/source/root-check.ts
+var import_node_fs13 = require("node:fs");
+var import_picomatch3 = __toESM(require_picomatch2(), 1);
+
+// src/source/discovery.ts
+var import_node_fs12 = require("node:fs");
+var import_node_path18 = require("node:path");
+var import_picomatch2 = __toESM(require_picomatch2(), 1);
+
+// src/source/unit-sources.ts
+var import_node_path17 = require("node:path");
+function isSourceOf({ source }, folder, repository) {
+  if (!source) return false;
+  if (source.address === void 0) return matches(source.folder, folder);
+  const inside = /[^:/]\/\/([^?]+)/.exec(source.address)?.[1];
+  return inside !== void 0 && /\w/.test(inside) && matches((0, import_node_path17.join)(repository, inside, "."), folder);
+}
+function matches(pattern, folder) {
+  if (!pattern.includes(GAP) || !/\w/.test(pattern)) return pattern === folder;
+  const parts2 = pattern.split(GAP).map((part) => part.replace(/[^\w\s]/g, "\\$&"));
+  return new RegExp(`^${parts2.join(".*")}\\${import_node_path17.sep}?$`).test(folder);
+}
+function unitsMadeFrom(folder, given, units, repository) {
+  if (given.backendConfig.length > 0 || hasLocalState(folder)) return [];
+  const users = units().filter((unit2) => unit2.directory !== folder && isSourceOf(unit2, folder, repository));
+  if (users.length === 0) return users;
+  const isShared = ![void 0, "local"].includes(placedBackend(folder, given));
+  return isShared && !users.some(({ setsBackend: setsBackend2 }) => setsBackend2) ? [] : users;
+}
+
+// src/source/discovery.ts
+function findRoots(top) {
+  const units = new Set(findUnits(top));
+  return findRootsAndUnits(top).filter((folder) => !units.has(folder));
+}
+function findRootsAndUnits(top, givenTo = () => NOTHING_GIVEN) {
+  const units = unitsUnder(top);
+  const modules = rootModules(top).filter(
+    (folder) => units.length === 0 || unitsMadeFrom(folder, givenTo(folder), () => units, top).length === 0
+  );
+  return unique([...modules, ...units.map(({ directory }) => directory)]).sort();
+}
+function rootModules(top) {
+  const folders = new Map([...foldersWith(top, isConfigurationFile)].sort().map((folder) => [folder, blocksIn(folder)]));
+  const called = new Set([...folders].flatMap(([folder, blocks]) => [...localModules(folder, blocks).values()]));
+  return [...folders].filter(([folder, blocks]) => {
+    if (hasBackend(blocks)) return true;
+    const filedAsModule = repositoryPath(top, folder).split("/").some((name2) => /^_?modules?$/.test(name2));
+    return !called.has(folder) && !filedAsModule;
+  }).map(([folder]) => folder);
+}
+function hasBackend(blocks) {
+  return blocks.some((block) => block.type === "terraform" && blocksOf2(block, "backend", "cloud").length > 0);
+}
+function isInside(folder, path) {
+  return path === folder || path.startsWith(folder.endsWith(import_node_path18.sep) ? folder : folder + import_node_path18.sep);
+}
+function chooseDirectories(settings, search) {
+  const { options, config, repository } = settings;
+  const given = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search }));
+  const entries = options["plan-json"] ? [] : config.roots ?? [];
+  const configured = entries.map(({ path }) => ({ text: path, base: repository, search: false }));
+  const patterns = given.some(includes) ? given : [...configured, ...given];
+  const roots = lazy2(() => findRootsAndUnits(repository, (folder) => rootsAt(folder, settings)[0] ?? NOTHING_GIVEN));
+  const wanted = patterns.filter(includes).flatMap((pattern) => {
+    const found = foldersOf(pattern, roots);
+    return found.length > 0 ? found : [pathOf(pattern)];
+  });
+  const chosen = wanted.length > 0 ? wanted : foldersOf({ text: ".", base: process.cwd(), search }, roots);
+  const exclusions = patterns.filter((one) => !includes(one)).map((one) => ({ ...one, text: one.text.slice(1) }));
+  return unique(chosen).filter((folder) => !exclusions.some((pattern) => covers2(pattern, folder)));
+}
+function isNamed(folder, { options, config, repository }, searched2) {
+  const given = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search: searched2 }));
+  const configured = (config.roots ?? []).map(({ path }) => ({ text: path, base: repository, search: false }));
+  const patterns = [...given, ...configured].filter(includes);
+  if (patterns.length === 0) return folder === process.cwd();
+  return patterns.some((pattern) => !pattern.search && pathOf(pattern) === folder);
+}
+function includes({ text: text4 }) {
+  return !text4.startsWith("!");
+}
+function pathOf({ text: text4, base }) {
+  return (0, import_node_path18.resolve)(base, cleanPath(text4));
+}
+function isGlob(pattern) {
+  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs12.existsSync)(pathOf(pattern));
+}
+function covers2(pattern, folder) {
+  if (!isGlob(pattern)) return isInside(pathOf(pattern), folder);
+  const { base, glob } = import_picomatch2.default.scan(cleanPath(pattern.text));
+  const start2 = (0, import_node_path18.resolve)(pattern.base, base);
+  const path = repositoryPath(start2, folder);
+  return isInside(start2, folder) && (path === "." ? glob === "**" : matchesPath(glob, path));
+}
+function foldersOf(pattern, roots) {
+  return pattern.search || isGlob(pattern) ? roots().filter((root3) => covers2(pattern, root3)) : [pathOf(pattern)];
+}
+
+// src/source/root-check.ts
+var FIND_THEM = "Check out the repository first, and set `working-directory` to the root module. `certgate discover` lists them.";
+var searched = /* @__PURE__ */ new WeakMap();
+function checkIsRoot(root3, settings) {
+  const { directory, path } = root3;
+  const { repository } = settings;
+  if (!(0, import_node_fs13.existsSync)(directory) || !(0, import_node_fs13.statSync)(directory).isDirectory())
+    throw badInput(
+      `${code(path)} ${import_picomatch3.default.scan(path).isGlob ? "matches no root module" : "is not a folder"}.`,
+      FIND_THEM
+    );
+  const units = () => {
+    const found = searched.get(settings) ?? unitsUnder(repository);
+    searched.set(settings, found);
+    return found;
+  };
+  const named2 = (some) => codeList(some.map((unit2) => repositoryPath(repository, unit2.directory)));
+  if (usesTerragrunt(root3)) {
+    if (!hasUnitFile(directory))
+      throw badInput(
+        `${code(path)} has no \`terragrunt.hcl\`.`,
+        "Set `tool: terragrunt` only for the folders of units."
+      );
+    const below = units().filter((unit2) => isInside(directory, unit2.directory));
+    if (below.length === 0 || below.some((unit2) => unit2.directory === directory)) return;
+    throw badInput(
+      `The \`terragrunt.hcl\` of ${code(path)} is there to be included, and is no unit.`,
+      `Choose the units: ${named2(below)}.`
+    );
+  }
+  if (!hasTerraformFiles(directory)) {
+    const remedy = "It is a Terragrunt unit: set `tool: terragrunt`, and choose Terraform or OpenTofu with `TG_TF_PATH`.";
+    throw badInput(`${code(path)} holds no Terraform files.`, hasUnitFile(directory) ? remedy : FIND_THEM);
+  }
+  const users = unitsMadeFrom(directory, root3, units, repository);
+  if (users.length > 0) {
+    throw badInput(
+      `${code(path)} is the source of a Terragrunt unit, and has no state of its own.`,
+      `Choose the unit in its place: ${named2(users)}.`
+    );
+  }
 }
 
 // src/terraform/terraform.ts
-var import_node_fs10 = require("node:fs");
-var import_node_path11 = require("node:path");
+var import_node_fs16 = require("node:fs");
+var import_node_path21 = require("node:path");
 var import_gte2 = __toESM(require_gte(), 1);
 
-// src/plan/schema.ts
-var values = nullish(custom(isRecord));
-var strings = nullish(
-  custom((list) => Array.isArray(list) && list.every((one) => typeof one === "string"))
-);
-var text2 = nullish(string());
-var mode = picklist(["managed", "data", "ephemeral"]);
-var shownModule = object({
-  address: text2,
-  resources: nullish(array(unknown())),
-  child_modules: nullish(array(unknown()))
-});
-var check31 = object({
-  address: object({ kind: string(), to_display: string() }),
-  status: string(),
-  instances: nullish(
-    array(
-      object({
-        address: object({ to_display: string() }),
-        status: string(),
-        problems: nullish(array(object({ message: string() })))
-      })
-    )
-  )
-});
-var stateValues = nullish(object({ root_module: optional(unknown()) }));
-var shownDocument = object({
-  format_version: string(),
-  values: stateValues,
-  planned_values: values,
-  prior_state: nullish(object({ values: stateValues })),
-  resource_changes: nullish(array(unknown())),
-  resource_drift: nullish(array(unknown())),
-  deferred_changes: nullish(array(unknown())),
-  output_changes: nullish(
-    record(string(), object({ actions: array(string()), after_unknown: optional(unknown()) }))
-  ),
-  configuration: values,
-  variables: values,
-  checks: nullish(array(check31)),
-  errored: nullish(boolean()),
-  complete: nullish(boolean())
-});
-var rawState = object({
-  version: literal(4),
-  resources: array(
-    object({
-      module: text2,
-      mode,
-      type: string(),
-      name: string(),
-      provider: string(),
-      instances: array(
-        object({
-          index_key: optional(unknown()),
-          status: text2,
-          deposed: text2,
-          attributes: values,
-          dependencies: strings
-        })
-      )
-    })
-  )
-});
-function checked(schema, input, within2 = "") {
-  const result = safeParse(schema, input, { abortEarly: true });
-  if (result.success) return result.output;
-  throw notUnderstood([within2, getDotPath(result.issues[0])].filter(Boolean).join(".") || "the top level");
-}
-function notUnderstood(place) {
-  return badInput(
-    `This is not a plan or state that certgate understands: ${place} is missing or of the wrong kind.`,
-    "Give the unedited output of `terraform show -json`."
-  );
-}
-
-// src/plan/entries.ts
-var anything = (_value) => true;
-var text3 = (value2) => typeof value2 === "string";
-var flag2 = (value2) => typeof value2 === "boolean";
-var mode2 = (value2) => value2 === "managed" || value2 === "data" || value2 === "ephemeral";
-function maybe(guard) {
-  return (value2) => value2 == null || guard(value2);
-}
-function listOf2(guard, least = 0) {
-  return (value2) => Array.isArray(value2) && value2.length >= least && value2.every(guard);
-}
-function entry2(shape) {
-  const fields = Object.entries(shape).map(([name2, guard]) => ({ name: name2, guard }));
-  return (input, within2) => {
-    if (!isRecord(input)) throw notUnderstood(within2);
-    for (const { name: name2, guard } of fields) if (!guard(input[name2])) throw notUnderstood(`${within2}.${name2}`);
-    return input;
-  };
-}
-var identity = { address: text3, mode: mode2, type: text3, provider_name: maybe(text3) };
-var shownResource = entry2({
-  ...identity,
-  index: anything,
-  deposed_key: maybe(text3),
-  tainted: maybe(flag2),
-  values: maybe(isRecord),
-  sensitive_values: anything,
-  depends_on: maybe(listOf2(text3))
-});
-var resourceChange = entry2({
-  ...identity,
-  previous_address: maybe(text3),
-  deposed: maybe(text3),
-  action_reason: maybe(text3),
-  change: anything
-});
-var change = entry2({
-  actions: listOf2(text3, 1),
-  before: maybe(isRecord),
-  after: maybe(isRecord),
-  after_unknown: anything,
-  after_sensitive: anything,
-  replace_paths: maybe(listOf2(listOf2(anything))),
-  importing: anything
-});
-
-// src/plan/json.ts
-var SHOW = "Give the whole output of `terraform show -json PLANFILE`.";
-var [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [34, 92, 91, 93, 123, 125];
-function parseJson2(text4) {
-  const outline = outlineOf(text4);
-  try {
-    return JSON.parse(text4);
-  } catch {
-    throw explain2(text4.trim(), outline);
-  }
-}
-function outlineOf(text4) {
-  let depth = 0;
-  let documents = 0;
-  for (let at = 0; at < text4.length; at++) {
-    const code2 = text4.charCodeAt(at);
-    if (code2 === QUOTE) {
-      at = closingQuote(text4, at);
-    } else if (code2 === OPEN_LIST || code2 === OPEN_OBJECT) {
-      if (++depth <= LIMITS.nesting) continue;
-      if (!/^\s*[{[]/.test(text4)) break;
-      throw badInput(`The JSON is nested more than ${LIMITS.nesting} levels deep, which is certgate's limit.`, SHOW);
-    } else if ((code2 === CLOSE_LIST || code2 === CLOSE_OBJECT) && --depth === 0) {
-      documents++;
-    }
-  }
-  return { documents, open: depth > 0 };
-}
-function closingQuote(text4, opening) {
-  for (let at = text4.indexOf('"', opening + 1); at > 0; at = text4.indexOf('"', at + 1)) {
-    let escapes = 0;
-    while (text4.charCodeAt(at - 1 - escapes) === BACKSLASH) escapes++;
-    if (escapes % 2 === 0) return at;
-  }
-  return text4.length;
-}
-function explain2(text4, { documents, open }) {
-  if (text4 === "") return badInput("The JSON is empty.", `${SHOW} Check that the command that wrote it succeeded.`);
-  if (text4.startsWith("PK")) return badInput("This is a binary plan file, not JSON.", SHOW);
-  if (/^(?:\[command\]|::(?:debug|set-output)\b)/m.test(text4)) {
-    return badInput(
-      "The JSON is mixed with output of the setup-terraform or setup-opentofu wrapper.",
-      "Set `terraform_wrapper: false` (or `tofu_wrapper: false`) in the setup step."
-    );
-  }
-  if (/^\{\s*"@level"/.test(text4)) return badInput("This is the log of `plan -json`, not a plan.", SHOW);
-  if (!text4.startsWith("{")) return badInput('This is not JSON: it does not start with "{".', SHOW);
-  if (documents > 1) {
-    return badInput(
-      `The file holds ${documents} JSON documents, as \`terragrunt run --all\` writes.`,
-      "Write one file for each root, and run certgate on each."
-    );
-  }
-  return badInput(open ? "The JSON is cut short." : "The JSON is malformed.", SHOW);
-}
-
-// src/plan/parse.ts
-var ACTIONS = {
-  "no-op": "no-op",
-  read: "read",
-  create: "create",
-  update: "update",
-  delete: "delete",
-  forget: "forget",
-  "delete,create": "delete-create",
-  "create,delete": "create-delete",
-  "create,forget": "create-forget",
-  "forget,create": "create-forget"
-};
-function parsePlan(text4) {
-  const json = parseJson2(text4);
-  if (isRecord(json) && "encrypted_data" in json) {
-    throw badInput("This state or plan is encrypted.", "Give the output of `tofu show -json`.");
-  }
-  if (isRecord(json) && !("format_version" in json) && "version" in json) return fromRawState(json);
-  const document2 = checked(shownDocument, json);
-  if (!/^[01]\./.test(document2.format_version)) {
-    throw badInput("This JSON has a format_version that certgate does not know.", "Upgrade certgate.");
-  }
-  if (document2.planned_values || document2.resource_changes || document2.errored) return fromPlan2(document2);
-  const stateKeys = ["format_version", "terraform_version", "values", "checks"];
-  if (Object.keys(json).some((key) => !stateKeys.includes(key))) {
-    throw badInput(
-      "This JSON is neither a whole plan nor a state.",
-      "Give the unedited output of `terraform show -json`."
-    );
-  }
-  const resources = /* @__PURE__ */ new Map();
-  if (document2.values) readModule(document2.values.root_module, resources);
-  return { ...stateOf(resources), checks: readChecks(document2) };
-}
-function isOurOwn(address) {
-  return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`);
-}
-function stateOf(byId) {
-  const [journal] = textsAt(byId.get(JOURNAL)?.before, ["input", "input.value"]);
-  for (const [id, { type, address }] of byId) if (type === "terraform_data" && isOurOwn(address)) byId.delete(id);
-  return {
-    kind: "state",
-    errored: false,
-    partial: false,
-    resources: [...byId.values()],
-    byId,
-    configuration: void 0,
-    variables: void 0,
-    checks: [],
-    changedOutputs: [],
-    unknownOutputs: [],
-    journal
-  };
-}
-function fromPlan2(document2) {
-  const resources = /* @__PURE__ */ new Map();
-  if (document2.prior_state?.values) readModule(document2.prior_state.values.root_module, resources);
-  for (const entry4 of document2.resource_changes ?? []) readChange(entry4, resources);
-  for (const entry4 of document2.resource_drift ?? []) readDrift(entry4, resources);
-  const plan3 = stateOf(resources);
-  const managed2 = plan3.resources.filter((resource) => resource.mode === "managed");
-  const outputs = Object.entries(document2.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op");
-  const errored = document2.errored ?? false;
-  const refreshOnly = !managed2.some(({ change: change2 }) => change2) && (managed2.length > 0 || declaresAnInstance(document2));
-  const skipped = !refreshOnly && managed2.some(({ before, change: change2 }) => before && !change2);
-  return {
-    ...plan3,
-    kind: refreshOnly ? "refresh" : "plan",
-    errored,
-    partial: !errored && (document2.complete === false || skipped || Boolean(document2.deferred_changes?.length)),
-    configuration: document2.configuration,
-    variables: document2.variables,
-    checks: readChecks(document2).filter(({ address }) => !isOurOwn(address)),
-    changedOutputs: outputs.map(([name2]) => name2),
-    unknownOutputs: outputs.filter(([, change2]) => isMarked(change2.after_unknown)).map(([name2]) => name2)
-  };
-}
-function declaresAnInstance({ configuration }) {
-  return valuesAt(configuration, "root_module.resources").some(
-    (block) => isRecord(block) && block.mode === "managed" && !block.count_expression && !block.for_each_expression
-  );
-}
-function entryFor2(resources, { address, mode: mode3, type, provider_name }, deposed) {
-  const id = deposed ? `${address} (deposed ${deposed})` : address;
-  let resource = resources.get(id);
-  if (!resource) {
-    resource = {
-      id,
-      address,
-      block: blockOf(address),
-      mode: mode3 === "managed" ? "managed" : "data",
-      type,
-      provider: provider_name ?? "",
-      deposed: deposed ?? void 0,
-      tainted: false,
-      before: void 0,
-      recorded: void 0,
-      sensitive: [],
-      change: void 0,
-      dependsOn: []
-    };
-    resources.set(id, resource);
-  }
-  return resource;
-}
-function readModule(input, resources) {
-  const module2 = checked(shownModule, input, "root_module");
-  for (const entry4 of module2.resources ?? []) {
-    const shown = shownResource(entry4, "resources");
-    if (module2.address && !shown.address.startsWith("module.")) shown.address = `${module2.address}.${shown.address}`;
-    if (shown.index != null && !shown.address.endsWith("]")) shown.address += `[${JSON.stringify(shown.index)}]`;
-    const resource = entryFor2(resources, shown, shown.deposed_key);
-    resource.before = shown.values ?? {};
-    resource.tainted = shown.tainted ?? false;
-    resource.dependsOn = shown.depends_on ?? [];
-    resource.sensitive.push(shown.sensitive_values);
-  }
-  for (const child of module2.child_modules ?? []) readModule(child, resources);
-}
-function readChange(input, resources) {
-  const entry4 = resourceChange(input, "resource_changes");
-  const { actions, before, after, after_unknown, after_sensitive, replace_paths, importing } = change(
-    entry4.change,
-    "resource_changes.change"
-  );
-  const resource = entryFor2(resources, entry4, entry4.deposed);
-  resource.before = before ?? resource.before;
-  resource.tainted ||= entry4.action_reason === "replace_because_tainted";
-  resource.sensitive.push(after_sensitive);
-  resource.change = {
-    action: Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()] || "unknown",
-    after: after ?? void 0,
-    unknown: after_unknown,
-    forcedBy: (replace_paths ?? []).map((path) => path.filter((step) => typeof step === "string").join(".")),
-    reason: entry4.action_reason ?? void 0,
-    movedFrom: entry4.previous_address ?? void 0,
-    importing: importing != null
-  };
-}
-function readDrift(input, resources) {
-  const entry4 = resourceChange(input, "resource_drift");
-  entryFor2(resources, entry4, entry4.deposed).recorded = change(entry4.change, "resource_drift.change").before ?? void 0;
-}
-function readChecks(document2) {
-  return (document2.checks ?? []).flatMap(({ address, status, instances }) => {
-    const kind = address.kind === "resource" || address.kind === "check" ? address.kind : "other";
-    return (instances?.length ? instances : [{ address, status, problems: [] }]).map((instance2) => ({
-      kind,
-      address: instance2.address.to_display,
-      status: instance2.status === "pass" || instance2.status === "unknown" ? instance2.status : "fail",
-      messages: (instance2.problems ?? []).map(({ message }) => message)
-    }));
-  });
-}
-function fromRawState(json) {
-  const resources = /* @__PURE__ */ new Map();
-  for (const { module: module2, mode: mode3, type, name: name2, provider, instances } of checked(rawState, json).resources) {
-    const block = [module2, mode3 === "data" && "data", type, name2].filter(Boolean).join(".");
-    const provider_name = /"([^"]+)"/.exec(provider)?.[1];
-    for (const { index_key, status, deposed, attributes, dependencies } of instances) {
-      const address = index_key == null ? block : `${block}[${JSON.stringify(index_key)}]`;
-      const resource = entryFor2(resources, { address, mode: mode3, type, provider_name }, deposed);
-      resource.before = attributes ?? {};
-      resource.tainted = status === "tainted";
-      resource.dependsOn = dependencies ?? [];
-    }
-  }
-  return stateOf(resources);
-}
-
 // src/terraform/binary.ts
-var import_node_fs9 = require("node:fs");
-var import_node_path10 = require("node:path");
+var import_node_fs14 = require("node:fs");
+var import_node_path19 = require("node:path");
 var EXTENSION = process.platform === "win32" ? ".exe" : "";
 function findBinary(tool) {
   const found = (tool ? [tool] : ["terraform", "tofu"]).flatMap(candidates).find(isExecutable);
@@ -69269,20 +71016,51 @@ function findBinary(tool) {
   return found;
 }
 function candidates(tool) {
-  const name2 = (0, import_node_path10.basename)(tool).replace(/\.exe$/, "");
-  const folders = (0, import_node_path10.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path10.delimiter).filter(Boolean) : [(0, import_node_path10.dirname)(tool)];
+  const name2 = (0, import_node_path19.basename)(tool).replace(/\.exe$/, "");
+  const folders = (0, import_node_path19.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path19.delimiter).filter(Boolean) : [(0, import_node_path19.dirname)(tool)];
   const wrapped = { terraform: process.env.TERRAFORM_CLI_PATH, tofu: process.env.TOFU_CLI_PATH }[tool];
   return [
-    ...wrapped ? [(0, import_node_path10.join)(wrapped, `${name2}-bin${EXTENSION}`)] : [],
-    ...folders.flatMap((folder) => [(0, import_node_path10.resolve)(folder, `${name2}-bin${EXTENSION}`), (0, import_node_path10.resolve)(folder, name2 + EXTENSION)])
+    ...wrapped ? [(0, import_node_path19.join)(wrapped, `${name2}-bin${EXTENSION}`)] : [],
+    ...folders.flatMap((folder) => [(0, import_node_path19.resolve)(folder, `${name2}-bin${EXTENSION}`), (0, import_node_path19.resolve)(folder, name2 + EXTENSION)])
   ];
 }
 function isExecutable(path) {
   try {
-    (0, import_node_fs9.accessSync)(path, import_node_fs9.constants.X_OK);
-    return (0, import_node_fs9.statSync)(path).isFile();
+    (0, import_node_fs14.accessSync)(path, import_node_fs14.constants.X_OK);
+    return (0, import_node_fs14.statSync)(path).isFile();
   } catch {
     return false;
+  }
+}
+
+// src/terraform/environment.ts
+var import_node_fs15 = require("node:fs");
+var import_node_path20 = require("node:path");
+var MANIFEST = (0, import_node_path20.join)("modules", "modules.json");
+function stateVariables({ environment: environment3, workspace }, dataDirectory) {
+  if (environment3 === void 0) return workspace ? { TF_WORKSPACE: workspace } : {};
+  return { TF_DATA_DIR: dataDirectory(), TF_WORKSPACE: workspace === "default" ? void 0 : workspace };
+}
+function shareModules(sources, dataDirectory) {
+  const [from, to] = [(0, import_node_path20.join)(sources.dataDirectory, MANIFEST), (0, import_node_path20.join)(dataDirectory, MANIFEST)];
+  if (!(0, import_node_fs15.existsSync)(from)) return;
+  (0, import_node_fs15.mkdirSync)((0, import_node_path20.dirname)(to), { recursive: true });
+  (0, import_node_fs15.copyFileSync)(from, to);
+}
+function checkHasOwnState({ environment: environment3 = "", twin, backendConfig, directory }, sources) {
+  const settings = blocksOf2({ blocks: sources.blocksIn(directory) }, "terraform");
+  const backends = settings.flatMap((block) => blocksOf2(block, "backend", "cloud"));
+  if (backends.length === 0 && backendConfig.length > 0) {
+    throw badInput(
+      `The environment ${code(environment3)} has a \`backend-config\`, but the root has no \`backend\` block to take it.`,
+      'Add an empty one, such as `backend "s3" {}`, or give each environment a `workspace` in its place.'
+    );
+  }
+  if (twin !== void 0 && !backends.some(({ body: body2 }) => /\b(?:var|local)\./.test(body2))) {
+    throw badInput(
+      `The environments ${code(environment3)} and ${code(twin)} would share one state.`,
+      "Give each its own `backend-config` or `workspace`."
+    );
   }
 }
 
@@ -69324,12 +71102,12 @@ var EventLog = class {
   refreshed = 0;
   lastSaid = Date.now();
   read(line) {
-    const parsed2 = safeParse(event, line);
-    if (!parsed2.success) return;
-    const { type, hook: hook2, diagnostic } = parsed2.output;
+    const parsed4 = safeParse(event, line);
+    if (!parsed4.success) return;
+    const { type, hook: hook2, diagnostic } = parsed4.output;
     if (diagnostic?.severity === "error") {
-      const { summary, detail, address, range } = diagnostic;
-      this.errors.push({ summary, detail, address, place: range ? `${range.filename}:${range.start.line}` : void 0 });
+      const { summary: summary2, detail, address, range } = diagnostic;
+      this.errors.push({ summary: summary2, detail, address, place: range ? `${range.filename}:${range.start.line}` : void 0 });
     } else if (type === "refresh_complete") {
       this.refreshed++;
       if (Date.now() - this.lastSaid < HEARTBEAT) return;
@@ -69379,6 +71157,10 @@ var KNOWN = [
     remedy: "The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`."
   },
   {
+    pattern: /^Dependency ".*" has no outputs/,
+    remedy: "Apply that Terragrunt unit first. To check this one before then, give the dependency `mock_outputs`."
+  },
+  {
     pattern: /No value for required variable/i,
     remedy: "Give it in a `var-file`, or as a `TF_VAR_` environment variable."
   }
@@ -69388,18 +71170,18 @@ var REMEDIES = {
   "plan-failed": "Correct the configuration or the credentials; a plan in that folder shows the whole error."
 };
 function describeErrors(errors, scrub2) {
-  const texts3 = scrub2(
-    errors.slice(0, 20).map(({ summary, detail }) => detail.trim() ? `${summary}: ${detail}` : summary)
+  const texts4 = scrub2(
+    errors.slice(0, 20).map(({ summary: summary2, detail }) => detail.trim() ? `${summary2}: ${detail}` : summary2)
   );
-  const shown = unique(texts3).slice(0, MOST_SHOWN).map((text4) => {
-    const { address, place } = errors[texts3.indexOf(text4)] ?? {};
+  const shown = unique(texts4).slice(0, MOST_SHOWN).map((text4) => {
+    const { address, place } = errors[texts4.indexOf(text4)] ?? {};
     const where = address ?? place;
     return `${code(text4)}${where ? ` (at ${code(where)})` : ""}`;
   });
   return shown.join("; ") || "it gave no reason";
 }
 function toolFailure(reason2, step, errors, scrub2) {
-  const known = KNOWN.find(({ pattern }) => errors.some(({ summary, detail }) => pattern.test(`${summary} ${detail}`)));
+  const known = KNOWN.find(({ pattern }) => errors.some(({ summary: summary2, detail }) => pattern.test(`${summary2} ${detail}`)));
   const remedy = known?.remedy ?? REMEDIES[reason2] ?? "Correct the cause, and run again.";
   return new CertgateError(known?.reason ?? reason2, `${step} failed: ${describeErrors(errors, scrub2)}.`, remedy);
 }
@@ -69418,7 +71200,7 @@ function cancelled() {
     "Run it again: the next run finishes what this one left."
   );
 }
-function environment(extra) {
+function environment2(extra) {
   const isLoose = (name2) => name2.startsWith("TF_LOG") && !process.env.TF_LOG_PATH;
   const inherited2 = Object.entries(process.env).filter(([name2]) => !WITHHELD.test(name2) && !isLoose(name2));
   return { ...Object.fromEntries(inherited2), TF_IN_AUTOMATION: "1", TF_INPUT: "0", CHECKPOINT_DISABLE: "1", ...extra };
@@ -69429,20 +71211,22 @@ function killGroup(child) {
   } catch {
   }
 }
-async function run2({ binary: binary2, args: args2, directory, env, signal, forceSignal, onLine }) {
+async function run2(invocation) {
+  const { binary: binary2, args: args2, directory, env, signal, forceSignal, onLine, onErrorLine } = invocation;
   if (signal.aborted) throw cancelled();
   const child = (0, import_node_child_process.spawn)(binary2, args2, {
     cwd: directory,
-    env: environment(env),
+    env: environment2(env),
     stdio: ["ignore", "pipe", "pipe"],
     // Out of the terminal's group, or Ctrl-C would reach it twice, and a second interrupt leaves the state locked.
     detached: process.platform !== "win32"
   });
-  const interrupt = () => {
-    child.kill("SIGINT");
+  const interrupt2 = () => {
+    if (invocation.interrupt) invocation.interrupt(child);
+    else child.kill("SIGINT");
   };
   const force = () => {
-    interrupt();
+    interrupt2();
     setTimeout(killGroup, LAST_WAIT, child).unref();
   };
   const chunks = [];
@@ -69456,7 +71240,8 @@ async function run2({ binary: binary2, args: args2, directory, env, signal, forc
   else child.stdout.on("data", collect);
   let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (chunk) => stderr = (stderr + chunk).slice(-STDERR_KEPT));
-  signal.addEventListener("abort", interrupt);
+  if (onErrorLine) (0, import_node_readline.createInterface)({ input: child.stderr }).on("line", onErrorLine);
+  signal.addEventListener("abort", interrupt2);
   forceSignal.addEventListener("abort", force);
   try {
     await (0, import_node_events.once)(child, "close");
@@ -69467,7 +71252,7 @@ async function run2({ binary: binary2, args: args2, directory, env, signal, forc
       "Check that it is a program for this system, or a script whose interpreter is installed."
     );
   } finally {
-    signal.removeEventListener("abort", interrupt);
+    signal.removeEventListener("abort", interrupt2);
     forceSignal.removeEventListener("abort", force);
     if (forceSignal.aborted) killGroup(child);
   }
@@ -69489,7 +71274,7 @@ var Terraform = class {
     this.backendConfig = root3.backendConfig.map((item2) => item2.includes("=") ? item2 : this.existing(item2));
     const assignments = root3.backendConfig.filter((item2) => item2.includes("="));
     const backendFiles = this.backendConfig.filter((item2) => !assignments.includes(item2));
-    this.local = localSecrets(sources, [...this.varFiles, ...backendFiles], assignments);
+    this.secrets = [localSecrets(sources, [...this.varFiles, ...backendFiles], assignments)];
   }
   root;
   sources;
@@ -69498,18 +71283,19 @@ var Terraform = class {
   binary;
   varFiles;
   backendConfig;
-  local;
+  /** Those that are in no plan. */
+  secrets;
   /** The last few only: a plan is large. */
   seen = [];
   existing(file2) {
-    const found = [(0, import_node_path11.resolve)(this.root.directory, file2), (0, import_node_path11.resolve)(file2)].find((path) => (0, import_node_fs10.existsSync)(path));
+    const found = [(0, import_node_path21.resolve)(this.root.directory, file2), (0, import_node_path21.resolve)(file2)].find((path) => (0, import_node_fs16.existsSync)(path));
     if (found) return found;
     throw badInput(
       `${code(file2.replace(/(?<=:)\s.*/, " \u2026"))} does not exist.`,
       "Give `var-file` and `backend-config` files relative to the root, or to the current folder, and a backend setting as key=value."
     );
   }
-  scrub = (texts3) => scrub(texts3, [this.local, ...this.seen.map((plan3) => secretsOf(plan3))]);
+  scrub = (texts4) => scrub(texts4, [...this.secrets, ...this.seen.map((plan3) => secretsOf(plan3))]);
   failure(reason2, step, errors) {
     return this.host.signal.aborted ? cancelled() : toolFailure(reason2, step, errors, this.scrub);
   }
@@ -69529,12 +71315,16 @@ var Terraform = class {
   async variables(since = { tofu: "1.8.0" }) {
     return this.varFiles.length > 0 && await this.isAtLeast(since) ? this.varFiles.map((file2) => `-var-file=${file2}`) : [];
   }
+  ownDataDirectory = lazy2(() => this.host.scratch.newPath());
   run(args2, env = {}, onLine) {
-    const { directory, workspace } = this.root;
-    const chosen = workspace ? { TF_WORKSPACE: workspace } : {};
+    const { directory } = this.root;
+    const chosen = stateVariables(this.root, this.ownDataDirectory);
     const { providers, signal, forceSignal } = this.host;
-    const start2 = () => run2({ binary: this.binary, args: args2, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine });
+    const start2 = () => this.start({ binary: this.binary, args: args2, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine });
     return providers && args2[0] !== "init" ? providers.use(start2) : start2();
+  }
+  start(invocation) {
+    return run2(invocation);
   }
   async read(args2, reason2, env) {
     const exit = await this.run(args2, env);
@@ -69555,13 +71345,20 @@ var Terraform = class {
       ...await this.variables()
     ];
     const folders = this.sources.allFolders();
-    await locks.during(folders, [INIT], () => {
+    await locks.during(folders, [INIT], async () => {
       removeTemporaryFiles(folders);
       this.say("init");
+      if (this.root.environment !== void 0) await this.prepareEnvironment();
       const init3 = (env) => this.read(args2, "init-failed", env);
-      return providers ? providers.install(this.root.directory, init3) : init3();
+      return providers ? providers.install(this.sources.directory, init3) : init3();
     });
     await this.checkWorkspace();
+  }
+  async prepareEnvironment() {
+    checkHasOwnState(this.root, this.sources);
+    const variables = await this.variables({ terraform: "1.15.0", tofu: "1.8.0" });
+    await this.read(["get", "-no-color", ...variables], "init-failed", { TF_DATA_DIR: process.env.TF_DATA_DIR });
+    shareModules(this.sources, this.ownDataDirectory());
   }
   /** Most backends take an unknown workspace for an empty one, which would look like a root with no certificates. */
   async checkWorkspace() {
@@ -69602,7 +71399,7 @@ var Terraform = class {
     this.say(`plan: ${purpose}`);
     const { errors } = await this.host.locks.during(
       this.sources.allFolders(),
-      [...files.keys()].map(import_node_path11.dirname),
+      [...files.keys()].map(import_node_path21.dirname),
       () => withFiles(files, () => this.logged(args2, options.env))
     );
     const ok = errors.length === 0;
@@ -69613,7 +71410,7 @@ var Terraform = class {
   }
   /** A failed plan may still be saved, and failing that the state still has the dates. */
   async salvage(file2, errors) {
-    for (const args2 of (0, import_node_fs10.existsSync)(file2) ? [[file2], []] : [[]]) {
+    for (const args2 of (0, import_node_fs16.existsSync)(file2) ? [[file2], []] : [[]]) {
       const plan3 = await this.show(args2).catch(() => void 0);
       if (plan3) return plan3;
     }
@@ -69642,12 +71439,515 @@ var Terraform = class {
   }
 };
 
+// src/terraform/terragrunt.ts
+var import_node_fs18 = require("node:fs");
+var import_node_path24 = require("node:path");
+
+// src/terraform/folder-locks.ts
+var FolderLocks = class {
+  claims = /* @__PURE__ */ new Set();
+  async during(reads, writes, work) {
+    const conflicts = [...this.claims].filter(
+      (other) => other.writes.some((folder) => reads.includes(folder) || writes.includes(folder)) || other.reads.some((folder) => writes.includes(folder))
+    );
+    const done = Promise.allSettled(conflicts.map((other) => other.done)).then(work);
+    const claim = { reads, writes, done };
+    this.claims.add(claim);
+    try {
+      return await done;
+    } finally {
+      this.claims.delete(claim);
+    }
+  }
+};
+
+// src/terraform/terragrunt-config.ts
+var import_node_path22 = require("node:path");
+var fields = record(string(), unknown());
+var texts2 = nullish(array(string()), []);
+var dependency = object({
+  config_path: nullish(string(), ""),
+  enabled: nullish(boolean(), true),
+  skip: nullish(boolean(), false),
+  mock_outputs: nullish(fields),
+  mock_outputs_allowed_terraform_commands: texts2,
+  mock_outputs_merge_strategy_with_state: nullish(string()),
+  mock_outputs_merge_with_state: nullish(boolean())
+});
+var extraArguments = looseObject({
+  commands: texts2,
+  arguments: texts2,
+  required_var_files: texts2,
+  optional_var_files: texts2
+});
+var renderedSchema = pipe(
+  string(),
+  parseJson(),
+  looseObject({
+    dependency: nullish(record(string(), dependency), {}),
+    download_dir: nullish(string(), ""),
+    inputs: nullish(fields, {}),
+    terraform: nullish(looseObject({ extra_arguments: nullish(record(string(), extraArguments), {}) }), {})
+  })
+);
+var VARIABLE_FLAG = /^--?var(?:-file)?$/;
+function folderOf2({ config_path: path }, unit2) {
+  return (0, import_node_path22.resolve)(unit2, path.endsWith(".hcl") ? (0, import_node_path22.dirname)(path) : path);
+}
+function joined(words) {
+  return words.flatMap((word, at) => {
+    if (VARIABLE_FLAG.test(words[at - 1] ?? "")) return [];
+    return VARIABLE_FLAG.test(word) ? `${word}=${words[at + 1] ?? ""}` : word;
+  });
+}
+function breaksSavedPlans({ terraform }) {
+  return Object.values(terraform.extra_arguments).some(
+    (extra) => extra.commands.includes("apply") && extra.arguments.some((word) => VARIABLE_FLAG.test(word))
+  );
+}
+function extraVariables({ terraform }) {
+  const extras = Object.values(terraform.extra_arguments);
+  const words = extras.flatMap((extra) => joined(extra.arguments));
+  const environment3 = extras.flatMap(({ env_vars: given }) => Object.entries(isRecord(given) ? given : {}));
+  const assignments = [...words, ...environment3.map(([name2, value2]) => `${name2}=${String(value2)}`)];
+  return {
+    files: [
+      ...extras.flatMap((extra) => [...extra.required_var_files, ...extra.optional_var_files]),
+      ...words.flatMap((word) => /^--?var-file=(.+)/s.exec(word)?.[1] ?? [])
+    ],
+    values: assignments.flatMap((word) => {
+      const [, name2, value2 = ""] = /^(?:--?var=|TF_VAR_)([\w-]+)=(.*)/s.exec(word) ?? [];
+      return name2 ? [[name2, value2]] : [];
+    })
+  };
+}
+var COPIED = [
+  "engine",
+  "iam_role",
+  "iam_assume_role_duration",
+  "iam_assume_role_session_name",
+  "iam_web_identity_token",
+  "terraform_binary",
+  "terraform_version_constraint",
+  "terragrunt_version_constraint"
+];
+var NAMED_BLOCKS = ["before_hook", "after_hook", "error_hook", "extra_arguments"];
+function withoutDependencies(rendered, unit2) {
+  const blocks = (all) => mapped(
+    all,
+    (block) => mapped(block, (value2, key) => {
+      if (key === "name") return void 0;
+      return key === "arguments" && is(array(string()), value2) ? joined(value2) : value2;
+    })
+  );
+  return configurationText({
+    ...mapped(rendered, (value2, key) => COPIED.includes(key) && value2 !== "" ? value2 : void 0),
+    download_dir: rendered.download_dir || (0, import_node_path22.join)(unit2, ".terragrunt-cache"),
+    terraform: mapped(rendered.terraform, (value2, key) => NAMED_BLOCKS.includes(key) ? blocks(value2) : value2),
+    remote_state: mapped(rendered.remote_state, (value2) => value2),
+    generate: blocks(rendered.generate),
+    inputs: rendered.inputs
+  });
+}
+function readingOutputs(names, rendered, unit2) {
+  const blocks = Object.entries(rendered.dependency).filter(([name2]) => names.includes(name2));
+  const quoted = (text4) => configurationText(text4);
+  return [
+    ...rendered.terraform_binary ? [`terraform_binary = ${quoted(rendered.terraform_binary)}`] : [],
+    ...blocks.map(([name2, one]) => `dependency ${quoted(name2)} { config_path = ${quoted(folderOf2(one, unit2))} }`),
+    "inputs = { for name, one in dependency : name => try(one.outputs, {}) }\n"
+  ].join("\n");
+}
+function mapped(record3, change2) {
+  const entries = Object.entries(isRecord(record3) ? record3 : {}).map(([key, value2]) => [key, change2(value2, key)]).filter(([, value2]) => value2 !== null && value2 !== void 0);
+  return entries.length > 0 ? Object.fromEntries(entries) : void 0;
+}
+function configurationText(value2) {
+  return JSON.stringify(value2).replace(/([$%])\{/g, "$1$1{");
+}
+
+// src/terraform/terragrunt-mocks.ts
+var import_node_path23 = require("node:path");
+function namesOf3(rendered, test) {
+  return Object.entries(rendered.dependency).flatMap(([name2, one]) => test(one, name2) ? name2 : []);
+}
+function outputsRead2(name2, unit2) {
+  const blocks = unit2.dependencies.filter((one) => one.name === name2);
+  return blocks.length === 1 ? blocks[0]?.outputs : void 0;
+}
+function isRead(name2, unit2) {
+  return outputsRead2(name2, unit2)?.length !== 0;
+}
+function mockedWholly(warnings, rendered, unit2) {
+  const ours = warnings.filter(
+    ({ dependent }) => (0, import_node_path23.basename)(dependent) !== UNIT_FILE || unit2.files.some(({ path }) => path === dependent) || (0, import_node_path23.dirname)(dependent) === unit2.directory
+  );
+  const warned = ours.flatMap(({ dependency: dependency2 }) => {
+    const names = namesOf3(rendered, (one) => folderOf2(one, unit2.directory) === (0, import_node_path23.dirname)(dependency2));
+    return names.length > 0 ? names : (0, import_node_path23.basename)((0, import_node_path23.dirname)(dependency2));
+  });
+  const disabled = namesOf3(rendered, (one) => !one.enabled && Boolean(one.mock_outputs));
+  return unique([...warned, ...disabled]).filter((name2) => isRead(name2, unit2));
+}
+function lacksOutputs(warnings, rendered, unit2) {
+  return Object.values(rendered.dependency).some(
+    (one) => !one.skip && (!one.mock_outputs || one.mock_outputs_allowed_terraform_commands.length > 0) && warnings.some(({ dependency: dependency2 }) => (0, import_node_path23.dirname)(dependency2) === folderOf2(one, unit2))
+  );
+}
+function strategyOf(one) {
+  return one.mock_outputs_merge_strategy_with_state ?? (one.mock_outputs_merge_with_state ? "shallow" : "no_merge");
+}
+function merging(rendered, unit2) {
+  return namesOf3(rendered, (one, name2) => {
+    const commands = one.mock_outputs_allowed_terraform_commands;
+    const inPlans = commands.length === 0 || commands.includes("plan");
+    return one.enabled && !one.skip && Boolean(one.mock_outputs) && strategyOf(one) !== "no_merge" && inPlans && isRead(name2, unit2);
+  });
+}
+function mockedInPart(real, rendered, unit2) {
+  const names = merging(rendered, unit2);
+  return namesOf3(rendered, (one, name2) => {
+    const read = Object.entries(one.mock_outputs ?? {}).filter(
+      ([key]) => outputsRead2(name2, unit2)?.includes(key) ?? true
+    );
+    return names.includes(name2) && hasGap(real[name2] ?? {}, Object.fromEntries(read), strategyOf(one) !== "shallow");
+  });
+}
+function hasGap(real, mock, deep) {
+  if (!isRecord(mock) || !isRecord(real)) return false;
+  return Object.entries(mock).some(([key, inner]) => !(key in real) || deep && hasGap(real[key] ?? {}, inner, deep));
+}
+
+// src/terraform/terragrunt-output.ts
+var event2 = pipe(
+  string(),
+  parseJson(),
+  object({
+    type: string(),
+    diagnostic: optional(object({ severity: string() })),
+    changes: optional(object({ operation: optional(string()) }))
+  })
+);
+var Progress = class {
+  constructor(onEvent) {
+    this.onEvent = onEvent;
+  }
+  onEvent;
+  began = false;
+  failed = false;
+  applied = false;
+  read(line) {
+    const own = line.slice(Math.max(0, line.indexOf('{"@level"')));
+    const parsed4 = safeParse(event2, own);
+    if (!parsed4.success) return;
+    const { type, diagnostic, changes: changes2 } = parsed4.output;
+    if (type === "version") this.failed = false;
+    if (diagnostic?.severity === "error") this.failed = true;
+    if (type === "change_summary" && changes2?.operation !== "plan") this.applied = true;
+    this.began = true;
+    this.onEvent(own);
+  }
+  corrected(exit, command) {
+    if (!exit.ok || this.failed) return { ...exit, ok: false };
+    if (command === "apply" ? this.applied : this.began) return exit;
+    const stderr = `Error: Terragrunt ended without an error, but no ${command} was completed
+Check the unit's exclude and errors blocks.`;
+    return { ...exit, ok: false, stderr };
+  }
+};
+function onlyShown(exit) {
+  if (!exit.ok) return exit;
+  const documents = new Set(
+    exit.stdout.split("\n").flatMap((line) => {
+      const at = line.indexOf('{"format_version":');
+      return at < 0 ? [] : line.slice(at);
+    })
+  );
+  const [stdout] = documents;
+  if (stdout && documents.size === 1) return { ...exit, stdout };
+  const why = stdout ? "A hook printed a plan or a state too\nSet suppress_stdout = true on it." : "Terragrunt did not run it";
+  return { ...exit, ok: false, stderr: `Error: ${why}` };
+}
+var info2 = pipe(string(), parseJson(), object({ working_dir: string(), terraform_binary: string() }));
+function infoIn(stdout) {
+  const parsed4 = safeParse(info2, /\{\s+"config_path"[^]*?\n\}/.exec(stdout)?.[0]);
+  return parsed4.success ? parsed4.output : void 0;
+}
+
+// src/terraform/terragrunt-process.ts
+var import_node_fs17 = require("node:fs");
+
+// src/terraform/terragrunt-log.ts
+var entry3 = pipe(
+  string(),
+  parseJson(),
+  object({ level: string(), msg: string(), "tf-path": optional(string()) })
+);
+var MOST_KEPT = 1e3;
+var MOCKED = /^Config (.+) is a dependency of (.+) that has no outputs|^Failed to read outputs from (.+) referenced in (.+?) as /;
+var NOT_APPLIED = /dependency "(.+?)" outputs: .* detected no outputs/g;
+var TerragruntLog = class {
+  mocks = [];
+  errors = [];
+  others = [];
+  read(line) {
+    const parsed4 = safeParse(entry3, line.slice(Math.max(0, line.indexOf('{"time":'))));
+    if (!parsed4.success || parsed4.output["tf-path"]) {
+      if (this.others.push(parsed4.success ? parsed4.output.msg : line) > MOST_KEPT) this.others.shift();
+      return;
+    }
+    const { level, msg } = parsed4.output;
+    if (level === "error" && this.errors.length < MOST_KEPT) this.errors.push(msg);
+    if (level !== "warn" || !msg.includes("mock outputs")) return;
+    const [dependency2 = "", dependent = ""] = MOCKED.exec(msg)?.slice(1).filter(Boolean) ?? [];
+    this.mocks.push({ dependency: dependency2, dependent });
+  }
+  get hasErrors() {
+    return this.errors.length > 0;
+  }
+  /** The errors as Terraform would write them. What a hook or `run_cmd` printed may be a secret, and is left out. */
+  diagnostics(command) {
+    const notApplied = unique(Array.from(this.errors.join("\n").matchAll(NOT_APPLIED), ([, name2 = ""]) => name2));
+    if (notApplied.length > 0) return notApplied.map((name2) => `Error: Dependency "${name2}" has no outputs
+`).join("");
+    const last = this.errors.at(-1) ?? "";
+    const programs = Array.from(last.matchAll(/Failed to execute "(\S+) ([^\s"]*)/g), ([, name2 = "", first]) => ({
+      name: name2,
+      first
+    }));
+    const hooks = this.errors.flatMap((text4) => /^Error running hook (\S+)/.exec(text4)?.[1] ?? []);
+    const failedHooks = hooks.map((name2) => `Error: The hook "${name2}" failed
+`).join("");
+    const isTool = programs.some(({ name: name2, first }) => first === command || /terraform|tofu/.test(name2));
+    const own = isTool ? /^Error: [^]*/m.exec(this.others.join("\n"))?.[0] : void 0;
+    if (isTool || hooks.length > 0) return failedHooks + (own ?? "");
+    if (this.errors.length === 0) return this.others.join("\n");
+    return (inFiles(this.errors) || `Error: ${last.replace(/^.*occurred:\s*\* /, "").split("\n", 1)[0] ?? ""}`).replace(
+      /Failed to execute "(\S+).*/g,
+      'Failed to execute "$1".'
+    );
+  }
+};
+function inFiles(messages) {
+  return messages.flatMap((summary2, at) => {
+    const place = /^ +on (.+) line (\d+)/.exec(messages[at + 1] ?? "");
+    if (!summary2.startsWith("Error: ") || !place) return [];
+    const next = messages.findIndex((text4, index) => index > at && text4.startsWith("Error: "));
+    const rest = messages.slice(at + 2, next < 0 ? void 0 : next);
+    const detail = rest.find((text4) => /^[A-Z]/.test(text4) && !/^[\w.[\]"-]+ (?:as|set to) /.test(text4));
+    const file2 = place[1]?.split(/[\\/]/).at(-1) ?? "";
+    return `${summary2}
+  on ${file2} line ${place[2] ?? ""}
+${detail?.split("\n", 1)[0] ?? ""}
+`;
+  }).join("");
+}
+
+// src/terraform/terragrunt-process.ts
+var WITHHELD2 = /^(?:TG|TERRAGRUNT)_(?:ALL|GRAPH|FILTER\w*|CONFIG|WORKING_DIR|(?:JSON_)?OUT_DIR|(?:INPUTS_)?DEBUG|SOURCE_UPDATE|LOG_\w+|JSON_LOG|DISABLE_LOG_FORMATTING)$/;
+var FLAGS = ["--non-interactive", "--no-color", "--log-format=json", "--log-level=warn"];
+var SECOND_SIGNAL = 200;
+function findTerragrunt(unit2, tool = "terragrunt") {
+  try {
+    return findBinary(tool);
+  } catch {
+    throw new CertgateError(
+      "tool-missing",
+      `${code(unit2)} is a Terragrunt unit, and ${code(tool)} ${tool === "terragrunt" ? "is not on the PATH" : "was not found, or cannot be run"}.`,
+      `Install Terragrunt first. To leave the unit out, add ${code(`!${unit2}`)} to \`working-directory\`, or to \`roots\` in certgate.yml.`
+    );
+  }
+}
+async function runTerragrunt(invocation, command = []) {
+  const log3 = new TerragruntLog();
+  const withheld = Object.keys(process.env).filter((name2) => WITHHELD2.test(name2));
+  const exit = await run2({
+    ...invocation,
+    args: [...invocation.args, ...FLAGS, ...command.length > 0 ? ["--", ...command] : []],
+    env: { ...Object.fromEntries(withheld.map((name2) => [name2, void 0])), ...invocation.env },
+    onErrorLine: (line) => {
+      log3.read(line);
+    },
+    interrupt: (child) => {
+      interrupt(child, command[0] === "apply" ? command.at(-1) : void 0);
+    }
+  });
+  return { ...exit, log: log3, stderr: log3.diagnostics(command[0] ?? "") };
+}
+function interrupt(terragrunt, planFile) {
+  const applying = planFile ? processApplying(planFile, terragrunt.pid) : void 0;
+  try {
+    if (applying && process.kill(applying, "SIGINT")) return;
+  } catch {
+  }
+  terragrunt.kill("SIGINT");
+  setTimeout(() => terragrunt.kill("SIGINT"), SECOND_SIGNAL).unref();
+}
+function processApplying(planFile, group2) {
+  const ids = (0, import_node_fs17.existsSync)("/proc") ? (0, import_node_fs17.readdirSync)("/proc").filter((name2) => /^\d+$/.test(name2)) : [];
+  const found = ids.flatMap((id) => {
+    const [, parent, itsGroup] = about(id, "stat").replace(/^.*\) /s, "").split(" ");
+    const args2 = Number(itsGroup) === group2 ? about(id, "cmdline").split("\0") : [];
+    return args2.includes(planFile) && !args2.includes("--") ? [{ id, parent }] : [];
+  });
+  const innermost = found.find(({ id }) => !found.some(({ parent }) => parent === id));
+  return innermost && Number(innermost.id);
+}
+function about(id, file2) {
+  try {
+    return (0, import_node_fs17.readFileSync)(`/proc/${id}/${file2}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+// src/terraform/terragrunt.ts
+var caches = new FolderLocks();
+var Terragrunt = class extends Terraform {
+  unit;
+  dependencies;
+  prepared;
+  warnings = [];
+  hasMergedOutputs = false;
+  constructor(root3, sources, host, say) {
+    super({ ...root3, tool: findTerragrunt(root3.path, root3.tool) }, sources, host, say);
+    this.unit = readUnit((0, import_node_fs18.realpathSync)(root3.directory));
+    this.dependencies = [
+      ...reachable([this.unit.directory], (folder) => dependenciesOf2(folder).map(({ directory }) => directory))
+    ];
+    this.secrets.push((visit) => {
+      for (const { scope } of this.unit.files)
+        for (const { text: text4, name: name2 } of namedStrings(scope.source)) visit(text4, name2);
+      eachText(this.prepared?.rendered, visit);
+    });
+  }
+  get known() {
+    if (!this.prepared) throw new Error("The unit has not been initialised.");
+    return this.prepared;
+  }
+  async init() {
+    const { directory, source } = this.unit;
+    const { rendered, log: log3 } = await this.render();
+    this.prepared = { rendered, binary: "" };
+    if (log3.hasErrors || lacksOutputs(log3.mocks, rendered, directory)) this.prepared.config = this.written(rendered);
+    const exit = await this.terragrunt({ args: ["info", "print"] }, { config: this.prepared.config, prepares: true });
+    const info3 = infoIn(exit.stdout);
+    if (!exit.ok || !info3 || info3.working_dir === directory) throw await this.whyNoCache(exit);
+    this.prepared.binary = findBinary(info3.terraform_binary);
+    const { files, values: values2 } = extraVariables(rendered);
+    this.sources.moveTo({
+      directory: info3.working_dir,
+      tool: this.prepared.binary,
+      originals: [this.root.directory, ...source?.folder ? [source.folder] : []],
+      variables: [...Object.entries(rendered.inputs), ...values2],
+      varFiles: files.flatMap((file2) => [(0, import_node_path24.resolve)(info3.working_dir, file2), (0, import_node_path24.resolve)(directory, file2)])
+    });
+    await super.init();
+  }
+  async whyNoCache(info3) {
+    const exit = info3.ok ? await this.terragrunt({ args: ["run"] }, { command: ["version"], prepares: true }) : info3;
+    const unsaid = {
+      summary: "Terragrunt named no folder in its cache",
+      detail: "certgate needs Terragrunt 1.0 or later"
+    };
+    return this.failure("init-failed", "`terragrunt info print`", exit.ok ? [unsaid] : errorsOf(exit));
+  }
+  /** This alone goes on where a dependency has no outputs. The file has the inputs, so it is in the private folder. */
+  async render(config) {
+    const file2 = `${this.host.scratch.newFile()}.json`;
+    const args2 = ["render", "--json", "--write", `--out=${file2}`];
+    const exit = await this.terragrunt({ args: args2 }, { config, prepares: !this.prepared });
+    const parsed4 = safeParse(renderedSchema, (0, import_node_fs18.existsSync)(file2) ? (0, import_node_fs18.readFileSync)(file2, "utf8") : "");
+    (0, import_node_fs18.rmSync)(file2, { force: true });
+    if (!exit.ok || !parsed4.success) throw this.failure("init-failed", "`terragrunt render`", errorsOf(exit));
+    return { rendered: parsed4.output, log: exit.log };
+  }
+  written(rendered) {
+    return this.saved(withoutDependencies(rendered, this.unit.directory), "hcl.json");
+  }
+  saved(text4, extension) {
+    const file2 = `${this.host.scratch.newFile()}.${extension}`;
+    (0, import_node_fs18.writeFileSync)(file2, text4);
+    return file2;
+  }
+  terragrunt(invocation, { command, config, prepares }) {
+    const { directory } = this.unit;
+    const { signal, forceSignal } = this.host;
+    const args2 = [...invocation.args, ...config ? [`--config=${config}`, `--working-dir=${directory}`] : []];
+    const unread = this.dependencies.filter((folder) => !(0, import_node_fs18.existsSync)((0, import_node_path24.join)(folder, ".terragrunt-cache")));
+    return caches.during(
+      this.dependencies,
+      prepares ? [directory, ...unread] : [],
+      () => runTerragrunt({ env: {}, ...invocation, binary: this.binary, args: args2, directory, signal, forceSignal }, command)
+    );
+  }
+  async start(invocation) {
+    const { args: command, onLine } = invocation;
+    const [name2 = ""] = command;
+    const { binary: binary2, config } = this.known;
+    if (name2 === "version" || name2 === "show" && command.at(-1)?.endsWith(".tfplan")) {
+      const exit2 = await run2({ ...invocation, binary: binary2, directory: this.sources.directory });
+      if (exit2.ok) return exit2;
+    }
+    const real = /-bin(?:\.exe)?$/.test((0, import_node_path24.basename)(binary2)) ? [`--tf-path=${binary2}`] : [];
+    const args2 = ["run", "--tf-forward-stdout", ...real];
+    if (onLine) return this.follow({ ...invocation, args: args2 }, command, new Progress(onLine));
+    const exit = await this.terragrunt({ ...invocation, args: args2 }, { command, config, prepares: name2 === "init" });
+    return name2 === "show" ? onlyShown(exit) : exit;
+  }
+  /** A plan or an apply. */
+  async follow(invocation, command, progress) {
+    const [name2 = ""] = command;
+    const isApply = name2 === "apply";
+    const config = isApply && breaksSavedPlans(this.known.rendered) ? this.written((await this.render()).rendered) : void 0;
+    const args2 = [...invocation.args, ...isApply ? ["--no-auto-retry"] : []];
+    const onLine = (line) => {
+      progress.read(line);
+    };
+    const ended = await this.terragrunt({ ...invocation, args: args2, onLine }, { command, config });
+    this.warnings = ended.log.mocks;
+    const exit = progress.corrected(ended, name2);
+    if (isApply && !progress.began) throw this.failure("apply-failed", "Starting the apply", errorsOf(exit));
+    return exit;
+  }
+  async plan(purpose, options) {
+    const inPart = await this.mockedInPart();
+    const saved = await super.plan(purpose, options);
+    const mocked = unique([...mockedWholly(this.warnings, this.known.rendered, this.unit), ...inPart]);
+    if (mocked.length === 0) return saved;
+    if (this.host.lockTimeout !== void 0) throw madeFromMocks(mocked);
+    return { ...saved, plan: { ...saved.plan, mocked } };
+  }
+  /** Asked before the plan, as an output that is there by then is there for the plan. */
+  async mockedInPart() {
+    const { rendered } = this.known;
+    const names = merging(rendered, this.unit);
+    if (names.length === 0 || this.hasMergedOutputs) return [];
+    const real = await this.render(this.saved(readingOutputs(names, rendered, this.unit.directory), "hcl"));
+    const mocked = mockedInPart(real.rendered.inputs, rendered, this.unit);
+    this.hasMergedOutputs = mocked.length === 0;
+    return mocked;
+  }
+  async apply(purpose, saved) {
+    if (saved.plan.mocked) throw madeFromMocks(saved.plan.mocked);
+    return super.apply(purpose, saved);
+  }
+};
+function madeFromMocks(names) {
+  return new CertgateError(
+    "plan-failed",
+    `The plan was made from the \`mock_outputs\` of ${codeList(names)}, so it cannot be applied.`,
+    "Apply that dependency first. If it is disabled or has `skip_outputs`, move the values from `mock_outputs` to `inputs`."
+  );
+}
+
 // src/rollout/open-root.ts
 async function openRoot(root3, host, log3) {
-  checkIsRoot(root3.place.directory, root3.place.path);
-  const tool = new Terraform(root3.place, root3.sources, host, (line) => {
+  checkIsRoot(root3.place, root3.settings);
+  const say = (line) => {
     log3(clean(root3, line));
-  });
+  };
+  const tool = new (usesTerragrunt(root3.place) ? Terragrunt : Terraform)(root3.place, root3.sources, host, say);
   await tool.init();
   const history = {
     events: [],
@@ -69658,7 +71958,7 @@ async function openRoot(root3, host, log3) {
     stored: [],
     moves: []
   };
-  return { ...root3, tool, signal: host.signal, base: {}, history };
+  return { ...root3, tool, say, signal: host.signal, base: {}, history };
 }
 function withOptions(root3, options) {
   return { ...root3, base: combined(root3.base, options) };
@@ -69680,8 +71980,8 @@ function planFailure({ tool }, { errors }) {
 function see(root3, { plan: seen }, intent) {
   const resources = seen.resources.filter(({ before, recorded }) => before ?? recorded).map((one) => ({ ...one, change: void 0 }));
   const byId = new Map(resources.map((resource) => [resource.id, resource]));
-  const state = { ...seen, kind: "state", partial: false, configuration: void 0, resources, byId };
-  return root3.history.latest = snapshotOf(root3, state, intent);
+  const state2 = { ...seen, kind: "state", partial: false, configuration: void 0, resources, byId };
+  return root3.history.latest = snapshotOf(root3, state2, intent);
 }
 async function readState(root3, intent) {
   return root3.history.latest ?? see(root3, { plan: await root3.tool.state() }, intent);
@@ -69706,8 +72006,8 @@ function unreachableBlocks(errors, snapshot) {
   const failed = errors.map((error) => failedBlocks(error, snapshot));
   return failed.every((blocks) => blocks.length > 0) ? unique(failed.flat()) : [];
 }
-function failedBlocks({ address = "", summary }, { configuration }) {
-  if (REFUSED.test(summary)) return [];
+function failedBlocks({ address = "", summary: summary2 }, { configuration }) {
+  if (REFUSED.test(summary2)) return [];
   const providerOf = (type) => type.replace(/_.*/, "");
   const block = configuration.blocks.get(blockOf(address));
   const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf(block.type));
@@ -69722,61 +72022,6 @@ function addressesIn(errors, candidates2) {
   return candidates2.filter(
     (candidate) => errors.some(({ address, detail }) => address === candidate || detail.includes(`${candidate} `))
   );
-}
-
-// src/decide/unrelated-changes.ts
-function baselineOf(snapshot, omission, full, evidence) {
-  const volatile = new Set(
-    snapshot.plan.resources.filter(({ mode: mode3, id, before }) => {
-      const other = full.plan.byId.get(id);
-      return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
-    }).map(({ block }) => block)
-  );
-  const changes2 = explain3(snapshot, { ...evidence, renewing: [], baseline: void 0 }, volatile);
-  return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
-}
-function isSame(a, b) {
-  return JSON.stringify(a) === JSON.stringify(b);
-}
-function changesOf(snapshot, evidence) {
-  const changes2 = explain3(snapshot, evidence, evidence.baseline?.volatile);
-  const certificates = [...evidence.renewing ?? [], ...issuedIn(snapshot, evidence.journal)];
-  const ours = certificates.flatMap((address) => snapshot.plan.byId.get(address) ?? []);
-  return changes2.map((change2) => {
-    if (change2.certificates.length > 0 || !mayFollow(change2, evidence.baseline)) return change2;
-    const above = snapshot.graph.above([change2.resource.block]);
-    const candidates2 = ours.filter(({ address }) => above.has(blockOf(address)));
-    const likely = likelyAmong(candidates2, change2.resource, true, snapshot);
-    return { ...change2, certificates: unique(likely.map(({ address }) => address)) };
-  });
-}
-function mayFollow({ resource, other }, baseline) {
-  if (other === "recurring") return !resource.deposed && !isFileOnRunner(resource);
-  const without = baseline?.snapshot.plan.byId.get(resource.id);
-  return other === "nothing" || without !== void 0 && isChanging(without) && !looksAlike(resource, without);
-}
-function issuedIn({ byAddress }, journal) {
-  return journal.filter((entry4) => wasIssued(entry4, byAddress.get(entry4.address))).map(({ address }) => address);
-}
-function explain3(snapshot, evidence, volatile) {
-  const { renewing = [], named: named2 = [], journal, baseline } = evidence;
-  const issued = issuedIn(snapshot, journal);
-  const started = journal.filter(({ address, rotating: rotating2 }) => rotating2 || issued.includes(address));
-  const rotating = started.filter((entry4) => entry4.rotating).map(({ address }) => address);
-  const correct = (found) => {
-    const { resource } = found;
-    if (named2.includes(resource.id) || rotating.includes(resource.id) && !issued.includes(resource.id))
-      return { ...found, other: "nothing" };
-    if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: "nothing" };
-    const change2 = started.reduce((known, entry4) => byJournal(known, entry4, snapshot), found);
-    if (!baseline || !tells(baseline, resource)) return change2;
-    const without = baseline.changes.get(resource.id);
-    return { ...change2, other: without?.other ?? "nothing", arguments: without?.arguments ?? [] };
-  };
-  return explainChanges(snapshot, { renewing, issued, volatile, correct });
-}
-function tells({ omission }, resource) {
-  return resource.mode === "managed" && !resource.tainted && !resource.deposed && !isOmitted(resource, omission);
 }
 
 // src/decide/release.ts
@@ -69850,23 +72095,27 @@ function tieFindings(tied, certificates, { byAddress }) {
   });
 }
 function affectedBy(addresses, entries, { graph }) {
-  const scopeOf2 = (entry4) => [entry4.address, ...entry4.owed.map(({ address }) => address)];
+  const scopeOf2 = (entry5) => [entry5.address, ...entry5.owed.map(({ address }) => address)];
   const affected = unique(
     (addresses.length > 0 ? addresses : [""]).flatMap((address) => {
-      const listing = entries.filter((entry4) => scopeOf2(entry4).includes(address));
-      const near = entries.filter((entry4) => {
-        const blocks = scopeOf2(entry4).map(blockOf);
+      const listing = entries.filter((entry5) => scopeOf2(entry5).includes(address));
+      const madeOf = address.startsWith("output.") ? graph.inputsOfOutput(address.slice("output.".length)).targets : [];
+      const near = entries.filter((entry5) => {
+        const blocks = scopeOf2(entry5).map(blockOf);
+        if (madeOf.length > 0) return madeOf.some(({ block }) => blocks.includes(block));
         return graph.above(blocks).has(blockOf(address)) || graph.below(blocks).has(blockOf(address));
       });
-      return ([listing, near].find((some) => some.length > 0) ?? entries).map((entry4) => entry4.address);
+      return ([listing, near].find((some) => some.length > 0) ?? entries).map((entry5) => entry5.address);
     })
   );
-  const leaves = entries.filter((entry4) => affected.includes(entry4.address)).flatMap(scopeOf2);
-  return entries.map((entry4) => entry4.address).filter((address) => leaves.includes(address));
+  const leaves = entries.filter((entry5) => affected.includes(entry5.address)).flatMap(scopeOf2);
+  return entries.map((entry5) => entry5.address).filter((address) => leaves.includes(address));
 }
 function deployTargets(entries, whole) {
   const { graph, plan: plan3 } = whole;
-  const targets = entries.flatMap((entry4) => [entry4.address, ...toApply(entry4).map(({ address }) => address)]);
+  const targets = entries.flatMap(
+    (entry5) => [...entry5.marks ? [] : [entry5], ...toApply(entry5)].map(({ address }) => address)
+  );
   const blocks = new Set(targets.map(blockOf));
   const planned = /* @__PURE__ */ new Set([...blocks, ...graph.above(blocks)]);
   const changing = new Set(realChanges(whole).map(({ block }) => block));
@@ -69881,47 +72130,47 @@ function deployTargets(entries, whole) {
 }
 
 // src/rollout/deploy.ts
-function finishing(root3, entries, state, abilities) {
+function finishing(root3, entries, state2, abilities) {
   const addresses = entries.map(({ address }) => address);
-  const replaces = entries.flatMap((entry4) => {
-    const deployed = deployedFor(entry4.address, root3.history.events);
-    return entry4.owed.filter(({ address, replace }) => replace && !deployed.includes(address)).map(({ address }) => address);
+  const replaces = entries.flatMap((entry5) => {
+    const deployed = deployedFor(entry5.address, root3.history.events);
+    return entry5.owed.filter(({ address, replace }) => replace && !deployed.includes(address)).map(({ address }) => address);
   });
   return combined(
     withJournal(root3, abilities),
-    withoutRetiring(certsAt(addresses, state).filter(({ hasDeposed }) => hasDeposed)),
+    withoutRetiring(certsAt(addresses, state2).filter(({ hasDeposed }) => hasDeposed)),
     {
       replaces,
-      keepOld: addresses.filter((address) => hasOldToKeep(address, state) && abilities.canAddResource(address))
+      keepOld: addresses.filter((address) => hasOldToKeep(address, state2) && abilities.canAddResource(address))
     }
   );
 }
-function stillDue(whole, state) {
+function stillDue(whole, state2) {
   const due = renewalsIn(whole).filter(({ resource }) => {
-    const now = state.byAddress.get(resource.address);
+    const now = state2.byAddress.get(resource.address);
     return now !== void 0 && (isDue(now) || now.resource.tainted);
   });
-  const forced = state.certs.filter((cert) => cert.spec.role === "issuer" && !cert.resource.deposed && isDue(cert));
+  const forced = state2.certs.filter((cert) => cert.spec.role === "issuer" && !cert.resource.deposed && isDue(cert));
   return [.../* @__PURE__ */ new Set([...originsOf2(due, whole), ...addressesOf(forced.filter(({ expiry }) => !expiry.rotating))])];
 }
 function recordDeployed({ history }, entries, { done }) {
-  for (const entry4 of entries) {
-    const addresses = entry4.owed.map(({ address }) => address).filter((address) => done.includes(address));
-    history.events.push({ certificate: entry4.address, kind: "deployed", addresses });
+  for (const entry5 of entries) {
+    const addresses = entry5.owed.map(({ address }) => address).filter((address) => done.includes(address));
+    history.events.push({ certificate: entry5.address, kind: "deployed", addresses });
   }
 }
 async function deploy(root3, whole, certificates, evidence) {
   const { history, tool } = root3;
-  const [state, abilities] = [await readState(root3, whole), await abilitiesOf(root3)];
-  const rejected = addressesOf(rejectedIn(history.journal, state));
+  const [state2, abilities] = [await readState(root3, whole), await abilitiesOf(root3)];
+  const rejected = addressesOf(rejectedIn(history.journal, state2));
   const forbidden = history.journal.filter(({ address }) => rejected.includes(address)).flatMap(toApply).map(({ address }) => address);
-  let left = acceptedIn(history.journal, state).filter(({ address }) => certificates.includes(address));
+  let left = acceptedIn(history.journal, state2).filter(({ address }) => certificates.includes(address));
   const stop2 = (addresses, failure2) => {
     for (const certificate3 of addresses) history.events.push({ certificate: certificate3, kind: "failed", failure: failure2 });
     left = left.filter(({ address }) => !addresses.includes(address));
   };
   const shared = left.filter(
-    (entry4) => toApply(entry4).some(({ address, cause }) => cause !== "recurring" && forbidden.includes(address))
+    (entry5) => toApply(entry5).some(({ address, cause }) => cause !== "recurring" && forbidden.includes(address))
   );
   stop2(
     shared.map(({ address }) => address),
@@ -69930,10 +72179,10 @@ async function deploy(root3, whole, certificates, evidence) {
   while (left.length > 0) {
     const ours = left.map(({ address }) => address);
     const theirs = history.journal.filter(({ address }) => !ours.includes(address)).flatMap(toApply).map(({ address }) => address);
-    const due = stillDue(whole, state);
+    const due = stillDue(whole, state2);
     const targets = deployTargets(left, whole).filter((address) => !due.includes(address));
     const options = combined(
-      finishing(root3, left, state, abilities),
+      finishing(root3, left, state2, abilities),
       only(whole, targets, [...due, ...theirs], abilities.canOverride)
     );
     const planned = await plan(root3, "to deploy", options, whole);
@@ -70050,9 +72299,9 @@ function sinceIssuance(snapshot) {
   return explainChanges(snapshot, { issued: addressesOf(currentCertificates(snapshot)) });
 }
 function unfinished(snapshot, stored2) {
-  const started = afterMoves(stored2, snapshot).filter((entry4) => {
-    const cert = snapshot.byAddress.get(entry4.address);
-    return cert !== void 0 && (entry4.rotating || wasIssued(entry4, cert));
+  const started = afterMoves(stored2, snapshot).filter((entry5) => {
+    const cert = snapshot.byAddress.get(entry5.address);
+    return wasIssued(entry5, cert) || cert !== void 0 && entry5.rotating;
   });
   const journal = [
     ...started,
@@ -70061,7 +72310,7 @@ function unfinished(snapshot, stored2) {
   if (journal.length === 0 || snapshot.plan.errored) return journal;
   const changes2 = changesOf(snapshot, { journal });
   return journal.map(
-    (entry4) => wasIssued(entry4, snapshot.byAddress.get(entry4.address)) ? remaining(entry4, changes2, snapshot) : entry4
+    (entry5) => wasIssued(entry5, snapshot.byAddress.get(entry5.address)) ? remaining(entry5, changes2, snapshot) : entry5
   );
 }
 function afterMoves(journal, { plan: plan3 }) {
@@ -70070,7 +72319,7 @@ function afterMoves(journal, { plan: plan3 }) {
     ...one,
     address: moves.get(one.address) ?? one.address
   });
-  return journal.map((entry4) => ({ ...moved(entry4), owed: entry4.owed.map(moved) }));
+  return journal.map((entry5) => ({ ...moved(entry5), owed: entry5.owed.map(moved) }));
 }
 function inferred(snapshot) {
   const { byAddress, byBlock, graph } = snapshot;
@@ -70088,9 +72337,9 @@ function inferred(snapshot) {
   );
   const broken = changes2.filter(isBroken).flatMap(({ certificates }) => certificates);
   return certsAt(unique([...behind, ...broken]), snapshot).map((cert) => {
-    const entry4 = emptyEntry(cert);
-    const old = wasIssued(entry4, cert) ? entry4 : { ...entry4, fingerprint: null, notAfter: null };
-    return { ...old, owed: behind.has(entry4.address) ? triggeredBy(cert, snapshot) : [] };
+    const entry5 = emptyEntry(cert);
+    const old = wasIssued(entry5, cert) ? entry5 : { ...entry5, fingerprint: null, notAfter: null };
+    return { ...old, owed: behind.has(entry5.address) ? triggeredBy(cert, snapshot) : [] };
   });
 }
 function mayHaveOldDigest(snapshot) {
@@ -70106,8 +72355,8 @@ function mayHaveOldDigest(snapshot) {
     })
   );
 }
-function brokenIssuers(full, state) {
-  const wasUsed = (issuer2) => orphansOf(issuer2).some(({ resource }) => state?.byId.get(resource.id)?.dependsOn.includes(issuer2.resource.block));
+function brokenIssuers(full, state2) {
+  const wasUsed = (issuer2) => orphansOf(issuer2).some(({ resource }) => state2?.byId.get(resource.id)?.dependsOn.includes(issuer2.resource.block));
   return full.certs.filter(
     (cert) => isIssuing(cert) && (cert.resource.tainted || !exists(cert) && (cert.hasDeposed || cert.resource.recorded !== void 0 || wasUsed(cert)))
   );
@@ -70194,10 +72443,10 @@ async function prepareRelease(plain2) {
   const toSettle = mayPostpone && objection?.passing && without.held ? { certs: waiting, held: without.held } : void 0;
   return { ...release, ...await skipping(plain2, release, { renewals, down, without, loss }), toSettle };
 }
-async function withWhatIsOwed(root3, first, skipped = /* @__PURE__ */ new Set()) {
+async function withWhatIsOwed(root3, first, skipped2 = /* @__PURE__ */ new Set()) {
   const { journal } = root3.history;
   if (journal.length === 0) return root3;
-  const entries = acceptedIn(journal, first).filter(({ address }) => !skipped.has(blockOf(address)));
+  const entries = acceptedIn(journal, first).filter(({ address }) => !skipped2.has(blockOf(address)));
   return withOptions(root3, finishing(root3, entries, first, await abilitiesOf(root3)));
 }
 function lossFrom({ history: { journal } }, whole, { waiting, stuck }, without) {
@@ -70248,6 +72497,37 @@ async function skipping(plain2, { full, whole }, {
   };
 }
 
+// src/decide/outputs.ts
+var NEW_IN_EVERY_PLAN = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
+function outputsTiedTo(entry5, whole, baseline) {
+  const { graph, plan: plan3 } = whole;
+  const renewed = new Set([entry5, ...toApply(entry5)].map(({ address }) => blockOf(address)));
+  return plan3.changedOutputs.filter((name2) => {
+    const inputs = graph.inputsOfOutput(name2);
+    const { targets, expressions } = inputs;
+    const [before, isRemoved] = [plan3.outputsBefore[name2], plan3.removedOutputs.includes(name2)];
+    if (before === void 0 || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false;
+    if (expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))) return false;
+    if (baseline && isPlannedAsItIs(inputs, baseline)) return baseline.snapshot.plan.changedOutputs.includes(name2);
+    const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole));
+    const oldValues = targets.flatMap(
+      ({ block, attribute }) => instancesOf(block, whole).map((resource) => valueOf2({ resource, attribute }, "before"))
+    );
+    const variables = inputs.variables.map((one) => variablesOf(plan3)[one]);
+    return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === "no";
+  });
+}
+function isPlannedAsItIs({ targets }, { snapshot, changes: changes2, volatile }) {
+  return targets.every(
+    ({ block, attribute }) => instancesOf(block, snapshot).every((resource) => {
+      const cert = snapshot.byAddress.get(resource.id);
+      const postponed = Object.keys((cert && holdOf(cert)?.attributes) ?? {});
+      const isDisturbed = isChanging(resource) && (!attribute || postponed.includes(attribute) || changes2.has(resource.id));
+      return resource.mode === "data" ? !volatile.has(block) : resource.change !== void 0 && !isDisturbed;
+    })
+  );
+}
+
 // src/rollout/renewal.ts
 async function planRenewal(root3, full, certs, named2 = []) {
   const options = forcing(certs, full, root3.base.withoutRefresh);
@@ -70268,7 +72548,7 @@ async function scopeOf(root3, whole, chosen, evidence) {
     whole
   ).filter(isIssuing);
   const issuers = unique([...certsAt(chosen, whole), ...signed]);
-  const started = root3.history.journal.filter((entry4) => toApply(entry4).length > 0 || entry4.owed.length === 0);
+  const started = root3.history.journal.filter((entry5) => toApply(entry5).length > 0 || entry5.owed.length === 0);
   const entries = issuers.map(
     (cert) => entryFor(
       cert,
@@ -70282,20 +72562,23 @@ async function scopeOf(root3, whole, chosen, evidence) {
   );
   const below = whole.graph.below(chosen.map(blockOf));
   const issuedFirst2 = issuedFirstIn(whole, await abilitiesOf(root3), issuers);
-  const risks = check30(root3, CHANGE_RULES, whole, { issuedFirst: issuedFirst2 }).filter(
-    ({ rule, address }) => rule === "consumer-lags" ? below.has(blockOf(address)) && !whole.plan.errored : involved.includes(address)
+  await consultOthers(root3, whole);
+  const risks = changeFindings(root3, whole, { estate: root3.history.estate, issuedFirst: issuedFirst2 }).filter(
+    ({ rule, address }) => rule === "consumer-lags" ? below.has(blockOf(address)) && !whole.plan.errored : involved.includes(address) || chosen.includes(address)
   );
   return { whole, options: {}, evidence, changes: changes2, entries, risks };
 }
-function tiesOf(root3, { whole, changes: changes2, entries }) {
-  const ties = entries.flatMap(({ address }) => {
+function tiesOf(root3, { whole, changes: changes2, entries, evidence }) {
+  const ties = entries.flatMap((entry5) => {
+    const { address } = entry5;
     const below = whole.graph.below([blockOf(address)]);
     const canIssue2 = ({ resource, other }) => below.has(resource.block) && (other === "unknown" || !root3.settings.hold);
-    return tieFindings(
-      tiedTo(address, changes2, whole).filter((change2) => !canIssue2(change2)),
-      [address],
-      whole
-    );
+    const tied = tiedTo(address, changes2, whole).filter((change2) => !canIssue2(change2));
+    const outputs = root3.settings.hold ? outputsTiedTo(entry5, whole, evidence.baseline) : [];
+    return [
+      ...tieFindings(tied, [address], whole),
+      ...outputs.map((name2) => tieFinding({ address: `output.${name2}`, kind: "change", arguments: [] }, [address]))
+    ];
   });
   return underPolicy(root3, ties);
 }
@@ -70348,6 +72631,7 @@ async function releaseRisks({
   before = []
 }) {
   if (!planned) return before;
+  await consultOthers(root3, planned);
   const risks = risksOf(root3, planned, await issuedFirst(root3, planned));
   const removed = risksOf(root3, planned).filter(
     (one) => one.severity === "block" && !risks.some(({ rule, address }) => rule === one.rule && address === one.address)
@@ -70370,7 +72654,7 @@ async function issuedFirst(root3, planned) {
 }
 
 // src/rollout/issue.ts
-async function issue(root3, renewal2, entries, tiesIn = () => []) {
+async function issue(root3, renewal2, entries, tiesIn2 = () => []) {
   const { history, tool } = root3;
   const { whole } = renewal2;
   const abilities = await abilitiesOf(root3);
@@ -70390,7 +72674,7 @@ async function issue(root3, renewal2, entries, tiesIn = () => []) {
       combined(optionsFor(renewal2, left, abilities), withJournal(root3, abilities)),
       whole
     );
-    const verdict = planned.plan.errored ? void 0 : gate(root3, planned, tiesIn(planned, addresses));
+    const verdict = planned.plan.errored ? void 0 : gate(root3, planned, tiesIn2(planned, addresses));
     if (verdict && !("blocking" in verdict)) {
       const result = await applyChecked(root3, "issue", verdict).catch((thrown) => {
         history.journal = earlier;
@@ -70414,9 +72698,9 @@ function optionsFor({ whole, options }, entries, abilities) {
     whole
   );
   const together = addressesOf(issuers.filter((cert) => orderOf(cert, whole, abilities) === "together"));
-  const targets = entries.flatMap((entry4) => [
-    entry4.address,
-    ...together.includes(entry4.address) ? toApply(entry4).map(({ address }) => address) : []
+  const targets = entries.flatMap((entry5) => [
+    entry5.address,
+    ...together.includes(entry5.address) ? toApply(entry5).map(({ address }) => address) : []
   ]);
   const ours = originsOf2(issuers, whole);
   const others = originsOf2(
@@ -70438,26 +72722,26 @@ function recordFailure({ history }, cert, failure2, isServed = true) {
 }
 async function takeResult(root3, whole, planned, entries, result) {
   const { history, tool } = root3;
-  const state = await readState(root3, whole);
+  const state2 = await readState(root3, whole);
   const failed = [];
-  for (const entry4 of entries) {
-    const { address: certificate3 } = entry4;
-    const [before, after] = [whole.byAddress.get(certificate3), state.byAddress.get(certificate3)];
+  for (const entry5 of entries) {
+    const { address: certificate3 } = entry5;
+    const [before, after] = [whole.byAddress.get(certificate3), state2.byAddress.get(certificate3)];
     if (!before) continue;
-    const deployed = toApply(entry4).map(({ address }) => address).filter((address) => result.done.includes(address));
+    const deployed = toApply(entry5).map(({ address }) => address).filter((address) => result.done.includes(address));
     if (deployed.length > 0) history.events.push({ certificate: certificate3, kind: "deployed", addresses: deployed });
     const isNew = after?.certificate ? after.certificate !== before.certificate && !after.resource.tainted : result.done.includes(certificate3);
     if (after && isNew) {
       const note = before.resource.before && before.spec.renewal?.withoutRetiring?.(before.stored)?.note;
       history.events.push({ certificate: certificate3, kind: "issued", note });
-      const why = wasIssued(entry4, after) ? rejectionOf(after, entry4) : void 0;
+      const why = wasIssued(entry5, after) ? rejectionOf(after, entry5) : void 0;
       if (why) history.events.push({ certificate: certificate3, kind: "rejected", why });
     } else if (result.errors.length === 0) {
       history.events.push({ certificate: certificate3, kind: "rejected", why: "it still has the same certificate" });
     } else {
       const own = result.errors.filter(({ address }) => address === certificate3);
-      const isServed = entry4.owed.every(
-        ({ address }) => !whole.plan.byId.get(address)?.before || state.plan.byId.has(address)
+      const isServed = entry5.owed.every(
+        ({ address }) => !whole.plan.byId.get(address)?.before || state2.plan.byId.has(address)
       );
       recordFailure(
         root3,
@@ -70468,7 +72752,7 @@ async function takeResult(root3, whole, planned, entries, result) {
       failed.push(before);
     }
   }
-  const issued = issuedIn(state, history.journal);
+  const issued = issuedIn(state2, history.journal);
   history.journal = history.journal.filter(({ address, rotating }) => rotating || issued.includes(address));
   await clearCreateFirst(root3, planned, failed);
 }
@@ -70492,6 +72776,7 @@ async function* stepsBefore(plain2, first, approval) {
     const needed = planned ? await issuedFirst(root3, planned) : /* @__PURE__ */ new Set();
     const again = planned && certsAt(certificatesWith("issued", history.events), planned).filter(isIssuing);
     if (planned) {
+      await consultOthers(root3, planned);
       for (const { address } of realChanges(planned)) history.notApplied.add(address);
       const stuck = underPolicy(root3, again?.map(({ resource }) => comesBack(resource, planned)) ?? []);
       stopIfBlocked(blockingAmong(root3, [...risksOf(root3, planned, needed), ...stuck]));
@@ -70558,13 +72843,13 @@ async function issueNeeded(root3, planned, addresses) {
     renewal2.entries.filter(({ address }) => addresses.includes(address))
   );
   const failure2 = failureIn(
-    events.slice(earlier).map((event2) => event2.kind === "failed" ? { ...event2, canWait: false } : event2)
+    events.slice(earlier).map((event3) => event3.kind === "failed" ? { ...event3, canWait: false } : event3)
   );
   if (failure2) fail(failure2);
 }
 
 // src/decide/serving.ts
-function servingOf(cert, first, state, notApplied) {
+function servingOf(cert, first, state2, notApplied) {
   const names = namesOf(cert);
   const users = [cert, ...downstream(cert)].filter((one) => serves(one) && one.resource.before);
   const old = users.find(({ certificate: certificate3 }) => certificate3) ?? cert;
@@ -70574,8 +72859,8 @@ function servingOf(cert, first, state, notApplied) {
     state: where,
     addresses
   });
-  if (!state) return found("unknown");
-  const now = ({ resource }) => state.byAddress.get(resource.address);
+  if (!state2) return found("unknown");
+  const now = ({ resource }) => state2.byAddress.get(resource.address);
   const lost2 = users.filter((one) => !now(one)?.resource.before);
   if (lost2.length > 0) return found("unserved", addressesOf(lost2));
   if (users.length === 0)
@@ -70590,9 +72875,9 @@ function servingOf(cert, first, state, notApplied) {
 
 // src/report/headline.ts
 function headlineOf(events, serving, now) {
-  const told = events.flatMap((event2) => {
-    const rest = predicateOf(event2, events);
-    return rest === void 0 ? [] : { certificate: event2.certificate, kind: event2.kind, rest };
+  const told = events.flatMap((event3) => {
+    const rest = predicateOf(event3, events);
+    return rest === void 0 ? [] : { certificate: event3.certificate, kind: event3.kind, rest };
   });
   const sentences = [...groupBy(told, ({ kind, rest }) => `${kind} ${rest}`).values()].flatMap((same) => {
     const addresses = codeList(same.map(({ certificate: certificate3 }) => certificate3).filter(Boolean), 10);
@@ -70601,9 +72886,9 @@ function headlineOf(events, serving, now) {
   return unique([...serving.map((one) => servingSentence(one, now)), ...sentences]);
 }
 var SUBJECT = "\0";
-function predicateOf(event2, all) {
-  const own = all.filter(({ certificate: certificate3 }) => certificate3 === event2.certificate);
-  switch (event2.kind) {
+function predicateOf(event3, all) {
+  const own = all.filter(({ certificate: certificate3 }) => certificate3 === event3.certificate);
+  switch (event3.kind) {
     case "held":
       return `The renewal of ${SUBJECT} is postponed for \`certgate renew\`. Your other changes use the current certificate.`;
     case "unapproved":
@@ -70611,20 +72896,20 @@ function predicateOf(event2, all) {
     case "unrenewable":
       return `${SUBJECT} is due, but certgate has no way to renew it.`;
     case "backing-off":
-      return `${SUBJECT} failed to issue before, so scheduled runs leave it until ${code(event2.until)}. A manual run goes at once.`;
+      return `${SUBJECT} failed to issue before, so scheduled runs leave it until ${code(event3.until)}. A manual run goes at once.`;
     case "dry-run":
-      return `${SUBJECT} would be renewed, but this is a dry run. It would also change ${codeList(event2.addresses, 30) || "nothing else"}.`;
+      return `${SUBJECT} would be renewed, but this is a dry run. It would also change ${codeList(event3.addresses, 30) || "nothing else"}.`;
     case "issued": {
       const isStopped = own.some(({ kind }) => kind === "failed");
       const stopped = isStopped ? `${SUBJECT} was issued, and is not fully deployed. The next run goes on from there.` : "";
-      return [stopped, event2.note].filter(Boolean).join(" ") || void 0;
+      return [stopped, event3.note].filter(Boolean).join(" ") || void 0;
     }
     case "rejected":
-      return `${SUBJECT} was issued, but ${event2.why}.`;
+      return `${SUBJECT} was issued, but ${event3.why}.`;
     case "failed":
-      return event2.canWait ? `${SUBJECT} was not renewed; a later run tries again. ${event2.failure.message}` : void 0;
+      return event3.canWait ? `${SUBJECT} was not renewed; a later run tries again. ${event3.failure.message}` : void 0;
     case "unverified":
-      return event2.certificate ? `${SUBJECT} is deployed, but not verified. ${event2.why}` : event2.why;
+      return event3.certificate ? `${SUBJECT} is deployed, but not verified. ${event3.why}` : event3.why;
     case "old-kept":
       return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`;
     case "verified":
@@ -70633,7 +72918,7 @@ function predicateOf(event2, all) {
       return void 0;
   }
 }
-function servingSentence({ names, notAfter, state, addresses }, now) {
+function servingSentence({ names, notAfter, state: state2, addresses }, now) {
   const left = notAfter === void 0 ? "" : ` (${timeLeft(notAfter, now)})`;
   const old = `old certificate for ${codeList(names, 2)}${left}`;
   const sentences = {
@@ -70646,12 +72931,13 @@ function servingSentence({ names, notAfter, state, addresses }, now) {
     "maybe-served": `The ${old} may still be served: the new one is in place, but ${codeList(addresses)} was not applied.`,
     replaced: `Nothing uses the ${old} any more.`
   };
-  return sentences[state];
+  return sentences[state2];
 }
-function retryCommand({ command, path, workspace, tool, varFiles, certificates }) {
+function retryCommand(invocation) {
+  const { command, path, workspace, environment: environment3, tool, varFiles, certificates } = invocation;
   const flags2 = [
     ...path === "." ? [] : [["working-directory", path]],
-    ...workspace ? [["workspace", workspace]] : [],
+    ...environment3 ? [["environment", environment3]] : workspace ? [["workspace", workspace]] : [],
     ...tool?.endsWith("tofu") ? [["tool", "tofu"]] : [],
     ...varFiles.map((file2) => ["var-file", file2]),
     ...certificates.map((address) => ["certificates", address])
@@ -70686,12 +72972,12 @@ async function conclude(root3, first, troubled) {
         why: `\`${JOURNAL}\` in the state could not be updated. The next run does that.`
       });
   });
-  const state = signal.aborted ? history.latest : await readState(root3, first).catch(() => void 0);
+  const state2 = signal.aborted ? history.latest : await readState(root3, first).catch(() => void 0);
   for (const { address: certificate3 } of history.journal)
-    if (state && hasOldToKeep(certificate3, state)) events.push({ certificate: certificate3, kind: "old-kept" });
+    if (state2 && hasOldToKeep(certificate3, state2)) events.push({ certificate: certificate3, kind: "old-kept" });
   const applied = [...new Set([...history.applied.values()].map(({ address }) => address))];
   const notApplied = [...history.notApplied];
-  const serving = certsAt(troubled, first).filter(exists).slice(0, 10).map((cert) => servingOf(cert, first, state, notApplied));
+  const serving = certsAt(troubled, first).filter(exists).slice(0, 10).map((cert) => servingOf(cert, first, state2, notApplied));
   const hasFailed = events.some(({ kind }) => kind === "failed" || kind === "rejected");
   const rollout2 = {
     headline: headlineOf(events, serving, Date.now()),
@@ -70703,41 +72989,57 @@ async function conclude(root3, first, troubled) {
     breakGlass: history.breakGlass,
     retry: hasFailed ? retryCommand({ ...place, command, certificates }) : void 0
   };
-  return { state: { ...state ?? first, journal: history.journal }, rollout: rollout2 };
+  return { state: { ...state2 ?? first, journal: history.journal }, rollout: rollout2 };
 }
 
-// src/rollout/root-report.ts
-var OUR_OWN_WORDS = /* @__PURE__ */ new Set([
-  "rule",
-  "severity",
-  "status",
-  "role",
-  "outcome",
-  "reason",
-  "safe",
-  "notAfter",
-  "renewAt"
-]);
-function reportOf(root3, snapshot, findings2, extras = {}) {
-  const distinct = new Map(
-    findings2.map((finding2) => [`${finding2.rule} ${finding2.address} ${finding2.message}`, finding2])
+// src/rules/estate/left-behind.ts
+function leftBehind(estate) {
+  const lags2 = estate.lags().filter(({ certainty }) => certainty !== "unplanned");
+  const users = lags2.flatMap(
+    (lag) => lag.addresses.map((about2) => ({
+      root: lag.root,
+      finding: findingOf(notDeployed, {
+        about: about2,
+        message: `${code(lag.source.address)} in ${code(lag.source.root)} has a newer certificate, but ${code(about2)} ${stateOf2([lag])}.`,
+        fix: cureFor([lag], estate)
+      })
+    }))
   );
-  const facts = {
-    certificates: snapshot ? certificatesOf(snapshot, root3.policy) : [],
-    findings: [...distinct.values()].map((finding2) => ({ ...finding2, location: locate(root3, finding2.address) })),
-    ...extras
-  };
-  return rootReport({ path: root3.place.path, workspace: root3.workspace, ...cleanAll(root3, facts) });
+  const sources = [...groupBy(lags2, ({ source }) => JSON.stringify(source)).values()].flatMap(
+    (same) => same.slice(0, 1).map(({ source }) => ({
+      root: source.root,
+      finding: findingOf(notDeployed, {
+        about: source.address,
+        message: `${code(source.address)} has a new certificate, but ${placesNamed(same)} ${stateOf2(same)}.`,
+        fix: cureFor(same, estate)
+      })
+    }))
+  );
+  const byRoot = groupBy([...users, ...sources, ...fromUnknown(estate)], ({ root: root3 }) => root3);
+  return new Map(Array.from(byRoot, ([root3, all]) => [root3, all.map(({ finding: finding2 }) => finding2)]));
 }
-function cleanAll(root3, value2, key = "") {
-  if (typeof value2 === "string") return OUR_OWN_WORDS.has(key) ? value2 : clean(root3, value2);
-  if (Array.isArray(value2)) return value2.map((item2) => cleanAll(root3, item2));
-  return isRecord(value2) ? Object.fromEntries(Object.entries(value2).map(([name2, item2]) => [name2, cleanAll(root3, item2, name2)])) : value2;
+function fromUnknown(estate) {
+  const unread = [...estate.unread.keys()];
+  return (unread.length > 0 ? [...estate.roots] : []).flatMap(
+    ([root3, { uses }]) => uses.filter((use) => use.behind === "yes" && use.certificate && !estate.isProvided(use)).flatMap(({ addresses }) => addresses).map((about2) => ({
+      root: root3,
+      finding: findingOf(notDeployed, {
+        about: about2,
+        message: `${code(about2)} does not have the certificate that it now looks up. That may come from ${codeList(unread)}, which could not be read.`,
+        fix: "Run `certgate renew` where both roots can be read, or else `certgate apply` for this one."
+      })
+    }))
+  );
 }
-function locate({ sources, settings }, address) {
-  const [block] = address ? sources.find(address) : [];
-  const file2 = block && repositoryPath(settings.repository, block.file);
-  return block && file2 && !/^\.\.|(?:^|\/)\.terraform\//.test(file2) ? { file: file2, line: block.line } : void 0;
+function stateOf2(lags2) {
+  return lags2.some(({ certainty }) => certainty === "yes") ? "still has the old one" : "may still have the old one";
+}
+function cureFor(lags2, { roots }) {
+  const flags2 = unique(lags2.map(({ root: root3 }) => `--working-directory ${shellWord(roots.get(root3)?.path ?? root3)}`));
+  const command = (name2) => code(`certgate ${name2} ${flags2.slice(0, 10).join(" ")}`);
+  if (lags2.some(({ looksUp }) => !looksUp))
+    return `That root has a copy, and does not look the certificate up. Update the copy, then run ${command("apply")}.`;
+  return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it and issues nothing.`;
 }
 
 // src/rollout/probe.ts
@@ -70833,27 +73135,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run3 = async (function_, resolve15, arguments_2) => {
+  const run3 = async (function_, resolve22, arguments_2) => {
     const result = (async () => function_(...arguments_2))();
-    resolve15(result);
+    resolve22(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve15, reject, arguments_2) => {
+  const enqueue = (function_, resolve22, reject, arguments_2) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run3.bind(void 0, function_, resolve15, arguments_2));
+    }).then(run3.bind(void 0, function_, resolve22, arguments_2));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_2) => new Promise((resolve15, reject) => {
-    enqueue(function_, resolve15, reject, arguments_2);
+  const generator = (function_, ...arguments_2) => new Promise((resolve22, reject) => {
+    enqueue(function_, resolve22, reject, arguments_2);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -70937,17 +73239,21 @@ async function probe({ place }, snapshot, patience) {
       const retry2 = left > 0 || result.fault !== void 0 && round === 0;
       if (servesCurrent(result, expected) || !retry2 || patience.signal.aborted) return [result];
       const pause = Math.min(250 * 2 ** round, LONGEST_PAUSE, Math.max(left, 250));
+      if (left > 0 && (round === 0 || pause === LONGEST_PAUSE))
+        patience.say?.(
+          `waiting for ${asked.endpoint}: ${result.fault ?? "it serves another certificate"}, ${Math.ceil(left / SECOND)} s left`
+        );
       await (0, import_promises.setTimeout)(pause, void 0, { signal: patience.signal }).catch(() => void 0);
     }
   });
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve15) => {
+  return new Promise((resolve22) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve15({ ...asked, ...result });
+      resolve22({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -71002,10 +73308,10 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
   const { history } = root3;
   const changes2 = changesOf(fresh, { ...evidence, renewing: [], journal: history.journal });
   const [again, done] = [[], []];
-  history.journal = history.journal.map((entry4) => {
-    const { address } = entry4;
-    if (!certificates.includes(address)) return entry4;
-    const left = remaining(entry4, changes2, fresh, deployedFor(address, history.events));
+  history.journal = history.journal.map((entry5) => {
+    const { address } = entry5;
+    if (!certificates.includes(address)) return entry5;
+    const left = remaining(entry5, changes2, fresh, deployedFor(address, history.events));
     const isBack = ({ resource, other }) => {
       const applied = history.applied.get(resource.id);
       const recurs = other === "recurring" && resource.before !== void 0;
@@ -71024,40 +73330,57 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
 }
 async function verify(root3, fresh, certificates, waitFor = []) {
   const { history, settings, signal } = root3;
-  const state = { ...await readState(root3, fresh), journal: history.journal };
-  const patience = { timeout: settings.verifyTimeout, waitFor: /* @__PURE__ */ new Set([...certificates, ...waitFor]), signal };
-  const handshakes = await probe(root3, state, patience);
-  const behind = check30(root3, [notDeployed], state, { handshakes, scanning: true }).filter(
+  const state2 = { ...await readState(root3, fresh), journal: history.journal };
+  const deployedOf = (certificate3) => deployedFor(certificate3, history.events);
+  const waiting = /* @__PURE__ */ new Set([...certificates, ...certificates.flatMap(deployedOf), ...waitFor]);
+  const patience = { timeout: settings.verifyTimeout, waitFor: waiting, signal, say: root3.say };
+  const handshakes = await probe(root3, state2, patience);
+  const behind = check32(root3, [notDeployed], state2, { handshakes, scanning: true }).filter(
     ({ severity: severity2 }) => severity2 !== "notice"
   );
+  const own = certificates.filter((address) => state2.byAddress.has(address));
+  if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
   const verified = certificates.filter((certificate3) => {
-    const doubted = doubtedFor(certificate3, state, behind, handshakes);
+    const doubted = doubtedFor([certificate3, ...deployedOf(certificate3)], state2, behind, handshakes);
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)));
     const why = `${codeList(doubted)} is not known to have the new certificate.`;
     if (doubted.length > 0) history.events.push({ certificate: certificate3, kind: "unverified", why });
-    return doubted.length === 0;
+    return isEverywhere(root3, certificate3, hasOldToKeep(certificate3, state2)) && doubted.length === 0;
   });
   const kept = await destroyOld(
     root3,
     fresh,
-    verified.filter((address) => hasOldToKeep(address, state))
+    verified.filter((address) => hasOldToKeep(address, state2))
   );
   for (const certificate3 of verified.filter((one) => !kept.includes(one)))
     history.events.push({ certificate: certificate3, kind: "verified" });
   history.journal = history.journal.filter(
-    ({ address, owed: owed2 }) => !certificates.includes(address) || kept.includes(address) || !verified.includes(address) && (owed2.length > 0 || hasOldToKeep(address, state))
+    ({ address, owed: owed2 }) => !certificates.includes(address) || kept.includes(address) || !verified.includes(address) && (owed2.length > 0 || hasOldToKeep(address, state2))
   );
   return handshakes;
 }
-function doubtedFor(certificate3, state, behind, handshakes) {
-  const owed2 = state.journal.filter(({ address }) => address === certificate3).flatMap((entry4) => entry4.owed);
+function isEverywhere(root3, certificate3, revokes) {
+  const { estate, events, findings: findings2 } = root3.history;
+  if (!estate || root3.history.journal.some(({ address, marks }) => marks && address === certificate3)) return true;
+  const lags2 = lagsBehind(root3, certificate3, estate);
+  findings2.push(...underPolicy(root3, unreadFindings([certificate3], estate.unread, revokes ? "warn" : "notice")));
+  const doubts = [
+    ...lags2.length > 0 ? [`${placesNamed(lags2)} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
+    ...revokes && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
+  ];
+  for (const why of doubts) events.push({ certificate: certificate3, kind: "unverified", why });
+  return doubts.length === 0;
+}
+function doubtedFor([certificate3 = "", ...deployed], state2, behind, handshakes) {
+  const owed2 = state2.journal.filter(({ address }) => address === certificate3).flatMap((entry5) => entry5.owed);
   const chain = [
     certificate3,
-    ...addressesOf(certsAt([certificate3], state).flatMap(downstream)),
+    ...deployed,
+    ...addressesOf(certsAt([certificate3], state2).flatMap(downstream)),
     ...owed2.map(({ address }) => address)
   ];
   const silent = handshakes.filter((handshake2) => {
-    const expected = expectedAt(handshake2, state);
+    const expected = expectedAt(handshake2, state2);
     const isReported = handshake2.fault !== void 0 || behind.some(({ address }) => address === handshake2.endpoint);
     return isReported && addressesOf(expected).some((address) => chain.includes(address)) && !servesCurrent(handshake2, expected);
   });
@@ -71070,11 +73393,11 @@ async function destroyOld(root3, fresh, certificates) {
   if (certificates.length === 0) return [];
   const { history, tool } = root3;
   const changing = fresh.plan.resources.filter((one) => isChanging(one) && !one.deposed).map(({ address }) => address);
-  const state = await readState(root3, fresh);
-  const due = stillDue(fresh, state);
+  const state2 = await readState(root3, fresh);
+  const due = stillDue(fresh, state2);
   const holds = certsAt(
     certificates.filter((address) => due.includes(address)),
-    state
+    state2
   );
   const options = only(fresh, certificates, [...changing, ...due], () => false);
   const planned = await plan(
@@ -71097,7 +73420,7 @@ async function destroyOld(root3, fresh, certificates) {
 async function applyRoot(root3, approval) {
   const first = await prepareRelease(root3);
   if ("failure" in first)
-    return reportOf(root3, first.full, check30(root3, STATE_RULES, first.full), { failure: failureOf(first.failure) });
+    return reportOf(root3, first.full, check32(root3, STATE_RULES, first.full), { failure: failureOf(first.failure) });
   const { history } = root3;
   let release = first;
   let handshakes = [];
@@ -71110,16 +73433,16 @@ async function applyRoot(root3, approval) {
   });
   const failure2 = failureIn(
     history.events.filter(
-      (event2) => event2.kind === "failed" && (!event2.certificate || event2.failure.reason === "not-converging")
+      (event3) => event3.kind === "failed" && (!event3.certificate || event3.failure.reason === "not-converging")
     )
   );
   const leaves = addressesOf(originals(first.full).filter(({ certificate: certificate3 }) => !certificate3?.isCa));
   if (!failure2) history.latest ??= first.full;
-  const { state, rollout: rollout2 } = await conclude(root3, first.full, failure2 ? leaves : []);
+  const { state: state2, rollout: rollout2 } = await conclude(root3, first.full, failure2 ? leaves : []);
   rollout2.headline.splice(failure2 ? rollout2.headline.length : 0, 0, ...said);
   if (history.events.some(({ kind }) => kind === "unverified")) rollout2.outcome = "unverified";
-  const standing = check30(root3, STATE_RULES, state, { handshakes }).filter(({ rule }) => rule !== "plan-errored");
-  return reportOf(root3, state, [...history.findings, ...releaseFindings(release), ...standing], { failure: failure2, rollout: rollout2 });
+  const standing = check32(root3, STATE_RULES, state2, { handshakes }).filter(({ rule }) => rule !== "plan-errored");
+  return reportOf(root3, state2, [...history.findings, ...releaseFindings(release), ...standing], { failure: failure2, rollout: rollout2 });
 }
 async function applyRelease({ root: root3, planned, held, skip }) {
   const { history, settings, tool } = root3;
@@ -71201,7 +73524,7 @@ function refuseIfPartial({ root: { history, settings }, skip }) {
 }
 
 // src/config/request.ts
-var import_node_path12 = require("node:path");
+var import_node_path25 = require("node:path");
 var import_yaml2 = __toESM(require_dist(), 1);
 var HEADER3 = `# Merging this file approves the renewal of these certificates.
 # It is spent once nothing holds them any more, and may then stay or be deleted.
@@ -71211,7 +73534,7 @@ var fingerprint = pipe(
   transform((value2) => value2.replaceAll(":", "").toLowerCase()),
   regex(/^[\da-f]{64}$/, "must be a SHA-256 fingerprint in hex")
 );
-var entry3 = pipe(
+var entry4 = pipe(
   strictObject(
     { address: text, fingerprint: optional(fingerprint), "not-after": optional(instant) },
     "must be a mapping"
@@ -71222,25 +73545,29 @@ var entry3 = pipe(
   )
 );
 var requestSchema = strictObject(
-  { version, root: text, workspace: text, certificates: listOf(entry3) },
+  { version, root: text, workspace: text, environment: optional(text), certificates: listOf(entry4) },
   "must be a mapping"
 );
-function requestPath({ path, workspace }) {
-  const folders = path.split("/").map((name2) => name2 === ".." ? "_" : name2);
-  return import_node_path12.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(workspace)}.yml`);
+function requestPath({ path, workspace, environment: environment3 }) {
+  const folders = path.split("/").map((name3) => name3 === ".." ? "_" : name3);
+  const name2 = environment3 === void 0 ? workspace : `${environment3}.environment`;
+  return import_node_path25.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
 }
-function writeRequest({ path, workspace }, due) {
+function writeRequest({ path, workspace, environment: environment3 }, due) {
   const certificates = due.map(
     ({ address, fingerprint: fingerprint2, notAfter }) => fingerprint2 ? { address, fingerprint: fingerprint2 } : { address, "not-after": notAfter }
   ).sort((a, b) => a.address < b.address ? -1 : 1);
-  return HEADER3 + (0, import_yaml2.stringify)({ version: 1, root: path, workspace, certificates }, { lineWidth: 0 });
+  return HEADER3 + (0, import_yaml2.stringify)({ version: 1, root: path, workspace, environment: environment3, certificates }, { lineWidth: 0 });
 }
 function readRequest(place, text4, notes = []) {
   if (text4 === void 0) return [];
-  const { root: root3, workspace, certificates } = parseYaml(requestPath(place), text4, requestSchema);
-  if (cleanPath(root3).normalize() === place.path.normalize() && workspace === place.workspace) return certificates;
+  const { root: root3, workspace, environment: environment3, certificates } = parseYaml(requestPath(place), text4, requestSchema);
+  const isOfFolder = cleanPath(root3).normalize() === place.path.normalize();
+  if (isOfFolder && workspace === place.workspace && environment3 === place.environment) return certificates;
+  const named2 = environment3 === void 0 ? "no environment" : `the environment ${code(environment3)}`;
+  const more = (environment3 ?? place.environment) === void 0 ? "" : `, ${named2}`;
   notes.push(
-    `${code(requestPath(place))} approves nothing: it names the root ${code(root3)} and the workspace ${code(workspace)}.`
+    `${code(requestPath(place))} approves nothing: it names the root ${code(root3)}${more} and the workspace ${code(workspace)}.`
   );
   return [];
 }
@@ -71259,7 +73586,7 @@ function isRequested(requested, { address, fingerprint: fingerprint2, notAfter }
 
 // src/commands/approval.ts
 function placeOf({ place, workspace }) {
-  return { path: place.path, workspace };
+  return { path: place.path, workspace, environment: place.environment };
 }
 async function approvalOnDefaultBranch(run3, root3) {
   if (run3.settings.approval === "none") return () => true;
@@ -71287,46 +73614,642 @@ function approvalBy(requested, root3) {
   };
 }
 
-// src/commands/apply.ts
-async function apply(run3) {
-  const roots = await run3.eachRoot(
-    async (root3, open) => applyRoot(
-      await open(),
-      () => (
-        // What does not depend on the certificate still goes out.
-        approvalOnDefaultBranch(run3, root3).catch((thrown) => {
-          const { message, remedy } = failureOf(thrown);
-          run3.notes.push(`No renewal is approved. ${message} ${remedy}`);
-          return () => false;
-        })
-      )
-    )
+// src/estate/graph.ts
+var Estate = class {
+  /** `unread` has the listed roots whose facts are missing, each with the reason. */
+  constructor(roots, unread = /* @__PURE__ */ new Map()) {
+    this.roots = roots;
+    this.unread = unread;
+    for (const [root3, { provides, state: state2, path }] of roots) {
+      append(this.byState, state2.key, root3);
+      append(this.byPath, path, root3);
+      for (const one of provides) {
+        const provided = { ...one, root: root3 };
+        for (const mark of one.marks) append(one.stage === "old" ? this.old : this.current, mark, provided);
+        if (one.certificate && one.stage !== "old") append(this.byName, one.certificate.name, provided);
+      }
+    }
+  }
+  roots;
+  unread;
+  current = /* @__PURE__ */ new Map();
+  old = /* @__PURE__ */ new Map();
+  byName = /* @__PURE__ */ new Map();
+  byState = /* @__PURE__ */ new Map();
+  byPath = /* @__PURE__ */ new Map();
+  uses = lazy2(
+    () => [...this.roots].flatMap(([root3, { uses }]) => uses.map((use) => ({ ...use, root: root3 })))
   );
-  return run3.report(roots);
+  reads = lazy2(
+    () => [...this.roots].flatMap(([root3, { reads }]) => reads.map((read) => ({ root: root3, read, from: this.rootsReadBy(read) })))
+  );
+  rootsReadBy({ state: state2 = {}, path }) {
+    if (path !== void 0) return this.byPath.get(path) ?? [];
+    return (this.byState.get(state2.key) ?? []).filter((root3) => isSameState(state2, this.roots.get(root3)?.state ?? {}));
+  }
+  /** The roots whose outputs this one reads, or which it depends on as a unit. */
+  readBy(root3) {
+    return (this.roots.get(root3)?.reads ?? []).flatMap(
+      (read) => this.rootsReadBy(read).map((one) => ({ root: one, isDeclared: read.path !== void 0 }))
+    );
+  }
+  /** The roots whose certificates or secrets this one looks up. */
+  lookedUpBy(root3) {
+    const marks = (this.roots.get(root3)?.uses ?? []).flatMap((use) => use.lookedUp ? use.marks : []);
+    const found = marks.flatMap((mark) => this.current.get(mark) ?? this.old.get(mark) ?? []);
+    return unique(found.map((one) => one.root)).filter((one) => one !== root3);
+  }
+  /** The resources of other roots that have or look up any of these marks. */
+  usersOf(root3, marks, counts3 = () => true) {
+    const uses = this.uses().filter((use) => use.marks.some((mark) => marks.includes(mark)) && counts3(use));
+    return placesOf(uses, root3);
+  }
+  /** The certificates of other roots that are valid at `now`, and whose signer has one of these marks. */
+  signedBy(root3, marks, now) {
+    const issued = [...this.byName.values()].flat().map((one) => ({ ...one, addresses: [one.address] }));
+    const all = [...issued, ...this.uses().filter(({ leaving: leaving2 }) => !leaving2)];
+    return placesOf(
+      all.filter(({ certificate: certificate3 }) => certificate3 && certificate3.notAfter > now && marks.includes(certificate3.signer)),
+      root3
+    );
+  }
+  /** What reads an output of a root. `maybe`: its HCL does not say which outputs, or of which state. */
+  readersOf(root3, output) {
+    const isPlaced = this.roots.get(root3)?.state.key !== void 0;
+    const certainty = ({ read, from }) => {
+      const isNamed2 = read.outputs.includes(output);
+      if (from.includes(root3)) return isNamed2 ? "yes" : read.readsAny ? "maybe" : void 0;
+      const mayBeOurs = from.length === 0 && read.state !== void 0 && !(isPlaced && read.state.key);
+      return mayBeOurs && isNamed2 ? "maybe" : void 0;
+    };
+    const having = (wanted) => placesOf(
+      this.reads().filter((one) => certainty(one) === wanted).map((one) => ({ root: one.root, addresses: [one.read.address] })),
+      root3
+    );
+    return { yes: having("yes"), maybe: having("maybe") };
+  }
+  /** An issuer of a root, and its stores there. */
+  provided({ root: root3, address }) {
+    const all = this.roots.get(root3)?.provides ?? [];
+    return all.filter((one) => one.stage !== "old" && (one.issuer ?? one.address) === address);
+  }
+  /** Whether some root provides what is used. */
+  isProvided({ marks }) {
+    return marks.some((mark) => this.current.has(mark) || this.old.has(mark));
+  }
+  lags = lazy2(() => {
+    const all = [...this.roots].flatMap(([root3, facts2]) => [
+      ...this.lagsIn(root3, facts2),
+      ...this.unplanned(root3, facts2)
+    ]);
+    const groups2 = groupBy(all, ({ root: root3, source }) => JSON.stringify([root3, source.root, source.address]));
+    return [...groups2.values()].flatMap((same) => {
+      const [surest] = ["yes", "maybe", "unplanned"].flatMap(
+        (wanted) => same.filter(({ certainty }) => certainty === wanted)
+      );
+      const addresses = unique(same.flatMap((one) => one.certainty === surest?.certainty ? one.addresses : []));
+      return surest ? { ...surest, addresses, looksUp: same.some(({ looksUp }) => looksUp) } : [];
+    });
+  });
+  *lagsIn(root3, { uses }) {
+    const found = (index, { marks }) => marks.flatMap((mark) => index.get(mark) ?? []).filter((one) => one.root !== root3);
+    const copies = lazy2(() => uses.filter(({ lookedUp }) => !lookedUp));
+    const lookingUp = lazy2(() => new Set(uses.flatMap(({ lookedUp, addresses }) => lookedUp ? addresses : [])));
+    const related = lazy2(() => [...this.lookedUpBy(root3), ...this.readBy(root3).map((one) => one.root)]);
+    const currentAt = (address) => copies().flatMap((use) => use.addresses.includes(address) ? found(this.current, use) : []);
+    for (const use of uses) {
+      const isOld = (one) => one.marks.some((mark) => use.marks.includes(mark) && !this.current.has(mark));
+      const older = [...found(this.old, use).filter(isOld), ...this.successorsOf(use, root3, related)];
+      for (const one of older.length > 0 ? older : use.behind ? found(this.current, use) : []) {
+        const source = { root: one.root, address: one.issuer ?? one.address };
+        const isIt = ({ root: from, address, issuer: issuer2 = address }) => from === source.root && issuer2 === source.address;
+        const addresses = use.addresses.filter(
+          (address) => older.length > 0 ? use.lookedUp ?? !currentAt(address).some(isIt) : currentAt(address).every(isIt)
+        );
+        const looksUp = addresses.some((address) => lookingUp().has(address)) || related().includes(one.root);
+        const certainty = older.length > 0 ? "yes" : use.behind ?? "yes";
+        if (addresses.length > 0 && this.provided(source).length > 0)
+          yield { root: root3, addresses, source, certainty, looksUp };
+      }
+    }
+  }
+  /** For a certificate that no root has issued last: the newer ones of its name, where more than the name links them. */
+  successorsOf({ certificate: certificate3, marks: [own = ""] }, root3, related) {
+    if (!certificate3 || this.current.has(own)) return [];
+    const newer = (this.byName.get(certificate3.name) ?? []).filter(
+      (one) => one.root !== root3 && (one.certificate?.notBefore ?? 0) >= certificate3.notBefore
+    );
+    const linked = newer.filter((one) => related().includes(one.root));
+    const alike = (linked.length > 1 ? linked : newer).filter(
+      (one) => one.certificate?.key === certificate3.key || one.certificate?.signer === certificate3.signer
+    );
+    return [linked, alike].find((some) => some.length === 1) ?? [];
+  }
+  /** A unit's state does not have its inputs, so one that keeps only a digest shows nothing until it is planned. */
+  unplanned(root3, { reads, uses, planned }) {
+    const marks = lazy2(() => new Set(uses.flatMap((use) => use.marks)));
+    return (planned ? [] : reads.filter(({ path }) => path !== void 0)).flatMap(
+      (read) => this.rootsReadBy(read).flatMap(
+        (from) => (this.roots.get(from)?.provides ?? []).filter(
+          ({ stage, outputs = [] }) => stage === "old" && outputs.some((name2) => read.readsAny ?? read.outputs.includes(name2))
+        ).map(({ address }) => ({ root: from, address })).filter((source) => !this.provided(source).some((one) => one.marks.some((mark) => marks().has(mark)))).map((source) => ({ root: root3, addresses: [read.address], source, certainty: "unplanned", looksUp: true }))
+      )
+    );
+  }
+};
+function placesOf(found, except) {
+  const others = found.filter(({ root: root3 }) => root3 !== except);
+  return Array.from(
+    groupBy(others, ({ root: root3 }) => root3),
+    ([root3, same]) => ({ root: root3, addresses: unique(same.flatMap(({ addresses }) => addresses)) })
+  );
+}
+
+// src/estate/order.ts
+function orderOf2(estate, after, notes = []) {
+  const roots = unique([...after.keys(), ...estate.roots.keys()]);
+  const read = (root3, isDeclared) => estate.readBy(root3).flatMap((one) => one.isDeclared === isDeclared && one.root !== root3 ? one.root : []);
+  const order = new Map(roots.map((root3) => [root3, unique([...after.get(root3) ?? [], ...read(root3, true)])]));
+  const all = (root3) => [...order.get(root3) ?? [], ...read(root3, false)];
+  for (const [root3, earlier] of order) {
+    for (const first of earlier) {
+      const back = wayFrom(first, root3, all);
+      if (!back) continue;
+      throw badInput(
+        `These roots wait for each other in a cycle: ${[root3, ...back].map(code).join(", which goes after ")}.`,
+        "Take one of them out of `after` in certgate.yml, or remove a `dependency` or a `terraform_remote_state`."
+      );
+    }
+  }
+  const mutual = /* @__PURE__ */ new Set();
+  for (const sourcesOf2 of [(root3) => estate.lookedUpBy(root3), (root3) => read(root3, false)]) {
+    for (const [root3, earlier] of order) {
+      for (const first of sourcesOf2(root3).filter((one) => !earlier.includes(one))) {
+        if (reachable([first], (one) => order.get(one) ?? []).has(root3)) mutual.add(root3).add(first);
+        else earlier.push(first);
+      }
+    }
+  }
+  if (mutual.size > 0)
+    notes.push(
+      `${codeList([...mutual], 10)} read from each other in a cycle, so one of them went first. If it needs the changes of another, run it again.`
+    );
+  return order;
+}
+function wayFrom(start2, end, next) {
+  const ways = /* @__PURE__ */ new Map([[start2, [start2]]]);
+  for (const [root3, way] of ways) {
+    if (root3 === end) return way;
+    for (const one of next(root3)) if (!ways.has(one)) ways.set(one, [...way, one]);
+  }
+  return void 0;
+}
+function reversed(order) {
+  const later = new Map([...order.keys()].map((root3) => [root3, []]));
+  for (const [root3, earlier] of order) for (const first of earlier) later.get(first)?.push(root3);
+  return later;
+}
+
+// src/terraform/scratch.ts
+var import_node_fs19 = require("node:fs");
+var import_node_os = require("node:os");
+var import_node_path26 = require("node:path");
+var NAME = /^certgate-plans-(\d+)-/;
+function temporaryFolder() {
+  return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
+}
+var Scratch = class {
+  folder;
+  files = 0;
+  newFile() {
+    return `${this.newPath()}.tfplan`;
+  }
+  newPath() {
+    this.folder ??= (0, import_node_fs19.mkdtempSync)((0, import_node_path26.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    return (0, import_node_path26.join)(this.folder, String(++this.files));
+  }
+  remove() {
+    if (this.folder) (0, import_node_fs19.rmSync)(this.folder, { recursive: true, force: true });
+  }
+};
+function removeAbandonedScratch() {
+  for (const name2 of (0, import_node_fs19.readdirSync)(temporaryFolder())) {
+    const owner = NAME.exec(name2)?.[1];
+    if (!owner || isRunning(Number(owner))) continue;
+    try {
+      (0, import_node_fs19.rmSync)((0, import_node_path26.join)(temporaryFolder(), name2), { recursive: true, force: true });
+    } catch {
+    }
+  }
+}
+function isRunning(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch (thrown) {
+    return isSystemError(thrown) && thrown.code === "EPERM";
+  }
+}
+
+// src/commands/listed-roots.ts
+function listedRoots(settings) {
+  if (!settings.config.roots?.length) return [];
+  const { tool } = settings.options;
+  const options = {
+    ...settings.options,
+    ...{ "working-directory": [], "var-file": [], "backend-config": [] },
+    ...{ workspace: void 0, environment: void 0, tool: void 0, "plan-json": void 0 }
+  };
+  const unselected = { ...settings, options };
+  return chooseDirectories(unselected, false).flatMap((directory) => rootsAt(directory, unselected)).map((root3) => {
+    const fits = tool !== void 0 && hasUnitFile(root3.directory) === /terragrunt[^/\\]*$/.test(tool);
+    const isSame2 = root3.tool === void 0 || tool?.endsWith(root3.tool);
+    return fits && isSame2 ? { ...root3, tool } : root3;
+  });
+}
+function declaredOrder(sessions, { repository, configPath }) {
+  const paths = sessions.map(({ root: root3 }) => root3.place.path);
+  const unlisted = lazy2(() => findRootsAndUnits(repository).map((directory) => repositoryPath(repository, directory)));
+  const firstOf = ({ root: { place, workspace } }, pattern) => {
+    const matching = sessions.filter(({ root: root3 }) => matchesPath(pattern, root3.place.path));
+    if (matching.length === 0 && !unlisted().some((path) => matchesPath(pattern, path))) {
+      const meant = nearest(pattern, paths);
+      throw badInput(
+        `In ${configPath}, ${code(place.path)} goes after ${code(pattern)}, which names no root.`,
+        meant ? `Did you mean ${code(meant)}?` : "Give a path from the top of the repository, or a glob of listed roots."
+      );
+    }
+    const isAlike = ({ root: root3 }) => (root3.place.environment ?? root3.workspace) === (place.environment ?? workspace);
+    const others = matching.filter(({ root: root3 }) => root3.place.path !== place.path);
+    return others.filter(
+      (one) => isAlike(one) || !others.some((other) => other.root.place.path === one.root.place.path && isAlike(other))
+    );
+  };
+  return new Map(
+    sessions.map((one) => [
+      one.name,
+      one.root.place.after.flatMap((pattern) => firstOf(one, pattern)).map(({ name: name2 }) => name2)
+    ])
+  );
+}
+
+// src/commands/session.ts
+var import_node_os2 = require("node:os");
+var import_node_path27 = require("node:path");
+
+// src/terraform/plugin-cache.ts
+var import_node_fs20 = require("node:fs");
+var PluginCache = class {
+  constructor(folder) {
+    this.folder = folder;
+  }
+  folder;
+  locks = new FolderLocks();
+  /** The hashes of each root that has been initialised: one of each list is the cached package's. */
+  installed = /* @__PURE__ */ new Map();
+  /** For every command but `init`. */
+  use(work) {
+    return this.locks.during([this.folder], [], work);
+  }
+  /** Only one at a time. */
+  async install(directory, init3) {
+    (0, import_node_fs20.mkdirSync)(this.folder, { recursive: true });
+    const lock = readLock(directory);
+    const trust = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
+    const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust };
+    const result = await this.locks.during([], this.mayRewrite(lock) ? [this.folder] : [], () => init3(env));
+    for (const [provider, hashes] of readLock(directory)) append(this.installed, provider, hashes);
+    return result;
+  }
+  mayRewrite(lock) {
+    return [...lock].some(([provider, hashes]) => {
+      const earlier = this.installed.get(provider);
+      return earlier !== void 0 && !earlier.some((known) => known.every((hash) => hashes.includes(hash)));
+    });
+  }
+};
+function readLock(directory) {
+  return new Map(lockedProviders(directory).map(({ address, version: version2, hashes }) => [`${address} ${version2}`, hashes]));
+}
+
+// src/commands/session.ts
+function sharedBy({ settings, front }, cachesProviders) {
+  const { options, lockTimeout } = settings;
+  const cache = process.env.TF_PLUGIN_CACHE_DIR || (cachesProviders ? defaultPluginCache() : void 0);
+  const host = {
+    signal: front.signal,
+    forceSignal: front.forceSignal,
+    locks: new FolderLocks(),
+    providers: cache ? new PluginCache(cache) : void 0,
+    lockTimeout: options.command === "apply" || options.command === "renew" ? lockTimeout : void 0
+  };
+  return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
+}
+function defaultPluginCache() {
+  return (0, import_node_path27.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path27.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+}
+var Session = class {
+  constructor(root3, shared, log3) {
+    this.root = root3;
+    this.shared = shared;
+    this.log = log3;
+    this.name = nameOfRoot(root3);
+  }
+  root;
+  shared;
+  log;
+  name;
+  readOthers;
+  opened;
+  scratch = new Scratch();
+  release;
+  /** Runs `init`, unless that still stands. Only during a visit. */
+  async open() {
+    const { host, lastIn } = this.shared;
+    const { dataDirectory } = this.root.sources;
+    const isCurrent = lastIn.get(dataDirectory) === this;
+    lastIn.set(dataDirectory, this);
+    if (this.opened && !isCurrent) await this.opened.tool.init();
+    this.opened ??= await openRoot(this.root, { ...host, scratch: this.scratch }, this.log);
+    return Object.assign(this.opened, { readOthers: this.readOthers });
+  }
+  async takeTurn() {
+    const { turns, limit } = this.shared;
+    this.release = await new Promise((ready) => {
+      void turns.during([], [this.root.sources.dataDirectory], () => limit(() => new Promise(ready)));
+    });
+  }
+  async visit(work) {
+    await this.takeTurn();
+    try {
+      return await work();
+    } finally {
+      this.release?.();
+    }
+  }
+  /** Within a visit: lets other roots have their turn while this one waits for them. */
+  async pause(wait) {
+    this.release?.();
+    const result = await wait().finally(() => this.takeTurn());
+    if (this.opened) await this.open();
+    return result;
+  }
+  /** The last visit. What it throws becomes the root's report, and stops no other root. */
+  finish(work) {
+    return this.visit(
+      () => work().catch((thrown) => reportOf(this.root, void 0, [], { failure: failureOf(thrown) })).finally(() => {
+        this.close();
+      })
+    );
+  }
+  get isOpen() {
+    return this.opened !== void 0;
+  }
+  close() {
+    this.scratch.remove();
+    this.scratch = new Scratch();
+    this.opened = void 0;
+  }
+};
+
+// src/commands/roots.ts
+var Roots = class {
+  constructor(run3, config = run3.settings.config) {
+    this.run = run3;
+    const { settings, front } = run3;
+    const places = run3.roots();
+    const rootOf = (place) => rootAt(place, settings, policyFor(config, place.path));
+    const chosen = places.map(rootOf);
+    const names = new Set(chosen.map(nameOfRoot));
+    const isSelected = ({ path, workspace, environment: environment3 }) => (workspace ?? environment3) === void 0 && places.some((place) => place.path === path);
+    const others = listedRoots(settings).filter((place) => !isSelected(place)).map(rootOf).filter((root3) => !names.has(nameOfRoot(root3)));
+    const shared = sharedBy(run3, places.length > 1 || places[0]?.environment !== void 0);
+    this.all = [...chosen, ...others].map((root3) => {
+      const prefix = chosen.length > 1 || !chosen.includes(root3) ? `[${nameOfRoot(root3)}] ` : "";
+      return new Session(root3, shared, (line) => {
+        front.log(prefix + line);
+      });
+    });
+    this.selected = this.all.slice(0, chosen.length);
+    this.after = declaredOrder(this.all, settings);
+    orderOf2(new Estate(/* @__PURE__ */ new Map()), this.after);
+    this.earlier = earlierFacts(settings.options.estate);
+    const hasOthers = this.all.length > 1 || [...this.earlier.keys()].some((name2) => !names.has(name2));
+    for (const session of hasOthers ? this.selected : []) {
+      session.readOthers = async (own) => {
+        this.record(session, own);
+        return session.pause(() => this.readAll());
+      };
+    }
+    if (!settings.options["plan-json"]) removeAbandonedScratch();
+  }
+  run;
+  selected;
+  all;
+  facts = /* @__PURE__ */ new Map();
+  unread = /* @__PURE__ */ new Map();
+  /** The roots whose facts are up to date, or on their way. */
+  known = /* @__PURE__ */ new Map();
+  joined;
+  after;
+  earlier;
+  /** Works on the selected roots side by side. */
+  each(work) {
+    return Promise.all(this.selected.map((session) => session.finish(() => work(session))));
+  }
+  /** Works on each selected root as soon as those before it are done, which `work` is told of. */
+  async inOrder(order, work) {
+    const selected = new Map(this.selected.map((session) => [session.name, session]));
+    const runs = /* @__PURE__ */ new Map();
+    for (const [name2, first] of order) {
+      runs.set(
+        name2,
+        lazy2(async () => {
+          const earlier = [...new Set((await Promise.all(first.map(async (one) => runs.get(one)?.() ?? []))).flat())];
+          const session = selected.get(name2);
+          if (session) await work(session, earlier);
+          return session ? [name2] : earlier;
+        })
+      );
+    }
+    await Promise.all([...runs.values()].map((start2) => start2()));
+  }
+  /** By what is known of the roots, and else by what their files say. */
+  order(notes) {
+    if (this.selected.length === 1) return new Map(this.selected.map(({ name: name2 }) => [name2, []]));
+    const facts2 = this.all.flatMap(({ name: name2 }, at) => {
+      const found = this.facts.get(name2) ?? this.written()[at]?.facts;
+      return found ? [[name2, found]] : [];
+    });
+    return orderOf2(new Estate(new Map(facts2)), this.after, notes);
+  }
+  /** A root whose files cannot be read fails when its turn comes. */
+  written = lazy2(
+    () => this.all.map(({ root: root3 }) => {
+      try {
+        return writtenFactsOf(root3);
+      } catch {
+        return void 0;
+      }
+    })
+  );
+  /** Whether it has a data source that may read from another root, though its files do not say which. */
+  looksUp(session) {
+    return this.selected.length > 1 && this.written()[this.all.indexOf(session)]?.looksUp === true;
+  }
+  record({ name: name2 }, facts2) {
+    this.facts.set(name2, withReplaced(facts2, this.facts.get(name2)));
+    this.known.set(name2, Promise.resolve());
+    this.unread.delete(name2);
+    this.joined = void 0;
+  }
+  /** Its state has changed, and is read again if it is needed. */
+  forget({ name: name2 }) {
+    this.known.delete(name2);
+  }
+  /** Reads the state of each of these roots that is not known yet. It plans none. */
+  async readAll(sessions = this.all) {
+    for (const session of sessions) if (!this.known.has(session.name)) this.known.set(session.name, this.read(session));
+    await Promise.all(sessions.map(async ({ name: name2 }) => this.known.get(name2)));
+    return this.estate();
+  }
+  async read(session) {
+    const { options } = this.run.settings;
+    try {
+      if (options["plan-json"]) throw badInput("With `plan-json`, certgate runs nothing.", "");
+      await session.visit(async () => {
+        const root3 = await session.open();
+        root3.say("reading the state");
+        const state2 = snapshotOf(root3, await root3.tool.state());
+        if (options.workspace && !root3.place.workspace && state2.plan.resources.length === 0)
+          throw badInput(`The workspace ${code(root3.workspace)} is empty. List the root's \`workspaces\`.`, "");
+        this.record(session, factsOf2(root3, state2));
+      });
+    } catch (thrown) {
+      this.facts.delete(session.name);
+      this.unread.set(session.name, failureOf(thrown).message);
+      this.joined = void 0;
+    }
+  }
+  /** What is known so far. The report of an earlier scan stands in for the roots that could not be read. */
+  estate() {
+    const listed2 = new Set(this.all.map(({ name: name2 }) => name2));
+    const standIns = [...this.earlier].filter(([name2]) => this.unread.has(name2) || !listed2.has(name2));
+    return this.joined ??= new Estate(
+      new Map([...standIns, ...this.facts]),
+      new Map([...this.unread].filter(([name2]) => !this.earlier.has(name2)))
+    );
+  }
+  /** The reports of the selected roots, each with what other roots have yet to get from it, and it from them. */
+  withLeftBehind(reports) {
+    const findings2 = leftBehind(this.estate());
+    return reports.map((report5, at) => {
+      const root3 = this.selected[at]?.root;
+      return root3 ? withFindings(root3, report5, underPolicy(root3, findings2.get(rootName(report5)) ?? [])) : report5;
+    });
+  }
+  close() {
+    for (const session of this.all) session.close();
+  }
+};
+function earlierFacts(file2) {
+  const report5 = file2 === void 0 ? void 0 : parseReport(file2, readText2(file2, LIMITS.planBytes));
+  if (report5 && report5.command !== "scan" && report5.command !== "report")
+    throw badInput(
+      `\`estate\` is a report of ${code(report5.command)}.`,
+      "Give the report of a `scan`, or of the `report` that merged its jobs."
+    );
+  return new Map(report5?.roots.flatMap((root3) => root3.facts ? [[rootName(root3), root3.facts]] : []));
+}
+async function withRoots(run3, work, config) {
+  const roots = new Roots(run3, config);
+  try {
+    return await work(roots);
+  } finally {
+    roots.close();
+  }
+}
+
+// src/commands/apply.ts
+function apply(run3) {
+  return withRoots(run3, async (roots) => {
+    roots.order();
+    if (roots.selected.some((session) => roots.looksUp(session))) await roots.readAll(roots.selected);
+    const order = roots.order(run3.notes);
+    const reports = /* @__PURE__ */ new Map();
+    const mayWork = (session) => {
+      const { failure: failure2, rollout: rollout2 } = reports.get(session.name) ?? {};
+      return !rollout2 && failure2 !== void 0 && (failure2.reason === "plan-failed" ? roots.looksUp(session) : failure2.reason === "dependency-failed");
+    };
+    for (let left = roots.selected; left.length > 0; ) {
+      const round = left;
+      await roots.inOrder(order, async (session, earlier) => {
+        if (!round.includes(session)) return;
+        const failed = earlier.filter((name2) => reports.get(name2)?.failure);
+        const report5 = failed.length > 0 ? skipped(session, failed, reports) : await applyOne(run3, roots, session);
+        reports.set(session.name, report5);
+      });
+      left = round.some(({ name: name2 }) => reports.get(name2)?.rollout?.applied.length) ? round.filter(mayWork) : [];
+    }
+    const all = roots.selected.flatMap(({ name: name2 }) => reports.get(name2) ?? []);
+    const hasIssued = all.some(({ rollout: rollout2 }) => rollout2?.issued.length);
+    if (!hasIssued || roots.all.length === 1 || run3.front.signal.aborted) return run3.report(all);
+    await roots.readAll();
+    return run3.report(roots.withLeftBehind(all));
+  });
+}
+function applyOne(run3, roots, session) {
+  const approval = () => (
+    // What does not depend on the certificate still goes out.
+    approvalOnDefaultBranch(run3, session.root).catch((thrown) => {
+      const { message, remedy } = failureOf(thrown);
+      run3.notes.push(`No renewal is approved. ${message} ${remedy}`);
+      return () => false;
+    })
+  );
+  return session.finish(async () => {
+    const root3 = await session.open();
+    try {
+      return await applyRoot(root3, approval);
+    } finally {
+      if (root3.history.hasApplied) roots.forget(session);
+    }
+  });
+}
+function skipped({ root: root3 }, failed, reports) {
+  const isBlocked = failed.every((name2) => reports.get(name2)?.failure?.reason === "blocked");
+  const failure2 = {
+    reason: isBlocked ? "blocked" : "dependency-failed",
+    message: `This root was skipped, since it goes after ${codeList(failed)}, which was not applied whole.`,
+    remedy: "Fix that root, and run `certgate apply` again."
+  };
+  return reportOf(root3, void 0, [], { failure: failure2 });
 }
 
 // src/commands/discover.ts
-var import_node_fs12 = require("node:fs");
-var import_node_path14 = require("node:path");
+var import_node_fs22 = require("node:fs");
+var import_node_path29 = require("node:path");
 
 // src/github/marker.ts
-var import_node_crypto6 = require("node:crypto");
+var import_node_crypto8 = require("node:crypto");
 var MARKER2 = /^<!-- certgate:v\d+ key=([\da-f]+)(?: data=([\w-]+))? -->\r?\n?/;
-var texts2 = fallback(array(string()), []);
+var texts3 = fallback(array(string()), []);
 var memorySchema = object({
   /** Digests of what has been announced since it was opened. */
-  seen: texts2,
+  seen: texts3,
   attempts: fallback(array(pipe(number(), minValue(0), maxValue(8e15))), []),
   /** What the last `renew` said. */
-  lines: texts2,
+  lines: texts3,
   /** For a pull request, its certificates; for a shared failure, its roots. */
-  subjects: texts2,
+  subjects: texts3,
   /** certgate closed it, not a person. */
   withdrawn: fallback(boolean(), false)
 });
 var NO_MEMORY = { seen: [], attempts: [], lines: [], subjects: [], withdrawn: false };
 function digest(...parts2) {
-  return (0, import_node_crypto6.createHash)("sha256").update(JSON.stringify(parts2)).digest("hex").slice(0, 12);
+  return (0, import_node_crypto8.createHash)("sha256").update(JSON.stringify(parts2)).digest("hex").slice(0, 12);
+}
+function rootKey(kind, { path, workspace, environment: environment3 }) {
+  return digest(kind, path, environment3 === void 0 ? workspace : { environment: environment3 });
 }
 function marked(key, body2, memory) {
   const data = memory && Buffer.from(JSON.stringify(parse(memorySchema, memory))).toString("base64url");
@@ -71336,23 +74259,25 @@ ${body2}`;
 function readMarker(text4) {
   const [whole, key, data = ""] = MARKER2.exec(text4 ?? "") ?? [];
   if (!whole || !key) return void 0;
-  const parsed2 = safeParse(pipe(string(), parseJson(), memorySchema), Buffer.from(data, "base64url").toString());
+  const parsed4 = safeParse(pipe(string(), parseJson(), memorySchema), Buffer.from(data, "base64url").toString());
   return {
     key,
-    memory: parsed2.success ? parsed2.output : NO_MEMORY,
+    memory: parsed4.success ? parsed4.output : NO_MEMORY,
     body: (text4 ?? "").slice(whole.length).replaceAll("\r\n", "\n")
   };
 }
 
 // src/source/touched.ts
-var import_node_fs11 = require("node:fs");
-var import_node_path13 = require("node:path");
+var import_node_fs21 = require("node:fs");
+var import_node_path28 = require("node:path");
+var ANY_FILE = "";
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
-  const everyRoot = findRoots(settings.repository);
+  const everyRoot = findRootsAndUnits(settings.repository);
   return directories.filter((directory) => {
-    if (!(0, import_node_fs11.existsSync)(directory)) return true;
-    return inputsOf(directory, settings).some((input) => {
+    if (!(0, import_node_fs21.existsSync)(directory)) return true;
+    return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
+      if (input === ANY_FILE) return files.length > 0;
       const others = everyRoot.filter((other) => other !== input && isInside(input, other));
       return files.some((file2) => isInside(input, file2) && !others.some((other) => isInside(other, file2)));
     });
@@ -71360,27 +74285,41 @@ function touchedRoots(directories, files, settings) {
 }
 function inputsOf(directory, settings) {
   const sources = new Sources(directory);
-  const named2 = rootsAt(directory, settings).flatMap(({ path, workspace = "default", varFiles, backendConfig }) => [
-    ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path13.resolve)(directory, file2), (0, import_node_path13.resolve)(file2)]),
-    (0, import_node_path13.resolve)(settings.repository, requestPath({ path, workspace }))
-  ]);
+  const named2 = rootsAt(directory, settings).flatMap(
+    ({ path, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path28.resolve)(directory, file2), (0, import_node_path28.resolve)(file2)]),
+      (0, import_node_path28.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
+    ]
+  );
   const folders = sources.localFolders();
   const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path13.resolve)(folder, path), (0, import_node_path13.resolve)(directory, path)])
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path28.resolve)(folder, path), (0, import_node_path28.resolve)(directory, path)])
   );
   const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
-  return [...inputs, ...inputs.filter(import_node_fs11.existsSync).map((path) => (0, import_node_fs11.realpathSync)(path))];
+  return [...inputs, ...inputs.filter(import_node_fs21.existsSync).map((path) => (0, import_node_fs21.realpathSync)(path))];
+}
+function inputsOfUnit(directory, settings) {
+  if (!hasUnitFile(directory)) return [];
+  const unit2 = readUnit(directory);
+  const { folder } = unit2.source ?? {};
+  const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
+  return paths.flatMap((path) => {
+    if (!path.includes(GAP)) return (0, import_node_fs21.existsSync)(path) ? [path, (0, import_node_fs21.realpathSync)(path)] : path;
+    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path28.dirname)(path.slice(0, path.indexOf(GAP) + 1));
+  });
 }
 function linksIn(folder) {
-  const entries = (0, import_node_fs11.existsSync)(folder) ? (0, import_node_fs11.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry4) => entry4.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path13.join)(folder, name2));
+  const entries = (0, import_node_fs21.existsSync)(folder) ? (0, import_node_fs21.readdirSync)(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path28.join)(folder, name2));
 }
 
 // src/commands/discover.ts
 async function discover(run3) {
   const { settings } = run3;
-  const all = chooseDirectories(settings, true);
-  if (all.length === 0 && !(0, import_node_fs12.existsSync)((0, import_node_path14.join)(settings.repository, ".git"))) {
+  const { environment: environment3 } = settings.options;
+  const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
+  if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
+  if (all.length === 0 && !(0, import_node_fs22.existsSync)((0, import_node_path29.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] ? await changedFiles(run3) : void 0;
@@ -71396,24 +74335,34 @@ async function changedFiles(run3) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || files.includes(configPath)) return void 0;
-  return files.map((file2) => (0, import_node_path14.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path29.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
-  const jobs = Math.min(directories.length, settings.options["max-jobs"]);
+  const { "max-jobs": most, environment: chosen } = settings.options;
+  const apart = directories.flatMap(
+    (directory) => unique(rootsAt(directory, settings).map(({ environment: environment3 }) => environment3)).map((name2) => ({ directory, name: name2 }))
+  );
+  if (apart.length <= most) return { include: apart.map(({ directory, name: name2 }) => legOf([directory], name2, settings)) };
+  const jobs = Math.min(directories.length, most);
   const start2 = (job) => Math.ceil(job * directories.length / jobs);
   const shards = Array.from({ length: jobs }, (_, job) => directories.slice(start2(job), start2(job + 1)));
-  return { include: shards.map((shard) => legOf(shard, settings)) };
+  return { include: shards.map((shard) => legOf(shard, chosen, settings)) };
 }
-function legOf(directories, settings) {
+function legOf(directories, environment3, settings) {
   const paths = directories.map((directory) => repositoryPath(process.cwd(), directory));
   const roots = directories.flatMap((directory) => rootsAt(directory, settings));
   const [first = "", ...rest] = paths;
+  const name2 = rootName({ path: first, workspace: "default", environment: environment3 });
   return {
-    name: rest.length > 0 ? `${first} and ${rest.length} more` : first,
-    id: digest(paths),
+    name: rest.length > 0 ? `${name2} and ${rest.length} more` : name2,
+    id: environment3 === void 0 ? digest(paths) : digest(paths, environment3),
     "working-directory": paths.join("\n"),
-    tools: unique(roots.map(({ tool = "terraform" }) => tool)).sort().join(" ")
+    environment: environment3,
+    tools: unique(roots.flatMap(toolsOf)).sort().join(" ")
   };
+}
+function toolsOf(root3) {
+  return usesTerragrunt(root3) ? ["terragrunt", toolUnder(root3.directory)] : [root3.tool ?? "terraform"];
 }
 
 // src/commands/interrupt.ts
@@ -71440,7 +74389,7 @@ function onInterrupt(log3) {
 }
 
 // src/commands/plan.ts
-var import_node_path16 = require("node:path");
+var import_node_path31 = require("node:path");
 
 // src/rules/shared/doubt.ts
 function isInDoubt(snapshot) {
@@ -71513,8 +74462,12 @@ function previewOf(planned, certificates, risks) {
 // src/rollout/preview.ts
 function previewRenewal(root3, planned, certs) {
   if (certs.length === 0) return { findings: [] };
-  const withRenew = check30(root3, CHANGE_RULES, planned, { issuedFirst: issuedFirstIn(planned, ALL_ABILITIES) });
-  return previewOf(planned, certs, { plain: check30(root3, CHANGE_RULES, planned), withRenew });
+  const withRenew = check32(root3, CHANGE_RULES, planned, {
+    issuedFirst: issuedFirstIn(planned, ALL_ABILITIES),
+    // `renew` keeps the old certificate until they all have the new one.
+    knowsOtherRoots: root3.readOthers !== void 0
+  });
+  return previewOf(planned, certs, { plain: check32(root3, CHANGE_RULES, planned), withRenew });
 }
 
 // src/commands/base-policy.ts
@@ -72043,7 +74996,7 @@ function keepComment(github, pullRequest, key, report5, dryRun) {
 }
 
 // src/github/notify.ts
-var import_node_path15 = require("node:path");
+var import_node_path30 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -72182,14 +75135,14 @@ ${bullets(lines2.slice(0, 10))}` : void 0
 // src/github/issues.ts
 var FAILURE = /^<!-- failure -->\n[^]*?<!-- \/failure -->\n\n/;
 var MOST_ATTEMPTS = 30;
-function issueKey({ path, workspace }) {
-  return digest("issue", path, workspace);
+function issueKey(root3) {
+  return rootKey("issue", root3);
 }
-async function raise(board, entry4, audience, comment) {
-  const item2 = await board.find(entry4.key) ?? await board.find(entry4.key, "closed");
-  if (!item2) return board.createIssue(entry4, audience.labels, audience.assignees);
+async function raise(board, entry5, audience, comment) {
+  const item2 = await board.find(entry5.key) ?? await board.find(entry5.key, "closed");
+  if (!item2) return board.createIssue(entry5, audience.labels, audience.assignees);
   if (item2.open && comment) await board.comment(item2, comment);
-  await board.edit(item2, entry4);
+  await board.edit(item2, entry5);
   return item2.number;
 }
 async function raiseIssue(board, root3, audience, now, note) {
@@ -72245,9 +75198,9 @@ async function closeSharedIssues(board, roots, causes) {
 }
 
 // src/github/board.ts
-function itemOf({ number: number2, title: title2, body: body2, state, user }, login, isPullRequest) {
+function itemOf({ number: number2, title: title2, body: body2, state: state2, user }, login, isPullRequest) {
   const marker = user?.login === login ? readMarker(body2) : void 0;
-  return marker && { number: number2, title: title2, ...marker, open: state === "open", isPullRequest };
+  return marker && { number: number2, title: title2, ...marker, open: state2 === "open", isPullRequest };
 }
 var Board = class {
   constructor(github, dryRun, notes) {
@@ -72259,19 +75212,19 @@ var Board = class {
   dryRun;
   notes;
   listings = /* @__PURE__ */ new Map();
-  list(state) {
+  list(state2) {
     const { octokit, repo } = this.github;
     return attempt2("list issues", "issues: write", async () => {
       const creator = await this.github.login();
-      const all = await octokit.paginate(octokit.rest.issues.listForRepo, { ...repo, state, creator, per_page: 100 });
+      const all = await octokit.paginate(octokit.rest.issues.listForRepo, { ...repo, state: state2, creator, per_page: 100 });
       return all.flatMap((listed2) => itemOf(listed2, creator, Boolean(listed2.pull_request)) ?? []);
     });
   }
-  items(state) {
-    return remembered(this.listings, state, () => this.list(state));
+  items(state2) {
+    return remembered(this.listings, state2, () => this.list(state2));
   }
-  async find(key, state = "open") {
-    return (await this.items(state)).find((item2) => item2.key === key);
+  async find(key, state2 = "open") {
+    return (await this.items(state2)).find((item2) => item2.key === key);
   }
   /** Makes a change, or in a dry run only says that it would. */
   async write(doing, permission, calls) {
@@ -72280,12 +75233,12 @@ var Board = class {
     return result;
   }
   /** Edits an item without notifying anyone, and only if something differs. */
-  async edit(item2, { key, title: title2, body: body2, memory }, state = "open") {
+  async edit(item2, { key, title: title2, body: body2, memory }, state2 = "open") {
     const text4 = marked(key, body2, memory);
-    const turns = item2.open !== (state === "open");
+    const turns = item2.open !== (state2 === "open");
     if (!turns && item2.title === title2 && marked(key, item2.body, item2.memory) === text4) return;
     const { octokit, repo } = this.github;
-    const change2 = { ...repo, title: title2, body: text4, ...turns && { state } };
+    const change2 = { ...repo, title: title2, body: text4, ...turns && { state: state2 } };
     const verb = turns ? item2.open ? "close" : "reopen" : "update";
     await (item2.isPullRequest ? this.write(
       `${verb} pull request ${item2.number}`,
@@ -72357,9 +75310,9 @@ function baseOfOwnCommit(github, { number: number2 }) {
     return untouched ? only2.parents[0]?.sha : void 0;
   });
 }
-function openPullRequest(board, branch, entry4) {
+function openPullRequest(board, branch, entry5) {
   const { github } = board;
-  const { key, title: title2, body: body2, memory } = entry4;
+  const { key, title: title2, body: body2, memory } = entry5;
   const create = async () => {
     const pull = { title: title2, body: marked(key, body2, memory), head: branch, base: await github.defaultBranch() };
     return (await github.octokit.rest.pulls.create({ ...github.repo, ...pull, ...NO_RETRY })).data.number;
@@ -72389,8 +75342,8 @@ async function addAudience(board, number2, { labels: labels2, reviewers }) {
 }
 
 // src/github/renewal-branch.ts
-function renewalKey({ path, workspace }) {
-  return digest("pull request", path, workspace);
+function renewalKey(place) {
+  return rootKey("pull request", place);
 }
 var RenewalBranch = class {
   constructor(board, place) {
@@ -72579,7 +75532,7 @@ function withoutPullRequest({ approved, declined }) {
 var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path15.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path30.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
   return {
     labels: labels2,
     // GitHub takes ten assignees, and no teams.
@@ -72668,7 +75621,8 @@ async function publishComment(run3, report5) {
     options["working-directory"],
     options.workspace,
     options["var-file"],
-    options["plan-json"]?.replace(/.*[\\/]/, "")
+    options["plan-json"]?.replace(/.*[\\/]/, ""),
+    ...options.environment === void 0 ? [] : [options.environment]
   ];
   const key = options["comment-key"] ? digest("comment", options["comment-key"]) : digest("comment", step, ...inputs);
   await run3.optionally("There is no comment; the job summary has the report.", async () => {
@@ -72682,13 +75636,14 @@ async function publishComment(run3, report5) {
 async function plan2(run3) {
   const file2 = run3.settings.options["plan-json"];
   const trusted = await trustedConfig(run3);
-  const roots = await run3.eachRoot(async (root3, open) => {
-    const waivers = trusted ? addedWaivers(run3.settings.config, trusted, root3.place.path) : [];
-    return file2 ? checkFile(root3, file2, waivers) : checkLive(run3, await open(), waivers);
-  }, trusted ?? {});
+  const checkOne = async (session) => {
+    const waivers = trusted ? addedWaivers(run3.settings.config, trusted, session.root.place.path) : [];
+    return file2 ? checkFile(session, file2, waivers) : checkLive(run3, await session.open(), waivers);
+  };
+  const roots = await withRoots(run3, (all) => all.each(checkOne), trusted ?? {});
   return publishComment(run3, run3.report(roots));
 }
-function checkFile(root3, file2, more) {
+async function checkFile({ root: root3, readOthers }, file2, more) {
   const given = parsePlan(readText2(file2, LIMITS.planBytes));
   if (given.kind !== "plan" && !given.errored) {
     throw badInput(
@@ -72697,12 +75652,15 @@ function checkFile(root3, file2, more) {
     );
   }
   const snapshot = snapshotOf(root3, given);
-  return reportOf(root3, snapshot, [...check30(root3, rulesFor(snapshot, { scanning: false }), snapshot), ...more]);
+  const joins = root3.settings.options.estate !== void 0 && !given.errored && removalsIn(snapshot).length > 0;
+  const estate = joins ? await readOthers?.(factsOf2(root3, snapshot)) : void 0;
+  const findings2 = estate ? [...check32(root3, STATE_RULES, snapshot), ...changeFindings(root3, snapshot, { estate })] : check32(root3, rulesFor(snapshot, { scanning: false }), snapshot);
+  return reportOf(root3, snapshot, [...findings2, ...more]);
 }
 async function checkLive(run3, root3, more) {
   const prepared = await prepareRelease(root3);
   const { full } = prepared;
-  const standing = check30(root3, STATE_RULES, full);
+  const standing = check32(root3, STATE_RULES, full);
   if ("failure" in prepared)
     return reportOf(root3, full, [...standing, ...more], { failure: failureOf(prepared.failure) });
   const isApproved = run3.settings.approval === "none" ? () => true : approvalBy(readRequestOrNothing(placeOf(root3), proposedRequest(root3)), root3);
@@ -72715,7 +75673,11 @@ async function checkLive(run3, root3, more) {
   const later = renewal2.findings.filter(
     (one) => !risks.some(({ rule, address }) => rule === one.rule && address === one.address)
   );
-  return reportOf(root3, full, [...findings2, ...risks, ...later], { preview: renewal2.preview });
+  const facts2 = {
+    ...factsOf2(root3, full),
+    removes: release.planned ? removalsIn(release.planned, new Set(release.planned.options.keepOld)) : []
+  };
+  return reportOf(root3, full, [...findings2, ...risks, ...later], { preview: renewal2.preview, facts: facts2 });
 }
 async function requestedRenewal(run3, { root: root3, full }) {
   if (full.plan.errored) return [];
@@ -72733,7 +75695,7 @@ async function requestedRenewal(run3, { root: root3, full }) {
   return [...ties, ...renewal2.risks];
 }
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path16.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path31.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested(run3, root3) {
   const place = placeOf(root3);
@@ -72743,6 +75705,47 @@ async function newlyRequested(run3, root3) {
   if (onBase?.replaceAll("\r\n", "\n") === proposed?.replaceAll("\r\n", "\n")) return [];
   const merged3 = new Set(readRequestOrNothing(place, onBase).map((one) => JSON.stringify(one)));
   return readRequest(place, proposed, run3.notes).filter((one) => !merged3.has(JSON.stringify(one)));
+}
+
+// src/rollout/catch-up.ts
+function tiesIn(root3, { first }, source, estate) {
+  const entry5 = foreignEntry(source, estate.provided(source));
+  const ties = changesInTheWay(entry5, first, root3.history.journal).map(
+    ({ resource: { address }, arguments: names }) => tieFinding({ address, kind: "change", arguments: names, root: nameOfRoot(root3) }, [source.address])
+  );
+  return cleanAll(root3, underPolicy(root3, ties));
+}
+function sourcesToFetch(root3, estate) {
+  return estate.lags().filter((lag) => lag.root === nameOfRoot(root3) && lag.looksUp).map(({ source }) => source).filter((source) => !estate.provided(source).some(({ stage }) => stage === "unfinished"));
+}
+async function catchUp(root3, progress, estate, isStale) {
+  const { history, settings } = root3;
+  const { first: before, choice: choice2 } = progress;
+  const first = isStale ? await plan(root3, "with the other roots' new certificates") : before;
+  if (first.plan.errored) throw planFailure(root3, first);
+  history.latest = first;
+  const arriving = sourcesToFetch(root3, estate).map((source) => {
+    const entry5 = foreignEntry(source, estate.provided(source));
+    return { ...entry5, owed: history.journal.find(({ address }) => address === entry5.address)?.owed ?? [] };
+  });
+  const others = history.journal.filter((one) => !arriving.some(({ address }) => address === one.address));
+  const journal = [...others, ...arriving];
+  const baseline = isStale && !before.plan.errored ? before : void 0;
+  const owing = arriving.map((entry5) => withOwed(entry5, first, journal, baseline)).filter((one) => toApply(one).length > 0);
+  history.journal = [...others, ...owing];
+  if (!settings.options["dry-run"]) for (const { address } of owing.flatMap(toApply)) history.notApplied.add(address);
+  const unexplained = baseline ? unexplainedSince(baseline, first, journal) : [];
+  if (unexplained.length > 0) {
+    const why = `${codeList(unexplained)} plans a change since the renewal, and is not known to be part of it. Run \`certgate apply\`.`;
+    history.events.push({ certificate: "", kind: "unverified", why });
+  }
+  const toFinish = unique([...choice2.toFinish, ...owing.map(({ address }) => address)]);
+  return {
+    first,
+    fresh: first,
+    done: [],
+    choice: { ...choice2, toIssue: certsAt(addressesOf(choice2.toIssue), first), toFinish }
+  };
 }
 
 // src/decide/doubts.ts
@@ -72768,7 +75771,10 @@ function takesCertificate(user, snapshot) {
 
 // src/rollout/renew.ts
 var MOST_ROUNDS = 3;
-async function renewRoot(root3, terms) {
+function certificatesIn2({ toIssue, toFinish }) {
+  return [...addressesOf(toIssue), ...toFinish];
+}
+async function chooseIn(root3, terms) {
   const { history, settings, policy } = root3;
   const first = await plan(root3, "what is due");
   const broken = await takeStock(root3, first);
@@ -72779,20 +75785,30 @@ async function renewRoot(root3, terms) {
     ...addressesOf(choice2.backingOff).map((certificate3) => ({ certificate: certificate3, kind: "backing-off", until })),
     ...addressesOf(choice2.unrenewable).map((certificate3) => ({ certificate: certificate3, kind: "unrenewable" }))
   );
-  const working = [...addressesOf(choice2.toIssue), ...choice2.toFinish];
-  let deployed = { fresh: first, done: [] };
-  let handshakes = [];
+  return { first, choice: choice2, fresh: first, done: [] };
+}
+async function renewIn(root3, progress, tiesElsewhere) {
+  const { first, choice: choice2 } = progress;
+  const working = certificatesIn2(choice2);
+  let deployed = {};
   await attempt(root3, working, async () => {
-    if (working.length > 0) deployed = await renewAll(root3, first, choice2.toIssue, choice2.toFinish);
+    if (working.length > 0) deployed = await renewAll(root3, first, choice2, tiesElsewhere);
     else if (first.plan.errored && choice2.backingOff.length === 0) throw planFailure(root3, first);
-    handshakes = await verify(root3, deployed.fresh, deployed.done);
+  });
+  return { ...progress, ...deployed };
+}
+async function finishIn(root3, { first, choice: choice2, fresh, done }) {
+  const { history, signal } = root3;
+  let handshakes = [];
+  await attempt(root3, done, async () => {
+    if (!signal.aborted) handshakes = await verify(root3, fresh, done);
   });
   const troubled = [...certificatesWith("failed", history.events), ...certificatesWith("rejected", history.events)];
-  const isQuiet = working.length === 0 || deployed.fresh !== first;
-  const doubts = underPolicy(root3, isQuiet && troubled.length === 0 ? doubtsIn(deployed.fresh) : []);
+  const isQuiet = certificatesIn2(choice2).length === 0 || fresh !== first;
+  const doubts = underPolicy(root3, isQuiet && troubled.length === 0 ? doubtsIn(fresh) : []);
   return report2(root3, first, { troubled, handshakes, doubts });
 }
-async function renewAll(plain2, first, wanted, toFinish) {
+async function renewAll(plain2, first, { toIssue: wanted, toFinish }, tiesElsewhere) {
   const { history, settings } = plain2;
   const { root: root3, full, unreachable } = await aroundFailedIssuers(plain2, first, [...addressesOf(wanted), ...toFinish]);
   const isOpen = (address) => !certificatesWith("failed", history.events).includes(address);
@@ -72804,7 +75820,7 @@ async function renewAll(plain2, first, wanted, toFinish) {
     if (certs.length === 0) return;
     const renewal2 = await planRenewal(root3, full, certs, named2);
     ({ whole, evidence } = renewal2);
-    await issueAlone(root3, renewal2);
+    await issueAlone(root3, renewal2, tiesElsewhere);
   });
   const ready = [...certificatesWith("issued", history.events), ...toFinish.filter(isOpen)];
   if (settings.options["dry-run"])
@@ -72830,29 +75846,33 @@ async function renewAll(plain2, first, wanted, toFinish) {
   }
   return deployed;
 }
-async function issueAlone(root3, renewal2) {
+async function issueAlone(root3, renewal2, tiesElsewhere) {
   const { history, settings } = root3;
-  const blocking = blockingAmong(root3, [...tiesOf(root3, renewal2), ...renewal2.risks]);
-  const entries = unaffectedBy(blocking, renewal2);
-  for (const { address: certificate3 } of renewal2.entries.filter((entry4) => !entries.includes(entry4)))
+  const here = blockingAmong(root3, [...tiesOf(root3, renewal2), ...renewal2.risks]);
+  const elsewhere = new Map(
+    renewal2.entries.map(({ address }) => [address, blockingAmong(root3, tiesElsewhere(address))])
+  );
+  const blocking = [...here, ...[...elsewhere.values()].flat()];
+  const entries = unaffectedBy(here, renewal2).filter(({ address }) => elsewhere.get(address)?.length === 0);
+  for (const { address: certificate3 } of renewal2.entries.filter((entry5) => !entries.includes(entry5)))
     history.events.push({ certificate: certificate3, kind: "failed", failure: blocked(blocking) });
   if (settings.options["dry-run"]) {
     announce(root3, entries);
     return;
   }
-  for (const entry4 of renewal2.entries)
-    for (const { address } of [entry4, ...toApply(entry4)]) history.notApplied.add(address);
+  for (const entry5 of renewal2.entries)
+    for (const { address } of [entry5, ...toApply(entry5)]) history.notApplied.add(address);
   await issue(root3, renewal2, entries, (planned, ours) => {
     const found = changesOf(planned, renewal2.evidence);
     return tieFindings(straysIn(planned, found, ours, ours), ours, planned);
   });
 }
 function announce({ history }, entries) {
-  for (const entry4 of entries)
+  for (const entry5 of entries)
     history.events.push({
-      certificate: entry4.address,
+      certificate: entry5.address,
       kind: "dry-run",
-      addresses: toApply(entry4).map(({ address }) => address)
+      addresses: toApply(entry5).map(({ address }) => address)
     });
 }
 async function aroundFailedIssuers(root3, first, working) {
@@ -72860,8 +75880,8 @@ async function aroundFailedIssuers(root3, first, working) {
   if (down.length === 0) return { root: root3, full: first, unreachable: [] };
   let view = withOptions(root3, withoutRefresh(first));
   let full = await plan(view, "without a refresh");
-  const { blocks: skipped } = omitting(first, [], down);
-  const lacking = full.plan.errored ? [...skipped] : down.filter((block) => first.byBlock.get(block)?.[0]?.spec.role !== "issuer");
+  const { blocks: skipped2 } = omitting(first, [], down);
+  const lacking = full.plan.errored ? [...skipped2] : down.filter((block) => first.byBlock.get(block)?.[0]?.spec.role !== "issuer");
   const failure2 = failureOf(root3.tool.failure("issuance-failed", "The plan", first.errors));
   const stuck = certsAt(working, first).filter(
     ({ resource: { block } }) => [block, ...first.graph.below([block])].some((one) => lacking.includes(one))
@@ -72881,7 +75901,7 @@ async function report2(root3, first, {
 }) {
   const { history, settings } = root3;
   const { events } = history;
-  const findingsOf = (state2) => [...doubts, ...check30(root3, STATE_RULES, state2 ?? first, { handshakes })].filter(
+  const findingsOf = (state3) => [...doubts, ...check32(root3, STATE_RULES, state3 ?? first, { handshakes })].filter(
     ({ rule }) => rule !== "plan-errored"
   );
   const said = history.findings.map(({ address }) => address);
@@ -72892,13 +75912,13 @@ async function report2(root3, first, {
       kind: "unverified",
       why: `${codeList(behind)} is not known to have the current certificate.`
     });
-  const { state, rollout: rollout2 } = await conclude(root3, first, troubled);
+  const { state: state2, rollout: rollout2 } = await conclude(root3, first, troubled);
   const outcome = outcomeOf(events);
   if (outcome === "nothing-due") rollout2.headline.push("Nothing is due.");
   const risks = history.findings.filter(
     ({ severity: severity2, rule, waiver: waiver2 }) => outcome !== "renewed" || severity2 === "block" || waiver2 !== void 0 || rule === "names-dropped"
   );
-  return reportOf(root3, state, [...risks, ...findingsOf(state)], {
+  return reportOf(root3, state2, [...risks, ...findingsOf(state2)], {
     failure: failureIn(events),
     rollout: { ...rollout2, outcome }
   });
@@ -72906,10 +75926,7 @@ async function report2(root3, first, {
 
 // src/commands/renew.ts
 async function renew(run3) {
-  const roots = await run3.eachRoot(async (root3, open) => {
-    const isApproved = await approvalOnDefaultBranch(run3, root3);
-    return renewRoot(await open(), { isApproved, waitUntil: await backoff(run3, root3) });
-  });
+  const roots = await withRoots(run3, (all) => renewAll2(run3, all));
   for (const root3 of run3.notifies && !run3.settings.options["dry-run"] ? roots : []) {
     await run3.optionally(
       "The issue was not updated.",
@@ -72917,6 +75934,77 @@ async function renew(run3) {
     );
   }
   return run3.report(roots);
+}
+async function renewAll2(run3, roots) {
+  roots.order();
+  const started = /* @__PURE__ */ new Map();
+  const reports = /* @__PURE__ */ new Map();
+  const isAlone = !roots.selected[0]?.readOthers;
+  const record3 = (session, { root: root3, progress }, state2) => {
+    const facts2 = isAlone ? void 0 : factsOf2(root3, { ...state2, journal: root3.history.journal }, progress.fresh);
+    if (facts2) roots.record(session, facts2);
+    return facts2;
+  };
+  const finish = async (session) => {
+    const progress = started.get(session)?.progress;
+    started.delete(session);
+    if (progress) reports.set(session, await session.finish(async () => finishIn(await session.open(), progress)));
+  };
+  const work = async (session, one) => {
+    const { root: root3 } = one;
+    const tiesElsewhere = (address) => [...started].flatMap(([other, its]) => {
+      const source = { root: session.name, address: clean(root3, address) };
+      const isUser = other !== session && roots.estate().lookedUpBy(other.name).includes(session.name);
+      return isUser ? tiesIn(its.root, its.progress, source, roots.estate()) : [];
+    });
+    await attempt(root3, certificatesIn2(one.progress.choice), async () => {
+      await session.open();
+      if (sourcesToFetch(root3, roots.estate()).length > 0) {
+        const isStale = [...started.values()].some((other) => other.root.history.hasApplied);
+        one.progress = await catchUp(root3, one.progress, roots.estate(), isStale);
+      }
+      one.progress = await renewIn(root3, one.progress, tiesElsewhere);
+      if (!isAlone) record3(session, one, await readState(root3, one.progress.first));
+    });
+  };
+  let needsOthers = false;
+  await Promise.all(
+    roots.selected.map(async (session) => {
+      const isQuiet = await session.visit(async () => {
+        try {
+          const isApproved = await approvalOnDefaultBranch(run3, session.root);
+          const root3 = await session.open();
+          const one = { root: root3, progress: await chooseIn(root3, { isApproved, waitUntil: await backoff(run3, root3) }) };
+          started.set(session, one);
+          const uses = record3(session, one, one.progress.first)?.uses ?? [];
+          const hasWork = certificatesIn2(one.progress.choice).length > 0;
+          needsOthers ||= hasWork || uses.some(({ behind }) => behind);
+          if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false;
+          await work(session, one);
+          return true;
+        } catch (thrown) {
+          reports.set(session, reportOf(session.root, void 0, [], { failure: failureOf(thrown) }));
+          return false;
+        }
+      });
+      if (isQuiet) await finish(session);
+    })
+  );
+  if (needsOthers && !isAlone) await roots.readAll();
+  const order = roots.order();
+  await roots.inOrder(order, async (session) => {
+    const one = started.get(session);
+    if (one) await session.visit(() => work(session, one));
+  });
+  await roots.inOrder(reversed(order), finish);
+  return roots.withLeftBehind(roots.selected.flatMap((session) => reports.get(session) ?? [])).map(unverifiedIfBehind);
+}
+function unverifiedIfBehind(report5) {
+  const { rollout: rollout2, findings: findings2 } = report5;
+  const isBehind = findings2.some(({ rule, severity: severity2 }) => rule === "not-deployed" && severity2 !== "notice");
+  if (!isBehind || rollout2?.outcome !== "nothing-due") return report5;
+  const headline = ["Nothing is due, but a root does not have the newest certificate yet."];
+  return { ...report5, rollout: { ...rollout2, headline, outcome: "unverified" } };
 }
 async function backoff(run3, root3) {
   let until;
@@ -72929,8 +76017,8 @@ async function backoff(run3, root3) {
 }
 
 // src/commands/report.ts
-var import_node_fs15 = require("node:fs");
-var import_node_path19 = require("node:path");
+var import_node_fs23 = require("node:fs");
+var import_node_path32 = require("node:path");
 
 // node_modules/tinyglobby/dist/index.mjs
 var import_fs2 = require("fs");
@@ -73052,26 +76140,26 @@ var empty = () => {
 function build$3(options) {
   return options.group ? groupFiles : empty;
 }
-var resolveSymlinksAsync = function(path, state, callback$1) {
-  const { queue, fs: fs2, options: { suppressErrors } } = state;
+var resolveSymlinksAsync = function(path, state2, callback$1) {
+  const { queue, fs: fs2, options: { suppressErrors } } = state2;
   queue.enqueue();
   fs2.realpath(path, (error, resolvedPath) => {
-    if (error) return queue.dequeue(suppressErrors ? null : error, state);
+    if (error) return queue.dequeue(suppressErrors ? null : error, state2);
     fs2.stat(resolvedPath, (error$1, stat2) => {
-      if (error$1) return queue.dequeue(suppressErrors ? null : error$1, state);
-      if (stat2.isDirectory() && isRecursive(path, resolvedPath, state)) return queue.dequeue(null, state);
+      if (error$1) return queue.dequeue(suppressErrors ? null : error$1, state2);
+      if (stat2.isDirectory() && isRecursive(path, resolvedPath, state2)) return queue.dequeue(null, state2);
       callback$1(stat2, resolvedPath);
-      queue.dequeue(null, state);
+      queue.dequeue(null, state2);
     });
   });
 };
-var resolveSymlinks = function(path, state, callback$1) {
-  const { queue, fs: fs2, options: { suppressErrors } } = state;
+var resolveSymlinks = function(path, state2, callback$1) {
+  const { queue, fs: fs2, options: { suppressErrors } } = state2;
   queue.enqueue();
   try {
     const resolvedPath = fs2.realpathSync(path);
     const stat2 = fs2.statSync(resolvedPath);
-    if (stat2.isDirectory() && isRecursive(path, resolvedPath, state)) return;
+    if (stat2.isDirectory() && isRecursive(path, resolvedPath, state2)) return;
     callback$1(stat2, resolvedPath);
   } catch (e) {
     if (!suppressErrors) throw e;
@@ -73081,48 +76169,48 @@ function build$2(options, isSynchronous) {
   if (!options.resolveSymlinks || options.excludeSymlinks) return null;
   return isSynchronous ? resolveSymlinks : resolveSymlinksAsync;
 }
-function isRecursive(path, resolved, state) {
-  if (state.options.useRealPaths) return isRecursiveUsingRealPaths(resolved, state);
+function isRecursive(path, resolved, state2) {
+  if (state2.options.useRealPaths) return isRecursiveUsingRealPaths(resolved, state2);
   let parent = (0, import_path.dirname)(path);
   let depth = 1;
-  while (parent !== state.root && depth < 2) {
-    const resolvedPath = state.symlinks.get(parent);
+  while (parent !== state2.root && depth < 2) {
+    const resolvedPath = state2.symlinks.get(parent);
     const isSameRoot = !!resolvedPath && (resolvedPath === resolved || resolvedPath.startsWith(resolved) || resolved.startsWith(resolvedPath));
     if (isSameRoot) depth++;
     else parent = (0, import_path.dirname)(parent);
   }
-  state.symlinks.set(path, resolved);
+  state2.symlinks.set(path, resolved);
   return depth > 1;
 }
-function isRecursiveUsingRealPaths(resolved, state) {
-  return state.visited.includes(resolved + state.options.pathSeparator);
+function isRecursiveUsingRealPaths(resolved, state2) {
+  return state2.visited.includes(resolved + state2.options.pathSeparator);
 }
-var onlyCountsSync = (state) => {
-  return state.counts;
+var onlyCountsSync = (state2) => {
+  return state2.counts;
 };
-var groupsSync = (state) => {
-  return state.groups;
+var groupsSync = (state2) => {
+  return state2.groups;
 };
-var defaultSync = (state) => {
-  return state.paths;
+var defaultSync = (state2) => {
+  return state2.paths;
 };
-var limitFilesSync = (state) => {
-  return state.paths.slice(0, state.options.maxFiles);
+var limitFilesSync = (state2) => {
+  return state2.paths.slice(0, state2.options.maxFiles);
 };
-var onlyCountsAsync = (state, error, callback$1) => {
-  report3(error, callback$1, state.counts, state.options.suppressErrors);
+var onlyCountsAsync = (state2, error, callback$1) => {
+  report3(error, callback$1, state2.counts, state2.options.suppressErrors);
   return null;
 };
-var defaultAsync = (state, error, callback$1) => {
-  report3(error, callback$1, state.paths, state.options.suppressErrors);
+var defaultAsync = (state2, error, callback$1) => {
+  report3(error, callback$1, state2.paths, state2.options.suppressErrors);
   return null;
 };
-var limitFilesAsync = (state, error, callback$1) => {
-  report3(error, callback$1, state.paths.slice(0, state.options.maxFiles), state.options.suppressErrors);
+var limitFilesAsync = (state2, error, callback$1) => {
+  report3(error, callback$1, state2.paths.slice(0, state2.options.maxFiles), state2.options.suppressErrors);
   return null;
 };
-var groupsAsync = (state, error, callback$1) => {
-  report3(error, callback$1, state.groups, state.options.suppressErrors);
+var groupsAsync = (state2, error, callback$1) => {
+  report3(error, callback$1, state2.groups, state2.options.suppressErrors);
   return null;
 };
 function report3(error, callback$1, output, suppressErrors) {
@@ -73137,27 +76225,27 @@ function build$1(options, isSynchronous) {
   else return isSynchronous ? defaultSync : defaultAsync;
 }
 var readdirOpts = { withFileTypes: true };
-var walkAsync = (state, crawlPath, directoryPath, currentDepth, callback$1) => {
-  state.queue.enqueue();
-  if (currentDepth < 0) return state.queue.dequeue(null, state);
-  const { fs: fs2 } = state;
-  state.visited.push(crawlPath);
-  state.counts.directories++;
+var walkAsync = (state2, crawlPath, directoryPath, currentDepth, callback$1) => {
+  state2.queue.enqueue();
+  if (currentDepth < 0) return state2.queue.dequeue(null, state2);
+  const { fs: fs2 } = state2;
+  state2.visited.push(crawlPath);
+  state2.counts.directories++;
   fs2.readdir(crawlPath || ".", readdirOpts, (error, entries = []) => {
     callback$1(entries, directoryPath, currentDepth);
-    state.queue.dequeue(state.options.suppressErrors ? null : error, state);
+    state2.queue.dequeue(state2.options.suppressErrors ? null : error, state2);
   });
 };
-var walkSync = (state, crawlPath, directoryPath, currentDepth, callback$1) => {
-  const { fs: fs2 } = state;
+var walkSync = (state2, crawlPath, directoryPath, currentDepth, callback$1) => {
+  const { fs: fs2 } = state2;
   if (currentDepth < 0) return;
-  state.visited.push(crawlPath);
-  state.counts.directories++;
+  state2.visited.push(crawlPath);
+  state2.counts.directories++;
   let entries = [];
   try {
     entries = fs2.readdirSync(crawlPath || ".", readdirOpts);
   } catch (e) {
-    if (!state.options.suppressErrors) throw e;
+    if (!state2.options.suppressErrors) throw e;
   }
   callback$1(entries, directoryPath, currentDepth);
 };
@@ -73234,7 +76322,7 @@ var Walker = class {
       groups: [],
       counts: new Counter(),
       options,
-      queue: new Queue2((error, state) => this.callbackInvoker(state, error, callback$1)),
+      queue: new Queue2((error, state2) => this.callbackInvoker(state2, error, callback$1)),
       symlinks: /* @__PURE__ */ new Map(),
       visited: [""].slice(0, 0),
       controller: new Aborter(),
@@ -73258,21 +76346,21 @@ var Walker = class {
     if (controller.aborted || signal && signal.aborted || maxFiles && paths.length > maxFiles) return;
     const files = this.getArray(this.state.paths);
     for (let i3 = 0; i3 < entries.length; ++i3) {
-      const entry4 = entries[i3];
-      if (entry4.isFile() || entry4.isSymbolicLink() && !resolveSymlinks$1 && !excludeSymlinks) {
-        const filename = this.joinPath(entry4.name, directoryPath);
+      const entry5 = entries[i3];
+      if (entry5.isFile() || entry5.isSymbolicLink() && !resolveSymlinks$1 && !excludeSymlinks) {
+        const filename = this.joinPath(entry5.name, directoryPath);
         this.pushFile(filename, files, this.state.counts, filters);
-      } else if (entry4.isDirectory()) {
-        let path = joinDirectoryPath(entry4.name, directoryPath, this.state.options.pathSeparator);
-        if (exclude && exclude(entry4.name, path)) continue;
+      } else if (entry5.isDirectory()) {
+        let path = joinDirectoryPath(entry5.name, directoryPath, this.state.options.pathSeparator);
+        if (exclude && exclude(entry5.name, path)) continue;
         this.pushDirectory(path, paths, filters);
         this.walkDirectory(this.state, path, path, depth - 1, this.walk);
-      } else if (this.resolveSymlink && entry4.isSymbolicLink()) {
-        let path = joinPathWithBasePath(entry4.name, directoryPath);
+      } else if (this.resolveSymlink && entry5.isSymbolicLink()) {
+        let path = joinPathWithBasePath(entry5.name, directoryPath);
         this.resolveSymlink(path, this.state, (stat2, resolvedPath) => {
           if (stat2.isDirectory()) {
             resolvedPath = normalizePath(resolvedPath, this.state.options);
-            if (exclude && exclude(entry4.name, useRealPaths ? resolvedPath : path + pathSeparator)) return;
+            if (exclude && exclude(entry5.name, useRealPaths ? resolvedPath : path + pathSeparator)) return;
             this.walkDirectory(this.state, resolvedPath, useRealPaths ? resolvedPath : path + pathSeparator, depth - 1, this.walk);
           } else {
             resolvedPath = useRealPaths ? resolvedPath : path;
@@ -73447,7 +76535,7 @@ var Builder = class {
 };
 
 // node_modules/tinyglobby/dist/index.mjs
-var import_picomatch3 = __toESM(require_picomatch2(), 1);
+var import_picomatch4 = __toESM(require_picomatch2(), 1);
 var isReadonlyArray = Array.isArray;
 var BACKSLASHES = /\\/g;
 var DRIVE_RELATIVE_PATH = /^[A-Za-z]:$/;
@@ -73463,7 +76551,7 @@ function getPartialMatcher(patterns, options = {}) {
     patternsParts[i3] = parts2;
     const partsCount = parts2.length;
     const partMatchers = Array(partsCount);
-    for (j = 0; j < partsCount; j++) partMatchers[j] = (0, import_picomatch3.default)(parts2[j], options);
+    for (j = 0; j < partsCount; j++) partMatchers[j] = (0, import_picomatch4.default)(parts2[j], options);
     matchers[i3] = partMatchers;
   }
   return (input) => {
@@ -73522,7 +76610,7 @@ function ensureNonDriveRelativePath(path) {
 var splitPatternOptions = { parts: true };
 function splitPattern(path) {
   var _result$parts;
-  const result = import_picomatch3.default.scan(path, splitPatternOptions);
+  const result = import_picomatch4.default.scan(path, splitPatternOptions);
   return ((_result$parts = result.parts) === null || _result$parts === void 0 ? void 0 : _result$parts.length) ? result.parts : [path];
 }
 var POSIX_UNESCAPED_GLOB_SYMBOLS = /(?<!\\)([()[\]{}*?|]|^!|[!+@](?=\()|\\(?![()[\]{}!*+?@|]))/g;
@@ -73532,7 +76620,7 @@ var escapeWin32Path = (path) => path.replace(WIN32_UNESCAPED_GLOB_SYMBOLS, "\\$&
 var escapePath = isWin ? escapeWin32Path : escapePosixPath;
 function isDynamicPattern(pattern, options) {
   if ((options === null || options === void 0 ? void 0 : options.caseSensitiveMatch) === false) return true;
-  const scan2 = import_picomatch3.default.scan(pattern);
+  const scan2 = import_picomatch4.default.scan(pattern);
   return scan2.isGlob || scan2.negated;
 }
 function log(...tasks) {
@@ -73622,8 +76710,8 @@ function buildCrawler(options, patterns) {
     noglobstar: options.globstar === false,
     posix: true
   };
-  const matcher = (0, import_picomatch3.default)(processed.match, matchOptions);
-  const ignore2 = (0, import_picomatch3.default)(processed.ignore, matchOptions);
+  const matcher = (0, import_picomatch4.default)(processed.match, matchOptions);
+  const ignore2 = (0, import_picomatch4.default)(processed.ignore, matchOptions);
   const partialMatcher = getPartialMatcher(processed.match, matchOptions);
   const format = buildFormat(cwd, root3, absolute);
   const excludeFormatter = absolute ? format : buildFormat(cwd, root3, true);
@@ -73636,17 +76724,17 @@ function buildCrawler(options, patterns) {
   const crawler = new Builder({
     filters: [debug ? (p, isDirectory) => {
       const path = format(p, isDirectory);
-      const matches = matcher(path) && !ignore2(path);
-      if (matches) log(`matched ${path}`);
-      return matches;
+      const matches2 = matcher(path) && !ignore2(path);
+      if (matches2) log(`matched ${path}`);
+      return matches2;
     } : (p, isDirectory) => {
       const path = format(p, isDirectory);
       return matcher(path) && !ignore2(path);
     }],
     exclude: debug ? (_, p) => {
-      const skipped = excludePredicate(_, p);
-      log(`${skipped ? "skipped" : "crawling"} ${p}`);
-      return skipped;
+      const skipped2 = excludePredicate(_, p);
+      log(`${skipped2 ? "skipped" : "crawling"} ${p}`);
+      return skipped2;
     } : excludePredicate,
     fs: options.fs,
     pathSeparator: "/",
@@ -73702,102 +76790,44 @@ function getCrawler(globInput, inputOptions = {}) {
   return patterns.length > 0 ? buildCrawler(options, patterns) : [];
 }
 function globSync(globInput, options) {
-  const [crawler, relative3] = getCrawler(globInput, options);
-  return crawler ? formatPaths(crawler.sync(), relative3) : [];
+  const [crawler, relative4] = getCrawler(globInput, options);
+  return crawler ? formatPaths(crawler.sync(), relative4) : [];
 }
 
-// src/commands/run.ts
-var import_node_os2 = require("node:os");
-var import_node_path18 = require("node:path");
-
-// src/terraform/folder-locks.ts
-var FolderLocks = class {
-  claims = /* @__PURE__ */ new Set();
-  async during(reads, writes, work) {
-    const conflicts = [...this.claims].filter(
-      (other) => other.writes.some((folder) => reads.includes(folder) || writes.includes(folder)) || other.reads.some((folder) => writes.includes(folder))
-    );
-    const done = Promise.allSettled(conflicts.map((other) => other.done)).then(work);
-    const claim = { reads, writes, done };
-    this.claims.add(claim);
-    try {
-      return await done;
-    } finally {
-      this.claims.delete(claim);
-    }
-  }
-};
-
-// src/terraform/plugin-cache.ts
-var import_node_fs13 = require("node:fs");
-var PluginCache = class {
-  constructor(folder) {
-    this.folder = folder;
-  }
-  folder;
-  locks = new FolderLocks();
-  /** The hashes of each root that has been initialised: one of each list is the cached package's. */
-  installed = /* @__PURE__ */ new Map();
-  /** For every command but `init`. */
-  use(work) {
-    return this.locks.during([this.folder], [], work);
-  }
-  /** Only one at a time. */
-  async install(directory, init3) {
-    (0, import_node_fs13.mkdirSync)(this.folder, { recursive: true });
-    const lock = readLock(directory);
-    const trust = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
-    const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust };
-    const result = await this.locks.during([], this.mayRewrite(lock) ? [this.folder] : [], () => init3(env));
-    for (const [provider, hashes] of readLock(directory)) append(this.installed, provider, hashes);
-    return result;
-  }
-  mayRewrite(lock) {
-    return [...lock].some(([provider, hashes]) => {
-      const earlier = this.installed.get(provider);
-      return earlier !== void 0 && !earlier.some((known) => known.every((hash) => hashes.includes(hash)));
-    });
-  }
-};
-function readLock(directory) {
-  return new Map(lockedProviders(directory).map(({ address, version: version2, hashes }) => [`${address} ${version2}`, hashes]));
-}
-
-// src/terraform/scratch.ts
-var import_node_fs14 = require("node:fs");
-var import_node_os = require("node:os");
-var import_node_path17 = require("node:path");
-var NAME = /^certgate-plans-(\d+)-/;
-function temporaryFolder() {
-  return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
-}
-var Scratch = class {
-  folder;
-  files = 0;
-  newFile() {
-    this.folder ??= (0, import_node_fs14.mkdtempSync)((0, import_node_path17.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
-    return (0, import_node_path17.join)(this.folder, `${++this.files}.tfplan`);
-  }
-  remove() {
-    if (this.folder) (0, import_node_fs14.rmSync)(this.folder, { recursive: true, force: true });
-  }
-};
-function removeAbandonedScratch() {
-  for (const name2 of (0, import_node_fs14.readdirSync)(temporaryFolder())) {
-    const owner = NAME.exec(name2)?.[1];
-    if (!owner || isRunning(Number(owner))) continue;
-    try {
-      (0, import_node_fs14.rmSync)((0, import_node_path17.join)(temporaryFolder(), name2), { recursive: true, force: true });
-    } catch {
-    }
-  }
-}
-function isRunning(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch (thrown) {
-    return isSystemError(thrown) && thrown.code === "EPERM";
-  }
+// src/source/selected-units.ts
+var MOST_NAMED = 20;
+var discoveredJob = pipe(string(), parseJson(), object({ id: string(), tools: string() }));
+function withSelectedUnits(roots, settings, notes) {
+  const { command, "plan-json": planJson, matrix: job } = settings.options;
+  const isDiscovered = safeParse(discoveredJob, job).success;
+  const folders = roots.filter(({ directory, tool }) => hasUnitFile(directory) && !namesTerragrunt(tool));
+  const found = folders.filter(({ directory }) => !isNamed(directory, settings, isDiscovered));
+  const forOtherTool = found.filter(({ directory, tool }) => (planJson ?? tool) && !hasTerraformFiles(directory));
+  const unselected = command === "apply" || command === "renew" ? found.filter(usesTerragrunt) : [];
+  const kept = roots.filter((root3) => !forOtherTool.includes(root3) && !unselected.includes(root3));
+  const plain2 = planJson ? [] : folders.filter((root3) => !root3.tool && !usesTerragrunt(root3));
+  const about2 = (some, text4) => some.length > 0 ? [`${text4}: ${codeList([...new Set(some.map(({ path }) => path))], MOST_NAMED)}.`] : [];
+  const leftOut2 = [
+    ...about2(
+      forOtherTool,
+      `These Terragrunt units were left out, as \`${planJson ? "plan-json" : "tool"}\` is not for them`
+    ),
+    ...about2(
+      unselected,
+      `These Terragrunt units were left out, as a glob or \`discover\` alone does not select a unit for \`${command}\``
+    )
+  ];
+  const remedy = "To select a unit, set `tool: terragrunt` for it, or list its path under `roots` in certgate.yml.";
+  if (kept.length === 0 && leftOut2.length > 0) throw badInput(leftOut2.join(" "), remedy);
+  const said = [
+    ...leftOut2.map((text4) => `${text4} ${remedy}`),
+    ...about2(
+      plain2,
+      "These folders work without Terragrunt, so their `terragrunt.hcl` is not read unless `tool` is `terragrunt`"
+    )
+  ];
+  notes.push(...said.filter((note) => !notes.includes(note)));
+  return kept;
 }
 
 // src/commands/run.ts
@@ -73818,53 +76848,18 @@ var Run = class {
     return this.settings.options.now ?? Date.now();
   }
   roots() {
-    const roots = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings));
-    const { "plan-json": planJson, certificates } = this.settings.options;
+    const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings));
+    const { "plan-json": planJson, certificates, environment: environment3 } = this.settings.options;
+    if (environment3 !== void 0 && chosen.length === 0) throw noSuchEnvironment(environment3);
+    const roots = withSelectedUnits(chosen, this.settings, this.notes);
     if (roots.length === 0) throw badInput("`working-directory` leaves no root to check.", "Check its `!` lines.");
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
       throw badInput(
         `\`${planJson ? "plan-json" : "certificates"}\` is for one root, but ${roots.length} are chosen.`,
-        "Set `working-directory` and `workspace` to that root."
+        "Set `working-directory` and `workspace` or `environment` to that root."
       );
     }
     return roots;
-  }
-  /** Works on the roots side by side. One root's failure becomes its report, and stops no other. */
-  async eachRoot(work, config = this.settings.config) {
-    const { options, lockTimeout } = this.settings;
-    const roots = this.roots();
-    const many = roots.length > 1;
-    const pluginCache = process.env.TF_PLUGIN_CACHE_DIR || (many ? defaultPluginCache() : void 0);
-    const host = {
-      signal: this.front.signal,
-      forceSignal: this.front.forceSignal,
-      locks: new FolderLocks(),
-      providers: pluginCache ? new PluginCache(pluginCache) : void 0,
-      lockTimeout: options.command === "apply" || options.command === "renew" ? lockTimeout : void 0
-    };
-    const one = async (place) => {
-      const root3 = rootAt(place, this.settings, policyFor(config, place.path));
-      const prefix = many ? `[${rootName({ path: place.path, workspace: root3.workspace })}] ` : "";
-      const log3 = (line) => {
-        this.front.log(prefix + line);
-      };
-      const scratch = new Scratch();
-      try {
-        return await work(root3, () => openRoot(root3, { ...host, scratch }, log3));
-      } catch (thrown) {
-        return reportOf(root3, void 0, [], { failure: failureOf(thrown) });
-      } finally {
-        scratch.remove();
-      }
-    };
-    if (!options["plan-json"]) removeAbandonedScratch();
-    const limit = pLimit(options.parallel);
-    const turns = new FolderLocks();
-    return Promise.all(
-      roots.map(
-        (root3) => turns.during([], [new Sources(root3.directory).dataDirectory], () => limit(one, root3)).catch((thrown) => failedRoot(root3, failureOf(thrown)))
-      )
-    );
   }
   report(roots, more = {}) {
     return wholeReport({
@@ -73885,18 +76880,15 @@ var Run = class {
     }
   }
 };
-function failedRoot({ path, workspace = "default" }, failure2) {
-  return rootReport({ path, workspace, certificates: [], findings: [], failure: failure2 });
-}
-function defaultPluginCache() {
-  return (0, import_node_path18.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path18.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+function failedRoot({ path, workspace = "default", environment: environment3 }, failure2) {
+  return rootReport({ path, workspace, environment: environment3, certificates: [], findings: [], failure: failure2 });
 }
 
 // src/commands/report.ts
 var matrixSchema = pipe(
   string(),
   parseJson(),
-  object({ include: array(object({ "working-directory": string() })) })
+  object({ include: array(object({ "working-directory": string(), environment: optional(string()) })) })
 );
 var MISSING = {
   reason: "missing-report",
@@ -73907,7 +76899,8 @@ async function report4(run3) {
   const expected = expectedRoots(run3);
   const { legs, failures } = readLegs(run3.settings.options.reports);
   const command = commandOf(legs) ?? (run3.front.event.baseSha ? "plan" : "scan");
-  const roots = mergedRoots(legs, expected);
+  const config = command === "plan" ? await trustedConfig(run3) ?? {} : run3.settings.config;
+  const roots = joined2(mergedRoots(legs, expected), command, { ...run3.settings, config });
   const merged3 = command === "scan" ? await publishScan(run3, roots) : run3.report(roots);
   const whole = wholeReport({ ...merged3, failure: merged3.failure ?? failures[0] });
   return command === "plan" ? publishComment(run3, whole) : whole;
@@ -73932,9 +76925,38 @@ function commandOf(legs) {
 function mergedRoots(legs, expected) {
   const mildestFirst = legs.flatMap(({ roots }) => roots).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
   const found = [...new Map(mildestFirst.map((root3) => [rootName(root3), root3])).values()];
-  const isReported = ({ path, workspace }) => found.some((root3) => root3.path === path && (workspace === void 0 || root3.workspace === workspace));
+  const isReported = ({ path, workspace, environment: environment3 }) => found.some(
+    (root3) => root3.path === path && root3.environment === environment3 && (workspace === void 0 || root3.workspace === workspace)
+  );
   const missing = expected.filter((root3) => !isReported(root3)).map((root3) => failedRoot(root3, MISSING));
   return [...found, ...missing].sort((a, b) => rootName(a) < rootName(b) ? -1 : 1);
+}
+function joined2(reports, command, settings) {
+  const facts2 = new Map(reports.flatMap((one) => one.facts ? [[rootName(one), one.facts]] : []));
+  const unread = reports.filter((one) => !one.facts && one.failure);
+  const estate = new Estate(facts2, new Map(unread.map((one) => [rootName(one), one.failure?.message ?? ""])));
+  const behind = command === "scan" ? leftBehind(estate) : void 0;
+  return reports.map((one) => {
+    const name2 = rootName(one);
+    const now = settings.options.now ?? Date.now();
+    const found = behind?.get(name2) ?? removalFindings(name2, one.facts?.removes ?? [], estate, now);
+    const added = found.filter(
+      ({ rule, address }) => !one.findings.some((old) => old.rule === rule && old.address === address)
+    );
+    if (added.length === 0) return one;
+    const place = {
+      path: one.path,
+      directory: (0, import_node_path32.resolve)(settings.repository, one.path),
+      workspace: one.workspace,
+      varFiles: [],
+      backendConfig: [],
+      after: [],
+      owners: [],
+      endpoints: []
+    };
+    const root3 = rootAt(place, settings, policyFor(settings.config, one.path));
+    return withFindings(root3, one, underPolicy(root3, added));
+  });
 }
 function expectedRoots({ settings }) {
   const matrix2 = safeParse(matrixSchema, settings.options.matrix);
@@ -73944,12 +76966,19 @@ function expectedRoots({ settings }) {
       "Pass that output on. If it is empty, the `discover` job failed."
     );
   }
-  return matrix2.output.include.flatMap((leg) => leg["working-directory"].split("\n")).flatMap((path) => rootsAt((0, import_node_path19.resolve)(path), settings));
+  return matrix2.output.include.flatMap((leg) => {
+    const options = { ...settings.options, environment: leg.environment ?? settings.options.environment };
+    return leg["working-directory"].split("\n").flatMap((path) => {
+      const roots = rootsAt((0, import_node_path32.resolve)(path), { ...settings, options });
+      if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
+      return roots;
+    });
+  });
 }
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
-    if (!(0, import_node_fs15.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs15.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path19.resolve)(pattern)];
+    if (!(0, import_node_fs23.existsSync)(pattern)) return globSync(pattern, { absolute: true });
+    return (0, import_node_fs23.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path32.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -73958,21 +76987,34 @@ function reportFiles(patterns) {
 var NEEDS_A_PLAN = ["certificate-due", "certificate-expired", "not-deployed", "rotation-incomplete"];
 async function scan(run3) {
   const file2 = run3.settings.options["plan-json"];
-  if (!file2)
-    return publishScan(
-      run3,
-      await run3.eachRoot(async (root3, open) => scanLive(await open(), await hasOpenIssue(run3, root3)))
-    );
+  if (!file2) return publishScan(run3, await withRoots(run3, (all) => scanAll(run3, all)));
   const given = {};
-  const roots = await run3.eachRoot((root3) => {
-    given.plan = parsePlan(readText2(file2, LIMITS.planBytes));
-    return scanGiven(root3, given.plan, run3.front.signal);
-  });
+  const roots = await withRoots(
+    run3,
+    (all) => all.each(({ root: root3 }) => {
+      given.plan = parsePlan(readText2(file2, LIMITS.planBytes));
+      return scanGiven(root3, given.plan, run3.front.signal);
+    })
+  );
   if (given.plan?.kind === "state" && given.plan.resources.length === 0) {
     run3.notes.push("The state is empty, so no issue is closed. Check the folder and workspace that it came from.");
     return run3.report(roots);
   }
   return publishScan(run3, roots);
+}
+async function scanAll(run3, roots) {
+  const wanted = /* @__PURE__ */ new Set();
+  const reports = await roots.each(async (session) => {
+    const needsProof = await hasOpenIssue(run3, session.root);
+    const report5 = await scanLive(await session.open(), needsProof);
+    const { facts: facts2, verdict } = report5;
+    if (facts2) roots.record(session, facts2);
+    const isClosing = needsProof && verdict === "pass" && facts2?.provides.length;
+    if (isClosing || facts2?.uses.some(({ behind }) => behind)) wanted.add(session);
+    return report5;
+  });
+  if (wanted.size > 0 && !run3.front.signal.aborted) await roots.readAll();
+  return roots.withLeftBehind(reports);
 }
 async function hasOpenIssue(run3, root3) {
   if (!run3.notifies) return false;
@@ -73981,37 +77023,44 @@ async function hasOpenIssue(run3, root3) {
 }
 async function scanGiven(root3, given, signal) {
   const snapshot = snapshotOf(root3, given);
-  const findings2 = check30(root3, STATE_RULES, snapshot, { handshakes: await probe(root3, snapshot, { signal }) });
+  const findings2 = check32(root3, STATE_RULES, snapshot, { handshakes: await probe(root3, snapshot, { signal }) });
   const renewal2 = renewalIn(root3, snapshot);
-  return reportOf(root3, snapshot, [...findings2, ...renewal2.findings], { preview: renewal2.preview });
+  return reportOf(root3, snapshot, [...findings2, ...renewal2.findings], {
+    preview: renewal2.preview,
+    facts: factsOf2(root3, snapshot)
+  });
 }
 async function scanLive(root3, needsProof) {
   const { settings, policy, signal } = root3;
   const refreshed = await plan(root3, "refresh only", { refreshOnly: true });
   const handshakes = await probe(root3, refreshed, { signal });
   if (signal.aborted) throw cancelled();
-  const first = check30(root3, STATE_RULES, refreshed, { handshakes });
+  const first = check32(root3, STATE_RULES, refreshed, { handshakes });
   if (refreshed.plan.errored) {
     return reportOf(root3, refreshed, first, { failure: failureOf(planFailure(root3, refreshed)) });
   }
   const alarmed = first.some(({ rule, severity: severity2 }) => NEEDS_A_PLAN.includes(rule) && severity2 !== "notice");
-  if (!alarmed && !needsProof && !settings.rehearse && !isInDoubt(refreshed) && !mayHaveOldDigest(refreshed))
-    return reportOf(root3, refreshed, first);
+  const facts2 = factsOf2(root3, refreshed);
+  const hasDoubts = isInDoubt(refreshed) || mayHaveOldDigest(refreshed) || facts2.uses.some(({ behind }) => behind);
+  if (!alarmed && !needsProof && !settings.rehearse && !hasDoubts) return reportOf(root3, refreshed, first, { facts: facts2 });
   const options = previewOptions(refreshed, { rehearse: settings.rehearse, policy, clock: Date.now() });
   const overridden2 = Boolean(options.overrides?.length);
   const planned = await plan(root3, "what a renewal would do", options, overridden2 ? refreshed : void 0);
   if (planned.plan.errored) {
     const failure2 = failureOf(planFailure(root3, planned));
     const preview3 = { safe: "unknown", renews: [], rebinds: [], reason: failure2.message };
-    return reportOf(root3, refreshed, first, alarmed ? { preview: preview3 } : { failure: failure2 });
+    return reportOf(root3, refreshed, first, alarmed ? { preview: preview3, facts: facts2 } : { failure: failure2, facts: facts2 });
   }
   const snapshot = overridden2 ? refreshed : snapshotOf(root3, refreshed.plan, planned);
-  const findings2 = check30(root3, STATE_RULES, snapshot, { handshakes });
+  const findings2 = check32(root3, STATE_RULES, snapshot, { handshakes });
   const { findings: risks, preview: preview2 } = renewalIn(root3, planned);
-  return reportOf(root3, snapshot, [...findings2, ...seenOnlyIn(planned, root3, findings2), ...risks], { preview: preview2 });
+  return reportOf(root3, snapshot, [...findings2, ...seenOnlyIn(planned, root3, findings2), ...risks], {
+    preview: preview2,
+    facts: factsOf2(root3, snapshot, planned)
+  });
 }
 function seenOnlyIn(planned, root3, known) {
-  return [...check30(root3, [neverRenews, rotationIncomplete], planned), ...underPolicy(root3, olderValuesIn(planned))].filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address)).filter(({ rule, address }) => {
+  return [...check32(root3, [neverRenews, rotationIncomplete], planned), ...underPolicy(root3, olderValuesIn(planned))].filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address)).filter(({ rule, address }) => {
     const cert = planned.byAddress.get(address);
     return !(rule === "never-renews" && cert && isDueOnlyByPinnedClock(cert, planned.now, Date.now()));
   });
@@ -74043,14 +77092,14 @@ function failedReport(command, thrown) {
   return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs16.mkdirSync)((0, import_node_path20.dirname)(file2), { recursive: true });
-  (0, import_node_fs16.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
+  (0, import_node_fs24.mkdirSync)((0, import_node_path33.dirname)(file2), { recursive: true });
+  (0, import_node_fs24.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
 `);
 }
 
 // src/commands/init/init.ts
-var import_node_fs18 = require("node:fs");
-var import_node_path22 = require("node:path");
+var import_node_fs26 = require("node:fs");
+var import_node_path35 = require("node:path");
 
 // src/commands/init/advice.ts
 var MANY_ROOTS = 10;
@@ -74094,7 +77143,7 @@ var deploy_default = "# Releases on the current certificates, then renews in a j
 var plan_default = "# The gate: judges what a change would do to certificates, and says so in one comment.\n# It has no `paths` filter, because a required check that never starts blocks the merge.\nname: Certificate gate\n\non:\n  pull_request:\n  merge_group:\n\npermissions: {}\n\n# A plan takes no lock, so a newer push may cancel it.\nconcurrency:\n  group: certgate-plan-${{ github.ref }}\n  cancel-in-progress: true\n\njobs:\n  plan:\n    name: Certificate gate\n    runs-on: ubuntu-latest\n    timeout-minutes: 60\n    permissions:\n      contents: read\n      pull-requests: write # The comment.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here. A plan runs the pull request's code: use a read-only identity.\n      - uses: certgate/certgate@v0\n        with:\n          command: plan\n";
 
 // examples/workflows/renew.yml
-var renew_default = "# Renews by hand, and each day renews what is due and approved, which retries a renewal that failed.\n#\n# It is off until you set a repository variable (Settings > Secrets and variables > Actions > Variables):\n#   CERTGATE_RENEW=true\n#   CERTGATE_ENVIRONMENT=NAME  optional. If it has required reviewers, delete the schedule: a job that waits\n#                              for them would hold up every deploy.\nname: Certificate renewal\n\non:\n  schedule:\n    - cron: '23 6 * * *'\n  workflow_dispatch:\n    inputs:\n      certificate:\n        description: An address to renew now, due or not. Empty means whatever is due\n        type: string\n      root:\n        description: The root's folder. Empty means every root\n        type: string\n      workspace:\n        description: The workspace. Empty means each of the root's\n        type: string\n      skip-approval:\n        description: Renew without a merged renewal pull request\n        type: boolean\n      dry-run:\n        description: Only say what would be done\n        type: boolean\n      break-glass:\n        description: A reason to renew in spite of blocking findings\n        type: string\n\npermissions: {}\n\n# One renewal at a time asks for `certgate-state`, so that none displaces a deploy that is waiting for it.\nconcurrency:\n  group: certgate-renew-${{ github.ref }}\n  cancel-in-progress: false\n\njobs:\n  renewal:\n    name: Renewal\n    if: >-\n      vars.CERTGATE_RENEW == 'true'\n      && (github.event_name == 'schedule'\n      || github.ref == format('refs/heads/{0}', github.event.repository.default_branch))\n    runs-on: ubuntu-latest\n    environment: ${{ vars.CERTGATE_ENVIRONMENT }}\n    concurrency:\n      group: certgate-state\n      cancel-in-progress: false\n    permissions:\n      contents: read\n      issues: write # A failed renewal is noted on the issue, and a finished one closes it.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          ref: ${{ github.ref }} # The tip: a newer commit may have been deployed while this job waited.\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: renew\n          certificates: ${{ inputs.certificate }}\n          working-directory: ${{ inputs.root }}\n          workspace: ${{ inputs.workspace }}\n          approval: ${{ inputs.skip-approval && 'none' || '' }}\n          dry-run: ${{ inputs.dry-run }}\n          break-glass: ${{ inputs.break-glass }}\n";
+var renew_default = "# Renews by hand, and each day renews what is due and approved, which retries a renewal that failed.\n#\n# It is off until you set a repository variable (Settings > Secrets and variables > Actions > Variables):\n#   CERTGATE_RENEW=true\n#   CERTGATE_ENVIRONMENT=NAME  optional. If it has required reviewers, delete the schedule: a job that waits\n#                              for them would hold up every deploy.\nname: Certificate renewal\n\non:\n  schedule:\n    - cron: '23 6 * * *'\n  workflow_dispatch:\n    inputs:\n      certificate:\n        description: An address to renew now, due or not. Empty means whatever is due\n        type: string\n      root:\n        description: The root's folder. Empty means every root\n        type: string\n      workspace:\n        description: The workspace. Empty means each of the root's\n        type: string\n      environment:\n        description: An environment of certgate.yml. Empty means each of the root's\n        type: string\n      skip-approval:\n        description: Renew without a merged renewal pull request\n        type: boolean\n      dry-run:\n        description: Only say what would be done\n        type: boolean\n      break-glass:\n        description: A reason to renew in spite of blocking findings\n        type: string\n\npermissions: {}\n\n# One renewal at a time asks for `certgate-state`, so that none displaces a deploy that is waiting for it.\nconcurrency:\n  group: certgate-renew-${{ github.ref }}\n  cancel-in-progress: false\n\njobs:\n  renewal:\n    name: Renewal\n    if: >-\n      vars.CERTGATE_RENEW == 'true'\n      && (github.event_name == 'schedule'\n      || github.ref == format('refs/heads/{0}', github.event.repository.default_branch))\n    runs-on: ubuntu-latest\n    environment: ${{ vars.CERTGATE_ENVIRONMENT }}\n    concurrency:\n      group: certgate-state\n      cancel-in-progress: false\n    permissions:\n      contents: read\n      issues: write # A failed renewal is noted on the issue, and a finished one closes it.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          ref: ${{ github.ref }} # The tip: a newer commit may have been deployed while this job waited.\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: renew\n          certificates: ${{ inputs.certificate }}\n          working-directory: ${{ inputs.root }}\n          workspace: ${{ inputs.workspace }}\n          environment: ${{ inputs.environment }}\n          approval: ${{ inputs.skip-approval && 'none' || '' }}\n          dry-run: ${{ inputs.dry-run }}\n          break-glass: ${{ inputs.break-glass }}\n";
 
 // examples/workflows/scan.yml
 var scan_default = "# Drift detection: a daily refresh-only plan that opens an issue or a pull request when a certificate is due.\n# It changes no state and takes no lock.\nname: Certificate scan\n\non:\n  schedule:\n    - cron: '23 5 * * *' # Not on the hour, when GitHub drops the most scheduled runs.\n  workflow_dispatch:\n\npermissions: {}\n\nconcurrency:\n  group: certgate-scan-${{ github.ref }}\n  cancel-in-progress: false\n\njobs:\n  scan:\n    name: Scan\n    # Another branch must not open or close the default branch's issues.\n    if: >-\n      github.event_name == 'schedule'\n      || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)\n    runs-on: ubuntu-latest\n    timeout-minutes: 60\n    permissions:\n      contents: write # The renewal pull request's branch. With `notify: issue`, `read` is enough.\n      pull-requests: write # The renewal pull request. With `notify: issue`, delete this line.\n      issues: write # The issue.\n    steps:\n      - uses: actions/checkout@v7\n        with:\n          persist-credentials: false\n      - uses: hashicorp/setup-terraform@v4\n        with:\n          terraform_version: latest\n          terraform_wrapper: false\n      # Log in to your backend and providers here.\n      - uses: certgate/certgate@v0\n        with:\n          command: scan\n";
@@ -74151,12 +77200,12 @@ function rootsSetting({ roots }) {
 
 // src/commands/init/survey.ts
 var import_node_child_process2 = require("node:child_process");
-var import_node_fs17 = require("node:fs");
-var import_node_path21 = require("node:path");
+var import_node_fs25 = require("node:fs");
+var import_node_path34 = require("node:path");
 var TOOLS = ["terraform", "tofu"];
 var VERSION_FILES = { terraform: ".terraform-version", tofu: ".opentofu-version" };
 function survey(given) {
-  const top = (0, import_node_path21.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
+  const top = (0, import_node_path34.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
   const folders = findRoots(top);
   const evident = folders.map(evidentTool);
   const allTofu = evident.includes("tofu") && !evident.includes("terraform");
@@ -74184,15 +77233,15 @@ function defaultBranch() {
   return remoteHead ?? usualIn("refs/remotes/origin/") ?? usualIn("refs/heads/") ?? git("branch", "--show-current") ?? "main";
 }
 function evidentTool(folder) {
-  if ((0, import_node_fs17.readdirSync)(folder).some((name2) => /\.tofu(?:\.json)?$/.test(name2))) return "tofu";
-  const lock = readIfPresent((0, import_node_path21.join)(folder, ".terraform.lock.hcl")) ?? "";
+  if ((0, import_node_fs25.readdirSync)(folder).some((name2) => /\.tofu(?:\.json)?$/.test(name2))) return "tofu";
+  const lock = readIfPresent((0, import_node_path34.join)(folder, ".terraform.lock.hcl")) ?? "";
   if (lock.includes('"registry.opentofu.org/')) return "tofu";
-  if ((0, import_node_fs17.existsSync)((0, import_node_path21.join)(folder, VERSION_FILES.tofu))) return "tofu";
+  if ((0, import_node_fs25.existsSync)((0, import_node_path34.join)(folder, VERSION_FILES.tofu))) return "tofu";
   if (lock.includes('"registry.terraform.io/')) return "terraform";
-  return (0, import_node_fs17.existsSync)((0, import_node_path21.join)(folder, VERSION_FILES.terraform)) ? "terraform" : void 0;
+  return (0, import_node_fs25.existsSync)((0, import_node_path34.join)(folder, VERSION_FILES.terraform)) ? "terraform" : void 0;
 }
 function pinnedVersion(tool, folders) {
-  const pins = unique(folders.flatMap((folder) => readIfPresent((0, import_node_path21.join)(folder, VERSION_FILES[tool]))?.trim() ?? []));
+  const pins = unique(folders.flatMap((folder) => readIfPresent((0, import_node_path34.join)(folder, VERSION_FILES[tool]))?.trim() ?? []));
   return pins.length === 1 ? /^v?(\d+\.\d+\.\d+(?:-[\w.]+)?)$/.exec(pins[0] ?? "")?.[1] : void 0;
 }
 
@@ -74211,12 +77260,12 @@ async function init2(flags2) {
   await loadHclParser();
   const found = survey({ tool, defaultBranch: defaultBranch2 });
   const outcomes = Object.entries(starterFiles(found)).map(([path, content]) => {
-    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path22.join)(found.top, name2)));
+    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path35.join)(found.top, name2)));
     if (present) return `Kept ${present}, which already exists.`;
     if (dryRun) return `Would write ${path}`;
-    const file2 = (0, import_node_path22.join)(found.top, path);
-    (0, import_node_fs18.mkdirSync)((0, import_node_path22.dirname)(file2), { recursive: true });
-    (0, import_node_fs18.writeFileSync)(file2, content, { flag: "wx" });
+    const file2 = (0, import_node_path35.join)(found.top, path);
+    (0, import_node_fs26.mkdirSync)((0, import_node_path35.dirname)(file2), { recursive: true });
+    (0, import_node_fs26.writeFileSync)(file2, content, { flag: "wx" });
     return `Wrote ${path}`;
   });
   const kept = outcomes.filter((line) => line.startsWith("Kept")).length;
@@ -74230,7 +77279,7 @@ function parse7(flags2) {
   throw badInput(`\`--${getDotPath(issue2) ?? ""}\` ${issue2.message}.`, "See `certgate --help`.");
 }
 function isTaken(path) {
-  return (0, import_node_fs18.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
+  return (0, import_node_fs26.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
 }
 
 // src/config/flags.ts
@@ -74296,9 +77345,11 @@ Setting up (init)
 Roots
   --working-directory PATH   A root or a glob (repeatable; default: the current folder)
   --workspace NAME           --var-file FILE (repeatable)    --backend-config FILE|KEY=VALUE (repeatable)
-  --tool terraform|tofu|PATH
+  --environment NAME         Only this one of the \`environments\` in certgate.yml
+  --tool terraform|tofu|terragrunt|PATH
   --plan-json FILE           Judge this \`show -json\` output and run nothing
   --config-file FILE         Default: .github/certgate.yml
+  --estate FILE              A report of scan, for the listed roots that cannot be read
   --parallel N               Roots at once (default: 4)
 
 Judging

@@ -5,10 +5,11 @@ import { badInput } from '../base/errors.js'
 import { plural } from '../base/text.js'
 import { noSuchEnvironment } from '../config/environments.js'
 import { repositoryPath } from '../config/files.js'
-import { rootsAt, type Settings } from '../config/settings.js'
+import { rootsAt, type Root, type Settings } from '../config/settings.js'
 import { digest } from '../github/marker.js'
 import { rootName, type Matrix, type Report } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
+import { toolUnder, usesTerragrunt } from '../source/terragrunt.js'
 import { touchedRoots } from '../source/touched.js'
 import type { Run } from './run.js'
 
@@ -65,8 +66,10 @@ function legOf(
     id: environment === undefined ? digest(paths) : digest(paths, environment),
     'working-directory': paths.join('\n'),
     environment,
-    tools: unique(roots.map(({ tool = 'terraform' }) => tool))
-      .sort()
-      .join(' '),
+    tools: unique(roots.flatMap(toolsOf)).sort().join(' '),
   }
+}
+
+function toolsOf(root: Root): string[] {
+  return usesTerragrunt(root) ? ['terragrunt', toolUnder(root.directory)] : [root.tool ?? 'terraform']
 }

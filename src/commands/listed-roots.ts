@@ -1,10 +1,10 @@
-import { resolve } from 'node:path'
+import { lazy } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { code, nearest } from '../base/text.js'
-import { cleanPath } from '../config/files.js'
+import { repositoryPath } from '../config/files.js'
 import { matchesPath, rootsAt, type Root as Place, type Settings } from '../config/settings.js'
 import type { Order } from '../estate/order.js'
-import { chooseDirectories, isRoot } from '../source/discovery.js'
+import { chooseDirectories, findRootsAndUnits } from '../source/discovery.js'
 import { hasUnitFile } from '../source/terragrunt.js'
 import type { Session } from './session.js'
 
@@ -30,9 +30,10 @@ export function listedRoots(settings: Settings): Place[] {
 /** What `after` says of each root. Of several states in one folder, it means the one of the same name, or else all. */
 export function declaredOrder(sessions: readonly Session[], { repository, configPath }: Settings): Order {
   const paths = sessions.map(({ root }) => root.place.path)
+  const unlisted = lazy(() => findRootsAndUnits(repository).map((directory) => repositoryPath(repository, directory)))
   const firstOf = ({ root: { place, workspace } }: Session, pattern: string): Session[] => {
     const matching = sessions.filter(({ root }) => matchesPath(pattern, root.place.path))
-    if (matching.length === 0 && !isRoot(resolve(repository, cleanPath(pattern)))) {
+    if (matching.length === 0 && !unlisted().some((path) => matchesPath(pattern, path))) {
       const meant = nearest(pattern, paths)
       throw badInput(
         `In ${configPath}, ${code(place.path)} goes after ${code(pattern)}, which names no root.`,

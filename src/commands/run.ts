@@ -8,6 +8,7 @@ import { GitHub } from '../github/client.js'
 import type { WorkflowEvent } from '../github/event.js'
 import { rootReport, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
+import { withSelectedUnits } from '../source/selected-units.js'
 
 /** What a front gives a command. */
 export interface Front {
@@ -39,9 +40,10 @@ export class Run {
   }
 
   roots(): Place[] {
-    const roots = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
+    const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
     const { 'plan-json': planJson, certificates, environment } = this.settings.options
-    if (environment !== undefined && roots.length === 0) throw noSuchEnvironment(environment)
+    if (environment !== undefined && chosen.length === 0) throw noSuchEnvironment(environment)
+    const roots = withSelectedUnits(chosen, this.settings, this.notes)
     if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
       throw badInput(

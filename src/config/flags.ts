@@ -69,7 +69,7 @@ Roots
   --working-directory PATH   A root or a glob (repeatable; default: the current folder)
   --workspace NAME           --var-file FILE (repeatable)    --backend-config FILE|KEY=VALUE (repeatable)
   --environment NAME         Only this one of the \`environments\` in certgate.yml
-  --tool terraform|tofu|PATH
+  --tool terraform|tofu|terragrunt|PATH
   --plan-json FILE           Judge this \`show -json\` output and run nothing
   --config-file FILE         Default: .github/certgate.yml
   --estate FILE              A report of scan, for the listed roots that cannot be read

@@ -96,7 +96,7 @@ const environment = v.strictObject(
 const root = v.strictObject(
   {
     path: described(text, 'A path or glob, from the top of the repository.'),
-    tool: optional(choice(['terraform', 'tofu']), 'A path to a binary can only be given as an input.'),
+    tool: optional(choice(['terraform', 'tofu', 'terragrunt']), 'A path to a binary can only be given as an input.'),
     workspaces: optional(listOf(item), 'Each is checked by itself.'),
     environments: optional(listOf(environment), 'The states of one folder. Each is a root of its own.'),
     'var-files': optional(listOf(text), '{workspace} stands for the name of the workspace.'),

@@ -62,8 +62,10 @@ export function affectedBy(
     (addresses.length > 0 ? addresses : ['']).flatMap((address) => {
       // An entry knows instances apart; the graph knows only blocks.
       const listing = entries.filter((entry) => scopeOf(entry).includes(address))
+      const madeOf = address.startsWith('output.') ? graph.inputsOfOutput(address.slice('output.'.length)).targets : []
       const near = entries.filter((entry) => {
         const blocks = scopeOf(entry).map(blockOf)
+        if (madeOf.length > 0) return madeOf.some(({ block }) => blocks.includes(block))
         return graph.above(blocks).has(blockOf(address)) || graph.below(blocks).has(blockOf(address))
       })
       return ([listing, near].find((some) => some.length > 0) ?? entries).map((entry) => entry.address)

@@ -66,6 +66,7 @@ function stateOf(byId: Resources): Plan {
     checks: [],
     changedOutputs: [],
     removedOutputs: [],
+    outputsBefore: {},
     unknownOutputs: [],
     journal,
   }
@@ -95,6 +96,7 @@ function fromPlan(document: ShownDocument): Plan {
     checks: readChecks(document).filter(({ address }) => !isOurOwn(address)),
     changedOutputs: outputs.map(([name]) => name),
     removedOutputs: outputs.filter(([, { actions }]) => actions.join() === 'delete').map(([name]) => name),
+    outputsBefore: Object.fromEntries(outputs.map(([name, { before }]) => [name, before ?? undefined])),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
   }
 }

@@ -42,7 +42,14 @@ export const shownDocument = v.object({
   resource_drift: v.nullish(v.array(v.unknown())),
   deferred_changes: v.nullish(v.array(v.unknown())),
   output_changes: v.nullish(
-    v.record(v.string(), v.object({ actions: v.array(v.string()), after_unknown: v.optional(v.unknown()) })),
+    v.record(
+      v.string(),
+      v.object({
+        actions: v.array(v.string()),
+        before: v.optional(v.unknown()),
+        after_unknown: v.optional(v.unknown()),
+      }),
+    ),
   ),
   configuration: values,
   variables: values,

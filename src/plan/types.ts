@@ -60,6 +60,8 @@ export interface Plan {
   errored: boolean
   /** Targeted, or with deferred changes. */
   partial: boolean
+  /** The Terragrunt dependencies whose `mock_outputs` it was made from, if there are any. */
+  mocked?: string[]
   resources: Resource[]
   byId: ReadonlyMap<string, Resource>
   /** The JSON's `configuration`; see `Configuration`. */
@@ -68,6 +70,8 @@ export interface Plan {
   checks: Check[]
   changedOutputs: string[]
   removedOutputs: string[]
+  /** What each changed output was, where it existed. */
+  outputsBefore: Values
   /** Those that are known only after the apply, wholly or in part. */
   unknownOutputs: string[]
   /** The text of the journal in the state. certgate's own resources are not among `resources`. */

@@ -1,6 +1,7 @@
 import { unique } from '../base/collections.js'
 import { renewalsIn } from '../decide/hold.js'
 import { forcing, issuedFirstIn } from '../decide/issue-order.js'
+import { outputsTiedTo } from '../decide/outputs.js'
 import { entryFor, membersOf, toApply } from '../decide/owed.js'
 import type { Change } from '../decide/reason.js'
 import { affectedBy, tieFindings, tiedTo } from '../decide/renewal-scope.js'
@@ -12,6 +13,7 @@ import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { type PlanOptions } from '../plan/options.js'
 import type { Finding } from '../rules/finding.js'
+import { tieFinding } from '../rules/run/renewal-tied.js'
 import { planWithout } from './hold.js'
 import { abilitiesOf, plan, planFailure, type OpenRoot, type Planned } from './open-root.js'
 import { changeFindings, consultOthers } from './other-roots.js'
@@ -86,17 +88,19 @@ export async function scopeOf(
 }
 
 /** The other changes that stand in a renewal's way. */
-export function tiesOf(root: OpenRoot, { whole, changes, entries }: Renewal): Finding[] {
-  const ties = entries.flatMap(({ address }) => {
+export function tiesOf(root: OpenRoot, { whole, changes, entries, evidence }: Renewal): Finding[] {
+  const ties = entries.flatMap((entry) => {
+    const { address } = entry
     const below = whole.graph.below([blockOf(address)])
     // Issuing harms no consumer. It settles what is unknown, and lets an `apply` that may not postpone go next.
     const canIssue = ({ resource, other }: Change): boolean =>
       below.has(resource.block) && (other === 'unknown' || !root.settings.hold)
-    return tieFindings(
-      tiedTo(address, changes, whole).filter((change) => !canIssue(change)),
-      [address],
-      whole,
-    )
+    const tied = tiedTo(address, changes, whole).filter((change) => !canIssue(change))
+    const outputs = root.settings.hold ? outputsTiedTo(entry, whole, evidence.baseline) : []
+    return [
+      ...tieFindings(tied, [address], whole),
+      ...outputs.map((name) => tieFinding({ address: `output.${name}`, kind: 'change', arguments: [] }, [address])),
+    ]
   })
   return underPolicy(root, ties)
 }

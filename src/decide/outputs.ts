@@ -1,0 +1,50 @@
+import { variablesOf } from '../estate/lookups.js'
+import type { JournalEntry } from '../inventory/journal.js'
+import type { Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import { isChanging } from '../plan/changes.js'
+import type { Inputs } from '../plan/inputs.js'
+import { isMadeAsBefore } from './by-value.js'
+import { holdOf } from './hold.js'
+import { toApply } from './owed.js'
+import { instancesOf, valueOf } from './sources.js'
+import type { Baseline } from './unrelated-changes.js'
+
+const NEW_IN_EVERY_PLAN = ['timestamp', 'plantimestamp', 'uuid', 'bcrypt']
+
+/**
+ * The outputs that applying a renewal would record, and that have a change of their own. A targeted apply records every
+ * output whose resources it plans, and other roots would then take that change for a part of the renewal.
+ */
+export function outputsTiedTo(entry: JournalEntry, whole: Snapshot, baseline: Baseline | undefined): string[] {
+  const { graph, plan } = whole
+  const renewed = new Set([entry, ...toApply(entry)].map(({ address }) => blockOf(address)))
+  return plan.changedOutputs.filter((name) => {
+    const inputs = graph.inputsOfOutput(name)
+    const { targets, expressions } = inputs
+    const [before, isRemoved] = [plan.outputsBefore[name], plan.removedOutputs.includes(name)]
+    if (before === undefined || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false
+    if (expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))) return false
+    if (baseline && isPlannedAsItIs(inputs, baseline)) return baseline.snapshot.plan.changedOutputs.includes(name)
+    // One that waits for a change of the release is not recorded.
+    const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole))
+    const oldValues = targets.flatMap(({ block, attribute }) =>
+      instancesOf(block, whole).map((resource) => valueOf({ resource, attribute }, 'before')),
+    )
+    const variables = inputs.variables.map((one) => variablesOf(plan)[one])
+    return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === 'no'
+  })
+}
+
+/** Whether the plan without the renewal has all that these inputs refer to, and changes none of it. */
+function isPlannedAsItIs({ targets }: Inputs, { snapshot, changes, volatile }: Baseline): boolean {
+  return targets.every(({ block, attribute }) =>
+    instancesOf(block, snapshot).every((resource) => {
+      const cert = snapshot.byAddress.get(resource.id)
+      const postponed = Object.keys((cert && holdOf(cert)?.attributes) ?? {})
+      const isDisturbed =
+        isChanging(resource) && (!attribute || postponed.includes(attribute) || changes.has(resource.id))
+      return resource.mode === 'data' ? !volatile.has(block) : resource.change !== undefined && !isDisturbed
+    }),
+  )
+}
