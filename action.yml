@@ -26,6 +26,8 @@ inputs:
     default: ${{ github.token }}
   tool:
     description: '`terraform`, `tofu`, `terragrunt` or a path. Default: `terragrunt` for a unit, or else the first of the other two that is on the PATH.'
+  estate:
+    description: A report of an earlier scan, which plan, apply and renew use for the listed roots that they cannot read.
   plan-json:
     description: For `scan` and `plan`. Judge this `show -json` output and run nothing. `scan` also takes a state.
   notify:

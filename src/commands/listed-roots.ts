@@ -5,7 +5,7 @@ import { repositoryPath } from '../config/files.js'
 import { matchesPath, rootsAt, type Root as Place, type Settings } from '../config/settings.js'
 import type { Order } from '../estate/order.js'
 import { chooseDirectories, findRootsAndUnits } from '../source/discovery.js'
-import { hasUnitFile } from '../source/terragrunt.js'
+import { hasUnitFile, namesTerragrunt, usesTerragrunt } from '../source/terragrunt.js'
 import type { Session } from './session.js'
 
 /** The roots of certgate.yml. The inputs that pick one state are for the selected roots, and would misplace these. */
@@ -21,7 +21,7 @@ export function listedRoots(settings: Settings): Place[] {
   return chooseDirectories(unselected, false)
     .flatMap((directory) => rootsAt(directory, unselected))
     .map((root) => {
-      const fits = tool !== undefined && hasUnitFile(root.directory) === /terragrunt[^/\\]*$/.test(tool)
+      const fits = tool !== undefined && (namesTerragrunt(tool) ? hasUnitFile(root.directory) : !usesTerragrunt(root))
       const isSame = root.tool === undefined || tool?.endsWith(root.tool)
       return fits && isSame ? { ...root, tool } : root
     })

@@ -47,6 +47,7 @@ export class Session {
   readOthers: OpenRoot['readOthers']
   private opened?: OpenRoot
   private scratch = new Scratch()
+  private readonly dataDirectory: string
   private release?: () => void
 
   constructor(
@@ -55,12 +56,13 @@ export class Session {
     private readonly log: (line: string) => void,
   ) {
     this.name = nameOfRoot(root)
+    this.dataDirectory = root.sources.dataDirectory
   }
 
   /** Runs `init`, unless that still stands. Only during a visit. */
   async open(): Promise<OpenRoot> {
     const { host, lastIn } = this.shared
-    const { dataDirectory } = this.root.sources
+    const { dataDirectory } = this
     const isCurrent = lastIn.get(dataDirectory) === this
     lastIn.set(dataDirectory, this)
     if (this.opened && !isCurrent) await this.opened.tool.init()
@@ -71,7 +73,7 @@ export class Session {
   private async takeTurn(): Promise<void> {
     const { turns, limit } = this.shared
     this.release = await new Promise<() => void>((ready) => {
-      void turns.during([], [this.root.sources.dataDirectory], () => limit(() => new Promise<void>(ready)))
+      void turns.during([], [this.dataDirectory], () => limit(() => new Promise<void>(ready)))
     })
   }
 
@@ -101,10 +103,6 @@ export class Session {
           this.close()
         }),
     )
-  }
-
-  get isOpen(): boolean {
-    return this.opened !== undefined
   }
 
   close(): void {
