@@ -38,6 +38,15 @@ roots:
     ignore: [local_file.old]
     endpoints:
       - host: example.com
+  - path: web
+    environments:
+      - name: prod
+        backend-config: backends/prod.hcl
+        var-files: [envs/prod.tfvars]
+        workspace: blue
+    endpoints:
+      - host: example.com
+        environment: prod
 `
 
 /** Files that certgate and an editor both refuse, with what certgate says. */
@@ -56,5 +65,6 @@ export const MISTAKES: [string, RegExp][] = [
   ['roots:\n  - path: a\n    workspace: prod', /Did you mean `workspaces`/],
   ['waivers:\n  - rule: certificate-due\n    address: a.b\n    reason: c', /until` is missing/],
   ['waivers:\n  - { rule: certificate-due, address: a.b, reason: c, until: 01/02/2027 }', /year first/],
+  ['roots:\n  - path: a\n    environments:\n      - workspace: prod', /line 4.*name` is missing/],
   ['- notify', /mapping/],
 ]

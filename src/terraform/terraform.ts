@@ -155,7 +155,7 @@ export class Terraform implements Tool {
 
   private async prepareEnvironment(): Promise<void> {
     checkHasOwnState(this.root, this.sources)
-    const variables = await this.variables({ terraform: '1.15.0', tofu: '1.8.0' })
+    const variables = await this.variables()
     await this.read(['get', '-no-color', ...variables], 'init-failed', { TF_DATA_DIR: process.env.TF_DATA_DIR })
     shareModules(this.sources, this.ownDataDirectory())
   }
