@@ -17,6 +17,7 @@ export const FAILURE_REASONS = [
   'init-failed',
   'plan-failed',
   'state-locked',
+  'remote-runs',
   'github',
   'missing-report',
   'cancelled',

@@ -10,6 +10,7 @@ import { foresee, releaseFindings, releaseRisks } from '../rollout/foresee.js'
 import { planFailure, type OpenRoot } from '../rollout/open-root.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { prepareRelease, type Release } from '../rollout/release.js'
+import { planRemote } from '../rollout/remote.js'
 import { planRenewal, tiesOf } from '../rollout/renewal.js'
 import { reportOf } from '../rollout/root-report.js'
 import { check, snapshotOf, type Root } from '../rollout/root.js'
@@ -44,6 +45,8 @@ function checkFile(root: Root, file: string, more: readonly Finding[]): RootRepo
 }
 
 async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Promise<RootReport> {
+  const remote = await root.tool.remoteRuns()
+  if (remote) return planRemote(root, remote, more)
   const prepared = await prepareRelease(root)
   const { full } = prepared
   const standing = check(root, STATE_RULES, full)

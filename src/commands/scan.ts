@@ -13,6 +13,7 @@ import type { Preview, Report, RootReport } from '../report/report.js'
 import { plan, planFailure, type OpenRoot } from '../rollout/open-root.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { probe } from '../rollout/probe.js'
+import { scanRemote } from '../rollout/remote.js'
 import { reportOf } from '../rollout/root-report.js'
 import { check, snapshotOf, underPolicy, type Root } from '../rollout/root.js'
 import type { Finding } from '../rules/finding.js'
@@ -63,6 +64,7 @@ async function scanGiven(root: Root, given: Plan, signal: AbortSignal): Promise<
 
 /** Closing an issue takes proof, and only a normal plan shows that no instance of a binding is missing. */
 async function scanLive(root: OpenRoot, needsProof: boolean): Promise<RootReport> {
+  if (await root.tool.remoteRuns()) return scanRemote(root)
   const { settings, policy, signal } = root
   const refreshed = await plan(root, 'refresh only', { refreshOnly: true })
   const handshakes = await probe(root, refreshed, { signal })

@@ -95,6 +95,8 @@ function needsIssue({ findings, verdict }: RootReport, { covers, leftToPeople }:
 export async function notifyOfRenewal(board: Board, root: RootReport, settings: Settings, now: number): Promise<void> {
   const outcome = root.rollout?.outcome ?? 'failed'
   if (outcome === 'nothing-due' || outcome === 'awaiting-approval' || root.failure?.reason === 'cancelled') return
+  // Nothing was tried, and the next scan would close the issue again.
+  if (root.failure?.reason === 'remote-runs') return
   const open = await board.find(issueKey(root))
   root.issueNumber = open?.number
   // A run that is backing off has nothing to add.

@@ -25,6 +25,16 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
       'This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`.',
   },
   {
+    pattern: /Insufficient rights to generate a plan|unredacted JSON plan/i,
+    remedy:
+      'Use the token of a user or team with admin access to the workspace: HCP Terraform shows a whole plan to no other.',
+  },
+  {
+    pattern: /Required token could not be found/i,
+    remedy:
+      'Set `TF_TOKEN_app_terraform_io` to a token of HCP Terraform, or the `TF_TOKEN_` variable of your own host.',
+  },
+  {
     pattern: /Backend configuration changed/i,
     remedy: 'The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`.',
   },

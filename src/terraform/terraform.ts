@@ -21,6 +21,7 @@ import { localSecrets } from '../source/local-secrets.js'
 import { isKeepersError, removeTemporaryFiles, temporaryFiles, withFiles } from '../source/overrides.js'
 import type { PluginCache } from './plugin-cache.js'
 import { cancelled, run, type Exit } from './process.js'
+import { cannotApply, remoteRuns } from './remote.js'
 import type { Scratch } from './scratch.js'
 import type { Applied, SavedPlan, Tool } from './tool.js'
 import type { Sources } from '../source/sources.js'
@@ -187,7 +188,20 @@ export class Terraform implements Tool {
     return { written, destroyed, failed, errors: exit.ok ? [] : errorsOf(exit, log.errors) }
   }
 
+  readonly remoteRuns = lazy(() =>
+    remoteRuns(this.sources.blocksIn(this.sources.directory), {
+      plan: (args) =>
+        this.reading(() => this.run(['plan', ...args, ...this.varFiles.map((path) => `-var-file=${path}`)])),
+      show: (file) => this.show(file),
+      isAtLeast: (version) => this.isAtLeast({ terraform: version, tofu: version }),
+      newFile: () => this.host.scratch.newFile(),
+      failure: (step, errors) => this.failure('plan-failed', step, errors),
+      say: this.say,
+    }),
+  )
+
   async plan(purpose: string, options: PlanOptions = {}): Promise<SavedPlan> {
+    if (await this.remoteRuns()) throw cannotApply()
     const { refreshOnly, withoutRefresh, targets = [], excludes = [], replaces = [] } = options
     const file = this.host.scratch.newFile()
     const { files, own } = temporaryFiles(options, this.sources)

@@ -20,12 +20,20 @@ export interface Applied {
   failed: ReadonlySet<string>
 }
 
+/** A workspace whose runs HCP Terraform or Terraform Enterprise makes. */
+export interface RemoteRuns {
+  /** A speculative plan, which nobody can apply. */
+  plan(): Promise<Plan>
+}
+
 /** All that `rollout/` knows of Terraform or OpenTofu, in one root and workspace. */
 export interface Tool {
   init(): Promise<void>
   plan(purpose: string, options?: PlanOptions): Promise<SavedPlan>
   apply(purpose: string, saved: SavedPlan): Promise<Applied>
   state(): Promise<Plan>
+  /** Where there are remote runs, `plan` refuses. `init` and `state` work all the same. */
+  remoteRuns(): Promise<RemoteRuns | undefined>
   /** `state rm`. */
   forget(address: string): Promise<void>
   supports(feature: '-exclude' | 'terraform_data'): Promise<boolean>

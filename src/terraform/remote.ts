@@ -1,0 +1,86 @@
+// HCP Terraform and Terraform Enterprise. Where their runs are remote, `plan -out` leaves a run that can be applied, and
+// `-json` gives no events. So certgate makes only speculative runs there, and asks Terraform, which has the token.
+import { writeFileSync } from 'node:fs'
+import { CertgateError } from '../base/errors.js'
+import { blocksOf, type Block } from '../hcl/block.js'
+import type { Diagnostic } from '../plan/diagnostic.js'
+import type { Plan } from '../plan/types.js'
+import { errorsOf } from './events.js'
+import type { Exit } from './process.js'
+import type { RemoteRuns } from './tool.js'
+
+/** What this file needs of an initialised root. */
+export interface Runner {
+  /** `plan` with the root's var files. */
+  plan(args: readonly string[]): Promise<Exit>
+  show(file: readonly string[]): Promise<Plan>
+  isAtLeast(version: string): Promise<boolean>
+  newFile(): string
+  say(line: string): void
+  failure(step: string, errors: readonly Diagnostic[]): CertgateError
+}
+
+// The empty `-out` cancels one in TF_CLI_ARGS.
+const SPECULATIVE = ['-input=false', '-no-color', '-lock=false', '-out=']
+
+// Both execution modes refuse these before they upload or refresh anything, each in words of its own.
+const QUESTION = [...SPECULATIVE, '-parallelism=1', '-var=certgate_execution_mode=']
+const IS_REMOTE = /^(?:Custom parallelism values are currently not supported|Insufficient rights to generate a plan)/
+const IS_LOCAL = /^Value for undeclared variable/
+
+const RUN_LINK = /^https:\/\/([^/\s]+)\/app\/\S+\/runs\/(run-\w+)\s*$/m
+
+const LOCAL_MODE = 'set the execution mode of the workspace to Local'
+
+/** The `cloud` or `backend "remote"` block among a root's blocks. */
+export function hcpBlock(blocks: Block[]): Block | undefined {
+  const backends = blocksOf({ blocks }, 'terraform').flatMap((block) => blocksOf(block, 'backend', 'cloud'))
+  return backends.findLast(({ type, labels }) => type === 'cloud' || labels[0] === 'remote')
+}
+
+/** Undefined where plans run on this machine. */
+export async function remoteRuns(blocks: Block[], runner: Runner): Promise<RemoteRuns | undefined> {
+  const block = hcpBlock(blocks)
+  if (!block) return undefined
+  const errors = errorsOf(await runner.plan(QUESTION))
+  if (errors.some(({ summary }) => IS_REMOTE.test(summary))) {
+    runner.say('the workspace has remote runs')
+    return { plan: () => speculativePlan(block, runner) }
+  }
+  if (errors.some(({ summary }) => IS_LOCAL.test(summary))) return undefined
+  throw runner.failure('Asking for the execution mode of the workspace', errors)
+}
+
+async function speculativePlan({ type }: Block, runner: Runner): Promise<Plan> {
+  if (type !== 'cloud' || !(await runner.isAtLeast('1.6.0'))) throw cannotShowPlan()
+  runner.say('plan: speculative')
+  const exit = await runner.plan(SPECULATIVE)
+  const [, hostname, run] = RUN_LINK.exec(exit.stdout) ?? []
+  if (!exit.ok || !hostname || !run) {
+    // The errors may quote the state's secrets, which are only known once it has been read.
+    await runner.show([]).catch(() => undefined)
+    // The remote log comes on standard output, in a frame where the run had colours.
+    const log = exit.stdout.replace(/^[│╷╵] ?/gm, '')
+    throw runner.failure('The speculative plan', errorsOf({ ...exit, stderr: `${exit.stderr}\n${log}` }))
+  }
+  // What `plan -out` saves of a remote run: `show` then downloads its plan.
+  const file = runner.newFile()
+  writeFileSync(file, JSON.stringify({ remote_plan_format: 1, run_id: run, hostname }))
+  return runner.show([file])
+}
+
+function cannotShowPlan(): CertgateError {
+  return new CertgateError(
+    'remote-runs',
+    'The workspace has remote runs, whose plans only a `cloud` block with Terraform 1.6 or later can show. No run was started.',
+    `Use a \`cloud\` block and such a version, or give the JSON plan of a run as \`plan-json\`, or ${LOCAL_MODE}.`,
+  )
+}
+
+export function cannotApply(): CertgateError {
+  return new CertgateError(
+    'remote-runs',
+    'The workspace has remote runs, which certgate cannot apply or renew. No run was started.',
+    `Start the run in HCP Terraform, and leave this root out with a \`!\` line in \`working-directory\`. To have certgate do it, ${LOCAL_MODE}.`,
+  )
+}
