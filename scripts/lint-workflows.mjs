@@ -12,6 +12,13 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url))
 const REPOSITORIES = {
   empty: { files: {}, flags: [] },
   tofu: { files: { 'main.tofu': 'terraform {}', '.opentofu-version': '1.11.5' }, flags: ['--default-branch', 'trunk'] },
+  estate: {
+    files: {
+      'unit/terragrunt.hcl': 'terraform { source = "../modules/web" }\nterraform_binary = "terraform"\n',
+      'hcp/main.tofu': 'terraform {\n  cloud {}\n}\n',
+    },
+    flags: [],
+  },
   mixed: {
     files: { 'a/main.tf': 'terraform {}', 'a/.terraform-version': '1.15.5', 'b/main.tofu': 'terraform {}' },
     flags: ['--default-branch', "team's/v1+2"],

@@ -48,6 +48,7 @@ const STUBS = {
   'actions/checkout': stub('checkout'),
   'hashicorp/setup-terraform': stub('nothing'),
   'opentofu/setup-opentofu': stub('nothing'),
+  'gruntwork-io/terragrunt-action': stub('nothing'),
   'actions/upload-artifact': stub('upload-artifact'),
   'actions/download-artifact': stub('download-artifact'),
 }

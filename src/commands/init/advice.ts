@@ -1,6 +1,9 @@
+import { groupBy } from '../../base/collections.js'
 import { code, codeList, plural } from '../../base/text.js'
 import { CONFIG_PATH } from '../../config/settings.js'
+import type { FoundRoot } from './found-root.js'
 import type { Survey } from './survey.js'
+import { tokensOf } from './tokens.js'
 
 // Past this, one job for all roots is slow, and one queue for all states is long.
 const MANY_ROOTS = 10
@@ -12,21 +15,56 @@ export function findings({ roots, tools, defaultBranch }: Survey): string[] {
     roots.length > 0
       ? `Found ${plural(roots.length, 'root')}: ${codeList(paths, MANY_ROOTS)}.`
       : 'Found no root module.',
+    ...roots.flatMap(statesOf),
     `Tool: ${names.join(', ')}. Default branch: ${code(defaultBranch)}. (--tool and --default-branch override these.)`,
   ]
 }
 
-export function nextSteps({ roots, tools, defaultBranch }: Survey): string[] {
+function statesOf({ path, settings: { environments, workspaces } }: FoundRoot): string[] {
+  const names = environments?.map(({ name }) => name) ?? workspaces
+  const noun = environments ? 'environment' : 'workspace'
+  return names ? [`  ${code(path)} has ${plural(names.length, noun)}: ${codeList(names, MANY_ROOTS)}.`] : []
+}
+
+export function doubts({ roots, unused }: Survey): string[] {
+  const all = roots.flatMap(({ path, doubts: texts }) => texts.map((text) => ({ path, text })))
+  const lines = Array.from(
+    groupBy(all, ({ text }) => text),
+    ([text, group]) =>
+      `${codeList(
+        group.map(({ path }) => path),
+        Infinity,
+      )}: ${text}`,
+  )
+  if (unused.length > 0) {
+    lines.push(
+      `No root was given ${codeList(unused, Infinity)}. If such a file belongs to a state, that state is not checked until you add it to \`environments\`.`,
+    )
+  }
+  const heading = `What init could not work out, and a scan may fail on until you settle it in ${CONFIG_PATH}:`
+  return lines.length > 0 ? [heading, ...lines.map((line) => `  - ${line}`), ''] : []
+}
+
+export function nextSteps(found: Survey): string[] {
+  const { roots, tools, defaultBranch } = found
+  const onHcp = roots.filter(({ isOnHcp }) => isOnHcp).map(({ path }) => path)
   const stateless = roots.filter(({ hasBackend }) => !hasBackend).map(({ path }) => path)
   const steps = [
     roots.length === 0
-      ? `List your root modules under \`roots\` in ${CONFIG_PATH}. For Terragrunt, see certgate's docs/recipes.md.`
-      : `Check \`roots\` in ${CONFIG_PATH}, and add the workspaces and variable files that they need.`,
+      ? `List your root modules under \`roots\` in ${CONFIG_PATH}.`
+      : `Check \`roots\` in ${CONFIG_PATH}: only the states that it lists are checked.`,
     stateless.length > 0 &&
       `Add a backend to ${codeList(stateless)}, or take it off that list: a runner has no local state, so it would see no certificate.`,
     roots.length > MANY_ROOTS &&
       "These workflows take all roots in one job. For a job each, see certgate's docs/many-roots.md.",
     `Add your credentials where each job says "Log in". certgate's docs/recipes.md shows OIDC.`,
+    ...tokensOf(found).map(({ host, variable, secret }) =>
+      variable
+        ? `Add a token for ${code(host)} as the repository secret ${secret}.`
+        : `Give each job a token for ${code(host)}, in a \`credentials\` block of Terraform's CLI configuration.`,
+    ),
+    onHcp.length > 0 &&
+      `If the runs of ${codeList(onHcp)} are remote, certgate cannot apply or renew there. See certgate's docs/backends.md.`,
     tools.some(({ version }) => !version) && 'Replace `latest` in each job with the version that you use.',
     'Turn on Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests".',
     `Merge into ${code(defaultBranch)}, and run "Certificate scan" from the Actions tab.`,

@@ -4,10 +4,11 @@ import * as v from 'valibot'
 import { badInput } from '../../base/errors.js'
 import type { Flags } from '../../config/flags.js'
 import { choice, flag, text } from '../../config/scalars.js'
-import { findings, nextSteps } from './advice.js'
+import { doubts, findings, nextSteps } from './advice.js'
 import { loadHclParser } from '../../source/parser.js'
 import { starterFiles } from './files.js'
-import { TOOLS, survey } from './survey.js'
+import { survey } from './survey.js'
+import { TOOLS } from './tools.js'
 
 const KEPT =
   'A file that was kept may name other roots, or lack a permission. To get one that fits, move it away and run init again.'
@@ -37,7 +38,7 @@ export async function init(flags: Flags): Promise<string> {
     return `Wrote ${path}`
   })
   const kept = outcomes.filter((line) => line.startsWith('Kept')).length
-  const advice = kept === outcomes.length ? ['Nothing to write.'] : nextSteps(found)
+  const advice = kept === outcomes.length ? ['Nothing to write.'] : [...doubts(found), ...nextSteps(found)]
   return [...findings(found), '', ...outcomes, ...(kept > 0 ? [KEPT] : []), '', ...advice].join('\n')
 }
 

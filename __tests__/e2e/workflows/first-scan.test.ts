@@ -1,0 +1,89 @@
+import { X509Certificate } from 'node:crypto'
+import { dirname } from 'node:path'
+import { expect, test } from '@jest/globals'
+import { runWorkflow } from '../../support/act.js'
+import { runChild } from '../../support/child.js'
+import { scratchDir } from '../../support/cleanup.js'
+import { cleanEnv } from '../../support/environment.js'
+import { Folder } from '../../support/folder.js'
+import { FakeGitHub } from '../../support/github/fake-github.js'
+import { BLOCKS, startHcp } from '../../support/hcp.js'
+import { Repository } from '../../support/repository.js'
+import { runCli } from '../../support/run.js'
+import { tools } from '../../support/tools.js'
+import { describeWithTools } from '../../support/with-tools.js'
+
+const CERTIFICATE = `variable "host" {}
+resource "tls_private_key" "web" { algorithm = "ED25519" }
+resource "tls_self_signed_cert" "web" {
+  private_key_pem       = tls_private_key.web.private_key_pem
+  dns_names             = [var.host]
+  validity_period_hours = 2160
+  early_renewal_hours   = 720
+  allowed_uses          = ["server_auth"]
+}
+`
+const backend = (settings = '') => `terraform {\n  backend "local" {\n${settings}\n  }\n}\n`
+
+describeWithTools(
+  'after init',
+  () => {
+    test('the scan workflow reads every state of environments, workspaces, a unit and HCP Terraform', async () => {
+      const states = new Folder(scratchDir())
+      const path = (name: string) => `path = "${states.path(name)}"\n`
+      const repository = new Repository({
+        'web/main.tf': backend() + CERTIFICATE,
+        'api/main.tf': backend(`${path('api')}workspace_dir = "${states.dir}"`) + CERTIFICATE,
+        'stacks/edge/main.tf': backend() + CERTIFICATE,
+        'live/edge/terragrunt.hcl': `terraform { source = "../../stacks/edge" }
+terraform_binary = "terraform"
+remote_state {
+  backend = "local"
+  config = {\n${path('edge')}}
+}
+inputs = { host = "edge.example.com" }
+`,
+        'hcp/main.tf': CERTIFICATE,
+        'hcp/hcp.tf': BLOCKS.cloud,
+        '.gitignore': '.terragrunt-cache\n',
+      })
+      const [web, api] = [repository.root('web'), repository.root('api')]
+      for (const name of ['dev', 'prod']) {
+        web.write({ [`backends/${name}.hcl`]: path(name), [`envs/${name}.tfvars`]: `host = "${name}.example.com"` })
+        await web.init('-reconfigure', `-backend-config=backends/${name}.hcl`)
+        await web.apply(`-var-file=envs/${name}.tfvars`)
+      }
+      await api.init()
+      for (const name of ['eu', 'us']) {
+        await api.write({ [`${name}.tfvars`]: `host = "${name}.example.com"` }).run('workspace', 'new', name)
+        await api.apply(`-var-file=${name}.tfvars`)
+      }
+      await runChild(tools.terragrunt, ['apply', '-auto-approve'], { cwd: repository.path('live/edge') })
+      const hcp = await startHcp({ state: states.read('dev') })
+
+      await runCli(['init'], { cwd: repository.dir })
+      const workflow = '.github/workflows/certgate-scan.yml'
+      repository.edit(workflow, 'command: scan', `command: scan\n          report-file: ${states.path('report.json')}`)
+      const github = await FakeGitHub.start()
+      github.push(repository)
+      const { TF_TOKEN_localhost: token, ...env } = hcp.env
+      const run = await runWorkflow(workflow, {
+        repository,
+        github,
+        secrets: { TF_TOKEN_LOCALHOST: token },
+        env: { ...env, PATH: `${cleanEnv().PATH}:${dirname(tools.terragrunt)}` },
+      })
+
+      const fingerprint = (file: string) => {
+        const pem = JSON.parse(states.read(file)).resources.at(-1).instances[0].attributes.cert_pem
+        return new X509Certificate(pem).fingerprint256.replaceAll(':', '').toLowerCase()
+      }
+      const expected = ['eu/terraform.tfstate', 'us/terraform.tfstate', 'dev', 'edge', 'dev', 'prod']
+      expect(JSON.parse(states.read('report.json')).roots).toMatchObject(
+        expected.map((file) => ({ verdict: 'pass', certificates: [{ fingerprint: fingerprint(file) }] })),
+      )
+      expect(run.status).toBe(0)
+    })
+  },
+  ['act', 'estate'],
+)

@@ -1,0 +1,39 @@
+// What a root still lacks for its first scan.
+import { groupBy } from '../../base/collections.js'
+import { code, codeList } from '../../base/text.js'
+import { lackedSettings } from './backends.js'
+import type { Candidates, RootFacts } from './candidates.js'
+import type { State } from './layout.js'
+
+/** In whole sentences. What several states lack is said once. */
+export function gapsOf(root: RootFacts, states: readonly State[], { automatic }: Candidates): string[] {
+  const all = states.flatMap((state) => [...gapsIn(root, state, automatic)].map((gap) => ({ gap, state })))
+  return Array.from(
+    groupBy(all, ({ gap }) => gap),
+    ([gap, group]) =>
+      group.length === states.length ? gap : `In ${codeList(group.map(({ state }) => state.name ?? ''))}: ${gap}`,
+  )
+}
+
+function* gapsIn(root: RootFacts, state: State, automatic: Candidates['automatic']): Iterable<string> {
+  const { type = '', values } = root.backend ?? {}
+  const lacked = codeList(lackedSettings(root.backend, state.backends))
+  if (lacked && type === 'cloud') {
+    yield `The \`cloud\` block has no ${lacked}. Set TF_CLOUD_ORGANIZATION or TF_WORKSPACE in each job.`
+  } else if (lacked) {
+    yield `The ${code(type)} backend has no ${lacked}, and no file was found that gives it. Add \`backend-config\`, or \`environments\` if the root has several states.`
+  }
+  const hasSeveral = values?.has('workspaces') ? !values.has('workspaces.name') : root.usesWorkspaces
+  if (hasSeveral && state.name === undefined) {
+    yield 'It uses workspaces, whose names could not be told. List them under `workspaces`, unless `default` is the only one.'
+  }
+  // HCP Terraform keeps the variables of its workspaces.
+  if (type === 'cloud' || type === 'remote') return
+  const files = [...automatic, ...state.variables]
+  const unset = root.variables
+    .filter(({ name, isRequired }) => isRequired && !files.some((file) => file.values.has(name)))
+    .map(({ name }) => name)
+  if (unset.length > 0) {
+    yield `No file in git gives a value for ${codeList(unset, 10)}. Add one to \`var-files\`, or set ${code(`TF_VAR_${unset[0] ?? ''}`)}${unset.length > 1 ? ' and the others' : ''} in each job.`
+  }
+}

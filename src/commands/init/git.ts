@@ -1,0 +1,30 @@
+import { spawnSync } from 'node:child_process'
+import { resolve } from 'node:path'
+import { globSync } from 'tinyglobby'
+import { unique } from '../../base/collections.js'
+
+/** Undefined where git has no answer, or is not installed. */
+function git(...args: string[]): string | undefined {
+  const { status, stdout } = spawnSync('git', args, { encoding: 'utf8', maxBuffer: Infinity })
+  return (status === 0 && stdout.replace(/\r?\n$/, '')) || undefined
+}
+
+export function repositoryTop(): string {
+  return resolve(git('rev-parse', '--show-toplevel') ?? '.')
+}
+
+/** What a runner's checkout will have: a file that git ignores is on this machine only. */
+export function repositoryFiles(top: string): string[] {
+  const listed = git('-C', top, 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
+  return unique(listed?.split('\0') ?? globSync('**', { cwd: top, ignore: '**/node_modules' })).sort()
+}
+
+/** The current branch comes last: `init` is often run on a branch made for it. */
+export function defaultBranch(): string {
+  const remoteHead = git('symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD')?.replace('refs/remotes/origin/', '')
+  const usualIn = (prefix: string): string | undefined =>
+    ['main', 'master'].find((name) => git('show-ref', '--verify', prefix + name))
+  return (
+    remoteHead ?? usualIn('refs/remotes/origin/') ?? usualIn('refs/heads/') ?? git('branch', '--show-current') ?? 'main'
+  )
+}

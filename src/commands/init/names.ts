@@ -1,0 +1,42 @@
+// Reads the name of an environment from the path of its file, as in `envs/prod.tfvars` or `env/prod/backend.hcl`.
+import { unique } from '../../base/collections.js'
+
+// These say what kind of file it is.
+const GENERIC =
+  /^(?:|env(?:ironment)?s?|workspaces?|backends?|conf(?:ig(?:uration)?)?s?|(?:tf)?vars?|variables|values|inputs|param(?:eter)?s|settings|terraform|tofu|tf|auto|(?:tf)?states?|remote|secrets?|s3|gcs|azurerm)$/i
+
+const SPELLINGS = new Map(
+  Object.entries({ production: 'prod', prd: 'prod', development: 'dev', staging: 'stage', stg: 'stage' }),
+)
+
+export function wordsOf(text: string): string[] {
+  const words = text.toLowerCase().split(/[/._-]+/)
+  return unique(words.filter((word) => !GENERIC.test(word)).map((word) => SPELLINGS.get(word) ?? word))
+}
+
+export function isCommon(name: string): boolean {
+  return /^(?:common|shared|base|defaults|globals?|all)$/i.test(name)
+}
+
+/** One for each path, which is empty where it names none. The words of `root` name no environment. */
+export function namesOf(paths: readonly string[], root: string): string[] {
+  const known = wordsOf(root)
+  const tells = (part: string): boolean => wordsOf(part).some((word) => !known.includes(word))
+  const lists = paths.map((path) =>
+    path
+      .replace(/(?:\.(?:local|http|consul|pg|kubernetes|oss|cos))?\.tfbackend$|(?:\.tfvars)?\.\w+$/, '')
+      .split('/')
+      .map((step) =>
+        (step.match(/[._-]*[^._-]+/g) ?? [])
+          .filter(tells)
+          .join('')
+          .replace(/^[._-]+/, ''),
+      )
+      .filter(Boolean),
+  )
+  // A folder that all of them are in tells none from another.
+  const named = lists.filter((steps) => steps.length > 0)
+  while (named.length > 1 && named.every((steps) => steps.length > 1 && steps[0] === named[0]?.[0]))
+    for (const steps of named) steps.shift()
+  return lists.map((steps) => unique(steps).join('-'))
+}

@@ -1,0 +1,68 @@
+// Finds the var files and backend files of a repository, and which roots they may be for.
+import { posix, join } from 'node:path'
+import * as v from 'valibot'
+import { LIMITS } from '../../base/limits.js'
+import { readText } from '../../config/files.js'
+import type { Block } from '../../hcl/block.js'
+import { parseBlocks } from '../../hcl/native.js'
+import { requiredParser } from '../../source/parser.js'
+import { isConfigurationFile } from '../../source/files.js'
+
+export interface SettingsFile {
+  /** From the top of the repository. */
+  path: string
+  /** The folder of Terraform or Terragrunt files that it lies in or under, if any. */
+  owner?: string
+  /** The names that it sets, each with its value where that is a constant. */
+  values: ReadonlyMap<string, string | undefined>
+}
+
+const EXTENSION = /\.(?:tfvars(?:\.json)?|tfbackend|backend|hcl|conf|config|cfg|tfconf)$/
+const NOT_IN_USE =
+  /(?:^|[/._-])(?:examples?|samples?|templates?|dist|fixtures|tests|node_modules)(?:[/._-]|$)|(?:^|\/)\./
+// The blocks that a backend file can have. Any other is a sign of Terragrunt, Packer or Vault.
+const BACKEND_BLOCKS = ['workspaces', 'assume_role', 'endpoints']
+
+const jsonObject = v.pipe(v.string(), v.parseJson(), v.record(v.string(), v.unknown()))
+
+/** `paths` are all the files of the repository. */
+export function settingsFiles(top: string, paths: readonly string[]): SettingsFile[] {
+  const isCode = (name: string): boolean => isConfigurationFile(name) || name === 'terragrunt.hcl'
+  const folders = new Set(paths.filter((path) => isCode(posix.basename(path))).map((path) => posix.dirname(path)))
+  const ownerOf = (folder: string): string | undefined =>
+    folders.has(folder) ? folder : folder === '.' ? undefined : ownerOf(posix.dirname(folder))
+  return paths
+    .filter((path) => EXTENSION.test(path))
+    .flatMap((path) => {
+      const owner = ownerOf(posix.dirname(path))
+      const values = NOT_IN_USE.test(posix.relative(owner ?? '.', path)) ? undefined : valuesIn(join(top, path))
+      return values ? [{ path, owner, values }] : []
+    })
+}
+
+function valuesIn(file: string): SettingsFile['values'] | undefined {
+  let text: string
+  try {
+    text = readText(file, LIMITS.configBytes)
+  } catch {
+    // Deleted but not yet committed, or too large to be settings.
+    return undefined
+  }
+  if (file.endsWith('.json')) {
+    const parsed = v.safeParse(jsonObject, text)
+    return parsed.success ? new Map(Object.keys(parsed.output).map((name) => [name, undefined])) : undefined
+  }
+  const [body] = parseBlocks(`file {\n${text}\n}\n`, requiredParser())
+  return body?.blocks.every(({ type }) => BACKEND_BLOCKS.includes(type)) ? valuesOf(body) : undefined
+}
+
+/** Those of a nested block are there as `block.name` too. */
+export function valuesOf({ arguments: values, blocks }: Block): Map<string, string | undefined> {
+  return new Map([
+    ...Array.from(values, ([name, { constant }]) => [name, constant] as const),
+    ...blocks.flatMap((block) => [
+      [block.type, undefined] as const,
+      ...Array.from(valuesOf(block), ([name, value]) => [`${block.type}.${name}`, value] as const),
+    ]),
+  ])
+}
