@@ -62,6 +62,11 @@ jobs:
         uses: opentofu/setup-opentofu@v2
         with:
           tofu_wrapper: false
+      - if: contains(matrix.tools, 'terragrunt')
+        uses: gruntwork-io/terragrunt-action@v3 # With no `tg_command`, it only installs Terragrunt.
+        with:
+          tg_version: latest
+          tf_path: ${{ contains(matrix.tools, 'tofu') && 'tofu' || 'terraform' }}
       # Log in to your backend and providers here. A plan runs the pull request's code: use a read-only identity.
       - id: certgate
         uses: certgate/certgate@v0

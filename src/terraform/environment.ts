@@ -48,3 +48,12 @@ export function checkHasOwnState({ environment = '', twin, backendConfig, direct
     )
   }
 }
+
+/** Terragrunt would initialise a unit's dependencies in the same data directory, and so mix up their states. */
+export function checkHasNoEnvironments({ path, environment }: Root): void {
+  if (environment === undefined) return
+  throw badInput(
+    `${code(path)} is a Terragrunt unit, which cannot have \`environments\`.`,
+    'Give each environment a unit of its own, or list `workspaces`.',
+  )
+}

@@ -23,7 +23,7 @@ import type { PluginCache } from './plugin-cache.js'
 import { cancelled, run, type Exit, type Invocation } from './process.js'
 import { cannotApply, remoteRuns } from './remote.js'
 import type { Scratch } from './scratch.js'
-import type { Applied, SavedPlan, Tool } from './tool.js'
+import type { Applied, RemoteRuns, SavedPlan, Tool } from './tool.js'
 import type { Sources } from '../source/sources.js'
 
 /** What the roots of one run share. */
@@ -193,7 +193,11 @@ export class Terraform implements Tool {
     return { written, destroyed, failed, errors: exit.ok ? [] : errorsOf(exit, log.errors) }
   }
 
-  readonly remoteRuns = lazy(() =>
+  remoteRuns(): Promise<RemoteRuns | undefined> {
+    return this.remote()
+  }
+
+  private readonly remote = lazy(() =>
     remoteRuns(this.sources.blocksIn(this.sources.directory), {
       plan: (args) =>
         this.reading(() => this.run(['plan', ...args, ...this.varFiles.map((path) => `-var-file=${path}`)])),

@@ -12,6 +12,7 @@ import type { Sources } from '../source/sources.js'
 import { dependenciesOf } from '../source/terragrunt.js'
 import { readUnit, type Unit } from '../source/unit.js'
 import { findBinary } from './binary.js'
+import { checkHasNoEnvironments } from './environment.js'
 import { errorsOf } from './events.js'
 import { FolderLocks } from './folder-locks.js'
 import { run, type Exit, type Invocation } from './process.js'
@@ -28,7 +29,7 @@ import type { MockWarning, TerragruntLog } from './terragrunt-log.js'
 import { lacksOutputs, merging, mockedInPart, mockedWholly } from './terragrunt-mocks.js'
 import { Progress, infoIn, onlyShown } from './terragrunt-output.js'
 import { findTerragrunt, runTerragrunt, type TerragruntExit } from './terragrunt-process.js'
-import type { Applied, SavedPlan } from './tool.js'
+import type { Applied, RemoteRuns, SavedPlan } from './tool.js'
 
 // Terragrunt reads a dependency's outputs in that unit's cache, which must not be halfway through an `init`.
 const caches = new FolderLocks()
@@ -52,6 +53,7 @@ export class Terragrunt extends Terraform {
 
   constructor(root: Root, sources: Sources, host: Host, say: (line: string) => void) {
     super({ ...root, tool: findTerragrunt(root.path, root.tool) }, sources, host, say)
+    checkHasNoEnvironments(root)
     this.unit = readUnit(realpathSync(root.directory))
     this.dependencies = [
       ...reachable([this.unit.directory], (folder) => dependenciesOf(folder).map(({ directory }) => directory)),
@@ -147,6 +149,7 @@ export class Terragrunt extends Terraform {
     const args = ['run', '--tf-forward-stdout', ...real]
     if (onLine) return this.follow({ ...invocation, args }, command, new Progress(onLine))
     const exit = await this.terragrunt({ ...invocation, args }, { command, config, prepares: name === 'init' })
+    if (name === 'plan') this.warnings = exit.log.mocks
     return name === 'show' ? onlyShown(exit) : exit
   }
 
@@ -176,6 +179,19 @@ export class Terragrunt extends Terraform {
     // `apply` and `renew` must not even say that there is nothing to do.
     if (this.host.lockTimeout !== undefined) throw madeFromMocks(mocked)
     return { ...saved, plan: { ...saved.plan, mocked } }
+  }
+
+  override async remoteRuns(): Promise<RemoteRuns | undefined> {
+    const remote = await super.remoteRuns()
+    if (!remote) return undefined
+    return {
+      plan: async () => {
+        const inPart = await this.mockedInPart()
+        const plan = await remote.plan()
+        const mocked = unique([...mockedWholly(this.warnings, this.known.rendered, this.unit), ...inPart])
+        return mocked.length > 0 ? { ...plan, mocked } : plan
+      },
+    }
   }
 
   /** Asked before the plan, as an output that is there by then is there for the plan. */

@@ -5,10 +5,14 @@ import { FakeGitHub } from '../../support/github/fake-github.js'
 import { BLOCKS, startHcp } from '../../support/hcp.js'
 import { Repository, createRoot } from '../../support/repository.js'
 import { runAction, runCli } from '../../support/run.js'
-import { describeEachTool, testOnlyOn } from '../../support/with-tools.js'
+import { tools } from '../../support/tools.js'
+import { describeEachTool, describeWithTools, testOnlyOn } from '../../support/with-tools.js'
 
 const CERTIFICATE = 'tls_self_signed_cert.web'
-const MAIN = `variable "names" { default = ["shop.example.com", "www.example.com"] }
+const MAIN = `variable "names" {
+  type    = list(string)
+  default = ["shop.example.com", "www.example.com"]
+}
 resource "tls_private_key" "web" { algorithm = "ED25519" }
 resource "tls_self_signed_cert" "web" {
   private_key_pem       = tls_private_key.web.private_key_pem
@@ -124,3 +128,57 @@ describeEachTool('HCP Terraform', (tool) => {
     expect(github.issues).toMatchObject([{ state: 'closed' }])
   })
 })
+
+describeWithTools(
+  'a Terragrunt unit in HCP Terraform',
+  () => {
+    test('gets only speculative runs, and one that is made from mock outputs does not pass', async () => {
+      const hcp = await startHcp()
+      const repository = new Repository({
+        'web/main.tf': MAIN,
+        'web/terragrunt.hcl': `terraform_binary = "terraform"
+generate "hcp" {
+  path      = "hcp.tf"
+  if_exists = "overwrite"
+  contents  = <<-END
+${BLOCKS.cloud}END
+}
+dependency "dns" {
+  config_path  = "../dns"
+  mock_outputs = { names = ["mock.example.com"] }
+}
+inputs = { names = dependency.dns.outputs.names }
+`,
+        'dns/main.tf': 'output "names" { value = ["shop.example.com"] }',
+        'dns/terragrunt.hcl': 'terraform_binary = "terraform"',
+      })
+      const cli = async (command: string) => {
+        const args = [command, '--working-directory', 'web', '--tool', tools.terragrunt, '--format', 'json']
+        return (await runCli(args, { cwd: repository.dir, env: hcp.env })).report.roots[0]
+      }
+      expect(await cli('apply')).toMatchObject({ failure: { reason: 'remote-runs' } })
+      expect(await cli('plan')).toMatchObject({ findings: [{ rule: 'mock-outputs' }] })
+      expect(hcp.runs).toEqual([{ canBeApplied: false }])
+
+      repository.write({ '.github/certgate.yml': 'roots: { path: web, environments: { name: prod } }' })
+      expect((await cli('scan')).failure.message).toContain('cannot have `environments`')
+    })
+  },
+  ['estate'],
+)
+
+describeWithTools(
+  'HCP Terraform with a Terraform older than 1.6',
+  () => {
+    test('plan starts no run whose plan it could not read, and works with local execution', async () => {
+      const hcp = await startHcp()
+      const { dir: cwd } = new Repository({ 'main.tf': MAIN, 'hcp.tf': BLOCKS.cloud })
+      const plan = () => runCli(['plan', '--tool', tools.oldTerraform], { cwd, env: hcp.env })
+      expect(await plan()).toMatchObject({ status: 2, stdout: expect.stringContaining('1.6 or later') })
+      hcp.workspace.mode = 'local'
+      expect((await plan()).status).toBe(0)
+      expect(hcp.runs).toEqual([])
+    })
+  },
+  ['old'],
+)

@@ -134,6 +134,11 @@ test.each<[string, Files, RegExp]>([
     { 'main.tf': PARTIAL, ...pairs('*.hcl', '*.tfvars'), 'dev.tfvars': '' },
     /In `dev`: No file in git/,
   ],
+  [
+    'var files whose states are named elsewhere',
+    { 'main.tf': PARTIAL, 'a.tfvars': values('a'), 'b.tfvars': values('b') },
+    /a state for each of `a.tfvars`, `b.tfvars`/,
+  ],
   ['a partial backend with no file', { 'main.tf': WHOLE.replace('"web"', '""') }, /`s3` backend has no `key`/],
   [
     'a var file with no backend file',

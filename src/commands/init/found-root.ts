@@ -61,7 +61,7 @@ export function foundRoot(
       all.some(({ body }) => /\b(?:terraform|tofu)\.workspace\b/.test(body)),
   }
   const candidates = candidatesFor(facts, files, roots)
-  const { states, guesses } = layoutOf(facts, candidates)
+  const { states, guesses, pending = [] } = layoutOf(facts, candidates)
   const isOnHcp = backend?.type === 'cloud' || backend?.type === 'remote'
   const hostOf = (given: readonly Pick<SettingsFile, 'values'>[]): string =>
     given.findLast(({ values }) => values.has('hostname'))?.values.get('hostname') ?? HCP_HOST
@@ -80,10 +80,12 @@ export function foundRoot(
       ...(usesRegistry ? [HCP_HOST] : []),
     ]),
     settings: settingsOf(states),
-    uses: [...candidates.automatic, ...states.flatMap((state) => [...state.variables, ...state.backends])].map(
-      (file) => file.path,
-    ),
-    doubts: [...guesses, ...gapsOf(facts, states, candidates)],
+    uses: [
+      ...candidates.automatic,
+      ...pending,
+      ...states.flatMap((state) => [...state.variables, ...state.backends]),
+    ].map((file) => file.path),
+    doubts: [...guesses, ...gapsOf(facts, states, [...candidates.automatic, ...pending])],
   }
 }
 
@@ -91,14 +93,13 @@ export function foundRoot(
 export function foundUnit(folder: string, path: string): FoundRoot {
   const unit = readUnit(folder)
   const text = unit.files.map(({ scope }) => scope.source).join('\n')
-  const binary = /^\s*terraform_binary\s*=\s*"(?:.*\/)?(\w+)"/m.exec(text)?.[1]
   const isOnHcp = /\bbackend\s*(?:=\s*)?"remote"|^\s*cloud\s*\{/m.test(text)
   // A module that is downloaded may bring a backend.
   const mayHaveBackend = unit.source?.address !== undefined || !unit.complete
   return {
     path,
     isUnit: true,
-    tool: TOOLS.find((tool) => tool === binary) ?? evidentTool(folder),
+    tool: TOOLS.find((tool) => unit.binary?.includes(tool)) ?? evidentTool(folder),
     hasBackend: unit.setsBackend || mayHaveBackend || hasBackend(blocksIn(unit.source?.folder ?? folder)),
     isOnHcp,
     hosts: isOnHcp ? [/^\s*hostname\s*=\s*"([^"$]+)"/m.exec(text)?.[1] ?? HCP_HOST] : [],

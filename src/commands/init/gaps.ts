@@ -2,12 +2,13 @@
 import { groupBy } from '../../base/collections.js'
 import { code, codeList } from '../../base/text.js'
 import { lackedSettings } from './backends.js'
-import type { Candidates, RootFacts } from './candidates.js'
+import type { RootFacts } from './candidates.js'
 import type { State } from './layout.js'
+import type { SettingsFile } from './settings-files.js'
 
-/** In whole sentences. What several states lack is said once. */
-export function gapsOf(root: RootFacts, states: readonly State[], { automatic }: Candidates): string[] {
-  const all = states.flatMap((state) => [...gapsIn(root, state, automatic)].map((gap) => ({ gap, state })))
+/** In whole sentences. What several states lack is said once. The `shared` var files count for every state. */
+export function gapsOf(root: RootFacts, states: readonly State[], shared: readonly SettingsFile[]): string[] {
+  const all = states.flatMap((state) => [...gapsIn(root, state, shared)].map((gap) => ({ gap, state })))
   return Array.from(
     groupBy(all, ({ gap }) => gap),
     ([gap, group]) =>
@@ -15,7 +16,7 @@ export function gapsOf(root: RootFacts, states: readonly State[], { automatic }:
   )
 }
 
-function* gapsIn(root: RootFacts, state: State, automatic: Candidates['automatic']): Iterable<string> {
+function* gapsIn(root: RootFacts, state: State, shared: readonly SettingsFile[]): Iterable<string> {
   const { type = '', values } = root.backend ?? {}
   const lacked = codeList(lackedSettings(root.backend, state.backends))
   if (lacked && type === 'cloud') {
@@ -29,7 +30,7 @@ function* gapsIn(root: RootFacts, state: State, automatic: Candidates['automatic
   }
   // HCP Terraform keeps the variables of its workspaces.
   if (type === 'cloud' || type === 'remote') return
-  const files = [...automatic, ...state.variables]
+  const files = [...shared, ...state.variables]
   const unset = root.variables
     .filter(({ name, isRequired }) => isRequired && !files.some((file) => file.values.has(name)))
     .map(({ name }) => name)

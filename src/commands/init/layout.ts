@@ -19,6 +19,8 @@ export interface Layout {
   states: State[]
   /** What was guessed, in whole sentences. */
   guesses: string[]
+  /** The var files of states that could not be found. */
+  pending?: Candidate[]
 }
 
 export function layoutOf(root: RootFacts, found: Candidates): Layout {
@@ -105,6 +107,13 @@ function byVarFile(root: RootFacts, { automatic, variables, backends }: Candidat
   if (root.backend?.values.has('workspaces.name')) return one(shared)
   const guess = `Its var files were taken to be for the workspaces ${codeList(names, 10)}. Compare them with \`terraform workspace list\`.`
   // With a partial backend, a script may well give each its own state by `-backend-config`.
-  if (!usesWorkspaces && lackedSettings(root.backend, backends).length > 0) return one(shared)
+  if (!usesWorkspaces && lackedSettings(root.backend, backends).length > 0) {
+    const files = codeList(
+      named.map(({ relative }) => relative),
+      10,
+    )
+    const advice = `It seems to have a state for each of ${files}. List them under \`environments\`, each with its \`backend-config\`.`
+    return { ...one(shared), guesses: [advice], pending: named }
+  }
   return { states: each(true), guesses: [guess] }
 }
