@@ -12,6 +12,7 @@ import { planFailure, type OpenRoot } from '../rollout/open-root.js'
 import { changeFindings } from '../rollout/other-roots.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { prepareRelease, type Release } from '../rollout/release.js'
+import { planRemote } from '../rollout/remote.js'
 import { planRenewal, tiesOf } from '../rollout/renewal.js'
 import { reportOf } from '../rollout/root-report.js'
 import { check, snapshotOf, type Root } from '../rollout/root.js'
@@ -55,6 +56,8 @@ async function checkFile({ root, readOthers }: Session, file: string, more: read
 }
 
 async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Promise<RootReport> {
+  const remote = await root.tool.remoteRuns()
+  if (remote) return planRemote(root, remote, more)
   const prepared = await prepareRelease(root)
   const { full } = prepared
   const standing = check(root, STATE_RULES, full)

@@ -42,8 +42,8 @@ export class Run {
   roots(): Place[] {
     const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
     const { 'plan-json': planJson, certificates, environment } = this.settings.options
-    if (environment !== undefined && chosen.length === 0) throw noSuchEnvironment(environment)
     const roots = withSelectedUnits(chosen, this.settings, this.notes)
+    if (environment !== undefined && roots.length === 0) throw noSuchEnvironment(environment)
     if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
       throw badInput(

@@ -22,8 +22,9 @@ import { toolFailure } from './failures.js'
 import type { FolderLocks } from './folder-locks.js'
 import type { PluginCache } from './plugin-cache.js'
 import { cancelled, run, type Exit, type Invocation } from './process.js'
+import { cannotApply, remoteRuns } from './remote.js'
 import type { Scratch } from './scratch.js'
-import type { Applied, SavedPlan, Tool } from './tool.js'
+import type { Applied, RemoteRuns, SavedPlan, Tool } from './tool.js'
 
 /** What the roots of one run share. */
 export interface Host {
@@ -160,7 +161,7 @@ export class Terraform implements Tool {
 
   private async prepareEnvironment(): Promise<void> {
     checkHasOwnState(this.root, this.sources)
-    const variables = await this.variables({ terraform: '1.15.0', tofu: '1.8.0' })
+    const variables = await this.variables()
     await this.read(['get', '-no-color', ...variables], 'init-failed', { TF_DATA_DIR: process.env.TF_DATA_DIR })
     shareModules(this.sources, this.ownDataDirectory())
   }
@@ -192,7 +193,24 @@ export class Terraform implements Tool {
     return { written, destroyed, failed, errors: exit.ok ? [] : errorsOf(exit, log.errors) }
   }
 
+  remoteRuns(): Promise<RemoteRuns | undefined> {
+    return this.remote()
+  }
+
+  private readonly remote = lazy(() =>
+    remoteRuns(this.sources.blocksIn(this.sources.directory), {
+      plan: (args) =>
+        this.reading(() => this.run(['plan', ...args, ...this.varFiles.map((path) => `-var-file=${path}`)])),
+      show: (file) => this.show(file),
+      isAtLeast: (version) => this.isAtLeast({ terraform: version, tofu: version }),
+      newFile: () => this.host.scratch.newFile(),
+      failure: (step, errors) => this.failure('plan-failed', step, errors),
+      say: this.say,
+    }),
+  )
+
   async plan(purpose: string, options: PlanOptions = {}): Promise<SavedPlan> {
+    if (await this.remoteRuns()) throw cannotApply()
     const { refreshOnly, withoutRefresh, targets = [], excludes = [], replaces = [] } = options
     const file = this.host.scratch.newFile()
     const { files, own } = temporaryFiles(options, this.sources)
