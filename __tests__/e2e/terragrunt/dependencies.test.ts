@@ -1,0 +1,88 @@
+import { expect, test } from '@jest/globals'
+import { describeEachTool } from '../../support/with-tools.js'
+import { expectOutputs } from '../rollout/roots.js'
+import { Estate, unit } from './estate.js'
+
+const [CA, EDGE] = ['live/ca', 'live/edge']
+const MOCKS = 'mock_outputs = { pem = "mock", chain = { root = "mock", more = "mock" }, added = "mock" }'
+const edge = (settings: string, read = 'dependency.ca.outputs.pem') =>
+  unit('edge', `dependency "ca" {\n  config_path = "../ca"\n  ${settings}\n}\ninputs = { pem = ${read} }`)
+
+describeEachTool(
+  'a unit with a dependency',
+  (tool) => {
+    const once = tool === 'terraform' ? test : Object.assign(() => undefined, { each: () => () => undefined })
+    const create = (text: string) =>
+      new Estate(tool, {
+        'stacks/ca/main.tf': 'output "pem" {\n  value = "real"\n}\noutput "chain" {\n  value = { root = "real" }\n}\n',
+        'stacks/edge/main.tf':
+          'variable "pem" {}\nresource "local_file" "served" {\n  filename = "${local.world}/served"\n  content = var.pem\n}\n',
+        'live/ca/terragrunt.hcl': unit('ca'),
+        'live/edge/terragrunt.hcl': text,
+      })
+
+    async function expectRefusal(estate: Estate, command = 'apply') {
+      const inputs = { 'break-glass': 'An emergency' }
+      const result = await estate.certgate(command, EDGE, { inputs, env: { TG_LOG_LEVEL: 'error' } })
+      expectOutputs(result, { status: 1, verdict: 'error', 'failure-reason': 'plan-failed' })
+      expect(result.root.failure.message).toContain('`mock_outputs` of `ca`')
+      expect(estate.world.exists('served')).toBe(false)
+    }
+
+    async function expectWarning(estate: Estate, command = 'plan') {
+      const result = await estate.certgate(command, EDGE)
+      expectOutputs(result, { status: 0, verdict: 'warn' })
+      expect(result.rules).toContain('mock-outputs')
+    }
+
+    async function expectApplied(estate: Estate, served: string) {
+      expectOutputs(await estate.certgate('apply', EDGE), { status: 0, verdict: 'pass' })
+      expect(estate.world.read('served')).toBe(served)
+    }
+
+    test('is not applied from mock outputs, and is once the dependency has been', async () => {
+      const estate = create(edge(MOCKS))
+      await expectWarning(estate, 'scan')
+      await expectRefusal(estate)
+      await expectRefusal(estate, 'renew')
+      expectOutputs(await estate.certgate('apply', CA), { status: 0, verdict: 'pass' })
+      await expectApplied(estate, 'real')
+    })
+
+    test('is planned from mock outputs that only `plan` may use', async () => {
+      const estate = create(edge(`${MOCKS}\n  mock_outputs_allowed_terraform_commands = ["plan"]`))
+      await expectWarning(estate)
+      await expectRefusal(estate)
+    })
+
+    once.each([
+      ['shallow', 'dependency.ca.outputs.added'],
+      ['deep_map_only', 'dependency.ca.outputs.chain.more'],
+    ])('is not applied where a %s merge fills in what it reads, of which Terragrunt is silent', async (how, read) => {
+      const settings = `${MOCKS}\n  mock_outputs_merge_strategy_with_state = "${how}"`
+      const estate = create(edge(settings, read))
+      await estate.apply(CA)
+      await expectRefusal(estate)
+      await expectApplied(estate.write({ 'live/edge/terragrunt.hcl': edge(settings) }), 'real')
+    })
+
+    once.each(['skip_outputs = true', 'enabled = false'])(
+      'with %s is applied only if it reads no mock',
+      async (off) => {
+        const estate = create(edge(`${MOCKS}\n  ${off}`))
+        await expectRefusal(estate)
+        await expectApplied(estate.write({ 'live/edge/terragrunt.hcl': edge(`${MOCKS}\n  ${off}`, '"own"') }), 'own')
+      },
+    )
+
+    once('names a dependency that has neither outputs nor mocks', async () => {
+      const result = await create(edge('')).certgate('plan', EDGE)
+      expectOutputs(result, { status: 1, verdict: 'error' })
+      expect(result.root.failure).toMatchObject({
+        message: expect.stringContaining('Dependency "ca" has no outputs'),
+        remedy: expect.stringContaining('Apply that Terragrunt unit first'),
+      })
+    })
+  },
+  ['estate'],
+)
