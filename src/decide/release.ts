@@ -62,8 +62,11 @@ function forcesReplacement(changed: readonly string[], { resource }: Certificate
 
 /** Step 3: nothing that is out of reach may be critical, or be changed by the release. */
 export function canGoWithoutRefresh(down: readonly string[], full: Snapshot, planned: Snapshot): boolean {
+  // A plan that fails at an ACME account never gets to its certificates.
+  const below = full.graph.below(down)
   const isCritical = full.certs.some(
-    ({ resource, expiry }) => down.includes(resource.block) && !resource.deposed && expiry.critical,
+    ({ resource: { block, deposed }, spec, expiry }) =>
+      (down.includes(block) || (spec.role === 'issuer' && below.has(block))) && !deposed && expiry.critical,
   )
   return !isCritical && !realChanges(planned).some(({ block }) => down.includes(block))
 }

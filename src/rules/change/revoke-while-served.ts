@@ -85,7 +85,8 @@ function dangerOf(
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`
   if (resource.deposed) return undefined
   if (exported) return 'while an output hands it to consumers outside this root'
-  return consumers.length + steps.length === 0
+  // Those that still have an older certificate, as after a rejected one, show that it is for this root.
+  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale)
     ? 'and nothing in this root uses it, so its consumers may be in another one'
     : undefined
 }

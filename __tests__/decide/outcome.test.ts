@@ -1,0 +1,55 @@
+import { expect, test } from '@jest/globals'
+import fc from 'fast-check'
+import { attemptFailed, failureIn, outcomeOf } from '../../src/decide/outcome.js'
+import { anyStory, stories } from '../support/events.js'
+
+const [a, b] = [stories('x.a'), stories('x.b')]
+const RUNS = { seed: 10, numRuns: 500 }
+
+test.each([
+  ['renewed', 'renewed', undefined, false],
+  ['only issued', 'unverified', undefined, false],
+  ['only deployed', 'unverified', undefined, false],
+  ['unverified', 'unverified', undefined, false],
+  ['unapproved', 'awaiting-approval', undefined, false],
+  ['unrenewable', 'blocked', undefined, false],
+  ['refused with time left', 'deferred', undefined, true],
+  ['refused with no time left', 'failed', 'issuance-failed', true],
+  ['stopped by a stale plan', 'failed', 'state-locked', false],
+  ['blocked', 'blocked', 'blocked', false],
+  ['not deployed', 'failed', 'bind-failed', false],
+  ['rejected', 'failed', 'bad-certificate', true],
+])('a certificate that is %s makes the outcome %s', (story, ...expected) => {
+  const events = a[story]
+  expect([outcomeOf(events), failureIn(events)?.reason, attemptFailed(events)]).toEqual(expected)
+})
+
+test('nothing is due where nothing happened', () => {
+  expect(outcomeOf([])).toBe('nothing-due')
+})
+
+test('a certificate that certgate cannot renew does not hide the renewal of another', () => {
+  expect(outcomeOf([...a.unrenewable, ...b.renewed])).toBe('renewed')
+})
+
+test('a blocking finding, which fail-on may let pass, does not hide another failure', () => {
+  expect(failureIn([...a.blocked, ...b['not deployed']])?.reason).toBe('bind-failed')
+})
+
+test('the outcome is renewed only if all that was issued is verified, in whatever order', () => {
+  const property = fc.property(anyStory('x.a'), anyStory('x.b'), anyStory('x.c'), (...all) => {
+    const outcome = outcomeOf(all.flat())
+    expect(outcomeOf(all.toReversed().flat())).toBe(outcome)
+    const isOpen = (story) => !['verified', 'unapproved', 'unrenewable'].includes(story.at(-1).kind)
+    expect(all.some(isOpen) && ['renewed', 'nothing-due'].includes(outcome)).toBe(false)
+  })
+  fc.assert(property, RUNS)
+})
+
+test("a rejected certificate's own events decide whether no consumer was touched", () => {
+  const property = fc.property(anyStory('x.b'), (other) => {
+    expect(failureIn([...a.rejected, ...other])?.message).toMatch(/No consumer was touched\.$/)
+    expect(failureIn([...a['deployed and rejected'], ...other])?.message).toMatch(/expired\. The same apply gave it to `x\.a_user`\.$/)
+  })
+  fc.assert(property, RUNS)
+})
