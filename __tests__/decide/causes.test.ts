@@ -84,4 +84,15 @@ describe('in a plan after the certificate was issued', () => {
     const snapshot = snapshotWith(filesWith(`value = ${expression}`), [acmeCertificate(current), app])
     expect(causeIn(snapshot, { issued: [WEB] })).toBe(cause)
   })
+
+  test.each([
+    ['both', `{ pem = ${PEM}, release = "v2" }`],
+    ['unknown', `merge({ pem = ${PEM} }, { release = "v2" })`],
+  ])('the cause is %s where the map %s has another new value beside it', (cause, expression) => {
+    const app = resource('x_service.app', { env: { pem: old.pem, release: 'v1' } })
+      .refers({ env: PEM })
+      .updated({ env: { pem: current.pem, release: 'v2' } })
+    const snapshot = snapshotWith(filesWith(`env = ${expression}`), [acmeCertificate(current), app])
+    expect(causeIn(snapshot, { issued: [WEB] })).toBe(cause)
+  })
 })

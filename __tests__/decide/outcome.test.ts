@@ -49,7 +49,9 @@ test('the outcome is renewed only if all that was issued is verified, in whateve
 test("a rejected certificate's own events decide whether no consumer was touched", () => {
   const property = fc.property(anyStory('x.b'), (other) => {
     expect(failureIn([...a.rejected, ...other])?.message).toMatch(/No consumer was touched\.$/)
-    expect(failureIn([...a['deployed and rejected'], ...other])?.message).toMatch(/expired\. The same apply gave it to `x\.a_user`\.$/)
+    expect(failureIn([...a['deployed and rejected'], ...other])?.message).toMatch(
+      /expired\. The same apply gave it to `x\.a_user`\.$/,
+    )
   })
   fc.assert(property, RUNS)
 })

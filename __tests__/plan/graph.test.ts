@@ -54,7 +54,8 @@ output "pem" { value = var.settings.pem }`,
 }
 
 const graph = () => snapshotWith(FILES).graph
-const named = ({ targets }: Inputs) => targets.map(({ block, keys, attribute }) => `${block}${keys.join('')}.${attribute}`)
+const named = ({ targets }: Inputs) =>
+  targets.map(({ block, keys, attribute }) => `${block}${keys.join('')}.${attribute}`)
 
 test.each([
   ['a reference', 'direct', 'x_cert.web.pem'],

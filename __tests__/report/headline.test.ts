@@ -13,7 +13,12 @@ test('certificates with the same story share a sentence', () => {
 })
 
 test('what is served comes before what was done', () => {
-  const serving = { names: ['example.com'], notAfter: NOW + 9 * DAY, state: 'partly-served' as const, addresses: ['x.lb'] }
+  const serving = {
+    names: ['example.com'],
+    notAfter: NOW + 9 * DAY,
+    state: 'partly-served' as const,
+    addresses: ['x.lb'],
+  }
   expect(headlineOf(a['not deployed'], [serving], NOW)).toEqual([
     'The old certificate for `example.com` (9 days left) is still served by `x.lb`.',
     '`x.a` was issued, and is not fully deployed. The next run goes on from there.',
@@ -38,6 +43,14 @@ test('only a verified certificate is called renewed', () => {
 })
 
 test('the command to try again can be pasted into a shell', () => {
-  const invocation = { command: 'renew', path: 'prod/edge', tool: '/bin/tofu', varFiles: [], certificates: ['x.a["b c"]'] }
-  expect(retryCommand(invocation)).toBe(`certgate renew --working-directory prod/edge --tool tofu --certificates 'x.a["b c"]'`)
+  const invocation = {
+    command: 'renew',
+    path: 'prod/edge',
+    tool: '/bin/tofu',
+    varFiles: [],
+    certificates: ['x.a["b c"]'],
+  }
+  expect(retryCommand(invocation)).toBe(
+    `certgate renew --working-directory prod/edge --tool tofu --certificates 'x.a["b c"]'`,
+  )
 })

@@ -2,7 +2,11 @@ import fc from 'fast-check'
 import type { Failure } from '../../src/base/errors.js'
 import type { Event } from '../../src/decide/events.js'
 
-export const failure = (reason: Failure['reason']): Failure => ({ reason, message: 'It went wrong.', remedy: 'Try again.' })
+export const failure = (reason: Failure['reason']): Failure => ({
+  reason,
+  message: 'It went wrong.',
+  remedy: 'Try again.',
+})
 
 /** The ways in which one certificate's renewal can go. */
 export function stories(certificate: string) {

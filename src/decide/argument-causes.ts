@@ -7,6 +7,8 @@ import { actionOf, attributeOf, differencesAt, type Difference } from '../plan/c
 import type { Inputs } from '../plan/inputs.js'
 import type { Resource } from '../plan/types.js'
 import { allTexts, overlaps } from '../plan/values.js'
+import type { ResourceType } from '../providers/types.js'
+import { mayHoldCertificate } from '../x509/payload.js'
 import { compareByValue, differsOnlyInTime, isMadeAsBefore, tracesOf } from './by-value.js'
 import { type Reach } from './reach.js'
 import { inherited, reason, sum, worst, type Change, type Reason } from './reason.js'
@@ -92,7 +94,7 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
   // The links between stores and bindings also know ids and versions, and keystores that are not text.
   const cert = snapshot.byAddress.get(resource.address)
   const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? []
-  const paths = cert ? [...certificatePaths(cert.spec), ...(cert.spec.key ?? []), ...(cert.spec.revision ?? [])] : []
+  const paths = cert ? linkedPaths(cert.spec, difference) : []
   const linked = unique([...certificates, ...stale.filter((address) => issued.includes(address))])
   if (stale.length > 0 && linked.length > 0 && differencesAt(resource, paths).some((one) => one.path === path)) {
     const isText = allTexts([difference.before, difference.after]).some((text) => text.includes('-----BEGIN '))
@@ -103,6 +105,12 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
     return reason(certificates, 'recurring')
   if (shown === 'same') return reason([], 'release', path)
   return { ...reason(certificates, shown === 'more' ? 'release' : 'unknown', path), behind: 'maybe' }
+}
+
+/** A map that can hold anything may have the release's values beside the certificate. */
+function linkedPaths(spec: ResourceType, { before, after }: Difference): string[] {
+  if (spec.optional && !allTexts([before, after]).some(mayHoldCertificate)) return spec.references ?? []
+  return [...certificatePaths(spec), ...(spec.key ?? []), ...(spec.revision ?? [])]
 }
 
 function variableOf(name: string, { plan }: Snapshot): unknown {

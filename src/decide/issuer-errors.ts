@@ -1,8 +1,10 @@
 import { unique } from '../base/collections.js'
-import type { Snapshot } from '../inventory/types.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import type { Diagnostic } from '../plan/diagnostic.js'
+import type { Resource } from '../plan/types.js'
 import { PROVIDERS, listingsOf } from '../providers/registry.js'
+import { changes, existingBelow, sourcesOf, type Source } from './sources.js'
 
 // These have an issuer's address, but it is the configuration that refuses.
 const REFUSED = /^(?:Instance cannot be destroyed|Resource (?:pre|post)condition failed)/
@@ -25,6 +27,27 @@ function failedBlocks({ address = '', summary }: Diagnostic, { configuration }: 
   )
   if (!issues || !theirs.some(({ type }) => listingsOf(type).some(({ spec }) => spec.role === 'issuer'))) return []
   return block ? [block.address] : theirs.map((one) => one.address)
+}
+
+/** The errors that issuing this certificate would leave in every later plan: `prevent_destroy` on what it replaces. */
+export function lastingErrors(
+  { resource: issuer, spec }: CertificateResource,
+  errors: readonly Diagnostic[],
+  snapshot: Snapshot,
+): Diagnostic[] {
+  const guarded = errors.filter(({ summary }) => summary.startsWith('Instance cannot be destroyed'))
+  // A chain is unknown until the certificate is issued, and then mostly turns out the same.
+  const isRenewed = (source: Source): boolean =>
+    changes(source) &&
+    (source.resource.address === issuer.address ? !spec.chain?.includes(source.attribute) : follows(source.resource))
+  const follows = (user: Resource): boolean =>
+    snapshot.graph
+      .allInputsOf(user.block)
+      .flatMap((inputs) => sourcesOf(user, inputs, snapshot))
+      .some((source) => source.resource !== user && isRenewed(source))
+  return guarded.filter((error) =>
+    existingBelow(issuer, snapshot).some((user) => addressesIn([error], [user.address]).length > 0 && follows(user)),
+  )
 }
 
 /** The addresses that some errors are about, among `candidates`. */

@@ -1,27 +1,19 @@
 import { isRecord, unique } from '../base/collections.js'
 import { timestamp } from '../base/time.js'
 import { downstream } from '../inventory/changes.js'
-import {
-  isRevision,
-  objectDigest,
-  shortDigest,
-  type Journal,
-  type JournalEntry,
-  type Owed,
-} from '../inventory/journal.js'
-import { carriesCertificate } from '../inventory/resources.js'
+import { objectDigest, shortDigest, type Journal, type JournalEntry, type Owed } from '../inventory/journal.js'
 import { certsAt } from '../inventory/select.js'
 import { timersOf } from '../inventory/timers.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
-import { actionOf, changedPaths, isCreated, isReplaced } from '../plan/changes.js'
+import { actionOf, isCreated, isReplaced } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
 import { readsFiles } from './by-value.js'
 import { isFileOnRunner } from './causes.js'
-import { hasCertificate } from './reach.js'
 import { causeOf, type Change } from './reason.js'
-import { instancesOf, sourcesOf, valueOf, type Source } from './sources.js'
+import { existingBelow, sourcesOf, valueOf, type Source } from './sources.js'
+import { unseenUsers } from './unseen-users.js'
 
 // What a certificate's renewal has yet to change, as the journal records it.
 
@@ -73,9 +65,11 @@ export function entryFor(
     // A plan that failed may have stopped short of these.
     ...(snapshot.plan.errored ? triggeredBy(cert, snapshot) : []),
     ...members.map((change) => owedFor(change, entry.address, members, snapshot)),
-    ...leftUnchanged(cert, members, snapshot),
+    ...unseenUsers(cert, snapshot).map(leftUnchanged),
   ]
-  return { ...entry, owed: [...new Map([...entry.owed, ...owed].map((one) => [one.address, one])).values()] }
+  // An attempt that failed at the issuer may have replaced the key already, which must not happen twice.
+  const earlierOwed = entry.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)))
+  return { ...entry, owed: [...new Map([...earlierOwed, ...owed].map((one) => [one.address, one])).values()] }
 }
 
 function owedFor(change: Change, certificate: string, members: readonly Change[], snapshot: Snapshot): Owed {
@@ -107,42 +101,13 @@ export function triggeredBy({ resource: issuer }: CertificateResource, snapshot:
         snapshot,
       ),
       replace: true,
+      // Only a plan that leaves it alone shows that it has no other change.
+      ...(resource.change?.action !== 'no-op' && { configuration: '' }),
     }))
 }
 
-function existingBelow({ block }: Resource, snapshot: Snapshot): Resource[] {
-  return [...snapshot.graph.below([block])]
-    .flatMap((one) => instancesOf(one, snapshot))
-    .filter(({ mode, before }) => mode === 'managed' && before)
-}
-
-/** Those that take the certificate in a provisioner or a write-only argument, where no plan sees it change. */
-function leftUnchanged(cert: CertificateResource, members: readonly Change[], snapshot: Snapshot): Owed[] {
-  const { graph, byAddress } = snapshot
-  const isRenewed = (source: Source): boolean => {
-    const { resource, attribute } = source
-    const issuer = byAddress.get(resource.address)
-    const isNamed = issuer?.spec.role === 'issuer' && carriesCertificate(issuer.spec, attribute) && !issuer.spec.ids
-    if (!attribute || !(isNamed || hasCertificate(valueOf(source, 'before')))) return false
-    const isMember = resource === cert.resource || members.some((member) => member.resource === resource)
-    return isMember && isMarked(resource.change?.unknown, attribute)
-  }
-  return existingBelow(cert.resource, snapshot)
-    .filter((user) => !isReplaced(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
-    .filter((user) => {
-      const writeOnly = graph.argumentsOf(user.block).filter((name) => name.endsWith('_wo'))
-      const inputs = writeOnly.map((name) => graph.inputsOf(user.block, name))
-      // Where it is updated, its arguments take the certificate, and its provisioners are for its first day.
-      if (actionOf(user) === 'no-op') inputs.push(graph.inputsOfMeta(user.block, 'provisioners'))
-      return inputs.some((one) => sourcesOf(user, one, snapshot).some(isRenewed))
-    })
-    .map((user) => ({
-      address: user.address,
-      cause: 'unchanged',
-      replace: false,
-      object: objectDigest(user),
-      configuration: '',
-    }))
+function leftUnchanged(user: Resource): Owed {
+  return { address: user.address, cause: 'unchanged', replace: false, object: objectDigest(user), configuration: '' }
 }
 
 /** Stays the same for as long as the certificate is the only input of a resource that changes. */
@@ -211,13 +176,22 @@ export function remaining(
   const isSettled = ({ resource, other, behind }: Change): boolean =>
     other === 'recurring' && deployed.includes(resource.address) && behind !== 'yes' && !isFileOnRunner(resource)
   const left = members.every(isSettled) ? [] : members
-  const unseen = entry.owed.filter((one) => {
+  // One that was left unchanged may since have been given a trigger, as `not-deployed` advises, or a change.
+  const cured = [
+    ...certsAt([entry.address], snapshot).flatMap((cert) => triggeredBy(cert, snapshot)),
+    ...left.filter(({ resource }) => isReplaced(resource)).map((one) => owedFor(one, entry.address, left, snapshot)),
+  ]
+  const owed = entry.owed.map((one) => {
+    const isWaiting = one.cause === 'unchanged' && isPending(one, snapshot.plan.byId.get(one.address))
+    return (isWaiting ? cured.find(({ address }) => address === one.address) : undefined) ?? one
+  })
+  const unseen = owed.filter((one) => {
     const resource = snapshot.plan.byId.get(one.address)
     if (!isPending(one, resource) || actionOf(resource) === 'delete') return false
     return one.cause === 'unchanged' || (one.replace && !deployed.includes(one.address))
   })
   const seen = left.map((change) => {
-    const recorded = entry.owed.find(({ address }) => address === change.resource.address)
+    const recorded = owed.find(({ address }) => address === change.resource.address)
     const record = recorded ?? owedFor(change, entry.address, left, snapshot)
     return { ...record, replace: record.replace && isReplaced(change.resource) }
   })

@@ -20,7 +20,7 @@ export function blocksToSkip(certs: readonly CertificateResource[], snapshot: Sn
   return unique([...certs.map(({ resource }) => resource.block), ...moving.map(({ block }) => block)])
 }
 
-function keysOf(user: Resource, paths: readonly (string[] | undefined)[], snapshot: Snapshot): Resource[] {
+export function keysOf(user: Resource, paths: readonly (string[] | undefined)[], snapshot: Snapshot): Resource[] {
   return paths
     .flatMap((some) => some ?? [])
     .flatMap((path) => sourcesOf(user, snapshot.graph.inputsOf(user.block, path), snapshot))

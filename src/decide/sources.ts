@@ -19,6 +19,12 @@ export function instancesOf(block: string, snapshot: Snapshot): Resource[] {
   return (index.get(block) ?? []).filter(({ deposed }) => !deposed)
 }
 
+export function existingBelow({ block }: Resource, snapshot: Snapshot): Resource[] {
+  return [...snapshot.graph.below([block])]
+    .flatMap((one) => instancesOf(one, snapshot))
+    .filter(({ mode, before }) => mode === 'managed' && before)
+}
+
 /** The instances that a resource's inputs most likely mean. Without `narrow`, all that they can mean. */
 export function sourcesOf(user: Resource, inputs: Inputs, snapshot: Snapshot, narrow = true): Source[] {
   const byTarget = new Map<string, Resource[]>()

@@ -33,7 +33,10 @@ function hasTriggerOn(addresses: ReadonlySet<string>, user: Resource, snapshot: 
 export function omitting(snapshot: Snapshot, alone: readonly string[], skipped: readonly string[] = []): Omission {
   const { plan, graph } = snapshot
   const unplanned = plan.resources.filter(({ mode, before, change }) => mode === 'managed' && before && !change)
-  const tops = [...skipped, ...(plan.errored ? [] : unplanned.map(({ block }) => block))]
+  // A deposed object is destroyed after all that depends on it, so targeting it would take the skipped ones along.
+  const above = graph.above(skipped)
+  const waiting = plan.resources.filter(({ deposed, block }) => deposed && above.has(block))
+  const tops = [...skipped, ...[...waiting, ...(plan.errored ? [] : unplanned)].map(({ block }) => block)]
   const addresses = new Set(alone)
   // A `replace_triggered_by` fails unless what it names is planned.
   for (let known = 0; known < addresses.size;) {

@@ -5,6 +5,7 @@ import { blockOf } from '../plan/address.js'
 import { isChanging } from '../plan/changes.js'
 import { looksAlike } from '../plan/compare.js'
 import type { Resource } from '../plan/types.js'
+import { readsFiles } from './by-value.js'
 import { explainChanges, isFileOnRunner } from './causes.js'
 import { isLostConsumer } from './lost.js'
 import { byJournal } from './owed.js'
@@ -31,6 +32,7 @@ export interface Evidence {
   baseline?: Baseline
 }
 
+/** `evidence.renewing` are the certificates that even this plan renews. */
 export function baselineOf(snapshot: Snapshot, omission: Omission, full: Snapshot, evidence: Evidence): Baseline {
   const volatile = new Set(
     snapshot.plan.resources
@@ -40,7 +42,7 @@ export function baselineOf(snapshot: Snapshot, omission: Omission, full: Snapsho
       })
       .map(({ block }) => block),
   )
-  const changes = explain(snapshot, { ...evidence, renewing: [], baseline: undefined }, volatile)
+  const changes = explain(snapshot, { ...evidence, baseline: undefined }, volatile)
   return { snapshot, omission, volatile, changes: new Map(changes.map((change) => [change.resource.id, change])) }
 }
 
@@ -56,7 +58,8 @@ export function changesOf(snapshot: Snapshot, evidence: Evidence): Change[] {
   return changes.map((change) => {
     if (change.certificates.length > 0 || !mayFollow(change, evidence.baseline)) return change
     const above = snapshot.graph.above([change.resource.block])
-    const candidates = ours.filter(({ address }) => above.has(blockOf(address)))
+    const isLate = readsNewFile(change, snapshot, evidence.baseline)
+    const candidates = ours.filter(({ address }) => isLate || above.has(blockOf(address)))
     const likely = likelyAmong(candidates, change.resource, true, snapshot)
     return { ...change, certificates: unique(likely.map(({ address }) => address)) }
   })
@@ -67,6 +70,12 @@ function mayFollow({ resource, other }: Change, baseline: Baseline | undefined):
   if (other === 'recurring') return !resource.deposed && !isFileOnRunner(resource)
   const without = baseline?.snapshot.plan.byId.get(resource.id)
   return other === 'nothing' || (without !== undefined && isChanging(without) && !looksAlike(resource, without))
+}
+
+/** A function such as `filesha1` takes a path, which gives no dependency. Only the renewal can have changed that file. */
+function readsNewFile({ resource, other }: Change, { graph }: Snapshot, baseline: Baseline | undefined): boolean {
+  const isNew = other === 'nothing' && baseline !== undefined && tells(baseline, resource)
+  return isNew && graph.allInputsOf(resource.block).some(({ expressions }) => readsFiles(expressions))
 }
 
 export function issuedIn({ byAddress }: Snapshot, journal: Journal): string[] {

@@ -44,11 +44,15 @@ export function parsePlan(text: string): Plan {
   }
   const resources: Resources = new Map()
   if (document.values) readModule(document.values.root_module, resources)
-  return { ...stateOf(resources), checks: readChecks(document) }
+  return { ...stateOf(resources), checks: usersChecks(document) }
 }
 
 function isOurOwn(address: string): boolean {
   return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`)
+}
+
+function usersChecks(document: ShownDocument): Check[] {
+  return readChecks(document).filter(({ address }) => !isOurOwn(address))
 }
 
 function stateOf(byId: Resources): Plan {
@@ -89,7 +93,7 @@ function fromPlan(document: ShownDocument): Plan {
     partial: !errored && (document.complete === false || skipped || Boolean(document.deferred_changes?.length)),
     configuration: document.configuration,
     variables: document.variables,
-    checks: readChecks(document).filter(({ address }) => !isOurOwn(address)),
+    checks: usersChecks(document),
     changedOutputs: outputs.map(([name]) => name),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
   }

@@ -45,7 +45,7 @@ export async function applyRoot(root: OpenRoot, approval: Approval): Promise<Roo
   )
   const leaves = addressesOf(originals(first.full).filter(({ certificate }) => !certificate?.isCa))
   // A release that went well and changed no certificate is reported from its plan.
-  if (!failure) history.latest ??= first.full
+  if (!failure && certificatesWith('verified', history.events).length === 0) history.latest ??= first.full
   const { state, rollout } = await conclude(root, first.full, failure ? leaves : [])
   rollout.headline.splice(failure ? rollout.headline.length : 0, 0, ...said)
   if (history.events.some(({ kind }) => kind === 'unverified')) rollout.outcome = 'unverified'

@@ -1,5 +1,6 @@
 import { issuedFirstIn, orderOf } from '../decide/issue-order.js'
 import { blocksToSkip } from '../decide/skip.js'
+import { unseenUsers } from '../decide/unseen-users.js'
 import { canIssue, type Terms } from '../decide/what-to-renew.js'
 import { isIssuing } from '../inventory/changes.js'
 import { addressesOf } from '../inventory/select.js'
@@ -89,6 +90,10 @@ export async function issuedFirst(root: OpenRoot, planned: Planned): Promise<Set
   return issuedFirstIn(
     planned,
     abilities,
-    planned.certs.filter((cert) => orderOf(cert, planned, abilities) === 'first'),
+    // The old one has to be kept for what the release would not give the new one.
+    planned.certs.filter(
+      (cert) =>
+        orderOf(cert, planned, abilities) === 'first' || (isIssuing(cert) && unseenUsers(cert, planned).length > 0),
+    ),
   )
 }

@@ -1,7 +1,7 @@
 import { failureOf, type Failure } from '../base/errors.js'
 import { renewalsIn, originsOf } from '../decide/hold.js'
 import { forcing, issuing, orderOf, type Abilities } from '../decide/issue-order.js'
-import { addressesIn } from '../decide/issuer-errors.js'
+import { addressesIn, lastingErrors } from '../decide/issuer-errors.js'
 import { rejectionOf } from '../decide/new-certificate.js'
 import { sharingTimer, toApply } from '../decide/owed.js'
 import { affectedBy } from '../decide/renewal-scope.js'
@@ -33,7 +33,7 @@ export async function issue(
   const abilities = await abilitiesOf(root)
   const earlier = history.journal
   if (entries.length > 0) await recordMoves(root, whole)
-  for (let left = entries; left.length > 0;) {
+  for (let left = deployable(root, whole, entries); left.length > 0;) {
     const addresses = left.map(({ address }) => address)
     const isWorthRecording = ({ owed, fingerprint, notAfter }: JournalEntry): boolean =>
       owed.length > 0 || (fingerprint ?? notAfter) !== null
@@ -68,6 +68,17 @@ export async function issue(
       recordFailure(root, cert, whole.plan.errored && !verdict ? { ...failure, reason: 'plan-failed' } : failure)
     left = left.filter(({ address }) => !stopped.includes(address))
   }
+}
+
+/** Fails the certificates that could be issued and never deployed, which would stop every release too. */
+function deployable(root: OpenRoot, whole: Planned, entries: readonly JournalEntry[]): JournalEntry[] {
+  return entries.filter(({ address }) => {
+    const cert = whole.byAddress.get(address)
+    const errors = cert ? lastingErrors(cert, whole.errors, whole) : []
+    if (cert && errors.length > 0)
+      recordFailure(root, cert, failureOf(root.tool.failure('plan-failed', 'The plan', errors)))
+    return errors.length === 0
+  })
 }
 
 function optionsFor({ whole, options }: Renewal, entries: readonly JournalEntry[], abilities: Abilities): PlanOptions {

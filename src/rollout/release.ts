@@ -8,6 +8,7 @@ import { canGoWithoutRefresh, causesOfLoss, sortRenewals, type Renewals } from '
 import { blocksToSkip, lossOf, type Loss } from '../decide/skip.js'
 import { NOTHING_OMITTED, excluding, omitting } from '../decide/targets.js'
 import { baselineOf, changesOf } from '../decide/unrelated-changes.js'
+import { isIssuing } from '../inventory/changes.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
@@ -96,7 +97,8 @@ function lossFrom(
   { waiting, stuck }: Renewals,
   without: WithoutRenewals,
 ): LossOf {
-  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal })
+  const renewing = addressesOf(stuck.filter(isIssuing))
+  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal, renewing })
   const changes = changesOf(whole, { renewing: addressesOf([...waiting, ...stuck]), journal, baseline })
   return (planned, omission) => lossOf(planned, omission, { full: whole, changes, baseline })
 }

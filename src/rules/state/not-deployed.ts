@@ -63,7 +63,7 @@ function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<
       const revision = Object.keys(resource.before).find((name) => name.startsWith(`${writeOnly ?? ''}_`))
       yield {
         about: address,
-        message: `${code(address)} takes the certificate of ${code(entry.address)} in ${writeOnly ? code(writeOnly) : 'a provisioner'}, which no plan sees change, so it still has the old one.`,
+        message: `${code(address)} takes the certificate of ${code(entry.address)} in ${writeOnly ? code(writeOnly) : 'a provisioner or an argument in `ignore_changes`'}, which no plan sees change, so it still has the old one.`,
         fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
         hcl: writeOnly
           ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
