@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { lazy, unique } from '../base/collections.js'
 import { issuerOf } from '../inventory/expiry.js'
-import { idsOf } from '../inventory/links.js'
+import { idsOf } from '../inventory/references.js'
 import { carriesCertificate } from '../inventory/resources.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Resource } from '../plan/types.js'

@@ -1,5 +1,5 @@
 import { reachable } from '../base/collections.js'
-import { actionOf, changedPaths, differencesAt, isChanging, isCreated } from '../plan/changes.js'
+import { actionOf, changedPaths, differencesAt, isChanging, isCreated, isReplaced } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
 import type { ResourceType } from '../providers/types.js'
@@ -29,6 +29,9 @@ export function getsNewCertificate(cert: CertificateResource): boolean {
   if (!isChanging(resource) || !resource.change?.after) return false
   if (isUnknown(cert) || differencesAt(resource, [...(spec.references ?? []), ...(spec.revision ?? [])]).length > 0)
     return true
+  // A store may show a hash of its certificate, or nothing.
+  if (spec.ids && before.leaves.length + before.pointers.length + after.leaves.length === 0)
+    return isReplaced(resource) || (actionOf(resource) === 'update' && inputChanges(resource, spec))
   return after.leaves.some((leaf) => !before.leaves.includes(leaf))
 }
 

@@ -1,9 +1,10 @@
-import { DAY, SECOND } from '../base/time.js'
+import { DAY } from '../base/time.js'
 import { changedPaths, isReplaced } from '../plan/changes.js'
 import type { Values } from '../plan/types.js'
-import { textsAt, valuesAt } from '../plan/values.js'
-import { currentValues } from './settings.js'
+import { textsAt } from '../plan/values.js'
 import { exists, isIssuing, upstream } from './changes.js'
+import { dateAt } from './dates.js'
+import { currentValues } from './settings.js'
 import type { CertificateResource, Expiry, Status, Thresholds } from './types.js'
 
 /** Assumed where only the end is known. */
@@ -13,8 +14,10 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
   if (!exists(cert)) return { status: 'planned', critical: false }
   const { spec, certificate } = cert
   const values = currentValues(cert.resource)
-  const notAfter = certificate?.notAfter ?? dateAt(values, spec.expiry)
-  const notBefore = certificate?.notBefore ?? dateAt(values, spec.start)
+  const reported = dateAt(values, spec.expiry)
+  const cutShort = isCutShort(cert, reported) || undefined
+  const notAfter = cutShort ? reported : (certificate?.notAfter ?? reported)
+  const notBefore = (cutShort && dateAt(values, spec.start)) ?? certificate?.notBefore ?? dateAt(values, spec.start)
   const unusable = providerStatus(cert, values)
   if (notAfter === undefined) {
     const flagged = values !== undefined && spec.renewal?.flagged?.(values, now)
@@ -22,7 +25,8 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
     return { status: flagged ? 'due' : 'unknown', critical: unusable !== undefined, window, ...unusable }
   }
 
-  const lifetime = notBefore === undefined ? undefined : notAfter - notBefore
+  const lifetime =
+    notBefore !== undefined && notBefore <= notAfter ? notAfter - notBefore : spec.lifetime?.(cert.stored)
   const span = lifetime ?? USUAL_LIFETIME
   const issuer = issuerOf(cert) ?? cert
   const window = issuer.spec.renewal?.window?.(issuer.settings, span) || undefined
@@ -30,8 +34,9 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
   const own = Math.max(window ?? 0, suggestedWindow ?? 0) || undefined
   const service = issuer.spec.serviceWindow?.(issuer.settings, span)
   const longest = certificate?.isCa ? (thresholds.caDue ?? 180 * DAY) : (thresholds.due ?? 30 * DAY)
-  // A service is late once half of its own window has passed.
-  const margin = own ?? (service ? Math.min(service, span / 3) / 2 : Math.min(span / 3, longest))
+  // A service is late once half of its own window has passed, unless it says that it will not renew.
+  const patience = service && values && spec.stalled?.(values) ? 1 : 2
+  const margin = own ?? (service ? Math.min(service, span / 3) / patience : Math.min(span / 3, longest))
   const criticalAt = notAfter - Math.min(span / 10, thresholds.critical ?? 7 * DAY)
   const renewAt = Math.min(notAfter - margin, criticalAt)
   const due = now >= renewAt || (issuer.certificate === certificate && providerSaysDue(issuer, now, renewAt))
@@ -44,8 +49,15 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
     renewAt,
     window,
     suggestedWindow,
+    cutShort,
     ...unusable,
   }
+}
+
+/** Some providers round their date, or leave out the time zone. One from before the certificate existed is not about it. */
+function isCutShort({ certificate, spec }: CertificateResource, reported: number | undefined): boolean {
+  if (!certificate || reported === undefined || reported >= certificate.notAfter - DAY) return false
+  return spec.expiryIsArgument === true || reported > certificate.notBefore
 }
 
 /** How long the certificate that an issuer makes next will live, as far as its arguments and its last one tell. */
@@ -100,19 +112,4 @@ function providerStatus(
 /** Whether the service says in so many words that it has issued the certificate. */
 export function isActive({ resource, spec: { status } }: CertificateResource): boolean {
   return status !== undefined && textsAt(resource.before, [status.path]).some((word) => status.active?.includes(word))
-}
-
-/** The earliest of the dates at these paths. Providers write 0 or the year 1 for "not known". */
-export function dateAt(values: Values | undefined, paths: readonly string[] = []): number | undefined {
-  const times = paths
-    .flatMap((path) => valuesAt(values, path))
-    .map((value) => (typeof value === 'number' ? value * SECOND : parseDate(String(value))))
-    .filter((time) => time > 0 && time < Date.UTC(10_000, 0))
-  return times.length > 0 ? Math.min(...times) : undefined
-}
-
-function parseDate(text: string): number {
-  const [, day, time, zone = 'Z'] =
-    /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?/.exec(text) ?? []
-  return day && time ? Date.parse(`${day}T${time}${zone}`) : NaN
 }

@@ -1,38 +1,17 @@
 import { append, remembered, unique } from '../base/collections.js'
+import { DAY } from '../base/time.js'
 import { instanceKeys } from '../plan/address.js'
 import type { Configuration, Reference, References } from '../plan/configuration.js'
-import { PASS_THROUGH } from '../providers/registry.js'
 import type { Pointer } from '../providers/types.js'
 import type { Certificate } from '../x509/certificate.js'
-import { pointersAt } from './contents.js'
-import { carriesCertificate } from './resources.js'
 import { certificatePaths } from './changes.js'
+import { dateAt } from './dates.js'
+import { idsOf, referencesThrough, sharesScope } from './references.js'
+import { carriesCertificate } from './resources.js'
 import type { CertificateResource, Link } from './types.js'
 
 // Past this, a reference that no value or key narrows down says too little about any one instance.
 const MOST_GUESSED = 8
-
-export function idsOf({ resource, spec, provider }: CertificateResource): Pointer[] {
-  if (!resource.before) return []
-  return [...pointersAt(resource.before, spec.ids, provider), ...(spec.identify?.(resource.before) ?? [])]
-}
-
-/** References, followed through data sources and the types that only hand a value on. */
-export function referencesThrough(configuration: Configuration, block: string, paths: readonly string[]): References {
-  const first = configuration.references(block, paths)
-  const found = { ...first, targets: [...first.targets] }
-  const passed = new Set<string>()
-  for (const target of found.targets) {
-    const between = configuration.blocks.get(target.block)
-    if (!between || passed.has(target.block) || (between.mode !== 'data' && !PASS_THROUGH.has(between.type))) continue
-    passed.add(target.block)
-    const further = configuration.references(target.block, Object.keys(between.json.expressions ?? {}))
-    found.targets.push(...further.targets)
-    found.opaque ||= further.opaque
-    found.external ||= further.external || between.mode === 'data'
-  }
-  return found
-}
 
 /** Joins each store and binding to where its certificate comes from: by value where it can, else by reference. */
 export class Linker {
@@ -79,10 +58,12 @@ export class Linker {
     )
   }
 
-  private byValue({ before, after }: CertificateResource): CertificateResource[] {
+  private byValue({ resource, before, after }: CertificateResource): CertificateResource[] {
+    const meant = ({ id, isName }: Pointer): CertificateResource[] =>
+      (this.byPointer.get(id) ?? []).filter((one) => !isName || sharesScope(one.resource, resource, this.configuration))
     return unique([before, after]).flatMap(({ leaves, pointers }) => [
       ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
-      ...pointers.flatMap((pointer) => this.byPointer.get(pointer.id) ?? []),
+      ...pointers.flatMap(meant),
     ])
   }
 
@@ -133,7 +114,11 @@ export class Linker {
     const ids = consumer.before.pointers.length > 0 ? idsOf(source) : []
     const pointers = consumer.before.pointers.filter((pointer) => ids.some(({ id }) => id === pointer.id))
     const newest = source.certificate
-    const hasCopy = newest !== undefined && consumer.before.all.includes(newest)
+    // Of a store that keeps only a hash, the expiry is all that tells which certificate it has.
+    const isOpaque = consumer.before.leaves.length + consumer.before.pointers.length === 0
+    const reported = newest && isOpaque ? dateAt(consumer.resource.before, consumer.spec.expiry) : undefined
+    const behindBy = newest && reported ? newest.notAfter - reported : undefined
+    const hasCopy = newest !== undefined && (consumer.before.all.includes(newest) || behindBy === 0)
     const link = {
       source,
       consumer,
@@ -142,12 +127,13 @@ export class Linker {
     }
     if (source.resource.deposed || consumer.resource.deposed || !source.resource.before)
       return { ...link, stale: false }
+    if (behindBy !== undefined) return { ...link, stale: onlyFromReferences && behindBy > DAY }
     if (pointers.length > 0) {
       const behind = ({ id, version }: Pointer): boolean =>
         ids.some((own) => own.id === id && own.version && version && own.version !== version)
       return { ...link, stale: pointers.every(behind) }
     }
-    const lost = consumer.before.pointers.filter(
+    const lost = (consumer.spec.mayNameOtherSecrets ? [] : consumer.before.pointers).filter(
       ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true,
     )
     if (onlyFromReferences && ids.length > 0 && lost.length > 0) return { ...link, stale: true }

@@ -3,9 +3,10 @@ import { instanceKeys } from '../plan/address.js'
 import type { Plan, Resource, Values } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
 import { REQUESTS } from '../providers/registry.js'
+import type { ResourceType } from '../providers/types.js'
 import { requestedNames } from '../x509/request.js'
-import { currentValues } from './settings.js'
 import { upstream } from './changes.js'
+import { currentValues } from './settings.js'
 import type { CertificateResource, Snapshot } from './types.js'
 
 /** The hosts that a resource is for, from its bytes, its arguments, or its source. */
@@ -22,9 +23,22 @@ export function namesOf(cert: CertificateResource): string[] {
         .find((found) => found.length > 0) ?? [])
 }
 
-export function declaredNames(spec: CertificateResource['spec'], values: Values | undefined): string[] {
-  const requested = textsAt(values, spec.request).flatMap((pem) => requestedNames(pem) ?? [])
-  return unique([...textsAt(values, spec.names), ...requested])
+type Naming = Pick<ResourceType, 'names' | 'commonName' | 'request'>
+
+/** Without a common name that clients would ignore. */
+export function declaredNames({ names = [], commonName, request }: Naming, values: Values | undefined): string[] {
+  const at = (paths: readonly string[], withCommonName: boolean): string[] =>
+    unique([
+      ...textsAt(values, paths),
+      ...textsAt(values, request).flatMap((pem) => requestedNames(pem, withCommonName) ?? []),
+    ])
+  const alternatives = commonName
+    ? at(
+        names.filter((path) => !commonName.includes(path)),
+        false,
+      )
+    : []
+  return alternatives.some((name) => /[a-z]/i.test(name) && !name.includes(':')) ? alternatives : at(names, true)
 }
 
 /** The names that an issuer will ask for, or undefined where the plan does not know them all yet. */
@@ -41,9 +55,11 @@ export function plannedNames(
   for (const { block } of configuration.references(resource.block, spec.request).targets) {
     const instances = requestsIn(plan).get(block)
     const request = instances?.size === 1 ? [...instances.values()][0] : instances?.get(keys)
-    const paths = REQUESTS.get(request?.type ?? '')?.names
-    if (paths && !paths.some((path) => isMarked(request?.change?.unknown, path))) {
-      return unique([...declaredNames(spec, resource.change?.after), ...textsAt(request?.change?.after, paths)])
+    const { names, commonName } = REQUESTS.get(request?.type ?? '') ?? {}
+    if (names && !names.some((path) => isMarked(request?.change?.unknown, path))) {
+      // Other issuers than tls add the common name to the DNS names.
+      const asked = declaredNames({ names, commonName: spec.commonName && commonName }, request?.change?.after)
+      return unique([...declaredNames(spec, resource.change?.after), ...asked])
     }
   }
   return undefined

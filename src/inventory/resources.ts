@@ -1,14 +1,17 @@
-import { unique } from '../base/collections.js'
-import { actionOf, attributeOf, isChanging } from '../plan/changes.js'
-import type { Configuration, Reference } from '../plan/configuration.js'
+import { isChanging } from '../plan/changes.js'
+import type { Configuration } from '../plan/configuration.js'
 import type { Plan, Resource } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
-import { isAuthorityType, isUtility, listingsOf } from '../providers/registry.js'
-import type { Provider, ResourceType } from '../providers/types.js'
-import { attributesWithBytes, readContents } from './contents.js'
-import { currentValues, intendedSettings, storedSettings } from './settings.js'
+import { listingsOf } from '../providers/registry.js'
+import type { ResourceType } from '../providers/types.js'
 import { certificatePaths, inputChanges } from './changes.js'
-import type { CertificateResource } from './types.js'
+import { readContents } from './contents.js'
+import { IdIndex } from './id-index.js'
+import { lookupKinds } from './lookups.js'
+import { currentValues, intendedSettings, storedSettings } from './settings.js'
+import { isCertificateType } from './shape.js'
+import type { CertificateResource, Kind } from './types.js'
+import { unlistedSpec, withPointing } from './unlisted.js'
 
 export interface Sources {
   plan: Plan
@@ -18,31 +21,44 @@ export interface Sources {
   intent?: { plan: Plan; configuration: Configuration }
 }
 
-interface Kind {
-  resource: Resource
-  spec: ResourceType
-  provider?: Provider
+interface Found {
+  certs: CertificateResource[]
+  /** Data sources that may have a certificate. */
+  lookups: CertificateResource[]
 }
 
-export function findCertificateResources(sources: Sources): CertificateResource[] {
+export function findCertificateResources(sources: Sources): Found {
+  const { plan, configuration } = sources
   const kinds: Kind[] = []
-  for (const resource of sources.plan.resources) {
-    const kind = resource.mode === 'managed' ? kindOf(resource, sources.configuration) : undefined
+  for (const resource of plan.resources) {
+    const kind = resource.mode === 'managed' ? kindOf(resource, configuration) : undefined
     if (kind) kinds.push(kind)
   }
   const issuers = kinds
     .filter(({ spec }) => spec.role === 'issuer')
     .map((kind) => certificateResourceOf(kind, sources, new Set()))
   const issued = new Set(issuers.flatMap(({ before }) => before.leaves.map((leaf) => leaf.fingerprint)))
-  const others = kinds
-    .filter(({ spec }) => spec.role !== 'issuer')
-    .map((kind) => certificateResourceOf(kind, sources, issued))
-  return [
-    ...issuers,
-    ...others.filter(
-      (cert) => !cert.spec.optional || isOfInterest(cert, sources.configuration) || heldOne(cert, issued),
-    ),
-  ]
+  const read = (kind: Kind): CertificateResource => certificateResourceOf(kind, sources, issued)
+  const candidates = kinds.filter(({ spec }) => spec.role !== 'issuer').map(read)
+  const evident = new Set(
+    candidates.filter((cert) => !cert.spec.optional || isOfInterest(cert, configuration) || heldOne(cert, issued)),
+  )
+  const lookups = lookupKinds(plan).map(read)
+  // These may turn out to be certificates, by what points at them or what they point at.
+  const possible = candidates.filter((cert) => evident.has(cert) || isCertificateType(cert.resource.type))
+  const ids = new IdIndex([...issuers, ...possible, ...lookups], configuration)
+  const others = new Map(candidates.map((cert) => [cert.resource, cert]))
+  for (const resource of plan.resources) {
+    const known = others.get(resource)
+    const pointing = resource.mode === 'managed' ? ids.pointingOf(resource) : undefined
+    if (!pointing) continue
+    const cert = read({ resource, spec: withPointing(resource.type, known?.spec, pointing) })
+    others.set(resource, cert)
+    evident.add(cert)
+  }
+  const isKept = (cert: CertificateResource): boolean =>
+    evident.has(cert) || ids.isPointedAt(cert) || cert.before.pointers.some((pointer) => ids.has(pointer))
+  return { certs: [...issuers, ...[...others.values()].filter(isKept)], lookups }
 }
 
 function kindOf(resource: Resource, configuration: Configuration): Kind | undefined {
@@ -54,42 +70,6 @@ function kindOf(resource: Resource, configuration: Configuration): Kind | undefi
   }
   const spec = unlistedSpec(resource, configuration)
   return spec && { resource, spec }
-}
-
-/** Describes a type that nobody listed, from where certificates stand in it. */
-function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
-  const { type, change } = resource
-  const planned = isChanging(resource) ? attributesWithBytes(change?.after) : []
-  const found = attributesWithBytes(currentValues(resource)).concat(planned, awaitedAttributes(resource, configuration))
-  if (found.length === 0) return undefined
-  const input = unique(found)
-  const block = configuration.blocks.get(resource.block)
-  const stateOnly = isUtility(type) && !block?.hasProvisioner
-  // A cluster reports certificates of its own making. Only one that is handed over can be withheld.
-  const handedOver = !block || input.some((name) => configuration.isSet(resource.block, name))
-  const isAuthority = isAuthorityType(type)
-  return {
-    types: [type],
-    role: 'store',
-    optional: true,
-    serves: handedOver && !stateOnly,
-    stateOnly,
-    isAuthority,
-    input,
-  }
-}
-
-/** Some providers keep only a hash of a certificate. Then a replacement that waits for an issuer gives it away. */
-function awaitedAttributes(resource: Resource, configuration: Configuration): string[] {
-  if (actionOf(resource) !== 'delete-create' || isUtility(resource.type)) return []
-  const isIssued = ({ block, attribute }: Reference): boolean =>
-    listingsOf(configuration.blocks.get(block)?.type ?? '').some(
-      ({ spec }) => spec.role === 'issuer' && [...(spec.certificate ?? []), ...(spec.bundle ?? [])].includes(attribute),
-    )
-  return (resource.change?.forcedBy ?? [])
-    .map(attributeOf)
-    .filter((name) => isMarked(resource.change?.unknown, name))
-    .filter((name) => configuration.references(resource.block, [name]).targets.some(isIssued))
 }
 
 function certificateResourceOf(
@@ -137,9 +117,12 @@ function isOfInterest(
   { resource, spec, provider, before, after }: CertificateResource,
   configuration: Configuration,
 ): boolean {
-  if ([before, after].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true
+  if (before.leaves.length + after.leaves.length > 0) return true
+  if (!spec.mayNameOtherSecrets && before.pointers.length + after.pointers.length > 0) return true
   if (provider && spec.needsKey && (before.fault ?? after.fault)) return true
-  if (textsAt(resource.before, spec.expiry).length > 0) return true
+  // A secret has an expiry whatever it holds.
+  if (spec.role === 'binding' && textsAt(resource.before, spec.expiry).length > 0) return true
+  if (!provider && (spec.expiry ?? spec.hidesExpiry)) return true
   const paths = certificatePaths(spec)
   if (!paths.some((path) => isMarked(resource.change?.unknown, path))) return false
   return configuration
@@ -156,7 +139,7 @@ function isOfInterest(
 function heldOne({ resource, spec, provider }: CertificateResource, issued: ReadonlySet<string>): boolean {
   if (resource.before) return false
   const { leaves, pointers } = readContents(resource.recorded, { spec, provider, issued, from: [spec.input] })
-  return leaves.length + pointers.length > 0
+  return leaves.length > 0 || (pointers.length > 0 && !spec.mayNameOtherSecrets)
 }
 
 /** Whether an attribute of a source hands on its certificate, or names it, as opposed to its key, chain or dates. */

@@ -3,10 +3,11 @@ import type { ModuleSource } from '../hcl/types.js'
 import { Configuration } from '../plan/configuration.js'
 import { Graph } from '../plan/graph.js'
 import type { Plan } from '../plan/types.js'
-import { findCertificateResources } from './resources.js'
+import { expiryOf } from './expiry.js'
 import { readJournal } from './journal.js'
 import { Linker } from './links.js'
-import { expiryOf } from './expiry.js'
+import { usedLookups } from './lookups.js'
+import { findCertificateResources } from './resources.js'
 import { markRotating } from './timers.js'
 import type { Snapshot, Thresholds } from './types.js'
 
@@ -24,7 +25,7 @@ export interface SnapshotOptions {
 export function takeSnapshot(plan: Plan, { now, thresholds = {}, intent, ...options }: SnapshotOptions): Snapshot {
   const configuration = plan.configuration || !intent ? new Configuration(plan.configuration) : intent.configuration
   const versions = new Map([...configuration.exactVersions(), ...(options.versions ?? [])])
-  const certs = findCertificateResources({ plan, configuration, versions, intent })
+  const { certs, lookups } = findCertificateResources({ plan, configuration, versions, intent })
   const byBlock = groupBy(certs, ({ resource }) => resource.block)
   new Linker(certs, byBlock, configuration).linkAll()
   for (const cert of certs) cert.expiry = expiryOf(cert, now, thresholds)
@@ -35,7 +36,10 @@ export function takeSnapshot(plan: Plan, { now, thresholds = {}, intent, ...opti
     if (successor) successor.hasDeposed = true
   }
   const graph = new Graph(plan, configuration, options.source)
-  const snapshot = { plan, configuration, graph, journal: readJournal(plan.journal), certs, byAddress, byBlock, now }
+  const used = usedLookups(lookups, { plan, graph, certs })
+  for (const cert of used) cert.expiry = expiryOf(cert, now, thresholds)
+  const journal = readJournal(plan.journal)
+  const snapshot = { plan, configuration, graph, journal, certs, lookups: used, byAddress, byBlock, now }
   markRotating(snapshot, intent)
   return snapshot
 }

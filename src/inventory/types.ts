@@ -29,15 +29,20 @@ export interface Expiry {
   suggestedWindow?: number
   /** The provider's word for a certificate that it calls unusable. */
   providerStatus?: string
+  /** The provider's date is earlier than the certificate's own, and counts. */
+  cutShort?: boolean
   /** It is due only because a `time_rotating` has run out. */
   rotating?: boolean
 }
+
+/** A resource, and what is known of its type. */
+export type Kind = Pick<CertificateResource, 'resource' | 'spec' | 'provider'>
 
 /** An issuer, a store or a binding. */
 export interface CertificateResource {
   resource: Resource
   spec: ResourceType
-  /** Undefined for a type that nobody listed, found by its bytes. */
+  /** Undefined for a type that nobody listed, found by its bytes, its shape or what it points at. */
   provider?: Provider
   /** Of the provider, where known. */
   version?: string
@@ -75,6 +80,8 @@ export interface Snapshot {
   graph: Graph
   journal: Journal
   certs: CertificateResource[]
+  /** Certificates that data sources read and resources use. They are watched, and no part of any change. */
+  lookups: CertificateResource[]
   /** Without deposed objects. */
   byAddress: ReadonlyMap<string, CertificateResource>
   byBlock: ReadonlyMap<string, CertificateResource[]>

@@ -1,5 +1,6 @@
 import parseDuration from 'parse-duration'
 import { DAY } from '../base/time.js'
+import { textsAt } from '../plan/values.js'
 import { PREFIXED_NAME, SECOND_CERTIFICATE } from './advice.js'
 import type { Provider, ResourceType } from './types.js'
 
@@ -17,9 +18,42 @@ function acmDuration(text = ''): number | undefined {
   return parseDuration(text.startsWith('P') ? text.slice(1).replace('M', 'month') : text) ?? undefined
 }
 
+// These are served by CloudFront.
+const AT_THE_EDGE =
+  /^aws_(?:cloudfront_\w+ |cognito_user_pool_domain |appsync_domain_name |amplify_domain_association |api_gateway_domain_name certificate_arn)/
+const IN_ITS_REGION =
+  /^aws_(?:a?lb_listener|elb |api_gateway_domain_name regional|apigatewayv2_domain_name |(?:open|elastic)search_domain |ec2_client_vpn_endpoint |vpclattice_service )/
+
+function regionNeeded(type: string, path: string, own: string | undefined): string | undefined {
+  if (AT_THE_EDGE.test(`${type} ${path}`)) return 'us-east-1'
+  return IN_ITS_REGION.test(`${type} ${path}`) ? own : undefined
+}
+
+const stalled: ResourceType['stalled'] = (values) => {
+  const [status = ''] = textsAt(values, ['renewal_summary.renewal_status'])
+  if (['PENDING_VALIDATION', 'FAILED'].includes(status)) {
+    return {
+      now: true,
+      why: `its \`renewal_status\` is ${status}`,
+      fix: 'Restore the records in `domain_validation_options` or answer the validation e-mail, and check that CAA records allow the CA.',
+    }
+  }
+  if (values.renewal_eligibility !== 'INELIGIBLE') return undefined
+  return {
+    why: 'its `renewal_eligibility` is INELIGIBLE',
+    fix: 'ACM renews only a certificate that an AWS service uses, or that was exported. Attach it, replace it, or delete it if nothing needs it.',
+  }
+}
+
 export const aws: Provider = {
   name: 'aws',
-  passThrough: ['aws_acm_certificate_validation'],
+  certificateId: /^arn:aws[\w-]*:(?:acm:[\w-]+:\d+:|iam::\d+:server-)certificate\/\S+$/,
+  regions: {
+    of: (id) => /^arn:aws:acm:([\w-]+):/.exec(id)?.[1],
+    binds: (type) => acm.types.includes(type),
+    needed: regionNeeded,
+  },
+  validationTarget: /\.acm-validations\.aws$/,
   resources: [
     {
       ...acm,
@@ -37,6 +71,7 @@ export const aws: Provider = {
         hold: () => ({ attributes: { early_renewal_duration: null } }),
       },
       serviceWindow: (settings) => (settings.text('early_renewal_duration') ? undefined : 60 * DAY),
+      stalled,
     },
     {
       ...acm,
@@ -47,6 +82,7 @@ export const aws: Provider = {
       },
       role: 'issuer',
       serviceWindow: () => 45 * DAY,
+      stalled,
       provisioning: {
         advice:
           'Have the listener or distribution use `aws_acm_certificate_validation.certificate_arn`, which waits for issuance.',
@@ -62,6 +98,7 @@ export const aws: Provider = {
       key: ['private_key'],
       needsKey: 'beside',
       expiryIsLive: true,
+      keepsKeyType: true,
     },
     {
       types: ['aws_iam_server_certificate'],

@@ -71,6 +71,21 @@ const frontDoor = {
     'Leave out `azure_key_vault_certificate_secret_version` (azurerm 2.57.0 or later), or set it to the new version.',
 } satisfies Partial<ResourceType>
 
+/** The values with only one of the blocks at a path, for each of them. */
+function eachOf(values: Values, path: string): Values[] {
+  const wrapped = (block: unknown): unknown => path.split('.').reduceRight((inner, key) => ({ [key]: inner }), block)
+  return valuesAt(values, path).map((block) => wrapped(block) as Values)
+}
+
+function gatewayListeners(values: Values): Values[] {
+  return valuesAt(values, 'http_listener').map((listener) => ({
+    http_listener: listener,
+    ssl_certificate: valuesAt(values, 'ssl_certificate').filter((one) =>
+      textsAt(listener, ['ssl_certificate_name']).includes(textsAt(one, ['name'])[0] ?? ''),
+    ),
+  }))
+}
+
 /** API Management has one block for each kind of host. */
 function apiHosts(blocks: readonly string[]): Partial<ResourceType> {
   const at = (name: string): string[] => blocks.map((block) => `${block}.${name}`)
@@ -80,6 +95,7 @@ function apiHosts(blocks: readonly string[]): Partial<ResourceType> {
     password: at('certificate_password'),
     needsKey: 'inside',
     names: at('host_name'),
+    sites: (values) => blocks.flatMap((block) => eachOf(values, block)),
     expiry: at('expiry'),
     references: [...at('key_vault_certificate_id'), ...at('key_vault_id')],
     unpin: VERSIONLESS,
@@ -108,6 +124,17 @@ export const azurerm: Provider = {
       reissuedBy: (path) => /^certificate_policy\.(?!lifetime_action)/.test(path),
     },
     {
+      types: ['azurerm_key_vault_secret'],
+      role: 'store',
+      optional: true,
+      input: ['value'],
+      expiry: ['expiration_date'],
+      expiryIsArgument: true,
+      ids: ['id'],
+      uniqueName: ['name', 'key_vault_id'],
+      overlap: SECOND_RESOURCE,
+    },
+    {
       types: ['azurerm_nginx_certificate'],
       role: 'binding',
       references: ['key_vault_secret_id'],
@@ -127,6 +154,7 @@ export const azurerm: Provider = {
       ...frontDoor,
       types: ['azurerm_frontdoor'],
       names: ['frontend_endpoint.host_name'],
+      sites: (values) => eachOf(values, 'frontend_endpoint'),
       references: FRONT_DOOR_SECRET.map((path) => `frontend_endpoint.${path}`),
       point: (values) => frontDoorPointers(values, 'frontend_endpoint.custom_https_configuration'),
       slow: { each: 'frontend_endpoint' },
@@ -210,6 +238,8 @@ export const azurerm: Provider = {
       input: ['ssl_certificate.data'],
       password: ['ssl_certificate.password'],
       needsKey: 'inside',
+      names: ['http_listener.host_name', 'http_listener.host_names'],
+      sites: gatewayListeners,
       references: ['ssl_certificate.key_vault_secret_id'],
       uniqueName: ['name', 'resource_group_name'],
       overlap: ONE_AT_A_TIME,

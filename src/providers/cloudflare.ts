@@ -2,6 +2,10 @@ import { DAY } from '../base/time.js'
 import { CREATE_FIRST, SECOND_CERTIFICATE } from './advice.js'
 import type { Provider } from './types.js'
 
+const SECOND_PACK =
+  'Order the new pack as a second resource, and remove the old one once the new one is active. ' +
+  'In version 4, `wait_for_active_status = true` with `create_before_destroy` does that in one apply.'
+
 export const cloudflare: Provider = {
   name: 'cloudflare',
   resources: [
@@ -45,6 +49,26 @@ export const cloudflare: Provider = {
         advice: 'Add `create_before_destroy`. The zone needs a spare custom certificate slot for it.',
         hcl: CREATE_FIRST,
       },
+    },
+    {
+      types: ['cloudflare_certificate_pack'],
+      role: 'issuer',
+      serves: true,
+      alwaysInUse: true,
+      names: ['hosts'],
+      // Version 4 has neither a status nor an expiry.
+      hidesExpiry: true,
+      expiry: ['certificates.expires_on'],
+      lifetime: (settings) => (settings.number('validity_days') ?? 0) * DAY || undefined,
+      status: {
+        path: 'status',
+        failed: ['initializing', 'validation', 'issuance', 'deployment'].map((step) => `${step}_timed_out`),
+        expired: ['expired'],
+        active: ['active'],
+      },
+      serviceWindow: (_, lifetime) => (lifetime > 30 * DAY ? 30 * DAY : lifetime / 5),
+      provisioning: { advice: SECOND_PACK, awaitedWith: 'wait_for_active_status' },
+      overlap: { advice: SECOND_PACK },
     },
   ],
 }

@@ -1,5 +1,5 @@
 import { DAY } from '../base/time.js'
-import { valuesAt } from '../plan/values.js'
+import { textsAt, valuesAt } from '../plan/values.js'
 import { CHANGING_NAME, CREATE_FIRST, PREFIXED_NAME } from './advice.js'
 import type { Provider, ResourceType, Settings } from './types.js'
 
@@ -34,6 +34,7 @@ export const google: Provider = {
   name: 'google',
   // A self link ends in the id, and a project may be given by its name or its number.
   pointer: (id) => ({ id: id.replace(/^.*\bprojects\/[^/]+\//, '') }),
+  validationTarget: /\.authorize\.certificatemanager\.goog$/,
   resources: [
     {
       types: ['google_compute_ssl_certificate', 'google_compute_region_ssl_certificate'],
@@ -59,6 +60,14 @@ export const google: Provider = {
       types: ['google_certificate_manager_certificate'],
       kind: { label: 'managed', when: (values) => valuesAt(values, 'managed').length > 0 },
       status: { path: 'managed.state', failed: ['FAILED'], active: ['ACTIVE'] },
+      stalled: (values) =>
+        textsAt(values, ['managed.authorization_attempt_info.state']).includes('FAILED')
+          ? {
+              now: true,
+              why: 'its last attempt to authorize a domain failed',
+              fix: 'See `managed.authorization_attempt_info` for the domain. Restore its DNS record, and check its CAA records.',
+            }
+          : undefined,
       ids: ['id'],
       uniqueName: ['name'],
     },

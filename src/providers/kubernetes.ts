@@ -1,10 +1,28 @@
-import { CREATE_FIRST } from './advice.js'
-import type { Provider, ResourceType } from './types.js'
+import type { Values } from '../plan/types.js'
+import { textsAt, valuesAt } from '../plan/values.js'
+import { CREATE_FIRST, ONE_AT_A_TIME } from './advice.js'
+import { byName } from './pointers.js'
+import type { Pointer, Provider, ResourceType } from './types.js'
+
+export function secretNamed(name: string, namespace = 'default'): Pointer {
+  return byName('kubernetes', name, namespace)
+}
+
+function inNamespaceOf(values: Values, name: string): Pointer {
+  return secretNamed(name, textsAt(values, ['metadata.namespace', 'manifest.metadata.namespace'])[0])
+}
+
+function secretsAt(path: string): (values: Values) => Pointer[] {
+  return (values) => textsAt(values, [path]).map((name) => inNamespaceOf(values, name))
+}
 
 const secret = {
   types: ['kubernetes_secret_v1', 'kubernetes_secret'],
   role: 'store',
   serves: true,
+  ids: [],
+  identify: secretsAt('metadata.name'),
+  followedByName: true,
   uniqueName: ['metadata.name', 'metadata.namespace'],
   overlap: {
     advice: 'Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.',
@@ -14,6 +32,9 @@ const secret = {
 
 export const kubernetes: Provider = {
   name: 'kubernetes',
+  // cert-manager writes the secret that its Certificate names, and does not need it.
+  named: (name, values) =>
+    textsAt(values, ['manifest.kind']).includes('Certificate') ? undefined : inNamespaceOf(values, name),
   resources: [
     {
       ...secret,
@@ -24,5 +45,16 @@ export const kubernetes: Provider = {
       revision: ['data_wo_revision', 'binary_data_wo_revision'],
     },
     { ...secret, kind: { label: 'any other type', when: () => true }, optional: true, input: ['data', 'binary_data'] },
+    {
+      types: ['kubernetes_ingress_v1', 'kubernetes_ingress'],
+      role: 'binding',
+      optional: true,
+      names: ['spec.tls.hosts'],
+      references: ['spec.tls.secret_name'],
+      point: secretsAt('spec.tls.secret_name'),
+      sites: (values) => valuesAt(values, 'spec.tls').map((tls) => ({ metadata: values.metadata, spec: { tls } })),
+      uniqueName: ['metadata.name', 'metadata.namespace'],
+      overlap: ONE_AT_A_TIME,
+    },
   ],
 }

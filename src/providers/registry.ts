@@ -1,11 +1,17 @@
 import { append } from '../base/collections.js'
 import { acme } from './acme.js'
 import { aws } from './aws.js'
+import { azuread } from './azuread.js'
 import { azurerm } from './azurerm.js'
 import { cloudflare } from './cloudflare.js'
+import { digitalocean } from './digitalocean.js'
+import { fastly } from './fastly.js'
 import { google } from './google.js'
+import { hcloud } from './hcloud.js'
+import { helm } from './helm.js'
 import { kubernetes } from './kubernetes.js'
 import { local } from './local.js'
+import { oci } from './oci.js'
 import { tls } from './tls.js'
 import type { Provider, ResourceType } from './types.js'
 import { vault } from './vault.js'
@@ -14,11 +20,17 @@ import { venafi } from './venafi.js'
 export const PROVIDERS: readonly Provider[] = [
   acme,
   aws,
+  azuread,
   azurerm,
   cloudflare,
+  digitalocean,
+  fastly,
   google,
+  hcloud,
+  helm,
   kubernetes,
   local,
+  oci,
   tls,
   vault,
   venafi,
@@ -39,7 +51,23 @@ export function listingsOf(type: string): readonly Listing[] {
   return listings.get(type) ?? []
 }
 
-export const PASS_THROUGH = new Set(PROVIDERS.flatMap((provider) => provider.passThrough ?? []))
+const byName = new Map(PROVIDERS.map((provider) => [provider.name, provider]))
+
+/** The first word of a type, which is its provider's name by convention. */
+export function providerNameOf(type: string): string {
+  return type.slice(0, Math.max(0, type.indexOf('_'))) || type
+}
+
+/** The provider's file, whether or not it lists the type. */
+export function providerOf(type: string): Provider | undefined {
+  return byName.get(providerNameOf(type))
+}
+
+/** It waits for a certificate to be issued and hands its id on, as `aws_acm_certificate_validation` does. */
+export function isPassThrough(type: string): boolean {
+  return type.endsWith('_validation') && /cert|tls|ssl/.test(type)
+}
+
 export const REQUESTS = new Map(PROVIDERS.flatMap((provider) => provider.requests ?? []).map((one) => [one.type, one]))
 export const ACCOUNTS = new Map(PROVIDERS.flatMap((provider) => provider.accounts ?? []).map((one) => [one.type, one]))
 

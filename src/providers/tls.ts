@@ -1,7 +1,7 @@
 import { HOUR } from '../base/time.js'
 import type { Provider, ResourceType, Settings } from './types.js'
 
-const NAMES = ['subject.common_name', 'dns_names', 'ip_addresses']
+const NAMES = { names: ['subject.common_name', 'dns_names', 'ip_addresses'], commonName: ['subject.common_name'] }
 
 const vanishesWhenDue = (settings: Settings): boolean => settings.since('2.1.0') === false
 
@@ -34,8 +34,14 @@ const certificate = {
 export const tls: Provider = {
   name: 'tls',
   resources: [
-    { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], names: NAMES },
-    { ...certificate, types: ['tls_locally_signed_cert'], chain: ['ca_cert_pem'], request: ['cert_request_pem'] },
+    { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], ...NAMES },
+    {
+      ...certificate,
+      types: ['tls_locally_signed_cert'],
+      chain: ['ca_cert_pem'],
+      request: ['cert_request_pem'],
+      commonName: [],
+    },
   ],
-  requests: [{ type: 'tls_cert_request', key: ['private_key_pem'], names: NAMES }],
+  requests: [{ type: 'tls_cert_request', key: ['private_key_pem'], ...NAMES }],
 }

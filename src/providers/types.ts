@@ -23,6 +23,8 @@ export interface Settings {
 export interface Pointer {
   id: string
   version?: string
+  /** Another account or cluster may have another object of this name. */
+  isName?: boolean
 }
 
 /** What makes the provider keep a certificate that is due. */
@@ -125,9 +127,20 @@ export interface ResourceType {
   revision?: string[]
   /** Arguments that hold its signing request. */
   request?: string[]
+  /** The hosts that its certificate is for. Of a binding: those that it serves. */
   names?: string[]
+  /** The one of `names` that goes only into the subject, where clients ignore it once there are DNS names. Empty for that of its `request`. */
+  commonName?: string[]
+  /** Where it serves each host with a certificate of its own: its values, cut down to one host's each. */
+  sites?(values: Values): Values[]
+  /** Its provider may give neither the certificate nor its expiry, and nothing is wrong then. */
+  hidesExpiry?: boolean
+  /** In milliseconds, where neither the certificate nor `start` tells. */
+  lifetime?(settings: Settings): number | undefined
   expiry?: string[]
   start?: string[]
+  /** The expiry is an argument, and the service goes by it whatever the certificate says. */
+  expiryIsArgument?: boolean
   /** The expiry is read from the service, and the input is not: a difference means that an upload did not take. */
   expiryIsLive?: boolean
   /** What the values of a status attribute mean; `*` is any value. */
@@ -136,18 +149,26 @@ export interface ResourceType {
   /** Its certificates are never signed by a root directly. */
   alwaysIntermediate?: boolean
 
-  /** What bindings know it by. */
+  /** What bindings know it by. Empty where only `identify` can tell; left out where nothing points at it. */
   ids?: string[]
   identify?(values: Values): Pointer[]
   /** Where it names a stored certificate. */
   references?: string[]
   point?(values: Values): Pointer[]
+  /** A pointer of its own is no sign of a certificate, unless it leads to one. */
+  mayNameOtherSecrets?: boolean
+  /** The service lets it go while in use, and its users take up a new one of the same name. */
+  followedByName?: boolean
+  /** An update in place is refused if the new certificate has another type or size of key. */
+  keepsKeyType?: boolean
 
   renewal?: Renewal
   /** The service renews it, about this many milliseconds before its end. */
   serviceWindow?(settings: Settings, lifetime: number): number | undefined
+  /** Why the service will not renew it, where it says so. `now`: it has tried already, so waiting is no help. */
+  stalled?(values: Values): { why: string; fix: string; now?: boolean } | undefined
   /** Creating it returns before it is issued; the advice says how to wait. */
-  provisioning?: { advice: string; awaitedBy?: string }
+  provisioning?: { advice: string; awaitedBy?: string; awaitedWith?: string }
   /** Destroying it revokes the certificate, and how to turn that off. */
   revocation?: { applies(settings: Settings): boolean; advice: string }
   /** Whether destroying it leaves the object at the service. */
@@ -185,10 +206,22 @@ export interface Provider {
   resources: ResourceType[]
   /** Reduces the several spellings of an id to one. */
   pointer?(id: string): Pointer
-  /** Types that hand a certificate or its id on unchanged. */
-  passThrough?: string[]
+  /** What a bare name in a resource of a type that is not listed means, where names have a scope. */
+  named?(name: string, values: Values): Pointer | undefined
+  /** Ids that are a certificate's, whether or not the root has it. */
+  certificateId?: RegExp
+  /** Where the service takes a certificate only from one region. */
+  regions?: {
+    of(id: string): string | undefined
+    /** Whether a certificate of this type belongs to its resource's region. */
+    binds(type: string): boolean
+    /** For an argument of a type. `own` is the region of the resource. */
+    needed(type: string, path: string, own: string | undefined): string | undefined
+  }
+  /** What the DNS records point at by which the service renews its certificates. */
+  validationTarget?: RegExp
   /** Types that make a signing request: where the key goes in, and the names. */
-  requests?: { type: string; key: string[]; names: string[] }[]
+  requests?: { type: string; key: string[]; names: string[]; commonName: string[] }[]
   /** Types whose loss cuts off all issuance. */
   accounts?: { type: string; consequence: string }[]
 }

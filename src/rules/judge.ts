@@ -1,9 +1,9 @@
 import { unique } from '../base/collections.js'
 import { timestamp } from '../base/time.js'
+import { downstream, serves } from '../inventory/changes.js'
+import { issuerOf } from '../inventory/expiry.js'
 import { namesOf } from '../inventory/names.js'
 import { isRenewable } from '../inventory/renewable.js'
-import { issuerOf } from '../inventory/expiry.js'
-import { downstream, serves } from '../inventory/changes.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { scrub } from '../plan/scrub.js'
 import { secretsOf } from '../plan/secrets.js'
@@ -54,8 +54,8 @@ export function runRules(rules: readonly Rule[], context: Context): Finding[] {
 }
 
 /** The issuers and stores as they are now, soonest end first. */
-export function certificatesOf({ certs }: Snapshot, policy: Policy): CertificateFacts[] {
-  return certs
+export function certificatesOf({ certs, lookups }: Snapshot, policy: Policy): CertificateFacts[] {
+  return [...certs, ...lookups]
     .filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy))
     .filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0)
     .sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE))

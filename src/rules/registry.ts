@@ -1,4 +1,6 @@
 import { bindingGap } from './change/binding-gap.js'
+import { bindingRemoved } from './change/binding-removed.js'
+import { certificateRefused } from './change/certificate-refused.js'
 import { chainBroken } from './change/chain-broken.js'
 import { consumerLags } from './change/consumer-lags.js'
 import { deleteInUse } from './change/delete-in-use.js'
@@ -14,6 +16,8 @@ import { silentNoOp } from './change/silent-no-op.js'
 import { slowRollout } from './change/slow-rollout.js'
 import { trustRootReplaced } from './change/trust-root-replaced.js'
 import { unbindBeforeIssue } from './change/unbind-before-issue.js'
+import { usersUnknown } from './change/users-unknown.js'
+import { validationRemoved } from './change/validation-removed.js'
 import { outputInUse } from './estate/output-in-use.js'
 import { rootUnread } from './estate/root-unread.js'
 import type { RuleId } from './finding.js'
@@ -31,6 +35,7 @@ import { chainExpiresFirst } from './state/chain-expires-first.js'
 import { conditionFailed } from './state/condition-failed.js'
 import { conditionUnknown } from './state/condition-unknown.js'
 import { mockOutputs } from './state/mock-outputs.js'
+import { nameNotCovered } from './state/name-not-covered.js'
 import { neverRenews } from './state/never-renews.js'
 import { notDeployed } from './state/not-deployed.js'
 import { planErrored } from './state/plan-errored.js'
@@ -51,6 +56,7 @@ export const STATE_RULES: readonly Rule[] = [
   neverRenews,
   windowUnworkable,
   chainExpiresFirst,
+  nameNotCovered,
   planPartial,
   mockOutputs,
 ]
@@ -68,10 +74,14 @@ export const CHANGE_RULES: readonly Rule[] = [
   keyMismatch,
   chainBroken,
   silentNoOp,
+  certificateRefused,
+  validationRemoved,
   namesDropped,
   bindingGap,
   consumerLags,
   slowRollout,
+  bindingRemoved,
+  usersUnknown,
   noLongerWatched,
 ]
 

@@ -7,14 +7,14 @@ const DNS_NAME = 0x82
 const IP_ADDRESS = 0x87
 
 /** The names that a PEM signing request asks for. node-forge reads only RSA requests, hence the walk. */
-export function requestedNames(pem: string): string[] | undefined {
+export function requestedNames(pem: string, withCommonName = true): string[] | undefined {
   const body = /-----BEGIN (?:NEW )?CERTIFICATE REQUEST-----([^-]+)-----END/.exec(pem)?.[1]
   const [info] = children(elements(Buffer.from(body ?? '', 'base64'))[0])
   if (!info) return undefined
   const names: string[] = []
   for (const element of descendants(info.content)) {
     const parts = element.tag === TAG.sequence ? children(element) : []
-    if (isOid(parts[0], COMMON_NAME)) names.push(parts[1]?.content.toString() ?? '')
+    if (withCommonName && isOid(parts[0], COMMON_NAME)) names.push(parts[1]?.content.toString() ?? '')
     if (!isOid(parts[0], SUBJECT_ALT_NAME)) continue
     for (const name of children(children(parts.at(-1))[0])) {
       if (name.tag === DNS_NAME) names.push(name.content.toString())

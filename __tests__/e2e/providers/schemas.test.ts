@@ -33,7 +33,7 @@ function blockHas(block: Block, [key, ...rest]: string[]): boolean {
 }
 
 /** The arguments that the functions of a type ask for. */
-function askedBy({ renewal, revocation, serviceWindow, abandoned, kind }: ResourceType) {
+function askedBy({ renewal, revocation, serviceWindow, abandoned, kind, stalled }: ResourceType) {
   const asked: string[] = []
   const note = (path: string) => void asked.push(path)
   const settings: Settings = {
@@ -51,6 +51,7 @@ function askedBy({ renewal, revocation, serviceWindow, abandoned, kind }: Resour
     ask?.(settings, 1)
   renewal?.flagged?.(values, 0)
   kind?.when(values)
+  stalled?.(values)
   return [...asked, ...Object.keys(renewal?.hold?.(settings).attributes ?? {})]
 }
 
@@ -71,9 +72,9 @@ function pathsOf(spec: ResourceType) {
   return types.flatMap((type) => paths.flatMap((path) => path ?? []).map((path) => `${type} ${path}`))
 }
 
-function claimsOf({ resources, requests = [], passThrough = [] }: Provider) {
+function claimsOf({ resources, requests = [] }: Provider) {
   const ofRequests = requests.flatMap(({ type, key, names }) => [...key, ...names].map((path) => `${type} ${path}`))
-  return [...new Set([...resources.flatMap(pathsOf), ...ofRequests, ...passThrough.map((type) => `${type} id`)])]
+  return [...new Set([...resources.flatMap(pathsOf), ...ofRequests])]
 }
 
 function checkAgainstSchemas(names: string[]) {

@@ -1,11 +1,11 @@
 import { lazy } from '../../base/collections.js'
 import { code } from '../../base/text.js'
-import { idsOf } from '../../inventory/links.js'
 import { exists, getsNewCertificate } from '../../inventory/changes.js'
+import { idsOf } from '../../inventory/references.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
 import { isChanging } from '../../plan/changes.js'
 import type { Resource } from '../../plan/types.js'
-import { PASS_THROUGH, isUtility, listingsOf } from '../../providers/registry.js'
+import { isPassThrough, isUtility, listingsOf } from '../../providers/registry.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { lags } from '../shared/lagging.js'
 import { named, theCertificate } from '../shared/wording.js'
@@ -63,7 +63,9 @@ function* idleImporters({ plan, configuration, byBlock, byAddress, now }: Contex
       ),
   )
   for (const resource of plan.resources) {
-    if (!resource.change || isChanging(resource) || !isImporter(resource) || byAddress.has(resource.address)) continue
+    if (!resource.change || isChanging(resource) || !isImporter(resource)) continue
+    const own = byAddress.get(resource.address)
+    if (own && (own.certificate ?? own.sources.length > 0)) continue
     const source = configuration
       .references(resource.block)
       .targets.map(({ block }) => changing().get(block))
@@ -83,7 +85,7 @@ function isImporter({ mode, type }: Resource): boolean {
     mode === 'managed' &&
     type.includes('cert') &&
     listingsOf(type).length === 0 &&
-    !PASS_THROUGH.has(type) &&
+    !isPassThrough(type) &&
     !isUtility(type)
   )
 }

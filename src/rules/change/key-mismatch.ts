@@ -1,5 +1,5 @@
 import { codeList } from '../../base/text.js'
-import { referencesThrough } from '../../inventory/links.js'
+import { referencesThrough } from '../../inventory/references.js'
 import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'
 import { matchesKey } from '../../x509/certificate.js'
 import { leavesOf } from '../../x509/chain.js'

@@ -1,6 +1,7 @@
-import { idsOf } from '../../inventory/links.js'
-import { isActive } from '../../inventory/expiry.js'
+import { reachable } from '../../base/collections.js'
 import { downstream, getsNewCertificate, serves } from '../../inventory/changes.js'
+import { isActive } from '../../inventory/expiry.js'
+import { idsOf } from '../../inventory/references.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { actionOf, isCreated, isDestroyed } from '../../plan/changes.js'
 import { isMarked } from '../../plan/values.js'
@@ -10,6 +11,7 @@ import { allNamed, named, theCertificate } from '../shared/wording.js'
 export const provisioningGap: Rule = {
   id: 'provisioning-gap',
   severity: 'block',
+  severityNote: 'warn where the service picks among several certificates by itself',
   summary: 'A managed certificate replaces a working one before the service has issued it.',
   example: 'A domain is added to a `google_compute_managed_ssl_certificate`.',
   fix: 'Attach both, and remove the old one once the new one is active. On AWS, deploy through `aws_acm_certificate_validation`.',
@@ -20,6 +22,7 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of context.certs) {
     const { provisioning } = cert.spec
     if (!provisioning || !isUnissued(cert)) continue
+    if (cert.spec.alwaysInUse) yield* replacedUnissued(cert, context)
     const swapped = downstream(cert).filter(
       (binding) =>
         serves(binding) && dropsCertificate(binding) && movesTo(binding, cert) && !awaits(binding, cert, context),
@@ -35,6 +38,18 @@ function* check(context: Context): Iterable<Draft> {
       ],
       fix: provisioning.advice,
     }
+  }
+}
+
+/** The service serves it by itself, so deleting the old one is the swap. */
+function* replacedUnissued(cert: CertificateResource, { now }: Context): Iterable<Draft> {
+  const { advice = '', awaitedWith = '' } = cert.spec.provisioning ?? {}
+  if (actionOf(cert.resource) !== 'create-delete' || cert.settings.flag(awaitedWith)) return
+  yield {
+    about: cert,
+    severity: 'warn',
+    message: `${named(cert)} is replaced, and ${theCertificate(cert, now)} is deleted without waiting for the service to issue the new one. Until then, TLS fails for each name that no other certificate covers.`,
+    fix: advice,
   }
 }
 
@@ -64,15 +79,20 @@ function dropsCertificate(binding: CertificateResource): boolean {
   return !wholeListUnknown && before.pointers.some(({ id }) => !after.pointers.some((kept) => kept.id === id))
 }
 
-function awaits(
-  binding: CertificateResource,
-  { resource, spec }: CertificateResource,
-  { configuration, graph }: Context,
-): boolean {
+function awaits(binding: CertificateResource, { resource, spec }: CertificateResource, context: Context): boolean {
   const awaitedBy = spec.provisioning?.awaitedBy
   if (!awaitedBy) return false
-  const between = graph.below([resource.block])
-  return [...graph.above([binding.resource.block])].some(
-    (block) => between.has(block) && configuration.blocks.get(block)?.type === awaitedBy,
+  const above = waitedFor(binding.resource.block, context)
+  return [...above].some(
+    (block) =>
+      context.configuration.blocks.get(block)?.type === awaitedBy && waitedFor(block, context).has(resource.block),
   )
+}
+
+/** As configured now. What the state recorded counts only behind a local, where a plan without its HCL shows nothing. */
+function waitedFor(start: string, { configuration, graph }: Context): Set<string> {
+  return reachable([start], (block) => {
+    const { targets, incomplete } = graph.waitsFor(block)
+    return incomplete && configuration.references(block).opaque ? graph.above([block]) : targets.map((one) => one.block)
+  })
 }

@@ -65,7 +65,7 @@ function replacedWith({ resource, spec }: CertificateResource, { plan, graph, by
   const isCertificate = ({ block, attribute }: Target): boolean =>
     block === resource.block && carriesCertificate(spec, attribute)
   return plan.resources
-    .filter((user) => isReplaced(user) && below.has(user.block) && !byAddress.has(user.address))
+    .filter((user) => isReplaced(user) && below.has(user.block) && !byAddress.get(user.address)?.certificate)
     .filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate)))
     .map(({ address }) => address)
 }

@@ -1,12 +1,17 @@
 import { getsNewCertificate } from '../../inventory/changes.js'
+import { idsOf } from '../../inventory/references.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
 import { actionOf, differencesAt, isDestroyed } from '../../plan/changes.js'
 import { textsAt } from '../../plan/values.js'
 import type { Context } from '../rule.js'
 import { goesFirst } from './order.js'
 
-export function collides({ resource, spec }: CertificateResource): boolean {
-  if (!['create-delete', 'create-forget'].includes(actionOf(resource)) || !spec.uniqueName) return false
+export function collides(cert: CertificateResource): boolean {
+  return ['create-delete', 'create-forget'].includes(actionOf(cert.resource)) && keepsItsName(cert)
+}
+
+function keepsItsName({ resource, spec }: CertificateResource): boolean {
+  if (!spec.uniqueName) return false
   return (
     textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0
   )
@@ -16,6 +21,8 @@ export function collides({ resource, spec }: CertificateResource): boolean {
 export function isDeleted(cert: CertificateResource): boolean {
   const { resource, spec, stored } = cert
   if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false
+  // `binding-gap` tells of the moment in between.
+  if (spec.followedByName && actionOf(resource) === 'delete-create' && keepsItsName(cert)) return false
   return !collides(cert) && !spec.abandoned?.(stored)
 }
 
@@ -26,5 +33,15 @@ export function isDeleted(cert: CertificateResource): boolean {
 export function losesItsStore({ source, consumer, holds }: Link, context: Context): boolean {
   if (!holds || consumer.before.pointers.length === 0 || !isDeleted(source)) return false
   if (actionOf(consumer.resource) === 'delete') return false
+  if (hasNamesake(source, consumer)) return false
   return goesFirst(source, context) || !getsNewCertificate(consumer)
+}
+
+/** Another certificate that stays has the same name, as in a second cluster, so the consumer may mean that one. */
+function hasNamesake(source: CertificateResource, { sources, before }: CertificateResource): boolean {
+  const held = idsOf(source).filter(({ id }) => before.pointers.some((pointer) => pointer.id === id))
+  const staying = sources
+    .filter((link) => link.holds && !isDestroyed(link.source.resource))
+    .flatMap((link) => idsOf(link.source))
+  return held.every(({ id, isName }) => isName && staying.some((one) => one.id === id))
 }

@@ -13,5 +13,6 @@ export function lags({ source, consumer, holds, pinned }: Link): boolean {
   const { leaves, pointers } = consumer.before
   if (!holds) return leaves.length + pointers.length === 0
   // An id with no version goes on meaning the same object. If that object is destroyed, `delete-in-use` says so.
-  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.before.leaves.includes(leaf))
+  if (pointers.length > 0 && source.spec.ids) return pinned
+  return leaves.length === 0 || leaves.some((leaf) => source.before.leaves.includes(leaf))
 }

@@ -24,9 +24,13 @@ export function awaitsCertificate(cert: CertificateResource, context: Context): 
   const sources = upstream(cert)
   const issuers = sources.filter(isIssuing)
   if (issuers.length > 0) return !issuers.every((issuer) => isIssuedFirst(issuer, context))
-  return sources.length === 0 || sources.some(lacksNewBytes)
+  if (sources.length > 0) return sources.some(lacksNewBytes)
+  // It keeps what it names, so what is unknown is only what its provider fills in.
+  const { before, after } = cert
+  return before.leaves.length > 0 || after.pointers.length === 0 || after.pointers.length < before.pointers.length
 }
 
 function lacksNewBytes(store: CertificateResource): boolean {
-  return getsNewCertificate(store) && isUnknown(store) && store.after.leaves.length === 0
+  const isOrdered = store.spec.role === 'store' && store.spec.serviceWindow !== undefined
+  return getsNewCertificate(store) && (isUnknown(store) || isOrdered) && store.after.leaves.length === 0
 }

@@ -1,7 +1,7 @@
 // Without a `moved` block, a renamed consumer is missing under its new address and still in place under its old one.
 import { certificatePaths } from '../../inventory/changes.js'
 import { payloadsAt } from '../../inventory/contents.js'
-import { referencesThrough } from '../../inventory/links.js'
+import { referencesThrough } from '../../inventory/references.js'
 import type { CertificateResource, Snapshot } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
 import { listingsOf } from '../../providers/registry.js'

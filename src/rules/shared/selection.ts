@@ -3,9 +3,9 @@ import type { CertificateResource, Snapshot } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
 
 /** Whether it has a certificate of its own, as opposed to pointing at one. */
-export function holdsCertificate({ spec, before, expiry }: CertificateResource): boolean {
+export function holdsCertificate({ spec, before, expiry, sources }: CertificateResource): boolean {
   if (before.leaves.length > 0 || expiry.notAfter !== undefined) return true
-  return spec.role !== 'binding' && !spec.optional
+  return spec.role !== 'binding' && (!spec.optional || (spec.hidesExpiry === true && sources.length === 0))
 }
 
 /** One resource for each certificate that is staying: copies of an issuer's present certificate are left out. */
@@ -20,8 +20,13 @@ export function originals({ certs }: Snapshot): CertificateResource[] {
   )
 }
 
+/** Those, and the certificates that the root looks up and uses. */
+export function watched(snapshot: Snapshot): CertificateResource[] {
+  return [...originals(snapshot), ...snapshot.lookups]
+}
+
 function isCopy({ certificate, expiry }: CertificateResource, source: CertificateResource): boolean {
-  if (source.resource.deposed || expiry.providerStatus || expiry.notAfter === undefined) return false
+  if (source.resource.deposed || expiry.providerStatus || expiry.cutShort || expiry.notAfter === undefined) return false
   return certificate && source.certificate
     ? certificate === source.certificate
     : expiry.notAfter === source.expiry.notAfter

@@ -1,5 +1,5 @@
 import { payloadsAt } from '../../inventory/contents.js'
-import { referencesThrough } from '../../inventory/links.js'
+import { referencesThrough } from '../../inventory/references.js'
 import type { CertificateResource, Snapshot } from '../../inventory/types.js'
 import { differencesAt, isChanging, isCreated } from '../../plan/changes.js'
 import type { Reference } from '../../plan/configuration.js'

@@ -1,7 +1,7 @@
 import { calendarDate } from '../../base/time.js'
-import { renewalAdvice } from '../shared/renewal-advice.js'
 import type { Context, Draft, Rule } from '../rule.js'
-import { originals } from '../shared/selection.js'
+import { renewalAdvice } from '../shared/renewal-advice.js'
+import { watched } from '../shared/selection.js'
 import { sentence, theCertificate } from '../shared/wording.js'
 
 export const certificateDue: Rule = {
@@ -14,7 +14,7 @@ export const certificateDue: Rule = {
 }
 
 function* check(context: Context): Iterable<Draft> {
-  for (const cert of originals(context)) {
+  for (const cert of watched(context)) {
     const { status, critical, notAfter } = cert.expiry
     if (status !== 'due') continue
     const end = notAfter ? ` It expires on ${calendarDate(notAfter)}.` : ''

@@ -1,6 +1,6 @@
-import { renewalAdvice } from '../shared/renewal-advice.js'
 import type { Context, Draft, Rule } from '../rule.js'
-import { originals } from '../shared/selection.js'
+import { renewalAdvice } from '../shared/renewal-advice.js'
+import { watched } from '../shared/selection.js'
 import { sentence, theCertificate } from '../shared/wording.js'
 
 export const certificateExpired: Rule = {
@@ -15,7 +15,7 @@ export const certificateExpired: Rule = {
 }
 
 function* check(context: Context): Iterable<Draft> {
-  for (const cert of originals(context)) {
+  for (const cert of watched(context)) {
     const { status, providerStatus } = cert.expiry
     if (status !== 'expired' && status !== 'revoked') continue
     const why = providerStatus ? `is ${providerStatus}, its provider says` : 'has expired'

@@ -1,8 +1,8 @@
 import { code } from '../../base/text.js'
 import { isActive } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { missingBlocks } from '../shared/missing.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { missingBlocks } from '../shared/missing.js'
 import { originals } from '../shared/selection.js'
 import { uploads, type Upload } from '../shared/uploads.js'
 import { named } from '../shared/wording.js'
@@ -60,6 +60,13 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
     return {
       severity: 'notice',
       message: `The service calls ${named(cert)} active, and does not say when it expires.`,
+      fix: 'List its host under `endpoints` to watch it.',
+    }
+  }
+  if (spec.hidesExpiry && !before.fault) {
+    return {
+      severity: 'notice',
+      message: `The provider does not say when ${named(cert)} expires.`,
       fix: 'List its host under `endpoints` to watch it.',
     }
   }

@@ -1,22 +1,33 @@
-import { renewsByApply } from '../../inventory/renewable.js'
+import { code } from '../../base/text.js'
 import { getsNewCertificate, isDue } from '../../inventory/changes.js'
+import { renewsByApply } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { renewalAdvice } from '../shared/renewal-advice.js'
+import { lostRecords } from '../../inventory/validation.js'
+import { isReplaced } from '../../plan/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { renewalAdvice } from '../shared/renewal-advice.js'
 import { originals } from '../shared/selection.js'
 import { theCertificate } from '../shared/wording.js'
 
 export const neverRenews: Rule = {
   id: 'never-renews',
   severity: 'warn',
-  summary: 'It is due, and no `terraform apply` or `tofu apply` would renew it.',
+  summary:
+    'It is due, and no `terraform apply` or `tofu apply` would renew it. Or a service should renew it and will not: the service says so, or its validation record is gone.',
   example: 'A Vault certificate without `auto_renew`, or a certificate pasted into a secret.',
   fix: 'Run `renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.',
   check,
 }
 
 function* check(context: Context): Iterable<Draft> {
+  yield* lostValidation(context)
   for (const cert of originals(context)) {
+    const stalled = isReplaced(cert.resource) ? undefined : cert.spec.stalled?.(cert.resource.before ?? {})
+    if (stalled && !cert.expiry.providerStatus && (stalled.now ?? isDue(cert))) {
+      const message = `The service will not renew ${theCertificate(cert, context.now)}: ${stalled.why}.`
+      yield { about: cert, message, fix: stalled.fix }
+      continue
+    }
     if (!isDue(cert) || !isLeftAlone(cert, context)) continue
     const enable = cert.spec.renewal?.enable
     const ignored = renewsByApply(cert)
@@ -27,6 +38,18 @@ function* check(context: Context): Iterable<Draft> {
       message: `No apply would renew ${theCertificate(cert, context.now)} by itself.`,
       fix: `${renewalAdvice(cert)}${hint}`,
       hcl: ignored ? undefined : enable,
+    }
+  }
+}
+
+function* lostValidation({ plan, byAddress }: Context): Iterable<Draft> {
+  for (const { record, name, askedBy } of lostRecords(plan, 'drifted')) {
+    for (const { address } of askedBy) {
+      yield {
+        about: byAddress.get(address) ?? address,
+        message: `The service cannot renew ${code(address)}: its validation record ${code(name)} was deleted or changed outside Terraform.`,
+        fix: `Apply ${code(record.address)} again.`,
+      }
     }
   }
 }

@@ -1,0 +1,48 @@
+import { instanceKeys } from '../plan/address.js'
+import type { Resource } from '../plan/types.js'
+import { textsAt } from '../plan/values.js'
+import { idsAt } from '../providers/pointers.js'
+import type { Certificate } from '../x509/certificate.js'
+import type { CertificateResource, Snapshot } from './types.js'
+
+/** "RSA 2048" or "ECDSA P-256". Undefined for any other. */
+export function keyTypeOf({ x509 }: Certificate): string | undefined {
+  try {
+    const { modulusLength, namedCurve } = x509.publicKey.asymmetricKeyDetails ?? {}
+    return modulusLength ? `RSA ${modulusLength}` : curve(namedCurve)
+  } catch {
+    // A key type that this Node cannot load.
+    return undefined
+  }
+}
+
+function curve(name = ''): string | undefined {
+  const [bits] = /224|256|384|521/.exec(name) ?? []
+  return bits && `ECDSA P-${bits}`
+}
+
+/** Of the key that a store is about to be given, from the arguments of the resource that makes it. */
+export function plannedKeyType({ resource, spec }: CertificateResource, { plan, graph }: Snapshot): string | undefined {
+  const targets = (spec.key ?? []).flatMap((path) => graph.inputsOf(resource.block, path).targets)
+  const makers = plan.resources.filter(
+    ({ block, change }) => change?.after && targets.some((one) => one.block === block),
+  )
+  const keys = instanceKeys(resource.address).join()
+  const [maker, ...more] =
+    makers.length > 1 ? makers.filter(({ address }) => instanceKeys(address).join() === keys) : makers
+  return maker && more.length === 0 ? askedKeyType(maker) : undefined
+}
+
+/** tls and Venafi say `algorithm`; Vault and ACME say `key_type`, and ACME's is the size or the curve. */
+function askedKeyType({ change }: Resource): string | undefined {
+  const values = change?.after
+  const [type = ''] = textsAt(values, ['algorithm', 'key_type'])
+  const [bits] = idsAt(values, ['rsa_bits', 'key_bits'])
+  if (/^\d+$/.test(type)) return `RSA ${type}`
+  if (/^rsa$/i.test(type)) return bits && `RSA ${bits}`
+  return /^ec/i.test(type)
+    ? curve(textsAt(values, ['ecdsa_curve'])[0] ?? bits)
+    : /^P\d+$/.test(type)
+      ? curve(type)
+      : undefined
+}

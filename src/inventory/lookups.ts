@@ -1,0 +1,97 @@
+// Certificates that a data source reads. The root cannot renew them, but what it serves expires with them.
+import { append, lazy } from '../base/collections.js'
+import type { Plan, Resource } from '../plan/types.js'
+import { isUtility, listingsOf, providerOf } from '../providers/registry.js'
+import type { ResourceType } from '../providers/types.js'
+import { attributesWithBytes } from './contents.js'
+import { isOnlyAbout } from './id-index.js'
+import { idsOf } from './references.js'
+import { identify, isCertificateType, shapeOf } from './shape.js'
+import type { CertificateResource, Kind, Link, Snapshot } from './types.js'
+
+// A cluster's data source has its CA, and a secret may have a certificate beside the password that the root is after.
+const MAY_HAVE_ONE = /cert|secret|parameter|keystore|_kv/
+const TAKES_A_CERTIFICATE = /cert|tls|ssl|pfx|pem/
+
+export function lookupKinds({ resources }: Plan): Kind[] {
+  return resources.flatMap((resource) => {
+    const spec = resource.mode === 'data' ? specOf(resource) : undefined
+    return spec ? { resource, spec, provider: providerOf(resource.type) } : []
+  })
+}
+
+function specOf({ type, before }: Resource): ResourceType | undefined {
+  // `tls_certificate` has what some other server presents.
+  if (!before || !MAY_HAVE_ONE.test(type) || isUtility(type)) return undefined
+  const input = attributesWithBytes(before)
+  const shape = shapeOf(type, before, input.length > 0)
+  if (input.length === 0 && !shape?.expiry) return undefined
+  // A data source is known by the same ids as the resource that it reads.
+  const listed = listingsOf(type).find(({ spec }) => spec.kind?.when(before) ?? true)?.spec
+  return {
+    ...shape,
+    types: [type],
+    role: 'store',
+    optional: true,
+    input,
+    ids: listed?.ids ?? [],
+    identify: listed?.ids ? listed.identify : (values) => identify(type, values),
+    serviceWindow: listed?.serviceWindow,
+  }
+}
+
+/** Those that a resource uses, and that no resource of the root is reported for. Each gets its `consumers`. */
+export function usedLookups(
+  lookups: readonly CertificateResource[],
+  root: Pick<Snapshot, 'plan' | 'graph' | 'certs'>,
+): CertificateResource[] {
+  if (lookups.length === 0) return []
+  const { certs } = root
+  const known = new Set(certs.flatMap((cert) => [...cert.before.leaves, ...idsOf(cert).map(({ id }) => id)]))
+  const pointing = new Map<string, CertificateResource[]>()
+  for (const cert of certs)
+    for (const { id } of [...cert.before.pointers, ...cert.after.pointers]) append(pointing, id, cert)
+  const referred = lazy(() => referredBlocks(root))
+  const used: CertificateResource[] = []
+  for (const lookup of lookups) {
+    const { certificate, spec, resource } = lookup
+    // Its bytes are a trust bundle or a public CA.
+    if (!certificate && spec.input?.length) continue
+    const ids = idsOf(lookup).map(({ id }) => id)
+    const users = new Set(ids.flatMap((id) => pointing.get(id) ?? []))
+    const same = used.find((one) => certificate && one.certificate === certificate)
+    const links = Array.from(users, (consumer) => linkTo(same ?? lookup, consumer, ids))
+    same?.consumers.push(...links)
+    if (same ?? [certificate, ...ids].some((one) => one && known.has(one))) continue
+    if (users.size === 0 && !referred().has(resource.block)) continue
+    lookup.consumers = links
+    used.push(lookup)
+  }
+  return used
+}
+
+function linkTo(source: CertificateResource, consumer: CertificateResource, ids: readonly string[]): Link {
+  const holds = consumer.before.pointers.some(({ id }) => ids.includes(id))
+  return { source, consumer, holds, stale: false, pinned: false }
+}
+
+/** The data sources whose certificate a resource takes, though it shows neither a copy nor an id. */
+function referredBlocks({ plan, graph }: Pick<Snapshot, 'plan' | 'graph'>): Set<string> {
+  const data = new Map(plan.resources.filter(({ mode }) => mode === 'data').map(({ block, type }) => [block, type]))
+  const found = new Set<string>()
+  const seen = new Set<string>()
+  for (const { mode, block, type, dependsOn, change } of plan.resources) {
+    if (mode !== 'managed' || seen.has(block) || change?.action === 'delete' || isOnlyAbout(type)) continue
+    seen.add(block)
+    const names = graph.argumentsOf(block)
+    const isCertificate = (target: string): boolean => isCertificateType((data.get(target) ?? '').replace(/_data$/, ''))
+    // A state has no arguments, and a plan does not show what goes through a local.
+    for (const target of dependsOn) if (isCertificate(target) && !graph.lacks(target)) found.add(target)
+    for (const name of names) {
+      for (const { block: target } of graph.inputsOf(block, name).targets) {
+        if (isCertificate(target) || (data.has(target) && TAKES_A_CERTIFICATE.test(name))) found.add(target)
+      }
+    }
+  }
+  return found
+}

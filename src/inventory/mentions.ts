@@ -1,0 +1,39 @@
+import { append, unique } from '../base/collections.js'
+import type { Plan, Resource } from '../plan/types.js'
+import { eachText } from '../plan/values.js'
+import { isUniqueId } from '../providers/pointers.js'
+import { providerOf } from '../providers/registry.js'
+import { isOnlyAbout, onlyDescribes } from './id-index.js'
+import { idsOf } from './references.js'
+import type { CertificateResource } from './types.js'
+
+/** The resources with the id of one of these anywhere in their values, as a Helm release has, and no link to it. */
+export function mentionsOf(certs: readonly CertificateResource[], plan: Plan): Map<CertificateResource, Resource[]> {
+  const owners = new Map<string, CertificateResource>()
+  for (const cert of certs) for (const { id, isName } of idsOf(cert)) if (!isName) owners.set(id, cert)
+  const spellings = unique(certs.flatMap(({ resource }) => providerOf(resource.type)?.pointer ?? []))
+  const linked = new Map(
+    certs.map((cert) => [
+      cert,
+      new Set(cert.consumers.filter(({ holds }) => holds).map((one) => one.consumer.resource)),
+    ]),
+  )
+  const found = new Map<CertificateResource, Resource[]>()
+  for (const resource of owners.size > 0 ? plan.resources : []) {
+    if (resource.mode !== 'managed' || isOnlyAbout(resource.type)) continue
+    const used = new Set<CertificateResource | undefined>()
+    const read = (text: string): void => {
+      if (text.length < 20 || text.startsWith('-----BEGIN ')) return
+      for (const word of text.split(/[^\w:/.@+=-]+/).filter(isUniqueId)) {
+        for (const id of [word, ...spellings.map((spell) => spell(word).id)]) used.add(owners.get(id))
+      }
+    }
+    for (const name in resource.before) if (!onlyDescribes(name)) eachText(resource.before[name], read)
+    for (const cert of used) {
+      // Another version of a certificate has its id, and another copy has its thumbprint.
+      if (!cert || cert.resource.type === resource.type || linked.get(cert)?.has(resource)) continue
+      append(found, cert, resource)
+    }
+  }
+  return found
+}

@@ -1,0 +1,174 @@
+// What the names of a type and of its attributes say about a certificate, where no provider file does.
+import { isRecord, remembered, unique } from '../base/collections.js'
+import { DAY } from '../base/time.js'
+import type { Values } from '../plan/types.js'
+import { isEmpty, textsAt } from '../plan/values.js'
+import { byIdOrName, idsAt } from '../providers/pointers.js'
+import { isAuthorityType, isUtility, providerNameOf, providerOf } from '../providers/registry.js'
+import type { Pointer, ResourceType } from '../providers/types.js'
+import { dateOf } from './dates.js'
+
+const CERTIFICATE_TYPE = /_(?:\w*certificate|cert)(?:_(?:pack|order|bundle|import|upload|version|v\d+))*$/
+const TLS_TYPE = /_(?:certs?|certificates?|ssl|tls|x509|keystores?)(?:_|$)/
+const SECRET_TYPE = /_(?:secret|keystore)(?:_v\d+)?$/
+const NEVER = /_ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/
+
+const EXPIRY =
+  /(?:^|_)(?:not_?(?:valid_)?after(?:_time)?|expir(?:y|es?|ed|ation)(?:_(?:at|on|date|time|timestamp))*|valid_(?:to|until|till)(?:_date)?|(?:cert_|validity_)?end_(?:date|time))$/
+const START =
+  /(?:^|_)(?:not_?(?:valid_)?before(?:_time)?|valid_from(?:_date)?|start_(?:date|time)|issued?_(?:at|on|date))$/
+const NAMES =
+  /^(?:common_name|subject_name|domains?|domain_names?|hosts|host_?names?|dns_names|sans?|(?:subject_)?alt(?:ernative)?_names?|subject_alternative_name|alternative_domains)$/
+const BODY = /^(?:leaf_|server_|public_|ssl_)?cert(?:ificate)?(?:_(?:body|pem|content|data))?$/
+const KEY = /^(?:\w*private_key\w*|key|key_pem|pfx\w*|pkcs12\w*)$/
+// Blocks that describe another certificate, or what to ask for.
+const ABOUT_ANOTHER =
+  /policy|config|chain|issuer|(?:^|_)ca(?:_|$)|previous|validation|challenge|token|timeouts|tags|labels/
+const BY_A_SERVICE = /managed|lets_?-?encrypt|acme|automatic/i
+const SELF_MANAGED = /(?:self|un|user|customer)_?-?managed/i
+
+/** What other resources may know it by. */
+export const ID_ATTRIBUTES = [
+  ...['id', 'arn', 'crn', 'urn', 'uuid', 'self_link', 'full_path', 'name', 'thumbprint', 'fingerprint'],
+  ...['certificate_id', 'certificate_arn', 'certificate_name', 'cert_id', 'secret_id', 'versionless_id'],
+]
+const VERSIONS = ['latest_version', 'current_version', 'current_version_number', 'version', 'version_id']
+
+type Naming = 'certificate' | 'tls' | 'secret' | undefined
+const namings = new Map<string, Naming>()
+
+function namingOf(type: string): Naming {
+  return remembered(namings, type, () => {
+    if (isUtility(type) || isAuthorityType(type) || NEVER.test(type)) return undefined
+    if (CERTIFICATE_TYPE.test(type)) return 'certificate'
+    return TLS_TYPE.test(type) ? 'tls' : SECRET_TYPE.test(type) ? 'secret' : undefined
+  })
+}
+
+export function isCertificateType(type: string): boolean {
+  return namingOf(type) === 'certificate'
+}
+
+export function isSecretType(type: string): boolean {
+  return namingOf(type) === 'secret'
+}
+
+/** Undefined unless the type's name, or its name and an expiry, make it a certificate. */
+export function shapeOf(type: string, values: Values, hasBytes: boolean): Partial<ResourceType> | undefined {
+  const naming = namingOf(type)
+  if (!naming) return undefined
+  if (naming === 'secret') return hasBytes ? identityOf(type, values) : undefined
+  const fields = fieldsOf(values)
+  const at = (name: RegExp, fits: (value: unknown) => boolean): string[] =>
+    unique(fields.filter((one) => name.test(one.name) && fits(one.value)).map(({ path }) => path))
+  const isDate = (value: unknown): boolean => dateOf(value) !== undefined
+  const expiry = at(EXPIRY, isDate)
+  if (naming === 'tls' && expiry.length === 0) return undefined
+  const names = at(NAMES, isHostName)
+  const given = at(BODY, (value) => typeof value === 'string')
+  const isUploaded = at(KEY, Boolean).length > 0
+  const isAskedFor = !hasBytes && given.length === 0 && names.length > 0
+  const isRenewed = !isUploaded && values.auto_renew !== false && (isAskedFor || saysManaged(type, values))
+  return {
+    ...identityOf(type, values),
+    ...statusOf(values),
+    input: unique(given.map((path) => path.replace(/\..*/, ''))),
+    names,
+    expiry: expiry.length > 0 ? expiry : undefined,
+    start: at(START, isDate),
+    hidesExpiry:
+      !hasBytes && expiry.length === 0 && (names.length > 0 || given.length > 0 || isUploaded) ? true : undefined,
+    serviceWindow: isRenewed ? () => 30 * DAY : undefined,
+    stalled: isRenewed ? stalled : undefined,
+  }
+}
+
+export function isHostName(value: unknown): boolean {
+  return typeof value === 'string' && /^(?:\*\.)?[\w-]+(?:\.[\w-]+)+\.?$/.test(value)
+}
+
+interface Field {
+  path: string
+  name: string
+  value: unknown
+}
+
+function fieldsOf(value: unknown, path = '', name = ''): Field[] {
+  if (Array.isArray(value)) return value.flatMap((item) => fieldsOf(item, path, name))
+  if (!isRecord(value)) return value == null || value === '' ? [] : [{ path, name, value }]
+  return Object.keys(value)
+    .filter((key) => !ABOUT_ANOTHER.test(key) && !key.includes('.'))
+    .flatMap((key) => fieldsOf(value[key], path ? `${path}.${key}` : key, key))
+}
+
+function saysManaged(type: string, values: Values): boolean {
+  const words = [
+    type.slice(type.indexOf('_')),
+    ...textsAt(values, ['type', 'kind', 'source', 'certificate_type', 'provider_type']),
+    ...Object.keys(values).filter((key) => typeof values[key] === 'object' && !isEmpty(values[key])),
+  ]
+  return values.auto_renew === true || words.some((word) => BY_A_SERVICE.test(word) && !SELF_MANAGED.test(word))
+}
+
+const stalled: ResourceType['stalled'] = (values) => {
+  const path = ['renewal_status', 'renew_status'].find((one) => /fail|error/i.test(textsAt(values, [one]).join()))
+  if (!path) return undefined
+  return {
+    now: true,
+    why: `its \`${path}\` reports a failure`,
+    fix: 'Check its domain validation and its CAA records.',
+  }
+}
+
+function statusOf(values: Values): Partial<ResourceType> {
+  const path = ['status', 'state'].find((name) => typeof values[name] === 'string' && values[name])
+  if (!path) return {}
+  const word = String(values[path])
+  const when = (pattern: RegExp): string[] => (pattern.test(word) ? [word] : [])
+  const advice = 'Attach it in a later apply, once the service has issued it.'
+  return {
+    status: {
+      path,
+      revoked: when(/^revoked$/i),
+      failed: when(/^(?:failed|error|validation_timed_out)$/i),
+      expired: when(/^expired$/i),
+      active: when(/^(?:active|issued|valid|verified|ready)$/i),
+    },
+    provisioning: /^(?:pending(?:_(?:validation|issuance))?|provisioning)$/i.test(word) ? { advice } : undefined,
+  }
+}
+
+function identityOf(type: string, values: Values): Partial<ResourceType> {
+  const [name] = textsAt(values, ['name'])
+  const isNamed = name !== undefined && idsAt(values, ['id']).some((id) => id === name || id.endsWith(`/${name}`))
+  return {
+    ids: [],
+    identify: (own) => identify(type, own),
+    uniqueName: isNamed ? ['name', ...scopeOf(values)] : undefined,
+  }
+}
+
+function scopeOf(values: Values): string[] {
+  return ['region', 'location', 'project', 'namespace', 'resource_group_name'].filter((key) => values[key])
+}
+
+export function identify(type: string, values: Values): Pointer[] {
+  const [version] = idsAt(values, VERSIONS)
+  return unique(idsAt(values, ID_ATTRIBUTES)).map((text) => {
+    const split = splitVersion(text)
+    const pointer = pointerTo(type, split && split.version === version ? split.id : text)
+    return { ...pointer, version: pointer.version ?? version }
+  })
+}
+
+/** An id or a name, as the provider of a type means it. */
+export function pointerTo(type: string, text: string): Pointer {
+  const pointer = byIdOrName(providerNameOf(type), text)
+  return pointer.isName ? pointer : (providerOf(type)?.pointer?.(text) ?? pointer)
+}
+
+/** Reads `ID/VERSION`, `ID/versions/VERSION`, `ID:VERSION` and the like. Whether it is one, only the certificate can say. */
+export function splitVersion(text: string): { id: string; version: string } | undefined {
+  const [suffix, version] = /(?:\/versions?)?[/:@#]([\w.-]+)$/.exec(text) ?? []
+  return suffix && version ? { id: text.slice(0, -suffix.length), version } : undefined
+}

@@ -1,0 +1,60 @@
+// Describes a resource of a type that no provider file lists, as a provider file would.
+import { unique } from '../base/collections.js'
+import { actionOf, attributeOf, isChanging } from '../plan/changes.js'
+import type { Configuration, Reference } from '../plan/configuration.js'
+import type { Resource } from '../plan/types.js'
+import { isMarked } from '../plan/values.js'
+import { isAuthorityType, isUtility, listingsOf } from '../providers/registry.js'
+import type { ResourceType } from '../providers/types.js'
+import { attributesWithBytes } from './contents.js'
+import type { Pointing } from './id-index.js'
+import { currentValues } from './settings.js'
+import { shapeOf } from './shape.js'
+
+/** From where certificates stand in it, and from its shape. */
+export function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
+  const { type, change } = resource
+  const values = currentValues(resource)
+  const planned = isChanging(resource) ? attributesWithBytes(change?.after) : []
+  const withBytes = attributesWithBytes(values).concat(planned)
+  const found = withBytes.concat(awaitedAttributes(resource, configuration))
+  const shape = shapeOf(type, values ?? change?.after ?? {}, withBytes.length > 0)
+  if (found.length === 0 && !shape) return undefined
+  const block = configuration.blocks.get(resource.block)
+  const stateOnly = isUtility(type) && !block?.hasProvisioner
+  // A cluster reports certificates of its own making. Only one that is handed over can be withheld.
+  const handedOver = found.some((name) => !block || configuration.isSet(resource.block, name))
+  return {
+    ...shape,
+    types: [type],
+    role: 'store',
+    optional: true,
+    serves: handedOver && !stateOnly,
+    stateOnly,
+    isAuthority: isAuthorityType(type),
+    input: unique([...found, ...(shape?.input ?? [])]),
+  }
+}
+
+/** Adds where it names a stored certificate. One that has no certificate of its own is a binding. */
+export function withPointing(
+  type: string,
+  own: ResourceType | undefined,
+  { serves, names, ...pointing }: Pointing,
+): ResourceType {
+  if (own) return { ...own, ...pointing, hidesExpiry: undefined }
+  return { ...pointing, types: [type], role: serves ? 'binding' : 'store', optional: true, names }
+}
+
+/** Some providers keep only a hash of a certificate. Then a replacement that waits for an issuer gives it away. */
+function awaitedAttributes(resource: Resource, configuration: Configuration): string[] {
+  if (actionOf(resource) !== 'delete-create' || isUtility(resource.type)) return []
+  const isIssued = ({ block, attribute }: Reference): boolean =>
+    listingsOf(configuration.blocks.get(block)?.type ?? '').some(
+      ({ spec }) => spec.role === 'issuer' && [...(spec.certificate ?? []), ...(spec.bundle ?? [])].includes(attribute),
+    )
+  return (resource.change?.forcedBy ?? [])
+    .map(attributeOf)
+    .filter((name) => isMarked(resource.change?.unknown, name))
+    .filter((name) => configuration.references(resource.block, [name]).targets.some(isIssued))
+}

@@ -1,0 +1,99 @@
+// The DNS records by which a service proves control of a domain, again at each renewal.
+import { groupBy, isRecord, unique } from '../base/collections.js'
+import { actionOf, isDestroyed } from '../plan/changes.js'
+import type { Plan, Resource, Values } from '../plan/types.js'
+import { allTexts, isMarked, textsAt } from '../plan/values.js'
+import { PROVIDERS, isPassThrough } from '../providers/registry.js'
+import { isHostName } from './shape.js'
+
+const RECORD_TYPE = /_(?:\w*record(?:_?set)?|rrset)(?:_v\d+)?$/
+const RECORD_NAME = ['fqdn', 'hostname', 'name', 'subdomain']
+const RECORD_TARGET = ['records', 'record', 'rrdatas', 'value', 'content', 'target', 'cname', 'data', 'rdata']
+const ASKS_FOR_RECORDS = /validation|challenge|dns_resource_record|dcv/
+
+export interface LostRecord {
+  record: Resource
+  name: string
+  /** What asks for it and stays. Empty where only its target shows what it is for. */
+  askedBy: Resource[]
+}
+
+interface Alias {
+  names: string[]
+  targets: string[]
+}
+
+function plain(host: string): string {
+  return host.toLowerCase().replace(/\.$/, '')
+}
+
+/** Only a CNAME lasts: a TXT record answers one challenge. */
+function aliasIn(type: string, values: Values | undefined): Alias | undefined {
+  if (!/cname/i.test(`${type} ${textsAt(values, ['type', 'record_type', 'fieldtype']).join()}`)) return undefined
+  const names = textsAt(values, RECORD_NAME).map(plain)
+  return names.some((name) => name.startsWith('_'))
+    ? { names, targets: textsAt(values, RECORD_TARGET).map(plain) }
+    : undefined
+}
+
+/** A record's name may be relative to its zone. */
+function answers({ names, targets }: Alias, asked: readonly string[]): boolean {
+  const isNamed = names.some((name) => asked.some((host) => host === name || host.startsWith(`${name}.`)))
+  return isNamed && targets.some((target) => asked.includes(target))
+}
+
+/** The host names in each block of a resource that describes a record. */
+function recordsAskedBy(values: Values | undefined): string[][] {
+  const found: string[][] = []
+  const visit = (value: unknown, isAsking: boolean): void => {
+    if (Array.isArray(value)) for (const item of value) visit(item, isAsking)
+    else if (isRecord(value) && isAsking) found.push(allTexts(value).filter(isHostName).map(plain))
+    else if (isRecord(value)) {
+      for (const key in value) if (typeof value[key] === 'object') visit(value[key], ASKS_FOR_RECORDS.test(key))
+    }
+  }
+  visit(values, false)
+  return found.filter((hosts) => hosts.some((host) => host.startsWith('_')))
+}
+
+/** `planned`: those that the plan takes away. `drifted`: those that the refresh found gone, and no plan puts back. */
+export function lostRecords({ resources }: Plan, how: 'planned' | 'drifted'): LostRecord[] {
+  const isTouched = (one: Resource): boolean =>
+    how === 'planned' ? isDestroyed(one) || actionOf(one) === 'update' : one.recorded !== undefined
+  const isRecordType = ({ mode, type }: Resource): boolean => mode === 'managed' && RECORD_TYPE.test(type)
+  const touched = resources.flatMap((record) => {
+    const was =
+      isTouched(record) &&
+      isRecordType(record) &&
+      aliasIn(record.type, how === 'planned' ? record.before : record.recorded)
+    // What is not known yet comes from a new certificate.
+    const isOpen = [...RECORD_TARGET, 'name'].some((path) => isMarked(record.change?.unknown, path))
+    return was && !(isOpen && !aliasIn(record.type, record.change?.after)?.targets.length) ? { record, was } : []
+  })
+  if (touched.length === 0) return []
+  const left = resources
+    .filter(isRecordType)
+    .flatMap(({ type, before, change }) => aliasIn(type, change ? change.after : before) ?? [])
+  const leftByTarget = groupBy(left, ({ targets }) => targets[0])
+  const asking = resources
+    .filter(({ type, before }) => before && !RECORD_TYPE.test(type) && !isPassThrough(type))
+    .flatMap((resource) => recordsAskedBy(resource.before).map((hosts) => ({ resource, hosts })))
+  return touched.flatMap(({ record, was }): LostRecord | [] => {
+    const needs = asking.filter(({ hosts }) => answers(was, hosts))
+    const asked = needs[0]?.hosts ?? [...was.names, ...was.targets]
+    if (leftByTarget.get(was.targets[0])?.some((alias) => answers(alias, asked))) return []
+    const askedBy = unique(
+      needs.map(({ resource }) => resource).filter((one) => !isDestroyed(one) || asksAgain(one, was)),
+    )
+    const isKnownTarget = PROVIDERS.some(({ validationTarget }) =>
+      was.targets.some((one) => validationTarget?.test(one)),
+    )
+    return askedBy.length > 0 || (needs.length === 0 && isKnownTarget)
+      ? { record, name: was.names[0] ?? '', askedBy }
+      : []
+  })
+}
+
+function asksAgain({ change }: Resource, alias: Alias): boolean {
+  return recordsAskedBy(change?.after).some((hosts) => answers(alias, hosts))
+}

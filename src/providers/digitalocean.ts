@@ -1,0 +1,54 @@
+import { DAY } from '../base/time.js'
+import { valuesAt } from '../plan/values.js'
+import { CHANGING_NAME } from './advice.js'
+import { byIdOrName, idsAt } from './pointers.js'
+import type { Pointer, Provider, ResourceType } from './types.js'
+
+const NAME_OR_ID = ['certificate_name', 'certificate_id']
+
+const pointerTo = (text: string): Pointer => byIdOrName('digitalocean', text)
+
+/** The name outlasts the id, which changes whenever DigitalOcean renews the certificate. */
+function pointersIn(block: unknown): Pointer[] {
+  return idsAt(block, NAME_OR_ID).slice(0, 1).map(pointerTo)
+}
+
+const certificate = {
+  types: ['digitalocean_certificate'],
+  names: ['domains'],
+  expiry: ['not_after'],
+  status: { path: 'state', failed: ['error'] },
+  ids: [],
+  identify: (values) => idsAt(values, ['id', 'name', 'uuid']).map(pointerTo),
+  uniqueName: ['name'],
+  overlap: CHANGING_NAME,
+} satisfies Partial<ResourceType>
+
+export const digitalocean: Provider = {
+  name: 'digitalocean',
+  resources: [
+    {
+      ...certificate,
+      kind: { label: "Let's Encrypt", when: (values) => values.type === 'lets_encrypt' },
+      role: 'issuer',
+      serviceWindow: () => 30 * DAY,
+    },
+    // The state has only a hash of each argument.
+    { ...certificate, kind: { label: 'custom', when: () => true }, role: 'store', input: ['leaf_certificate'] },
+    {
+      types: ['digitalocean_loadbalancer'],
+      role: 'binding',
+      optional: true,
+      references: ['forwarding_rule', 'domains'].flatMap((block) => NAME_OR_ID.map((name) => `${block}.${name}`)),
+      point: (values) => [...valuesAt(values, 'forwarding_rule'), ...valuesAt(values, 'domains')].flatMap(pointersIn),
+    },
+    {
+      types: ['digitalocean_cdn'],
+      role: 'binding',
+      optional: true,
+      names: ['custom_domain'],
+      references: NAME_OR_ID,
+      point: pointersIn,
+    },
+  ],
+}

@@ -1,0 +1,42 @@
+import { DAY } from '../base/time.js'
+import { ONE_AT_A_TIME, SECOND_RESOURCE } from './advice.js'
+import type { Provider } from './types.js'
+
+export const fastly: Provider = {
+  name: 'fastly',
+  validationTarget: /\.fastly-validations\.com$/,
+  resources: [
+    // The key is a resource of its own.
+    { types: ['fastly_tls_certificate'], role: 'store', input: ['certificate_body'], names: ['domains'], ids: ['id'] },
+    {
+      types: ['fastly_tls_platform_certificate'],
+      role: 'store',
+      serves: true,
+      alwaysInUse: true,
+      input: ['certificate_body'],
+      chain: ['intermediates_blob'],
+      names: ['domains'],
+      expiry: ['not_after'],
+      start: ['not_before'],
+    },
+    {
+      types: ['fastly_tls_subscription'],
+      role: 'issuer',
+      serves: true,
+      alwaysInUse: true,
+      names: ['domains'],
+      hidesExpiry: true,
+      status: { path: 'state', failed: ['failed'], active: ['issued', 'renewing'] },
+      serviceWindow: () => 30 * DAY,
+      overlap: SECOND_RESOURCE,
+    },
+    {
+      types: ['fastly_tls_activation'],
+      role: 'binding',
+      names: ['domain'],
+      references: ['certificate_id'],
+      uniqueName: ['domain', 'configuration_id'],
+      overlap: ONE_AT_A_TIME,
+    },
+  ],
+}

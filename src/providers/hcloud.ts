@@ -1,0 +1,47 @@
+import { DAY } from '../base/time.js'
+import { CHANGING_NAME, ONE_AT_A_TIME } from './advice.js'
+import { byName, idsAt } from './pointers.js'
+import type { Pointer, Provider, ResourceType } from './types.js'
+
+/** No two projects share a number, so it is more than a name. */
+const numbered = (id: string): Pointer => ({ id: byName('hcloud', id).id })
+
+const certificate = {
+  names: ['domain_names'],
+  expiry: ['not_valid_after'],
+  start: ['not_valid_before'],
+  ids: [],
+  identify: (values) => idsAt(values, ['id']).map(numbered),
+  uniqueName: ['name'],
+  overlap: CHANGING_NAME,
+} satisfies Partial<ResourceType>
+
+export const hcloud: Provider = {
+  name: 'hcloud',
+  resources: [
+    {
+      ...certificate,
+      types: ['hcloud_uploaded_certificate', 'hcloud_certificate'],
+      role: 'store',
+      input: ['certificate'],
+      key: ['private_key'],
+      needsKey: 'beside',
+    },
+    {
+      ...certificate,
+      types: ['hcloud_managed_certificate'],
+      role: 'issuer',
+      certificate: ['certificate'],
+      serviceWindow: () => 30 * DAY,
+    },
+    {
+      types: ['hcloud_load_balancer_service'],
+      role: 'binding',
+      optional: true,
+      references: ['http.certificates'],
+      point: (values) => idsAt(values, ['http.certificates']).map(numbered),
+      uniqueName: ['load_balancer_id', 'listen_port'],
+      overlap: ONE_AT_A_TIME,
+    },
+  ],
+}

@@ -1,0 +1,36 @@
+import type { Values } from '../plan/types.js'
+import { textsAt, valuesAt } from '../plan/values.js'
+import { secretNamed } from './kubernetes.js'
+import type { Pointer, Provider } from './types.js'
+
+const SETTINGS = ['set', 'set_sensitive']
+
+// Charts are free to name their values. These are the spellings that the ingress templates of most have.
+const IN_YAML = /\b(?:secretName|tlsSecret(?:Name)?)["']?: *["']?([a-z\d][a-z\d.-]*)/g
+const IN_SETTING = /\b(?:secretName|tlsSecret(?:Name)?)$/
+
+function secretsIn(values: Values): Pointer[] {
+  const written = textsAt(values, ['values']).flatMap((yaml) =>
+    Array.from(yaml.replace(/^\s*#.*/gm, '').matchAll(IN_YAML), ([, name = '']) => name),
+  )
+  const set = valuesAt(values, 'set')
+    .filter((one) => textsAt(one, ['name']).some((name) => IN_SETTING.test(name)))
+    .flatMap((one) => textsAt(one, ['value']))
+  return [...written, ...set].map((name) => secretNamed(name, textsAt(values, ['namespace'])[0]))
+}
+
+export const helm: Provider = {
+  name: 'helm',
+  resources: [
+    {
+      types: ['helm_release'],
+      role: 'store',
+      serves: true,
+      optional: true,
+      // Not `metadata`, which echoes them and is unknown in every update.
+      input: ['values', ...SETTINGS.map((block) => `${block}.value`), 'set_list.value'],
+      point: secretsIn,
+      mayNameOtherSecrets: true,
+    },
+  ],
+}

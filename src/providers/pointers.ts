@@ -1,0 +1,28 @@
+import { valuesAt } from '../plan/values.js'
+import type { Pointer } from './types.js'
+
+const RANDOM = /[\da-f]{8}-[\da-f]{4}-[\da-f]{4}|[a-z\d]{20}/i
+const FULL_PATH = /^(?:[a-z]+:|\/\/?\w+.*\/.*\/|projects\/)/
+
+/** An ARN, a URL or a UUID means the same object wherever it stands. A bare name could be anything's. */
+export function isUniqueId(id: string): boolean {
+  return (
+    id.length >= 20 && id.length <= 500 && !/\s/.test(id) && (FULL_PATH.test(id) || (RANDOM.test(id) && /\d/.test(id)))
+  )
+}
+
+/** A name that means something only to one provider, and there only within `scope`. */
+export function byName(provider: string, name: string, scope = ''): Pointer {
+  return { id: `${provider} ${scope} ${name}`, isName: true }
+}
+
+export function byIdOrName(provider: string, text: string): Pointer {
+  return isUniqueId(text) ? { id: text } : byName(provider, text)
+}
+
+/** Some providers number their objects. */
+export function idsAt(values: unknown, paths: readonly string[]): string[] {
+  return paths
+    .flatMap((path) => valuesAt(values, path))
+    .flatMap((value) => (value && (typeof value === 'string' || typeof value === 'number') ? String(value) : []))
+}

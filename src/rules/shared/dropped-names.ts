@@ -1,0 +1,59 @@
+import { getsNewCertificate, isIssuing, upstream } from '../../inventory/changes.js'
+import { acceptedNames, namesCovered } from '../../inventory/hosts.js'
+import { declaredNames, plannedNames } from '../../inventory/names.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { isMarked } from '../../plan/values.js'
+import { covers } from '../../x509/certificate.js'
+import type { Context } from '../rule.js'
+
+/** The hosts that its certificate covers, and its next one does not. */
+export function droppedNames(cert: CertificateResource, context: Context): string[] {
+  if (!cert.resource.before || cert.certificate?.isCa || !getsNewCertificate(cert)) return []
+  const [before, after] = namesBeforeAndAfter(cert, context)
+  return after?.length ? before.filter((name) => isHost(name) && !covers(after, name)) : []
+}
+
+/** At the resource, or anywhere above it. */
+export function namesDroppedBy(cert: CertificateResource, context: Context): string[] {
+  return [cert, ...upstream(cert)].flatMap((one) => droppedNames(one, context))
+}
+
+/** A common name may be any label. */
+function isHost(name: string): boolean {
+  return !/\s/.test(name)
+}
+
+type BeforeAndAfter = [before: string[], after: string[] | undefined]
+
+function namesBeforeAndAfter(cert: CertificateResource, context: Context): BeforeAndAfter {
+  const { spec, resource, certificate, before, after } = cert
+  if (spec.role === 'issuer') {
+    // A CA may add names of its own, so the bytes count only where the state has lost the request.
+    const declared = declaredNames(spec, resource.before)
+    return [declared.length > 0 ? declared : certificate ? acceptedNames(certificate) : [], plannedNames(cert, context)]
+  }
+  // A type that nobody listed may ask a service for its names.
+  if (!cert.provider && spec.serviceWindow && before.leaves.length === 0)
+    return [declaredNames(spec, resource.before), namesCovered(cert, 'after', context)]
+  if (before.leaves.length === 0 || after.leaves.length === 0) return namesAcrossMove(cert, context)
+  // A gateway holds several, and the plan may show the bytes of only some.
+  const partly = after.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path))
+  return [before.leaves.flatMap(acceptedNames), partly ? undefined : after.leaves.flatMap(acceptedNames)]
+}
+
+/** A binding that moves from one certificate to another. If it stays with its source, that source is judged. */
+function namesAcrossMove({ before, after, sources }: CertificateResource, context: Context): BeforeAndAfter {
+  const [pointer, ...more] = before.pointers
+  if (!pointer || more.length > 0 || after.pointers.some(({ id }) => id === pointer.id)) return [[], []]
+  const left = sources.filter(({ holds }) => holds).map(({ source }) => source)
+  const joined = sources.filter(({ holds }) => !holds).map(({ source }) => source)
+  if (joined.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []]
+  const planned = joined.map((source) => {
+    const issuer = [source, ...upstream(source)].find(isIssuing)
+    return (issuer ? plannedNames(issuer, context) : namesCovered(source, 'after', context)) ?? []
+  })
+  return [
+    left.flatMap((source) => namesCovered(source, 'before', context) ?? []),
+    planned.every((names) => names.length > 0) ? planned.flat() : undefined,
+  ]
+}
