@@ -11,9 +11,9 @@ import type { Session } from './session.js'
 export function apply(run: Run): Promise<Report> {
   return withRoots(run, async (roots) => {
     // A cycle is refused before anything runs.
-    roots.order()
+    await roots.order()
     if (roots.selected.some((session) => roots.looksUp(session))) await roots.readAll(roots.selected)
-    const order = roots.order(run.notes)
+    const order = await roots.order(run.notes)
     const reports = new Map<string, RootReport>()
     // In a new estate, a root cannot be planned until the secret that it looks up exists, which no state shows yet.
     const mayWork = (session: Session): boolean => {

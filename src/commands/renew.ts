@@ -37,7 +37,7 @@ export async function renew(run: Run): Promise<Report> {
 
 /** Plans every root, then issues and deploys in order, then verifies backwards: an old certificate goes last of all. */
 async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
-  roots.order()
+  await roots.order()
   const started = new Map<Session, Started>()
   const reports = new Map<Session, RootReport>()
   const isAlone = !roots.selected[0]?.readOthers
@@ -95,7 +95,7 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
     }),
   )
   if (needsOthers && !isAlone) await roots.readAll()
-  const order = roots.order()
+  const order = await roots.order()
   await roots.inOrder(order, async (session) => {
     const one = started.get(session)
     if (one) await session.visit(() => work(session, one))

@@ -94,8 +94,9 @@ export class Roots {
   }
 
   /** By what is known of the roots, and else by what their files say. */
-  order(notes?: string[]): Order {
+  async order(notes?: string[]): Promise<Order> {
     if (this.selected.length === 1) return new Map(this.selected.map(({ name }) => [name, []]))
+    await Promise.allSettled(this.all.map((session) => session.visit(session.findDependencies)))
     const facts = this.all.flatMap(({ name }, at) => {
       const found = this.facts.get(name) ?? this.written()[at]?.facts
       return found ? [[name, found] as const] : []

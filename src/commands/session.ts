@@ -1,16 +1,19 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import pLimit, { type LimitFunction } from 'p-limit'
+import { lazy } from '../base/collections.js'
 import { failureOf } from '../base/errors.js'
 import type { RootReport } from '../report/report.js'
 import { openRoot, type OpenRoot } from '../rollout/open-root.js'
 import { nameOfRoot } from '../rollout/other-roots.js'
 import { reportOf } from '../rollout/root-report.js'
 import type { Root } from '../rollout/root.js'
+import { usesTerragrunt } from '../source/terragrunt.js'
 import { FolderLocks } from '../terraform/folder-locks.js'
 import { PluginCache } from '../terraform/plugin-cache.js'
 import { Scratch } from '../terraform/scratch.js'
 import type { Host } from '../terraform/terraform.js'
+import { findDependencies } from '../terraform/terragrunt-dependencies.js'
 import type { Run } from './run.js'
 
 /** What the roots of one run share. */
@@ -59,6 +62,12 @@ export class Session {
     this.dataDirectory = root.sources.dataDirectory
   }
 
+  /** Of a unit. Terragrunt is run only where the files do not tell. */
+  readonly findDependencies = lazy(async (): Promise<void> => {
+    const { place } = this.root
+    if (usesTerragrunt(place)) this.root.dependencies = await findDependencies(place, this.shared.host)
+  })
+
   /** Runs `init`, unless that still stands. Only during a visit. */
   async open(): Promise<OpenRoot> {
     const { host, lastIn } = this.shared
@@ -66,6 +75,7 @@ export class Session {
     const isCurrent = lastIn.get(dataDirectory) === this
     lastIn.set(dataDirectory, this)
     if (this.opened && !isCurrent) await this.opened.tool.init()
+    await this.findDependencies()
     this.opened ??= await openRoot(this.root, { ...host, scratch: this.scratch }, this.log)
     return Object.assign(this.opened, { readOthers: this.readOthers })
   }

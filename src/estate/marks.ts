@@ -31,8 +31,8 @@ function keyMarkOf({ x509, fingerprint }: Certificate): string {
 }
 
 export function summaryOf(certificate: Certificate): Summary {
-  const { subject, issuer, names, notBefore, notAfter } = certificate
-  const signer = markOf(issuer, keyIdsOf(certificate).authority ?? '')
+  const { subject, issuer, names, notBefore, notAfter, selfSigned } = certificate
+  const signer = markOf(issuer, selfSigned ? 'itself' : (keyIdsOf(certificate).authority ?? ''))
   return { name: markOf(subject, names[0] ?? ''), signer, key: keyMarkOf(certificate), notBefore, notAfter }
 }
 

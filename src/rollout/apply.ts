@@ -57,9 +57,13 @@ async function applyRelease({ root, planned, held, skip }: Release): Promise<str
   const { history, settings, tool } = root
   for (const certificate of addressesOf(held)) history.events.push({ certificate, kind: 'held' })
   for (const certificate of addressesOf(skip?.certs ?? [])) history.events.push({ certificate, kind: 'skipped' })
-  const changes = planned ? realChanges(planned).map(({ address }) => address) : []
-  history.notApplied = new Set([...(settings.options['dry-run'] ? [] : changes), ...(skip?.skipped ?? [])])
-  if (settings.options['dry-run']) return `Dry run: would apply ${codeList(changes, 30) || 'no change'}.`
+  const changes = planned ? realChanges(planned) : []
+  // An old certificate is destroyed once the new one is verified, which the release does not wait for.
+  const ofRelease = changes
+    .filter(({ address, deposed }) => !deposed || !history.journal.some((one) => one.address === address))
+    .map(({ address }) => address)
+  history.notApplied = new Set([...(settings.options['dry-run'] ? [] : ofRelease), ...(skip?.skipped ?? [])])
+  if (settings.options['dry-run']) return `Dry run: would apply ${codeList(ofRelease, 30) || 'no change'}.`
   if (planned) {
     const verdict = gate(root, planned)
     if ('blocking' in verdict) fail(blocked(verdict.blocking))

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { rejectedIn } from '../decide/new-certificate.js'
 import { lookupsWithProgress } from '../decide/other-roots.js'
 import { toApply } from '../decide/owed.js'
@@ -5,12 +6,17 @@ import type { RootFacts } from '../estate/facts.js'
 import { providedBy } from '../estate/provides.js'
 import { locationOf, remoteStatesIn } from '../estate/remote-state.js'
 import { copiesIn, usesOf } from '../estate/uses.js'
+import { isWhole } from '../hcl/evaluate.js'
+import type { ModuleSource } from '../hcl/types.js'
 import { wasIssued } from '../inventory/journal.js'
 import { addressesOf } from '../inventory/select.js'
 import { takeSnapshot } from '../inventory/snapshot.js'
 import type { Snapshot } from '../inventory/types.js'
 import { EMPTY_STATE } from '../plan/parse.js'
 import { backendOf, unitReadsOf } from '../source/backend.js'
+import { Sources } from '../source/sources.js'
+import { usesTerragrunt } from '../source/terragrunt.js'
+import { readUnit } from '../source/unit.js'
 import { cleanAll } from './root-report.js'
 import type { Root } from './root.js'
 
@@ -34,10 +40,7 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
     state: backend ? locationOf(backend, home) : {},
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
-    reads: [
-      ...remoteStatesIn(graph, plan, home),
-      ...(settings.options['plan-json'] ? [] : unitReadsOf(place.directory, settings.repository)),
-    ],
+    reads: [...remoteStatesIn(graph, plan, home), ...unitReadsOf(root.dependencies ?? [], settings.repository)],
     planned: plan.variables !== undefined || plan.kind !== 'state',
   })
 }
@@ -47,5 +50,16 @@ export function writtenFactsOf(root: Root): { facts: RootFacts; looksUp: boolean
   const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root.sources.module() })
   const facts = factsOf(root, snapshot)
   const located = new Set(facts.reads.filter(({ state }) => state?.key).map(({ address }) => address))
-  return { facts, looksUp: snapshot.graph.blocksOfType('data').some((block) => !located.has(block)) }
+  const looksUp = snapshot.graph.blocksOfType('data').some((block) => !located.has(block)) || mayReadMore(root)
+  return { facts, looksUp }
+}
+
+/** Whether it may have data sources in files that `init` has yet to download or copy. */
+function mayReadMore({ place, sources }: Root): boolean {
+  const source = usesTerragrunt(place) ? readUnit(place.directory).source : undefined
+  if (source && !(isWhole(source.folder) && existsSync(source.folder))) return true
+  const mayRead = ({ calls, resources }: ModuleSource): boolean =>
+    (source !== undefined && [...resources.keys()].some((block) => block.startsWith('data.'))) ||
+    [...calls.values()].some(({ module }) => !module || mayRead(module))
+  return mayRead((source?.folder ? new Sources(source.folder, place.tool) : sources).module())
 }

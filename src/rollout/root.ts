@@ -12,6 +12,7 @@ import { applyPolicy, type Policy } from '../rules/policy.js'
 import type { Rule } from '../rules/rule.js'
 import { localSecrets } from '../source/local-secrets.js'
 import { Sources } from '../source/sources.js'
+import type { Dependency } from '../source/terragrunt.js'
 import type { Tool } from '../terraform/tool.js'
 
 const LONGEST_TEXT = 4000
@@ -25,6 +26,8 @@ export interface Root {
   sources: Sources
   /** The values of its sensitive variables, as far as they have been seen. */
   secrets: Set<string>
+  /** Of a Terragrunt unit, once Terragrunt has been asked. */
+  dependencies?: Dependency[]
   /** Only once it is open. */
   tool?: Tool
 }

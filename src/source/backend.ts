@@ -6,7 +6,7 @@ import type { Backend } from '../estate/remote-state.js'
 import { blocksOf } from '../hcl/block.js'
 import { namedStrings } from '../hcl/strings.js'
 import type { Sources } from './sources.js'
-import { dependenciesOf, hasUnitFile } from './terragrunt.js'
+import { hasUnitFile, type Dependency } from './terragrunt.js'
 
 /** A root's backend, as its files and settings give it. Undefined for a unit that has none of its own. */
 export function backendOf(
@@ -33,8 +33,8 @@ export function backendOf(
   return { type, settings, workspace }
 }
 
-export function unitReadsOf(directory: string, repository: string): Read[] {
-  return dependenciesOf(directory).map((one) => {
+export function unitReadsOf(dependencies: readonly Dependency[], repository: string): Read[] {
+  return dependencies.map((one) => {
     const path = repositoryPath(repository, one.directory)
     return {
       address: `dependency on ${path}`,

@@ -8,10 +8,15 @@ function resultOf({ command, fault, claim }) {
   return `${command}${fault ? `[${fault.kind}]` : ''}=${said.filter((part) => part !== undefined).join('/')}`
 }
 
-export function summaryOf({ issuer, certificates, release }, { steps, breaches }) {
+export function summaryOf({ roots, issuer, certificates, release }, { steps, breaches }) {
   const root = certificates.map(({ age, link }) => `${age} ${link}`).join(' + ')
   const verdict = breaches.length > 0 ? `BREACH ${breaches[0].promise}` : 'ok'
-  return [verdict, `${issuer}: ${root}`, `release: ${release}`, steps.map(resultOf).join(' ')].join(' | ')
+  return [
+    verdict,
+    `${issuer}${roots > 1 ? `, ${roots} roots` : ''}: ${root}`,
+    `release: ${release}`,
+    steps.map(resultOf).join(' '),
+  ].join(' | ')
 }
 
 /** The root with the release in it. A line that the release removed or added is marked - or +. */

@@ -66,6 +66,8 @@ export function choose(seed) {
   ])
   const lifecycle = pick('lifecycle', LIFECYCLES)
   return {
+    roots: links.some((link) => link.needsOneRoot) ? 1 : pick('roots', [1, 1, 1, 1, 2, 3]),
+    relay: pick('relay', ['outputs only', 'a copy in its state']),
     issuer,
     layout,
     certificates,

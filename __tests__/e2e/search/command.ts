@@ -8,6 +8,7 @@ import { inject } from './faults.js'
 import { observe } from './truth.js'
 
 const TIME_LIMIT_MS = 200_000
+const OUTCOMES = ['nothing-due', 'awaiting-approval', 'renewed', 'unverified', 'deferred', 'blocked', 'failed']
 
 /** A copy of dist/, which a rebuild during the search cannot change. */
 export function copyBundle() {
@@ -30,13 +31,19 @@ function claimOf({ status, signal, stdout, stderr }, fault) {
   if (!stdout.startsWith('{'))
     throw new Error(`certgate ended (${status ?? signal}) without a report:\n${stdout}${stderr}`)
   const { verdict, failure: general, roots } = JSON.parse(stdout)
-  const { rollout, findings = [], failure = general } = roots[0] ?? {}
+  const failures = [...roots.flatMap(({ failure }) => failure ?? []), ...(general ? [general] : [])]
+  const outcomes = roots.map(({ rollout }) => rollout?.outcome)
+  const findings = roots.flatMap((root) => root.findings)
   return {
     status,
     verdict,
-    outcome: rollout?.outcome,
-    reason: failure?.reason,
-    headline: [...(rollout?.headline ?? []), ...(failure ? [failure.message] : [])],
+    outcome: failures.length > 0 && roots.length > 1 ? 'failed' : OUTCOMES.findLast((one) => outcomes.includes(one)),
+    reason: (failures.find(({ reason }) => reason !== 'dependency-failed') ?? failures[0])?.reason,
+    skipsRoots: failures.some(({ reason }) => reason === 'dependency-failed'),
+    headline: [
+      ...roots.flatMap(({ path, rollout }) => rollout?.headline.map((line) => `[${path}] ${line}`) ?? []),
+      ...failures.map(({ message }) => message),
+    ],
     findings: findings.map(({ severity, rule, address, message }) => `${severity} ${rule} ${address}: ${message}`),
   }
 }
@@ -56,7 +63,7 @@ async function runCertgate({ root, world, env, tool }, bundle, command) {
 }
 
 export async function runCommand(scene, { bundle, command, before, fault: planned }) {
-  if (scene.choices.freshRunner) rmSync(scene.root.path('out'), { recursive: true, force: true })
+  if (scene.choices.freshRunner) rmSync(scene.roots.at(-1).path('out'), { recursive: true, force: true })
   const lift = planned && (await inject(scene, planned))
   const { exit, calls } = await runCertgate(scene, bundle, command)
   const fault = (await lift?.()) ? planned : undefined

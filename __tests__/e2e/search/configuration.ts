@@ -1,4 +1,6 @@
+import { join } from 'node:path'
 import { CONSUMER_MODULE, consumerBlocks, releaseStep } from './consumer-hcl.js'
+import { foldersOf, outputsOf, relayBlocks, remoteState } from './estate-hcl.js'
 import { checkBlock, issuerBlocks, issuerOutputs } from './issuer-hcl.js'
 import { unitsOf } from './units.js'
 
@@ -10,13 +12,32 @@ function fileOf(blocks) {
   return `${tidy.join('\n\n')}\n`
 }
 
-/** The root's files, before the release or with it. */
+/** The files of the root or the estate, before the release or with it. */
 export function filesOf(choices, released) {
+  const folders = foldersOf(choices)
+  const own = Object.entries(deployingFiles(choices, released)).map(([name, text]) => [
+    join(folders.at(-1), name),
+    text,
+  ])
+  if (folders.length === 1) return Object.fromEntries(own)
+  const units = unitsOf(choices)
+  const issuing = units.flatMap((unit) => [...issuerBlocks(choices, unit, released), ...outputsOf(unit, unit.own)])
+  const relay = [remoteState('certs'), ...units.flatMap((unit) => relayBlocks(choices, unit))]
+  return {
+    '.github/certgate.yml': JSON.stringify({ roots: [...folders].sort().map((path) => ({ path })) }),
+    'certs/main.tf': fileOf(issuing),
+    ...(folders.includes('relay') && { 'relay/main.tf': fileOf(relay) }),
+    ...Object.fromEntries(own),
+  }
+}
+
+function deployingFiles(choices, released) {
+  const source = foldersOf(choices).at(-2)
   const files = { 'terraform.tfvars': `release = "${released ? 'v2' : 'v1'}"\n` }
-  const main = ['variable "release" {}']
+  const main = ['variable "release" {}', source && remoteState(source)]
   for (const unit of unitsOf(choices)) {
     const { label, link } = unit
-    const issuer = issuerBlocks(choices, unit, released)
+    const issuer = source ? [] : issuerBlocks(choices, unit, released)
     if (link.issuerInModule) {
       files[`modules/issuer_${label}/main.tf`] = fileOf([...issuer, ...issuerOutputs(unit)])
       main.push(`module "issuer_${label}" { source = "./modules/issuer_${label}" }`)

@@ -61,10 +61,10 @@ export const LINKS = {
   'store updated in place': { wire: throughStore },
   'data source': { wire: throughDataSource },
   'module input': { wire: triggeredBy(({ pem }) => pem), consumerInModule: true },
-  'module output': { wire: triggeredBy(({ pem }) => `sha1(${pem})`), issuerInModule: true },
+  'module output': { wire: triggeredBy(({ pem }) => `sha1(${pem})`), issuerInModule: true, needsOneRoot: true },
   'always runs': { wire: triggeredBy(() => 'timestamp()'), recurs: true },
-  'replaced by the resource': { wire: replacedBy(({ resource }) => resource) },
-  'replaced by an attribute': { wire: replacedBy(({ pem }) => pem) },
+  'replaced by the resource': { wire: replacedBy(({ resource }) => resource), needsOneRoot: true },
+  'replaced by an attribute': { wire: replacedBy(({ pem }) => pem), needsOneRoot: true },
   'files, by bytes': { wire: (it) => ({ ...throughFiles(it), trigger: it.pem }), files: true },
   'files, by id': {
     wire: (it) => ({ ...throughFiles(it), trigger: `${fileOf(it)}.id` }),

@@ -11,7 +11,8 @@ import { choose } from './choices.js'
 import { copyBundle } from './command.js'
 import { runPlainApply, runScenario } from './scenario.js'
 
-const USAGE = `Usage: npm run search -- N [--tool terraform|tofu] [--seed S] [--jobs 3] [--keep] [--plain]
+const USAGE = `Usage: npm run search -- N [--tool terraform|tofu] [--seed S] [--jobs 3] [--estates] [--keep] [--plain]
+  --estates Only the seeds that stand for two or three roots
   --keep    Keep the folder of each root that fails, with what each command printed
   --plain   Test the generator: a plain apply in place of certgate`
 
@@ -23,6 +24,7 @@ function readOptions() {
         tool: { type: 'string', default: 'terraform' },
         seed: { type: 'string', default: String(randomInt(1e9)) },
         jobs: { type: 'string', default: '3' },
+        estates: { type: 'boolean' },
         keep: { type: 'boolean' },
         plain: { type: 'boolean' },
       },
@@ -37,8 +39,9 @@ function readOptions() {
   process.exit(2)
 }
 
-const { count, first, jobs, tool, keep, plain } = readOptions()
-const seeds = Array.from({ length: count }, (_, at) => first + at)
+const { count, first, jobs, tool, estates, keep, plain } = readOptions()
+const seeds = []
+for (let seed = first; seeds.length < count; seed++) if (!estates || choose(seed).roots > 1) seeds.push(seed)
 const bundle = copyBundle()
 const parent = keep ? realpathSync(mkdtempSync(join(tmpdir(), 'certgate-search-'))) : scratchDir()
 const seedsByPromise = new Map()

@@ -121,6 +121,8 @@ function* releaseDelayed(step, earlier, { lifecycle }) {
 
 function* independentLeftOut({ command, claim, after, fault }) {
   if (command !== 'apply' || claim.reason !== 'partial-release' || (fault && !isIssuerFault(fault))) return
+  // A root that goes after a failed one is not independent of it.
+  if (claim.skipsRoots) return
   for (const [place, { kind }] of undelivered(after)) if (kind === 'unrelated') yield `it left out: ${place}`
 }
 

@@ -64,7 +64,7 @@ export async function runScenario(choices, { bundle, ...place }) {
 export async function runPlainApply(choices, place) {
   const scene = await setUp(choices, place)
   await checkedStart(scene)
-  if (choices.freshRunner) rmSync(scene.root.path('out'), { recursive: true })
+  if (choices.freshRunner) rmSync(scene.roots.at(-1).path('out'), { recursive: true })
   const { ok, log } = await plainly(scene, 'apply', '-auto-approve')
   const left = ok ? [...outstanding(await observe(scene)), ...(await pendingChanges(scene))] : [log]
   if (left.length > 0) throw new Error(`A plain apply does not finish this root:\n${left.join('\n')}`)

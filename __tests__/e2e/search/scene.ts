@@ -6,6 +6,7 @@ import { runChild } from '../../support/child.js'
 import { Folder } from '../../support/folder.js'
 import { tools } from '../../support/tools.js'
 import { filesOf } from './configuration.js'
+import { foldersOf } from './estate-hcl.js'
 import { DEPLOY, wrapperOf } from './programs.js'
 import { STATE, objectFor, objectsOf } from './state.js'
 import { unitsOf } from './units.js'
@@ -17,10 +18,15 @@ const VAULT_AGES = {
   expired: { max_ttl: '2s', not_before_duration: '2160h' },
 }
 
-/** The real tool, without certgate. */
-export async function plainly({ root, env, tool }, ...args) {
-  const { status, stdout, stderr } = await runChild(tools[tool], [...args, '-no-color'], { cwd: root.dir, env })
-  return { ok: status === 0, stdout, log: stdout + stderr }
+/** The real tool, without certgate, in each root in turn. */
+export async function plainly({ roots, env, tool }, ...args) {
+  const exits = []
+  for (const { dir: cwd } of roots) exits.push(await runChild(tools[tool], [...args, '-no-color'], { cwd, env }))
+  return {
+    ok: exits.every(({ status }) => status === 0),
+    stdout: exits.map(({ stdout }) => stdout).join(''),
+    log: exits.map(({ stdout, stderr }) => stdout + stderr).join(''),
+  }
 }
 
 async function must(scene, ...args) {
@@ -28,7 +34,7 @@ async function must(scene, ...args) {
   if (!ok) throw new Error(`${scene.tool} ${args.join(' ')} failed:\n${log}`)
 }
 
-function editState({ root }, edit) {
+function editState({ roots: [root] }, edit) {
   const state = JSON.parse(root.read(STATE))
   edit(objectsOf(state))
   root.write({ [STATE]: JSON.stringify(state) })
@@ -41,7 +47,8 @@ async function deployTls(scene) {
   const eachAged = (edit) =>
     editState(scene, (objects) => aged.forEach((one) => edit(objectFor(objects, ['cert'], one.name).attributes, one)))
 
-  await must(scene, 'apply', '-auto-approve', ...unitsOf(choices).map(({ block }) => `-target=${block}`))
+  const issuing = { ...scene, roots: scene.roots.slice(0, 1) }
+  await must(issuing, 'apply', '-auto-approve', ...unitsOf(choices).map(({ block }) => `-target=${block}`))
   eachAged((attributes, { age }) => {
     const { pem } = makeCertificate({
       names: attributes.dns_names,
@@ -88,7 +95,8 @@ export async function setUp(choices, { dir, tool, vault }) {
     GOMAXPROCS: '1',
   }
   const root = folder('root').write(filesOf(choices, false))
-  const scene = { choices, tool, vault, root, world, env }
+  const roots = foldersOf(choices).map((name) => new Folder(root.path(name)))
+  const scene = { choices, tool, vault, root, roots, world, env }
   await must(scene, 'init')
   await (vault ? deployVault : deployTls)(scene)
   root.write(filesOf(choices, true))

@@ -114,9 +114,9 @@ async function revocationsOf(vault, serials) {
 }
 
 export async function observe(scene) {
-  const { choices, root, vault } = scene
-  const state = JSON.parse(root.read(STATE))
-  const objects = objectsOf(state)
+  const { choices, root, roots, vault } = scene
+  const states = roots.map((one) => JSON.parse(one.read(STATE)))
+  const objects = states.flatMap(objectsOf)
   const history = historyOf(scene)
   const services = servicesOf(choices, history, objects)
   const issued = choices.certificates.map(({ name }) => {
@@ -131,7 +131,7 @@ export async function observe(scene) {
     certificates: Object.fromEntries(issued),
     services,
     writes,
-    release: releaseOf(choices, { history, objects, outputs: state.outputs, services }),
+    release: releaseOf(choices, { history, objects, outputs: states.at(-1).outputs, services }),
     revokedAt: await revocationsOf(
       vault,
       writes.flatMap(({ certificate }) => certificate?.serial ?? []),
@@ -161,6 +161,6 @@ export async function pendingChanges(scene) {
     .filter(({ type, change }) => type === 'planned_change' && change.action !== 'read')
     .filter(({ change }) => !isRecurring(scene.choices, change.resource.addr))
     .map(({ change }) => `${change.action} ${change.resource.addr}`)
-  const outputs = Object.entries(events.find(({ type }) => type === 'outputs')?.outputs ?? {})
+  const outputs = events.flatMap((event) => (event.type === 'outputs' ? Object.entries(event.outputs) : []))
   return [...changes, ...outputs.filter(([, { action }]) => action !== 'noop').map(([name]) => `output ${name}`)]
 }

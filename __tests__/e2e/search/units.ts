@@ -1,3 +1,4 @@
+import { foldersOf, readFrom } from './estate-hcl.js'
 import { LINKS } from './links.js'
 
 const ISSUERS = {
@@ -18,7 +19,7 @@ const ISSUERS = {
 
 /** A unit is one certificate block with all that deploys it. The release changes the first. */
 export function unitsOf(choices) {
-  const { issuer, layout, certificates, freshRunner } = choices
+  const { roots, issuer, layout, certificates, freshRunner } = choices
   const groups = layout === 'for_each' ? [certificates] : certificates.map((one) => [one])
   return groups.map((group, at) => {
     const repeated = group.length > 1
@@ -29,11 +30,14 @@ export function unitsOf(choices) {
     const resource = `${attributes.type}.cert_${label}${index}`
     const own = {
       pem: `${resource}.${attributes.pem}`,
+      serial: `${resource}.${attributes.serial}`,
       key: issuer === 'vault' ? `${resource}.private_key` : `tls_private_key.key_${label}${index}.private_key_pem`,
     }
     const exported = { pem: `module.issuer_${label}.pem${index}`, key: `module.issuer_${label}.key${index}` }
     return {
-      ...(link.issuerInModule ? exported : own),
+      ...(roots > 1
+        ? readFrom(foldersOf(choices).at(-2), label, index)
+        : { ...own, ...(link.issuerInModule && exported) }),
       own,
       attributes,
       label,
@@ -43,7 +47,6 @@ export function unitsOf(choices) {
       names: group.map(({ name }) => name),
       each: repeated ? 'for_each = toset(["a", "b"])' : '',
       service: repeated ? '${each.key}' : label,
-      serial: `${resource}.${attributes.serial}`,
       block: `${link.issuerInModule ? `module.issuer_${label}.` : ''}${attributes.type}.cert_${label}`,
       release: at === 0 ? choices.release : 'nowhere',
       recurs: Boolean(link.recurs || (freshRunner && link.recursOnFreshRunner)),
