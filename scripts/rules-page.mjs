@@ -17,7 +17,8 @@ function section({ id, summary, severity, severityNote, example, fix, supersedes
 
 export function rulesPage(registry) {
   const template = readFileSync(new URL('rules-page.template.md', import.meta.url), 'utf8')
-  const page = template.replace(/<!-- (\w+_RULES) -->/g, (_, list) => registry[list].map(section).join('\n\n'))
+  const listed = (list) => registry[list].filter((rule) => registry.ALL_RULES.includes(rule))
+  const page = template.replace(/<!-- (\w+_RULES) -->/g, (_, list) => listed(list).map(section).join('\n\n'))
   const missing = registry.RULE_IDS.filter((id) => !page.includes(`### ${id}\n`))
   if (missing.length > 0) throw new Error(`rules-page.template.md has no place for ${missing.join(', ')}.`)
   return `${NOTICE}\n\n${page}`

@@ -12,6 +12,10 @@ export const LIMITS = {
   configBytes: MIB,
   /** About 7,000 lines of settings. */
   yamlTokens: 50_000,
+  /** Layers of base64, hex and gzip around a certificate. */
+  wrappings: 6,
+  /** What the gzip in one value may unpack to. */
+  unpackedBytes: 16 * MIB,
   pkcs12Iterations: 1_000_000,
   /** For the ciphers that only node-forge opens: it is some forty times slower than OpenSSL. */
   legacyPkcs12Iterations: 100_000,

@@ -5,6 +5,7 @@ import { PROVIDERS } from '../providers/registry.js'
 import type { Pointer } from '../providers/types.js'
 import { isPublicAuthority, keyIdsOf, type Certificate } from '../x509/certificate.js'
 import { leavesOf } from '../x509/chain.js'
+import { isPasswordName } from '../x509/passwords.js'
 import { mayHoldCertificate, readPayload, type Payload } from '../x509/payload.js'
 import type { Summary } from './facts.js'
 
@@ -69,10 +70,10 @@ export function textsIn(value: unknown, key = ''): Text[] {
     else found.push({ text, key: name })
   }
   eachText(value, visit, key)
-  const passwords = found.filter((one) => /passw|passphrase/i.test(one.key)).map(({ text }) => text)
+  const passwords = found.filter((one) => isPasswordName(one.key)).map(({ text }) => text)
   return found.map((one) =>
     mayHoldCertificate(one.text) || one.text.includes('-----BEGIN ')
-      ? { ...one, payload: readPayload(one.text, { passwords: passwords.slice(0, 5) }) }
+      ? { ...one, payload: readPayload(one.text, { passwords }) }
       : one,
   )
 }

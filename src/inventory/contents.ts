@@ -1,10 +1,11 @@
 import { unique } from '../base/collections.js'
-import type { Values } from '../plan/types.js'
-import { allTexts, eachText, textsAt, valuesAt } from '../plan/values.js'
+import type { Plan, Values } from '../plan/types.js'
+import { allTexts, textsAt, valuesAt } from '../plan/values.js'
 import type { Pointer, Provider, ResourceType } from '../providers/types.js'
 import { isPublicAuthority, type Certificate } from '../x509/certificate.js'
 import { leavesOf } from '../x509/chain.js'
 import { mayHoldCertificate, merged, readPayload, type Payload } from '../x509/payload.js'
+import { passwordsElsewhere, passwordsIn } from './passwords.js'
 import type { Contents } from './types.js'
 
 export const NOTHING: Contents = { leaves: [], all: [], pointers: [] }
@@ -14,20 +15,17 @@ export function payloadsAt(
   paths: readonly string[] = [],
   spec: ResourceType,
   whole = false,
+  plan?: Plan,
 ): Payload[] {
   const texts = paths.flatMap((path) => allTexts(valuesAt(values, path))).filter((text) => text !== '')
   const candidates = spec.optional ? texts.filter(mayHoldCertificate) : texts
   if (candidates.length === 0) return []
   const passwords = spec.password ? textsAt(values, spec.password) : passwordsIn(values)
-  return unique(candidates).map((text) => readPayload(text, { passwords, whole }))
-}
-
-function passwordsIn(values: Values | undefined): string[] {
-  const found: string[] = []
-  eachText(values, (text, name) => {
-    if (/passw|passphrase/i.test(name)) found.push(text)
+  return unique(candidates).map((text) => {
+    const payload = readPayload(text, { passwords, whole })
+    const others = payload.unopened && plan && !spec.password ? passwordsElsewhere(text, plan) : []
+    return others.length > 0 ? readPayload(text, { passwords: [...others, ...passwords], whole }) : payload
   })
-  return found.slice(0, 5)
 }
 
 interface Reading {
@@ -37,22 +35,26 @@ interface Reading {
   from: (readonly string[] | undefined)[]
   /** Fingerprints of the certificates that this root issues. */
   issued: ReadonlySet<string>
+  /** Where to look for the password of a keystore that has none beside it. */
+  plan?: Plan
 }
 
-export function readContents(values: Values | undefined, { spec, provider, from, issued }: Reading): Contents {
+export function readContents(values: Values | undefined, { spec, provider, from, issued, plan }: Reading): Contents {
   if (!values) return NOTHING
   const pointers = spec.point?.(values) ?? pointersAt(values, spec.references, provider)
   let fault: string | undefined
+  let unopened: string | undefined
   for (const paths of from) {
-    const payloads = payloadsAt(values, paths, spec)
+    const payloads = payloadsAt(values, paths, spec, false, plan)
     const own = spec.optional
       ? ownLeaves(payloads, issued)
       : payloads.flatMap((one) => leavesOf(one.certificates).slice(0, 1))
     const whole = merged([...payloads, ...payloadsAt(values, spec.chain, spec)])
-    fault ??= merged(payloads).fault
-    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault }
+    fault ??= payloads.find((one) => one.fault)?.fault
+    unopened = payloads.find((one) => one.unopened)?.fault
+    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened }
   }
-  return { leaves: [], all: [], pointers, fault }
+  return { leaves: [], all: [], pointers, fault, unopened }
 }
 
 export function pointersAt(
@@ -78,7 +80,9 @@ function ownLeaves(payloads: readonly Payload[], issued: ReadonlySet<string>): C
       .flatMap(({ certificates }) => certificates.filter((one) => one.isCa || one.selfSigned)),
   )
   return leaves.filter(
-    (leaf) => issued.has(leaf.fingerprint) || !(bundled.has(leaf) || (leaf.isCa && isPublicAuthority(leaf))),
+    (leaf) =>
+      issued.has(leaf.fingerprint) ||
+      !(bundled.has(leaf) || ((leaf.isCa || leaf.selfSigned) && isPublicAuthority(leaf))),
   )
 }
 

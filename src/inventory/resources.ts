@@ -5,9 +5,9 @@ import type { Plan, Resource } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
 import { isAuthorityType, isUtility, listingsOf } from '../providers/registry.js'
 import type { Provider, ResourceType } from '../providers/types.js'
+import { certificatePaths, inputChanges } from './changes.js'
 import { attributesWithBytes, readContents } from './contents.js'
 import { currentValues, intendedSettings, storedSettings } from './settings.js'
-import { certificatePaths, inputChanges } from './changes.js'
 import type { CertificateResource } from './types.js'
 
 export interface Sources {
@@ -97,12 +97,12 @@ function certificateResourceOf(
   sources: Sources,
   issued: ReadonlySet<string>,
 ): CertificateResource {
-  const { configuration, versions, intent } = sources
+  const { plan, configuration, versions, intent } = sources
   const version = versions.get(resource.provider.replace(/.*\//, '')) ?? versions.get(provider?.name ?? '')
   const stored = storedSettings(resource, configuration, version)
   const notOnThisRunner = spec.onRunner === true && isDroppedButWanted(resource, sources)
   const values = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before
-  const before = readContents(values, { spec, provider, issued, from: [spec.certificate, spec.input] })
+  const before = readContents(values, { spec, provider, issued, plan, from: [spec.certificate, spec.input] })
   // What the provider reports still shows the old certificate while a new input is on its way.
   const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input]
   return {
@@ -117,7 +117,7 @@ function certificateResourceOf(
     ),
     stored,
     before,
-    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : before,
+    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, plan, from }) : before,
     certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
     notOnThisRunner,
     hasDeposed: false,
@@ -138,6 +138,7 @@ function isOfInterest(
   configuration: Configuration,
 ): boolean {
   if ([before, after].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true
+  if (before.unopened ?? after.unopened) return true
   if (provider && spec.needsKey && (before.fault ?? after.fault)) return true
   if (textsAt(resource.before, spec.expiry).length > 0) return true
   const paths = certificatePaths(spec)

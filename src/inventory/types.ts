@@ -13,6 +13,8 @@ export interface Contents {
   all: Certificate[]
   pointers: Pointer[]
   fault?: string
+  /** Why a keystore in it, or something past a limit, could not be looked into. */
+  unopened?: string
 }
 
 export type Status = 'valid' | 'due' | 'expired' | 'revoked' | 'planned' | 'unknown'

@@ -149,6 +149,12 @@ export class Configuration {
     return record(this.providerArguments(address)?.[attribute]).constant_value
   }
 
+  /** The root's variable that an argument of a block's provider is made of, where it is made of just one. */
+  providerVariable(address: string, attribute: string): string | undefined {
+    const [name, ...others] = referencesIn(this.providerArguments(address)?.[attribute])
+    return others.length === 0 ? /^var\.([\w-]+)$/.exec(name ?? '')?.[1] : undefined
+  }
+
   providerOmits(address: string, attribute: string): boolean {
     const given = this.providerArguments(address)
     return given !== undefined && given[attribute] === undefined

@@ -48,6 +48,7 @@ export const acme: Provider = {
       certificate: ['certificate_pem'],
       chain: ['issuer_pem'],
       alwaysIntermediate: true,
+      directory: { setting: 'server_url', orderedAt: ['certificate_url'], registeredAt: ['registration_url'] },
       key: ['private_key_pem'],
       bundle: ['certificate_p12'],
       request: ['certificate_request_pem'],

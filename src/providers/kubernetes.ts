@@ -5,6 +5,7 @@ const secret = {
   types: ['kubernetes_secret_v1', 'kubernetes_secret'],
   role: 'store',
   serves: true,
+  asFiles: true,
   uniqueName: ['metadata.name', 'metadata.namespace'],
   overlap: {
     advice: 'Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.',

@@ -5,6 +5,7 @@ const file = {
   serves: true,
   optional: true,
   onRunner: true,
+  asFiles: true,
   uniqueName: ['filename'],
   overlap: {
     advice:

@@ -1,7 +1,30 @@
 import { HOUR } from '../base/time.js'
+import type { Values } from '../plan/types.js'
+import { textsAt } from '../plan/values.js'
 import type { Provider, ResourceType, Settings } from './types.js'
 
 const NAMES = ['subject.common_name', 'dns_names', 'ip_addresses']
+
+const SUBJECT_OIDS = {
+  common_name: '550403',
+  serial_number: '550405',
+  country: '550406',
+  locality: '550407',
+  province: '550408',
+  street_address: '550409',
+  organization: '55040a',
+  organizational_unit: '55040b',
+  postal_code: '550411',
+  email_address: '2a864886f70d010901',
+}
+
+/** A `subject` block, as `namePartsOf` gives a certificate's. */
+export function plannedSubject(type: string, values: Values): string[] | undefined {
+  if (type !== 'tls_self_signed_cert' && type !== 'tls_cert_request') return undefined
+  return Object.entries(SUBJECT_OIDS)
+    .flatMap(([name, oid]) => textsAt(values, [`subject.${name}`]).map((text) => `${oid}=${text}`))
+    .sort()
+}
 
 const vanishesWhenDue = (settings: Settings): boolean => settings.since('2.1.0') === false
 
@@ -35,7 +58,13 @@ export const tls: Provider = {
   name: 'tls',
   resources: [
     { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], names: NAMES },
-    { ...certificate, types: ['tls_locally_signed_cert'], chain: ['ca_cert_pem'], request: ['cert_request_pem'] },
+    {
+      ...certificate,
+      types: ['tls_locally_signed_cert'],
+      chain: ['ca_cert_pem'],
+      signerKey: ['ca_private_key_pem'],
+      request: ['cert_request_pem'],
+    },
   ],
   requests: [{ type: 'tls_cert_request', key: ['private_key_pem'], names: NAMES }],
 }

@@ -112,6 +112,12 @@ export interface ResourceType {
   input?: string[]
   chain?: string[]
   key?: string[]
+  /** Where it is given the key of the CA in `chain`, to sign with. */
+  signerKey?: string[]
+  /** Each input becomes a file, named by its map key or by `filename`. */
+  asFiles?: boolean
+  /** The provider's argument that names the CA, and where the certificate and its account record theirs. */
+  directory?: { setting: string; orderedAt: string[]; registeredAt: string[] }
   /** Outputs with certificate, chain and key in one. */
   bundle?: string[]
   password?: string[]

@@ -11,6 +11,7 @@ export type RuleId =
   | 'not-deployed'
   | 'rotation-incomplete'
   | 'chain-expires-first'
+  | 'staging-certificate'
   | 'plan-partial'
   | 'plan-errored'
   | 'mock-outputs'

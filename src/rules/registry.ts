@@ -36,7 +36,12 @@ import { notDeployed } from './state/not-deployed.js'
 import { planErrored } from './state/plan-errored.js'
 import { planPartial } from './state/plan-partial.js'
 import { rotationIncomplete } from './state/rotation-incomplete.js'
+import { stagingCertificate } from './state/staging-certificate.js'
 import { windowUnworkable } from './state/window-unworkable.js'
+
+function alreadyApplied(rule: Rule): Rule {
+  return { ...rule, severity: 'warn', check: rule.checkState }
+}
 
 /** About the certificates as they are now. */
 export const STATE_RULES: readonly Rule[] = [
@@ -51,6 +56,9 @@ export const STATE_RULES: readonly Rule[] = [
   neverRenews,
   windowUnworkable,
   chainExpiresFirst,
+  stagingCertificate,
+  alreadyApplied(keyMismatch),
+  alreadyApplied(chainBroken),
   planPartial,
   mockOutputs,
 ]
@@ -88,6 +96,11 @@ export const RUN_RULES: readonly Rule[] = [
 /** These need the facts of other roots. */
 export const ESTATE_RULES: readonly Rule[] = [outputInUse, rootUnread]
 
-export const ALL_RULES: readonly Rule[] = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES, ...ESTATE_RULES]
+export const ALL_RULES: readonly Rule[] = [
+  ...STATE_RULES.filter(({ checkState }) => !checkState),
+  ...CHANGE_RULES,
+  ...RUN_RULES,
+  ...ESTATE_RULES,
+]
 
 export const RULE_IDS: readonly RuleId[] = ALL_RULES.map(({ id }) => id)

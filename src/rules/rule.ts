@@ -47,4 +47,6 @@ export interface Rule {
   supersedes?: readonly RuleId[]
   /** Left out where one plan is too little to tell, and a command raises the finding. */
   check?(context: Context): Iterable<Draft>
+  /** For a rule about changes: finds the same fault where it is already applied, which only warns. */
+  checkState?: (context: Context) => Iterable<Draft>
 }

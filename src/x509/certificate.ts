@@ -2,6 +2,7 @@ import { X509Certificate, createHash, type KeyObject } from 'node:crypto'
 import { rootCertificates } from 'node:tls'
 import { lazy, unique } from '../base/collections.js'
 import { children, elements, isOid, type Element } from './der.js'
+import { namePartsOf } from './name.js'
 
 export interface Certificate {
   /** SHA-256, lower-case hex. */
@@ -13,6 +14,7 @@ export interface Certificate {
   notAfter: number
   isCa: boolean
   selfSigned: boolean
+  der: Buffer
   x509: X509Certificate
 }
 
@@ -41,6 +43,7 @@ function parse(der: Buffer): Certificate | undefined {
       notAfter,
       isCa: x509.ca,
       selfSigned: subject === issuer,
+      der,
       x509,
     }
   } catch {
@@ -69,6 +72,11 @@ export function isSignedBy(certificate: Certificate, authority: Certificate): bo
     // A key type that this Node cannot load: the matching name is all there is to go by.
     return true
   }
+}
+
+export function subjectPartsOf({ der }: Certificate): string[] {
+  const fields = children(children(elements(der)[0])[0]).filter(({ tag }) => tag !== 0xa0)
+  return namePartsOf(fields[4])
 }
 
 export function matchesKey(certificate: Certificate, key: KeyObject): boolean {

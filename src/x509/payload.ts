@@ -1,14 +1,12 @@
-import { createPrivateKey, type KeyObject } from 'node:crypto'
-import { lazy, unique } from '../base/collections.js'
+import { createHash } from 'node:crypto'
+import { lazy, remembered, unique } from '../base/collections.js'
 import { readCertificate, type Certificate } from './certificate.js'
 import { TAG, children, elements, isOid } from './der.js'
-import { isPkcs12, openPkcs12 } from './pkcs12.js'
-
-export interface PrivateKey {
-  format: 'pkcs8' | 'traditional' | 'encrypted' | 'pkcs12'
-  /** Undefined where the key cannot be opened. */
-  open(): KeyObject | undefined
-}
+import { isJavaKeystore, openJavaKeystore } from './jks.js'
+import { pemKey, type PrivateKey } from './key.js'
+import { passwordsToTry, passwordsWithin } from './passwords.js'
+import { isPkcs12, openPkcs12, plainCertificatesOf } from './pkcs12.js'
+import { unwrap, type Part, type Unwrapped } from './unwrap.js'
 
 /** What one attribute's text holds. */
 export interface Payload {
@@ -16,51 +14,81 @@ export interface Payload {
   keys: PrivateKey[]
   /** Why a part that claims to be a certificate could not be read. */
   fault?: string
-  /** The part with the fault is a PKCS#12 file, which may only lack its password. */
+  /** The part with the fault is a keystore or is past a limit, so a sound certificate may well be inside. */
   unopened?: boolean
 }
 
 export interface ReadOptions {
   passwords?: readonly string[]
-  /** Also read the chain out of a PKCS#12 file. */
+  /** Read a PKCS#12 file as the service that is given it does: with its chain, and only with its password. */
   whole?: boolean
 }
 
 const SIGNED_DATA = '2a864886f70d010702'
 const SHORTEST_CERTIFICATE = 200
-// "-----BEGIN " in base64, at each of the three alignments.
-const ENCODED_PEM = /LS0tLS1CRUdJTi|0tLS0tQkVHSU4|tLS0tLUJFR0lO/
-const ENCODED_DER = /^\s*(?:MI[GHIA]|308[0-2])/
+const EMPTY: Payload = { certificates: [], keys: [] }
 
-// The same PEM text stands in an issuer, in its stores, and in the chain of every leaf of a CA.
-const withoutKeys = new Map<string, Payload>()
+// The same text stands in an issuer, in its stores, and in the chain of every leaf of a CA.
+const unwrapped = new Map<string, Unwrapped>()
+const withoutPassword = new Map<string, Payload>()
 
-/** A quick test, for looking through every string of a plan. */
-export function mayHoldCertificate(text: string): boolean {
-  if (text.length < SHORTEST_CERTIFICATE) return false
-  return text.includes('-----BEGIN ') || ENCODED_DER.test(text) || ENCODED_PEM.test(text)
+function partsOf(text: string): Unwrapped {
+  return remembered(unwrapped, text, () => {
+    const found = unwrap(text)
+    return found.parts.some(isKeystore) ? found : { ...found, texts: [] }
+  })
 }
 
-/** Reads PEM (bare, or inside JSON or YAML), base64 of PEM, and DER, PKCS#7 or PKCS#12 as base64 or hex. */
-export function readPayload(text: string, options: ReadOptions = {}): Payload {
-  const known = withoutKeys.get(text)
+function isKeystore(part: Part): part is Part & { kind: 'binary' } {
+  return part.kind === 'binary' && isPkcs12(part.bytes)
+}
+
+/** For looking through every string of a plan: it parses no certificate and opens no keystore. */
+export function mayHoldCertificate(text: string): boolean {
+  if (text.length < SHORTEST_CERTIFICATE) return false
+  if (text.includes('-----BEGIN ')) return true
+  const { parts, pastLimit } = partsOf(text)
+  return parts.length > 0 || pastLimit !== undefined
+}
+
+/** A digest of each PKCS#12 file in a text. */
+export function keystoresIn(text: string): string[] {
+  if (text.length < SHORTEST_CERTIFICATE) return []
+  const files = partsOf(text).parts.filter(isKeystore)
+  return files.map(({ bytes }) =>
+    createHash('sha256')
+      .update(elements(bytes)[0]?.whole ?? bytes)
+      .digest('hex'),
+  )
+}
+
+/** How many times over the text's PEM is encoded: 0 where it has PEM as it is, or none. */
+export function pemEncodingsOf(text: string): number {
+  const depths = partsOf(text).parts.flatMap(({ kind, depth }) => (kind === 'pem' ? depth : []))
+  // The outermost come first.
+  return depths[0] ?? 0
+}
+
+/** Reads PEM, DER, PKCS#7, PKCS#12 and JKS, bare or inside what `unwrap` opens. */
+export function readPayload(text: string, { passwords = [], whole = false }: ReadOptions = {}): Payload {
+  const known = withoutPassword.get(text)
   if (known) return known
-  const payload = readText(text, options)
-  if (text.startsWith('-----BEGIN ') && payload.keys.length === 0) withoutKeys.set(text, payload)
+  const { parts, texts, pastLimit } = partsOf(text)
+  const tried = lazy(() => passwordsToTry([...passwords, ...texts.flatMap(passwordsWithin)]))
+  const read = parts.map((part) =>
+    part.kind === 'pem' ? readPem(part, passwords) : readBinary(part.bytes, tried, whole),
+  )
+  const payload = merged(pastLimit ? [...read, unopened(pastLimit)] : read)
+  if (!parts.some(isKeystore) && !payload.keys.some(({ format }) => format === 'encrypted')) {
+    withoutPassword.set(text, payload)
+  }
   return payload
 }
 
-function readText(text: string, options: ReadOptions): Payload {
-  if (ENCODED_DER.test(text) && !text.includes('-----')) {
-    const compact = text.replace(/\s/g, '')
-    return readDer(Buffer.from(compact, /^[\da-f]+$/i.test(compact) ? 'hex' : 'base64'), options)
-  }
-  return merged([readPem(text, options), ...encodedParts(text).map((part) => readPem(part, options))])
-}
-
 export function merged(payloads: readonly Payload[]): Payload {
+  if (payloads.length === 0) return EMPTY
   if (payloads.length === 1 && payloads[0] && payloads[0].certificates.length < 2) return payloads[0]
-  const { fault, unopened } = payloads.find((payload) => payload.fault) ?? {}
+  const { fault, unopened } = payloads.find((one) => one.unopened) ?? payloads.find((one) => one.fault) ?? {}
   return {
     certificates: unique(payloads.flatMap((payload) => payload.certificates)),
     keys: payloads.flatMap((payload) => payload.keys),
@@ -69,61 +97,47 @@ export function merged(payloads: readonly Payload[]): Payload {
   }
 }
 
-function encodedParts(text: string): string[] {
-  if (!ENCODED_PEM.test(text) && text.includes('-----BEGIN ')) return []
-  const runs = /[^\w+/=\s]/.test(text) ? text.split(/[^A-Za-z\d+/=]+/) : [text]
-  return runs.filter((run) => run.length >= 64).map((run) => Buffer.from(run, 'base64').toString('latin1'))
+function unopened(fault: string): Payload {
+  return { ...EMPTY, fault, unopened: true }
 }
 
-function readPem(text: string, options: ReadOptions): Payload {
-  const blocks = text.split('-----BEGIN ').slice(1)
-  return merged(blocks.map((block) => readPemBlock(block, options)))
+function holding(certificates: readonly Buffer[], keys: PrivateKey[] = []): Payload {
+  return { certificates: certificates.flatMap((bytes) => readCertificate(bytes) ?? []), keys }
 }
 
-function readPemBlock(block: string, options: ReadOptions): Payload {
-  const label = /^[A-Z\d ]{1,40}(?=-----)/.exec(block)?.[0] ?? ''
-  const end = block.indexOf(`-----END ${label}-----`)
-  const body = end < 0 ? '' : block.slice(label.length + 5, end).replace(/\\+[nr]/g, '\n')
-  if (label.endsWith('PRIVATE KEY')) return { certificates: [], keys: [pemKey(label, body, options)] }
-  if (label === 'PKCS7') return readDer(Buffer.from(body, 'base64'), options)
-  if (!/^(?:X509 |TRUSTED )?CERTIFICATE$/.test(label)) return { certificates: [], keys: [] }
+function readPem({ label, body = '' }: Part & { kind: 'pem' }, passwords: readonly string[]): Payload {
+  if (label.endsWith('PRIVATE KEY')) return { certificates: [], keys: [pemKey(label, body, passwords)] }
+  if (label === 'PKCS7') return readDer(Buffer.from(body, 'base64'))
+  if (!/^(?:X509 |TRUSTED )?CERTIFICATE$/.test(label)) return EMPTY
   const certificate = readCertificate(Buffer.from(body, 'base64'))
   return certificate
     ? { certificates: [certificate], keys: [] }
-    : { certificates: [], keys: [], fault: 'a PEM certificate block is cut short or damaged' }
+    : { ...EMPTY, fault: 'a PEM certificate block is cut short or damaged' }
 }
 
-function pemKey(label: string, body: string, { passwords = [] }: ReadOptions): PrivateKey {
-  const encrypted = label.startsWith('ENCRYPTED') || body.includes('ENCRYPTED')
-  return {
-    format: encrypted ? 'encrypted' : label === 'PRIVATE KEY' ? 'pkcs8' : 'traditional',
-    open: lazy(() => {
-      const lines = body.includes('Proc-Type') ? body.trim() : body.replace(/\s/g, '').replace(/.{64}(?!$)/g, '$&\n')
-      const key = `-----BEGIN ${label}-----\n${lines}\n-----END ${label}-----\n`
-      for (const passphrase of [...passwords, '']) {
-        try {
-          return createPrivateKey({ key, passphrase })
-        } catch {
-          continue
-        }
-      }
-      return undefined
-    }),
+const SEALED_KEY: PrivateKey = { format: 'keystore', open: () => undefined }
+
+function readBinary(bytes: Buffer, passwords: () => string[], whole: boolean): Payload {
+  if (isJavaKeystore(bytes)) {
+    const { certificates, hasKey, isDamaged } = openJavaKeystore(bytes)
+    const payload = holding(certificates, hasKey ? [SEALED_KEY] : [])
+    const isWhole = !isDamaged && payload.certificates.length === certificates.length
+    return isWhole ? payload : merged([payload, unopened('the Java keystore is cut short or damaged')])
   }
+  if (!isPkcs12(bytes)) return readDer(bytes)
+  const opened = openPkcs12(elements(bytes)[0]?.whole ?? bytes, passwords(), whole)
+  if (typeof opened === 'string') {
+    const plain = holding(whole ? [] : plainCertificatesOf(bytes), [SEALED_KEY])
+    return plain.certificates.length > 0 ? plain : unopened(opened)
+  }
+  const keys = opened.keys.map((key): PrivateKey => ({ format: 'keystore', open: () => key }))
+  return holding(opened.certificates, opened.paired ? [SEALED_KEY] : keys)
 }
 
-function readDer(der: Buffer, { passwords = [], whole = false }: ReadOptions): Payload {
-  const read = (all: Buffer[]): Certificate[] => all.flatMap((bytes) => readCertificate(bytes) ?? [])
-  if (isPkcs12(der)) {
-    const opened = openPkcs12(der, passwords, whole)
-    if (typeof opened === 'string') return { certificates: [], keys: [], fault: opened, unopened: true }
-    const keys = opened.paired ? [undefined] : opened.keys
-    return { certificates: read(opened.certificates), keys: keys.map((key) => ({ format: 'pkcs12', open: () => key })) }
-  }
-  const [first, second] = children(elements(der)[0])
-  if (isOid(first, SIGNED_DATA)) {
-    const bag = children(children(second)[0]).find((part) => part.tag === 0xa0)
-    return { certificates: read(children(bag).map((element) => element.whole)), keys: [] }
-  }
-  return { certificates: first?.tag === TAG.sequence ? read([der]) : [], keys: [] }
+function readDer(der: Buffer): Payload {
+  const [outer] = elements(der)
+  const [first, second] = children(outer)
+  if (!isOid(first, SIGNED_DATA)) return outer && first?.tag === TAG.sequence ? holding([outer.whole]) : EMPTY
+  const bag = children(children(second)[0]).find((part) => part.tag === 0xa0)
+  return holding(children(bag).map((element) => element.whole))
 }

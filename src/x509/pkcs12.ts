@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject } from 'node:crypto'
 import { createSecureContext } from 'node:tls'
 import { LIMITS } from '../base/limits.js'
-import { TAG, children, descendants, elements } from './der.js'
+import { TAG, children, descendants, isOid } from './der.js'
 import { loadForge } from './forge.cjs'
 
 export interface Pkcs12 {
@@ -11,9 +11,19 @@ export interface Pkcs12 {
   paired: boolean
 }
 
+const X509_IN_A_BAG = '2a864886f70d01091601'
+
+/** Goes by the first bytes alone, version 3 and a sequence, so that a file that is cut short still counts. */
 export function isPkcs12(der: Buffer): boolean {
-  const [version, content] = children(elements(der)[0])
-  return version?.tag === TAG.integer && version.content[0] === 3 && content?.tag === TAG.sequence
+  return /^30(?:80|81..|82.{4}|83.{6})02010330/.test(der.toString('hex', 0, 9))
+}
+
+/** Some writers encrypt only the key. */
+export function plainCertificatesOf(der: Buffer): Buffer[] {
+  return [...descendants(der)].flatMap((element) => {
+    const [type, value] = element.tag === TAG.sequence ? children(element) : []
+    return isOid(type, X509_IN_A_BAG) ? (children(value)[0]?.content ?? []) : []
+  })
 }
 
 /** The contents, or why there are none. `whole` asks for the chain too, which is much slower to get. */
@@ -28,6 +38,9 @@ export function openPkcs12(der: Buffer, passwords: readonly string[], whole: boo
     const opened = (forgeIsQuick && (whole || !quick) ? openWithForge(der, password) : undefined) ?? quick
     if (opened) return opened
   }
+  // "No password" derives other keys than an empty one does. OpenSSL has tried both, but only for a file with a key.
+  const withNone = forgeIsQuick ? openWithForge(der, undefined) : undefined
+  if (withNone) return withNone
   return forgeIsQuick
     ? 'the PKCS#12 file is damaged or does not open with its password'
     : `the PKCS#12 file has a wrong password, no matching key, or a legacy cipher with more than ${LIMITS.legacyPkcs12Iterations} iterations`
@@ -55,7 +68,7 @@ function openWithNode(der: Buffer, passphrase: string): Pkcs12 | undefined {
   }
 }
 
-function openWithForge(der: Buffer, password: string): Pkcs12 | undefined {
+function openWithForge(der: Buffer, password: string | undefined): Pkcs12 | undefined {
   const { asn1, pkcs12, pki } = loadForge()
   const bytesOf = (value: Parameters<typeof asn1.toDer>[0]): Buffer =>
     Buffer.from(asn1.toDer(value).getBytes(), 'binary')

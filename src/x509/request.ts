@@ -1,15 +1,30 @@
 import { unique } from '../base/collections.js'
-import { TAG, children, descendants, elements, isOid } from './der.js'
+import { TAG, children, descendants, elements, isOid, type Element } from './der.js'
+import { namePartsOf } from './name.js'
 
 const COMMON_NAME = '550403'
 const SUBJECT_ALT_NAME = '551d11'
 const DNS_NAME = 0x82
 const IP_ADDRESS = 0x87
 
-/** The names that a PEM signing request asks for. node-forge reads only RSA requests, hence the walk. */
-export function requestedNames(pem: string): string[] | undefined {
+/** What a PEM signing request asks for. node-forge reads only RSA requests, hence the walks. */
+function infoOf(pem: string): Element | undefined {
   const body = /-----BEGIN (?:NEW )?CERTIFICATE REQUEST-----([^-]+)-----END/.exec(pem)?.[1]
-  const [info] = children(elements(Buffer.from(body ?? '', 'base64'))[0])
+  return children(elements(Buffer.from(body ?? '', 'base64'))[0])[0]
+}
+
+export function requestedSubject(pem: string): string[] | undefined {
+  const subject = children(infoOf(pem))[1]
+  return subject && namePartsOf(subject)
+}
+
+/** The public key, as it will stand in the certificate. */
+export function requestedKey(pem: string): Buffer | undefined {
+  return children(children(infoOf(pem))[2])[1]?.content
+}
+
+export function requestedNames(pem: string): string[] | undefined {
+  const info = infoOf(pem)
   if (!info) return undefined
   const names: string[] = []
   for (const element of descendants(info.content)) {

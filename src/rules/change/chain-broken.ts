@@ -5,8 +5,11 @@ import type { CertificateResource } from '../../inventory/types.js'
 import type { Certificate } from '../../x509/certificate.js'
 import { leavesOf, pathAbove } from '../../x509/chain.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { encodedTwice } from '../shared/encoded-twice.js'
+import { given, kept } from '../shared/held.js'
 import { missingKey } from '../shared/missing-key.js'
-import { issuerOutputs, uploads, type Upload } from '../shared/uploads.js'
+import { plannedWithSubjectOfCa, signingFault } from '../shared/signing.js'
+import { issuerOutputs, uncheckedUpload, uploads, type Upload } from '../shared/uploads.js'
 import { named, theCertificate } from '../shared/wording.js'
 
 const JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /
@@ -14,24 +17,22 @@ const JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /
 export const chainBroken: Rule = {
   id: 'chain-broken',
   severity: 'block',
-  severityNote: 'a missing intermediate warns',
+  severityNote:
+    "warn for a missing intermediate, for a CA's subject, for a file that may not be meant as PEM, and where it is already applied",
   summary:
-    'The PEM is damaged, in the wrong order or joined without a line break, or the chain did not sign the leaf. Without the intermediate, many clients refuse it.',
+    "The PEM is damaged, in the wrong order, joined without a line break or encoded in base64 once too often. Or the chain did not sign the leaf, in an issuer too, or the leaf has its CA's subject. Without the intermediate, many clients refuse it.",
   example: 'Only `certificate_pem` is deployed, without `issuer_pem`.',
   fix: 'Give it the leaf, then its CAs in order.',
   check,
+  checkState,
 }
 
 function* check(context: Context): Iterable<Draft> {
   for (const upload of uploads(context)) {
     const { cert } = upload
-    const fault = faultOf(upload)
-    if (fault) {
-      yield {
-        about: cert,
-        message: `What ${named(cert)} is given for ${theCertificate(cert, context.now)} is broken: ${fault}.`,
-        fix: 'Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own.',
-      }
+    const draft = broken(upload, context)
+    if (draft) {
+      yield draft
       continue
     }
     // The fix for a missing key is a bundle, which brings the chain too.
@@ -39,6 +40,30 @@ function* check(context: Context): Iterable<Draft> {
     if (issuer) yield withoutIntermediate(cert, issuer, context)
   }
   yield* unusedChains(context)
+  for (const held of given(context)) {
+    const draft = encodedTwice(held) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context)
+    if (draft) yield draft
+  }
+}
+
+function* checkState(context: Context): Iterable<Draft> {
+  for (const held of kept(context)) {
+    const upload = uncheckedUpload(held)
+    const encoded = held.cert.spec.asFiles ? encodedTwice(held) : undefined
+    const draft = encoded ?? (upload && broken(upload, context)) ?? signingFault(held)
+    if (draft) yield draft
+  }
+}
+
+function broken(upload: Upload, { now }: Context): Draft | undefined {
+  const { cert } = upload
+  const fault = faultOf(upload)
+  if (!fault) return undefined
+  return {
+    about: cert,
+    message: `What ${named(cert)} is given for ${theCertificate(cert, now)} is broken: ${fault}.`,
+    fix: 'Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own.',
+  }
 }
 
 function withoutIntermediate(
@@ -62,8 +87,8 @@ function faultOf({ cert, inputs, texts, chain }: Upload): string | undefined {
     const [leaf] = leavesOf(certificates)
     if (!leaf) return keys.length > 0 ? 'it contains a key and no certificate' : undefined
     if (cert.spec.needsKey === 'beside' && certificates[0] !== leaf) return 'a CA stands before the leaf'
-    const given = [...certificates, ...chain.certificates].filter((one) => one !== leaf)
-    if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, cert)) {
+    const sent = [...certificates, ...chain.certificates].filter((one) => one !== leaf)
+    if (sent.length > 0 && !leaf.selfSigned && !leadsTo(sent, leaf, cert)) {
       return 'no certificate of the chain signed the leaf'
     }
   }
@@ -71,22 +96,22 @@ function faultOf({ cert, inputs, texts, chain }: Upload): string | undefined {
 }
 
 /** The right root with a link left out is a missing intermediate, not a wrong chain. */
-function leadsTo(given: readonly Certificate[], leaf: Certificate, cert: CertificateResource): boolean {
-  if (pathAbove(leaf, given).length > 0) return true
+function leadsTo(sent: readonly Certificate[], leaf: Certificate, cert: CertificateResource): boolean {
+  if (pathAbove(leaf, sent).length > 0) return true
   const known = upstream(cert).flatMap(({ before }) => before.all)
-  return pathAbove(leaf, [...given, ...known]).some((one) => given.includes(one))
+  return pathAbove(leaf, [...sent, ...known]).some((one) => sent.includes(one))
 }
 
 /** The issuer whose intermediate the upload lacks. */
 function shortOf({ cert, inputs, chain, unknownAt }: Upload, context: Context): CertificateResource | undefined {
   const { input = [], chain: chainPaths = [] } = cert.spec
   if (unknownAt(chainPaths) && !unknownAt(input)) return undefined
-  const given = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates]
+  const sent = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates]
   const outputs = unknownAt(input) ? issuerOutputs(cert, [...input, ...chainPaths], context) : undefined
   return upstream(cert).find(({ resource, spec, certificate, before }) => {
     if (spec.role !== 'issuer' || !spec.chain) return false
     const intermediates = certificate ? pathAbove(certificate, before.all).filter((one) => !one.selfSigned) : []
-    if (certificate && given.includes(certificate)) return intermediates.some((one) => !given.includes(one))
+    if (certificate && sent.includes(certificate)) return intermediates.some((one) => !sent.includes(one))
     if (!outputs || chain.certificates.length > 0) return false
     const onlyTheLeaf = outputs.every((one) => one.block === resource.block && !bringsChain(spec, one.attribute))
     return onlyTheLeaf && (intermediates.length > 0 || spec.alwaysIntermediate)

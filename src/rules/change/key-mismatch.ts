@@ -1,56 +1,108 @@
 import { codeList } from '../../base/text.js'
 import { referencesThrough } from '../../inventory/links.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { isMarked } from '../../plan/values.js'
 import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'
-import { matchesKey } from '../../x509/certificate.js'
 import { leavesOf } from '../../x509/chain.js'
+import { areStrangers } from '../../x509/key.js'
 import type { Context, Draft, Rule } from '../rule.js'
-import { issuerOutputs, uploads, type IssuerOutput, type Upload } from '../shared/uploads.js'
+import { given, kept, type Held } from '../shared/held.js'
+import { hasMismatchByName, issuerMismatch } from '../shared/key-pairs.js'
+import { issuerOutputs, uncheckedUpload, uploads, type IssuerOutput, type Upload } from '../shared/uploads.js'
 import { named, theCertificate } from '../shared/wording.js'
 
 export const keyMismatch: Rule = {
   id: 'key-mismatch',
   severity: 'block',
-  summary: 'The upload fails, or every handshake does.',
+  severityNote: 'warn where it is already applied, or where only their names pair the certificate and the key',
+  summary:
+    "A certificate comes with a key that is not its own, so the upload fails, or every handshake does. In an issuer, this also covers its signing request and its CA's key.",
   example: 'An ACME certificate is uploaded with the key of the account.',
   fix: 'Give it the key that the certificate was issued for.',
   check,
+  checkState,
 }
+
+const FIX = 'Give it the key that the certificate was issued for'
 
 function* check(context: Context): Iterable<Draft> {
   for (const upload of uploads(context)) {
     const { cert } = upload
-    const expected = differsByReference(upload, context)
+    const { input, key, needsKey } = cert.spec
+    const expected = needsKey === 'beside' ? differsByReference(cert, input, key, context) : undefined
     if (!expected && !differsByBytes(upload)) continue
     yield {
       about: cert,
       message: `${named(cert)} is given ${theCertificate(cert, context.now)} with a private key that is not its own. The upload fails, or every handshake does.`,
-      fix: `Give it the key that the certificate was issued for${expected ? `, from ${codeList(expected)}` : ''}.`,
+      fix: `${FIX}${expected ? `, from ${codeList(expected)}` : ''}.`,
     }
+  }
+  for (const held of given(context)) {
+    const draft = mismatchIn(held, context) ?? signsWithAnotherKey(held.cert, context)
+    if (draft) yield draft
+  }
+}
+
+function* checkState(context: Context): Iterable<Draft> {
+  for (const held of kept(context)) {
+    const upload = uncheckedUpload(held)
+    const draft = upload && differsByBytes(upload) ? withAnotherKey(held.cert, context) : mismatchIn(held, context)
+    if (draft) yield draft
+  }
+}
+
+function mismatchIn(held: Held, context: Context): Draft | undefined {
+  const { cert, values } = held
+  if (cert.spec.role !== 'issuer') {
+    return !cert.spec.needsKey && hasMismatchByName(values) ? withAnotherKey(cert, context) : undefined
+  }
+  const mismatch = issuerMismatch(held)
+  return mismatch && { about: cert, message: `${named(cert)} ${mismatch.why}.`, fix: mismatch.fix }
+}
+
+function withAnotherKey(cert: CertificateResource, { now }: Context): Draft {
+  return {
+    about: cert,
+    severity: 'warn',
+    message: `${named(cert)} has ${theCertificate(cert, now)} beside a private key that is not its own, so every handshake fails.`,
+    fix: `${FIX}.`,
+  }
+}
+
+function signsWithAnotherKey(cert: CertificateResource, context: Context): Draft | undefined {
+  const { chain, signerKey } = cert.spec
+  const expected = signerKey && differsByReference(cert, chain, signerKey, context)
+  if (!expected) return undefined
+  return {
+    about: cert,
+    message: `${named(cert)} is given a key in ${codeList(signerKey)} that is not that of its CA, so it cannot issue a certificate that works.`,
+    fix: `Set ${codeList(signerKey)} to the key of ${codeList(expected)}.`,
   }
 }
 
 function differsByBytes({ inputs, key }: Upload): boolean {
-  return inputs.some(({ certificates, keys }) => {
-    const opened = [...keys, ...key.keys].flatMap((one) => one.open() ?? [])
-    const leaves = leavesOf(certificates)
-    return opened.length > 0 && leaves.length > 0 && !leaves.some((leaf) => opened.some((one) => matchesKey(leaf, one)))
-  })
+  return inputs.some(({ certificates, keys }) => areStrangers(leavesOf(certificates), [...keys, ...key.keys]))
 }
 
 /** The blocks that the key should come from, if the configuration plainly takes it from another. */
-function differsByReference({ cert, unknownAt }: Upload, context: Context): string[] | undefined {
-  const { resource, spec } = cert
-  if (spec.needsKey !== 'beside' || !unknownAt([...(spec.input ?? []), ...(spec.key ?? [])])) return undefined
-  const certificates = issuerOutputs(cert, spec.input ?? [], context)?.filter((one) =>
+function differsByReference(
+  cert: CertificateResource,
+  certificatePaths: readonly string[] = [],
+  keyPaths: readonly string[] = [],
+  context: Context,
+): string[] | undefined {
+  const { block, change } = cert.resource
+  if (![...certificatePaths, ...keyPaths].some((path) => isMarked(change?.unknown, path))) return undefined
+  const certificates = issuerOutputs(cert, certificatePaths, context)?.filter((one) =>
     one.spec.certificate?.includes(one.attribute),
   )
-  const given = originsOf(resource.block, spec.key ?? [], context)
+  const taken = originsOf(block, keyPaths, context)
   const origins = certificates?.map((output) => keyOrigins(output, context))
-  if (!given || !origins?.length || origins.some((found) => !found)) return undefined
+  if (!taken || !origins?.length || origins.some((found) => !found)) return undefined
   const expected = origins.flatMap((found) => found ?? [])
   // An issuer that was given a key repeats it, so its own block is as good as the key's.
-  const fitting = [...expected, ...(certificates ?? []).map(({ block }) => block)]
-  return given.some((block) => fitting.includes(block)) ? undefined : expected
+  const fitting = [...expected, ...(certificates ?? []).map((one) => one.block)]
+  return taken.some((one) => fitting.includes(one)) ? undefined : expected
 }
 
 function keyOrigins({ block, spec }: IssuerOutput, context: Context): string[] | undefined {

@@ -3,10 +3,12 @@ import { referencesThrough } from '../../inventory/links.js'
 import type { CertificateResource, Snapshot } from '../../inventory/types.js'
 import { differencesAt, isChanging, isCreated } from '../../plan/changes.js'
 import type { Reference } from '../../plan/configuration.js'
+import type { Values } from '../../plan/types.js'
 import { isMarked, textsAt } from '../../plan/values.js'
 import { listingsOf } from '../../providers/registry.js'
 import type { ResourceType } from '../../providers/types.js'
 import { merged, type Payload } from '../../x509/payload.js'
+import type { Held } from './held.js'
 
 /** What the plan is about to send to a store. */
 export interface Upload {
@@ -23,7 +25,8 @@ export interface Upload {
 const uploadsOf = new WeakMap<CertificateResource[], Upload[]>()
 
 export function uploads({ certs }: Snapshot): Upload[] {
-  const found = uploadsOf.get(certs) ?? certs.filter(isUploading).map(uploadOf)
+  const found =
+    uploadsOf.get(certs) ?? certs.filter(isUploading).map((cert) => uploadOf(cert, cert.resource.change?.after))
   uploadsOf.set(certs, found)
   return found
 }
@@ -36,14 +39,18 @@ function isUploading({ resource, spec, provider }: CertificateResource): boolean
   )
 }
 
-function uploadOf(cert: CertificateResource): Upload {
+/** What a store has that takes anything and serves it. The other services checked theirs when it was uploaded. */
+export function uncheckedUpload({ cert, values }: Held): Upload | undefined {
+  return cert.spec.needsKey && cert.spec.asFiles ? uploadOf(cert, values) : undefined
+}
+
+function uploadOf(cert: CertificateResource, values: Values | undefined): Upload {
   const { resource, spec } = cert
-  const read = (paths?: readonly string[]): Payload[] =>
-    payloadsAt(resource.change?.after, paths, { ...spec, optional: false }, true)
+  const read = (paths?: readonly string[]): Payload[] => payloadsAt(values, paths, { ...spec, optional: false }, true)
   return {
     cert,
     inputs: read(spec.input),
-    texts: textsAt(resource.change?.after, [...(spec.input ?? []), ...(spec.chain ?? [])]),
+    texts: textsAt(values, [...(spec.input ?? []), ...(spec.chain ?? [])]),
     chain: merged(read(spec.chain)),
     key: merged(read(spec.key)),
     unknownAt: (paths = []) => paths.some((path) => isMarked(resource.change?.unknown, path)),

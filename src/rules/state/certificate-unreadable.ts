@@ -1,8 +1,9 @@
 import { code } from '../../base/text.js'
 import { isActive } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { missingBlocks } from '../shared/missing.js'
+import { isChanging } from '../../plan/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { missingBlocks } from '../shared/missing.js'
 import { originals } from '../shared/selection.js'
 import { uploads, type Upload } from '../shared/uploads.js'
 import { named } from '../shared/wording.js'
@@ -14,7 +15,7 @@ export const certificateUnreadable: Rule = {
   id: 'certificate-unreadable',
   severity: 'warn',
   summary:
-    'What cannot be read is not known to be healthy. It also covers an upload that does not open, an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.',
+    'What cannot be read is not known to be healthy. It also covers an upload or a keystore that does not open, a value past a [limit](formats.md#limits), an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.',
   example: 'A failed ACME renewal left junk in `certificate_pem`.',
   fix: 'Check that it was issued, and check any password. List it under `ignore` if it is watched elsewhere.',
   check,
@@ -25,6 +26,7 @@ function* check(context: Context): Iterable<Draft> {
     const draft = unreadable(cert)
     if (draft) yield { about: cert, ...draft }
   }
+  yield* unopened(context)
   for (const upload of uploads(context)) {
     const fault = uploadFault(upload)
     if (!fault) continue
@@ -66,6 +68,23 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
   return {
     message: `${named(cert)} should contain a certificate, but ${before.fault ?? 'no expiry can be found in it'}.`,
     fix: 'Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`.',
+  }
+}
+
+/** A resource that may contain anything has no expiry to miss, so only the closed file itself tells. */
+function* unopened({ certs, scanning }: Context): Iterable<Draft> {
+  for (const cert of certs) {
+    const { resource, spec, before, after, expiry } = cert
+    const fault = (scanning ? before : after).unopened
+    if (!fault || !spec.optional || resource.deposed) continue
+    // The service says when it expires, or the upload is checked as one.
+    if ((expiry.notAfter !== undefined && before.leaves.length === 0) || (spec.needsKey && isChanging(resource)))
+      continue
+    yield {
+      about: cert,
+      message: `${named(cert)} may contain a certificate that cannot be checked: ${fault}.`,
+      fix: 'Keep a keystore whole, with its password in the same resource under a name that has `password` in it. If the certificate is watched elsewhere, list the resource under `ignore`.',
+    }
   }
 }
 

@@ -1,0 +1,42 @@
+import { code } from '../../base/text.js'
+import { attributeOf } from '../../plan/changes.js'
+import { eachText, textsAt, valuesAt } from '../../plan/values.js'
+import { pemEncodingsOf } from '../../x509/payload.js'
+import type { Draft } from '../rule.js'
+import type { Held } from './held.js'
+import { named } from './wording.js'
+
+const TAKES_BASE64 = /base64|binary/
+const PEM_FILE = /\.(?:crt|cer|pem|key)$/
+
+/** PEM with one layer of base64 more than its argument takes. */
+export function encodedTwice(held: Held): Draft | undefined {
+  const { cert } = held
+  const { input = [], key = [], chain = [], needsKey, asFiles } = cert.spec
+  if (!needsKey && !asFiles) return undefined
+  const taken = (path: string): number => (TAKES_BASE64.test(path) || needsKey?.startsWith('inside') ? 1 : 0)
+  const path = [...input, ...key, ...chain].find((one) =>
+    pemTextsAt(held, one).some((text) => pemEncodingsOf(text) > taken(one)),
+  )
+  if (!path) return undefined
+  const argument = code(attributeOf(path))
+  return {
+    about: cert,
+    severity: needsKey ? undefined : 'warn',
+    message: `The PEM in ${argument} of ${named(cert)} is encoded in base64 once too often, so what reads it finds no certificate or key.`,
+    fix: taken(path)
+      ? `Encode it once only: ${argument} takes base64 of the PEM.`
+      : `Drop \`base64encode()\`, or use \`file()\` in place of \`filebase64()\`: ${argument} takes the PEM as it is.`,
+  }
+}
+
+/** A file is meant to be PEM only if its name says so. */
+function pemTextsAt({ cert: { spec }, values }: Held, path: string): string[] {
+  if (spec.needsKey) return textsAt(values, [path])
+  const found: string[] = []
+  const visit = (text: string, name: string): void => {
+    if (PEM_FILE.test(name)) found.push(text)
+  }
+  eachText(valuesAt(values, path), visit, textsAt(values, ['filename'])[0])
+  return found
+}

@@ -1,0 +1,56 @@
+import { groupBy, isRecord } from '../../base/collections.js'
+import { code, codeList } from '../../base/text.js'
+import { payloadsAt } from '../../inventory/contents.js'
+import { textsAt } from '../../plan/values.js'
+import { areStrangers } from '../../x509/key.js'
+import { mayHoldCertificate, merged, readPayload, type Payload } from '../../x509/payload.js'
+import { requestedKey } from '../../x509/request.js'
+import type { Held } from './held.js'
+
+export interface Mismatch {
+  /** Follows the resource's address in a sentence. */
+  why: string
+  fix: string
+}
+
+/** An issuer's key, its request and its CA's key, each against the certificate that it goes with. */
+export function issuerMismatch({ cert: { resource, spec }, values }: Held): Mismatch | undefined {
+  const read = (paths?: readonly string[]): Payload => merged(payloadsAt(values, paths, spec))
+  if (spec.signerKey && areStrangers(read(spec.chain).certificates, read(spec.signerKey).keys)) {
+    return {
+      why: `has a key in ${codeList(spec.signerKey)} that is not that of the CA in ${codeList(spec.chain ?? [])}, so it cannot issue a certificate that works`,
+      fix: `Set ${codeList(spec.signerKey)} to the key that the CA's certificate was issued for.`,
+    }
+  }
+  const { certificates } = read(spec.certificate)
+  if (certificates.length === 0) return undefined
+  // Only a provider that signs by itself has been seen to take a new request and keep the old certificate.
+  const requested = textsAt(values, spec.signerKey && spec.request).flatMap((pem) => requestedKey(pem) ?? [])
+  const isForAnother = requested.some((key) => !certificates.some(({ der }) => der.includes(key)))
+  if (!isForAnother && !areStrangers(certificates, read(spec.key).keys)) return undefined
+  return {
+    why: `has a certificate that was not issued for the key in ${codeList((isForAnother ? spec.request : spec.key) ?? [])}, so every handshake with that key fails`,
+    fix: reissueAdvice(resource.address),
+  }
+}
+
+export function reissueAdvice(address: string): string {
+  return `Have it issued again: plan and apply with ${code(`-replace=${address}`)}.`
+}
+
+const PAIR_WORDS = /certificate|cert|crt|private|key|pem|body|leaf|data|[\W_]/g
+
+/** In a resource that may contain anything, only their names pair a certificate and a key: `tls.crt` and `tls.key`. */
+export function hasMismatchByName(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(hasMismatchByName)
+  if (!isRecord(value)) return false
+  const texts = Object.entries(value).filter(
+    (entry): entry is [string, string] => typeof entry[1] === 'string' && mayHoldCertificate(entry[1]),
+  )
+  const pairs = texts.length < 2 ? [] : [...groupBy(texts, ([name]) => name.toLowerCase().replace(PAIR_WORDS, ''))]
+  const isMismatched = (entries: [string, string][]): boolean => {
+    const { certificates, keys } = merged(entries.map(([, text]) => readPayload(text)))
+    return entries.length > 1 && areStrangers(certificates, keys)
+  }
+  return pairs.some(([, entries]) => isMismatched(entries)) || Object.values(value).some(hasMismatchByName)
+}

@@ -1,0 +1,61 @@
+import { code, shellWord } from '../../base/text.js'
+import { isIssuing } from '../../inventory/changes.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { textsAt } from '../../plan/values.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { originals } from '../shared/selection.js'
+import { named } from '../shared/wording.js'
+
+/** Let's Encrypt, Google Trust Services and Buypass. */
+const TEST_HOST = /staging|\btest\d*\b/i
+const TEST_ISSUER = /\(STAGING\)|Fake LE/
+
+export const stagingCertificate: Rule = {
+  id: 'staging-certificate',
+  severity: 'warn',
+  summary:
+    'The provider names a production CA, and the certificate is still one from a staging CA, which no client trusts. Changing `server_url` issues nothing.',
+  example:
+    "`server_url` moves from Let's Encrypt's staging directory to its production one, and the plan shows no change.",
+  fix: 'Take the certificate out of the state, and apply.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
+  for (const cert of originals(context)) {
+    if (!cert.spec.directory || (isIssuing(cert) && !context.scanning) || !isFromStaging(cert)) continue
+    const host = configuredHost(cert, context)
+    if (!host || TEST_HOST.test(host)) continue
+    yield {
+      about: cert,
+      message: `${named(cert)} has a certificate from a staging CA, which no client trusts, though its provider now orders from ${code(host)}.`,
+      fix: `Run \`state rm\` on ${code(shellWord(cert.resource.address))}, then \`certgate apply\`. A replacement would ask the new CA to revoke a certificate that it did not issue.`,
+    }
+  }
+}
+
+function hostOf(url: unknown): string | undefined {
+  return typeof url === 'string' ? /^https:\/\/([\w.-]+)(?::\d+)?\//.exec(url)?.[1] : undefined
+}
+
+function isFromStaging({ resource, spec, certificate }: CertificateResource): boolean {
+  const [url] = textsAt(resource.before, spec.directory?.orderedAt)
+  return TEST_ISSUER.test(certificate?.issuer ?? '') || TEST_HOST.test(hostOf(url) ?? '')
+}
+
+/** From a literal or a variable. Plan JSON hides a local, but the account that was made with it shows the CA. */
+function configuredHost(
+  { resource, spec: { directory }, settings }: CertificateResource,
+  { configuration, plan }: Context,
+): string | undefined {
+  if (!directory) return undefined
+  const variable = configuration.providerVariable(resource.block, directory.setting)
+  const accounts = configuration.references(resource.block).targets.map(({ block }) => plan.byId.get(block)?.before)
+  return [
+    settings.provider(directory.setting),
+    ...(variable ? textsAt(plan.variables, [`${variable}.value`]) : []),
+    ...accounts.flatMap((values) => textsAt(values, directory.registeredAt)),
+  ]
+    .map(hostOf)
+    .find(Boolean)
+}

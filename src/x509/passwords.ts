@@ -1,0 +1,37 @@
+import { unique } from '../base/collections.js'
+import { unescaped } from './encodings.js'
+
+/** Each wrong one costs a whole key derivation. */
+const MOST_TRIED = 8
+
+const NAME = /pass(?:w|phrase|$|[_.-])|pwd/i
+// `name = value`, `"name": "value"` or `<name>value<`, with the value in double quotes, in single ones, or bare.
+const SETTING =
+  /(?:pass(?:word|wd|phrase)?|pwd)[\w.-]{0,40}["']?[ \t]{0,40}[:=>][ \t]{0,40}(?:"((?:[^"\\\n]|\\.){1,400})"|'([^'\n]{1,200})'|(\S{1,200}))/gi
+
+export function isPasswordName(name: string): boolean {
+  return NAME.test(name)
+}
+
+/** The values of the settings in a text that are named as passwords are. */
+export function passwordsWithin(text: string): string[] {
+  const settings = [text, unescaped(text)].flatMap((form) => [...form.matchAll(SETTING)])
+  return settings.flatMap(([, double, single, bare = '']) =>
+    double ? [unquoted(double)] : [single ?? bare.replace(/<\/.*/, '')],
+  )
+}
+
+function unquoted(text: string): string {
+  try {
+    return JSON.parse(`"${text}"`) as string
+  } catch {
+    return text
+  }
+}
+
+/** A password may come with a file's last line break, or in base64 as Kubernetes keeps it. */
+export function passwordsToTry(found: readonly string[]): string[] {
+  const given = unique(found).slice(0, MOST_TRIED)
+  const decoded = given.map((text) => Buffer.from(text, 'base64').toString()).filter((text) => /^[ -~]+\s*$/.test(text))
+  return unique([...given, ...[...given, ...decoded].map((text) => text.trim())])
+}
