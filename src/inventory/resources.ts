@@ -77,12 +77,12 @@ function certificateResourceOf(
   sources: Sources,
   issued: ReadonlySet<string>,
 ): CertificateResource {
-  const { configuration, versions, intent } = sources
+  const { plan, configuration, versions, intent } = sources
   const version = versions.get(resource.provider.replace(/.*\//, '')) ?? versions.get(provider?.name ?? '')
   const stored = storedSettings(resource, configuration, version)
   const notOnThisRunner = spec.onRunner === true && isDroppedButWanted(resource, sources)
   const values = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before
-  const before = readContents(values, { spec, provider, issued, from: [spec.certificate, spec.input] })
+  const before = readContents(values, { spec, provider, issued, plan, from: [spec.certificate, spec.input] })
   // What the provider reports still shows the old certificate while a new input is on its way.
   const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input]
   return {
@@ -97,7 +97,7 @@ function certificateResourceOf(
     ),
     stored,
     before,
-    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : before,
+    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, plan, from }) : before,
     certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
     notOnThisRunner,
     hasDeposed: false,
@@ -117,7 +117,7 @@ function isOfInterest(
   { resource, spec, provider, before, after }: CertificateResource,
   configuration: Configuration,
 ): boolean {
-  if (before.leaves.length + after.leaves.length > 0) return true
+  if (before.leaves.length + after.leaves.length > 0 || (before.unopened ?? after.unopened)) return true
   if (!spec.mayNameOtherSecrets && before.pointers.length + after.pointers.length > 0) return true
   if (provider && spec.needsKey && (before.fault ?? after.fault)) return true
   // A secret has an expiry whatever it holds.

@@ -23,6 +23,7 @@ const secret = {
   ids: [],
   identify: secretsAt('metadata.name'),
   followedByName: true,
+  asFiles: true,
   uniqueName: ['metadata.name', 'metadata.namespace'],
   overlap: {
     advice: 'Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.',

@@ -41,7 +41,12 @@ import { notDeployed } from './state/not-deployed.js'
 import { planErrored } from './state/plan-errored.js'
 import { planPartial } from './state/plan-partial.js'
 import { rotationIncomplete } from './state/rotation-incomplete.js'
+import { stagingCertificate } from './state/staging-certificate.js'
 import { windowUnworkable } from './state/window-unworkable.js'
+
+function alreadyApplied(rule: Rule): Rule {
+  return { ...rule, severity: 'warn', check: rule.checkState }
+}
 
 /** About the certificates as they are now. */
 export const STATE_RULES: readonly Rule[] = [
@@ -57,6 +62,9 @@ export const STATE_RULES: readonly Rule[] = [
   windowUnworkable,
   chainExpiresFirst,
   nameNotCovered,
+  stagingCertificate,
+  alreadyApplied(keyMismatch),
+  alreadyApplied(chainBroken),
   planPartial,
   mockOutputs,
 ]
@@ -98,6 +106,11 @@ export const RUN_RULES: readonly Rule[] = [
 /** These need the facts of other roots. */
 export const ESTATE_RULES: readonly Rule[] = [outputInUse, rootUnread]
 
-export const ALL_RULES: readonly Rule[] = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES, ...ESTATE_RULES]
+export const ALL_RULES: readonly Rule[] = [
+  ...STATE_RULES.filter(({ checkState }) => !checkState),
+  ...CHANGE_RULES,
+  ...RUN_RULES,
+  ...ESTATE_RULES,
+]
 
 export const RULE_IDS: readonly RuleId[] = ALL_RULES.map(({ id }) => id)
