@@ -58,8 +58,11 @@ export interface Read {
 
 /** Something that a plan takes away, and that other roots may rely on. */
 export interface Removal {
-  /** `delete`: a service loses it. `remove`: it only leaves the state, and nothing takes its place. */
-  kind: 'delete' | 'remove' | 'revoke' | 'authority' | 'output'
+  /**
+   * `delete`: a service loses it. `name`: the same, by names, which another account or cluster may use too.
+   * `remove`: it only leaves the state, and nothing takes its place.
+   */
+  kind: 'delete' | 'remove' | 'name' | 'revoke' | 'authority' | 'output'
   address: string
   marks: string[]
 }

@@ -43,7 +43,7 @@ export function marksOf(cert: CertificateResource): string[] {
   const { resource, spec, certificate } = cert
   const values = resource.before ?? (cert.notOnThisRunner ? resource.recorded : undefined)
   if (!values || spec.role === 'binding') return []
-  const ids = idsOf(cert).flatMap(marksOfPointer)
+  const ids = idsOf(cert).flatMap((id) => (id.isName ? [] : marksOfPointer(id)))
   if (spec.role !== 'issuer') return isUtility(resource.type) ? ids : unique([...ids, ...lookupMarksOf(resource)])
   if (!certificate) return ids
   const [pem = ''] = textsAt(values, spec.certificate)

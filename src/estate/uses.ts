@@ -3,6 +3,7 @@ import type { Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { eachText } from '../plan/values.js'
+import { isUniqueId } from '../providers/pointers.js'
 import type { Use } from './facts.js'
 import { REMOTE_STATE, dataSourcesOf, lookupsOf, variablesOf, type Lookup } from './lookups.js'
 import { certificatesIn, idMarksIn, markOf, marksOfPointer, summaryOf, textsIn, type Text } from './marks.js'
@@ -11,6 +12,7 @@ import { lookupMarksOf } from './provides.js'
 const MOST_ADDRESSES = 20
 // A digest could be anything's, or a secret, so it counts only under such a name.
 const ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i
+const NAMES_A_CERTIFICATE = /cert(?:ificate)?_(?:id|uuid)s?$|certificates$/
 const DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i
 
 /** What one resource has or looks up. */
@@ -67,7 +69,7 @@ export function lookedUpIn(snapshot: Snapshot): Found[] {
 
 /** The certificates and ids that stand in the state of the resources. */
 export function copiesIn(snapshot: Snapshot): Found[] {
-  const { plan, certs, graph } = snapshot
+  const { plan, certs, lookups, graph } = snapshot
   const certificates = certs
     .filter(({ spec }) => spec.role !== 'issuer')
     .flatMap(({ resource: user, before, sources }): Found[] => {
@@ -82,11 +84,19 @@ export function copiesIn(snapshot: Snapshot): Found[] {
     const marks: string[] = []
     if (user.mode !== 'managed') return []
     const own = [user.before?.id, user.before?.arn, user.before?.self_link]
-    eachText(user.before, (text) => own.includes(text) || marks.push(...idMarksIn(text)))
+    eachText(user.before, (text, key) => {
+      if (own.includes(text)) return
+      marks.push(...idMarksIn(text))
+      if (NAMES_A_CERTIFICATE.test(key) && isUniqueId(text)) marks.push(markOf(text))
+    })
     return marks.length > 0 ? [{ user, marks: unique(marks) }] : []
   })
+  // A data source may give a name that is all that its users have.
+  const read = lookups.flatMap(({ resource, consumers }) =>
+    consumers.map(({ consumer }): Found => ({ user: consumer.resource, marks: lookupMarksOf(resource) })),
+  )
   const isLeaving = (user: Resource): boolean => actionOf(user) === 'delete' || graph.lacks(user.block)
-  return [...certificates, ...ids].map((one) => (isLeaving(one.user) ? { ...one, leaving: true } : one))
+  return [...certificates, ...ids, ...read].map((one) => (isLeaving(one.user) ? { ...one, leaving: true } : one))
 }
 
 /** Resources that have the same share one entry. What the root provides itself is left out. */

@@ -31,7 +31,11 @@ export function getsNewCertificate(cert: CertificateResource): boolean {
     return true
   // A store may show a hash of its certificate, or nothing.
   if (spec.ids && before.leaves.length + before.pointers.length + after.leaves.length === 0)
-    return isReplaced(resource) || (actionOf(resource) === 'update' && inputChanges(resource, spec))
+    return (
+      isReplaced(resource) ||
+      isReissuedByService(cert) ||
+      (actionOf(resource) === 'update' && inputChanges(resource, spec))
+    )
   return after.leaves.some((leaf) => !before.leaves.includes(leaf))
 }
 

@@ -4,34 +4,27 @@ import { attributeOf, isChanging } from '../plan/changes.js'
 import type { Configuration } from '../plan/configuration.js'
 import type { Resource, Values } from '../plan/types.js'
 import { isMarked, valuesAt } from '../plan/values.js'
-import { idsAt, isUniqueId } from '../providers/pointers.js'
-import { isPassThrough, isUtility, listingsOf, providerNameOf, providerOf } from '../providers/registry.js'
+import { LONGEST_ID, idsAt, isUniqueId } from '../providers/pointers.js'
+import { listingsOf, providerNameOf, providerOf } from '../providers/registry.js'
 import type { Pointer, Provider, ResourceType } from '../providers/types.js'
 import { idsOf, referencesThrough, sharesScope } from './references.js'
-import { ID_ATTRIBUTES, isHostName, pointerTo, splitVersion } from './shape.js'
+import { ID_ATTRIBUTES, isCertificateType, isHostName, pointerTo, splitVersion } from './shape.js'
 import type { Kind } from './types.js'
+import {
+  holdsAnId,
+  holdsNoId,
+  holdsServedHosts,
+  holdsServerCertificate,
+  isAboutTls,
+  isOnlyAbout,
+  isTelling,
+  nameHeldAt,
+  onlyDescribes,
+} from './vocabulary.js'
 
-const ABOUT_TLS = /cert|ssl|tls|sni_|https|thumbprint|keystore/i
-const ABOUT_A_SECRET = /secret/i
-const NAMES_SOMETHING = /(?:id|arn|crn|name|url|uri|ref|link|print|cert|certificate|secret)s?$/i
-const NOT_AN_ID = /version$|(?:^|_)(?:type|mode|policy|protocols?|port|store|status|state|path|key|hosts?|domains?)$/i
-// These speak of a certificate, and do not use it.
-const ONLY_DESCRIBES = /^(?:id|tags|tags_all|labels|effective_labels|terraform_labels|description|comment|timeouts)$/
-const ONLY_ABOUT =
-  /_iam_|_role_|_(?:permissions?|alarm|alert|dashboard|lock|tag|tags|event_rule|diagnostic_setting)(?:_|$)/
-const SERVED_HOSTS = /^(?:custom_)?(?:domain|domain_name|host_?name|fqdn|endpoint|aliases|domains)$/
-const NOT_ITS_OWN = /client|(?:^|[._])ca[._]|root|trust|origin|backend|owner|sign/i
+const OWN_IDS = ['name', 'thumbprint', 'fingerprint']
 
 export type Pointing = Required<Pick<ResourceType, 'references' | 'point' | 'serves' | 'names'>>
-
-/** Whether a resource of this type has a certificate's id only to grant access to it, or to watch it. */
-export function isOnlyAbout(type: string): boolean {
-  return isUtility(type) || isPassThrough(type) || ONLY_ABOUT.test(type)
-}
-
-export function onlyDescribes(attribute: string): boolean {
-  return ONLY_DESCRIBES.test(attribute)
-}
 
 export class IdIndex {
   private readonly owners = new Map<string, Kind[]>()
@@ -40,7 +33,6 @@ export class IdIndex {
   private readonly spellings = new Set<NonNullable<Provider['pointer']>>()
   private readonly pointedAt = new Set<Resource>()
   private readonly toSearch = new Map<string, boolean>()
-  private readonly telling = new Map<string, boolean>()
   private readonly written = new Map<string, Map<string, Kind>>()
 
   constructor(
@@ -82,7 +74,7 @@ export class IdIndex {
       references,
       point: (values) => references.flatMap((path) => this.pointersAt(resource, values, path)),
       // A workload that mounts a secret needs it, but no client meets the certificate there.
-      serves: references.some((path) => ABOUT_TLS.test(`${type} ${path}`)),
+      serves: references.some((path) => isAboutTls(`${type} ${path}`)),
       names: this.servedHosts(resource, references),
     }
   }
@@ -92,71 +84,75 @@ export class IdIndex {
     return this.byBlock.size > 0 || providerOf(type)?.certificateId !== undefined
   }
 
-  private isTelling(name: string): boolean {
-    return remembered(this.telling, name, () => ABOUT_TLS.test(name) || ABOUT_A_SECRET.test(name))
-  }
-
   /** Only under a name that speaks of TLS or of secrets: an id elsewhere is a mention, and a bare name is chance. */
   private search(resource: Resource, values: Values, found: Set<string>): void {
     const keys: string[] = []
-    const visit = (value: unknown, isTelling: boolean): void => {
-      if (Array.isArray(value)) for (const item of value) visit(item, isTelling)
+    const isTypeTelling = isTelling(resource.type)
+    const hasOwnIds = isCertificateType(resource.type)
+    const isOwn = (key: string): boolean => onlyDescribes(key) || (hasOwnIds && OWN_IDS.includes(key))
+    const visit = (value: unknown, isTold: boolean): void => {
+      if (Array.isArray(value)) for (const item of value) visit(item, isTold)
       else if (isRecord(value)) {
         for (const key in value) {
-          if (!value[key] || (keys.length === 0 && onlyDescribes(key))) continue
+          if (!value[key]) continue
           keys.push(key)
-          visit(value[key], isTelling || this.isTelling(key))
+          visit(value[key], isTold || isTelling(key))
           keys.pop()
         }
       } else if (typeof value === 'string' || typeof value === 'number') {
-        const key = keys.at(-1) ?? ''
-        // In `foo_certificate_binding`, any argument may be the certificate. Its `name` is its own.
-        if (!isTelling && !(this.isTelling(resource.type) && isUniqueId(String(value)))) return
-        if (NOT_AN_ID.test(key) || !this.resolve(resource, values, String(value), NAMES_SOMETHING.test(key))) return
-        found.add(keys.map((one) => one.replaceAll('.', '\\.')).join('.'))
+        // In `foo_certificate_binding`, any argument may be the certificate.
+        if (!isTold && !(isTypeTelling && isUniqueId(String(value)))) return
+        const path = keys.map((one) => one.replaceAll('.', '\\.')).join('.')
+        if (!isOwn(keys[0] ?? '') && !holdsNoId(path) && this.resolve(resource, values, path, String(value)))
+          found.add(path)
       }
     }
     visit(values, false)
   }
 
   /** The pointer that a text is, if it leads to a certificate. */
-  private resolve(user: Resource, values: Values, text: string, mayBeName = true): Pointer | undefined {
-    if (text.length > 500) return undefined
-    const exact = this.find(user, values, text, mayBeName)
+  private resolve(user: Resource, values: Values, path: string, text: string): Pointer | undefined {
+    if (text.length > LONGEST_ID) return undefined
+    const exact = this.find(user, values, path, text)
     if (exact) return exact
     const split = splitVersion(text)
-    const base = split && this.find(user, values, split.id, mayBeName)
+    const base = split && this.find(user, values, path, split.id)
     if (base && this.versioned.has(base.id)) return { ...base, version: pinned(split.version) }
     return providerOf(user.type)?.certificateId?.test(text) ? { id: text } : undefined
   }
 
-  private find(user: Resource, values: Values, text: string, mayBeName: boolean): Pointer | undefined {
+  private find(user: Resource, values: Values, path: string, text: string): Pointer | undefined {
+    const noun = nameHeldAt(path)
     const isUnique = isUniqueId(text)
-    const provider = providerOf(user.type)
-    const spellings: Pointer[] = [{ id: text }, ...Array.from(this.spellings, (spell) => spell(text))]
-    if (mayBeName) spellings.push(provider?.named?.(text, values) ?? pointerTo(user.type, text))
-    return spellings.find((pointer) => {
-      const meant = (this.owners.get(pointer.id) ?? []).filter(
-        ({ resource }) =>
-          resource.address !== user.address &&
-          // A certificate of the same type has such an id or name as its own.
-          (resource.type !== user.type || resource.mode !== user.mode) &&
-          (isUnique ||
-            (mayBeName &&
-              providerNameOf(resource.type) === providerNameOf(user.type) &&
-              sharesScope(resource, user, this.configuration))),
+    if (!isUnique && !noun) return undefined
+    const isMeant = ({ resource }: Kind): boolean => {
+      if (resource.type === user.type && resource.mode === user.mode) return false
+      if (isUnique) return true
+      const isAlike = providerNameOf(resource.type) === providerNameOf(user.type)
+      return (
+        isAlike &&
+        (noun !== 'secret' || resource.type.includes('secret')) &&
+        sharesScope(resource, user, this.configuration)
       )
-      for (const { resource } of meant) this.pointedAt.add(resource)
-      return meant.length > 0
-    })
+    }
+    const { named } = providerOf(user.type) ?? {}
+    const byName = named ? named(text, values) : pointerTo(user.type, text)
+    return [{ id: text }, ...Array.from(this.spellings, (spell) => spell(text)), ...(byName ? [byName] : [])].find(
+      ({ id }) => {
+        const meant = (this.owners.get(id) ?? []).filter(isMeant)
+        for (const { resource } of meant) this.pointedAt.add(resource)
+        return meant.length > 0
+      },
+    )
   }
 
   private pointersAt(user: Resource, values: Values, path: string): Pointer[] {
     const [, parent, key = path] = /^(?:(.*[^\\])\.)?(.*)$/.exec(path) ?? []
     return (parent ? valuesAt(values, parent) : [values]).flatMap((block) =>
       idsAt(block, [key]).flatMap((text) => {
-        const pointer = this.resolve(user, values, text)
-        if (!pointer) return NAMES_SOMETHING.test(key) && !ABOUT_A_SECRET.test(key) ? pointerTo(user.type, text) : []
+        const pointer = this.resolve(user, values, path, text)
+        if (!pointer)
+          return holdsAnId(key) && !/secret/i.test(path) && text.length <= LONGEST_ID ? pointerTo(user.type, text) : []
         const beside = this.versioned.has(pointer.id) ? versionBeside(block, key, parent) : undefined
         return { ...pointer, version: pointer.version ?? beside }
       }),
@@ -169,7 +165,7 @@ export class IdIndex {
       const found = new Map<string, Kind>()
       const expressions = this.byBlock.size > 0 ? this.configuration.blocks.get(block)?.json.expressions : undefined
       for (const path of pathsWithReferences(expressions)) {
-        if (!this.isTelling(path) || NOT_AN_ID.test(path.replace(/.*\./, ''))) continue
+        if (!isTelling(path) || holdsNoId(path)) continue
         for (const { block: target, attribute } of referencesThrough(this.configuration, block, [path]).targets) {
           const source = target === block ? undefined : this.byBlock.get(target)
           if (source && [...ID_ATTRIBUTES, ...(source.spec.ids ?? [])].includes(attribute)) found.set(path, source)
@@ -182,7 +178,7 @@ export class IdIndex {
   /** Whether an argument that refers to an id is yet to get it, or has another id of the same form: an older one. */
   private awaitsId({ before, change }: Resource, path: string, source: Kind): boolean {
     const held = valuesAt(before, path)
-    if (held.length === 0) return NAMES_SOMETHING.test(path) && isMarked(change?.unknown, path)
+    if (held.length === 0) return holdsAnId(path) && isMarked(change?.unknown, path)
     const lengths = idsAt(source.resource.before, ID_ATTRIBUTES)
       .filter(isUniqueId)
       .map(({ length }) => length)
@@ -198,7 +194,7 @@ export class IdIndex {
 
   /** Only arguments count: a service also gives its resources host names of its own. */
   private servedHosts({ block, before, change }: Resource, [path, ...more]: readonly string[]): string[] {
-    if (!path || more.length > 0 || !/cert/i.test(path) || NOT_ITS_OWN.test(path)) return []
+    if (!path || more.length > 0 || !holdsServerCertificate(path)) return []
     const values = change?.after ?? before
     const parent = path.includes('.') ? path.replace(/\.[^.]+$/, '') : undefined
     const blocks = parent ? valuesAt(values, parent) : []
@@ -206,7 +202,7 @@ export class IdIndex {
     const beside = isRecord(blocks[0]) ? Object.keys(blocks[0]).filter((key) => key.startsWith('custom_')) : []
     return unique([...Object.keys(values ?? {}), ...beside.map((key) => `${parent ?? ''}.${key}`)]).filter(
       (one) =>
-        SERVED_HOSTS.test(one.replace(/.*\./, '')) &&
+        holdsServedHosts(one) &&
         this.configuration.isSet(block, attributeOf(one)) &&
         valuesAt(values, one).some(isHostName),
     )

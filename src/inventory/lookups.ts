@@ -4,10 +4,10 @@ import type { Plan, Resource } from '../plan/types.js'
 import { isUtility, listingsOf, providerOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
 import { attributesWithBytes } from './contents.js'
-import { isOnlyAbout } from './id-index.js'
 import { idsOf } from './references.js'
 import { identify, isCertificateType, shapeOf } from './shape.js'
 import type { CertificateResource, Kind, Link, Snapshot } from './types.js'
+import { isOnlyAbout } from './vocabulary.js'
 
 // A cluster's data source has its CA, and a secret may have a certificate beside the password that the root is after.
 const MAY_HAVE_ONE = /cert|secret|parameter|keystore|_kv/

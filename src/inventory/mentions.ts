@@ -3,14 +3,18 @@ import type { Plan, Resource } from '../plan/types.js'
 import { eachText } from '../plan/values.js'
 import { isUniqueId } from '../providers/pointers.js'
 import { providerOf } from '../providers/registry.js'
-import { isOnlyAbout, onlyDescribes } from './id-index.js'
 import { idsOf } from './references.js'
 import type { CertificateResource } from './types.js'
+import { isOnlyAbout, onlyDescribes } from './vocabulary.js'
+
+// Every copy of a certificate has it.
+const THUMBPRINT = /^(?:[\da-f]{40}|[\da-f]{64})$/i
 
 /** The resources with the id of one of these anywhere in their values, as a Helm release has, and no link to it. */
 export function mentionsOf(certs: readonly CertificateResource[], plan: Plan): Map<CertificateResource, Resource[]> {
   const owners = new Map<string, CertificateResource>()
-  for (const cert of certs) for (const { id, isName } of idsOf(cert)) if (!isName) owners.set(id, cert)
+  for (const cert of certs)
+    for (const { id, isName } of idsOf(cert)) if (!isName && !THUMBPRINT.test(id)) owners.set(id, cert)
   const spellings = unique(certs.flatMap(({ resource }) => providerOf(resource.type)?.pointer ?? []))
   const linked = new Map(
     certs.map((cert) => [
@@ -30,7 +34,7 @@ export function mentionsOf(certs: readonly CertificateResource[], plan: Plan): M
     }
     for (const name in resource.before) if (!onlyDescribes(name)) eachText(resource.before[name], read)
     for (const cert of used) {
-      // Another version of a certificate has its id, and another copy has its thumbprint.
+      // Another version of a certificate has its id too.
       if (!cert || cert.resource.type === resource.type || linked.get(cert)?.has(resource)) continue
       append(found, cert, resource)
     }

@@ -49,15 +49,11 @@ export function isCertificateType(type: string): boolean {
   return namingOf(type) === 'certificate'
 }
 
-export function isSecretType(type: string): boolean {
-  return namingOf(type) === 'secret'
-}
-
 /** Undefined unless the type's name, or its name and an expiry, make it a certificate. */
 export function shapeOf(type: string, values: Values, hasBytes: boolean): Partial<ResourceType> | undefined {
   const naming = namingOf(type)
   if (!naming) return undefined
-  if (naming === 'secret') return hasBytes ? identityOf(type, values) : undefined
+  if (naming === 'secret') return hasBytes ? { ...identityOf(type, values), followedByName: true } : undefined
   const fields = fieldsOf(values)
   const at = (name: RegExp, fits: (value: unknown) => boolean): string[] =>
     unique(fields.filter((one) => name.test(one.name) && fits(one.value)).map(({ path }) => path))
@@ -79,6 +75,7 @@ export function shapeOf(type: string, values: Values, hasBytes: boolean): Partia
     hidesExpiry:
       !hasBytes && expiry.length === 0 && (names.length > 0 || given.length > 0 || isUploaded) ? true : undefined,
     serviceWindow: isRenewed ? () => 30 * DAY : undefined,
+    reissuedBy: isRenewed ? (path) => names.includes(path) : undefined,
     stalled: isRenewed ? stalled : undefined,
   }
 }
@@ -154,7 +151,15 @@ function scopeOf(values: Values): string[] {
 
 export function identify(type: string, values: Values): Pointer[] {
   const [version] = idsAt(values, VERSIONS)
-  return unique(idsAt(values, ID_ATTRIBUTES)).map((text) => {
+  // A part of another object may borrow that object's id, as a CA's certificate does.
+  const borrowed = idsAt(
+    values,
+    Object.keys(values).filter(
+      (key) => /_(?:id|arn)$/.test(key) && !/cert(?:ificate)?_(?:id|arn)$|secret|version/.test(key),
+    ),
+  )
+  const own = unique(idsAt(values, ID_ATTRIBUTES)).filter((text) => !borrowed.includes(text))
+  return own.map((text) => {
     const split = splitVersion(text)
     const pointer = pointerTo(type, split && split.version === version ? split.id : text)
     return { ...pointer, version: pointer.version ?? version }

@@ -27,6 +27,7 @@ export const fastly: Provider = {
       names: ['domains'],
       hidesExpiry: true,
       status: { path: 'state', failed: ['failed'], active: ['issued', 'renewing'] },
+      reissuedBy: (path) => path === 'domains',
       serviceWindow: () => 30 * DAY,
       overlap: SECOND_RESOURCE,
     },

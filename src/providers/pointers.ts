@@ -1,13 +1,18 @@
 import { valuesAt } from '../plan/values.js'
 import type { Pointer } from './types.js'
 
+export const LONGEST_ID = 500
+
 const RANDOM = /[\da-f]{8}-[\da-f]{4}-[\da-f]{4}|[a-z\d]{20}/i
 const FULL_PATH = /^(?:[a-z]+:|\/\/?\w+.*\/.*\/|projects\/)/
 
 /** An ARN, a URL or a UUID means the same object wherever it stands. A bare name could be anything's. */
 export function isUniqueId(id: string): boolean {
   return (
-    id.length >= 20 && id.length <= 500 && !/\s/.test(id) && (FULL_PATH.test(id) || (RANDOM.test(id) && /\d/.test(id)))
+    id.length >= 20 &&
+    id.length <= LONGEST_ID &&
+    !/\s/.test(id) &&
+    (FULL_PATH.test(id) || (RANDOM.test(id) && /\d/.test(id)))
   )
 }
 

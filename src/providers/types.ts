@@ -213,7 +213,7 @@ export interface Provider {
   /** Reduces the several spellings of an id to one. */
   pointer?(id: string): Pointer
   /** What a bare name in a resource of a type that is not listed means, where names have a scope. */
-  named?(name: string, values: Values): Pointer | undefined
+  named?: (name: string, values: Values) => Pointer | undefined
   /** Ids that are a certificate's, whether or not the root has it. */
   certificateId?: RegExp
   /** Where the service takes a certificate only from one region. */

@@ -131,7 +131,7 @@ const facts = v.object({
   removes: v.optional(
     v.array(
       v.object({
-        kind: v.picklist(['delete', 'remove', 'revoke', 'authority', 'output']),
+        kind: v.picklist(['delete', 'remove', 'name', 'revoke', 'authority', 'output']),
         address: v.string(),
         marks: texts,
       } satisfies EveryField<Removal>),

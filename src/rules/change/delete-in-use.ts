@@ -12,6 +12,7 @@ import { named, overlapFix, theCertificate } from '../shared/wording.js'
 export const deleteInUse: Rule = {
   id: 'delete-in-use',
   severity: 'block',
+  severityNote: 'warn where another root has only its name, which may be that of another certificate',
   summary:
     'A stored certificate is deleted while something uses it, so the delete hangs, fails or takes it out of service. Replacing the resource that uses it too is no help: a failed upload then leaves nothing to go back to.',
   example:

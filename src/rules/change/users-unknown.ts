@@ -12,7 +12,7 @@ export const usersUnknown: Rule = {
   id: 'users-unknown',
   severity: 'notice',
   summary:
-    'A live certificate is deleted from a service, and nothing in this root uses it, so its users may be elsewhere. It does not fire where every listed root was read and none has its id.',
+    'A live certificate is deleted from a service, and nothing in this root uses it, so its users may be elsewhere. It does not fire where every listed root was read and none has its id, unless it is known only by a name.',
   example: 'A wildcard `aws_acm_certificate` is removed from a root that only makes certificates.',
   fix: 'Check at the service what uses it. List the other roots in certgate.yml, so that `plan` reads them.',
   check,
@@ -40,6 +40,6 @@ function isLone(cert: CertificateResource, { knowsOtherRoots }: Context): boolea
   if (spec.alwaysInUse || isUnboundFirst(cert) || !holdsCertificate(cert) || consumers.some(({ holds }) => holds))
     return false
   if (['expired', 'revoked'].includes(expiry.status)) return false
-  // A name alone is not followed into other roots.
+  // In another root, a type that nobody listed shows no sign of using a name.
   return !knowsOtherRoots || idsOf(cert).every(({ isName }) => isName)
 }

@@ -6,6 +6,7 @@ import { markOf, marksAsSigner } from '../../estate/marks.js'
 import { marksOf } from '../../estate/provides.js'
 import { revokesOnDestroy } from '../../inventory/changes.js'
 import { namesOf } from '../../inventory/names.js'
+import { idsOf } from '../../inventory/references.js'
 import type { CertificateResource, Snapshot } from '../../inventory/types.js'
 import { actionOf, isDestroyed } from '../../plan/changes.js'
 import { deleteInUse } from '../change/delete-in-use.js'
@@ -23,7 +24,7 @@ export function removalsIn(snapshot: Snapshot, keptForNow: ReadonlySet<string> =
   const ofCertificates = certs.flatMap((cert): Removal[] => {
     const { address, deposed } = cert.resource
     const marks = isDestroyed(cert.resource) ? marksOf(cert) : []
-    if (marks.length === 0) return []
+    if (marks.length === 0) return isDeleted(cert) ? byName(cert) : []
     if (isAuthority(cert) && cert.certificate && !deposed)
       return [
         {
@@ -34,7 +35,7 @@ export function removalsIn(snapshot: Snapshot, keptForNow: ReadonlySet<string> =
       ]
     if (keptForNow.has(address)) return []
     if (revokesOnDestroy(cert)) return [{ kind: 'revoke', address, marks }]
-    if (isDeleted(cert)) return [{ kind: 'delete', address, marks }]
+    if (isDeleted(cert)) return [{ kind: 'delete', address, marks }, ...byName(cert)]
     return actionOf(cert.resource) === 'delete' && !deposed && !hasSuccessor(cert, snapshot)
       ? [{ kind: 'remove', address, marks }]
       : []
@@ -43,6 +44,11 @@ export function removalsIn(snapshot: Snapshot, keptForNow: ReadonlySet<string> =
     ...ofCertificates,
     ...plan.removedOutputs.map((name): Removal => ({ kind: 'output', address: `output.${name}`, marks: [] })),
   ]
+}
+
+function byName(cert: CertificateResource): Removal[] {
+  const marks = idsOf(cert).flatMap(({ id, isName }) => (isName ? markOf(id) : []))
+  return marks.length > 0 ? [{ kind: 'name', address: cert.resource.address, marks }] : []
 }
 
 /** Whether another resource of its type stays or comes, for the same name. */
@@ -76,6 +82,11 @@ export function removalFindings(root: string, removals: readonly Removal[], esta
       const message = `Destroying ${code(about)} revokes its certificate while ${who} still uses it.`
       const fix = 'Turn revocation off, and apply that alone first. Or give that root another certificate first.'
       return [findingOf(revokeWhileServed, { about, message, fix })]
+    }
+    if (kind === 'name') {
+      const message = `${code(about)} is deleted while ${who} uses a certificate of that name.`
+      const fix = 'If both roots work on the same account or cluster, give that root another certificate first.'
+      return [findingOf(deleteInUse, { about, severity: 'warn', message, fix })]
     }
     const message = `${code(about)} is deleted while ${who} still uses it.`
     const fix = 'Give that root another certificate and apply it. Delete this one in a later change.'

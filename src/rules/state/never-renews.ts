@@ -57,6 +57,8 @@ function* lostValidation({ plan, byAddress }: Context): Iterable<Draft> {
 function isLeftAlone(cert: CertificateResource, { plan, configuration, now }: Context): boolean {
   const { resource, spec, settings, expiry, sources, provider } = cert
   if (!expiry.providerStatus && spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) return false
+  // `certificate-due` says which date to change.
+  if (expiry.cutShort && spec.expiryIsArgument) return false
   if (sources.length > 0 || isInSuggestedWindow(cert, now)) return false
   if (expiry.status === 'expired' && spec.renewal?.renewsAtEnd?.(settings)) return false
   if (resource.change && !plan.errored) return !getsNewCertificate(cert) && !fellDueSincePlan(cert, now)
