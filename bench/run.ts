@@ -1,8 +1,9 @@
 // Measures dist/cli.cjs against its goals, and prints the table of docs/performance.md. A wrong answer stops it.
 // Usage: npm run bench [-- ROW...]
-import { availableParallelism, totalmem } from 'node:os'
 import { markdownTable } from 'markdown-table'
+import { availableParallelism, totalmem } from 'node:os'
 import { cleanUp } from '../__tests__/support/cleanup.js'
+import { joiningReports, rootsRead } from './estate.js'
 import { againstConftest, againstParsing, atTenTimesTheSize } from './judging.js'
 import { plansMade } from './plans.js'
 import { againstBareTerraform, aQuietNight } from './scanning.js'
@@ -15,6 +16,8 @@ const BENCHMARKS = new Map([
   ['scan', againstBareTerraform],
   ['night', aQuietNight],
   ['plans', plansMade],
+  ['reads', rootsRead],
+  ['join', joiningReports],
 ])
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()]

@@ -1,5 +1,6 @@
 import { failureOf, type Failure } from '../base/errors.js'
 import { codeList } from '../base/text.js'
+import type { Order } from '../estate/order.js'
 import type { Report, RootReport } from '../report/report.js'
 import { applyRoot } from '../rollout/apply.js'
 import { reportOf } from '../rollout/root-report.js'
@@ -13,27 +14,7 @@ export function apply(run: Run): Promise<Report> {
     // A cycle is refused before anything runs.
     await roots.order()
     if (roots.selected.some((session) => roots.looksUp(session))) await roots.readAll(roots.selected)
-    const order = await roots.order(run.notes)
-    const reports = new Map<string, RootReport>()
-    // In a new estate, a root cannot be planned until the secret that it looks up exists, which no state shows yet.
-    const mayWork = (session: Session): boolean => {
-      const { failure, rollout } = reports.get(session.name) ?? {}
-      return (
-        !rollout &&
-        failure !== undefined &&
-        (failure.reason === 'plan-failed' ? roots.looksUp(session) : failure.reason === 'dependency-failed')
-      )
-    }
-    for (let left = roots.selected; left.length > 0;) {
-      const round = left
-      await roots.inOrder(order, async (session, earlier) => {
-        if (!round.includes(session)) return
-        const failed = earlier.filter((name) => reports.get(name)?.failure)
-        const report = failed.length > 0 ? skipped(session, failed, reports) : await applyOne(run, roots, session)
-        reports.set(session.name, report)
-      })
-      left = round.some(({ name }) => reports.get(name)?.rollout?.applied.length) ? round.filter(mayWork) : []
-    }
+    const reports = await applyAll(run, roots, await roots.order(run.notes))
     const all = roots.selected.flatMap(({ name }) => reports.get(name) ?? [])
     const hasIssued = all.some(({ rollout }) => rollout?.issued.length)
     if (!hasIssued || roots.all.length === 1 || run.front.signal.aborted) return run.report(all)
@@ -42,7 +23,45 @@ export function apply(run: Run): Promise<Report> {
   })
 }
 
-function applyOne(run: Run, roots: Roots, session: Session): Promise<RootReport> {
+/** A root that has a new certificate lets the later ones start, and verifies it once they have all applied. */
+async function applyAll(run: Run, roots: Roots, order: Order): Promise<Map<string, RootReport>> {
+  const reports = new Map<string, RootReport>()
+  const running: Promise<unknown>[] = []
+  const verifying: (() => void)[] = []
+  const start = (session: Session): Promise<void> =>
+    new Promise((applied) => {
+      const otherRoots = (): Promise<void> => {
+        roots.forget(session)
+        applied()
+        return session.pause(() => new Promise((verify) => verifying.push(verify)))
+      }
+      reports.delete(session.name)
+      const report = applyOne(run, roots, session, otherRoots)
+      running.push(report.then((done) => reports.set(session.name, done)).finally(applied))
+    })
+  // In a new estate, a root cannot be planned until the secret that it looks up exists, which no state shows yet.
+  const mayWork = (session: Session): boolean => {
+    const { failure, rollout } = reports.get(session.name) ?? {}
+    const reason = rollout ? undefined : failure?.reason
+    return reason === 'dependency-failed' || (reason === 'plan-failed' && roots.looksUp(session))
+  }
+  const hasApplied = ({ name }: Session): boolean =>
+    !reports.has(name) || Boolean(reports.get(name)?.rollout?.applied.length)
+
+  for (let left = roots.selected; left.length > 0; left = left.some(hasApplied) ? left.filter(mayWork) : []) {
+    await roots.inOrder(order, async (session, earlier) => {
+      if (!left.includes(session)) return
+      const failed = earlier.filter((name) => reports.get(name)?.failure)
+      if (failed.length > 0) reports.set(session.name, skipped(session, failed, reports))
+      else await start(session)
+    })
+  }
+  for (const verify of verifying) verify()
+  await Promise.all(running)
+  return reports
+}
+
+function applyOne(run: Run, roots: Roots, session: Session, otherRoots: () => Promise<void>): Promise<RootReport> {
   const approval = (): ReturnType<typeof approvalOnDefaultBranch> =>
     // What does not depend on the certificate still goes out.
     approvalOnDefaultBranch(run, session.root).catch((thrown: unknown) => {
@@ -53,7 +72,7 @@ function applyOne(run: Run, roots: Roots, session: Session): Promise<RootReport>
   return session.finish(async () => {
     const root = await session.open()
     try {
-      return await applyRoot(root, approval)
+      return await applyRoot(root, approval, otherRoots)
     } finally {
       if (root.history.hasApplied) roots.forget(session)
     }

@@ -6,7 +6,7 @@ import { issueKey } from '../github/issues.js'
 import { notifyOfRenewal } from '../github/notify.js'
 import type { Snapshot } from '../inventory/types.js'
 import type { Report, RootReport } from '../report/report.js'
-import { catchUp, sourcesToFetch, tiesIn } from '../rollout/catch-up.js'
+import { catchUp, handOn, leaveToTheirRoots, sourcesToFetch, tiesIn } from '../rollout/catch-up.js'
 import { attempt } from '../rollout/conclude.js'
 import { factsOf } from '../rollout/facts.js'
 import { readState, type OpenRoot } from '../rollout/open-root.js'
@@ -61,11 +61,13 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
       })
     await attempt(root, certificatesIn(one.progress.choice), async () => {
       await session.open()
+      leaveToTheirRoots(root, roots.estate())
       if (sourcesToFetch(root, roots.estate()).length > 0) {
         const isStale = [...started.values()].some((other) => other.root.history.hasApplied)
         one.progress = await catchUp(root, one.progress, roots.estate(), isStale)
       }
       one.progress = await renewIn(root, one.progress, tiesElsewhere)
+      one.progress = await handOn(root, one.progress, roots.estate())
       if (!isAlone) record(session, one, await readState(root, one.progress.first))
     })
   }
@@ -80,7 +82,8 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
           const one = { root, progress: await chooseIn(root, { isApproved, waitUntil: await backoff(run, root) }) }
           started.set(session, one)
           const uses = record(session, one, one.progress.first)?.uses ?? []
-          const hasWork = certificatesIn(one.progress.choice).length > 0
+          const { choice } = one.progress
+          const hasWork = certificatesIn(choice).length + choice.unrenewable.length > 0
           needsOthers ||= hasWork || uses.some(({ behind }) => behind)
           if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false
           await work(session, one)

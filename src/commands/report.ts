@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import * as v from 'valibot'
-import { unique } from '../base/collections.js'
+import { groupBy, unique } from '../base/collections.js'
 import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { codeList } from '../base/text.js'
@@ -70,12 +70,10 @@ function mergedRoots(legs: readonly Report[], expected: readonly Root[]): RootRe
     .sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))
   // Of two reports of one root, the worse one stands.
   const found = [...new Map(mildestFirst.map((root) => [rootName(root), root])).values()]
+  const byPath = groupBy(found, ({ path }) => path)
   const isReported = ({ path, workspace, environment }: Root): boolean =>
-    found.some(
-      (root) =>
-        root.path === path &&
-        root.environment === environment &&
-        (workspace === undefined || root.workspace === workspace),
+    (byPath.get(path) ?? []).some(
+      (root) => root.environment === environment && (workspace === undefined || root.workspace === workspace),
     )
   const missing = expected.filter((root) => !isReported(root)).map((root) => failedRoot(root, MISSING))
   return [...found, ...missing].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))

@@ -107,7 +107,8 @@ export class Session {
   /** The last visit. What it throws becomes the root's report, and stops no other root. */
   finish(work: () => Promise<RootReport>): Promise<RootReport> {
     return this.visit(() =>
-      work()
+      Promise.resolve()
+        .then(work)
         .catch((thrown: unknown) => reportOf(this.root, undefined, [], { failure: failureOf(thrown) }))
         .finally(() => {
           this.close()

@@ -2,9 +2,11 @@
 import { unique } from '../base/collections.js'
 import type { Provided, Use } from '../estate/facts.js'
 import type { Lag } from '../estate/graph.js'
+import { dataSourcesOf } from '../estate/lookups.js'
 import { textsIn } from '../estate/marks.js'
 import { lookedUpIn, type Found } from '../estate/uses.js'
 import type { Journal, JournalEntry } from '../inventory/journal.js'
+import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { isChanging } from '../plan/changes.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
@@ -36,6 +38,7 @@ export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[
   const owed = state.journal.filter((entry) => entry.marks && toApply(entry).length > 0).flatMap(({ marks }) => marks)
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => undefined
   return found.map((one) => {
+    if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) }
     const isOwed = one.marks.some((mark) => owed.includes(mark))
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state)) ? 'unplanned' : undefined
     return { ...one, behind: isOwed ? 'yes' : (byPlan(one) ?? suspected) }
@@ -54,10 +57,26 @@ function behindIn(planned: Snapshot, found: readonly Found[]): (one: Found) => U
   }
 }
 
-/** Whether the resource has a certificate, an id or a digest, and no trace of the one that it looks up. */
-function seemsToLack({ user, text, certificate }: Found, { graph }: Snapshot): boolean {
+/** Only `apply` records an output that is not made of data sources alone, where the root has other changes. */
+function progressOfOutput(one: Found, planned: Snapshot | undefined): Use['behind'] {
+  if (!one.user.before || !lacks(one, [one.user.before.value])) return undefined
+  if (!planned) return 'unplanned'
+  const { targets } = planned.graph.inputsOfOutput(one.user.address.slice('output.'.length))
+  const isFree = targets.length > 0 && targets.every(({ block }) => dataSourcesOf(planned.plan).has(block))
+  return isFree || realChanges(planned).length === 0 ? 'yes' : 'maybe'
+}
+
+function seemsToLack(one: Found, { graph }: Snapshot): boolean {
+  const { block, before, recorded } = one.user
+  return lacks(
+    one,
+    graph.argumentsOf(block).map((name) => (before ?? recorded)?.[name]),
+  )
+}
+
+/** Whether the user has a certificate, an id or a digest among `set`, and no trace of the one that it looks up. */
+function lacks({ user, text, certificate }: Found, set: unknown[]): boolean {
   const values = user.before ?? user.recorded
-  const set = graph.argumentsOf(user.block).map((name) => values?.[name])
   const hasOne = !certificate || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload)
   return hasOne && !hasTrace(values, tracesOf([text]))
 }

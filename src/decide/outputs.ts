@@ -1,4 +1,4 @@
-import { variablesOf } from '../estate/lookups.js'
+import { outputsOf, variablesOf, type Output } from '../estate/lookups.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
@@ -7,6 +7,7 @@ import type { Inputs } from '../plan/inputs.js'
 import { isMadeAsBefore } from './by-value.js'
 import { holdOf } from './hold.js'
 import { toApply } from './owed.js'
+import { reachOf } from './reach.js'
 import { instancesOf, valueOf } from './sources.js'
 import type { Baseline } from './unrelated-changes.js'
 
@@ -21,10 +22,10 @@ export function outputsTiedTo(entry: JournalEntry, whole: Snapshot, baseline: Ba
   const renewed = new Set([entry, ...toApply(entry)].map(({ address }) => blockOf(address)))
   return plan.changedOutputs.filter((name) => {
     const inputs = graph.inputsOfOutput(name)
-    const { targets, expressions } = inputs
+    const { targets } = inputs
     const [before, isRemoved] = [plan.outputsBefore[name], plan.removedOutputs.includes(name)]
     if (before === undefined || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false
-    if (expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))) return false
+    if (recurs(inputs)) return false
     if (baseline && isPlannedAsItIs(inputs, baseline)) return baseline.snapshot.plan.changedOutputs.includes(name)
     // One that waits for a change of the release is not recorded.
     const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole))
@@ -34,6 +35,21 @@ export function outputsTiedTo(entry: JournalEntry, whole: Snapshot, baseline: Ba
     const variables = inputs.variables.map((one) => variablesOf(plan)[one])
     return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === 'no'
   })
+}
+
+function recurs({ expressions }: Inputs): boolean {
+  return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))
+}
+
+/** The outputs that the plan changes, that are made of another root's certificate, and that wait for no resource. */
+export function outputsMadeOf(entry: JournalEntry, planned: Snapshot): Output[] {
+  const reach = reachOf([], planned, [entry])
+  const waits = ({ targets }: Inputs): boolean =>
+    targets.some(({ block }) => instancesOf(block, planned).some(isChanging))
+  return outputsOf(planned).filter(
+    ({ user, inputs }) =>
+      user.before && !recurs(inputs) && !waits(inputs) && reach(user, [inputs]).certificates.length > 0,
+  )
 }
 
 /** Whether the plan without the renewal has all that these inputs refer to, and changes none of it. */

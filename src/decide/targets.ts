@@ -107,3 +107,13 @@ export function only(
   )
   return { ...holding(held), ...targeting([...wanted, ...others]) }
 }
+
+/** Old keys, requests and timers that wait for these certificates to be replaced. No target takes a deposed object along. */
+export function deposedAbove(certificates: readonly string[], { plan, graph, byAddress }: Snapshot): string[] {
+  const above = graph.above(certificates.map(blockOf))
+  return plan.resources
+    .filter(
+      ({ deposed, block, address }) => deposed && above.has(block) && byAddress.get(address)?.spec.role !== 'issuer',
+    )
+    .map(({ address }) => address)
+}

@@ -37,6 +37,8 @@ export interface Use {
   behind?: 'yes' | 'maybe' | 'unplanned'
   /** The configuration no longer has them. */
   leaving?: boolean
+  /** They are outputs, which hand it on to further roots and serve nothing. */
+  handsOn?: boolean
 }
 
 /** Where a state is kept. A part that is not known is left out. */

@@ -72,14 +72,16 @@ export class Estate {
 
   /** The resources of other roots that have or look up any of these marks. */
   usersOf(root: string, marks: readonly string[], counts: (use: Use) => boolean = () => true): Place[] {
-    const uses = this.uses().filter((use) => use.marks.some((mark) => marks.includes(mark)) && counts(use))
+    const uses = this.uses().filter(
+      (use) => !use.handsOn && use.marks.some((mark) => marks.includes(mark)) && counts(use),
+    )
     return placesOf(uses, root)
   }
 
   /** The certificates of other roots that are valid at `now`, and whose signer has one of these marks. */
   signedBy(root: string, marks: readonly string[], now: number): Place[] {
     const issued = [...this.byName.values()].flat().map((one) => ({ ...one, addresses: [one.address] }))
-    const all = [...issued, ...this.uses().filter(({ leaving }) => !leaving)]
+    const all = [...issued, ...this.uses().filter(({ leaving, handsOn }) => !leaving && !handsOn)]
     return placesOf(
       all.filter(({ certificate }) => certificate && certificate.notAfter > now && marks.includes(certificate.signer)),
       root,

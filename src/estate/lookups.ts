@@ -35,6 +35,24 @@ export function variablesOf({ variables }: Plan): Record<string, unknown> {
   return Object.fromEntries(entries.map(([name, variable]) => [name, isRecord(variable) ? variable.value : undefined]))
 }
 
+/** An output of the root. `user` lets it be followed like a resource, and has its old value if the plan changes it. */
+export interface Output {
+  name: string
+  inputs: Inputs
+  user: Resource
+}
+
+export function outputsOf({ graph, plan }: Snapshot): Output[] {
+  return graph.outputNames().map((name) => {
+    const address = `output.${name}`
+    const value = plan.outputsBefore[name]
+    const place = { id: address, address, block: address, type: 'output', provider: '' }
+    const before = value === undefined ? undefined : { value }
+    const user: Resource = { ...place, mode: 'managed', tainted: false, before, sensitive: [], dependsOn: [] }
+    return { name, inputs: graph.inputsOfOutput(name), user }
+  })
+}
+
 export function lookupsOf(user: Resource, inputs: readonly Inputs[], { plan }: Snapshot): Lookup[] {
   const memory = answers.get(plan) ?? new Map<string, Lookup>()
   answers.set(plan, memory)

@@ -1,10 +1,11 @@
 import { remembered, unique } from '../base/collections.js'
 import type { Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
+import type { Inputs } from '../plan/inputs.js'
 import type { Resource } from '../plan/types.js'
 import { eachText } from '../plan/values.js'
 import type { Use } from './facts.js'
-import { REMOTE_STATE, dataSourcesOf, lookupsOf, variablesOf, type Lookup } from './lookups.js'
+import { REMOTE_STATE, dataSourcesOf, lookupsOf, outputsOf, variablesOf, type Lookup } from './lookups.js'
 import { certificatesIn, idMarksIn, markOf, marksOfPointer, summaryOf, textsIn, type Text } from './marks.js'
 import { lookupMarksOf } from './provides.js'
 
@@ -54,15 +55,16 @@ export function lookedUpIn(snapshot: Snapshot): Found[] {
         })),
       )
     })
-  return plan.resources
-    .filter(
-      ({ mode, block, before, recorded }) => mode === 'managed' && (before ?? recorded) && below?.has(block) !== false,
-    )
-    .flatMap((user) =>
-      lookupsOf(user, graph.allInputsOf(user.block), snapshot).flatMap((lookup) =>
-        foundIn(lookup).map((one) => ({ ...one, user })),
-      ),
-    )
+  const usedBy = (user: Resource, inputs: readonly Inputs[]): Found[] =>
+    lookupsOf(user, inputs, snapshot).flatMap((lookup) => foundIn(lookup).map((one) => ({ ...one, user })))
+  const users = plan.resources.filter(
+    ({ mode, block, before, recorded }) => mode === 'managed' && (before ?? recorded) && below?.has(block) !== false,
+  )
+  const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot)
+  return [
+    ...users.flatMap((user) => usedBy(user, graph.allInputsOf(user.block))),
+    ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true }))),
+  ]
 }
 
 /** The certificates and ids that stand in the state of the resources. */
@@ -92,10 +94,10 @@ export function copiesIn(snapshot: Snapshot): Found[] {
 /** Resources that have the same share one entry. What the root provides itself is left out. */
 export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[] {
   const uses = new Map<string, Use>()
-  for (const { user, certificate, lookedUp, behind, leaving, ...one } of found) {
+  for (const { user, certificate, lookedUp, behind, leaving, handsOn, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark))
     if (marks.length === 0 || own.has(one.marks[0] ?? '')) continue
-    const key = JSON.stringify([marks, lookedUp, behind, leaving])
+    const key = JSON.stringify([marks, lookedUp, behind, leaving, handsOn])
     const { addresses } = remembered(uses, key, () => ({
       addresses: [],
       marks,
@@ -103,6 +105,7 @@ export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[]
       lookedUp,
       behind,
       leaving,
+      handsOn,
     }))
     if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address)
   }

@@ -116,6 +116,7 @@ const facts = v.object({
       lookedUp: v.optional(v.boolean()),
       behind: v.optional(v.picklist(['yes', 'maybe', 'unplanned'])),
       leaving: v.optional(v.boolean()),
+      handsOn: v.optional(v.boolean()),
     } satisfies EveryField<Use>),
   ),
   reads: v.array(

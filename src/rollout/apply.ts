@@ -17,12 +17,17 @@ import { recordDeployed } from './deploy.js'
 import { releaseFindings, type Approval } from './foresee.js'
 import { applyChecked, blocked, gate } from './gate.js'
 import { type OpenRoot } from './open-root.js'
-import { prepareRelease, type Release } from './release.js'
+import { prepareRelease, type Release, type Skip } from './release.js'
 import { reportOf } from './root-report.js'
 import { check } from './root.js'
 import { compareWithJournal, converges, planToVerify, verify } from './verify.js'
 
-export async function applyRoot(root: OpenRoot, approval: Approval): Promise<RootReport> {
+/** `otherRoots` lets the other roots apply. What they serve can be verified only after that. */
+export async function applyRoot(
+  root: OpenRoot,
+  approval: Approval,
+  otherRoots: () => Promise<void>,
+): Promise<RootReport> {
   const first = await prepareRelease(root)
   if ('failure' in first)
     return reportOf(root, first.full, check(root, STATE_RULES, first.full), { failure: failureOf(first.failure) })
@@ -34,7 +39,7 @@ export async function applyRoot(root: OpenRoot, approval: Approval): Promise<Roo
   await attempt(root, [], async () => {
     for await (const next of stepsBefore(root, first, approval)) release = next
     said.push(await applyRelease(release))
-    handshakes = await verifyRelease(release)
+    handshakes = await verifyRelease(release, otherRoots)
     refuseIfPartial(release)
   })
   // What fails the run is what the release lost. An issuer's failure at step 5 is only told.
@@ -79,7 +84,10 @@ async function applyRelease({ root, planned, held, skip }: Release): Promise<str
 }
 
 /** Only a release that changes a certificate pays for another plan. */
-async function verifyRelease({ root, whole, planned, skip, unrefreshed }: Release): Promise<Handshake[]> {
+async function verifyRelease(
+  { root, whole, planned, skip, unrefreshed }: Release,
+  otherRoots: () => Promise<void>,
+): Promise<Handshake[]> {
   const { history, settings } = root
   if (!planned || settings.options['dry-run']) return []
   // A file that merely contains a certificate may be rewritten by every release, as with a timestamp in it.
@@ -129,7 +137,12 @@ async function verifyRelease({ root, whole, planned, skip, unrefreshed }: Releas
       kind: 'unverified',
       why: 'A fresh plan has more changes for it. Run `certgate renew`.',
     })
+  if (!isPartial(skip)) await otherRoots()
   return verify(root, fresh, done, waitFor)
+}
+
+function isPartial(skip: Skip | undefined): skip is Skip {
+  return skip !== undefined && skip.lost.length > 0 && !skip.renewsFirst
 }
 
 /** Step 6. */
@@ -137,7 +150,7 @@ function refuseIfPartial({ root: { history, settings }, skip }: Release): void {
   const undone = settings.options['dry-run']
     ? []
     : [...history.notApplied].filter((address) => !skip?.skipped.includes(address))
-  if (skip?.lost.length && !skip.renewsFirst) {
+  if (isPartial(skip)) {
     throw new CertgateError(
       'partial-release',
       `Some changes were not applied. ${codeList(skip.lost, 10)} has, or may have, changes of its own, and depends on ${codeList(addressesOf(skip.certs)) || 'an issuer'}, whose renewal could not be postponed.`,

@@ -2,31 +2,53 @@
 import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
 import { changesInTheWay, foreignEntry, unexplainedSince, withOwed } from '../decide/other-roots.js'
+import { outputsMadeOf } from '../decide/outputs.js'
 import { toApply } from '../decide/owed.js'
+import { instancesOf } from '../decide/sources.js'
+import { only } from '../decide/targets.js'
 import type { Estate, Lag } from '../estate/graph.js'
-import { addressesOf, certsAt } from '../inventory/select.js'
+import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
 import type { Finding } from '../rules/finding.js'
 import { tieFinding } from '../rules/run/renewal-tied.js'
-import { plan, planFailure, type OpenRoot } from './open-root.js'
+import { applyIfQuiet } from './gate.js'
+import { abilitiesOf, plan, planFailure, withJournal, type OpenRoot } from './open-root.js'
 import { nameOfRoot } from './other-roots.js'
 import type { Progress } from './renew.js'
 import { cleanAll } from './root-report.js'
-import { underPolicy } from './root.js'
+import { clean, underPolicy } from './root.js'
+import { planToVerify } from './verify.js'
 
 /** Before it is issued: the changes of this root that could not be kept apart from a certificate's renewal. */
 export function tiesIn(root: OpenRoot, { first }: Progress, source: Lag['source'], estate: Estate): Finding[] {
   const entry = foreignEntry(source, estate.provided(source))
-  const ties = changesInTheWay(entry, first, root.history.journal).map(({ resource: { address }, arguments: names }) =>
+  // Those of a root that is behind already change for the certificate's sake.
+  const outputs = lagsOf(root, estate).length > 0 ? [] : outputsMadeOf(entry, first)
+  const ties = [
+    ...changesInTheWay(entry, first, root.history.journal),
+    ...outputs.map(({ user }) => ({ resource: user, arguments: [] })),
+  ].map(({ resource: { address }, arguments: names }) =>
     tieFinding({ address, kind: 'change', arguments: names, root: nameOfRoot(root) }, [source.address]),
   )
   return cleanAll(root, underPolicy(root, ties))
 }
 
+function lagsOf(root: OpenRoot, estate: Estate): Lag[] {
+  return estate.lags().filter((lag) => lag.root === nameOfRoot(root))
+}
+
+/** A due copy is not this root's to renew where another root issues it. */
+export function leaveToTheirRoots(root: OpenRoot, estate: Estate): void {
+  const uses = estate.roots.get(nameOfRoot(root))?.uses ?? []
+  const theirs = uses.filter((use) => estate.isProvided(use)).flatMap(({ addresses }) => addresses)
+  root.history.events = root.history.events.filter(
+    ({ kind, certificate }) => kind !== 'unrenewable' || !theirs.includes(clean(root, certificate)),
+  )
+}
+
 /** What this root can fetch of the newer certificates of others. */
 export function sourcesToFetch(root: OpenRoot, estate: Estate): Lag['source'][] {
-  return estate
-    .lags()
-    .filter((lag) => lag.root === nameOfRoot(root) && lag.looksUp)
+  return lagsOf(root, estate)
+    .filter(({ looksUp }) => looksUp)
     .map(({ source }) => source)
     .filter((source) => !estate.provided(source).some(({ stage }) => stage === 'unfinished'))
 }
@@ -62,4 +84,33 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
     done: [],
     choice: { ...choice, toIssue: certsAt(addressesOf(choice.toIssue), first), toFinish },
   }
+}
+
+/** Records the outputs that hand those certificates on with no resource in between, for the roots that read them. */
+export async function handOn(root: OpenRoot, progress: Progress, estate: Estate): Promise<Progress> {
+  const { history, settings } = root
+  const { fresh, first, done, choice } = progress
+  const entries = sourcesToFetch(root, estate)
+    .map((source) => foreignEntry(source, estate.provided(source)))
+    .filter(({ address }) => done.includes(address) || !choice.toFinish.includes(address))
+    .filter((entry) => outputsMadeOf(entry, fresh).length > 0)
+  const outputs = entries.flatMap((entry) => outputsMadeOf(entry, fresh))
+  if (outputs.length === 0 || settings.options['dry-run']) return progress
+  const sources = outputs.map(({ inputs }) => inputs.targets.flatMap(({ block }) => instancesOf(block, fresh)))
+  const changing = realChanges(fresh).map(({ address }) => address)
+  // No target reaches an output that is made of variables alone, as a unit's may be.
+  const canTarget = sources.every((some) => some.length > 0)
+  const isAlone = fresh.plan.changedOutputs.every((name) => outputs.some((one) => one.name === name))
+  if (!canTarget && (changing.length > 0 || !isAlone)) return progress
+  const wanted = sources.flat().map(({ address }) => address)
+  const options = canTarget ? only(fresh, wanted, changing, () => false) : withJournal(root, await abilitiesOf(root))
+  if (!(await applyIfQuiet(root, 'record outputs', await plan(root, 'to record outputs', options, first))))
+    return progress
+  const after = (await planToVerify(root, first, [''])) ?? fresh
+  for (const entry of entries.filter((one) => !done.includes(one.address) && outputsMadeOf(one, after).length === 0)) {
+    const addresses = outputsMadeOf(entry, fresh).map(({ user }) => user.address)
+    history.events.push({ certificate: entry.address, kind: 'deployed', addresses })
+    history.events.push({ certificate: entry.address, kind: 'verified' })
+  }
+  return { ...progress, fresh: after }
 }

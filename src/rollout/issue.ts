@@ -1,11 +1,11 @@
 import { failureOf, type Failure } from '../base/errors.js'
-import { renewalsIn, originsOf } from '../decide/hold.js'
+import { originsOf, renewalsIn } from '../decide/hold.js'
 import { forcing, issuing, orderOf, type Abilities } from '../decide/issue-order.js'
 import { addressesIn, lastingErrors } from '../decide/issuer-errors.js'
 import { rejectionOf } from '../decide/new-certificate.js'
 import { sharingTimer, toApply } from '../decide/owed.js'
 import { affectedBy } from '../decide/renewal-scope.js'
-import { only } from '../decide/targets.js'
+import { deposedAbove, only } from '../decide/targets.js'
 import { issuedIn } from '../decide/unrelated-changes.js'
 import { canWait } from '../decide/what-to-renew.js'
 import { wasIssued, type JournalEntry } from '../inventory/journal.js'
@@ -98,7 +98,12 @@ function optionsFor({ whole, options }: Renewal, entries: readonly JournalEntry[
   ).filter((address) => !ours.includes(address))
   const safely = issuing(issuers, whole, abilities)
   const forced = safely.withoutRefresh ? forcing(issuers, whole, true) : {}
-  return combined(options, forced, safely, only(whole, targets, others, abilities.canOverride))
+  return combined(
+    options,
+    forced,
+    safely,
+    only(whole, [...targets, ...deposedAbove(addressesOf(issuers), whole)], others, abilities.canOverride),
+  )
 }
 
 export function recordFailure(

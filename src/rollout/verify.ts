@@ -4,7 +4,7 @@ import { holding } from '../decide/hold.js'
 import { hasOldToKeep } from '../decide/issue-order.js'
 import { deployedFor } from '../decide/outcome.js'
 import { remaining, toApply } from '../decide/owed.js'
-import { everythingBut, omitting, only } from '../decide/targets.js'
+import { deposedAbove, everythingBut, omitting, only } from '../decide/targets.js'
 import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
 import { downstream, isIssuing } from '../inventory/changes.js'
 import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
@@ -111,14 +111,19 @@ export async function verify(
   const { history, settings, signal } = root
   const state = { ...(await readState(root, fresh)), journal: history.journal }
   const deployedOf = (certificate: string): string[] => deployedFor(certificate, history.events)
-  const waiting = new Set([...certificates, ...certificates.flatMap(deployedOf), ...waitFor])
+  const own = certificates.filter((address) => state.byAddress.has(address))
+  if (root.readOthers && own.length > 0) history.estate = await root.readOthers(factsOf(root, state, fresh))
+  // No wait would help an endpoint whose root has yet to get the certificate.
+  const isHopeless = (address: string): boolean =>
+    history.estate !== undefined && lagsBehind(root, address, history.estate).length > 0
+  const waiting = new Set(
+    [...certificates, ...certificates.flatMap(deployedOf), ...waitFor].filter((address) => !isHopeless(address)),
+  )
   const patience = { timeout: settings.verifyTimeout, waitFor: waiting, signal, say: root.say }
   const handshakes = await probe(root, state, patience)
   const behind = check(root, [notDeployed], state, { handshakes, scanning: true }).filter(
     ({ severity }) => severity !== 'notice',
   )
-  const own = certificates.filter((address) => state.byAddress.has(address))
-  if (root.readOthers && own.length > 0) history.estate = await root.readOthers(factsOf(root, state, fresh))
   const verified = certificates.filter((certificate) => {
     const doubted = doubtedFor([certificate, ...deployedOf(certificate)], state, behind, handshakes)
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)))
@@ -198,7 +203,12 @@ async function destroyOld(root: OpenRoot, fresh: Planned, certificates: readonly
     certificates.filter((address) => due.includes(address)),
     state,
   )
-  const options = only(fresh, certificates, [...changing, ...due], () => false)
+  const options = only(
+    fresh,
+    [...certificates, ...deposedAbove(certificates, fresh)],
+    [...changing, ...due],
+    () => false,
+  )
   const planned = await plan(
     { ...root, base: {} },
     'to destroy the old certificate',

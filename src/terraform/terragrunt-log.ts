@@ -51,7 +51,7 @@ export class TerragruntLog {
       name,
       first,
     }))
-    const hooks = this.errors.flatMap((text) => /^Error running hook (\S+)/.exec(text)?.[1] ?? [])
+    const hooks = this.errors.flatMap((text) => /^(?:Error running hook |Hook ")([^\s"]+)/.exec(text)?.[1] ?? [])
     const failedHooks = hooks.map((name) => `Error: The hook "${name}" failed\n`).join('')
     // Those of Terraform, in this unit or in a dependency.
     const isTool = programs.some(({ name, first }) => first === command || /terraform|tofu/.test(name))

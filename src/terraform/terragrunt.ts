@@ -92,10 +92,10 @@ export class Terragrunt extends Terraform {
   }
 
   private async whyNoCache(info: Exit): Promise<CertgateError> {
-    const exit = info.ok ? await this.terragrunt({ args: ['run'] }, { command: ['version'], prepares: true }) : info
+    const exit = info.ok ? await this.terragrunt({ args: ['run'] }, { command: ['providers'], prepares: true }) : info
     const unsaid = {
       summary: 'Terragrunt named no folder in its cache',
-      detail: 'certgate needs Terragrunt 1.0 or later',
+      detail: "Check that the unit's source exists, and that Terragrunt is 1.0 or later",
     }
     return this.failure('init-failed', '`terragrunt info print`', exit.ok ? [unsaid] : errorsOf(exit))
   }

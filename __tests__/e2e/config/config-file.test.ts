@@ -4,8 +4,8 @@ import { CertgateError, failureOf } from '../../../src/base/errors.js'
 import { DAY, HOUR, MINUTE } from '../../../src/base/time.js'
 import { parseOptions } from '../../../src/config/options.js'
 import { loadSettings, parseConfig, rootsAt } from '../../../src/config/settings.js'
-import { Repository } from '../../support/repository.js'
 import { EVERY_SETTING, MISTAKES } from '../../config/samples.js'
+import { Repository } from '../../support/repository.js'
 
 function settingsOf(content: string | Buffer, inputs = {}) {
   const { dir } = new Repository({ '.github/certgate.yml': content })
@@ -31,7 +31,7 @@ test('values get their meaning from the setting, not from how YAML would guess i
     thresholds: { due: 21 * DAY, critical: 48 * HOUR },
     severities: { 'slow-rollout': 'off' },
     waivers: [{ until: '2027-03-14' }],
-    roots: [{ workspaces: ['prod', '010'] }],
+    roots: [{ workspaces: ['prod', '010'] }, { environments: expect.any(Array) }],
   })
 })
 

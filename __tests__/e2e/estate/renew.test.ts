@@ -92,6 +92,27 @@ describeWithTools('a renewal across roots', () => {
     expect(estate.app.read('served.txt')).not.toContain(old)
   })
 
+  test('goes through a root that only has outputs, unless one of those has a change of its own', async () => {
+    const relay =
+      remoteState('certs') + output('pem', PEM) + output('label', `"v1 \${sha1(${PEM})}"`) + file('other', '"one"')
+    const app = remoteState('relay') + file('served', 'data.terraform_remote_state.relay.outputs.pem')
+    const estate = await deployEstate({ certs: ISSUER, relay, app })
+    const old = await estate.certs.output('pem')
+    makeDue(estate.certs)
+    estate.relay.edit('main.tf', '"v1 ', '"v2 ').edit('main.tf', '"one"', '"two"')
+    const tied = await estate.run('renew')
+    expect(tied.found('certs', 'renewal-tied')[0].message).toContain('`output.label` in `relay`')
+    expect(await estate.certs.output('pem')).toBe(old)
+
+    estate.relay.edit('main.tf', '"v2 ', '"v1 ')
+    expectOutputs(await estate.run('renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+    expect(estate.app.read('served.txt')).not.toBe(old)
+    expect([estate.app.read('served.txt'), estate.relay.read('other.txt')]).toEqual([
+      await estate.certs.output('pem'),
+      'one',
+    ])
+  })
+
   test('does not take a switch to another certificate, or an output with a change of its own, for a renewal', async () => {
     const second = ISSUER.replace(/resource "tls_private_key[^}]*\}/, '')
       .replaceAll('web', 'api')

@@ -22,7 +22,12 @@ describeEachTool(
   ${hook('after_hook', 'apply', 'echo "$${WORLD:+done}" > $WORLD/hook')}`
       const estate = new Estate(tool, {
         'stacks/edge/main.tf': `variable "a" {}\nvariable "b" {}\nvariable "id" {}\n${file('"${var.a} ${var.b} ${length(var.id)}"')}`,
-        'live/edge/terragrunt.hcl': unit('edge', 'inputs = { id = uuid() }', extra),
+        // OpenTofu refuses any saved plan whose inputs have changed.
+        'live/edge/terragrunt.hcl': unit(
+          'edge',
+          `inputs = { id = ${tool === 'tofu' ? `"${'0'.repeat(36)}"` : 'uuid()'} }`,
+          extra,
+        ),
         'live/edge/b.vars': 'b = "two"\n',
       })
       expectOutputs(await estate.certgate('apply', EDGE), { status: 0, verdict: 'pass' })
