@@ -2044,19 +2044,19 @@ var require_util = __commonJS({
         var overlaps2 = [];
         for (var n = 0; n < numWorkers; ++n) {
           var r1 = results[n];
-          var overlap = overlaps2[n] = [];
+          var overlap2 = overlaps2[n] = [];
           for (var i3 = 0; i3 < numWorkers; ++i3) {
             if (n === i3) {
               continue;
             }
             var r22 = results[i3];
             if (r1.st > r22.st && r1.st < r22.et || r22.st > r1.st && r22.st < r1.et) {
-              overlap.push(i3);
+              overlap2.push(i3);
             }
           }
         }
-        return overlaps2.reduce(function(max, overlap2) {
-          return Math.max(max, overlap2.length);
+        return overlaps2.reduce(function(max, overlap3) {
+          return Math.max(max, overlap3.length);
         }, 0);
       }
     };
@@ -20428,9 +20428,9 @@ var require_parse = __commonJS({
                 const idx = prev.value.lastIndexOf("[");
                 const pre = prev.value.slice(0, idx);
                 const rest2 = prev.value.slice(idx + 2);
-                const posix4 = POSIX_REGEX_SOURCE[rest2];
-                if (posix4) {
-                  prev.value = pre + posix4;
+                const posix6 = POSIX_REGEX_SOURCE[rest2];
+                if (posix6) {
+                  prev.value = pre + posix6;
                   state2.backtrack = true;
                   advance();
                   if (!bos.output && tokens.indexOf(prev) === 1) {
@@ -20947,7 +20947,7 @@ var require_picomatch = __commonJS({
         throw new TypeError("Expected pattern to be a non-empty string");
       }
       const opts = options || {};
-      const posix4 = opts.windows;
+      const posix6 = opts.windows;
       const regex3 = isState ? picomatch5.compileRe(glob, options) : picomatch5.makeRe(glob, options, false, true);
       const state2 = regex3.state;
       delete regex3.state;
@@ -20957,8 +20957,8 @@ var require_picomatch = __commonJS({
         isIgnored2 = picomatch5(opts.ignore, ignoreOpts, returnState);
       }
       const matcher = (input, returnObject = false) => {
-        const { isMatch, match, output } = picomatch5.test(input, regex3, options, { glob, posix: posix4 });
-        const result = { glob, state: state2, regex: regex3, posix: posix4, input, output, match, isMatch };
+        const { isMatch, match, output } = picomatch5.test(input, regex3, options, { glob, posix: posix6 });
+        const result = { glob, state: state2, regex: regex3, posix: posix6, input, output, match, isMatch };
         if (typeof opts.onResult === "function") {
           opts.onResult(result);
         }
@@ -20983,7 +20983,7 @@ var require_picomatch = __commonJS({
       }
       return matcher;
     };
-    picomatch5.test = (input, regex3, options, { glob, posix: posix4 } = {}) => {
+    picomatch5.test = (input, regex3, options, { glob, posix: posix6 } = {}) => {
       if (typeof input !== "string") {
         throw new TypeError("Expected input to be a string");
       }
@@ -20991,7 +20991,7 @@ var require_picomatch = __commonJS({
         return { isMatch: false, output: "" };
       }
       const opts = options || {};
-      const format = opts.format || (posix4 ? utils.toPosixSlashes : null);
+      const format = opts.format || (posix6 ? utils.toPosixSlashes : null);
       let match = input === glob;
       let output = match && format ? format(input) : input;
       if (match === false) {
@@ -21000,16 +21000,16 @@ var require_picomatch = __commonJS({
       }
       if (match === false || opts.capture === true) {
         if (opts.matchBase === true || opts.basename === true) {
-          match = picomatch5.matchBase(input, regex3, options, posix4);
+          match = picomatch5.matchBase(input, regex3, options, posix6);
         } else {
           match = regex3.exec(output);
         }
       }
       return { isMatch: Boolean(match), match, output };
     };
-    picomatch5.matchBase = (input, glob, options, posix4 = options && options.windows) => {
+    picomatch5.matchBase = (input, glob, options, posix6 = options && options.windows) => {
       const regex3 = glob instanceof RegExp ? glob : picomatch5.makeRe(glob, options);
-      return regex3.test(utils.basename(input, { windows: posix4 }));
+      return regex3.test(utils.basename(input, { windows: posix6 }));
     };
     picomatch5.isMatch = (str, patterns, options) => picomatch5(patterns, options)(str);
     picomatch5.parse = (pattern, options) => {
@@ -28638,13 +28638,13 @@ async function Module2(moduleArg = {}) {
       }
       readAsync = /* @__PURE__ */ __name(async (url) => {
         if (isFileURI(url)) {
-          return new Promise((resolve22, reject) => {
+          return new Promise((resolve23, reject) => {
             var xhr = new XMLHttpRequest();
             xhr.open("GET", url, true);
             xhr.responseType = "arraybuffer";
             xhr.onload = () => {
               if (xhr.status == 200 || xhr.status == 0 && xhr.response) {
-                resolve22(xhr.response);
+                resolve23(xhr.response);
                 return;
               }
               reject(xhr.status);
@@ -28840,9 +28840,9 @@ async function Module2(moduleArg = {}) {
     __name(receiveInstantiationResult, "receiveInstantiationResult");
     var info22 = getWasmImports();
     if (Module["instantiateWasm"]) {
-      return new Promise((resolve22, reject) => {
+      return new Promise((resolve23, reject) => {
         Module["instantiateWasm"](info22, (mod, inst) => {
-          resolve22(receiveInstance(mod, inst));
+          resolve23(receiveInstance(mod, inst));
         });
       });
     }
@@ -30175,8 +30175,8 @@ async function Module2(moduleArg = {}) {
   if (runtimeInitialized) {
     moduleRtn = Module;
   } else {
-    moduleRtn = new Promise((resolve22, reject) => {
-      readyPromiseResolve = resolve22;
+    moduleRtn = new Promise((resolve23, reject) => {
+      readyPromiseResolve = resolve23;
       readyPromiseReject = reject;
     });
   }
@@ -34736,9 +34736,9 @@ var require_dispatcher_base = __commonJS({
       }
       close(callback2) {
         if (callback2 === void 0) {
-          return new Promise((resolve22, reject) => {
+          return new Promise((resolve23, reject) => {
             this.close((err2, data) => {
-              return err2 ? reject(err2) : resolve22(data);
+              return err2 ? reject(err2) : resolve23(data);
             });
           });
         }
@@ -34776,12 +34776,12 @@ var require_dispatcher_base = __commonJS({
           err2 = null;
         }
         if (callback2 === void 0) {
-          return new Promise((resolve22, reject) => {
+          return new Promise((resolve23, reject) => {
             this.destroy(err2, (err3, data) => {
               return err3 ? (
                 /* istanbul ignore next: should never error */
                 reject(err3)
-              ) : resolve22(data);
+              ) : resolve23(data);
             });
           });
         }
@@ -37048,8 +37048,8 @@ var require_util3 = __commonJS({
     function createDeferredPromise() {
       let res;
       let rej;
-      const promise2 = new Promise((resolve22, reject) => {
-        res = resolve22;
+      const promise2 = new Promise((resolve23, reject) => {
+        res = resolve23;
         rej = reject;
       });
       return { promise: promise2, resolve: res, reject: rej };
@@ -39312,12 +39312,12 @@ upgrade: ${upgrade}\r
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve22, reject) => {
+      const waitForDrain = () => new Promise((resolve23, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve22;
+          callback2 = resolve23;
         }
       });
       socket.on("close", onDrain).on("drain", onDrain);
@@ -39987,12 +39987,12 @@ var require_client_h2 = __commonJS({
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve22, reject) => {
+      const waitForDrain = () => new Promise((resolve23, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve22;
+          callback2 = resolve23;
         }
       });
       h2stream.on("close", onDrain).on("drain", onDrain);
@@ -40475,16 +40475,16 @@ var require_client = __commonJS({
         return this[kNeedDrain] < 2;
       }
       async [kClose]() {
-        return new Promise((resolve22) => {
+        return new Promise((resolve23) => {
           if (this[kSize]) {
-            this[kClosedResolve] = resolve22;
+            this[kClosedResolve] = resolve23;
           } else {
-            resolve22(null);
+            resolve23(null);
           }
         });
       }
       async [kDestroy](err2) {
-        return new Promise((resolve22) => {
+        return new Promise((resolve23) => {
           const requests = this[kQueue].splice(this[kPendingIdx]);
           for (let i3 = 0; i3 < requests.length; i3++) {
             const request2 = requests[i3];
@@ -40495,7 +40495,7 @@ var require_client = __commonJS({
               this[kClosedResolve]();
               this[kClosedResolve] = null;
             }
-            resolve22(null);
+            resolve23(null);
           };
           if (this[kHTTPContext]) {
             this[kHTTPContext].destroy(err2, callback2);
@@ -40546,7 +40546,7 @@ var require_client = __commonJS({
         });
       }
       try {
-        const socket = await new Promise((resolve22, reject) => {
+        const socket = await new Promise((resolve23, reject) => {
           client[kConnector]({
             host,
             hostname,
@@ -40558,7 +40558,7 @@ var require_client = __commonJS({
             if (err2) {
               reject(err2);
             } else {
-              resolve22(socket2);
+              resolve23(socket2);
             }
           });
         });
@@ -40894,8 +40894,8 @@ var require_pool_base = __commonJS({
         if (this[kQueue].isEmpty()) {
           await Promise.all(this[kClients].map((c) => c.close()));
         } else {
-          await new Promise((resolve22) => {
-            this[kClosedResolve] = resolve22;
+          await new Promise((resolve23) => {
+            this[kClosedResolve] = resolve23;
           });
         }
       }
@@ -42170,7 +42170,7 @@ var require_readable = __commonJS({
         if (this._readableState.closeEmitted) {
           return null;
         }
-        return await new Promise((resolve22, reject) => {
+        return await new Promise((resolve23, reject) => {
           if (this[kContentLength] > limit) {
             this.destroy(new AbortError());
           }
@@ -42183,7 +42183,7 @@ var require_readable = __commonJS({
             if (signal?.aborted) {
               reject(signal.reason ?? new AbortError());
             } else {
-              resolve22(null);
+              resolve23(null);
             }
           }).on("error", noop4).on("data", function(chunk) {
             limit -= chunk.length;
@@ -42202,7 +42202,7 @@ var require_readable = __commonJS({
     }
     async function consume(stream, type) {
       assert(!stream[kConsume]);
-      return new Promise((resolve22, reject) => {
+      return new Promise((resolve23, reject) => {
         if (isUnusable(stream)) {
           const rState = stream._readableState;
           if (rState.destroyed && rState.closeEmitted === false) {
@@ -42219,7 +42219,7 @@ var require_readable = __commonJS({
             stream[kConsume] = {
               type,
               stream,
-              resolve: resolve22,
+              resolve: resolve23,
               reject,
               length: 0,
               body: []
@@ -42289,18 +42289,18 @@ var require_readable = __commonJS({
       return buffer;
     }
     function consumeEnd(consume2) {
-      const { type, body: body2, resolve: resolve22, stream, length } = consume2;
+      const { type, body: body2, resolve: resolve23, stream, length } = consume2;
       try {
         if (type === "text") {
-          resolve22(chunksDecode(body2, length));
+          resolve23(chunksDecode(body2, length));
         } else if (type === "json") {
-          resolve22(JSON.parse(chunksDecode(body2, length)));
+          resolve23(JSON.parse(chunksDecode(body2, length)));
         } else if (type === "arrayBuffer") {
-          resolve22(chunksConcat(body2, length).buffer);
+          resolve23(chunksConcat(body2, length).buffer);
         } else if (type === "blob") {
-          resolve22(new Blob(body2, { type: stream[kContentType] }));
+          resolve23(new Blob(body2, { type: stream[kContentType] }));
         } else if (type === "bytes") {
-          resolve22(chunksConcat(body2, length));
+          resolve23(chunksConcat(body2, length));
         }
         consumeFinish(consume2);
       } catch (err2) {
@@ -42557,9 +42557,9 @@ var require_api_request = __commonJS({
     };
     function request2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve22, reject) => {
+        return new Promise((resolve23, reject) => {
           request2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve22(data);
+            return err2 ? reject(err2) : resolve23(data);
           });
         });
       }
@@ -42786,9 +42786,9 @@ var require_api_stream = __commonJS({
     };
     function stream(opts, factory, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve22, reject) => {
+        return new Promise((resolve23, reject) => {
           stream.call(this, opts, factory, (err2, data) => {
-            return err2 ? reject(err2) : resolve22(data);
+            return err2 ? reject(err2) : resolve23(data);
           });
         });
       }
@@ -43073,9 +43073,9 @@ var require_api_upgrade = __commonJS({
     };
     function upgrade(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve22, reject) => {
+        return new Promise((resolve23, reject) => {
           upgrade.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve22(data);
+            return err2 ? reject(err2) : resolve23(data);
           });
         });
       }
@@ -43167,9 +43167,9 @@ var require_api_connect = __commonJS({
     };
     function connect2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve22, reject) => {
+        return new Promise((resolve23, reject) => {
           connect2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve22(data);
+            return err2 ? reject(err2) : resolve23(data);
           });
         });
       }
@@ -47041,7 +47041,7 @@ var require_fetch = __commonJS({
       function dispatch2({ body: body2 }) {
         const url = requestCurrentURL(request2);
         const agent = fetchParams.controller.dispatcher;
-        return new Promise((resolve22, reject) => agent.dispatch(
+        return new Promise((resolve23, reject) => agent.dispatch(
           {
             path: url.pathname + url.search,
             origin: url.origin,
@@ -47117,7 +47117,7 @@ var require_fetch = __commonJS({
               }
               this.body = new Readable({ read: resume });
               const onError = this.onError.bind(this);
-              resolve22({
+              resolve23({
                 status,
                 statusText,
                 headersList,
@@ -47160,7 +47160,7 @@ var require_fetch = __commonJS({
               for (let i3 = 0; i3 < rawHeaders.length; i3 += 2) {
                 headersList.append(bufferToLowerCasedHeaderName(rawHeaders[i3]), rawHeaders[i3 + 1].toString("latin1"), true);
               }
-              resolve22({
+              resolve23({
                 status,
                 statusText: STATUS_CODES[status],
                 headersList,
@@ -50913,8 +50913,8 @@ var require_util9 = __commonJS({
       return true;
     }
     function delay(ms) {
-      return new Promise((resolve22) => {
-        setTimeout(resolve22, ms).unref();
+      return new Promise((resolve23) => {
+        setTimeout(resolve23, ms).unref();
       });
     }
     module2.exports = {
@@ -51815,11 +51815,11 @@ var require_lib2 = __commonJS({
     })();
     var __awaiter2 = exports2 && exports2.__awaiter || function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve22) {
-          resolve22(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve23) {
+          resolve23(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve22, reject) {
+      return new (P || (P = Promise))(function(resolve23, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -51835,7 +51835,7 @@ var require_lib2 = __commonJS({
           }
         }
         function step(result) {
-          result.done ? resolve22(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -51922,26 +51922,26 @@ var require_lib2 = __commonJS({
       }
       readBody() {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve22) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve23) => __awaiter2(this, void 0, void 0, function* () {
             let output = Buffer.alloc(0);
             this.message.on("data", (chunk) => {
               output = Buffer.concat([output, chunk]);
             });
             this.message.on("end", () => {
-              resolve22(output.toString());
+              resolve23(output.toString());
             });
           }));
         });
       }
       readBodyBuffer() {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve22) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve23) => __awaiter2(this, void 0, void 0, function* () {
             const chunks = [];
             this.message.on("data", (chunk) => {
               chunks.push(chunk);
             });
             this.message.on("end", () => {
-              resolve22(Buffer.concat(chunks));
+              resolve23(Buffer.concat(chunks));
             });
           }));
         });
@@ -52149,14 +52149,14 @@ var require_lib2 = __commonJS({
        */
       requestRaw(info3, data) {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve22, reject) => {
+          return new Promise((resolve23, reject) => {
             function callbackForResult(err2, res) {
               if (err2) {
                 reject(err2);
               } else if (!res) {
                 reject(new Error("Unknown error"));
               } else {
-                resolve22(res);
+                resolve23(res);
               }
             }
             this.requestRawWithCallback(info3, data, callbackForResult);
@@ -52400,12 +52400,12 @@ var require_lib2 = __commonJS({
         return __awaiter2(this, void 0, void 0, function* () {
           retryNumber = Math.min(ExponentialBackoffCeiling, retryNumber);
           const ms = ExponentialBackoffTimeSlice * Math.pow(2, retryNumber);
-          return new Promise((resolve22) => setTimeout(() => resolve22(), ms));
+          return new Promise((resolve23) => setTimeout(() => resolve23(), ms));
         });
       }
       _processResponse(res, options) {
         return __awaiter2(this, void 0, void 0, function* () {
-          return new Promise((resolve22, reject) => __awaiter2(this, void 0, void 0, function* () {
+          return new Promise((resolve23, reject) => __awaiter2(this, void 0, void 0, function* () {
             const statusCode = res.message.statusCode || 0;
             const response = {
               statusCode,
@@ -52413,7 +52413,7 @@ var require_lib2 = __commonJS({
               headers: {}
             };
             if (statusCode === HttpCodes.NotFound) {
-              resolve22(response);
+              resolve23(response);
             }
             function dateTimeDeserializer(key, value2) {
               if (typeof value2 === "string") {
@@ -52452,7 +52452,7 @@ var require_lib2 = __commonJS({
               err2.result = response.result;
               reject(err2);
             } else {
-              resolve22(response);
+              resolve23(response);
             }
           }));
         });
@@ -52510,11 +52510,11 @@ var init_utils = __esm({
     import_undici = __toESM(require_undici(), 1);
     __awaiter = function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve22) {
-          resolve22(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve23) {
+          resolve23(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve22, reject) {
+      return new (P || (P = Promise))(function(resolve23, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -52530,7 +52530,7 @@ var init_utils = __esm({
           }
         }
         function step(result) {
-          result.done ? resolve22(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -57189,8 +57189,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve22, reject) {
-            return setTimeout(resolve22, t);
+          return new this.Promise(function(resolve23, reject) {
+            return setTimeout(resolve23, t);
           });
         }
         computePenalty() {
@@ -57401,15 +57401,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args2, cb, error, reject, resolve22, returned, task;
+          var args2, cb, error, reject, resolve23, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args: args2, resolve: resolve22, reject } = this._queue.shift());
+            ({ task, args: args2, resolve: resolve23, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args2);
                 return function() {
-                  return resolve22(returned);
+                  return resolve23(returned);
                 };
               } catch (error1) {
                 error = error1;
@@ -57424,13 +57424,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args2) {
-          var promise2, reject, resolve22;
-          resolve22 = reject = null;
+          var promise2, reject, resolve23;
+          resolve23 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve22 = _resolve;
+            resolve23 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args: args2, resolve: resolve22, reject });
+          this._queue.push({ task, args: args2, resolve: resolve23, reject });
           this._tryToRun();
           return promise2;
         }
@@ -57831,14 +57831,14 @@ var require_light = __commonJS({
                 counts3 = this._states.counts;
                 return counts3[0] + counts3[1] + counts3[2] + counts3[3] === at;
               };
-              return new this.Promise((resolve22, reject) => {
+              return new this.Promise((resolve23, reject) => {
                 if (finished()) {
-                  return resolve22();
+                  return resolve23();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve22();
+                      return resolve23();
                     }
                   });
                 }
@@ -57931,9 +57931,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args3) => {
-              return new this.Promise(function(resolve22, reject) {
+              return new this.Promise(function(resolve23, reject) {
                 return fn(...args3, function(...args4) {
-                  return (args4[0] != null ? reject : resolve22)(args4);
+                  return (args4[0] != null ? reject : resolve23)(args4);
                 });
               });
             };
@@ -60294,6 +60294,7 @@ var FAILURE_REASONS = [
   "init-failed",
   "plan-failed",
   "state-locked",
+  "remote-runs",
   "github",
   "missing-report",
   "cancelled",
@@ -60336,8 +60337,8 @@ function isSystemError(thrown) {
 }
 
 // src/commands/execute.ts
-var import_node_fs24 = require("node:fs");
-var import_node_path33 = require("node:path");
+var import_node_fs26 = require("node:fs");
+var import_node_path34 = require("node:path");
 
 // src/base/text.ts
 function plural(count, noun) {
@@ -62769,8 +62770,8 @@ function overlapFix(cert) {
   if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
     return { fix: `${upgradeTo(cert, spec.inPlaceFrom)}, which takes a new certificate in place.` };
   }
-  const { overlap } = spec;
-  if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl };
+  const { overlap: overlap2 } = spec;
+  if (overlap2 && !(overlap2.prefix && settings.text(overlap2.prefix))) return { fix: overlap2.advice, hcl: overlap2.hcl };
   const caveat = spec.optional ? ", if two of them can exist at once" : "";
   return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST };
 }
@@ -63143,8 +63144,8 @@ function kindOf(resource, configuration) {
   const listings2 = listingsOf(resource.type);
   if (listings2.length > 0) {
     const values2 = currentValues(resource) ?? resource.change?.after ?? {};
-    const listing = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
-    return listing && { resource, ...listing };
+    const listing2 = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
+    return listing2 && { resource, ...listing2 };
   }
   const spec = unlistedSpec(resource, configuration);
   return spec && { resource, spec };
@@ -64166,7 +64167,7 @@ function dangerOf(cert, first, exported, steps) {
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`;
   if (resource.deposed ?? exported === void 0) return void 0;
   if (exported) return "while an output hands it to consumers outside this root";
-  return consumers.length + steps.length === 0 ? "and nothing in this root uses it, so its consumers may be in another one" : void 0;
+  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "and nothing in this root uses it, so its consumers may be in another one" : void 0;
 }
 
 // src/rules/change/silent-no-op.ts
@@ -64970,7 +64971,7 @@ function* leftUnchanged({ journal, plan: plan3, byAddress, graph }) {
       const revision = Object.keys(resource.before).find((name2) => name2.startsWith(`${writeOnly ?? ""}_`));
       yield {
         about: address,
-        message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner"}, which no plan sees change, so it still has the old one.`,
+        message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner or an argument in `ignore_changes`"}, which no plan sees change, so it still has the old one.`,
         fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
         hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
@@ -66340,8 +66341,8 @@ function rootsAt(directory, { options, config, repository }) {
     };
   };
   const isOneState = options["plan-json"] !== void 0 && options.environment === void 0;
-  const listing = isOneState ? void 0 : entries.findLast((entry5) => entry5.environments ?? entry5.workspaces);
-  const { environments = [], workspaces = [] } = listing ?? {};
+  const listing2 = isOneState ? void 0 : entries.findLast((entry5) => entry5.environments ?? entry5.workspaces);
+  const { environments = [], workspaces = [] } = listing2 ?? {};
   if (environments.length > 0) {
     return chooseEnvironments(environments, { path, directory }, options).map((environment3) => ({
       ...rootIn(environment3.workspace ?? "default", environment3),
@@ -66552,7 +66553,8 @@ var facts = object({
       certificate: optional(summary),
       lookedUp: optional(boolean()),
       behind: optional(picklist(["yes", "maybe", "unplanned"])),
-      leaving: optional(boolean())
+      leaving: optional(boolean()),
+      handsOn: optional(boolean())
     })
   ),
   reads: array(
@@ -66852,8 +66854,8 @@ function keyMarkOf({ x509, fingerprint: fingerprint2 }) {
   }
 }
 function summaryOf(certificate3) {
-  const { subject, issuer: issuer2, names, notBefore, notAfter } = certificate3;
-  const signer = markOf(issuer2, keyIdsOf(certificate3).authority ?? "");
+  const { subject, issuer: issuer2, names, notBefore, notAfter, selfSigned } = certificate3;
+  const signer = markOf(issuer2, selfSigned ? "itself" : keyIdsOf(certificate3).authority ?? "");
   return { name: markOf(subject, names[0] ?? ""), signer, key: keyMarkOf(certificate3), notBefore, notAfter };
 }
 function marksAsSigner(authority) {
@@ -66914,9 +66916,19 @@ function dataSourcesOf(plan3) {
   dataSources.set(plan3, found);
   return found;
 }
-function variablesOf({ variables }) {
-  const entries = Object.entries(isRecord(variables) ? variables : {});
+function variablesOf({ variables: variables2 }) {
+  const entries = Object.entries(isRecord(variables2) ? variables2 : {});
   return Object.fromEntries(entries.map(([name2, variable]) => [name2, isRecord(variable) ? variable.value : void 0]));
+}
+function outputsOf({ graph, plan: plan3 }) {
+  return graph.outputNames().map((name2) => {
+    const address = `output.${name2}`;
+    const value2 = plan3.outputsBefore[name2];
+    const place = { id: address, address, block: address, type: "output", provider: "" };
+    const before = value2 === void 0 ? void 0 : { value: value2 };
+    const user = { ...place, mode: "managed", tainted: false, before, sensitive: [], dependsOn: [] };
+    return { name: name2, inputs: graph.inputsOfOutput(name2), user };
+  });
 }
 function lookupsOf(user, inputs, { plan: plan3 }) {
   const memory = answers.get(plan3) ?? /* @__PURE__ */ new Map();
@@ -66926,7 +66938,7 @@ function lookupsOf(user, inputs, { plan: plan3 }) {
     const value2 = partAt(all, path, own.map(unquoted));
     return { value: value2, texts: textsIn(value2, path.at(-1)), source };
   });
-  return inputs.flatMap(({ targets, variables }) => [
+  return inputs.flatMap(({ targets, variables: variables2 }) => [
     ...targets.flatMap(({ block, keys, attribute, path = [] }) => {
       const all = dataSourcesOf(plan3).get(block) ?? [];
       const named2 = all.filter(({ address }) => keys.every((key) => address.includes(key)));
@@ -66934,7 +66946,7 @@ function lookupsOf(user, inputs, { plan: plan3 }) {
       const steps = attribute ? [attribute, ...path] : [];
       return (alike.length > 0 ? alike : named2).map((source) => lookup(source.before, steps, source));
     }),
-    ...variables.map((name2) => lookup(variablesOf(plan3), [name2]))
+    ...variables2.map((name2) => lookup(variablesOf(plan3), [name2]))
   ]);
 }
 function unquoted(key) {
@@ -67025,24 +67037,24 @@ function differsOnlyInTime(change2) {
 }
 function isMadeAsBefore(before, { expressions, incomplete }, given) {
   if (incomplete || readsFiles(expressions)) return "cannot-tell";
-  const wordsOf = (values2) => leavesOf2(values2, true).join(" ").match(/[\p{L}\d]+/gu) ?? [];
-  const expected = wordsOf([expressions.map(({ literals }) => literals), given.variables]);
+  const wordsOf2 = (values2) => leavesOf2(values2, true).join(" ").match(/[\p{L}\d]+/gu) ?? [];
+  const expected = wordsOf2([expressions.map(({ literals }) => literals), given.variables]);
   const text4 = textOf2(before);
   if (isPlainText(expressions, given.variables) && expected.some((word) => !text4.includes(word))) return "no";
   let rest = text4.replace(PEM, " ");
   for (const trace of tracesOf(given.oldValues)) rest = rest.replaceAll(trace, " ");
-  const found = wordsOf(rest.replace(TIMESTAMP, " ").replace(UUID, " "));
+  const found = wordsOf2(rest.replace(TIMESTAMP, " ").replace(UUID, " "));
   if (expected.length === 0 && found.length < 2 && rest === text4) return "yes";
-  const allowed = /* @__PURE__ */ new Set([...expected, ...wordsOf([given.oldValues, given.keys])]);
+  const allowed = /* @__PURE__ */ new Set([...expected, ...wordsOf2([given.oldValues, given.keys])]);
   const same = expected.every((word) => found.includes(word)) && found.every((word) => allowed.has(word));
   return same ? "yes" : "cannot-tell";
 }
 function readsFiles(expressions) {
   return expressions.some(({ functions }) => functions.some((name2) => /^(?:template)?file/.test(name2)));
 }
-function isPlainText(expressions, variables) {
+function isPlainText(expressions, variables2) {
   const callOnResource = /\w+\((?!var\.|local\.|each\.)[\w.-]*\)/g;
-  return variables.every((value2) => typeof value2 !== "object") && expressions.every(({ text: text4 }) => {
+  return variables2.every((value2) => typeof value2 !== "object") && expressions.every(({ text: text4 }) => {
     const rest = text4.replace(callOnResource, "").replace(/^jsonencode\(/, "");
     return !/[?([]|%\{|each\.| [-+*/<>!=]=? \S*\}/.test(rest.replace(/ = /g, ":"));
   });
@@ -67054,6 +67066,9 @@ function instancesOf(block, snapshot) {
   const index = indexes.get(snapshot) ?? groupBy(snapshot.plan.resources, (resource) => resource.block);
   indexes.set(snapshot, index);
   return (index.get(block) ?? []).filter(({ deposed }) => !deposed);
+}
+function existingBelow({ block }, snapshot) {
+  return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
 }
 function sourcesOf(user, inputs, snapshot, narrow = true) {
   const byTarget = /* @__PURE__ */ new Map();
@@ -67194,14 +67209,14 @@ function explainUnknown(resource, { path, before }, inquiry) {
   const inputs = snapshot.graph.inputsOf(resource.block, path);
   const likely = changingSources(resource, inputs, snapshot);
   const sources = likely.length > 0 ? likely : changingSources(resource, inputs, snapshot, false);
-  const recurs = inputs.expressions.some(({ functions }) => functions.some((name2) => NEW_EACH_APPLY.includes(name2)));
-  if (sources.length === 0 && !recurs && !inputs.incomplete) return reason([], "nothing");
+  const recurs2 = inputs.expressions.some(({ functions }) => functions.some((name2) => NEW_EACH_APPLY.includes(name2)));
+  if (sources.length === 0 && !recurs2 && !inputs.incomplete) return reason([], "nothing");
   const above = inputs.incomplete ? snapshot.graph.above([resource.block]) : /* @__PURE__ */ new Set();
   const found = sum([
     ...sources.map((one) => inherited(inquiry.explain(one.resource))),
     reason(
       renewing.filter((address) => above.has(blockOf(address))),
-      recurs ? "recurring" : "nothing"
+      recurs2 ? "recurring" : "nothing"
     ),
     reason(reach(resource, [inputs]).certificates, "nothing")
   ]);
@@ -67223,7 +67238,7 @@ function explainKnown(resource, difference, inquiry) {
   if (shown === "only" || isWhole2) return { ...reason(certificates, "nothing"), behind: "yes" };
   const cert = snapshot.byAddress.get(resource.address);
   const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? [];
-  const paths = cert ? [...certificatePaths(cert.spec), ...cert.spec.key ?? [], ...cert.spec.revision ?? []] : [];
+  const paths = cert ? linkedPaths(cert.spec, difference) : [];
   const linked = unique([...certificates, ...stale.filter((address) => issued.includes(address))]);
   if (stale.length > 0 && linked.length > 0 && differencesAt(resource, paths).some((one) => one.path === path)) {
     const isText = allTexts([difference.before, difference.after]).some((text4) => text4.includes("-----BEGIN "));
@@ -67234,6 +67249,10 @@ function explainKnown(resource, difference, inquiry) {
     return reason(certificates, "recurring");
   if (shown === "same") return reason([], "release", path);
   return { ...reason(certificates, shown === "more" ? "release" : "unknown", path), behind: "maybe" };
+}
+function linkedPaths(spec, { before, after }) {
+  if (spec.optional && !allTexts([before, after]).some(mayHoldCertificate)) return spec.references ?? [];
+  return [...certificatePaths(spec), ...spec.key ?? [], ...spec.revision ?? []];
 }
 function changedVariables(snapshot) {
   const names = realChanges(snapshot).flatMap(
@@ -67303,8 +67322,8 @@ function byAction(resource, found, { snapshot, changedVariables: changedVariable
     return resource.before ?? resource.recorded ? "recurring" : "release";
   if (action !== "update" && !isReplaced(resource)) return "release";
   if (found.other === "recurring") {
-    const variables = snapshot.graph.allInputsOf(resource.block).flatMap((inputs) => inputs.variables);
-    return variables.some((name2) => changedVariables2().has(name2)) ? "release" : "recurring";
+    const variables2 = snapshot.graph.allInputsOf(resource.block).flatMap((inputs) => inputs.variables);
+    return variables2.some((name2) => changedVariables2().has(name2)) ? "release" : "recurring";
   }
   return found.certificates.length === 0 && resource.change?.reason !== "replace_by_request" ? "release" : "nothing";
 }
@@ -67373,7 +67392,9 @@ function hasTriggerOn(addresses, user, snapshot) {
 function omitting(snapshot, alone, skipped2 = []) {
   const { plan: plan3, graph } = snapshot;
   const unplanned = plan3.resources.filter(({ mode: mode3, before, change: change2 }) => mode3 === "managed" && before && !change2);
-  const tops = [...skipped2, ...plan3.errored ? [] : unplanned.map(({ block }) => block)];
+  const above = graph.above(skipped2);
+  const waiting = plan3.resources.filter(({ deposed, block }) => deposed && above.has(block));
+  const tops = [...skipped2, ...[...waiting, ...plan3.errored ? [] : unplanned].map(({ block }) => block)];
   const addresses = new Set(alone);
   for (let known = 0; known < addresses.size; ) {
     known = addresses.size;
@@ -67421,6 +67442,12 @@ function only(snapshot, wanted, keptOut, canOverride2) {
     (address) => held.some(({ resource }) => resource.address === address) ? address : withoutLastKey(address) + NO_INSTANCE
   );
   return { ...holding(held), ...targeting([...wanted, ...others]) };
+}
+function deposedAbove(certificates, { plan: plan3, graph, byAddress }) {
+  const above = graph.above(certificates.map(blockOf));
+  return plan3.resources.filter(
+    ({ deposed, block, address }) => deposed && above.has(block) && byAddress.get(address)?.spec.role !== "issuer"
+  ).map(({ address }) => address);
 }
 
 // src/decide/issue-order.ts
@@ -67521,14 +67548,65 @@ function lossOf2(planned, omission, { full, changes: changes2, baseline }) {
 }
 function ownOutputs({ plan: plan3, graph }, baseline) {
   const isOwn = (name2) => {
-    const { targets, variables, expressions, incomplete } = graph.inputsOfOutput(name2);
+    const { targets, variables: variables2, expressions, incomplete } = graph.inputsOfOutput(name2);
     if (targets.length === 0 || !plan3.unknownOutputs.includes(name2)) return true;
     const isWhole2 = baseline && !targets.some(({ block }) => baseline.omission.blocks.has(block));
-    return !isWhole2 && (incomplete || variables.length > 0 || expressions.some(({ literals }) => /\w/.test(literals.join(""))));
+    return !isWhole2 && (incomplete || variables2.length > 0 || expressions.some(({ literals }) => /\w/.test(literals.join(""))));
   };
   const pure = (name2) => graph.inputsOfOutput(name2).targets.length === 0;
   const inFull = plan3.changedOutputs.filter((name2) => isOwn(name2) && (!baseline || pure(name2)));
   return unique([...inFull, ...baseline?.snapshot.plan.changedOutputs ?? []]);
+}
+
+// src/decide/unseen-users.ts
+function unseenUsers(cert, snapshot) {
+  const { graph } = snapshot;
+  const takes = takerOf(cert, snapshot);
+  const traces = lazy2(() => tracesOf(textsAt(cert.resource.before, cert.spec.certificate)));
+  const ignoresDigest = (user) => user.change !== void 0 && !snapshot.byAddress.get(user.address)?.certificate && graph.argumentsOf(user.block).filter((attribute) => !changes({ resource: user, attribute })).some((name2) => takes(user, graph.inputsOf(user.block, name2)) && hasTrace(user.before?.[name2], traces()));
+  return existingBelow(cert.resource, snapshot).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
+    const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
+    if (writeOnly.some((name2) => takes(user, graph.inputsOf(user.block, name2)))) return true;
+    if (ignoresDigest(user)) return true;
+    if (actionOf(user) !== "no-op" && !isUtility(user.type)) return false;
+    const provisioners = graph.inputsOfMeta(user.block, "provisioners");
+    const usesItself = provisioners.expressions.some(
+      ({ references }) => references.some((one) => /^self\.(?:in|out)put\b/.test(one))
+    );
+    return takes(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
+  });
+}
+function takerOf(cert, snapshot) {
+  const { graph } = snapshot;
+  const { resource: issuer2, spec } = cert;
+  const keys = keysOf2(issuer2, [spec.key, spec.request], snapshot);
+  const below = graph.below([issuer2.block]);
+  const inAnyArgument = (user) => graph.argumentsOf(user.block).some((name2) => takes(user, graph.inputsOf(user.block, name2)));
+  const carries = (source) => {
+    const { resource, attribute } = source;
+    if (!changes(source)) return false;
+    if (keys.includes(resource) && attribute.startsWith("private_key")) return true;
+    const isCopy2 = hasCertificate(valueOf2(source, "before"));
+    if (resource === issuer2)
+      return isCopy2 || spec.key?.includes(attribute) === true || carriesCertificate(spec, attribute) && !spec.ids;
+    if (!below.has(resource.block)) return false;
+    if (graph.isSet(resource.block, attribute)) return takes(resource, graph.inputsOf(resource.block, attribute));
+    if (resource.mode === "data") return isCopy2 || inAnyArgument(resource);
+    return (isCopy2 || isUtility(resource.type) && attribute !== "id") && inAnyArgument(resource);
+  };
+  const readsBack = (block) => stepsOf(block).at(-3)?.name === "ephemeral" && graph.waitsFor(block).targets.flatMap((target) => instancesOf(target.block, snapshot)).some((store) => store === issuer2 || below.has(store.block) && inAnyArgument(store));
+  const takes = (user, inputs) => inputs.targets.some(({ block }) => readsBack(block)) || sourcesOf(user, inputs, snapshot).filter(({ resource }) => resource !== user).flatMap((source) => source.attribute ? source : attributesMeant(source.resource, inputs)).some(carries);
+  return takes;
+}
+function attributesMeant(resource, { expressions }) {
+  const all = [...Object.keys(resource.before ?? {}), ...changedPaths(resource).map(attributeOf)];
+  const text4 = expressions.map((one) => one.text).join(" ");
+  const words = text4.replaceAll(
+    stepsOf(resource.block).slice(-2).map(({ name: name2 }) => name2).join("."),
+    ""
+  ).match(/(?<=\.)\w+/g);
+  const named2 = all.filter((name2) => words?.includes(name2));
+  return (named2.length > 0 ? named2 : all).map((attribute) => ({ resource, attribute }));
 }
 
 // src/rules/policy.ts
@@ -67614,9 +67692,10 @@ function entryFor(cert, changes2, snapshot, earlier) {
     // A plan that failed may have stopped short of these.
     ...snapshot.plan.errored ? triggeredBy(cert, snapshot) : [],
     ...members.map((change2) => owedFor(change2, entry5.address, members, snapshot)),
-    ...leftUnchanged2(cert, members, snapshot)
+    ...unseenUsers(cert, snapshot).map(leftUnchanged2)
   ];
-  return { ...entry5, owed: [...new Map([...entry5.owed, ...owed2].map((one) => [one.address, one])).values()] };
+  const earlierOwed = entry5.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)));
+  return { ...entry5, owed: [...new Map([...earlierOwed, ...owed2].map((one) => [one.address, one])).values()] };
 }
 function owedFor(change2, certificate3, members, snapshot) {
   const { resource } = change2;
@@ -67641,41 +67720,20 @@ function triggeredBy({ resource: issuer2 }, snapshot) {
       [],
       snapshot
     ),
-    replace: true
+    replace: true,
+    // Only a plan that leaves it alone shows that it has no other change.
+    ...resource.change?.action !== "no-op" && { configuration: "" }
   }));
 }
-function existingBelow({ block }, snapshot) {
-  return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
-}
-function leftUnchanged2(cert, members, snapshot) {
-  const { graph, byAddress } = snapshot;
-  const isRenewed = (source) => {
-    const { resource, attribute } = source;
-    const issuer2 = byAddress.get(resource.address);
-    const isNamed2 = issuer2?.spec.role === "issuer" && carriesCertificate(issuer2.spec, attribute) && !issuer2.spec.ids;
-    if (!attribute || !(isNamed2 || hasCertificate(valueOf2(source, "before")))) return false;
-    const isMember = resource === cert.resource || members.some((member) => member.resource === resource);
-    return isMember && isMarked(resource.change?.unknown, attribute);
-  };
-  return existingBelow(cert.resource, snapshot).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
-    const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
-    const inputs = writeOnly.map((name2) => graph.inputsOf(user.block, name2));
-    if (actionOf(user) === "no-op") inputs.push(graph.inputsOfMeta(user.block, "provisioners"));
-    return inputs.some((one) => sourcesOf(user, one, snapshot).some(isRenewed));
-  }).map((user) => ({
-    address: user.address,
-    cause: "unchanged",
-    replace: false,
-    object: objectDigest(user),
-    configuration: ""
-  }));
+function leftUnchanged2(user) {
+  return { address: user.address, cause: "unchanged", replace: false, object: objectDigest(user), configuration: "" };
 }
 function configurationOf(user, certificate3, owed2, snapshot) {
   const { graph, plan: plan3, configuration } = snapshot;
   const renewed = graph.below([blockOf(certificate3)]).add(blockOf(certificate3));
   const all = graph.argumentsOf(user.block).sort().map((name2) => graph.inputsOf(user.block, name2));
-  const variables = unique(all.flatMap((inputs) => inputs.variables));
-  const open = variables.filter((name2) => !configuration.sensitiveVariables().includes(name2));
+  const variables2 = unique(all.flatMap((inputs) => inputs.variables));
+  const open = variables2.filter((name2) => !configuration.sensitiveVariables().includes(name2));
   const sources = all.flatMap((inputs) => sourcesOf(user, inputs, snapshot)).filter(({ resource }) => !renewed.has(resource.block) && !owed2.includes(resource.address)).filter(({ resource, attribute }) => !resource.sensitive.some((mirror) => isMarked(mirror, attribute)));
   const digest2 = shortDigest([
     all.map(({ expressions }) => expressions.map(({ text: text4 }) => text4.replace(/\s+/g, " "))),
@@ -67683,7 +67741,7 @@ function configurationOf(user, certificate3, owed2, snapshot) {
     sources.map((source) => valueOf2(source, "before"))
   ]);
   const isHidden = all.some(({ incomplete, expressions }) => incomplete || readsFiles(expressions));
-  return { digest: digest2, isWhole: !isHidden && open.length === variables.length };
+  return { digest: digest2, isWhole: !isHidden && open.length === variables2.length };
 }
 function isPending({ object: object2 }, resource) {
   return resource !== void 0 && (!resource.before || resource.tainted || objectDigest(resource) === object2);
@@ -67711,13 +67769,21 @@ function remaining(entry5, changes2, snapshot, deployed = []) {
   const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
   const isSettled = ({ resource, other, behind }) => other === "recurring" && deployed.includes(resource.address) && behind !== "yes" && !isFileOnRunner(resource);
   const left = members.every(isSettled) ? [] : members;
-  const unseen = entry5.owed.filter((one) => {
+  const cured = [
+    ...certsAt([entry5.address], snapshot).flatMap((cert) => triggeredBy(cert, snapshot)),
+    ...left.filter(({ resource }) => isReplaced(resource)).map((one) => owedFor(one, entry5.address, left, snapshot))
+  ];
+  const owed2 = entry5.owed.map((one) => {
+    const isWaiting = one.cause === "unchanged" && isPending(one, snapshot.plan.byId.get(one.address));
+    return (isWaiting ? cured.find(({ address }) => address === one.address) : void 0) ?? one;
+  });
+  const unseen = owed2.filter((one) => {
     const resource = snapshot.plan.byId.get(one.address);
     if (!isPending(one, resource) || actionOf(resource) === "delete") return false;
     return one.cause === "unchanged" || one.replace && !deployed.includes(one.address);
   });
   const seen = left.map((change2) => {
-    const recorded = entry5.owed.find(({ address }) => address === change2.resource.address);
+    const recorded = owed2.find(({ address }) => address === change2.resource.address);
     const record3 = recorded ?? owedFor(change2, entry5.address, left, snapshot);
     return { ...record3, replace: record3.replace && isReplaced(change2.resource) };
   });
@@ -67899,6 +67965,9 @@ function removalFindings(root3, removals, estate, now) {
   });
 }
 
+// src/rollout/facts.ts
+var import_node_fs11 = require("node:fs");
+
 // src/estate/uses.ts
 var MOST_ADDRESSES = 20;
 var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
@@ -67930,13 +67999,15 @@ function lookedUpIn(snapshot) {
       }))
     );
   });
-  return plan3.resources.filter(
+  const usedBy = (user, inputs) => lookupsOf(user, inputs, snapshot).flatMap((lookup) => foundIn(lookup).map((one) => ({ ...one, user })));
+  const users = plan3.resources.filter(
     ({ mode: mode3, block, before, recorded }) => mode3 === "managed" && (before ?? recorded) && below?.has(block) !== false
-  ).flatMap(
-    (user) => lookupsOf(user, graph.allInputsOf(user.block), snapshot).flatMap(
-      (lookup) => foundIn(lookup).map((one) => ({ ...one, user }))
-    )
   );
+  const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot);
+  return [
+    ...users.flatMap((user) => usedBy(user, graph.allInputsOf(user.block))),
+    ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true })))
+  ];
 }
 function copiesIn(snapshot) {
   const { plan: plan3, certs, graph } = snapshot;
@@ -67960,17 +68031,18 @@ function copiesIn(snapshot) {
 }
 function usesOf(found, own) {
   const uses = /* @__PURE__ */ new Map();
-  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, ...one } of found) {
+  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, handsOn, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark));
     if (marks.length === 0 || own.has(one.marks[0] ?? "")) continue;
-    const key = JSON.stringify([marks, lookedUp, behind, leaving2]);
+    const key = JSON.stringify([marks, lookedUp, behind, leaving2, handsOn]);
     const { addresses } = remembered(uses, key, () => ({
       addresses: [],
       marks,
       certificate: certificate3,
       lookedUp,
       behind,
-      leaving: leaving2
+      leaving: leaving2,
+      handsOn
     }));
     if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address);
   }
@@ -67985,7 +68057,7 @@ function baselineOf(snapshot, omission, full, evidence) {
       return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
     }).map(({ block }) => block)
   );
-  const changes2 = explain2(snapshot, { ...evidence, renewing: [], baseline: void 0 }, volatile);
+  const changes2 = explain2(snapshot, { ...evidence, baseline: void 0 }, volatile);
   return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
 }
 function isSame(a, b) {
@@ -67998,7 +68070,8 @@ function changesOf(snapshot, evidence) {
   return changes2.map((change2) => {
     if (change2.certificates.length > 0 || !mayFollow(change2, evidence.baseline)) return change2;
     const above = snapshot.graph.above([change2.resource.block]);
-    const candidates2 = ours.filter(({ address }) => above.has(blockOf(address)));
+    const isLate = readsNewFile(change2, snapshot, evidence.baseline);
+    const candidates2 = ours.filter(({ address }) => isLate || above.has(blockOf(address)));
     const likely = likelyAmong(candidates2, change2.resource, true, snapshot);
     const fromOthers = evidence.journal.filter(
       ({ address, marks, owed: owed2 }) => marks && [
@@ -68013,6 +68086,10 @@ function mayFollow({ resource, other }, baseline) {
   if (other === "recurring") return !resource.deposed && !isFileOnRunner(resource);
   const without = baseline?.snapshot.plan.byId.get(resource.id);
   return other === "nothing" || without !== void 0 && isChanging(without) && !looksAlike(resource, without);
+}
+function readsNewFile({ resource, other }, { graph }, baseline) {
+  const isNew = other === "nothing" && baseline !== void 0 && tells(baseline, resource);
+  return isNew && graph.allInputsOf(resource.block).some(({ expressions }) => readsFiles(expressions));
 }
 function issuedIn({ byAddress }, journal) {
   return journal.filter((entry5) => wasIssued(entry5, byAddress.get(entry5.address))).map(({ address }) => address);
@@ -68056,6 +68133,7 @@ function lookupsWithProgress(state2, planned) {
   const owed2 = state2.journal.filter((entry5) => entry5.marks && toApply(entry5).length > 0).flatMap(({ marks }) => marks);
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => void 0;
   return found.map((one) => {
+    if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) };
     const isOwed = one.marks.some((mark) => owed2.includes(mark));
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
@@ -68072,9 +68150,22 @@ function behindIn(planned, found) {
     return user.tainted ? "yes" : change2.behind;
   };
 }
-function seemsToLack({ user, text: text4, certificate: certificate3 }, { graph }) {
+function progressOfOutput(one, planned) {
+  if (!one.user.before || !lacks(one, [one.user.before.value])) return void 0;
+  if (!planned) return "unplanned";
+  const { targets } = planned.graph.inputsOfOutput(one.user.address.slice("output.".length));
+  const isFree = targets.length > 0 && targets.every(({ block }) => dataSourcesOf(planned.plan).has(block));
+  return isFree || realChanges(planned).length === 0 ? "yes" : "maybe";
+}
+function seemsToLack(one, { graph }) {
+  const { block, before, recorded } = one.user;
+  return lacks(
+    one,
+    graph.argumentsOf(block).map((name2) => (before ?? recorded)?.[name2])
+  );
+}
+function lacks({ user, text: text4, certificate: certificate3 }, set) {
   const values2 = user.before ?? user.recorded;
-  const set = graph.argumentsOf(user.block).map((name2) => values2?.[name2]);
   const hasOne = !certificate3 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
   return hasOne && !hasTrace(values2, tracesOf([text4]));
 }
@@ -68186,6 +68277,160 @@ function writtenBackend(block, graph, home) {
   return { type: backend.type, workspace: backend.workspace, settings: Object.fromEntries(settings) };
 }
 
+// src/hcl/template.ts
+var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
+var ESCAPED = { n: "\n", r: "\r", t: "	" };
+var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
+function unescaped(text4) {
+  return text4.replace(ESCAPE, (found, short, long, character) => {
+    if (character) return ESCAPED[character] ?? character;
+    const point = parseInt(short ?? long ?? "", 16);
+    return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
+  });
+}
+function templateParts(template, source) {
+  const text4 = textOf(template, source);
+  const isHeredoc = template.type === "heredoc_template";
+  const markers = markersIn(template);
+  const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
+  const end = isHeredoc ? template.start + text4.lastIndexOf("\n") + 1 : template.end - 1;
+  const written = [...markers, void 0].map(
+    (next, at) => source.slice(markers[at - 1]?.end ?? start2, next?.start ?? end)
+  );
+  return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
+    const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
+    const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
+    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
+  });
+}
+function markersIn(node) {
+  return node.children.flatMap((child) => MARKER.test(child.type) ? [child] : markersIn(child));
+}
+function unindented(parts2) {
+  const lines2 = parts2.join("\0").split("\n");
+  const least = lines2.map((line) => line.search(/\S/)).reduce((smallest, indent) => indent < 0 ? smallest : Math.min(smallest, indent), Infinity);
+  return lines2.map((line) => line.trim() ? line.slice(least) : line).join("\n").split("\0");
+}
+
+// src/hcl/evaluate.ts
+var GAP = "\0";
+var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
+function sectionOf(node, source) {
+  const [type = "", ...labels2] = node.children.flatMap((child) => {
+    if (child.type === "string_lit") return templateParts(child, source);
+    return child.type === "identifier" ? [textOf(child, source)] : [];
+  });
+  const [body2] = childrenOf(node, "body");
+  const attributes = childrenOf(body2, "attribute").flatMap(
+    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), value2]] : []
+  );
+  const blocks = childrenOf(body2, "block").map((block) => sectionOf(block, source));
+  return { type, labels: labels2, attributes: new Map(attributes), blocks };
+}
+function isWhole(value2) {
+  return typeof value2 === "string" && !value2.includes(GAP);
+}
+function evaluate(node, scope) {
+  if (!node) return void 0;
+  const { source } = scope;
+  const inner = () => childrenOf(node, "expression").map((child) => evaluate(child, scope));
+  switch (node.type) {
+    case "expression":
+    case "literal_value":
+    case "collection_value":
+    case "template_expr":
+    case "operation":
+      return termOf(node.children, scope);
+    case "numeric_lit":
+      return textOf(node, source);
+    case "bool_lit":
+      return textOf(node, source) === "true";
+    case "string_lit":
+    case "quoted_template":
+      return templateOf(node, scope);
+    case "variable_expr":
+      return scope.variable(textOf(node, source));
+    case "function_call":
+      return scope.call(functionName(node, source), argumentsOf(node, scope));
+    case "tuple":
+      return inner();
+    case "object":
+      return (name2) => evaluate(fieldNodes(node, scope).get(name2), scope);
+    case "conditional": {
+      const [condition, whenTrue, whenFalse] = inner();
+      return typeof condition === "boolean" ? condition ? whenTrue : whenFalse : void 0;
+    }
+    case "binary_operation":
+      return comparisonOf(node, scope);
+    default:
+      return void 0;
+  }
+}
+function functionName(call, source) {
+  return childrenOf(call, "identifier").map((name2) => textOf(name2, source)).join("::");
+}
+function argumentsOf(call, scope) {
+  const [list] = childrenOf(call, "function_arguments");
+  if (childrenOf(list, "ellipsis").length > 0) return [void 0];
+  return childrenOf(list, "expression").map((given) => evaluate(given, scope));
+}
+function termOf(nodes, scope) {
+  const [head, ...steps] = nodes.filter(({ type }) => type !== "(" && type !== ")");
+  return steps.reduce(
+    (value2, step) => {
+      const key = keyOf2(step, scope);
+      if (key === void 0) return void 0;
+      return Array.isArray(value2) ? value2[Number(key)] : typeof value2 === "function" ? value2(key) : void 0;
+    },
+    evaluate(head, scope)
+  );
+}
+function keyOf2(step, scope) {
+  if (step.type === "get_attr") return textOf(step, scope.source).slice(1).trim();
+  const key = evaluate(childrenOf(step.children[0], "expression")[0], scope);
+  return step.type === "index" && isWhole(key) ? key : void 0;
+}
+function templateOf(node, scope) {
+  if (childrenOf(node, "template_directive").length > 0) return void 0;
+  const values2 = childrenOf(node, "template_interpolation").map(
+    (part) => evaluate(childrenOf(part, "expression")[0], scope)
+  );
+  return templateParts(node, scope.source).reduce((text4, part, at) => {
+    const value2 = values2[at - 1];
+    return text4 + (typeof value2 === "string" ? value2 : GAP) + part;
+  });
+}
+function fieldNodes(object2, scope) {
+  return new Map(
+    childrenOf(object2, "object_elem").map((element) => {
+      const [key, value2] = childrenOf(element, "expression");
+      const isName = key?.children.length === 1 && key.children[0]?.type === "variable_expr";
+      return [isName ? textOf(key, scope.source) : evaluate(key, scope), value2];
+    })
+  );
+}
+function comparisonOf({ children: children2 }, scope) {
+  const at = children2.findIndex(({ type }) => type === "==" || type === "!=");
+  if (at < 0) return void 0;
+  const [left, right] = [termOf(children2.slice(0, at), scope), termOf(children2.slice(at + 1), scope)];
+  return isWhole(left) && isWhole(right) ? left === right === (children2[at]?.type === "==") : void 0;
+}
+function* descendants2(node) {
+  yield node;
+  for (const child of node.children) yield* descendants2(child);
+}
+function referencesIn(top, scope) {
+  const references = [];
+  for (const { children: children2 } of descendants2(top)) {
+    for (const child of children2) {
+      if (child.type === "variable_expr") references.push([textOf(child, scope.source)]);
+      else if (child.type === "function_call" || child.type === ")") references.push([]);
+      else if (STEPS.has(child.type)) references.at(-1)?.push(keyOf2(child, scope));
+    }
+  }
+  return references;
+}
+
 // src/plan/configuration.ts
 var NOT_RESOURCES = /* @__PURE__ */ new Set(["count", "path", "self", "terraform", "tofu", "ephemeral"]);
 var Configuration = class {
@@ -68256,7 +68501,7 @@ var Configuration = class {
   outputReferences(name2) {
     const found = { targets: [], opaque: false, external: false };
     const { outputs } = this.root.module;
-    this.follow(referencesIn(name2 ? record2(outputs)[name2] : outputs), this.root, {}, found, /* @__PURE__ */ new Set());
+    this.follow(referencesIn2(name2 ? record2(outputs)[name2] : outputs), this.root, {}, found, /* @__PURE__ */ new Set());
     return found;
   }
   outputNames() {
@@ -68294,14 +68539,14 @@ var Configuration = class {
       const steps = stepsOf(name2);
       const [first = "", second = "", third] = steps.map((step) => step.name);
       if (first === "local") found.opaque = true;
-      else if (first === "each") this.follow(referencesIn(owner.for_each_expression), scope, {}, found, seen);
+      else if (first === "each") this.follow(referencesIn2(owner.for_each_expression), scope, {}, found, seen);
       else if (first === "var" && scope.parent && scope.call) {
-        this.follow(referencesIn(record2(scope.call.expressions)[second]), scope.parent, scope.call, found, seen);
+        this.follow(referencesIn2(record2(scope.call.expressions)[second]), scope.parent, scope.call, found, seen);
       } else if (first === "var") found.external = true;
       else if (first === "module") {
         const child = scope.children.get(second);
         const outputs = record2(child?.module.outputs);
-        if (child) this.follow(referencesIn(third ? outputs[third] : outputs), child, {}, found, seen);
+        if (child) this.follow(referencesIn2(third ? outputs[third] : outputs), child, {}, found, seen);
       } else if (!NOT_RESOURCES.has(first)) {
         const length = first === "data" ? 3 : 2;
         const local2 = steps.slice(0, length).map((step) => step.name);
@@ -68320,19 +68565,19 @@ function isRepeated(json) {
 function dependenciesOf(json) {
   const explicit = valuesAt(json, "depends_on").map(String);
   return [
-    ...referencesIn([json.expressions, json.count_expression, json.for_each_expression, json.provisioners]),
+    ...referencesIn2([json.expressions, json.count_expression, json.for_each_expression, json.provisioners]),
     ...explicit
   ];
 }
 function referencesAt(node, [key, ...rest]) {
-  if (key === void 0 || key === "*" || Array.isArray(record2(node).references)) return referencesIn(node);
+  if (key === void 0 || key === "*" || Array.isArray(record2(node).references)) return referencesIn2(node);
   if (Array.isArray(node)) return node.flatMap((item2) => referencesAt(item2, [key, ...rest]));
   return isRecord(node) ? referencesAt(node[key], rest) : [];
 }
-function referencesIn(node) {
-  if (Array.isArray(node)) return node.flatMap(referencesIn);
+function referencesIn2(node) {
+  if (Array.isArray(node)) return node.flatMap(referencesIn2);
   if (!isRecord(node) || "constant_value" in node) return [];
-  return Array.isArray(node.references) ? node.references.map(String) : Object.values(node).flatMap(referencesIn);
+  return Array.isArray(node.references) ? node.references.map(String) : Object.values(node).flatMap(referencesIn2);
 }
 function mostSpecific(names) {
   return names.filter((name2, at) => {
@@ -68837,10 +69082,13 @@ function parsePlan(text4) {
   }
   const resources = /* @__PURE__ */ new Map();
   if (document2.values) readModule(document2.values.root_module, resources);
-  return { ...stateOf(resources), checks: readChecks(document2) };
+  return { ...stateOf(resources), checks: usersChecks(document2) };
 }
 function isOurOwn(address) {
   return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`);
+}
+function usersChecks(document2) {
+  return readChecks(document2).filter(({ address }) => !isOurOwn(address));
 }
 function stateOf(byId) {
   const [journal] = textsAt(byId.get(JOURNAL)?.before, ["input", "input.value"]);
@@ -68880,7 +69128,7 @@ function fromPlan2(document2) {
     partial: !errored && (document2.complete === false || skipped2 || Boolean(document2.deferred_changes?.length)),
     configuration: document2.configuration,
     variables: document2.variables,
-    checks: readChecks(document2).filter(({ address }) => !isOurOwn(address)),
+    checks: usersChecks(document2),
     changedOutputs: outputs.map(([name2]) => name2),
     removedOutputs: outputs.filter(([, { actions }]) => actions.join() === "delete").map(([name2]) => name2),
     outputsBefore: Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0])),
@@ -69086,160 +69334,6 @@ function* partsOf2(template, name2) {
 // src/source/terragrunt.ts
 var import_node_fs8 = require("node:fs");
 var import_node_path11 = require("node:path");
-
-// src/hcl/template.ts
-var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
-var ESCAPED = { n: "\n", r: "\r", t: "	" };
-var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
-function unescaped(text4) {
-  return text4.replace(ESCAPE, (found, short, long, character) => {
-    if (character) return ESCAPED[character] ?? character;
-    const point = parseInt(short ?? long ?? "", 16);
-    return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
-  });
-}
-function templateParts(template, source) {
-  const text4 = textOf(template, source);
-  const isHeredoc = template.type === "heredoc_template";
-  const markers = markersIn(template);
-  const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
-  const end = isHeredoc ? template.start + text4.lastIndexOf("\n") + 1 : template.end - 1;
-  const written = [...markers, void 0].map(
-    (next, at) => source.slice(markers[at - 1]?.end ?? start2, next?.start ?? end)
-  );
-  return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
-    const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
-    const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
-    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
-  });
-}
-function markersIn(node) {
-  return node.children.flatMap((child) => MARKER.test(child.type) ? [child] : markersIn(child));
-}
-function unindented(parts2) {
-  const lines2 = parts2.join("\0").split("\n");
-  const least = lines2.map((line) => line.search(/\S/)).reduce((smallest, indent) => indent < 0 ? smallest : Math.min(smallest, indent), Infinity);
-  return lines2.map((line) => line.trim() ? line.slice(least) : line).join("\n").split("\0");
-}
-
-// src/hcl/evaluate.ts
-var GAP = "\0";
-var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
-function sectionOf(node, source) {
-  const [type = "", ...labels2] = node.children.flatMap((child) => {
-    if (child.type === "string_lit") return templateParts(child, source);
-    return child.type === "identifier" ? [textOf(child, source)] : [];
-  });
-  const [body2] = childrenOf(node, "body");
-  const attributes = childrenOf(body2, "attribute").flatMap(
-    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), value2]] : []
-  );
-  const blocks = childrenOf(body2, "block").map((block) => sectionOf(block, source));
-  return { type, labels: labels2, attributes: new Map(attributes), blocks };
-}
-function isWhole(value2) {
-  return typeof value2 === "string" && !value2.includes(GAP);
-}
-function evaluate(node, scope) {
-  if (!node) return void 0;
-  const { source } = scope;
-  const inner = () => childrenOf(node, "expression").map((child) => evaluate(child, scope));
-  switch (node.type) {
-    case "expression":
-    case "literal_value":
-    case "collection_value":
-    case "template_expr":
-    case "operation":
-      return termOf(node.children, scope);
-    case "numeric_lit":
-      return textOf(node, source);
-    case "bool_lit":
-      return textOf(node, source) === "true";
-    case "string_lit":
-    case "quoted_template":
-      return templateOf(node, scope);
-    case "variable_expr":
-      return scope.variable(textOf(node, source));
-    case "function_call":
-      return scope.call(functionName(node, source), argumentsOf(node, scope));
-    case "tuple":
-      return inner();
-    case "object":
-      return (name2) => evaluate(fieldNodes(node, scope).get(name2), scope);
-    case "conditional": {
-      const [condition, whenTrue, whenFalse] = inner();
-      return typeof condition === "boolean" ? condition ? whenTrue : whenFalse : void 0;
-    }
-    case "binary_operation":
-      return comparisonOf(node, scope);
-    default:
-      return void 0;
-  }
-}
-function functionName(call, source) {
-  return childrenOf(call, "identifier").map((name2) => textOf(name2, source)).join("::");
-}
-function argumentsOf(call, scope) {
-  const [list] = childrenOf(call, "function_arguments");
-  if (childrenOf(list, "ellipsis").length > 0) return [void 0];
-  return childrenOf(list, "expression").map((given) => evaluate(given, scope));
-}
-function termOf(nodes, scope) {
-  const [head, ...steps] = nodes.filter(({ type }) => type !== "(" && type !== ")");
-  return steps.reduce(
-    (value2, step) => {
-      const key = keyOf2(step, scope);
-      if (key === void 0) return void 0;
-      return Array.isArray(value2) ? value2[Number(key)] : typeof value2 === "function" ? value2(key) : void 0;
-    },
-    evaluate(head, scope)
-  );
-}
-function keyOf2(step, scope) {
-  if (step.type === "get_attr") return textOf(step, scope.source).slice(1).trim();
-  const key = evaluate(childrenOf(step.children[0], "expression")[0], scope);
-  return step.type === "index" && isWhole(key) ? key : void 0;
-}
-function templateOf(node, scope) {
-  if (childrenOf(node, "template_directive").length > 0) return void 0;
-  const values2 = childrenOf(node, "template_interpolation").map(
-    (part) => evaluate(childrenOf(part, "expression")[0], scope)
-  );
-  return templateParts(node, scope.source).reduce((text4, part, at) => {
-    const value2 = values2[at - 1];
-    return text4 + (typeof value2 === "string" ? value2 : GAP) + part;
-  });
-}
-function fieldNodes(object2, scope) {
-  return new Map(
-    childrenOf(object2, "object_elem").map((element) => {
-      const [key, value2] = childrenOf(element, "expression");
-      const isName = key?.children.length === 1 && key.children[0]?.type === "variable_expr";
-      return [isName ? textOf(key, scope.source) : evaluate(key, scope), value2];
-    })
-  );
-}
-function comparisonOf({ children: children2 }, scope) {
-  const at = children2.findIndex(({ type }) => type === "==" || type === "!=");
-  if (at < 0) return void 0;
-  const [left, right] = [termOf(children2.slice(0, at), scope), termOf(children2.slice(at + 1), scope)];
-  return isWhole(left) && isWhole(right) ? left === right === (children2[at]?.type === "==") : void 0;
-}
-function* descendants2(node) {
-  yield node;
-  for (const child of node.children) yield* descendants2(child);
-}
-function referencesIn2(top, scope) {
-  const references = [];
-  for (const { children: children2 } of descendants2(top)) {
-    for (const child of children2) {
-      if (child.type === "variable_expr") references.push([textOf(child, scope.source)]);
-      else if (child.type === "function_call" || child.type === ")") references.push([]);
-      else if (STEPS.has(child.type)) references.at(-1)?.push(keyOf2(child, scope));
-    }
-  }
-  return references;
-}
 
 // src/source/files.ts
 var import_node_fs4 = require("node:fs");
@@ -69872,7 +69966,7 @@ function readUnit(directory) {
   }
   const files = [...configs].flatMap(withIncludes);
   const merged3 = mergedFiles(own);
-  const references = files.flatMap(({ syntax, scope }) => syntax ? referencesIn2(syntax, scope) : []);
+  const references = files.flatMap(({ syntax, scope }) => syntax ? referencesIn(syntax, scope) : []);
   complete &&= own.syntax !== void 0;
   return {
     directory,
@@ -70023,6 +70117,11 @@ function dependenciesOf2(directory) {
     }
   );
 }
+function hasUnknownDependencies(directory) {
+  if (!hasUnitFile(directory)) return false;
+  const { complete, dependencies } = readUnit(directory);
+  return !complete || dependencies.some((one) => one.enabled && one.directory.includes(GAP));
+}
 
 // src/source/backend.ts
 function backendOf({ directory, backendConfig }, sources, workspace) {
@@ -70042,8 +70141,8 @@ function backendOf({ directory, backendConfig }, sources, workspace) {
   };
   return { type, settings, workspace };
 }
-function unitReadsOf(directory, repository) {
-  return dependenciesOf2(directory).map((one) => {
+function unitReadsOf(dependencies, repository) {
+  return dependencies.map((one) => {
     const path = repositoryPath(repository, one.directory);
     return {
       address: `dependency on ${path}`,
@@ -70054,241 +70153,9 @@ function unitReadsOf(directory, repository) {
   });
 }
 
-// src/plan/scrub.ts
-var import_node_util = require("node:util");
-var MASK = "***";
-var SECRET_NAME = /passw|passphrase|pwd|secret(?!_?(?:id|name|version|arn|backend))|token|private|credential|_key$/i;
-var PUBLIC_NAME = /^(?:source|version|description|error_message|name|type|filename|path|backend|region|location)$/;
-var PUBLIC_SHAPES = [
-  /^(?:\*\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/,
-  // a host
-  /^\d{1,3}(?:\.\d{1,3}){3}$/,
-  /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$/,
-  /^https?:\/\/[\w.-]+(?::\d+)?\/?$/,
-  // a URL with no credentials or path
-  /^[\w./-]+\.(?:pem|crt|cer|csr|key|pfx|p12|json|ya?ml|txt|tftpl|tpl|sh)$/,
-  // a file
-  /^[a-zA-Z][a-z]{0,11}$/
-  // one word
-];
-var PEM2 = /-----BEGIN [\s\S]*?(?:-----END [A-Z\d ]+-----|$)/g;
-var KEY_SHAPES = [
-  { pattern: PEM2 },
-  { pattern: /[A-Za-z\d+/=]{40,}/g, unless: (run3) => run3.split("/").every((part) => /^[a-z\d]{0,23}$/.test(part)) },
-  // Random text changes between digits and letters far more often than an error code does.
-  { pattern: /[A-Za-z\d]{16,}/g, unless: (run3) => !/[A-Z]/.test(run3) || run3.split(/\d+/).length < 4 },
-  { pattern: /\b(?:gh[pousr]_|github_pat_|hv[sbr]\.|AKIA|ASIA|eyJ)[\w.-]{12,}/g },
-  { pattern: /(?<=:\/\/)[^\s/@]{1,200}(?=@)/g },
-  { pattern: /\?(?<=https?:\/\/[^\s?"]{1,500}\?)[^\s"]+/g },
-  // Terraform's functions quote an argument that may have come from a file, which certgate never sees.
-  { pattern: /"(?<=(?:cannot convert|cannot parse|parsing|base64 data:?) ")(?:[^"\\]|\\.)*"/g }
-];
-var SHORTEST_SECRET = 4;
-var SHORTEST_VALUE = 8;
-var LONGEST_INPUT = 1e5;
-function scrub(texts4, sources, length = 600) {
-  if (texts4.length === 0) return [];
-  const plain2 = texts4.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
-  const secrets = secretsIn([...new Set(plain2)].join("\n"), sources);
-  return plain2.map((text4) => capped(oneLine(masked(text4, secrets)), length));
-}
-function withoutKeyShapes(text4) {
-  return masked(text4, []);
-}
-function withoutSecrets(text4, secrets) {
-  const rest = secrets.reduce(
-    (left, secret2) => secret2.length < SHORTEST_VALUE ? left : left.replaceAll(secret2, MASK),
-    text4
-  );
-  return rest.includes("-----BEGIN ") ? rest.replace(PEM2, MASK) : rest;
-}
-function spaced(text4) {
-  return text4.replace(/\s+/g, " ").trim();
-}
-function isPublic(text4, name2) {
-  return PUBLIC_NAME.test(name2) || PUBLIC_SHAPES.some((shape) => shape.test(text4));
-}
-function secretsIn(whole, sources) {
-  const starts = /* @__PURE__ */ new Set();
-  for (let at = 0; at + SHORTEST_SECRET <= whole.length; at++) starts.add(whole.slice(at, at + SHORTEST_SECRET));
-  const found = /* @__PURE__ */ new Set();
-  const visit = (text4, name2, sensitive = SECRET_NAME.test(name2)) => {
-    if (text4.length < (sensitive ? SHORTEST_SECRET : SHORTEST_VALUE)) return;
-    if (!sensitive && isPublic(text4, name2)) return;
-    for (const form of spellings(text4, sensitive)) {
-      if (form.length > whole.length * 2) continue;
-      const plain2 = spaced(form);
-      if (starts.has(plain2.slice(0, SHORTEST_SECRET)) && whole.includes(plain2)) found.add(plain2);
-    }
-  };
-  for (const source of sources) source(visit);
-  return [...found];
-}
-function spellings(text4, sensitive) {
-  const forms = [text4];
-  if (/[\n\t"\\]/.test(text4)) {
-    const lines2 = text4.split("\n").filter((line) => line.trim().length >= SHORTEST_VALUE);
-    return forms.concat(JSON.stringify(text4).slice(1, -1), lines2);
-  }
-  if (sensitive && text4.length >= SHORTEST_VALUE) {
-    const bytes = Buffer.from(text4);
-    forms.push(text4.toLowerCase(), text4.toUpperCase(), bytes.toString("base64"), encodeURIComponent(bytes.toString()));
-  }
-  return forms;
-}
-function masked(text4, secrets) {
-  const spans = [];
-  for (const { pattern, unless } of KEY_SHAPES) {
-    for (const { 0: run3, index } of text4.matchAll(pattern)) if (!unless?.(run3)) spans.push([index, index + run3.length]);
-  }
-  for (const secret2 of secrets) {
-    for (let at = text4.indexOf(secret2); at >= 0; at = text4.indexOf(secret2, at + 1)) spans.push([at, at + secret2.length]);
-  }
-  let result = "";
-  let done = 0;
-  for (const [start2, end] of spans.sort(([a], [b]) => a - b)) {
-    if (start2 > done || result === "") result += text4.slice(done, start2) + MASK;
-    done = Math.max(done, end);
-  }
-  return result + text4.slice(done);
-}
-
-// src/plan/secrets.ts
-function sensitiveVariables({ variables }, configuration) {
-  return configuration.sensitiveVariables().flatMap((name2) => allTexts(isRecord(variables) ? valuesAt(variables[name2], "value") : []));
-}
-function secretsOf(plan3) {
-  return (visit) => {
-    for (const text4 of sensitiveVariables(plan3, new Configuration(plan3.configuration))) visit(text4, "", true);
-    for (const [name2, variable] of Object.entries(isRecord(plan3.variables) ? plan3.variables : {})) {
-      eachText(valuesAt(variable, "value"), visit, name2);
-    }
-    visitConstants(plan3.configuration, "", visit);
-    for (const { before, recorded, change: change2, sensitive } of plan3.resources) {
-      for (const values2 of [before, recorded, change2?.after]) {
-        eachText(values2, visit);
-        for (const mirror of sensitive) visitMarked(values2, mirror, visit);
-      }
-    }
-  };
-}
-function visitMarked(value2, mirror, visit) {
-  if (mirror === true) {
-    eachText(value2, (text4, name2) => {
-      visit(text4, name2, true);
-    });
-  } else if (typeof mirror === "object" && mirror && typeof value2 === "object" && value2) {
-    for (const [key, inner] of Object.entries(mirror))
-      visitMarked(value2[key], inner, visit);
-  }
-}
-function visitConstants(node, name2, visit) {
-  if (typeof node !== "object" || !node) return;
-  for (const [key, inner] of Object.entries(node)) {
-    if (key === "constant_value" || key === "default") eachText(inner, visit, name2);
-    else visitConstants(inner, Array.isArray(node) ? name2 : key, visit);
-  }
-}
-
-// src/rules/judge.ts
-var SLOW_ROLLOUT = 5;
-function checkSnapshot(snapshot, given, rules = rulesFor(snapshot, given)) {
-  return runRules(rules, {
-    ...snapshot,
-    ...given,
-    handshakes: given.handshakes ?? [],
-    slowRollout: given.slowRollout ?? SLOW_ROLLOUT,
-    sourceOf: given.sourceOf ?? (() => void 0),
-    scrub: given.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan)]))
-  });
-}
-function rulesFor({ plan: plan3 }, { scanning }) {
-  return scanning || plan3.errored ? STATE_RULES : [...STATE_RULES, ...CHANGE_RULES];
-}
-function runRules(rules, context3) {
-  const findings2 = /* @__PURE__ */ new Map();
-  const superseded = /* @__PURE__ */ new Set();
-  for (const rule of rules) {
-    for (const draft of rule.check?.(context3) ?? []) {
-      const finding2 = findingOf(rule, draft);
-      findings2.set(`${rule.id} ${finding2.address} ${finding2.message}`, finding2);
-      for (const id of rule.supersedes ?? []) superseded.add(`${id} ${finding2.address}`);
-    }
-  }
-  return [...findings2.values()].filter(({ rule, address }) => !superseded.has(`${rule} ${address}`));
-}
-function certificatesOf({ certs }, policy) {
-  return certs.filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy)).filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0).sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE)).map(factsOf);
-}
-function factsOf(cert) {
-  const { status, critical, notAfter, renewAt } = cert.expiry;
-  const issuer2 = issuerOf(cert);
-  const consumers = downstream(cert);
-  const ends = consumers.some(serves) ? consumers.filter(serves) : consumers;
-  return {
-    address: cert.resource.address,
-    role: cert.spec.role === "issuer" ? "issuer" : "store",
-    names: namesOf(cert).slice(0, 100),
-    fingerprint: cert.certificate?.fingerprint ?? null,
-    status,
-    critical,
-    notAfter: notAfter === void 0 ? null : timestamp(notAfter),
-    renewAt: renewAt === void 0 ? null : timestamp(Math.max(0, renewAt)),
-    issuer: issuer2 && issuer2 !== cert ? issuer2.resource.address : null,
-    renewable: isRenewable(cert),
-    servedBy: unique(ends.map(({ resource }) => resource.address)).slice(0, MOST_LISTED)
-  };
-}
-
-// src/rollout/root.ts
-var import_node_path15 = require("node:path");
-
-// src/source/local-secrets.ts
+// src/source/sources.ts
 var import_node_fs9 = require("node:fs");
 var import_node_path13 = require("node:path");
-var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
-var BOOLEAN = /^(?:true|false)$/;
-var ARGUMENT2 = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
-function localSecrets(sources, files, assignments) {
-  return (visit) => {
-    const blocks = sources.allFolders().flatMap((folder) => sources.blocksIn(folder));
-    const sensitive = new Set(
-      blocks.filter(({ type }) => type === "variable").filter(({ broken, arguments: values2 }) => broken ?? values2.get("sensitive")?.constant === "true").map(({ labels: labels2 }) => labels2[0])
-    );
-    const variable = (text4, name2) => {
-      visit(text4, name2, sensitive.has(name2) || void 0);
-    };
-    for (const { type, labels: labels2, body: body2, arguments: values2 } of blocks) {
-      const constant = type === "variable" ? values2.get("default")?.constant : void 0;
-      if (constant && !BOOLEAN.test(constant)) variable(constant, labels2[0] ?? "");
-      for (const { text: text4, name: name2 } of namedStrings(body2))
-        variable(text4, type === "variable" && name2 === "default" ? labels2[0] ?? name2 : name2);
-    }
-    const automatic = (0, import_node_fs9.existsSync)(sources.directory) ? (0, import_node_fs9.readdirSync)(sources.directory).filter((name2) => /\.tfvars(?:\.json)?$/.test(name2)) : [];
-    for (const file2 of [
-      ...files,
-      ...sources.cache?.varFiles ?? [],
-      ...automatic.map((name2) => (0, import_node_path13.join)(sources.directory, name2))
-    ]) {
-      for (const { text: text4, name: name2 } of namedStrings(readIfPresent(file2) ?? "")) variable(text4, name2);
-    }
-    for (const [name2, value2] of sources.cache?.variables ?? [])
-      for (const text4 of allTexts([value2])) variable(text4, name2);
-    for (const assignment of assignments) visit(assignment.replace(/^[^=]*=/, ""), assignment.replace(/=.*/s, ""));
-    for (const [name2, text4 = ""] of Object.entries(process.env)) {
-      if (name2.startsWith("TF_VAR_")) {
-        for (const part of [text4, ...Array.from(namedStrings(text4), (literal2) => literal2.text)])
-          variable(part, name2.slice("TF_VAR_".length));
-      } else if (name2.startsWith("TF_CLI_ARGS")) {
-        for (const [, key = "", value2 = ""] of text4.matchAll(ARGUMENT2)) variable(value2, key);
-      } else if (SECRET_VARIABLE.test(name2) && !BOOLEAN.test(text4)) visit(text4, name2, true);
-    }
-  };
-}
-
-// src/source/sources.ts
-var import_node_fs10 = require("node:fs");
-var import_node_path14 = require("node:path");
 
 // src/hcl/merge.ts
 function withOverrides(blocks) {
@@ -70424,25 +70291,25 @@ var Sources = class {
   /** The file that one in the cache is a copy of. Undefined for one that was generated or downloaded. */
   originalOf(file2) {
     if (!this.cache) return file2;
-    const copied = this.cache.originals.map((folder) => (0, import_node_path14.resolve)(folder, (0, import_node_path14.relative)(this.directory, file2)));
-    return copied.find((original) => (0, import_node_fs10.existsSync)(original) && readIfPresent(original) === readIfPresent(file2));
+    const copied = this.cache.originals.map((folder) => (0, import_node_path13.resolve)(folder, (0, import_node_path13.relative)(this.directory, file2)));
+    return copied.find((original) => (0, import_node_fs9.existsSync)(original) && readIfPresent(original) === readIfPresent(file2));
   }
   get memory() {
     return this.known ?? this.refreshed();
   }
   /** Forgets what was read before `init` installed modules or providers. */
   refreshed() {
-    const text4 = readIfPresent((0, import_node_path14.join)(this.dataDirectory, "modules", "modules.json"));
-    const stamp = [text4, (0, import_node_fs10.existsSync)((0, import_node_path14.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
+    const text4 = readIfPresent((0, import_node_path13.join)(this.dataDirectory, "modules", "modules.json"));
+    const stamp = [text4, (0, import_node_fs9.existsSync)((0, import_node_path13.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
     if (this.known?.stamp === stamp) return this.known;
     const parsed4 = safeParse(manifest, text4);
     const modules = parsed4.success ? parsed4.output.Modules : [];
-    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path14.resolve)(this.directory, Dir)]));
+    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path13.resolve)(this.directory, Dir)]));
     return this.known = { stamp, installed, blocks: /* @__PURE__ */ new Map(), inUse: /* @__PURE__ */ new Map(), calls: /* @__PURE__ */ new Map() };
   }
   /** Those of every file, whichever tool reads it. */
   blocksIn(folder) {
-    return (0, import_node_fs10.existsSync)(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : [];
+    return (0, import_node_fs9.existsSync)(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : [];
   }
   blocksInUse(folder) {
     return remembered(
@@ -70454,7 +70321,7 @@ var Sources = class {
   /** Asked only where there is a `.tofu` file, which is itself a sign. */
   isTofu() {
     const tool = this.cache?.tool ?? this.tool;
-    if (tool) return (0, import_node_path14.basename)(tool).includes("tofu");
+    if (tool) return (0, import_node_path13.basename)(tool).includes("tofu");
     const hosts2 = lockedProviders(this.directory).map(({ address }) => address.split("/")[0]);
     return hosts2.includes("registry.opentofu.org") || !hosts2.includes("registry.terraform.io");
   }
@@ -70467,8 +70334,8 @@ var Sources = class {
   }
   /** Real paths, so that two roots agree on a folder that they share. */
   allFolders() {
-    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => (0, import_node_fs10.existsSync)(folder));
-    return [...new Set(all.map((folder) => (0, import_node_fs10.realpathSync)(folder)))];
+    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => (0, import_node_fs9.existsSync)(folder));
+    return [...new Set(all.map((folder) => (0, import_node_fs9.realpathSync)(folder)))];
   }
   /** The folder that declares a block. */
   folderOf(address) {
@@ -70480,7 +70347,7 @@ var Sources = class {
       this.directory
     );
     const folder = local2 ?? this.refreshed().installed.get(calls.join("."));
-    return folder && (0, import_node_fs10.existsSync)(folder) ? folder : void 0;
+    return folder && (0, import_node_fs9.existsSync)(folder) ? folder : void 0;
   }
   /** The root with every module that it calls. Needs `loadHclParser`. */
   module() {
@@ -70491,8 +70358,8 @@ var Sources = class {
     const read = (folder, calls, callers) => moduleOf(this.blocksInUse(folder), (name2) => {
       const called = this.folderAt([...calls, name2]);
       if (!called) missing.push(name2);
-      if (!called || callers.includes((0, import_node_fs10.realpathSync)(called))) return void 0;
-      return read(called, [...calls, name2], [...callers, (0, import_node_fs10.realpathSync)(called)]);
+      if (!called || callers.includes((0, import_node_fs9.realpathSync)(called))) return void 0;
+      return read(called, [...calls, name2], [...callers, (0, import_node_fs9.realpathSync)(called)]);
     });
     const root3 = read(this.directory, [], []);
     if (missing.length === 0) memory.module = root3;
@@ -70524,6 +70391,238 @@ var Sources = class {
     return selectedWorkspace(this.directory);
   }
 };
+
+// src/plan/scrub.ts
+var import_node_util = require("node:util");
+var MASK = "***";
+var SECRET_NAME = /passw|passphrase|pwd|secret(?!_?(?:id|name|version|arn|backend))|token|private|credential|_key$/i;
+var PUBLIC_NAME = /^(?:source|version|description|error_message|name|type|filename|path|backend|region|location)$/;
+var PUBLIC_SHAPES = [
+  /^(?:\*\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/,
+  // a host
+  /^\d{1,3}(?:\.\d{1,3}){3}$/,
+  /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$/,
+  /^https?:\/\/[\w.-]+(?::\d+)?\/?$/,
+  // a URL with no credentials or path
+  /^[\w./-]+\.(?:pem|crt|cer|csr|key|pfx|p12|json|ya?ml|txt|tftpl|tpl|sh)$/,
+  // a file
+  /^[a-zA-Z][a-z]{0,11}$/
+  // one word
+];
+var PEM2 = /-----BEGIN [\s\S]*?(?:-----END [A-Z\d ]+-----|$)/g;
+var KEY_SHAPES = [
+  { pattern: PEM2 },
+  { pattern: /[A-Za-z\d+/=]{40,}/g, unless: (run3) => run3.split("/").every((part) => /^[a-z\d]{0,23}$/.test(part)) },
+  // Random text changes between digits and letters far more often than an error code does.
+  { pattern: /[A-Za-z\d]{16,}/g, unless: (run3) => !/[A-Z]/.test(run3) || run3.split(/\d+/).length < 4 },
+  { pattern: /\b(?:gh[pousr]_|github_pat_|hv[sbr]\.|AKIA|ASIA|eyJ)[\w.-]{12,}/g },
+  { pattern: /(?<=:\/\/)[^\s/@]{1,200}(?=@)/g },
+  { pattern: /\?(?<=https?:\/\/[^\s?"]{1,500}\?)[^\s"]+/g },
+  // Terraform's functions quote an argument that may have come from a file, which certgate never sees.
+  { pattern: /"(?<=(?:cannot convert|cannot parse|parsing|base64 data:?) ")(?:[^"\\]|\\.)*"/g }
+];
+var SHORTEST_SECRET = 4;
+var SHORTEST_VALUE = 8;
+var LONGEST_INPUT = 1e5;
+function scrub(texts4, sources, length = 600) {
+  if (texts4.length === 0) return [];
+  const plain2 = texts4.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
+  const secrets = secretsIn([...new Set(plain2)].join("\n"), sources);
+  return plain2.map((text4) => capped(oneLine(masked(text4, secrets)), length));
+}
+function withoutKeyShapes(text4) {
+  return masked(text4, []);
+}
+function withoutSecrets(text4, secrets) {
+  const rest = secrets.reduce(
+    (left, secret2) => secret2.length < SHORTEST_VALUE ? left : left.replaceAll(secret2, MASK),
+    text4
+  );
+  return rest.includes("-----BEGIN ") ? rest.replace(PEM2, MASK) : rest;
+}
+function spaced(text4) {
+  return text4.replace(/\s+/g, " ").trim();
+}
+function isPublic(text4, name2) {
+  return PUBLIC_NAME.test(name2) || PUBLIC_SHAPES.some((shape) => shape.test(text4));
+}
+function secretsIn(whole, sources) {
+  const starts = /* @__PURE__ */ new Set();
+  for (let at = 0; at + SHORTEST_SECRET <= whole.length; at++) starts.add(whole.slice(at, at + SHORTEST_SECRET));
+  const found = /* @__PURE__ */ new Set();
+  const visit = (text4, name2, sensitive = SECRET_NAME.test(name2)) => {
+    if (text4.length < (sensitive ? SHORTEST_SECRET : SHORTEST_VALUE)) return;
+    if (!sensitive && isPublic(text4, name2)) return;
+    for (const form of spellings(text4, sensitive)) {
+      if (form.length > whole.length * 2) continue;
+      const plain2 = spaced(form);
+      if (starts.has(plain2.slice(0, SHORTEST_SECRET)) && whole.includes(plain2)) found.add(plain2);
+    }
+  };
+  for (const source of sources) source(visit);
+  return [...found];
+}
+function spellings(text4, sensitive) {
+  const forms = [text4];
+  if (/[\n\t"\\]/.test(text4)) {
+    const lines2 = text4.split("\n").filter((line) => line.trim().length >= SHORTEST_VALUE);
+    return forms.concat(JSON.stringify(text4).slice(1, -1), lines2);
+  }
+  if (sensitive && text4.length >= SHORTEST_VALUE) {
+    const bytes = Buffer.from(text4);
+    forms.push(text4.toLowerCase(), text4.toUpperCase(), bytes.toString("base64"), encodeURIComponent(bytes.toString()));
+  }
+  return forms;
+}
+function masked(text4, secrets) {
+  const spans = [];
+  for (const { pattern, unless } of KEY_SHAPES) {
+    for (const { 0: run3, index } of text4.matchAll(pattern)) if (!unless?.(run3)) spans.push([index, index + run3.length]);
+  }
+  for (const secret2 of secrets) {
+    for (let at = text4.indexOf(secret2); at >= 0; at = text4.indexOf(secret2, at + 1)) spans.push([at, at + secret2.length]);
+  }
+  let result = "";
+  let done = 0;
+  for (const [start2, end] of spans.sort(([a], [b]) => a - b)) {
+    if (start2 > done || result === "") result += text4.slice(done, start2) + MASK;
+    done = Math.max(done, end);
+  }
+  return result + text4.slice(done);
+}
+
+// src/plan/secrets.ts
+function sensitiveVariables({ variables: variables2 }, configuration) {
+  return configuration.sensitiveVariables().flatMap((name2) => allTexts(isRecord(variables2) ? valuesAt(variables2[name2], "value") : []));
+}
+function secretsOf(plan3) {
+  return (visit) => {
+    for (const text4 of sensitiveVariables(plan3, new Configuration(plan3.configuration))) visit(text4, "", true);
+    for (const [name2, variable] of Object.entries(isRecord(plan3.variables) ? plan3.variables : {})) {
+      eachText(valuesAt(variable, "value"), visit, name2);
+    }
+    visitConstants(plan3.configuration, "", visit);
+    for (const { before, recorded, change: change2, sensitive } of plan3.resources) {
+      for (const values2 of [before, recorded, change2?.after]) {
+        eachText(values2, visit);
+        for (const mirror of sensitive) visitMarked(values2, mirror, visit);
+      }
+    }
+  };
+}
+function visitMarked(value2, mirror, visit) {
+  if (mirror === true) {
+    eachText(value2, (text4, name2) => {
+      visit(text4, name2, true);
+    });
+  } else if (typeof mirror === "object" && mirror && typeof value2 === "object" && value2) {
+    for (const [key, inner] of Object.entries(mirror))
+      visitMarked(value2[key], inner, visit);
+  }
+}
+function visitConstants(node, name2, visit) {
+  if (typeof node !== "object" || !node) return;
+  for (const [key, inner] of Object.entries(node)) {
+    if (key === "constant_value" || key === "default") eachText(inner, visit, name2);
+    else visitConstants(inner, Array.isArray(node) ? name2 : key, visit);
+  }
+}
+
+// src/rules/judge.ts
+var SLOW_ROLLOUT = 5;
+function checkSnapshot(snapshot, given, rules = rulesFor(snapshot, given)) {
+  return runRules(rules, {
+    ...snapshot,
+    ...given,
+    handshakes: given.handshakes ?? [],
+    slowRollout: given.slowRollout ?? SLOW_ROLLOUT,
+    sourceOf: given.sourceOf ?? (() => void 0),
+    scrub: given.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan)]))
+  });
+}
+function rulesFor({ plan: plan3 }, { scanning }) {
+  return scanning || plan3.errored ? STATE_RULES : [...STATE_RULES, ...CHANGE_RULES];
+}
+function runRules(rules, context3) {
+  const findings2 = /* @__PURE__ */ new Map();
+  const superseded = /* @__PURE__ */ new Set();
+  for (const rule of rules) {
+    for (const draft of rule.check?.(context3) ?? []) {
+      const finding2 = findingOf(rule, draft);
+      findings2.set(`${rule.id} ${finding2.address} ${finding2.message}`, finding2);
+      for (const id of rule.supersedes ?? []) superseded.add(`${id} ${finding2.address}`);
+    }
+  }
+  return [...findings2.values()].filter(({ rule, address }) => !superseded.has(`${rule} ${address}`));
+}
+function certificatesOf({ certs }, policy) {
+  return certs.filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy)).filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0).sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE)).map(factsOf);
+}
+function factsOf(cert) {
+  const { status, critical, notAfter, renewAt } = cert.expiry;
+  const issuer2 = issuerOf(cert);
+  const consumers = downstream(cert);
+  const ends = consumers.some(serves) ? consumers.filter(serves) : consumers;
+  return {
+    address: cert.resource.address,
+    role: cert.spec.role === "issuer" ? "issuer" : "store",
+    names: namesOf(cert).slice(0, 100),
+    fingerprint: cert.certificate?.fingerprint ?? null,
+    status,
+    critical,
+    notAfter: notAfter === void 0 ? null : timestamp(notAfter),
+    renewAt: renewAt === void 0 ? null : timestamp(Math.max(0, renewAt)),
+    issuer: issuer2 && issuer2 !== cert ? issuer2.resource.address : null,
+    renewable: isRenewable(cert),
+    servedBy: unique(ends.map(({ resource }) => resource.address)).slice(0, MOST_LISTED)
+  };
+}
+
+// src/rollout/root.ts
+var import_node_path15 = require("node:path");
+
+// src/source/local-secrets.ts
+var import_node_fs10 = require("node:fs");
+var import_node_path14 = require("node:path");
+var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
+var BOOLEAN = /^(?:true|false)$/;
+var ARGUMENT2 = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
+function localSecrets(sources, files, assignments) {
+  return (visit) => {
+    const blocks = sources.allFolders().flatMap((folder) => sources.blocksIn(folder));
+    const sensitive = new Set(
+      blocks.filter(({ type }) => type === "variable").filter(({ broken, arguments: values2 }) => broken ?? values2.get("sensitive")?.constant === "true").map(({ labels: labels2 }) => labels2[0])
+    );
+    const variable = (text4, name2) => {
+      visit(text4, name2, sensitive.has(name2) || void 0);
+    };
+    for (const { type, labels: labels2, body: body2, arguments: values2 } of blocks) {
+      const constant = type === "variable" ? values2.get("default")?.constant : void 0;
+      if (constant && !BOOLEAN.test(constant)) variable(constant, labels2[0] ?? "");
+      for (const { text: text4, name: name2 } of namedStrings(body2))
+        variable(text4, type === "variable" && name2 === "default" ? labels2[0] ?? name2 : name2);
+    }
+    const automatic = (0, import_node_fs10.existsSync)(sources.directory) ? (0, import_node_fs10.readdirSync)(sources.directory).filter((name2) => /\.tfvars(?:\.json)?$/.test(name2)) : [];
+    for (const file2 of [
+      ...files,
+      ...sources.cache?.varFiles ?? [],
+      ...automatic.map((name2) => (0, import_node_path14.join)(sources.directory, name2))
+    ]) {
+      for (const { text: text4, name: name2 } of namedStrings(readIfPresent(file2) ?? "")) variable(text4, name2);
+    }
+    for (const [name2, value2] of sources.cache?.variables ?? [])
+      for (const text4 of allTexts([value2])) variable(text4, name2);
+    for (const assignment of assignments) visit(assignment.replace(/^[^=]*=/, ""), assignment.replace(/=.*/s, ""));
+    for (const [name2, text4 = ""] of Object.entries(process.env)) {
+      if (name2.startsWith("TF_VAR_")) {
+        for (const part of [text4, ...Array.from(namedStrings(text4), (literal2) => literal2.text)])
+          variable(part, name2.slice("TF_VAR_".length));
+      } else if (name2.startsWith("TF_CLI_ARGS")) {
+        for (const [, key = "", value2 = ""] of text4.matchAll(ARGUMENT2)) variable(value2, key);
+      } else if (SECRET_VARIABLE.test(name2) && !BOOLEAN.test(text4)) visit(text4, name2, true);
+    }
+  };
+}
 
 // src/rollout/root.ts
 var LONGEST_TEXT = 4e3;
@@ -70648,10 +70747,7 @@ function factsOf2(root3, state2, planned = state2) {
     state: backend ? locationOf(backend, home) : {},
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
-    reads: [
-      ...remoteStatesIn(graph, plan3, home),
-      ...settings.options["plan-json"] ? [] : unitReadsOf(place.directory, settings.repository)
-    ],
+    reads: [...remoteStatesIn(graph, plan3, home), ...unitReadsOf(root3.dependencies ?? [], settings.repository)],
     planned: plan3.variables !== void 0 || plan3.kind !== "state"
   });
 }
@@ -70659,7 +70755,14 @@ function writtenFactsOf(root3) {
   const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root3.sources.module() });
   const facts2 = factsOf2(root3, snapshot);
   const located = new Set(facts2.reads.filter(({ state: state2 }) => state2?.key).map(({ address }) => address));
-  return { facts: facts2, looksUp: snapshot.graph.blocksOfType("data").some((block) => !located.has(block)) };
+  const looksUp = snapshot.graph.blocksOfType("data").some((block) => !located.has(block)) || mayReadMore(root3);
+  return { facts: facts2, looksUp };
+}
+function mayReadMore({ place, sources }) {
+  const source = usesTerragrunt(place) ? readUnit(place.directory).source : void 0;
+  if (source && !(isWhole(source.folder) && (0, import_node_fs11.existsSync)(source.folder))) return true;
+  const mayRead = ({ calls, resources }) => source !== void 0 && [...resources.keys()].some((block) => block.startsWith("data.")) || [...calls.values()].some(({ module: module2 }) => !module2 || mayRead(module2));
+  return mayRead((source?.folder ? new Sources(source.folder, place.tool) : sources).module());
 }
 
 // src/rollout/other-roots.ts
@@ -70751,7 +70854,7 @@ async function applyIfQuiet(root3, purpose, planned) {
 }
 
 // src/source/overrides.ts
-var import_node_fs11 = require("node:fs");
+var import_node_fs12 = require("node:fs");
 var import_node_path16 = require("node:path");
 var OVERRIDE_FILE = "zzzz_certgate_override.tf";
 var RESOURCE_FILE = "zzzz_certgate.tf";
@@ -70759,11 +70862,11 @@ var HEADER2 = "# Written by certgate for the length of one plan. If you find it 
 var KEEPERS_MESSAGE = "certgate stops here on purpose, to keep the old certificate valid.";
 function declarationOf(block, sources) {
   const folder = sources.folderOf(block);
-  return `${folder ? (0, import_node_fs11.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
+  return `${folder ? (0, import_node_fs12.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
 }
 function canWriteBeside(block, sources) {
   try {
-    (0, import_node_fs11.accessSync)(folderOf(block, sources), import_node_fs11.constants.W_OK);
+    (0, import_node_fs12.accessSync)(folderOf(block, sources), import_node_fs12.constants.W_OK);
     return true;
   } catch {
     return false;
@@ -70771,7 +70874,7 @@ function canWriteBeside(block, sources) {
 }
 function folderOf(block, sources) {
   const declared2 = sources.folderOf(block);
-  if (declared2) return (0, import_node_fs11.realpathSync)(declared2);
+  if (declared2) return (0, import_node_fs12.realpathSync)(declared2);
   throw new CertgateError(
     "init-failed",
     `The folder of ${code(block)} was not found.`,
@@ -70842,23 +70945,23 @@ ${lines2.map((line) => `  ${line}
 }
 async function withFiles(files, work) {
   try {
-    for (const [path, text4] of files) (0, import_node_fs11.writeFileSync)(path, text4);
+    for (const [path, text4] of files) (0, import_node_fs12.writeFileSync)(path, text4);
     return await work();
   } finally {
-    for (const path of files.keys()) (0, import_node_fs11.rmSync)(path, { force: true });
+    for (const path of files.keys()) (0, import_node_fs12.rmSync)(path, { force: true });
   }
 }
 function removeTemporaryFiles(folders) {
   for (const folder of folders)
-    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs11.rmSync)((0, import_node_path16.join)(folder, name2), { force: true });
+    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs12.rmSync)((0, import_node_path16.join)(folder, name2), { force: true });
 }
 
 // src/source/root-check.ts
-var import_node_fs13 = require("node:fs");
+var import_node_fs14 = require("node:fs");
 var import_picomatch3 = __toESM(require_picomatch2(), 1);
 
 // src/source/discovery.ts
-var import_node_fs12 = require("node:fs");
+var import_node_fs13 = require("node:fs");
 var import_node_path18 = require("node:path");
 var import_picomatch2 = __toESM(require_picomatch2(), 1);
 
@@ -70939,7 +71042,7 @@ function pathOf({ text: text4, base }) {
   return (0, import_node_path18.resolve)(base, cleanPath(text4));
 }
 function isGlob(pattern) {
-  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs12.existsSync)(pathOf(pattern));
+  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs13.existsSync)(pathOf(pattern));
 }
 function covers2(pattern, folder) {
   if (!isGlob(pattern)) return isInside(pathOf(pattern), folder);
@@ -70958,7 +71061,7 @@ var searched = /* @__PURE__ */ new WeakMap();
 function checkIsRoot(root3, settings) {
   const { directory, path } = root3;
   const { repository } = settings;
-  if (!(0, import_node_fs13.existsSync)(directory) || !(0, import_node_fs13.statSync)(directory).isDirectory())
+  if (!(0, import_node_fs14.existsSync)(directory) || !(0, import_node_fs14.statSync)(directory).isDirectory())
     throw badInput(
       `${code(path)} ${import_picomatch3.default.scan(path).isGlob ? "matches no root module" : "is not a folder"}.`,
       FIND_THEM
@@ -70996,12 +71099,12 @@ function checkIsRoot(root3, settings) {
 }
 
 // src/terraform/terraform.ts
-var import_node_fs16 = require("node:fs");
+var import_node_fs18 = require("node:fs");
 var import_node_path21 = require("node:path");
 var import_gte2 = __toESM(require_gte(), 1);
 
 // src/terraform/binary.ts
-var import_node_fs14 = require("node:fs");
+var import_node_fs15 = require("node:fs");
 var import_node_path19 = require("node:path");
 var EXTENSION = process.platform === "win32" ? ".exe" : "";
 function findBinary(tool) {
@@ -71026,15 +71129,15 @@ function candidates(tool) {
 }
 function isExecutable(path) {
   try {
-    (0, import_node_fs14.accessSync)(path, import_node_fs14.constants.X_OK);
-    return (0, import_node_fs14.statSync)(path).isFile();
+    (0, import_node_fs15.accessSync)(path, import_node_fs15.constants.X_OK);
+    return (0, import_node_fs15.statSync)(path).isFile();
   } catch {
     return false;
   }
 }
 
 // src/terraform/environment.ts
-var import_node_fs15 = require("node:fs");
+var import_node_fs16 = require("node:fs");
 var import_node_path20 = require("node:path");
 var MANIFEST = (0, import_node_path20.join)("modules", "modules.json");
 function stateVariables({ environment: environment3, workspace }, dataDirectory) {
@@ -71043,9 +71146,9 @@ function stateVariables({ environment: environment3, workspace }, dataDirectory)
 }
 function shareModules(sources, dataDirectory) {
   const [from, to] = [(0, import_node_path20.join)(sources.dataDirectory, MANIFEST), (0, import_node_path20.join)(dataDirectory, MANIFEST)];
-  if (!(0, import_node_fs15.existsSync)(from)) return;
-  (0, import_node_fs15.mkdirSync)((0, import_node_path20.dirname)(to), { recursive: true });
-  (0, import_node_fs15.copyFileSync)(from, to);
+  if (!(0, import_node_fs16.existsSync)(from)) return;
+  (0, import_node_fs16.mkdirSync)((0, import_node_path20.dirname)(to), { recursive: true });
+  (0, import_node_fs16.copyFileSync)(from, to);
 }
 function checkHasOwnState({ environment: environment3 = "", twin, backendConfig, directory }, sources) {
   const settings = blocksOf2({ blocks: sources.blocksIn(directory) }, "terraform");
@@ -71062,6 +71165,13 @@ function checkHasOwnState({ environment: environment3 = "", twin, backendConfig,
       "Give each its own `backend-config` or `workspace`."
     );
   }
+}
+function checkHasNoEnvironments({ path, environment: environment3 }) {
+  if (environment3 === void 0) return;
+  throw badInput(
+    `${code(path)} is a Terragrunt unit, which cannot have \`environments\`.`,
+    "Give each environment a unit of its own, or list `workspaces`."
+  );
 }
 
 // src/terraform/events.ts
@@ -71151,6 +71261,14 @@ var KNOWN = [
   {
     pattern: /saving a generated plan|saved plans? (?:is|are) not (?:currently )?supported|-out option|remote plans? .* not supported/i,
     remedy: "This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`."
+  },
+  {
+    pattern: /Insufficient rights to generate a plan|unredacted JSON plan/i,
+    remedy: "Use the token of a user or team with admin access to the workspace: HCP Terraform shows a whole plan to no other."
+  },
+  {
+    pattern: /Required token could not be found/i,
+    remedy: "Set `TF_TOKEN_app_terraform_io` to a token of HCP Terraform, or the `TF_TOKEN_` variable of your own host."
   },
   {
     pattern: /Backend configuration changed/i,
@@ -71261,6 +71379,59 @@ async function run2(invocation) {
   return { ok: child.exitCode === 0, stdout: Buffer.concat(chunks).toString(), stderr, ending };
 }
 
+// src/terraform/remote.ts
+var import_node_fs17 = require("node:fs");
+var SPECULATIVE = ["-input=false", "-no-color", "-lock=false", "-out="];
+var QUESTION = [...SPECULATIVE, "-parallelism=1", "-var=certgate_execution_mode="];
+var IS_REMOTE = /^(?:Custom parallelism values are currently not supported|Insufficient rights to generate a plan)/;
+var IS_LOCAL = /^Value for undeclared variable/;
+var RUN_LINK = /^https:\/\/([^/\s]+)\/app\/\S+\/runs\/(run-\w+)\s*$/m;
+var LOCAL_MODE = "set the execution mode of the workspace to Local";
+function hcpBlock(blocks) {
+  const backends = blocksOf2({ blocks }, "terraform").flatMap((block) => blocksOf2(block, "backend", "cloud"));
+  return backends.findLast(({ type, labels: labels2 }) => type === "cloud" || labels2[0] === "remote");
+}
+async function remoteRuns(blocks, runner) {
+  const block = hcpBlock(blocks);
+  if (!block) return void 0;
+  const errors = errorsOf(await runner.plan(QUESTION));
+  if (errors.some(({ summary: summary2 }) => IS_REMOTE.test(summary2))) {
+    runner.say("the workspace has remote runs");
+    return { plan: () => speculativePlan(block, runner) };
+  }
+  if (errors.some(({ summary: summary2 }) => IS_LOCAL.test(summary2))) return void 0;
+  throw runner.failure("Asking for the execution mode of the workspace", errors);
+}
+async function speculativePlan({ type }, runner) {
+  if (type !== "cloud" || !await runner.isAtLeast("1.6.0")) throw cannotShowPlan();
+  runner.say("plan: speculative");
+  const exit = await runner.plan(SPECULATIVE);
+  const [, hostname, run3] = RUN_LINK.exec(exit.stdout) ?? [];
+  if (!exit.ok || !hostname || !run3) {
+    await runner.show([]).catch(() => void 0);
+    const log3 = exit.stdout.replace(/^[│╷╵] ?/gm, "");
+    throw runner.failure("The speculative plan", errorsOf({ ...exit, stderr: `${exit.stderr}
+${log3}` }));
+  }
+  const file2 = runner.newFile();
+  (0, import_node_fs17.writeFileSync)(file2, JSON.stringify({ remote_plan_format: 1, run_id: run3, hostname }));
+  return runner.show([file2]);
+}
+function cannotShowPlan() {
+  return new CertgateError(
+    "remote-runs",
+    "The workspace has remote runs, whose plans only a `cloud` block with Terraform 1.6 or later can show. No run was started.",
+    `Use a \`cloud\` block and such a version, or give the JSON plan of a run as \`plan-json\`, or ${LOCAL_MODE}.`
+  );
+}
+function cannotApply() {
+  return new CertgateError(
+    "remote-runs",
+    "The workspace has remote runs, which certgate cannot apply or renew. No run was started.",
+    `Start the run in HCP Terraform, and leave this root out with a \`!\` line in \`working-directory\`. To have certgate do it, ${LOCAL_MODE}.`
+  );
+}
+
 // src/terraform/terraform.ts
 var INIT = "init";
 var Terraform = class {
@@ -71288,7 +71459,7 @@ var Terraform = class {
   /** The last few only: a plan is large. */
   seen = [];
   existing(file2) {
-    const found = [(0, import_node_path21.resolve)(this.root.directory, file2), (0, import_node_path21.resolve)(file2)].find((path) => (0, import_node_fs16.existsSync)(path));
+    const found = [(0, import_node_path21.resolve)(this.root.directory, file2), (0, import_node_path21.resolve)(file2)].find((path) => (0, import_node_fs18.existsSync)(path));
     if (found) return found;
     throw badInput(
       `${code(file2.replace(/(?<=:)\s.*/, " \u2026"))} does not exist.`,
@@ -71356,8 +71527,8 @@ var Terraform = class {
   }
   async prepareEnvironment() {
     checkHasOwnState(this.root, this.sources);
-    const variables = await this.variables({ terraform: "1.15.0", tofu: "1.8.0" });
-    await this.read(["get", "-no-color", ...variables], "init-failed", { TF_DATA_DIR: process.env.TF_DATA_DIR });
+    const variables2 = await this.variables();
+    await this.read(["get", "-no-color", ...variables2], "init-failed", { TF_DATA_DIR: process.env.TF_DATA_DIR });
     shareModules(this.sources, this.ownDataDirectory());
   }
   /** Most backends take an unknown workspace for an empty one, which would look like a root with no certificates. */
@@ -71365,8 +71536,8 @@ var Terraform = class {
     const workspace = this.root.workspace ?? this.sources.selectedWorkspace();
     if (workspace === "default") return;
     const args2 = ["workspace", "list", ...await this.variables()];
-    const listing = await this.reading(() => this.read(args2, "init-failed"));
-    if (listing.split("\n").some((line) => line.replace(/^\*/, "").trim() === workspace)) return;
+    const listing2 = await this.reading(() => this.read(args2, "init-failed"));
+    if (listing2.split("\n").some((line) => line.replace(/^\*/, "").trim() === workspace)) return;
     throw badInput(
       `The workspace ${code(workspace)} does not exist.`,
       "Check its spelling, or create it with `workspace new`."
@@ -71384,7 +71555,21 @@ var Terraform = class {
     const { written, destroyed, failed } = log3;
     return { written, destroyed, failed, errors: exit.ok ? [] : errorsOf(exit, log3.errors) };
   }
+  remoteRuns() {
+    return this.remote();
+  }
+  remote = lazy2(
+    () => remoteRuns(this.sources.blocksIn(this.sources.directory), {
+      plan: (args2) => this.reading(() => this.run(["plan", ...args2, ...this.varFiles.map((path) => `-var-file=${path}`)])),
+      show: (file2) => this.show(file2),
+      isAtLeast: (version2) => this.isAtLeast({ terraform: version2, tofu: version2 }),
+      newFile: () => this.host.scratch.newFile(),
+      failure: (step, errors) => this.failure("plan-failed", step, errors),
+      say: this.say
+    })
+  );
   async plan(purpose, options = {}) {
+    if (await this.remoteRuns()) throw cannotApply();
     const { refreshOnly, withoutRefresh: withoutRefresh2, targets = [], excludes = [], replaces = [] } = options;
     const file2 = this.host.scratch.newFile();
     const { files, own } = temporaryFiles(options, this.sources);
@@ -71410,7 +71595,7 @@ var Terraform = class {
   }
   /** A failed plan may still be saved, and failing that the state still has the dates. */
   async salvage(file2, errors) {
-    for (const args2 of (0, import_node_fs16.existsSync)(file2) ? [[file2], []] : [[]]) {
+    for (const args2 of (0, import_node_fs18.existsSync)(file2) ? [[file2], []] : [[]]) {
       const plan3 = await this.show(args2).catch(() => void 0);
       if (plan3) return plan3;
     }
@@ -71426,9 +71611,9 @@ var Terraform = class {
     return plan3;
   }
   async apply(purpose, { file: file2, options }) {
-    const variables = await this.variables({ terraform: "1.10.0", tofu: "1.11.0" });
+    const variables2 = await this.variables({ terraform: "1.10.0", tofu: "1.11.0" });
     this.say(`apply: ${purpose}`);
-    const args2 = ["apply", "-input=false", "-json", ...this.lockArguments(), ...variables, file2];
+    const args2 = ["apply", "-input=false", "-json", ...this.lockArguments(), ...variables2, file2];
     const applied = await this.logged(args2, options.env);
     return { ...applied, errors: applied.errors.filter((error) => !isKeepersError(error)) };
   }
@@ -71440,7 +71625,7 @@ var Terraform = class {
 };
 
 // src/terraform/terragrunt.ts
-var import_node_fs18 = require("node:fs");
+var import_node_fs20 = require("node:fs");
 var import_node_path24 = require("node:path");
 
 // src/terraform/folder-locks.ts
@@ -71675,7 +71860,7 @@ function infoIn(stdout) {
 }
 
 // src/terraform/terragrunt-process.ts
-var import_node_fs17 = require("node:fs");
+var import_node_fs19 = require("node:fs");
 
 // src/terraform/terragrunt-log.ts
 var entry3 = pipe(
@@ -71715,7 +71900,7 @@ var TerragruntLog = class {
       name: name2,
       first
     }));
-    const hooks = this.errors.flatMap((text4) => /^Error running hook (\S+)/.exec(text4)?.[1] ?? []);
+    const hooks = this.errors.flatMap((text4) => /^(?:Error running hook |Hook ")([^\s"]+)/.exec(text4)?.[1] ?? []);
     const failedHooks = hooks.map((name2) => `Error: The hook "${name2}" failed
 `).join("");
     const isTool = programs.some(({ name: name2, first }) => first === command || /terraform|tofu/.test(name2));
@@ -71784,7 +71969,7 @@ function interrupt(terragrunt, planFile) {
   setTimeout(() => terragrunt.kill("SIGINT"), SECOND_SIGNAL).unref();
 }
 function processApplying(planFile, group2) {
-  const ids = (0, import_node_fs17.existsSync)("/proc") ? (0, import_node_fs17.readdirSync)("/proc").filter((name2) => /^\d+$/.test(name2)) : [];
+  const ids = (0, import_node_fs19.existsSync)("/proc") ? (0, import_node_fs19.readdirSync)("/proc").filter((name2) => /^\d+$/.test(name2)) : [];
   const found = ids.flatMap((id) => {
     const [, parent, itsGroup] = about(id, "stat").replace(/^.*\) /s, "").split(" ");
     const args2 = Number(itsGroup) === group2 ? about(id, "cmdline").split("\0") : [];
@@ -71795,7 +71980,7 @@ function processApplying(planFile, group2) {
 }
 function about(id, file2) {
   try {
-    return (0, import_node_fs17.readFileSync)(`/proc/${id}/${file2}`, "utf8");
+    return (0, import_node_fs19.readFileSync)(`/proc/${id}/${file2}`, "utf8");
   } catch {
     return "";
   }
@@ -71811,7 +71996,8 @@ var Terragrunt = class extends Terraform {
   hasMergedOutputs = false;
   constructor(root3, sources, host, say) {
     super({ ...root3, tool: findTerragrunt(root3.path, root3.tool) }, sources, host, say);
-    this.unit = readUnit((0, import_node_fs18.realpathSync)(root3.directory));
+    checkHasNoEnvironments(root3);
+    this.unit = readUnit((0, import_node_fs20.realpathSync)(root3.directory));
     this.dependencies = [
       ...reachable([this.unit.directory], (folder) => dependenciesOf2(folder).map(({ directory }) => directory))
     ];
@@ -71845,10 +72031,10 @@ var Terragrunt = class extends Terraform {
     await super.init();
   }
   async whyNoCache(info3) {
-    const exit = info3.ok ? await this.terragrunt({ args: ["run"] }, { command: ["version"], prepares: true }) : info3;
+    const exit = info3.ok ? await this.terragrunt({ args: ["run"] }, { command: ["providers"], prepares: true }) : info3;
     const unsaid = {
       summary: "Terragrunt named no folder in its cache",
-      detail: "certgate needs Terragrunt 1.0 or later"
+      detail: "Check that the unit's source exists, and that Terragrunt is 1.0 or later"
     };
     return this.failure("init-failed", "`terragrunt info print`", exit.ok ? [unsaid] : errorsOf(exit));
   }
@@ -71857,8 +72043,8 @@ var Terragrunt = class extends Terraform {
     const file2 = `${this.host.scratch.newFile()}.json`;
     const args2 = ["render", "--json", "--write", `--out=${file2}`];
     const exit = await this.terragrunt({ args: args2 }, { config, prepares: !this.prepared });
-    const parsed4 = safeParse(renderedSchema, (0, import_node_fs18.existsSync)(file2) ? (0, import_node_fs18.readFileSync)(file2, "utf8") : "");
-    (0, import_node_fs18.rmSync)(file2, { force: true });
+    const parsed4 = safeParse(renderedSchema, (0, import_node_fs20.existsSync)(file2) ? (0, import_node_fs20.readFileSync)(file2, "utf8") : "");
+    (0, import_node_fs20.rmSync)(file2, { force: true });
     if (!exit.ok || !parsed4.success) throw this.failure("init-failed", "`terragrunt render`", errorsOf(exit));
     return { rendered: parsed4.output, log: exit.log };
   }
@@ -71867,14 +72053,14 @@ var Terragrunt = class extends Terraform {
   }
   saved(text4, extension) {
     const file2 = `${this.host.scratch.newFile()}.${extension}`;
-    (0, import_node_fs18.writeFileSync)(file2, text4);
+    (0, import_node_fs20.writeFileSync)(file2, text4);
     return file2;
   }
   terragrunt(invocation, { command, config, prepares }) {
     const { directory } = this.unit;
     const { signal, forceSignal } = this.host;
     const args2 = [...invocation.args, ...config ? [`--config=${config}`, `--working-dir=${directory}`] : []];
-    const unread = this.dependencies.filter((folder) => !(0, import_node_fs18.existsSync)((0, import_node_path24.join)(folder, ".terragrunt-cache")));
+    const unread = this.dependencies.filter((folder) => !(0, import_node_fs20.existsSync)((0, import_node_path24.join)(folder, ".terragrunt-cache")));
     return caches.during(
       this.dependencies,
       prepares ? [directory, ...unread] : [],
@@ -71893,6 +72079,7 @@ var Terragrunt = class extends Terraform {
     const args2 = ["run", "--tf-forward-stdout", ...real];
     if (onLine) return this.follow({ ...invocation, args: args2 }, command, new Progress(onLine));
     const exit = await this.terragrunt({ ...invocation, args: args2 }, { command, config, prepares: name2 === "init" });
+    if (name2 === "plan") this.warnings = exit.log.mocks;
     return name2 === "show" ? onlyShown(exit) : exit;
   }
   /** A plan or an apply. */
@@ -71917,6 +72104,18 @@ var Terragrunt = class extends Terraform {
     if (mocked.length === 0) return saved;
     if (this.host.lockTimeout !== void 0) throw madeFromMocks(mocked);
     return { ...saved, plan: { ...saved.plan, mocked } };
+  }
+  async remoteRuns() {
+    const remote = await super.remoteRuns();
+    if (!remote) return void 0;
+    return {
+      plan: async () => {
+        const inPart = await this.mockedInPart();
+        const plan3 = await remote.plan();
+        const mocked = unique([...mockedWholly(this.warnings, this.known.rendered, this.unit), ...inPart]);
+        return mocked.length > 0 ? { ...plan3, mocked } : plan3;
+      }
+    };
   }
   /** Asked before the plan, as an output that is there by then is there for the plan. */
   async mockedInPart() {
@@ -72018,6 +72217,14 @@ function failedBlocks({ address = "", summary: summary2 }, { configuration }) {
   if (!issues || !theirs.some(({ type }) => listingsOf(type).some(({ spec }) => spec.role === "issuer"))) return [];
   return block ? [block.address] : theirs.map((one) => one.address);
 }
+function lastingErrors({ resource: issuer2, spec }, errors, snapshot) {
+  const guarded = errors.filter(({ summary: summary2 }) => summary2.startsWith("Instance cannot be destroyed"));
+  const isRenewed = (source) => changes(source) && (source.resource.address === issuer2.address ? !spec.chain?.includes(source.attribute) : follows(source.resource));
+  const follows = (user) => snapshot.graph.allInputsOf(user.block).flatMap((inputs) => sourcesOf(user, inputs, snapshot)).some((source) => source.resource !== user && isRenewed(source));
+  return guarded.filter(
+    (error) => existingBelow(issuer2, snapshot).some((user) => addressesIn([error], [user.address]).length > 0 && follows(user))
+  );
+}
 function addressesIn(errors, candidates2) {
   return candidates2.filter(
     (candidate) => errors.some(({ address, detail }) => address === candidate || detail.includes(`${candidate} `))
@@ -72053,8 +72260,9 @@ function forcesReplacement(changed, { resource }) {
   return changed.length === 0 || changed.some((name2) => resource.change?.forcedBy.some((path) => overlaps(path, name2)));
 }
 function canGoWithoutRefresh(down, full, planned) {
+  const below = full.graph.below(down);
   const isCritical = full.certs.some(
-    ({ resource, expiry }) => down.includes(resource.block) && !resource.deposed && expiry.critical
+    ({ resource: { block, deposed }, spec, expiry }) => (down.includes(block) || spec.role === "issuer" && below.has(block)) && !deposed && expiry.critical
   );
   return !isCritical && !realChanges(planned).some(({ block }) => down.includes(block));
 }
@@ -72098,14 +72306,14 @@ function affectedBy(addresses, entries, { graph }) {
   const scopeOf2 = (entry5) => [entry5.address, ...entry5.owed.map(({ address }) => address)];
   const affected = unique(
     (addresses.length > 0 ? addresses : [""]).flatMap((address) => {
-      const listing = entries.filter((entry5) => scopeOf2(entry5).includes(address));
+      const listing2 = entries.filter((entry5) => scopeOf2(entry5).includes(address));
       const madeOf = address.startsWith("output.") ? graph.inputsOfOutput(address.slice("output.".length)).targets : [];
       const near = entries.filter((entry5) => {
         const blocks = scopeOf2(entry5).map(blockOf);
         if (madeOf.length > 0) return madeOf.some(({ block }) => blocks.includes(block));
         return graph.above(blocks).has(blockOf(address)) || graph.below(blocks).has(blockOf(address));
       });
-      return ([listing, near].find((some) => some.length > 0) ?? entries).map((entry5) => entry5.address);
+      return ([listing2, near].find((some) => some.length > 0) ?? entries).map((entry5) => entry5.address);
     })
   );
   const leaves = entries.filter((entry5) => affected.includes(entry5.address)).flatMap(scopeOf2);
@@ -72450,7 +72658,8 @@ async function withWhatIsOwed(root3, first, skipped2 = /* @__PURE__ */ new Set()
   return withOptions(root3, finishing(root3, entries, first, await abilitiesOf(root3)));
 }
 function lossFrom({ history: { journal } }, whole, { waiting, stuck }, without) {
-  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal });
+  const renewing = addressesOf(stuck.filter(isIssuing));
+  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal, renewing });
   const changes2 = changesOf(whole, { renewing: addressesOf([...waiting, ...stuck]), journal, baseline });
   return (planned, omission) => lossOf2(planned, omission, { full: whole, changes: changes2, baseline });
 }
@@ -72504,18 +72713,28 @@ function outputsTiedTo(entry5, whole, baseline) {
   const renewed = new Set([entry5, ...toApply(entry5)].map(({ address }) => blockOf(address)));
   return plan3.changedOutputs.filter((name2) => {
     const inputs = graph.inputsOfOutput(name2);
-    const { targets, expressions } = inputs;
+    const { targets } = inputs;
     const [before, isRemoved] = [plan3.outputsBefore[name2], plan3.removedOutputs.includes(name2)];
     if (before === void 0 || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false;
-    if (expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))) return false;
+    if (recurs(inputs)) return false;
     if (baseline && isPlannedAsItIs(inputs, baseline)) return baseline.snapshot.plan.changedOutputs.includes(name2);
     const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole));
     const oldValues = targets.flatMap(
       ({ block, attribute }) => instancesOf(block, whole).map((resource) => valueOf2({ resource, attribute }, "before"))
     );
-    const variables = inputs.variables.map((one) => variablesOf(plan3)[one]);
-    return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === "no";
+    const variables2 = inputs.variables.map((one) => variablesOf(plan3)[one]);
+    return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables: variables2, oldValues, keys: [] }) === "no";
   });
+}
+function recurs({ expressions }) {
+  return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)));
+}
+function outputsMadeOf(entry5, planned) {
+  const reach = reachOf([], planned, [entry5]);
+  const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
+  return outputsOf(planned).filter(
+    ({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs) && reach(user, [inputs]).certificates.length > 0
+  );
 }
 function isPlannedAsItIs({ targets }, { snapshot, changes: changes2, volatile }) {
   return targets.every(
@@ -72649,7 +72868,10 @@ async function issuedFirst(root3, planned) {
   return issuedFirstIn(
     planned,
     abilities,
-    planned.certs.filter((cert) => orderOf(cert, planned, abilities) === "first")
+    // The old one has to be kept for what the release would not give the new one.
+    planned.certs.filter(
+      (cert) => orderOf(cert, planned, abilities) === "first" || isIssuing(cert) && unseenUsers(cert, planned).length > 0
+    )
   );
 }
 
@@ -72660,7 +72882,7 @@ async function issue(root3, renewal2, entries, tiesIn2 = () => []) {
   const abilities = await abilitiesOf(root3);
   const earlier = history.journal;
   if (entries.length > 0) await recordMoves(root3, whole);
-  for (let left = entries; left.length > 0; ) {
+  for (let left = deployable(root3, whole, entries); left.length > 0; ) {
     const addresses = left.map(({ address }) => address);
     const isWorthRecording = ({ owed: owed2, fingerprint: fingerprint2, notAfter }) => owed2.length > 0 || (fingerprint2 ?? notAfter) !== null;
     history.journal = [
@@ -72692,6 +72914,15 @@ async function issue(root3, renewal2, entries, tiesIn2 = () => []) {
     left = left.filter(({ address }) => !stopped.includes(address));
   }
 }
+function deployable(root3, whole, entries) {
+  return entries.filter(({ address }) => {
+    const cert = whole.byAddress.get(address);
+    const errors = cert ? lastingErrors(cert, whole.errors, whole) : [];
+    if (cert && errors.length > 0)
+      recordFailure(root3, cert, failureOf(root3.tool.failure("plan-failed", "The plan", errors)));
+    return errors.length === 0;
+  });
+}
 function optionsFor({ whole, options }, entries, abilities) {
   const issuers = certsAt(
     entries.map(({ address }) => address),
@@ -72709,7 +72940,12 @@ function optionsFor({ whole, options }, entries, abilities) {
   ).filter((address) => !ours.includes(address));
   const safely = issuing(issuers, whole, abilities);
   const forced = safely.withoutRefresh ? forcing(issuers, whole, true) : {};
-  return combined(options, forced, safely, only(whole, targets, others, abilities.canOverride));
+  return combined(
+    options,
+    forced,
+    safely,
+    only(whole, [...targets, ...deposedAbove(addressesOf(issuers), whole)], others, abilities.canOverride)
+  );
 }
 function recordFailure({ history }, cert, failure2, isServed = true) {
   const advice = failure2.reason === "issuance-failed" ? cert.spec.renewal?.afterFailure : void 0;
@@ -73135,27 +73371,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run3 = async (function_, resolve22, arguments_2) => {
+  const run3 = async (function_, resolve23, arguments_2) => {
     const result = (async () => function_(...arguments_2))();
-    resolve22(result);
+    resolve23(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve22, reject, arguments_2) => {
+  const enqueue = (function_, resolve23, reject, arguments_2) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run3.bind(void 0, function_, resolve22, arguments_2));
+    }).then(run3.bind(void 0, function_, resolve23, arguments_2));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_2) => new Promise((resolve22, reject) => {
-    enqueue(function_, resolve22, reject, arguments_2);
+  const generator = (function_, ...arguments_2) => new Promise((resolve23, reject) => {
+    enqueue(function_, resolve23, reject, arguments_2);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -73249,11 +73485,11 @@ async function probe({ place }, snapshot, patience) {
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve22) => {
+  return new Promise((resolve23) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve22({ ...asked, ...result });
+      resolve23({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -73314,8 +73550,8 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
     const left = remaining(entry5, changes2, fresh, deployedFor(address, history.events));
     const isBack = ({ resource, other }) => {
       const applied = history.applied.get(resource.id);
-      const recurs = other === "recurring" && resource.before !== void 0;
-      return isLastRound || applied !== void 0 && !recurs && cameBack(resource, applied);
+      const recurs2 = other === "recurring" && resource.before !== void 0;
+      return isLastRound || applied !== void 0 && !recurs2 && cameBack(resource, applied);
     };
     const owed2 = changes2.filter(({ resource }) => toApply(left).some((one) => one.address === resource.id));
     const back = [...certsAt([address], fresh).filter(isIssuing), ...owed2.filter(isBack)].map(
@@ -73332,14 +73568,17 @@ async function verify(root3, fresh, certificates, waitFor = []) {
   const { history, settings, signal } = root3;
   const state2 = { ...await readState(root3, fresh), journal: history.journal };
   const deployedOf = (certificate3) => deployedFor(certificate3, history.events);
-  const waiting = /* @__PURE__ */ new Set([...certificates, ...certificates.flatMap(deployedOf), ...waitFor]);
+  const own = certificates.filter((address) => state2.byAddress.has(address));
+  if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
+  const isHopeless = (address) => history.estate !== void 0 && lagsBehind(root3, address, history.estate).length > 0;
+  const waiting = new Set(
+    [...certificates, ...certificates.flatMap(deployedOf), ...waitFor].filter((address) => !isHopeless(address))
+  );
   const patience = { timeout: settings.verifyTimeout, waitFor: waiting, signal, say: root3.say };
   const handshakes = await probe(root3, state2, patience);
   const behind = check32(root3, [notDeployed], state2, { handshakes, scanning: true }).filter(
     ({ severity: severity2 }) => severity2 !== "notice"
   );
-  const own = certificates.filter((address) => state2.byAddress.has(address));
-  if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
   const verified = certificates.filter((certificate3) => {
     const doubted = doubtedFor([certificate3, ...deployedOf(certificate3)], state2, behind, handshakes);
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)));
@@ -73364,12 +73603,12 @@ function isEverywhere(root3, certificate3, revokes) {
   if (!estate || root3.history.journal.some(({ address, marks }) => marks && address === certificate3)) return true;
   const lags2 = lagsBehind(root3, certificate3, estate);
   findings2.push(...underPolicy(root3, unreadFindings([certificate3], estate.unread, revokes ? "warn" : "notice")));
-  const doubts = [
+  const doubts2 = [
     ...lags2.length > 0 ? [`${placesNamed(lags2)} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
     ...revokes && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
   ];
-  for (const why of doubts) events.push({ certificate: certificate3, kind: "unverified", why });
-  return doubts.length === 0;
+  for (const why of doubts2) events.push({ certificate: certificate3, kind: "unverified", why });
+  return doubts2.length === 0;
 }
 function doubtedFor([certificate3 = "", ...deployed], state2, behind, handshakes) {
   const owed2 = state2.journal.filter(({ address }) => address === certificate3).flatMap((entry5) => entry5.owed);
@@ -73399,7 +73638,12 @@ async function destroyOld(root3, fresh, certificates) {
     certificates.filter((address) => due.includes(address)),
     state2
   );
-  const options = only(fresh, certificates, [...changing, ...due], () => false);
+  const options = only(
+    fresh,
+    [...certificates, ...deposedAbove(certificates, fresh)],
+    [...changing, ...due],
+    () => false
+  );
   const planned = await plan(
     { ...root3, base: {} },
     "to destroy the old certificate",
@@ -73417,7 +73661,7 @@ async function destroyOld(root3, fresh, certificates) {
 }
 
 // src/rollout/apply.ts
-async function applyRoot(root3, approval) {
+async function applyRoot(root3, approval, otherRoots) {
   const first = await prepareRelease(root3);
   if ("failure" in first)
     return reportOf(root3, first.full, check32(root3, STATE_RULES, first.full), { failure: failureOf(first.failure) });
@@ -73428,7 +73672,7 @@ async function applyRoot(root3, approval) {
   await attempt(root3, [], async () => {
     for await (const next of stepsBefore(root3, first, approval)) release = next;
     said.push(await applyRelease(release));
-    handshakes = await verifyRelease(release);
+    handshakes = await verifyRelease(release, otherRoots);
     refuseIfPartial(release);
   });
   const failure2 = failureIn(
@@ -73437,7 +73681,7 @@ async function applyRoot(root3, approval) {
     )
   );
   const leaves = addressesOf(originals(first.full).filter(({ certificate: certificate3 }) => !certificate3?.isCa));
-  if (!failure2) history.latest ??= first.full;
+  if (!failure2 && certificatesWith("verified", history.events).length === 0) history.latest ??= first.full;
   const { state: state2, rollout: rollout2 } = await conclude(root3, first.full, failure2 ? leaves : []);
   rollout2.headline.splice(failure2 ? rollout2.headline.length : 0, 0, ...said);
   if (history.events.some(({ kind }) => kind === "unverified")) rollout2.outcome = "unverified";
@@ -73448,9 +73692,10 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   const { history, settings, tool } = root3;
   for (const certificate3 of addressesOf(held)) history.events.push({ certificate: certificate3, kind: "held" });
   for (const certificate3 of addressesOf(skip?.certs ?? [])) history.events.push({ certificate: certificate3, kind: "skipped" });
-  const changes2 = planned ? realChanges(planned).map(({ address }) => address) : [];
-  history.notApplied = /* @__PURE__ */ new Set([...settings.options["dry-run"] ? [] : changes2, ...skip?.skipped ?? []]);
-  if (settings.options["dry-run"]) return `Dry run: would apply ${codeList(changes2, 30) || "no change"}.`;
+  const changes2 = planned ? realChanges(planned) : [];
+  const ofRelease = changes2.filter(({ address, deposed }) => !deposed || !history.journal.some((one) => one.address === address)).map(({ address }) => address);
+  history.notApplied = /* @__PURE__ */ new Set([...settings.options["dry-run"] ? [] : ofRelease, ...skip?.skipped ?? []]);
+  if (settings.options["dry-run"]) return `Dry run: would apply ${codeList(ofRelease, 30) || "no change"}.`;
   if (planned) {
     const verdict = gate(root3, planned);
     if ("blocking" in verdict) fail(blocked(verdict.blocking));
@@ -73464,7 +73709,7 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   }
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, "change")}.`;
 }
-async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed }) {
+async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed }, otherRoots) {
   const { history, settings } = root3;
   if (!planned || settings.options["dry-run"]) return [];
   const changesCertificate = (cert) => getsNewCertificate(cert) || !cert.spec.optional && isReplaced(cert.resource);
@@ -73504,11 +73749,15 @@ async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed })
       kind: "unverified",
       why: "A fresh plan has more changes for it. Run `certgate renew`."
     });
+  if (!isPartial(skip)) await otherRoots();
   return verify(root3, fresh, done, waitFor);
+}
+function isPartial(skip) {
+  return skip !== void 0 && skip.lost.length > 0 && !skip.renewsFirst;
 }
 function refuseIfPartial({ root: { history, settings }, skip }) {
   const undone = settings.options["dry-run"] ? [] : [...history.notApplied].filter((address) => !skip?.skipped.includes(address));
-  if (skip?.lost.length && !skip.renewsFirst) {
+  if (isPartial(skip)) {
     throw new CertgateError(
       "partial-release",
       `Some changes were not applied. ${codeList(skip.lost, 10)} has, or may have, changes of its own, and depends on ${codeList(addressesOf(skip.certs)) || "an issuer"}, whose renewal could not be postponed.`,
@@ -73661,13 +73910,15 @@ var Estate = class {
   }
   /** The resources of other roots that have or look up any of these marks. */
   usersOf(root3, marks, counts3 = () => true) {
-    const uses = this.uses().filter((use) => use.marks.some((mark) => marks.includes(mark)) && counts3(use));
+    const uses = this.uses().filter(
+      (use) => !use.handsOn && use.marks.some((mark) => marks.includes(mark)) && counts3(use)
+    );
     return placesOf(uses, root3);
   }
   /** The certificates of other roots that are valid at `now`, and whose signer has one of these marks. */
   signedBy(root3, marks, now) {
     const issued = [...this.byName.values()].flat().map((one) => ({ ...one, addresses: [one.address] }));
-    const all = [...issued, ...this.uses().filter(({ leaving: leaving2 }) => !leaving2)];
+    const all = [...issued, ...this.uses().filter(({ leaving: leaving2, handsOn }) => !leaving2 && !handsOn)];
     return placesOf(
       all.filter(({ certificate: certificate3 }) => certificate3 && certificate3.notAfter > now && marks.includes(certificate3.signer)),
       root3
@@ -73811,7 +74062,7 @@ function reversed(order) {
 }
 
 // src/terraform/scratch.ts
-var import_node_fs19 = require("node:fs");
+var import_node_fs21 = require("node:fs");
 var import_node_os = require("node:os");
 var import_node_path26 = require("node:path");
 var NAME = /^certgate-plans-(\d+)-/;
@@ -73825,19 +74076,19 @@ var Scratch = class {
     return `${this.newPath()}.tfplan`;
   }
   newPath() {
-    this.folder ??= (0, import_node_fs19.mkdtempSync)((0, import_node_path26.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    this.folder ??= (0, import_node_fs21.mkdtempSync)((0, import_node_path26.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
     return (0, import_node_path26.join)(this.folder, String(++this.files));
   }
   remove() {
-    if (this.folder) (0, import_node_fs19.rmSync)(this.folder, { recursive: true, force: true });
+    if (this.folder) (0, import_node_fs21.rmSync)(this.folder, { recursive: true, force: true });
   }
 };
 function removeAbandonedScratch() {
-  for (const name2 of (0, import_node_fs19.readdirSync)(temporaryFolder())) {
+  for (const name2 of (0, import_node_fs21.readdirSync)(temporaryFolder())) {
     const owner = NAME.exec(name2)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs19.rmSync)((0, import_node_path26.join)(temporaryFolder(), name2), { recursive: true, force: true });
+      (0, import_node_fs21.rmSync)((0, import_node_path26.join)(temporaryFolder(), name2), { recursive: true, force: true });
     } catch {
     }
   }
@@ -73861,9 +74112,9 @@ function listedRoots(settings) {
   };
   const unselected = { ...settings, options };
   return chooseDirectories(unselected, false).flatMap((directory) => rootsAt(directory, unselected)).map((root3) => {
-    const fits = tool !== void 0 && hasUnitFile(root3.directory) === /terragrunt[^/\\]*$/.test(tool);
-    const isSame2 = root3.tool === void 0 || tool?.endsWith(root3.tool);
-    return fits && isSame2 ? { ...root3, tool } : root3;
+    const fits = tool !== void 0 && (namesTerragrunt(tool) ? hasUnitFile(root3.directory) : !usesTerragrunt(root3));
+    const isSame3 = root3.tool === void 0 || tool?.endsWith(root3.tool);
+    return fits && isSame3 ? { ...root3, tool } : root3;
   });
 }
 function declaredOrder(sessions, { repository, configPath }) {
@@ -73894,10 +74145,10 @@ function declaredOrder(sessions, { repository, configPath }) {
 
 // src/commands/session.ts
 var import_node_os2 = require("node:os");
-var import_node_path27 = require("node:path");
+var import_node_path28 = require("node:path");
 
 // src/terraform/plugin-cache.ts
-var import_node_fs20 = require("node:fs");
+var import_node_fs22 = require("node:fs");
 var PluginCache = class {
   constructor(folder) {
     this.folder = folder;
@@ -73912,7 +74163,7 @@ var PluginCache = class {
   }
   /** Only one at a time. */
   async install(directory, init3) {
-    (0, import_node_fs20.mkdirSync)(this.folder, { recursive: true });
+    (0, import_node_fs22.mkdirSync)(this.folder, { recursive: true });
     const lock = readLock(directory);
     const trust = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
     const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust };
@@ -73931,6 +74182,38 @@ function readLock(directory) {
   return new Map(lockedProviders(directory).map(({ address, version: version2, hashes }) => [`${address} ${version2}`, hashes]));
 }
 
+// src/terraform/terragrunt-dependencies.ts
+var import_node_path27 = require("node:path");
+var listing = pipe(
+  string(),
+  parseJson(),
+  array(object({ path: string(), dependencies: optional(array(string()), []) }))
+);
+async function findDependencies({ path, directory, tool }, { signal, forceSignal }) {
+  const known = dependenciesOf2(directory);
+  if (!hasUnknownDependencies(directory)) return known;
+  const args2 = ["find", "--json", "--dependencies"];
+  const exit = await runTerragrunt({
+    binary: findTerragrunt(path, tool),
+    args: args2,
+    directory,
+    env: {},
+    signal,
+    forceSignal
+  });
+  const parsed4 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
+  const unit2 = exit.ok && parsed4.success ? parsed4.output.find((one) => one.path === ".") : void 0;
+  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path27.resolve)(directory, folder)).filter((folder) => !known.some((one) => one.directory === folder));
+  if (!unit2 || exit.log.hasErrors) {
+    throw new CertgateError(
+      "init-failed",
+      `Terragrunt could not list the dependencies of ${code(path)}.`,
+      "`terragrunt render` in that folder shows the error."
+    );
+  }
+  return [...known, ...others.map((folder) => ({ directory: folder, outputs: void 0 }))];
+}
+
 // src/commands/session.ts
 function sharedBy({ settings, front }, cachesProviders) {
   const { options, lockTimeout } = settings;
@@ -73945,7 +74228,7 @@ function sharedBy({ settings, front }, cachesProviders) {
   return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
 }
 function defaultPluginCache() {
-  return (0, import_node_path27.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path27.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path28.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path28.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
 }
 var Session = class {
   constructor(root3, shared, log3) {
@@ -73953,6 +74236,7 @@ var Session = class {
     this.shared = shared;
     this.log = log3;
     this.name = nameOfRoot(root3);
+    this.dataDirectory = root3.sources.dataDirectory;
   }
   root;
   shared;
@@ -73961,21 +74245,28 @@ var Session = class {
   readOthers;
   opened;
   scratch = new Scratch();
+  dataDirectory;
   release;
+  /** Of a unit. Terragrunt is run only where the files do not tell. */
+  findDependencies = lazy2(async () => {
+    const { place } = this.root;
+    if (usesTerragrunt(place)) this.root.dependencies = await findDependencies(place, this.shared.host);
+  });
   /** Runs `init`, unless that still stands. Only during a visit. */
   async open() {
     const { host, lastIn } = this.shared;
-    const { dataDirectory } = this.root.sources;
+    const { dataDirectory } = this;
     const isCurrent = lastIn.get(dataDirectory) === this;
     lastIn.set(dataDirectory, this);
     if (this.opened && !isCurrent) await this.opened.tool.init();
+    await this.findDependencies();
     this.opened ??= await openRoot(this.root, { ...host, scratch: this.scratch }, this.log);
     return Object.assign(this.opened, { readOthers: this.readOthers });
   }
   async takeTurn() {
     const { turns, limit } = this.shared;
     this.release = await new Promise((ready) => {
-      void turns.during([], [this.root.sources.dataDirectory], () => limit(() => new Promise(ready)));
+      void turns.during([], [this.dataDirectory], () => limit(() => new Promise(ready)));
     });
   }
   async visit(work) {
@@ -73996,13 +74287,10 @@ var Session = class {
   /** The last visit. What it throws becomes the root's report, and stops no other root. */
   finish(work) {
     return this.visit(
-      () => work().catch((thrown) => reportOf(this.root, void 0, [], { failure: failureOf(thrown) })).finally(() => {
+      () => Promise.resolve().then(work).catch((thrown) => reportOf(this.root, void 0, [], { failure: failureOf(thrown) })).finally(() => {
         this.close();
       })
     );
-  }
-  get isOpen() {
-    return this.opened !== void 0;
   }
   close() {
     this.scratch.remove();
@@ -74074,8 +74362,9 @@ var Roots = class {
     await Promise.all([...runs.values()].map((start2) => start2()));
   }
   /** By what is known of the roots, and else by what their files say. */
-  order(notes) {
+  async order(notes) {
     if (this.selected.length === 1) return new Map(this.selected.map(({ name: name2 }) => [name2, []]));
+    await Promise.allSettled(this.all.map((session) => session.visit(session.findDependencies)));
     const facts2 = this.all.flatMap(({ name: name2 }, at) => {
       const found = this.facts.get(name2) ?? this.written()[at]?.facts;
       return found ? [[name2, found]] : [];
@@ -74172,24 +74461,9 @@ async function withRoots(run3, work, config) {
 // src/commands/apply.ts
 function apply(run3) {
   return withRoots(run3, async (roots) => {
-    roots.order();
+    await roots.order();
     if (roots.selected.some((session) => roots.looksUp(session))) await roots.readAll(roots.selected);
-    const order = roots.order(run3.notes);
-    const reports = /* @__PURE__ */ new Map();
-    const mayWork = (session) => {
-      const { failure: failure2, rollout: rollout2 } = reports.get(session.name) ?? {};
-      return !rollout2 && failure2 !== void 0 && (failure2.reason === "plan-failed" ? roots.looksUp(session) : failure2.reason === "dependency-failed");
-    };
-    for (let left = roots.selected; left.length > 0; ) {
-      const round = left;
-      await roots.inOrder(order, async (session, earlier) => {
-        if (!round.includes(session)) return;
-        const failed = earlier.filter((name2) => reports.get(name2)?.failure);
-        const report5 = failed.length > 0 ? skipped(session, failed, reports) : await applyOne(run3, roots, session);
-        reports.set(session.name, report5);
-      });
-      left = round.some(({ name: name2 }) => reports.get(name2)?.rollout?.applied.length) ? round.filter(mayWork) : [];
-    }
+    const reports = await applyAll(run3, roots, await roots.order(run3.notes));
     const all = roots.selected.flatMap(({ name: name2 }) => reports.get(name2) ?? []);
     const hasIssued = all.some(({ rollout: rollout2 }) => rollout2?.issued.length);
     if (!hasIssued || roots.all.length === 1 || run3.front.signal.aborted) return run3.report(all);
@@ -74197,7 +74471,39 @@ function apply(run3) {
     return run3.report(roots.withLeftBehind(all));
   });
 }
-function applyOne(run3, roots, session) {
+async function applyAll(run3, roots, order) {
+  const reports = /* @__PURE__ */ new Map();
+  const running = [];
+  const verifying = [];
+  const start2 = (session) => new Promise((applied) => {
+    const otherRoots = () => {
+      roots.forget(session);
+      applied();
+      return session.pause(() => new Promise((verify2) => verifying.push(verify2)));
+    };
+    reports.delete(session.name);
+    const report5 = applyOne(run3, roots, session, otherRoots);
+    running.push(report5.then((done) => reports.set(session.name, done)).finally(applied));
+  });
+  const mayWork = (session) => {
+    const { failure: failure2, rollout: rollout2 } = reports.get(session.name) ?? {};
+    const reason2 = rollout2 ? void 0 : failure2?.reason;
+    return reason2 === "dependency-failed" || reason2 === "plan-failed" && roots.looksUp(session);
+  };
+  const hasApplied = ({ name: name2 }) => !reports.has(name2) || Boolean(reports.get(name2)?.rollout?.applied.length);
+  for (let left = roots.selected; left.length > 0; left = left.some(hasApplied) ? left.filter(mayWork) : []) {
+    await roots.inOrder(order, async (session, earlier) => {
+      if (!left.includes(session)) return;
+      const failed = earlier.filter((name2) => reports.get(name2)?.failure);
+      if (failed.length > 0) reports.set(session.name, skipped(session, failed, reports));
+      else await start2(session);
+    });
+  }
+  for (const verify2 of verifying) verify2();
+  await Promise.all(running);
+  return reports;
+}
+function applyOne(run3, roots, session, otherRoots) {
   const approval = () => (
     // What does not depend on the certificate still goes out.
     approvalOnDefaultBranch(run3, session.root).catch((thrown) => {
@@ -74209,7 +74515,7 @@ function applyOne(run3, roots, session) {
   return session.finish(async () => {
     const root3 = await session.open();
     try {
-      return await applyRoot(root3, approval);
+      return await applyRoot(root3, approval, otherRoots);
     } finally {
       if (root3.history.hasApplied) roots.forget(session);
     }
@@ -74226,8 +74532,8 @@ function skipped({ root: root3 }, failed, reports) {
 }
 
 // src/commands/discover.ts
-var import_node_fs22 = require("node:fs");
-var import_node_path29 = require("node:path");
+var import_node_fs24 = require("node:fs");
+var import_node_path30 = require("node:path");
 
 // src/github/marker.ts
 var import_node_crypto8 = require("node:crypto");
@@ -74268,14 +74574,14 @@ function readMarker(text4) {
 }
 
 // src/source/touched.ts
-var import_node_fs21 = require("node:fs");
-var import_node_path28 = require("node:path");
+var import_node_fs23 = require("node:fs");
+var import_node_path29 = require("node:path");
 var ANY_FILE = "";
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
   const everyRoot = findRootsAndUnits(settings.repository);
   return directories.filter((directory) => {
-    if (!(0, import_node_fs21.existsSync)(directory)) return true;
+    if (!(0, import_node_fs23.existsSync)(directory)) return true;
     return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
       if (input === ANY_FILE) return files.length > 0;
       const others = everyRoot.filter((other) => other !== input && isInside(input, other));
@@ -74287,16 +74593,16 @@ function inputsOf(directory, settings) {
   const sources = new Sources(directory);
   const named2 = rootsAt(directory, settings).flatMap(
     ({ path, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path28.resolve)(directory, file2), (0, import_node_path28.resolve)(file2)]),
-      (0, import_node_path28.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path29.resolve)(directory, file2), (0, import_node_path29.resolve)(file2)]),
+      (0, import_node_path29.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
     ]
   );
   const folders = sources.localFolders();
   const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path28.resolve)(folder, path), (0, import_node_path28.resolve)(directory, path)])
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path29.resolve)(folder, path), (0, import_node_path29.resolve)(directory, path)])
   );
   const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
-  return [...inputs, ...inputs.filter(import_node_fs21.existsSync).map((path) => (0, import_node_fs21.realpathSync)(path))];
+  return [...inputs, ...inputs.filter(import_node_fs23.existsSync).map((path) => (0, import_node_fs23.realpathSync)(path))];
 }
 function inputsOfUnit(directory, settings) {
   if (!hasUnitFile(directory)) return [];
@@ -74304,13 +74610,13 @@ function inputsOfUnit(directory, settings) {
   const { folder } = unit2.source ?? {};
   const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
   return paths.flatMap((path) => {
-    if (!path.includes(GAP)) return (0, import_node_fs21.existsSync)(path) ? [path, (0, import_node_fs21.realpathSync)(path)] : path;
-    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path28.dirname)(path.slice(0, path.indexOf(GAP) + 1));
+    if (!path.includes(GAP)) return (0, import_node_fs23.existsSync)(path) ? [path, (0, import_node_fs23.realpathSync)(path)] : path;
+    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path29.dirname)(path.slice(0, path.indexOf(GAP) + 1));
   });
 }
 function linksIn(folder) {
-  const entries = (0, import_node_fs21.existsSync)(folder) ? (0, import_node_fs21.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path28.join)(folder, name2));
+  const entries = (0, import_node_fs23.existsSync)(folder) ? (0, import_node_fs23.readdirSync)(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path29.join)(folder, name2));
 }
 
 // src/commands/discover.ts
@@ -74319,7 +74625,7 @@ async function discover(run3) {
   const { environment: environment3 } = settings.options;
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
   if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
-  if (all.length === 0 && !(0, import_node_fs22.existsSync)((0, import_node_path29.join)(settings.repository, ".git"))) {
+  if (all.length === 0 && !(0, import_node_fs24.existsSync)((0, import_node_path30.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] ? await changedFiles(run3) : void 0;
@@ -74335,7 +74641,7 @@ async function changedFiles(run3) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || files.includes(configPath)) return void 0;
-  return files.map((file2) => (0, import_node_path29.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path30.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
   const { "max-jobs": most, environment: chosen } = settings.options;
@@ -74389,7 +74695,7 @@ function onInterrupt(log3) {
 }
 
 // src/commands/plan.ts
-var import_node_path31 = require("node:path");
+var import_node_path32 = require("node:path");
 
 // src/rules/shared/doubt.ts
 function isInDoubt(snapshot) {
@@ -74468,6 +74774,56 @@ function previewRenewal(root3, planned, certs) {
     knowsOtherRoots: root3.readOthers !== void 0
   });
   return previewOf(planned, certs, { plain: check32(root3, CHANGE_RULES, planned), withRenew });
+}
+
+// src/rules/run/remote-runs.ts
+var NAMES_A_COMMAND = /certgate `?(?:renew|apply)/;
+function missingFromState({ resources }, source) {
+  const present = new Set(resources.filter((one) => one.mode === "managed" && !one.deposed).map(({ block }) => block));
+  const drafts = present.size === 0 ? [{ about: "", message: "The state is empty." }] : [...certainBlocks(source, "")].filter((address) => !present.has(address)).map((address) => ({ about: address, message: `${code(address)} is configured, but is not in the state.` }));
+  const fix = "Check the name of the workspace, and that its last run in HCP Terraform was applied.";
+  return drafts.map((draft) => findingOf(certificateUnreadable, { ...draft, fix }));
+}
+function* certainBlocks({ resources, calls }, prefix) {
+  for (const [name2, { repetition }] of resources) {
+    const listings2 = listingsOf(name2.split(".")[0] ?? "");
+    if (!repetition && listings2.length > 0 && listings2.every(({ spec }) => !spec.optional)) yield prefix + name2;
+  }
+  for (const [name2, { repetition, module: module2 }] of calls) {
+    if (module2 && !repetition) yield* certainBlocks(module2, `${prefix}module.${name2}.`);
+  }
+}
+function withRemoteFix(finding2) {
+  const { rule, address, fix } = finding2;
+  if (!NAMES_A_COMMAND.test(fix)) return finding2;
+  const isRenewal = (rule === "certificate-due" || rule === "certificate-expired") && fix.startsWith("Run ");
+  return {
+    ...finding2,
+    fix: isRenewal ? `Check the renewal with \`certgate plan\`, then start a run in HCP Terraform. If that plans no new certificate, have it replace ${code(address)}.` : `${fix} certgate can apply and renew here only if the execution mode of the workspace is Local. Until then, start the run in HCP Terraform.`
+  };
+}
+
+// src/rollout/remote.ts
+async function scanRemote(root3) {
+  const snapshot = snapshotOf(root3, await root3.tool.state());
+  const handshakes = await probe(root3, snapshot, { signal: root3.signal });
+  if (root3.signal.aborted) throw cancelled();
+  const findings2 = [
+    ...check32(root3, STATE_RULES, snapshot, { handshakes }),
+    ...underPolicy(root3, missingFromState(snapshot.plan, root3.sources.module()))
+  ];
+  const report5 = remoteReport(root3, snapshot, findings2);
+  if (!root3.settings.rehearse) return report5;
+  const reason2 = "the workspace has remote runs, so only its state was read.";
+  return { ...report5, preview: { safe: "unknown", renews: [], rebinds: [], reason: reason2 } };
+}
+async function planRemote(root3, remote, more) {
+  const snapshot = snapshotOf(root3, await remote.plan());
+  return remoteReport(root3, snapshot, [...check32(root3, rulesFor(snapshot, { scanning: false }), snapshot), ...more]);
+}
+function remoteReport(root3, snapshot, findings2) {
+  const report5 = reportOf(root3, snapshot, findings2.map(withRemoteFix));
+  return { ...report5, certificates: report5.certificates.map((one) => ({ ...one, renewable: false })) };
 }
 
 // src/commands/base-policy.ts
@@ -74996,7 +75352,7 @@ function keepComment(github, pullRequest, key, report5, dryRun) {
 }
 
 // src/github/notify.ts
-var import_node_path30 = require("node:path");
+var import_node_path31 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -75532,7 +75888,7 @@ function withoutPullRequest({ approved, declined }) {
 var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path30.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path31.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
   return {
     labels: labels2,
     // GitHub takes ten assignees, and no teams.
@@ -75596,6 +75952,7 @@ function needsIssue({ findings: findings2, verdict }, { covers: covers3, leftToP
 async function notifyOfRenewal(board, root3, settings, now) {
   const outcome = root3.rollout?.outcome ?? "failed";
   if (outcome === "nothing-due" || outcome === "awaiting-approval" || root3.failure?.reason === "cancelled") return;
+  if (root3.failure?.reason === "remote-runs") return;
   const open = await board.find(issueKey(root3));
   root3.issueNumber = open?.number;
   if (outcome === "deferred" && !root3.rollout?.attemptFailed) return;
@@ -75658,6 +76015,8 @@ async function checkFile({ root: root3, readOthers }, file2, more) {
   return reportOf(root3, snapshot, [...findings2, ...more]);
 }
 async function checkLive(run3, root3, more) {
+  const remote = await root3.tool.remoteRuns();
+  if (remote) return planRemote(root3, remote, more);
   const prepared = await prepareRelease(root3);
   const { full } = prepared;
   const standing = check32(root3, STATE_RULES, full);
@@ -75695,7 +76054,7 @@ async function requestedRenewal(run3, { root: root3, full }) {
   return [...ties, ...renewal2.risks];
 }
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path31.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path32.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested(run3, root3) {
   const place = placeOf(root3);
@@ -75710,13 +76069,27 @@ async function newlyRequested(run3, root3) {
 // src/rollout/catch-up.ts
 function tiesIn(root3, { first }, source, estate) {
   const entry5 = foreignEntry(source, estate.provided(source));
-  const ties = changesInTheWay(entry5, first, root3.history.journal).map(
+  const outputs = lagsOf(root3, estate).length > 0 ? [] : outputsMadeOf(entry5, first);
+  const ties = [
+    ...changesInTheWay(entry5, first, root3.history.journal),
+    ...outputs.map(({ user }) => ({ resource: user, arguments: [] }))
+  ].map(
     ({ resource: { address }, arguments: names }) => tieFinding({ address, kind: "change", arguments: names, root: nameOfRoot(root3) }, [source.address])
   );
   return cleanAll(root3, underPolicy(root3, ties));
 }
+function lagsOf(root3, estate) {
+  return estate.lags().filter((lag) => lag.root === nameOfRoot(root3));
+}
+function leaveToTheirRoots(root3, estate) {
+  const uses = estate.roots.get(nameOfRoot(root3))?.uses ?? [];
+  const theirs = uses.filter((use) => estate.isProvided(use)).flatMap(({ addresses }) => addresses);
+  root3.history.events = root3.history.events.filter(
+    ({ kind, certificate: certificate3 }) => kind !== "unrenewable" || !theirs.includes(clean(root3, certificate3))
+  );
+}
 function sourcesToFetch(root3, estate) {
-  return estate.lags().filter((lag) => lag.root === nameOfRoot(root3) && lag.looksUp).map(({ source }) => source).filter((source) => !estate.provided(source).some(({ stage }) => stage === "unfinished"));
+  return lagsOf(root3, estate).filter(({ looksUp }) => looksUp).map(({ source }) => source).filter((source) => !estate.provided(source).some(({ stage }) => stage === "unfinished"));
 }
 async function catchUp(root3, progress, estate, isStale) {
   const { history, settings } = root3;
@@ -75746,6 +76119,29 @@ async function catchUp(root3, progress, estate, isStale) {
     done: [],
     choice: { ...choice2, toIssue: certsAt(addressesOf(choice2.toIssue), first), toFinish }
   };
+}
+async function handOn(root3, progress, estate) {
+  const { history, settings } = root3;
+  const { fresh, first, done, choice: choice2 } = progress;
+  const entries = sourcesToFetch(root3, estate).map((source) => foreignEntry(source, estate.provided(source))).filter(({ address }) => done.includes(address) || !choice2.toFinish.includes(address)).filter((entry5) => outputsMadeOf(entry5, fresh).length > 0);
+  const outputs = entries.flatMap((entry5) => outputsMadeOf(entry5, fresh));
+  if (outputs.length === 0 || settings.options["dry-run"]) return progress;
+  const sources = outputs.map(({ inputs }) => inputs.targets.flatMap(({ block }) => instancesOf(block, fresh)));
+  const changing = realChanges(fresh).map(({ address }) => address);
+  const canTarget = sources.every((some) => some.length > 0);
+  const isAlone = fresh.plan.changedOutputs.every((name2) => outputs.some((one) => one.name === name2));
+  if (!canTarget && (changing.length > 0 || !isAlone)) return progress;
+  const wanted = sources.flat().map(({ address }) => address);
+  const options = canTarget ? only(fresh, wanted, changing, () => false) : withJournal(root3, await abilitiesOf(root3));
+  if (!await applyIfQuiet(root3, "record outputs", await plan(root3, "to record outputs", options, first)))
+    return progress;
+  const after = await planToVerify(root3, first, [""]) ?? fresh;
+  for (const entry5 of entries.filter((one) => !done.includes(one.address) && outputsMadeOf(one, after).length === 0)) {
+    const addresses = outputsMadeOf(entry5, fresh).map(({ user }) => user.address);
+    history.events.push({ certificate: entry5.address, kind: "deployed", addresses });
+    history.events.push({ certificate: entry5.address, kind: "verified" });
+  }
+  return { ...progress, fresh: after };
 }
 
 // src/decide/doubts.ts
@@ -75805,8 +76201,8 @@ async function finishIn(root3, { first, choice: choice2, fresh, done }) {
   });
   const troubled = [...certificatesWith("failed", history.events), ...certificatesWith("rejected", history.events)];
   const isQuiet = certificatesIn2(choice2).length === 0 || fresh !== first;
-  const doubts = underPolicy(root3, isQuiet && troubled.length === 0 ? doubtsIn(fresh) : []);
-  return report2(root3, first, { troubled, handshakes, doubts });
+  const doubts2 = underPolicy(root3, isQuiet && troubled.length === 0 ? doubtsIn(fresh) : []);
+  return report2(root3, first, { troubled, handshakes, doubts: doubts2 });
 }
 async function renewAll(plain2, first, { toIssue: wanted, toFinish }, tiesElsewhere) {
   const { history, settings } = plain2;
@@ -75897,15 +76293,15 @@ async function aroundFailedIssuers(root3, first, working) {
 async function report2(root3, first, {
   troubled,
   handshakes,
-  doubts
+  doubts: doubts2
 }) {
   const { history, settings } = root3;
   const { events } = history;
-  const findingsOf = (state3) => [...doubts, ...check32(root3, STATE_RULES, state3 ?? first, { handshakes })].filter(
+  const findingsOf = (state3) => [...doubts2, ...check32(root3, STATE_RULES, state3 ?? first, { handshakes })].filter(
     ({ rule }) => rule !== "plan-errored"
   );
   const said = history.findings.map(({ address }) => address);
-  const behind = findingsOf(history.latest && { ...history.latest, journal: history.journal }).filter((one) => one.severity !== "notice" && (one.rule === "not-deployed" || doubts.includes(one))).map(({ address }) => address).filter((address) => !said.includes(address));
+  const behind = findingsOf(history.latest && { ...history.latest, journal: history.journal }).filter((one) => one.severity !== "notice" && (one.rule === "not-deployed" || doubts2.includes(one))).map(({ address }) => address).filter((address) => !said.includes(address));
   if (behind.length > 0 && history.latest && !settings.options["dry-run"] && troubled.length === 0)
     events.push({
       certificate: "",
@@ -75936,7 +76332,7 @@ async function renew(run3) {
   return run3.report(roots);
 }
 async function renewAll2(run3, roots) {
-  roots.order();
+  await roots.order();
   const started = /* @__PURE__ */ new Map();
   const reports = /* @__PURE__ */ new Map();
   const isAlone = !roots.selected[0]?.readOthers;
@@ -75959,11 +76355,13 @@ async function renewAll2(run3, roots) {
     });
     await attempt(root3, certificatesIn2(one.progress.choice), async () => {
       await session.open();
+      leaveToTheirRoots(root3, roots.estate());
       if (sourcesToFetch(root3, roots.estate()).length > 0) {
         const isStale = [...started.values()].some((other) => other.root.history.hasApplied);
         one.progress = await catchUp(root3, one.progress, roots.estate(), isStale);
       }
       one.progress = await renewIn(root3, one.progress, tiesElsewhere);
+      one.progress = await handOn(root3, one.progress, roots.estate());
       if (!isAlone) record3(session, one, await readState(root3, one.progress.first));
     });
   };
@@ -75977,7 +76375,8 @@ async function renewAll2(run3, roots) {
           const one = { root: root3, progress: await chooseIn(root3, { isApproved, waitUntil: await backoff(run3, root3) }) };
           started.set(session, one);
           const uses = record3(session, one, one.progress.first)?.uses ?? [];
-          const hasWork = certificatesIn2(one.progress.choice).length > 0;
+          const { choice: choice2 } = one.progress;
+          const hasWork = certificatesIn2(choice2).length + choice2.unrenewable.length > 0;
           needsOthers ||= hasWork || uses.some(({ behind }) => behind);
           if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false;
           await work(session, one);
@@ -75991,7 +76390,7 @@ async function renewAll2(run3, roots) {
     })
   );
   if (needsOthers && !isAlone) await roots.readAll();
-  const order = roots.order();
+  const order = await roots.order();
   await roots.inOrder(order, async (session) => {
     const one = started.get(session);
     if (one) await session.visit(() => work(session, one));
@@ -76017,8 +76416,8 @@ async function backoff(run3, root3) {
 }
 
 // src/commands/report.ts
-var import_node_fs23 = require("node:fs");
-var import_node_path32 = require("node:path");
+var import_node_fs25 = require("node:fs");
+var import_node_path33 = require("node:path");
 
 // node_modules/tinyglobby/dist/index.mjs
 var import_fs2 = require("fs");
@@ -76850,8 +77249,8 @@ var Run = class {
   roots() {
     const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings));
     const { "plan-json": planJson, certificates, environment: environment3 } = this.settings.options;
-    if (environment3 !== void 0 && chosen.length === 0) throw noSuchEnvironment(environment3);
     const roots = withSelectedUnits(chosen, this.settings, this.notes);
+    if (environment3 !== void 0 && roots.length === 0) throw noSuchEnvironment(environment3);
     if (roots.length === 0) throw badInput("`working-directory` leaves no root to check.", "Check its `!` lines.");
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
       throw badInput(
@@ -76925,8 +77324,9 @@ function commandOf(legs) {
 function mergedRoots(legs, expected) {
   const mildestFirst = legs.flatMap(({ roots }) => roots).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
   const found = [...new Map(mildestFirst.map((root3) => [rootName(root3), root3])).values()];
-  const isReported = ({ path, workspace, environment: environment3 }) => found.some(
-    (root3) => root3.path === path && root3.environment === environment3 && (workspace === void 0 || root3.workspace === workspace)
+  const byPath = groupBy(found, ({ path }) => path);
+  const isReported = ({ path, workspace, environment: environment3 }) => (byPath.get(path) ?? []).some(
+    (root3) => root3.environment === environment3 && (workspace === void 0 || root3.workspace === workspace)
   );
   const missing = expected.filter((root3) => !isReported(root3)).map((root3) => failedRoot(root3, MISSING));
   return [...found, ...missing].sort((a, b) => rootName(a) < rootName(b) ? -1 : 1);
@@ -76946,7 +77346,7 @@ function joined2(reports, command, settings) {
     if (added.length === 0) return one;
     const place = {
       path: one.path,
-      directory: (0, import_node_path32.resolve)(settings.repository, one.path),
+      directory: (0, import_node_path33.resolve)(settings.repository, one.path),
       workspace: one.workspace,
       varFiles: [],
       backendConfig: [],
@@ -76969,7 +77369,7 @@ function expectedRoots({ settings }) {
   return matrix2.output.include.flatMap((leg) => {
     const options = { ...settings.options, environment: leg.environment ?? settings.options.environment };
     return leg["working-directory"].split("\n").flatMap((path) => {
-      const roots = rootsAt((0, import_node_path32.resolve)(path), { ...settings, options });
+      const roots = rootsAt((0, import_node_path33.resolve)(path), { ...settings, options });
       if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
       return roots;
     });
@@ -76977,8 +77377,8 @@ function expectedRoots({ settings }) {
 }
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
-    if (!(0, import_node_fs23.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs23.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path32.resolve)(pattern)];
+    if (!(0, import_node_fs25.existsSync)(pattern)) return globSync(pattern, { absolute: true });
+    return (0, import_node_fs25.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path33.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -77031,6 +77431,7 @@ async function scanGiven(root3, given, signal) {
   });
 }
 async function scanLive(root3, needsProof) {
+  if (await root3.tool.remoteRuns()) return scanRemote(root3);
   const { settings, policy, signal } = root3;
   const refreshed = await plan(root3, "refresh only", { refreshOnly: true });
   const handshakes = await probe(root3, refreshed, { signal });
@@ -77092,14 +77493,391 @@ function failedReport(command, thrown) {
   return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs24.mkdirSync)((0, import_node_path33.dirname)(file2), { recursive: true });
-  (0, import_node_fs24.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
+  (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
+  (0, import_node_fs26.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
 `);
 }
 
 // src/commands/init/init.ts
-var import_node_fs26 = require("node:fs");
+var import_node_fs28 = require("node:fs");
+var import_node_path39 = require("node:path");
+
+// src/commands/init/candidates.ts
 var import_node_path35 = require("node:path");
+
+// src/commands/init/backends.ts
+var REQUIRED = {
+  s3: ["bucket", "key"],
+  gcs: ["bucket"],
+  azurerm: ["storage_account_name", "container_name", "key"],
+  http: ["address"],
+  consul: ["path"],
+  pg: ["conn_str"],
+  kubernetes: ["secret_suffix"],
+  oss: ["bucket"],
+  cos: ["bucket"],
+  remote: ["organization", "workspaces"],
+  cloud: ["organization", "workspaces"]
+};
+var OPTIONAL = {
+  local: ["path", "workspace_dir"],
+  gcs: ["prefix"],
+  pg: ["schema_name"],
+  oss: ["prefix", "key"],
+  cos: ["prefix", "key"]
+};
+var STATE_NAMES = ["key", "prefix", "path", "address", "secret_suffix", "schema_name", "workspaces"];
+function namesState({ values: values2 }) {
+  return STATE_NAMES.some((name2) => values2.has(name2));
+}
+function locatesState({ type }, { values: values2 }) {
+  return [...REQUIRED[type] ?? [], ...OPTIONAL[type] ?? []].some((name2) => values2.has(name2));
+}
+function lackedSettings(backend, files) {
+  if (!backend) return [];
+  return (REQUIRED[backend.type] ?? []).filter((name2) => ![backend, ...files].some(({ values: values2 }) => values2.has(name2)));
+}
+
+// src/commands/init/names.ts
+var GENERIC = /^(?:|env(?:ironment)?s?|workspaces?|backends?|conf(?:ig(?:uration)?)?s?|(?:tf)?vars?|variables|values|inputs|param(?:eter)?s|settings|terraform|tofu|tf|auto|(?:tf)?states?|remote|secrets?|s3|gcs|azurerm)$/i;
+var SPELLINGS = new Map(
+  Object.entries({ production: "prod", prd: "prod", development: "dev", staging: "stage", stg: "stage" })
+);
+function wordsOf(text4) {
+  const words = text4.toLowerCase().split(/[/._-]+/);
+  return unique(words.filter((word) => !GENERIC.test(word)).map((word) => SPELLINGS.get(word) ?? word));
+}
+function isCommon(name2) {
+  return /^(?:common|shared|base|defaults|globals?|all)$/i.test(name2);
+}
+function namesOf4(paths, root3) {
+  const known = wordsOf(root3);
+  const tells2 = (part) => wordsOf(part).some((word) => !known.includes(word));
+  const lists = paths.map(
+    (path) => path.replace(/(?:\.(?:local|http|consul|pg|kubernetes|oss|cos))?\.tfbackend$|(?:\.tfvars)?\.\w+$/, "").split("/").map(
+      (step) => (step.match(/[._-]*[^._-]+/g) ?? []).filter(tells2).join("").replace(/^[._-]+/, "")
+    ).filter(Boolean)
+  );
+  const named2 = lists.filter((steps) => steps.length > 0);
+  while (named2.length > 1 && named2.every((steps) => steps.length > 1 && steps[0] === named2[0]?.[0]))
+    for (const steps of named2) steps.shift();
+  return lists.map((steps) => unique(steps).join("-"));
+}
+
+// src/commands/init/candidates.ts
+function isVarFile({ path }) {
+  return /\.tfvars(?:\.json)?$/.test(path);
+}
+function saysBackend({ path, owner = "." }) {
+  return /backend/i.test(import_node_path35.posix.relative(owner, path));
+}
+function candidatesFor(root3, files, roots) {
+  const own = files.filter(({ owner }) => owner === root3.path);
+  const isAutomatic = ({ path }) => /^(?:terraform|[^/]*\.auto)\.tfvars(?:\.json)?$/.test(import_node_path35.posix.relative(root3.path, path));
+  const setsVariable = ({ values: values2 }) => root3.variables.some(({ name: name2 }) => values2.has(name2));
+  const isBackend = (file2) => {
+    if (!root3.backend || root3.backend.type === "cloud") return false;
+    if (saysBackend(file2) && !isVarFile(file2)) return file2.values.size > 0;
+    return locatesState(root3.backend, file2) && (saysBackend(file2) || !isVarFile(file2) || !setsVariable(file2));
+  };
+  const others = roots.filter((path) => path !== root3.path);
+  const near = files.filter((file2) => file2.owner === void 0 && isNear(file2.path, root3.path, others));
+  const isOnlyFor = (file2) => !others.some((other) => isNear(file2.path, other, roots));
+  const hasOwnName = root3.backend !== void 0 && namesState(root3.backend);
+  const choose2 = (isWanted, fits) => {
+    const inside = own.filter((file2) => !isAutomatic(file2) && isWanted(file2));
+    const chosen = inside.length > 0 ? inside : near.filter((file2) => isWanted(file2) && fits(file2));
+    const paths = chosen.map(({ path }) => import_node_path35.posix.relative(root3.path, path));
+    const names = namesOf4(paths, root3.path);
+    return chosen.map((file2, at) => ({ ...file2, relative: paths[at] ?? "", name: names[at] ?? "" }));
+  };
+  const variables2 = choose2((file2) => isVarFile(file2) && !isBackend(file2), setsVariable);
+  const backends = choose2(
+    isBackend,
+    (file2) => (saysBackend(file2) || !hasOwnName) && (isOnlyFor(file2) || hasOwnName && !namesState(file2))
+  );
+  const states = backends.filter(namesState).map(({ name: name2 }) => name2);
+  const settled = (file2) => isCommon(file2.name) && !(states.length > 1 && states.includes(file2.name)) ? { ...file2, name: "" } : file2;
+  return { automatic: own.filter(isAutomatic), variables: variables2.map(settled), backends: backends.map(settled) };
+}
+function isNear(file2, root3, others) {
+  const depth = (path) => file2.split("/").findIndex((step, at) => step !== path.split("/")[at]);
+  const foreign = wordsOf(file2).filter((word) => !wordsOf(root3).includes(word));
+  return !others.some((other) => depth(other) > depth(root3) || wordsOf(other).some((word) => foreign.includes(word)));
+}
+
+// src/commands/init/entry.ts
+function listOf3(files) {
+  return files.length > 0 ? files.map(({ relative: relative4 }) => relative4) : void 0;
+}
+function filesOf({ backends, variables: variables2 }) {
+  return { "backend-config": listOf3(backends), "var-files": listOf3(variables2) };
+}
+function settingsOf(states) {
+  const [first] = states;
+  if (!first) return {};
+  if (first.name === void 0) return filesOf(first);
+  const patternsOf = ({ workspace = "", variables: variables2 }) => variables2.map(({ name: name2, relative: relative4 }) => name2 ? relative4.replaceAll(workspace, "{workspace}") : relative4);
+  const workspaces = states.flatMap(({ workspace }) => workspace ?? []);
+  if (workspaces.length > 0 && unique(states.map((state2) => JSON.stringify(patternsOf(state2)))).length === 1) {
+    return { workspaces, ...filesOf(first), "var-files": patternsOf(first) };
+  }
+  return {
+    environments: states.map((state2) => ({ name: state2.name ?? "", workspace: state2.workspace, ...filesOf(state2) }))
+  };
+}
+
+// src/commands/init/gaps.ts
+function gapsOf(root3, states, shared) {
+  const all = states.flatMap((state2) => [...gapsIn(root3, state2, shared)].map((gap) => ({ gap, state: state2 })));
+  return Array.from(
+    groupBy(all, ({ gap }) => gap),
+    ([gap, group2]) => group2.length === states.length ? gap : `In ${codeList(group2.map(({ state: state2 }) => state2.name ?? ""))}: ${gap}`
+  );
+}
+function* gapsIn(root3, state2, shared) {
+  const { type = "", values: values2 } = root3.backend ?? {};
+  const lacked = codeList(lackedSettings(root3.backend, state2.backends));
+  if (lacked && type === "cloud") {
+    yield `The \`cloud\` block has no ${lacked}. Set TF_CLOUD_ORGANIZATION or TF_WORKSPACE in each job.`;
+  } else if (lacked) {
+    yield `The ${code(type)} backend has no ${lacked}, and no file was found that gives it. Add \`backend-config\`, or \`environments\` if the root has several states.`;
+  }
+  const hasSeveral = values2?.has("workspaces") ? !values2.has("workspaces.name") : root3.usesWorkspaces;
+  if (hasSeveral && state2.name === void 0) {
+    yield "It uses workspaces, whose names could not be told. List them under `workspaces`, unless `default` is the only one.";
+  }
+  if (type === "cloud" || type === "remote") return;
+  const files = [...shared, ...state2.variables];
+  const unset = root3.variables.filter(({ name: name2, isRequired }) => isRequired && !files.some((file2) => file2.values.has(name2))).map(({ name: name2 }) => name2);
+  if (unset.length > 0) {
+    yield `No file in git gives a value for ${codeList(unset, 10)}. Add one to \`var-files\`, or set ${code(`TF_VAR_${unset[0] ?? ""}`)}${unset.length > 1 ? " and the others" : ""} in each job.`;
+  }
+}
+
+// src/commands/init/layout.ts
+function layoutOf(root3, found) {
+  const usable = (files) => files.filter(({ name: name2 }) => !name2 || ENVIRONMENT_NAME.test(name2));
+  const [variables2, backends] = [usable(found.variables), usable(found.backends)];
+  if (backends.some(({ name: name2 }) => name2)) {
+    const guess = "It uses workspaces as well as backend files. Give each environment its `workspace`, unless that is `default`.";
+    return { states: byBackend(variables2, backends), guesses: root3.usesWorkspaces ? [guess] : [] };
+  }
+  return byVarFile(root3, { ...found, variables: variables2, backends });
+}
+function isWithin(name2, other) {
+  return wordsOf(name2).every((word) => wordsOf(other).includes(word));
+}
+function isSame2(name2, other) {
+  return isWithin(name2, other) && isWithin(other, name2);
+}
+function generalFirst(files) {
+  return [...files].sort((a, b) => wordsOf(a.name).length - wordsOf(b.name).length);
+}
+function byBackend(variables2, backends) {
+  const isPart = (file2) => !file2.name || !namesState(file2) && backends.some(({ name: name2 }) => isWithin(file2.name, name2) && !isSame2(file2.name, name2));
+  const groups2 = groupBy(
+    backends.filter((file2) => !isPart(file2)),
+    ({ name: name2 }) => wordsOf(name2).sort().join()
+  );
+  const names = [...groups2.values()].map(([first]) => first?.name ?? "");
+  return [...groups2.values()].flatMap((own, at) => {
+    const name2 = names[at] ?? "";
+    if (own.filter(namesState).length > 1) return [];
+    const isAnothers = (file2) => names.some((other) => other !== name2 && isSame2(file2.name, other));
+    const layers = variables2.filter((file2) => isWithin(file2.name, name2) && !isAnothers(file2));
+    const longer = variables2.filter((file2) => isWithin(name2, file2.name) && !isAnothers(file2));
+    const takesLonger = !layers.some((file2) => file2.name) && longer.length === 1;
+    const isOverridden2 = (file2) => namesState(file2) && own.some(namesState);
+    const parts2 = backends.filter((file2) => isPart(file2) && isWithin(file2.name, name2) && !isOverridden2(file2));
+    return {
+      name: name2,
+      variables: generalFirst([...layers, ...takesLonger ? longer : []]),
+      backends: [...generalFirst(parts2), ...own]
+    };
+  });
+}
+function overlap(file2, other) {
+  return [...file2.values.keys()].some((name2) => other.values.has(name2));
+}
+function byVarFile(root3, { automatic, variables: variables2, backends }) {
+  const shared = variables2.filter(({ name: name2 }) => !name2);
+  const named2 = variables2.filter(({ name: name2 }) => name2);
+  const names = unique(named2.map(({ name: name2 }) => name2));
+  const one = (files) => ({ states: [{ variables: files, backends }], guesses: [] });
+  const each = (areWorkspaces) => names.map((name2) => ({
+    name: name2,
+    workspace: areWorkspaces ? name2 : void 0,
+    variables: [...shared, ...named2.filter((file2) => file2.name === name2)],
+    backends
+  }));
+  const areAlternatives = named2.some((file2) => named2.some((other) => other.name !== file2.name && overlap(file2, other)));
+  const usesWorkspaces = root3.usesWorkspaces || named2.some(({ relative: relative4 }) => /workspace/i.test(relative4));
+  if (names.length === 0 || !areAlternatives && !usesWorkspaces) {
+    const overriding = named2.filter((file2) => automatic.some((other) => overlap(file2, other)));
+    const files = codeList(overriding.map(({ relative: relative4 }) => relative4));
+    const guesses = files ? [
+      `${files} overrides values that Terraform reads by itself. Take it out of \`var-files\` if it is for another state.`
+    ] : [];
+    return { ...one([...shared, ...named2]), guesses };
+  }
+  if (root3.backend?.readsVariables) return { states: each(false), guesses: [] };
+  if (root3.backend?.values.has("workspaces.name")) return one(shared);
+  const guess = `Its var files were taken to be for the workspaces ${codeList(names, 10)}. Compare them with \`terraform workspace list\`.`;
+  if (!usesWorkspaces && lackedSettings(root3.backend, backends).length > 0) {
+    const files = codeList(
+      named2.map(({ relative: relative4 }) => relative4),
+      10
+    );
+    const advice = `It seems to have a state for each of ${files}. List them under \`environments\`, each with its \`backend-config\`.`;
+    return { ...one(shared), guesses: [advice], pending: named2 };
+  }
+  return { states: each(true), guesses: [guess] };
+}
+
+// src/commands/init/settings-files.ts
+var import_node_path36 = require("node:path");
+var EXTENSION2 = /\.(?:tfvars(?:\.json)?|tfbackend|backend|hcl|conf|config|cfg|tfconf)$/;
+var NOT_IN_USE = /(?:^|[/._-])(?:examples?|samples?|templates?|dist|fixtures|tests|node_modules)(?:[/._-]|$)|(?:^|\/)\./;
+var BACKEND_BLOCKS = ["workspaces", "assume_role", "endpoints"];
+var jsonObject = pipe(string(), parseJson(), record(string(), unknown()));
+function settingsFiles(top, paths) {
+  const isCode = (name2) => isConfigurationFile(name2) || name2 === "terragrunt.hcl";
+  const folders = new Set(paths.filter((path) => isCode(import_node_path36.posix.basename(path))).map((path) => import_node_path36.posix.dirname(path)));
+  const ownerOf = (folder) => folders.has(folder) ? folder : folder === "." ? void 0 : ownerOf(import_node_path36.posix.dirname(folder));
+  return paths.filter((path) => EXTENSION2.test(path)).flatMap((path) => {
+    const owner = ownerOf(import_node_path36.posix.dirname(path));
+    const values2 = NOT_IN_USE.test(import_node_path36.posix.relative(owner ?? ".", path)) ? void 0 : valuesIn((0, import_node_path36.join)(top, path));
+    return values2 ? [{ path, owner, values: values2 }] : [];
+  });
+}
+function valuesIn(file2) {
+  let text4;
+  try {
+    text4 = readText2(file2, LIMITS.configBytes);
+  } catch {
+    return void 0;
+  }
+  if (file2.endsWith(".json")) {
+    const parsed4 = safeParse(jsonObject, text4);
+    return parsed4.success ? new Map(Object.keys(parsed4.output).map((name2) => [name2, void 0])) : void 0;
+  }
+  const [body2] = parseBlocks(`file {
+${text4}
+}
+`, requiredParser());
+  return body2?.blocks.every(({ type }) => BACKEND_BLOCKS.includes(type)) ? valuesOf(body2) : void 0;
+}
+function valuesOf({ arguments: values2, blocks }) {
+  return new Map([
+    ...Array.from(values2, ([name2, { constant }]) => [name2, constant]),
+    ...blocks.flatMap((block) => [
+      [block.type, void 0],
+      ...Array.from(valuesOf(block), ([name2, value2]) => [`${block.type}.${name2}`, value2])
+    ])
+  ]);
+}
+
+// src/commands/init/tools.ts
+var import_node_fs27 = require("node:fs");
+var import_node_path37 = require("node:path");
+var TOOLS = ["terraform", "tofu"];
+var NAMES3 = { terraform: "terraform", tofu: "opentofu", terragrunt: "terragrunt" };
+function pinIn(folder, program) {
+  const name2 = NAMES3[program];
+  const lists = [".tool-versions", "mise.toml", ".mise.toml"].map((file2) => readIfPresent((0, import_node_path37.join)(folder, file2)) ?? "");
+  const listed2 = new RegExp(`^${name2}(?:[ \\t]*=[ \\t]*["']|[ \\t]+)([^\\s"'=]+)`, "m").exec(lists.join("\n"))?.[1];
+  return readIfPresent((0, import_node_path37.join)(folder, `.${name2}-version`))?.trim() ?? listed2;
+}
+function evidentTool(folder) {
+  if ((0, import_node_fs27.readdirSync)(folder).some(isTofuFile)) return "tofu";
+  const lock = readIfPresent((0, import_node_path37.join)(folder, ".terraform.lock.hcl")) ?? "";
+  if (lock.includes('"registry.opentofu.org/') || pinIn(folder, "tofu") !== void 0) return "tofu";
+  return lock.includes('"registry.terraform.io/') || pinIn(folder, "terraform") !== void 0 ? "terraform" : void 0;
+}
+function pinnedVersion(program, folders) {
+  const pins = unique(folders.flatMap((folder) => pinIn(folder, program) ?? []));
+  return pins.length === 1 ? /^v?(\d+\.\d+\.\d+(?:-[\w.]+)?)$/.exec(pins[0] ?? "")?.[1] : void 0;
+}
+
+// src/commands/init/found-root.ts
+var HCP_HOST = "app.terraform.io";
+function foundRoot(folder, path, files, roots) {
+  const sources = new Sources(folder);
+  const own = sources.blocksIn(folder);
+  const all = sources.localFolders().flatMap((module2) => sources.blocksIn(module2));
+  const block = blocksOf2({ blocks: own }, "terraform").flatMap((one) => blocksOf2(one, "backend", "cloud")).at(-1);
+  const backend = block && {
+    type: block.labels[0] ?? block.type,
+    // An empty setting is there for `-backend-config` to fill in.
+    values: new Map([...valuesOf(block)].filter(([, value2]) => value2 !== "")),
+    readsVariables: /\b(?:var|local)\./.test(block.body)
+  };
+  const facts2 = {
+    path,
+    backend,
+    variables: blocksOf2({ blocks: own }, "variable").map(({ labels: [name2 = ""], arguments: values2 }) => ({
+      name: name2,
+      isRequired: !values2.has("default")
+    })),
+    usesWorkspaces: ["workspace_key_prefix", "workspaces.tags", "workspaces.prefix"].some((name2) => backend?.values.has(name2)) || all.some(({ body: body2 }) => /\b(?:terraform|tofu)\.workspace\b/.test(body2))
+  };
+  const candidates2 = candidatesFor(facts2, files, roots);
+  const { states, guesses, pending = [] } = layoutOf(facts2, candidates2);
+  const isOnHcp = backend?.type === "cloud" || backend?.type === "remote";
+  const hostOf = (given) => given.findLast(({ values: values2 }) => values2.has("hostname"))?.values.get("hostname") ?? HCP_HOST;
+  const usesRegistry = blocksOf2({ blocks: all }, "module").some(
+    ({ arguments: values2 }) => values2.get("source")?.constant?.startsWith(`${HCP_HOST}/`)
+  );
+  return {
+    path,
+    isUnit: false,
+    // Only OpenTofu lets a backend read variables.
+    tool: backend?.readsVariables ? "tofu" : evidentTool(folder),
+    hasBackend: backend !== void 0,
+    isOnHcp,
+    hosts: unique([
+      ...isOnHcp ? states.map(({ backends }) => hostOf([backend, ...backends])) : [],
+      ...usesRegistry ? [HCP_HOST] : []
+    ]),
+    settings: settingsOf(states),
+    uses: [
+      ...candidates2.automatic,
+      ...pending,
+      ...states.flatMap((state2) => [...state2.variables, ...state2.backends])
+    ].map((file2) => file2.path),
+    doubts: [...guesses, ...gapsOf(facts2, states, [...candidates2.automatic, ...pending])]
+  };
+}
+function foundUnit(folder, path) {
+  const unit2 = readUnit(folder);
+  const text4 = unit2.files.map(({ scope }) => scope.source).join("\n");
+  const isOnHcp = /\bbackend\s*(?:=\s*)?"remote"|^\s*cloud\s*\{/m.test(text4);
+  const mayHaveBackend = unit2.source?.address !== void 0 || !unit2.complete;
+  return {
+    path,
+    isUnit: true,
+    tool: TOOLS.find((tool) => unit2.binary?.includes(tool)) ?? evidentTool(folder),
+    hasBackend: unit2.setsBackend || mayHaveBackend || hasBackend(blocksIn(unit2.source?.folder ?? folder)),
+    isOnHcp,
+    hosts: isOnHcp ? [/^\s*hostname\s*=\s*"([^"$]+)"/m.exec(text4)?.[1] ?? HCP_HOST] : [],
+    settings: {},
+    uses: [],
+    doubts: unit2.complete ? [] : ["A file that it includes could not be found or read. Check it with `terragrunt render` in its folder."]
+  };
+}
+
+// src/commands/init/tokens.ts
+function tokensOf({ roots }) {
+  return unique(roots.flatMap(({ hosts: hosts2 }) => hosts2.map((host) => host.toLowerCase()))).map((host) => {
+    const variable = `TF_TOKEN_${host.replaceAll("-", "__").replaceAll(".", "_")}`;
+    return {
+      host,
+      variable: /^\w+$/.test(variable) ? variable : void 0,
+      secret: host === HCP_HOST ? "HCP_TERRAFORM_TOKEN" : variable.toUpperCase()
+    };
+  });
+}
 
 // src/commands/init/advice.ts
 var MANY_ROOTS = 10;
@@ -77108,16 +77886,45 @@ function findings({ roots, tools, defaultBranch: defaultBranch2 }) {
   const names = tools.map(({ tool, version: version2 }) => `${tool} ${version2 ?? "(latest)"}`);
   return [
     roots.length > 0 ? `Found ${plural(roots.length, "root")}: ${codeList(paths, MANY_ROOTS)}.` : "Found no root module.",
+    ...roots.flatMap(statesOf),
     `Tool: ${names.join(", ")}. Default branch: ${code(defaultBranch2)}. (--tool and --default-branch override these.)`
   ];
 }
-function nextSteps({ roots, tools, defaultBranch: defaultBranch2 }) {
+function statesOf({ path, settings: { environments, workspaces } }) {
+  const names = environments?.map(({ name: name2 }) => name2) ?? workspaces;
+  const noun = environments ? "environment" : "workspace";
+  return names ? [`  ${code(path)} has ${plural(names.length, noun)}: ${codeList(names, MANY_ROOTS)}.`] : [];
+}
+function doubts({ roots, unused }) {
+  const all = roots.flatMap(({ path, doubts: texts4 }) => texts4.map((text4) => ({ path, text: text4 })));
+  const lines2 = Array.from(
+    groupBy(all, ({ text: text4 }) => text4),
+    ([text4, group2]) => `${codeList(
+      group2.map(({ path }) => path),
+      Infinity
+    )}: ${text4}`
+  );
+  if (unused.length > 0) {
+    lines2.push(
+      `No root was given ${codeList(unused, Infinity)}. If such a file belongs to a state, that state is not checked until you add it to \`environments\`.`
+    );
+  }
+  const heading = `What init could not work out, and a scan may fail on until you settle it in ${CONFIG_PATH}:`;
+  return lines2.length > 0 ? [heading, ...lines2.map((line) => `  - ${line}`), ""] : [];
+}
+function nextSteps(found) {
+  const { roots, tools, defaultBranch: defaultBranch2 } = found;
+  const onHcp = roots.filter(({ isOnHcp }) => isOnHcp).map(({ path }) => path);
   const stateless = roots.filter(({ hasBackend: hasBackend2 }) => !hasBackend2).map(({ path }) => path);
   const steps = [
-    roots.length === 0 ? `List your root modules under \`roots\` in ${CONFIG_PATH}. For Terragrunt, see certgate's docs/recipes.md.` : `Check \`roots\` in ${CONFIG_PATH}, and add the workspaces and variable files that they need.`,
+    roots.length === 0 ? `List your root modules under \`roots\` in ${CONFIG_PATH}.` : `Check \`roots\` in ${CONFIG_PATH}: only the states that it lists are checked.`,
     stateless.length > 0 && `Add a backend to ${codeList(stateless)}, or take it off that list: a runner has no local state, so it would see no certificate.`,
     roots.length > MANY_ROOTS && "These workflows take all roots in one job. For a job each, see certgate's docs/many-roots.md.",
     `Add your credentials where each job says "Log in". certgate's docs/recipes.md shows OIDC.`,
+    ...tokensOf(found).map(
+      ({ host, variable, secret: secret2 }) => variable ? `Add a token for ${code(host)} as the repository secret ${secret2}.` : `Give each job a token for ${code(host)}, in a \`credentials\` block of Terraform's CLI configuration.`
+    ),
+    onHcp.length > 0 && `If the runs of ${codeList(onHcp)} are remote, certgate cannot apply or renew there. See certgate's docs/backends.md.`,
     tools.some(({ version: version2 }) => !version2) && "Replace `latest` in each job with the version that you use.",
     'Turn on Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests".',
     `Merge into ${code(defaultBranch2)}, and run "Certificate scan" from the Actions tab.`
@@ -77155,6 +77962,12 @@ var SETUP_TOFU = `      - uses: opentofu/setup-opentofu@v2
           tofu_version: latest
           tofu_wrapper: false
 `;
+var SETUP_TERRAGRUNT = `      - uses: gruntwork-io/terragrunt-action@v3
+        with:
+          tg_version: latest
+          tf_path: terraform
+`;
+var CERTGATE_STEP = /^ {6}- uses: certgate\/.*\n/gm;
 var REPORT_ONLY = "        continue-on-error: true # Report only. Delete this line to let the gate fail a pull request.\n";
 var CONFIG = `version: 1
 
@@ -77164,19 +77977,19 @@ notify: pull-request
 approval: pull-request
 # reviewers: [my-org/my-team]
 
-# Every workflow works on these roots, and on no other. An entry also takes \`workspaces\`, \`var-files\`,
-# \`backend-config\` and \`endpoints\`.
+# Every workflow works on these roots, and on no other. An entry also takes \`workspaces\`, \`environments\`,
+# \`var-files\`, \`backend-config\` and \`endpoints\`.
 `;
 function starterFiles(found) {
   const workflows = {
     scan: scan_default,
-    plan: plan_default.replace(/^ {6}- uses: certgate\/.*\n/m, (line) => line + REPORT_ONLY),
+    plan: plan_default.replace(CERTGATE_STEP, (line) => line + REPORT_ONLY),
     deploy: deploy_default.replace("branches: [main]", () => `branches: [${branchPattern(found.defaultBranch)}]`),
     renew: renew_default
   };
   const fitted2 = Object.entries(workflows).map(([name2, text4]) => [
     `.github/workflows/certgate-${name2}.yml`,
-    text4.replace(SETUP_STEP, (step) => setupSteps(found, step))
+    text4.replace(SETUP_STEP, (step) => setupSteps(found, step)).replace(CERTGATE_STEP, (line) => line + variables(found))
   ]);
   return { [CONFIG_PATH]: CONFIG + rootsSetting(found), ...Object.fromEntries(fitted2) };
 }
@@ -77184,65 +77997,82 @@ function branchPattern(branch) {
   const isPlain = /^[a-z][\w./-]*$/i.test(branch) && !/^(?:true|false|null)$/i.test(branch);
   return isPlain ? branch : `'${branch.replace(/^!|\+/g, "\\$&").replaceAll("'", "''")}'`;
 }
-function setupSteps({ tools }, setupTerraform) {
-  return tools.map(({ tool, version: version2 = "latest" }) => (tool === "tofu" ? SETUP_TOFU : setupTerraform).replace("latest", version2)).join("");
+function toolOfUnits({ roots }) {
+  return roots.some(({ isUnit, tool }) => isUnit && tool === "tofu") ? "tofu" : "terraform";
+}
+function setupSteps(found, terraform) {
+  const terragrunt = SETUP_TERRAGRUNT.replace("terraform", toolOfUnits(found));
+  const steps = { terraform, tofu: SETUP_TOFU, terragrunt };
+  return found.tools.map(({ tool, version: version2 = "latest" }) => steps[tool].replace("latest", version2)).join("");
+}
+function variables(found) {
+  const lines2 = tokensOf(found).flatMap(
+    ({ variable, secret: secret2 }) => variable ? `${variable}: \${{ secrets.${secret2} }}` : []
+  );
+  const installs = (program) => found.tools.some(({ tool }) => tool === program);
+  if (installs("terragrunt") && installs("tofu") && toolOfUnits(found) === "terraform")
+    lines2.push("TG_TF_PATH: terraform");
+  return lines2.length > 0 ? `        env:
+${lines2.map((line) => `          ${line}
+`).join("")}` : "";
 }
 function rootsSetting({ roots }) {
   if (roots.length === 0) return "# roots:\n#   - path: infrastructure\n";
-  const entries = roots.map(({ path, tool }) => ({
+  const entries = roots.map(({ path, tool, isUnit, settings }) => ({
     // Bare, these would be read as an exclusion or as no value.
     path: /^(?:[!\s]|~$|null$)/.test(path) ? `./${path}` : path,
     // A runner may have Terraform installed as well, which would be preferred.
-    ...tool === "tofu" && { tool }
+    tool: isUnit ? "terragrunt" : tool === "tofu" ? tool : void 0,
+    ...settings
   }));
   return (0, import_yaml3.stringify)({ roots: entries }, { lineWidth: 0, singleQuote: true });
 }
 
-// src/commands/init/survey.ts
+// src/commands/init/git.ts
 var import_node_child_process2 = require("node:child_process");
-var import_node_fs25 = require("node:fs");
-var import_node_path34 = require("node:path");
-var TOOLS = ["terraform", "tofu"];
-var VERSION_FILES = { terraform: ".terraform-version", tofu: ".opentofu-version" };
-function survey(given) {
-  const top = (0, import_node_path34.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
-  const folders = findRoots(top);
-  const evident = folders.map(evidentTool);
-  const allTofu = evident.includes("tofu") && !evident.includes("terraform");
-  const usual = evidentTool(top) ?? (allTofu ? "tofu" : "terraform");
-  const roots = folders.map((folder, at) => ({
-    path: repositoryPath(top, folder),
-    tool: given.tool ?? evident[at] ?? usual,
-    hasBackend: hasBackend(blocksIn(folder))
-  }));
-  const tools = roots.length > 0 ? unique(roots.map(({ tool }) => tool)).sort() : [given.tool ?? usual];
-  return {
-    top,
-    defaultBranch: given.defaultBranch ?? defaultBranch(),
-    roots,
-    tools: tools.map((tool) => ({ tool, version: pinnedVersion(tool, [top, ...folders]) }))
-  };
-}
+var import_node_path38 = require("node:path");
 function git(...args2) {
-  const { status, stdout } = (0, import_node_child_process2.spawnSync)("git", args2, { encoding: "utf8" });
+  const { status, stdout } = (0, import_node_child_process2.spawnSync)("git", args2, { encoding: "utf8", maxBuffer: Infinity });
   return status === 0 && stdout.replace(/\r?\n$/, "") || void 0;
+}
+function repositoryTop() {
+  return (0, import_node_path38.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
+}
+function repositoryFiles(top) {
+  const listed2 = git("-C", top, "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  return unique(listed2?.split("\0") ?? globSync("**", { cwd: top, ignore: "**/node_modules" })).sort();
 }
 function defaultBranch() {
   const remoteHead = git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")?.replace("refs/remotes/origin/", "");
   const usualIn = (prefix) => ["main", "master"].find((name2) => git("show-ref", "--verify", prefix + name2));
   return remoteHead ?? usualIn("refs/remotes/origin/") ?? usualIn("refs/heads/") ?? git("branch", "--show-current") ?? "main";
 }
-function evidentTool(folder) {
-  if ((0, import_node_fs25.readdirSync)(folder).some((name2) => /\.tofu(?:\.json)?$/.test(name2))) return "tofu";
-  const lock = readIfPresent((0, import_node_path34.join)(folder, ".terraform.lock.hcl")) ?? "";
-  if (lock.includes('"registry.opentofu.org/')) return "tofu";
-  if ((0, import_node_fs25.existsSync)((0, import_node_path34.join)(folder, VERSION_FILES.tofu))) return "tofu";
-  if (lock.includes('"registry.terraform.io/')) return "terraform";
-  return (0, import_node_fs25.existsSync)((0, import_node_path34.join)(folder, VERSION_FILES.terraform)) ? "terraform" : void 0;
-}
-function pinnedVersion(tool, folders) {
-  const pins = unique(folders.flatMap((folder) => readIfPresent((0, import_node_path34.join)(folder, VERSION_FILES[tool]))?.trim() ?? []));
-  return pins.length === 1 ? /^v?(\d+\.\d+\.\d+(?:-[\w.]+)?)$/.exec(pins[0] ?? "")?.[1] : void 0;
+
+// src/commands/init/survey.ts
+function survey(given) {
+  const top = repositoryTop();
+  const units = new Set(findUnits(top));
+  const folders = unique([...findRoots(top), ...units]).sort();
+  const files = settingsFiles(top, repositoryFiles(top));
+  const plain2 = folders.filter((folder) => !units.has(folder)).map((folder) => repositoryPath(top, folder));
+  const found = folders.map((folder) => {
+    const path = repositoryPath(top, folder);
+    return units.has(folder) ? foundUnit(folder, path) : foundRoot(folder, path, files, plain2);
+  });
+  const evident = found.map(({ tool }) => tool);
+  const allTofu = evident.includes("tofu") && !evident.includes("terraform");
+  const usual = evidentTool(top) ?? (allTofu ? "tofu" : "terraform");
+  const roots = found.map((root3) => ({ ...root3, tool: given.tool ?? root3.tool ?? usual }));
+  const tools = roots.length > 0 ? unique(roots.map(({ tool }) => tool)).sort() : [given.tool ?? usual];
+  if (units.size > 0) tools.push("terragrunt");
+  const used = new Set(roots.flatMap(({ uses }) => uses));
+  return {
+    top,
+    defaultBranch: given.defaultBranch ?? defaultBranch(),
+    roots,
+    tools: tools.map((tool) => ({ tool, version: pinnedVersion(tool, [top, ...folders]) })),
+    unused: files.filter((file2) => (isVarFile(file2) || saysBackend(file2)) && !used.has(file2.path)).filter(({ owner }) => owner === void 0 ? units.size === 0 : plain2.includes(owner)).map(({ path }) => path)
+  };
 }
 
 // src/commands/init/init.ts
@@ -77260,16 +78090,16 @@ async function init2(flags2) {
   await loadHclParser();
   const found = survey({ tool, defaultBranch: defaultBranch2 });
   const outcomes = Object.entries(starterFiles(found)).map(([path, content]) => {
-    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path35.join)(found.top, name2)));
+    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path39.join)(found.top, name2)));
     if (present) return `Kept ${present}, which already exists.`;
     if (dryRun) return `Would write ${path}`;
-    const file2 = (0, import_node_path35.join)(found.top, path);
-    (0, import_node_fs26.mkdirSync)((0, import_node_path35.dirname)(file2), { recursive: true });
-    (0, import_node_fs26.writeFileSync)(file2, content, { flag: "wx" });
+    const file2 = (0, import_node_path39.join)(found.top, path);
+    (0, import_node_fs28.mkdirSync)((0, import_node_path39.dirname)(file2), { recursive: true });
+    (0, import_node_fs28.writeFileSync)(file2, content, { flag: "wx" });
     return `Wrote ${path}`;
   });
   const kept = outcomes.filter((line) => line.startsWith("Kept")).length;
-  const advice = kept === outcomes.length ? ["Nothing to write."] : nextSteps(found);
+  const advice = kept === outcomes.length ? ["Nothing to write."] : [...doubts(found), ...nextSteps(found)];
   return [...findings(found), "", ...outcomes, ...kept > 0 ? [KEPT] : [], "", ...advice].join("\n");
 }
 function parse7(flags2) {
@@ -77279,17 +78109,17 @@ function parse7(flags2) {
   throw badInput(`\`--${getDotPath(issue2) ?? ""}\` ${issue2.message}.`, "See `certgate --help`.");
 }
 function isTaken(path) {
-  return (0, import_node_fs26.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
+  return (0, import_node_fs28.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
 }
 
 // src/config/flags.ts
 var import_node_util2 = require("node:util");
 var SWITCHES = ["rehearse", "hold", "dry-run", "changed-only", "github", "help", "version"];
 var LISTS = ["working-directory", "var-file", "backend-config", "certificates", "reports"];
-var NAMES3 = [.../* @__PURE__ */ new Set([...OPTION_NAMES, ...SWITCHES, "format", "default-branch"])];
+var NAMES4 = [.../* @__PURE__ */ new Set([...OPTION_NAMES, ...SWITCHES, "format", "default-branch"])];
 function parseFlags(args2) {
   const options = Object.fromEntries(
-    NAMES3.map((name2) => [name2, { type: SWITCHES.includes(name2) ? "boolean" : "string" }])
+    NAMES4.map((name2) => [name2, { type: SWITCHES.includes(name2) ? "boolean" : "string" }])
   );
   const { tokens } = (0, import_node_util2.parseArgs)({
     args: args2,
@@ -77312,8 +78142,8 @@ function parseFlags(args2) {
     lastSwitch = void 0;
     if (token.kind !== "option") continue;
     const { name: name2, rawName, value: value2, inlineValue } = token;
-    if (!NAMES3.includes(name2)) {
-      const meant = nearest(name2, NAMES3);
+    if (!NAMES4.includes(name2)) {
+      const meant = nearest(name2, NAMES4);
       throw badInput(
         `${code(rawName)} is not a flag of certgate.`,
         meant ? `Did you mean \`--${meant}\`?` : "See `certgate --help`."

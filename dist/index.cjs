@@ -2166,9 +2166,9 @@ var require_dispatcher_base = __commonJS({
       }
       close(callback2) {
         if (callback2 === void 0) {
-          return new Promise((resolve23, reject) => {
+          return new Promise((resolve24, reject) => {
             this.close((err2, data) => {
-              return err2 ? reject(err2) : resolve23(data);
+              return err2 ? reject(err2) : resolve24(data);
             });
           });
         }
@@ -2206,12 +2206,12 @@ var require_dispatcher_base = __commonJS({
           err2 = null;
         }
         if (callback2 === void 0) {
-          return new Promise((resolve23, reject) => {
+          return new Promise((resolve24, reject) => {
             this.destroy(err2, (err3, data) => {
               return err3 ? (
                 /* istanbul ignore next: should never error */
                 reject(err3)
-              ) : resolve23(data);
+              ) : resolve24(data);
             });
           });
         }
@@ -4478,8 +4478,8 @@ var require_util2 = __commonJS({
     function createDeferredPromise() {
       let res;
       let rej;
-      const promise2 = new Promise((resolve23, reject) => {
-        res = resolve23;
+      const promise2 = new Promise((resolve24, reject) => {
+        res = resolve24;
         rej = reject;
       });
       return { promise: promise2, resolve: res, reject: rej };
@@ -6742,12 +6742,12 @@ upgrade: ${upgrade}\r
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve23, reject) => {
+      const waitForDrain = () => new Promise((resolve24, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve23;
+          callback2 = resolve24;
         }
       });
       socket.on("close", onDrain).on("drain", onDrain);
@@ -7417,12 +7417,12 @@ var require_client_h2 = __commonJS({
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve23, reject) => {
+      const waitForDrain = () => new Promise((resolve24, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve23;
+          callback2 = resolve24;
         }
       });
       h2stream.on("close", onDrain).on("drain", onDrain);
@@ -7905,16 +7905,16 @@ var require_client = __commonJS({
         return this[kNeedDrain] < 2;
       }
       async [kClose]() {
-        return new Promise((resolve23) => {
+        return new Promise((resolve24) => {
           if (this[kSize]) {
-            this[kClosedResolve] = resolve23;
+            this[kClosedResolve] = resolve24;
           } else {
-            resolve23(null);
+            resolve24(null);
           }
         });
       }
       async [kDestroy](err2) {
-        return new Promise((resolve23) => {
+        return new Promise((resolve24) => {
           const requests = this[kQueue].splice(this[kPendingIdx]);
           for (let i3 = 0; i3 < requests.length; i3++) {
             const request2 = requests[i3];
@@ -7925,7 +7925,7 @@ var require_client = __commonJS({
               this[kClosedResolve]();
               this[kClosedResolve] = null;
             }
-            resolve23(null);
+            resolve24(null);
           };
           if (this[kHTTPContext]) {
             this[kHTTPContext].destroy(err2, callback2);
@@ -7976,7 +7976,7 @@ var require_client = __commonJS({
         });
       }
       try {
-        const socket = await new Promise((resolve23, reject) => {
+        const socket = await new Promise((resolve24, reject) => {
           client[kConnector]({
             host,
             hostname,
@@ -7988,7 +7988,7 @@ var require_client = __commonJS({
             if (err2) {
               reject(err2);
             } else {
-              resolve23(socket2);
+              resolve24(socket2);
             }
           });
         });
@@ -8324,8 +8324,8 @@ var require_pool_base = __commonJS({
         if (this[kQueue].isEmpty()) {
           await Promise.all(this[kClients].map((c) => c.close()));
         } else {
-          await new Promise((resolve23) => {
-            this[kClosedResolve] = resolve23;
+          await new Promise((resolve24) => {
+            this[kClosedResolve] = resolve24;
           });
         }
       }
@@ -9600,7 +9600,7 @@ var require_readable = __commonJS({
         if (this._readableState.closeEmitted) {
           return null;
         }
-        return await new Promise((resolve23, reject) => {
+        return await new Promise((resolve24, reject) => {
           if (this[kContentLength] > limit) {
             this.destroy(new AbortError());
           }
@@ -9613,7 +9613,7 @@ var require_readable = __commonJS({
             if (signal?.aborted) {
               reject(signal.reason ?? new AbortError());
             } else {
-              resolve23(null);
+              resolve24(null);
             }
           }).on("error", noop4).on("data", function(chunk) {
             limit -= chunk.length;
@@ -9632,7 +9632,7 @@ var require_readable = __commonJS({
     }
     async function consume(stream, type) {
       assert(!stream[kConsume]);
-      return new Promise((resolve23, reject) => {
+      return new Promise((resolve24, reject) => {
         if (isUnusable(stream)) {
           const rState = stream._readableState;
           if (rState.destroyed && rState.closeEmitted === false) {
@@ -9649,7 +9649,7 @@ var require_readable = __commonJS({
             stream[kConsume] = {
               type,
               stream,
-              resolve: resolve23,
+              resolve: resolve24,
               reject,
               length: 0,
               body: []
@@ -9719,18 +9719,18 @@ var require_readable = __commonJS({
       return buffer;
     }
     function consumeEnd(consume2) {
-      const { type, body: body2, resolve: resolve23, stream, length } = consume2;
+      const { type, body: body2, resolve: resolve24, stream, length } = consume2;
       try {
         if (type === "text") {
-          resolve23(chunksDecode(body2, length));
+          resolve24(chunksDecode(body2, length));
         } else if (type === "json") {
-          resolve23(JSON.parse(chunksDecode(body2, length)));
+          resolve24(JSON.parse(chunksDecode(body2, length)));
         } else if (type === "arrayBuffer") {
-          resolve23(chunksConcat(body2, length).buffer);
+          resolve24(chunksConcat(body2, length).buffer);
         } else if (type === "blob") {
-          resolve23(new Blob(body2, { type: stream[kContentType] }));
+          resolve24(new Blob(body2, { type: stream[kContentType] }));
         } else if (type === "bytes") {
-          resolve23(chunksConcat(body2, length));
+          resolve24(chunksConcat(body2, length));
         }
         consumeFinish(consume2);
       } catch (err2) {
@@ -9987,9 +9987,9 @@ var require_api_request = __commonJS({
     };
     function request2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve23, reject) => {
+        return new Promise((resolve24, reject) => {
           request2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve23(data);
+            return err2 ? reject(err2) : resolve24(data);
           });
         });
       }
@@ -10216,9 +10216,9 @@ var require_api_stream = __commonJS({
     };
     function stream(opts, factory, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve23, reject) => {
+        return new Promise((resolve24, reject) => {
           stream.call(this, opts, factory, (err2, data) => {
-            return err2 ? reject(err2) : resolve23(data);
+            return err2 ? reject(err2) : resolve24(data);
           });
         });
       }
@@ -10503,9 +10503,9 @@ var require_api_upgrade = __commonJS({
     };
     function upgrade(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve23, reject) => {
+        return new Promise((resolve24, reject) => {
           upgrade.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve23(data);
+            return err2 ? reject(err2) : resolve24(data);
           });
         });
       }
@@ -10597,9 +10597,9 @@ var require_api_connect = __commonJS({
     };
     function connect2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve23, reject) => {
+        return new Promise((resolve24, reject) => {
           connect2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve23(data);
+            return err2 ? reject(err2) : resolve24(data);
           });
         });
       }
@@ -14471,7 +14471,7 @@ var require_fetch = __commonJS({
       function dispatch({ body: body2 }) {
         const url = requestCurrentURL(request2);
         const agent = fetchParams.controller.dispatcher;
-        return new Promise((resolve23, reject) => agent.dispatch(
+        return new Promise((resolve24, reject) => agent.dispatch(
           {
             path: url.pathname + url.search,
             origin: url.origin,
@@ -14547,7 +14547,7 @@ var require_fetch = __commonJS({
               }
               this.body = new Readable({ read: resume });
               const onError = this.onError.bind(this);
-              resolve23({
+              resolve24({
                 status,
                 statusText,
                 headersList,
@@ -14590,7 +14590,7 @@ var require_fetch = __commonJS({
               for (let i3 = 0; i3 < rawHeaders.length; i3 += 2) {
                 headersList.append(bufferToLowerCasedHeaderName(rawHeaders[i3]), rawHeaders[i3 + 1].toString("latin1"), true);
               }
-              resolve23({
+              resolve24({
                 status,
                 statusText: STATUS_CODES[status],
                 headersList,
@@ -18343,8 +18343,8 @@ var require_util8 = __commonJS({
       return true;
     }
     function delay(ms) {
-      return new Promise((resolve23) => {
-        setTimeout(resolve23, ms).unref();
+      return new Promise((resolve24) => {
+        setTimeout(resolve24, ms).unref();
       });
     }
     module2.exports = {
@@ -47798,13 +47798,13 @@ async function Module2(moduleArg = {}) {
       }
       readAsync = /* @__PURE__ */ __name(async (url) => {
         if (isFileURI(url)) {
-          return new Promise((resolve23, reject) => {
+          return new Promise((resolve24, reject) => {
             var xhr = new XMLHttpRequest();
             xhr.open("GET", url, true);
             xhr.responseType = "arraybuffer";
             xhr.onload = () => {
               if (xhr.status == 200 || xhr.status == 0 && xhr.response) {
-                resolve23(xhr.response);
+                resolve24(xhr.response);
                 return;
               }
               reject(xhr.status);
@@ -48000,9 +48000,9 @@ async function Module2(moduleArg = {}) {
     __name(receiveInstantiationResult, "receiveInstantiationResult");
     var info22 = getWasmImports();
     if (Module["instantiateWasm"]) {
-      return new Promise((resolve23, reject) => {
+      return new Promise((resolve24, reject) => {
         Module["instantiateWasm"](info22, (mod, inst) => {
-          resolve23(receiveInstance(mod, inst));
+          resolve24(receiveInstance(mod, inst));
         });
       });
     }
@@ -49335,8 +49335,8 @@ async function Module2(moduleArg = {}) {
   if (runtimeInitialized) {
     moduleRtn = Module;
   } else {
-    moduleRtn = new Promise((resolve23, reject) => {
-      readyPromiseResolve = resolve23;
+    moduleRtn = new Promise((resolve24, reject) => {
+      readyPromiseResolve = resolve24;
       readyPromiseReject = reject;
     });
   }
@@ -51814,11 +51814,11 @@ var require_lib2 = __commonJS({
     })();
     var __awaiter12 = exports2 && exports2.__awaiter || function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve23) {
-          resolve23(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve24) {
+          resolve24(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve23, reject) {
+      return new (P || (P = Promise))(function(resolve24, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -51834,7 +51834,7 @@ var require_lib2 = __commonJS({
           }
         }
         function step(result) {
-          result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -51921,26 +51921,26 @@ var require_lib2 = __commonJS({
       }
       readBody() {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve23) => __awaiter12(this, void 0, void 0, function* () {
+          return new Promise((resolve24) => __awaiter12(this, void 0, void 0, function* () {
             let output = Buffer.alloc(0);
             this.message.on("data", (chunk) => {
               output = Buffer.concat([output, chunk]);
             });
             this.message.on("end", () => {
-              resolve23(output.toString());
+              resolve24(output.toString());
             });
           }));
         });
       }
       readBodyBuffer() {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve23) => __awaiter12(this, void 0, void 0, function* () {
+          return new Promise((resolve24) => __awaiter12(this, void 0, void 0, function* () {
             const chunks = [];
             this.message.on("data", (chunk) => {
               chunks.push(chunk);
             });
             this.message.on("end", () => {
-              resolve23(Buffer.concat(chunks));
+              resolve24(Buffer.concat(chunks));
             });
           }));
         });
@@ -52148,14 +52148,14 @@ var require_lib2 = __commonJS({
        */
       requestRaw(info4, data) {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve23, reject) => {
+          return new Promise((resolve24, reject) => {
             function callbackForResult(err2, res) {
               if (err2) {
                 reject(err2);
               } else if (!res) {
                 reject(new Error("Unknown error"));
               } else {
-                resolve23(res);
+                resolve24(res);
               }
             }
             this.requestRawWithCallback(info4, data, callbackForResult);
@@ -52399,12 +52399,12 @@ var require_lib2 = __commonJS({
         return __awaiter12(this, void 0, void 0, function* () {
           retryNumber = Math.min(ExponentialBackoffCeiling2, retryNumber);
           const ms = ExponentialBackoffTimeSlice2 * Math.pow(2, retryNumber);
-          return new Promise((resolve23) => setTimeout(() => resolve23(), ms));
+          return new Promise((resolve24) => setTimeout(() => resolve24(), ms));
         });
       }
       _processResponse(res, options) {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve23, reject) => __awaiter12(this, void 0, void 0, function* () {
+          return new Promise((resolve24, reject) => __awaiter12(this, void 0, void 0, function* () {
             const statusCode = res.message.statusCode || 0;
             const response = {
               statusCode,
@@ -52412,7 +52412,7 @@ var require_lib2 = __commonJS({
               headers: {}
             };
             if (statusCode === HttpCodes2.NotFound) {
-              resolve23(response);
+              resolve24(response);
             }
             function dateTimeDeserializer(key, value2) {
               if (typeof value2 === "string") {
@@ -52451,7 +52451,7 @@ var require_lib2 = __commonJS({
               err2.result = response.result;
               reject(err2);
             } else {
-              resolve23(response);
+              resolve24(response);
             }
           }));
         });
@@ -52509,11 +52509,11 @@ var init_utils = __esm({
     import_undici2 = __toESM(require_undici(), 1);
     __awaiter11 = function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve23) {
-          resolve23(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve24) {
+          resolve24(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve23, reject) {
+      return new (P || (P = Promise))(function(resolve24, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -52529,7 +52529,7 @@ var init_utils = __esm({
           }
         }
         function step(result) {
-          result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -57188,8 +57188,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve23, reject) {
-            return setTimeout(resolve23, t);
+          return new this.Promise(function(resolve24, reject) {
+            return setTimeout(resolve24, t);
           });
         }
         computePenalty() {
@@ -57400,15 +57400,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args2, cb, error2, reject, resolve23, returned, task;
+          var args2, cb, error2, reject, resolve24, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args: args2, resolve: resolve23, reject } = this._queue.shift());
+            ({ task, args: args2, resolve: resolve24, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args2);
                 return function() {
-                  return resolve23(returned);
+                  return resolve24(returned);
                 };
               } catch (error1) {
                 error2 = error1;
@@ -57423,13 +57423,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args2) {
-          var promise2, reject, resolve23;
-          resolve23 = reject = null;
+          var promise2, reject, resolve24;
+          resolve24 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve23 = _resolve;
+            resolve24 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args: args2, resolve: resolve23, reject });
+          this._queue.push({ task, args: args2, resolve: resolve24, reject });
           this._tryToRun();
           return promise2;
         }
@@ -57830,14 +57830,14 @@ var require_light = __commonJS({
                 counts3 = this._states.counts;
                 return counts3[0] + counts3[1] + counts3[2] + counts3[3] === at;
               };
-              return new this.Promise((resolve23, reject) => {
+              return new this.Promise((resolve24, reject) => {
                 if (finished()) {
-                  return resolve23();
+                  return resolve24();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve23();
+                      return resolve24();
                     }
                   });
                 }
@@ -57930,9 +57930,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args3) => {
-              return new this.Promise(function(resolve23, reject) {
+              return new this.Promise(function(resolve24, reject) {
                 return fn(...args3, function(...args4) {
-                  return (args4[0] != null ? reject : resolve23)(args4);
+                  return (args4[0] != null ? reject : resolve24)(args4);
                 });
               });
             };
@@ -60204,8 +60204,8 @@ var require_cli_table3 = __commonJS({
 
 // src/action.ts
 var import_node_crypto9 = require("node:crypto");
-var import_node_fs25 = require("node:fs");
-var import_node_path34 = require("node:path");
+var import_node_fs27 = require("node:fs");
+var import_node_path35 = require("node:path");
 
 // node_modules/@actions/core/lib/core.js
 var core_exports = {};
@@ -60428,11 +60428,11 @@ var tunnel = __toESM(require_tunnel2(), 1);
 var import_undici = __toESM(require_undici(), 1);
 var __awaiter = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -60448,7 +60448,7 @@ var __awaiter = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -60521,26 +60521,26 @@ var HttpClientResponse = class {
   }
   readBody() {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve23) => __awaiter(this, void 0, void 0, function* () {
+      return new Promise((resolve24) => __awaiter(this, void 0, void 0, function* () {
         let output = Buffer.alloc(0);
         this.message.on("data", (chunk) => {
           output = Buffer.concat([output, chunk]);
         });
         this.message.on("end", () => {
-          resolve23(output.toString());
+          resolve24(output.toString());
         });
       }));
     });
   }
   readBodyBuffer() {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve23) => __awaiter(this, void 0, void 0, function* () {
+      return new Promise((resolve24) => __awaiter(this, void 0, void 0, function* () {
         const chunks = [];
         this.message.on("data", (chunk) => {
           chunks.push(chunk);
         });
         this.message.on("end", () => {
-          resolve23(Buffer.concat(chunks));
+          resolve24(Buffer.concat(chunks));
         });
       }));
     });
@@ -60743,14 +60743,14 @@ var HttpClient = class {
    */
   requestRaw(info4, data) {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve23, reject) => {
+      return new Promise((resolve24, reject) => {
         function callbackForResult(err2, res) {
           if (err2) {
             reject(err2);
           } else if (!res) {
             reject(new Error("Unknown error"));
           } else {
-            resolve23(res);
+            resolve24(res);
           }
         }
         this.requestRawWithCallback(info4, data, callbackForResult);
@@ -60994,12 +60994,12 @@ var HttpClient = class {
     return __awaiter(this, void 0, void 0, function* () {
       retryNumber = Math.min(ExponentialBackoffCeiling, retryNumber);
       const ms = ExponentialBackoffTimeSlice * Math.pow(2, retryNumber);
-      return new Promise((resolve23) => setTimeout(() => resolve23(), ms));
+      return new Promise((resolve24) => setTimeout(() => resolve24(), ms));
     });
   }
   _processResponse(res, options) {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve23, reject) => __awaiter(this, void 0, void 0, function* () {
+      return new Promise((resolve24, reject) => __awaiter(this, void 0, void 0, function* () {
         const statusCode = res.message.statusCode || 0;
         const response = {
           statusCode,
@@ -61007,7 +61007,7 @@ var HttpClient = class {
           headers: {}
         };
         if (statusCode === HttpCodes.NotFound) {
-          resolve23(response);
+          resolve24(response);
         }
         function dateTimeDeserializer(key, value2) {
           if (typeof value2 === "string") {
@@ -61046,7 +61046,7 @@ var HttpClient = class {
           err2.result = response.result;
           reject(err2);
         } else {
-          resolve23(response);
+          resolve24(response);
         }
       }));
     });
@@ -61057,11 +61057,11 @@ var lowercaseKeys = (obj) => Object.keys(obj).reduce((c, k) => (c[k.toLowerCase(
 // node_modules/@actions/http-client/lib/auth.js
 var __awaiter2 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61077,7 +61077,7 @@ var __awaiter2 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61108,11 +61108,11 @@ var BearerCredentialHandler = class {
 // node_modules/@actions/core/lib/oidc-utils.js
 var __awaiter3 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61128,7 +61128,7 @@ var __awaiter3 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61197,11 +61197,11 @@ var import_os = require("os");
 var import_fs = require("fs");
 var __awaiter4 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61217,7 +61217,7 @@ var __awaiter4 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61519,11 +61519,11 @@ var fs3 = __toESM(require("fs"), 1);
 var path2 = __toESM(require("path"), 1);
 var __awaiter5 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61539,7 +61539,7 @@ var __awaiter5 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61643,11 +61643,11 @@ function isUnixExecutable(stats) {
 // node_modules/@actions/io/lib/io.js
 var __awaiter6 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61663,7 +61663,7 @@ var __awaiter6 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61737,11 +61737,11 @@ function findInPath(tool) {
 var import_timers = require("timers");
 var __awaiter7 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61757,7 +61757,7 @@ var __awaiter7 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61976,7 +61976,7 @@ var ToolRunner = class extends events.EventEmitter {
         this.toolPath = path4.resolve(process.cwd(), this.options.cwd || process.cwd(), this.toolPath);
       }
       this.toolPath = yield which(this.toolPath, true);
-      return new Promise((resolve23, reject) => __awaiter7(this, void 0, void 0, function* () {
+      return new Promise((resolve24, reject) => __awaiter7(this, void 0, void 0, function* () {
         this._debug(`exec tool: ${this.toolPath}`);
         this._debug("arguments:");
         for (const arg of this.args) {
@@ -62059,7 +62059,7 @@ var ToolRunner = class extends events.EventEmitter {
           if (error2) {
             reject(error2);
           } else {
-            resolve23(exitCode);
+            resolve24(exitCode);
           }
         });
         if (this.options.input) {
@@ -62182,11 +62182,11 @@ var ExecState = class _ExecState extends events.EventEmitter {
 // node_modules/@actions/exec/lib/exec.js
 var __awaiter8 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -62202,7 +62202,7 @@ var __awaiter8 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -62255,11 +62255,11 @@ function getExecOutput(commandLine, args2, options) {
 // node_modules/@actions/core/lib/platform.js
 var __awaiter9 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -62275,7 +62275,7 @@ var __awaiter9 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -62334,11 +62334,11 @@ function getDetails() {
 // node_modules/@actions/core/lib/core.js
 var __awaiter10 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve23) {
-      resolve23(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve24) {
+      resolve24(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve23, reject) {
+  return new (P || (P = Promise))(function(resolve24, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -62354,7 +62354,7 @@ var __awaiter10 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve23(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -62498,6 +62498,7 @@ var FAILURE_REASONS = [
   "init-failed",
   "plan-failed",
   "state-locked",
+  "remote-runs",
   "github",
   "missing-report",
   "cancelled",
@@ -62540,8 +62541,8 @@ function isSystemError(thrown) {
 }
 
 // src/commands/execute.ts
-var import_node_fs24 = require("node:fs");
-var import_node_path33 = require("node:path");
+var import_node_fs26 = require("node:fs");
+var import_node_path34 = require("node:path");
 
 // src/base/text.ts
 function plural(count, noun) {
@@ -65347,8 +65348,8 @@ function kindOf(resource, configuration) {
   const listings2 = listingsOf(resource.type);
   if (listings2.length > 0) {
     const values2 = currentValues(resource) ?? resource.change?.after ?? {};
-    const listing = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
-    return listing && { resource, ...listing };
+    const listing2 = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
+    return listing2 && { resource, ...listing2 };
   }
   const spec = unlistedSpec(resource, configuration);
   return spec && { resource, spec };
@@ -66370,7 +66371,7 @@ function dangerOf(cert, first, exported, steps) {
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`;
   if (resource.deposed ?? exported === void 0) return void 0;
   if (exported) return "while an output hands it to consumers outside this root";
-  return consumers.length + steps.length === 0 ? "and nothing in this root uses it, so its consumers may be in another one" : void 0;
+  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "and nothing in this root uses it, so its consumers may be in another one" : void 0;
 }
 
 // src/rules/change/silent-no-op.ts
@@ -67174,7 +67175,7 @@ function* leftUnchanged({ journal, plan: plan3, byAddress, graph }) {
       const revision = Object.keys(resource.before).find((name2) => name2.startsWith(`${writeOnly ?? ""}_`));
       yield {
         about: address,
-        message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner"}, which no plan sees change, so it still has the old one.`,
+        message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner or an argument in `ignore_changes`"}, which no plan sees change, so it still has the old one.`,
         fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
         hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
@@ -68544,8 +68545,8 @@ function rootsAt(directory, { options, config, repository }) {
     };
   };
   const isOneState = options["plan-json"] !== void 0 && options.environment === void 0;
-  const listing = isOneState ? void 0 : entries.findLast((entry5) => entry5.environments ?? entry5.workspaces);
-  const { environments = [], workspaces = [] } = listing ?? {};
+  const listing2 = isOneState ? void 0 : entries.findLast((entry5) => entry5.environments ?? entry5.workspaces);
+  const { environments = [], workspaces = [] } = listing2 ?? {};
   if (environments.length > 0) {
     return chooseEnvironments(environments, { path: path6, directory }, options).map((environment3) => ({
       ...rootIn(environment3.workspace ?? "default", environment3),
@@ -68756,7 +68757,8 @@ var facts = object({
       certificate: optional(summary2),
       lookedUp: optional(boolean()),
       behind: optional(picklist(["yes", "maybe", "unplanned"])),
-      leaving: optional(boolean())
+      leaving: optional(boolean()),
+      handsOn: optional(boolean())
     })
   ),
   reads: array(
@@ -69056,8 +69058,8 @@ function keyMarkOf({ x509, fingerprint: fingerprint2 }) {
   }
 }
 function summaryOf(certificate3) {
-  const { subject, issuer: issuer2, names, notBefore, notAfter } = certificate3;
-  const signer = markOf(issuer2, keyIdsOf(certificate3).authority ?? "");
+  const { subject, issuer: issuer2, names, notBefore, notAfter, selfSigned } = certificate3;
+  const signer = markOf(issuer2, selfSigned ? "itself" : keyIdsOf(certificate3).authority ?? "");
   return { name: markOf(subject, names[0] ?? ""), signer, key: keyMarkOf(certificate3), notBefore, notAfter };
 }
 function marksAsSigner(authority) {
@@ -69121,6 +69123,16 @@ function dataSourcesOf(plan3) {
 function variablesOf({ variables }) {
   const entries = Object.entries(isRecord(variables) ? variables : {});
   return Object.fromEntries(entries.map(([name2, variable]) => [name2, isRecord(variable) ? variable.value : void 0]));
+}
+function outputsOf({ graph, plan: plan3 }) {
+  return graph.outputNames().map((name2) => {
+    const address = `output.${name2}`;
+    const value2 = plan3.outputsBefore[name2];
+    const place = { id: address, address, block: address, type: "output", provider: "" };
+    const before = value2 === void 0 ? void 0 : { value: value2 };
+    const user = { ...place, mode: "managed", tainted: false, before, sensitive: [], dependsOn: [] };
+    return { name: name2, inputs: graph.inputsOfOutput(name2), user };
+  });
 }
 function lookupsOf(user, inputs, { plan: plan3 }) {
   const memory = answers.get(plan3) ?? /* @__PURE__ */ new Map();
@@ -69258,6 +69270,9 @@ function instancesOf(block, snapshot) {
   const index = indexes.get(snapshot) ?? groupBy(snapshot.plan.resources, (resource) => resource.block);
   indexes.set(snapshot, index);
   return (index.get(block) ?? []).filter(({ deposed }) => !deposed);
+}
+function existingBelow({ block }, snapshot) {
+  return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
 }
 function sourcesOf(user, inputs, snapshot, narrow = true) {
   const byTarget = /* @__PURE__ */ new Map();
@@ -69398,14 +69413,14 @@ function explainUnknown(resource, { path: path6, before }, inquiry) {
   const inputs = snapshot.graph.inputsOf(resource.block, path6);
   const likely = changingSources(resource, inputs, snapshot);
   const sources = likely.length > 0 ? likely : changingSources(resource, inputs, snapshot, false);
-  const recurs = inputs.expressions.some(({ functions }) => functions.some((name2) => NEW_EACH_APPLY.includes(name2)));
-  if (sources.length === 0 && !recurs && !inputs.incomplete) return reason([], "nothing");
+  const recurs2 = inputs.expressions.some(({ functions }) => functions.some((name2) => NEW_EACH_APPLY.includes(name2)));
+  if (sources.length === 0 && !recurs2 && !inputs.incomplete) return reason([], "nothing");
   const above = inputs.incomplete ? snapshot.graph.above([resource.block]) : /* @__PURE__ */ new Set();
   const found = sum([
     ...sources.map((one) => inherited(inquiry.explain(one.resource))),
     reason(
       renewing.filter((address) => above.has(blockOf(address))),
-      recurs ? "recurring" : "nothing"
+      recurs2 ? "recurring" : "nothing"
     ),
     reason(reach(resource, [inputs]).certificates, "nothing")
   ]);
@@ -69427,7 +69442,7 @@ function explainKnown(resource, difference, inquiry) {
   if (shown === "only" || isWhole2) return { ...reason(certificates, "nothing"), behind: "yes" };
   const cert = snapshot.byAddress.get(resource.address);
   const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? [];
-  const paths = cert ? [...certificatePaths(cert.spec), ...cert.spec.key ?? [], ...cert.spec.revision ?? []] : [];
+  const paths = cert ? linkedPaths(cert.spec, difference) : [];
   const linked = unique([...certificates, ...stale.filter((address) => issued.includes(address))]);
   if (stale.length > 0 && linked.length > 0 && differencesAt(resource, paths).some((one) => one.path === path6)) {
     const isText = allTexts([difference.before, difference.after]).some((text4) => text4.includes("-----BEGIN "));
@@ -69438,6 +69453,10 @@ function explainKnown(resource, difference, inquiry) {
     return reason(certificates, "recurring");
   if (shown === "same") return reason([], "release", path6);
   return { ...reason(certificates, shown === "more" ? "release" : "unknown", path6), behind: "maybe" };
+}
+function linkedPaths(spec, { before, after }) {
+  if (spec.optional && !allTexts([before, after]).some(mayHoldCertificate)) return spec.references ?? [];
+  return [...certificatePaths(spec), ...spec.key ?? [], ...spec.revision ?? []];
 }
 function changedVariables(snapshot) {
   const names = realChanges(snapshot).flatMap(
@@ -69577,7 +69596,9 @@ function hasTriggerOn(addresses, user, snapshot) {
 function omitting(snapshot, alone, skipped2 = []) {
   const { plan: plan3, graph } = snapshot;
   const unplanned = plan3.resources.filter(({ mode: mode3, before, change: change2 }) => mode3 === "managed" && before && !change2);
-  const tops = [...skipped2, ...plan3.errored ? [] : unplanned.map(({ block }) => block)];
+  const above = graph.above(skipped2);
+  const waiting = plan3.resources.filter(({ deposed, block }) => deposed && above.has(block));
+  const tops = [...skipped2, ...[...waiting, ...plan3.errored ? [] : unplanned].map(({ block }) => block)];
   const addresses = new Set(alone);
   for (let known = 0; known < addresses.size; ) {
     known = addresses.size;
@@ -69625,6 +69646,12 @@ function only(snapshot, wanted, keptOut, canOverride2) {
     (address) => held.some(({ resource }) => resource.address === address) ? address : withoutLastKey(address) + NO_INSTANCE
   );
   return { ...holding(held), ...targeting([...wanted, ...others]) };
+}
+function deposedAbove(certificates, { plan: plan3, graph, byAddress }) {
+  const above = graph.above(certificates.map(blockOf));
+  return plan3.resources.filter(
+    ({ deposed, block, address }) => deposed && above.has(block) && byAddress.get(address)?.spec.role !== "issuer"
+  ).map(({ address }) => address);
 }
 
 // src/decide/issue-order.ts
@@ -69735,6 +69762,57 @@ function ownOutputs({ plan: plan3, graph }, baseline) {
   return unique([...inFull, ...baseline?.snapshot.plan.changedOutputs ?? []]);
 }
 
+// src/decide/unseen-users.ts
+function unseenUsers(cert, snapshot) {
+  const { graph } = snapshot;
+  const takes = takerOf(cert, snapshot);
+  const traces = lazy2(() => tracesOf(textsAt(cert.resource.before, cert.spec.certificate)));
+  const ignoresDigest = (user) => user.change !== void 0 && !snapshot.byAddress.get(user.address)?.certificate && graph.argumentsOf(user.block).filter((attribute) => !changes({ resource: user, attribute })).some((name2) => takes(user, graph.inputsOf(user.block, name2)) && hasTrace(user.before?.[name2], traces()));
+  return existingBelow(cert.resource, snapshot).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
+    const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
+    if (writeOnly.some((name2) => takes(user, graph.inputsOf(user.block, name2)))) return true;
+    if (ignoresDigest(user)) return true;
+    if (actionOf(user) !== "no-op" && !isUtility(user.type)) return false;
+    const provisioners = graph.inputsOfMeta(user.block, "provisioners");
+    const usesItself = provisioners.expressions.some(
+      ({ references }) => references.some((one) => /^self\.(?:in|out)put\b/.test(one))
+    );
+    return takes(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
+  });
+}
+function takerOf(cert, snapshot) {
+  const { graph } = snapshot;
+  const { resource: issuer2, spec } = cert;
+  const keys = keysOf2(issuer2, [spec.key, spec.request], snapshot);
+  const below = graph.below([issuer2.block]);
+  const inAnyArgument = (user) => graph.argumentsOf(user.block).some((name2) => takes(user, graph.inputsOf(user.block, name2)));
+  const carries = (source) => {
+    const { resource, attribute } = source;
+    if (!changes(source)) return false;
+    if (keys.includes(resource) && attribute.startsWith("private_key")) return true;
+    const isCopy2 = hasCertificate(valueOf2(source, "before"));
+    if (resource === issuer2)
+      return isCopy2 || spec.key?.includes(attribute) === true || carriesCertificate(spec, attribute) && !spec.ids;
+    if (!below.has(resource.block)) return false;
+    if (graph.isSet(resource.block, attribute)) return takes(resource, graph.inputsOf(resource.block, attribute));
+    if (resource.mode === "data") return isCopy2 || inAnyArgument(resource);
+    return (isCopy2 || isUtility(resource.type) && attribute !== "id") && inAnyArgument(resource);
+  };
+  const readsBack = (block) => stepsOf(block).at(-3)?.name === "ephemeral" && graph.waitsFor(block).targets.flatMap((target) => instancesOf(target.block, snapshot)).some((store) => store === issuer2 || below.has(store.block) && inAnyArgument(store));
+  const takes = (user, inputs) => inputs.targets.some(({ block }) => readsBack(block)) || sourcesOf(user, inputs, snapshot).filter(({ resource }) => resource !== user).flatMap((source) => source.attribute ? source : attributesMeant(source.resource, inputs)).some(carries);
+  return takes;
+}
+function attributesMeant(resource, { expressions }) {
+  const all = [...Object.keys(resource.before ?? {}), ...changedPaths(resource).map(attributeOf)];
+  const text4 = expressions.map((one) => one.text).join(" ");
+  const words = text4.replaceAll(
+    stepsOf(resource.block).slice(-2).map(({ name: name2 }) => name2).join("."),
+    ""
+  ).match(/(?<=\.)\w+/g);
+  const named2 = all.filter((name2) => words?.includes(name2));
+  return (named2.length > 0 ? named2 : all).map((attribute) => ({ resource, attribute }));
+}
+
 // src/rules/policy.ts
 function isIgnored(address, { ignore: ignore2 }) {
   return ignore2.some((pattern) => matchesAddress(pattern, address));
@@ -69818,9 +69896,10 @@ function entryFor(cert, changes2, snapshot, earlier) {
     // A plan that failed may have stopped short of these.
     ...snapshot.plan.errored ? triggeredBy(cert, snapshot) : [],
     ...members.map((change2) => owedFor(change2, entry5.address, members, snapshot)),
-    ...leftUnchanged2(cert, members, snapshot)
+    ...unseenUsers(cert, snapshot).map(leftUnchanged2)
   ];
-  return { ...entry5, owed: [...new Map([...entry5.owed, ...owed2].map((one) => [one.address, one])).values()] };
+  const earlierOwed = entry5.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)));
+  return { ...entry5, owed: [...new Map([...earlierOwed, ...owed2].map((one) => [one.address, one])).values()] };
 }
 function owedFor(change2, certificate3, members, snapshot) {
   const { resource } = change2;
@@ -69845,34 +69924,13 @@ function triggeredBy({ resource: issuer2 }, snapshot) {
       [],
       snapshot
     ),
-    replace: true
+    replace: true,
+    // Only a plan that leaves it alone shows that it has no other change.
+    ...resource.change?.action !== "no-op" && { configuration: "" }
   }));
 }
-function existingBelow({ block }, snapshot) {
-  return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
-}
-function leftUnchanged2(cert, members, snapshot) {
-  const { graph, byAddress } = snapshot;
-  const isRenewed = (source) => {
-    const { resource, attribute } = source;
-    const issuer2 = byAddress.get(resource.address);
-    const isNamed2 = issuer2?.spec.role === "issuer" && carriesCertificate(issuer2.spec, attribute) && !issuer2.spec.ids;
-    if (!attribute || !(isNamed2 || hasCertificate(valueOf2(source, "before")))) return false;
-    const isMember = resource === cert.resource || members.some((member) => member.resource === resource);
-    return isMember && isMarked(resource.change?.unknown, attribute);
-  };
-  return existingBelow(cert.resource, snapshot).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
-    const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
-    const inputs = writeOnly.map((name2) => graph.inputsOf(user.block, name2));
-    if (actionOf(user) === "no-op") inputs.push(graph.inputsOfMeta(user.block, "provisioners"));
-    return inputs.some((one) => sourcesOf(user, one, snapshot).some(isRenewed));
-  }).map((user) => ({
-    address: user.address,
-    cause: "unchanged",
-    replace: false,
-    object: objectDigest(user),
-    configuration: ""
-  }));
+function leftUnchanged2(user) {
+  return { address: user.address, cause: "unchanged", replace: false, object: objectDigest(user), configuration: "" };
 }
 function configurationOf(user, certificate3, owed2, snapshot) {
   const { graph, plan: plan3, configuration } = snapshot;
@@ -69915,13 +69973,21 @@ function remaining(entry5, changes2, snapshot, deployed = []) {
   const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
   const isSettled = ({ resource, other, behind }) => other === "recurring" && deployed.includes(resource.address) && behind !== "yes" && !isFileOnRunner(resource);
   const left = members.every(isSettled) ? [] : members;
-  const unseen = entry5.owed.filter((one) => {
+  const cured = [
+    ...certsAt([entry5.address], snapshot).flatMap((cert) => triggeredBy(cert, snapshot)),
+    ...left.filter(({ resource }) => isReplaced(resource)).map((one) => owedFor(one, entry5.address, left, snapshot))
+  ];
+  const owed2 = entry5.owed.map((one) => {
+    const isWaiting = one.cause === "unchanged" && isPending(one, snapshot.plan.byId.get(one.address));
+    return (isWaiting ? cured.find(({ address }) => address === one.address) : void 0) ?? one;
+  });
+  const unseen = owed2.filter((one) => {
     const resource = snapshot.plan.byId.get(one.address);
     if (!isPending(one, resource) || actionOf(resource) === "delete") return false;
     return one.cause === "unchanged" || one.replace && !deployed.includes(one.address);
   });
   const seen = left.map((change2) => {
-    const recorded = entry5.owed.find(({ address }) => address === change2.resource.address);
+    const recorded = owed2.find(({ address }) => address === change2.resource.address);
     const record3 = recorded ?? owedFor(change2, entry5.address, left, snapshot);
     return { ...record3, replace: record3.replace && isReplaced(change2.resource) };
   });
@@ -70103,6 +70169,9 @@ function removalFindings(root3, removals, estate, now) {
   });
 }
 
+// src/rollout/facts.ts
+var import_node_fs11 = require("node:fs");
+
 // src/estate/uses.ts
 var MOST_ADDRESSES = 20;
 var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
@@ -70134,13 +70203,15 @@ function lookedUpIn(snapshot) {
       }))
     );
   });
-  return plan3.resources.filter(
+  const usedBy = (user, inputs) => lookupsOf(user, inputs, snapshot).flatMap((lookup) => foundIn(lookup).map((one) => ({ ...one, user })));
+  const users = plan3.resources.filter(
     ({ mode: mode3, block, before, recorded }) => mode3 === "managed" && (before ?? recorded) && below?.has(block) !== false
-  ).flatMap(
-    (user) => lookupsOf(user, graph.allInputsOf(user.block), snapshot).flatMap(
-      (lookup) => foundIn(lookup).map((one) => ({ ...one, user }))
-    )
   );
+  const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot);
+  return [
+    ...users.flatMap((user) => usedBy(user, graph.allInputsOf(user.block))),
+    ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true })))
+  ];
 }
 function copiesIn(snapshot) {
   const { plan: plan3, certs, graph } = snapshot;
@@ -70164,17 +70235,18 @@ function copiesIn(snapshot) {
 }
 function usesOf(found, own) {
   const uses = /* @__PURE__ */ new Map();
-  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, ...one } of found) {
+  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, handsOn, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark));
     if (marks.length === 0 || own.has(one.marks[0] ?? "")) continue;
-    const key = JSON.stringify([marks, lookedUp, behind, leaving2]);
+    const key = JSON.stringify([marks, lookedUp, behind, leaving2, handsOn]);
     const { addresses } = remembered(uses, key, () => ({
       addresses: [],
       marks,
       certificate: certificate3,
       lookedUp,
       behind,
-      leaving: leaving2
+      leaving: leaving2,
+      handsOn
     }));
     if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address);
   }
@@ -70189,7 +70261,7 @@ function baselineOf(snapshot, omission, full, evidence) {
       return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
     }).map(({ block }) => block)
   );
-  const changes2 = explain2(snapshot, { ...evidence, renewing: [], baseline: void 0 }, volatile);
+  const changes2 = explain2(snapshot, { ...evidence, baseline: void 0 }, volatile);
   return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
 }
 function isSame(a, b) {
@@ -70202,7 +70274,8 @@ function changesOf(snapshot, evidence) {
   return changes2.map((change2) => {
     if (change2.certificates.length > 0 || !mayFollow(change2, evidence.baseline)) return change2;
     const above = snapshot.graph.above([change2.resource.block]);
-    const candidates2 = ours.filter(({ address }) => above.has(blockOf(address)));
+    const isLate = readsNewFile(change2, snapshot, evidence.baseline);
+    const candidates2 = ours.filter(({ address }) => isLate || above.has(blockOf(address)));
     const likely = likelyAmong(candidates2, change2.resource, true, snapshot);
     const fromOthers = evidence.journal.filter(
       ({ address, marks, owed: owed2 }) => marks && [
@@ -70217,6 +70290,10 @@ function mayFollow({ resource, other }, baseline) {
   if (other === "recurring") return !resource.deposed && !isFileOnRunner(resource);
   const without = baseline?.snapshot.plan.byId.get(resource.id);
   return other === "nothing" || without !== void 0 && isChanging(without) && !looksAlike(resource, without);
+}
+function readsNewFile({ resource, other }, { graph }, baseline) {
+  const isNew = other === "nothing" && baseline !== void 0 && tells(baseline, resource);
+  return isNew && graph.allInputsOf(resource.block).some(({ expressions }) => readsFiles(expressions));
 }
 function issuedIn({ byAddress }, journal) {
   return journal.filter((entry5) => wasIssued(entry5, byAddress.get(entry5.address))).map(({ address }) => address);
@@ -70260,6 +70337,7 @@ function lookupsWithProgress(state2, planned) {
   const owed2 = state2.journal.filter((entry5) => entry5.marks && toApply(entry5).length > 0).flatMap(({ marks }) => marks);
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => void 0;
   return found.map((one) => {
+    if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) };
     const isOwed = one.marks.some((mark) => owed2.includes(mark));
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
@@ -70276,9 +70354,22 @@ function behindIn(planned, found) {
     return user.tainted ? "yes" : change2.behind;
   };
 }
-function seemsToLack({ user, text: text4, certificate: certificate3 }, { graph }) {
+function progressOfOutput(one, planned) {
+  if (!one.user.before || !lacks(one, [one.user.before.value])) return void 0;
+  if (!planned) return "unplanned";
+  const { targets } = planned.graph.inputsOfOutput(one.user.address.slice("output.".length));
+  const isFree = targets.length > 0 && targets.every(({ block }) => dataSourcesOf(planned.plan).has(block));
+  return isFree || realChanges(planned).length === 0 ? "yes" : "maybe";
+}
+function seemsToLack(one, { graph }) {
+  const { block, before, recorded } = one.user;
+  return lacks(
+    one,
+    graph.argumentsOf(block).map((name2) => (before ?? recorded)?.[name2])
+  );
+}
+function lacks({ user, text: text4, certificate: certificate3 }, set) {
   const values2 = user.before ?? user.recorded;
-  const set = graph.argumentsOf(user.block).map((name2) => values2?.[name2]);
   const hasOne = !certificate3 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
   return hasOne && !hasTrace(values2, tracesOf([text4]));
 }
@@ -70390,6 +70481,160 @@ function writtenBackend(block, graph, home) {
   return { type: backend.type, workspace: backend.workspace, settings: Object.fromEntries(settings) };
 }
 
+// src/hcl/template.ts
+var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
+var ESCAPED = { n: "\n", r: "\r", t: "	" };
+var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
+function unescaped(text4) {
+  return text4.replace(ESCAPE, (found, short, long, character) => {
+    if (character) return ESCAPED[character] ?? character;
+    const point = parseInt(short ?? long ?? "", 16);
+    return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
+  });
+}
+function templateParts(template, source) {
+  const text4 = textOf(template, source);
+  const isHeredoc = template.type === "heredoc_template";
+  const markers = markersIn(template);
+  const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
+  const end = isHeredoc ? template.start + text4.lastIndexOf("\n") + 1 : template.end - 1;
+  const written = [...markers, void 0].map(
+    (next, at) => source.slice(markers[at - 1]?.end ?? start2, next?.start ?? end)
+  );
+  return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
+    const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
+    const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
+    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
+  });
+}
+function markersIn(node) {
+  return node.children.flatMap((child2) => MARKER.test(child2.type) ? [child2] : markersIn(child2));
+}
+function unindented(parts2) {
+  const lines2 = parts2.join("\0").split("\n");
+  const least = lines2.map((line) => line.search(/\S/)).reduce((smallest, indent) => indent < 0 ? smallest : Math.min(smallest, indent), Infinity);
+  return lines2.map((line) => line.trim() ? line.slice(least) : line).join("\n").split("\0");
+}
+
+// src/hcl/evaluate.ts
+var GAP = "\0";
+var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
+function sectionOf(node, source) {
+  const [type = "", ...labels2] = node.children.flatMap((child2) => {
+    if (child2.type === "string_lit") return templateParts(child2, source);
+    return child2.type === "identifier" ? [textOf(child2, source)] : [];
+  });
+  const [body2] = childrenOf(node, "body");
+  const attributes = childrenOf(body2, "attribute").flatMap(
+    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), value2]] : []
+  );
+  const blocks = childrenOf(body2, "block").map((block) => sectionOf(block, source));
+  return { type, labels: labels2, attributes: new Map(attributes), blocks };
+}
+function isWhole(value2) {
+  return typeof value2 === "string" && !value2.includes(GAP);
+}
+function evaluate(node, scope) {
+  if (!node) return void 0;
+  const { source } = scope;
+  const inner = () => childrenOf(node, "expression").map((child2) => evaluate(child2, scope));
+  switch (node.type) {
+    case "expression":
+    case "literal_value":
+    case "collection_value":
+    case "template_expr":
+    case "operation":
+      return termOf(node.children, scope);
+    case "numeric_lit":
+      return textOf(node, source);
+    case "bool_lit":
+      return textOf(node, source) === "true";
+    case "string_lit":
+    case "quoted_template":
+      return templateOf(node, scope);
+    case "variable_expr":
+      return scope.variable(textOf(node, source));
+    case "function_call":
+      return scope.call(functionName(node, source), argumentsOf(node, scope));
+    case "tuple":
+      return inner();
+    case "object":
+      return (name2) => evaluate(fieldNodes(node, scope).get(name2), scope);
+    case "conditional": {
+      const [condition, whenTrue, whenFalse] = inner();
+      return typeof condition === "boolean" ? condition ? whenTrue : whenFalse : void 0;
+    }
+    case "binary_operation":
+      return comparisonOf(node, scope);
+    default:
+      return void 0;
+  }
+}
+function functionName(call, source) {
+  return childrenOf(call, "identifier").map((name2) => textOf(name2, source)).join("::");
+}
+function argumentsOf(call, scope) {
+  const [list] = childrenOf(call, "function_arguments");
+  if (childrenOf(list, "ellipsis").length > 0) return [void 0];
+  return childrenOf(list, "expression").map((given) => evaluate(given, scope));
+}
+function termOf(nodes, scope) {
+  const [head, ...steps] = nodes.filter(({ type }) => type !== "(" && type !== ")");
+  return steps.reduce(
+    (value2, step) => {
+      const key = keyOf2(step, scope);
+      if (key === void 0) return void 0;
+      return Array.isArray(value2) ? value2[Number(key)] : typeof value2 === "function" ? value2(key) : void 0;
+    },
+    evaluate(head, scope)
+  );
+}
+function keyOf2(step, scope) {
+  if (step.type === "get_attr") return textOf(step, scope.source).slice(1).trim();
+  const key = evaluate(childrenOf(step.children[0], "expression")[0], scope);
+  return step.type === "index" && isWhole(key) ? key : void 0;
+}
+function templateOf(node, scope) {
+  if (childrenOf(node, "template_directive").length > 0) return void 0;
+  const values2 = childrenOf(node, "template_interpolation").map(
+    (part) => evaluate(childrenOf(part, "expression")[0], scope)
+  );
+  return templateParts(node, scope.source).reduce((text4, part, at) => {
+    const value2 = values2[at - 1];
+    return text4 + (typeof value2 === "string" ? value2 : GAP) + part;
+  });
+}
+function fieldNodes(object2, scope) {
+  return new Map(
+    childrenOf(object2, "object_elem").map((element) => {
+      const [key, value2] = childrenOf(element, "expression");
+      const isName = key?.children.length === 1 && key.children[0]?.type === "variable_expr";
+      return [isName ? textOf(key, scope.source) : evaluate(key, scope), value2];
+    })
+  );
+}
+function comparisonOf({ children: children2 }, scope) {
+  const at = children2.findIndex(({ type }) => type === "==" || type === "!=");
+  if (at < 0) return void 0;
+  const [left, right] = [termOf(children2.slice(0, at), scope), termOf(children2.slice(at + 1), scope)];
+  return isWhole(left) && isWhole(right) ? left === right === (children2[at]?.type === "==") : void 0;
+}
+function* descendants2(node) {
+  yield node;
+  for (const child2 of node.children) yield* descendants2(child2);
+}
+function referencesIn(top, scope) {
+  const references = [];
+  for (const { children: children2 } of descendants2(top)) {
+    for (const child2 of children2) {
+      if (child2.type === "variable_expr") references.push([textOf(child2, scope.source)]);
+      else if (child2.type === "function_call" || child2.type === ")") references.push([]);
+      else if (STEPS.has(child2.type)) references.at(-1)?.push(keyOf2(child2, scope));
+    }
+  }
+  return references;
+}
+
 // src/plan/configuration.ts
 var NOT_RESOURCES = /* @__PURE__ */ new Set(["count", "path", "self", "terraform", "tofu", "ephemeral"]);
 var Configuration = class {
@@ -70460,7 +70705,7 @@ var Configuration = class {
   outputReferences(name2) {
     const found = { targets: [], opaque: false, external: false };
     const { outputs } = this.root.module;
-    this.follow(referencesIn(name2 ? record2(outputs)[name2] : outputs), this.root, {}, found, /* @__PURE__ */ new Set());
+    this.follow(referencesIn2(name2 ? record2(outputs)[name2] : outputs), this.root, {}, found, /* @__PURE__ */ new Set());
     return found;
   }
   outputNames() {
@@ -70498,14 +70743,14 @@ var Configuration = class {
       const steps = stepsOf(name2);
       const [first = "", second = "", third] = steps.map((step) => step.name);
       if (first === "local") found.opaque = true;
-      else if (first === "each") this.follow(referencesIn(owner.for_each_expression), scope, {}, found, seen);
+      else if (first === "each") this.follow(referencesIn2(owner.for_each_expression), scope, {}, found, seen);
       else if (first === "var" && scope.parent && scope.call) {
-        this.follow(referencesIn(record2(scope.call.expressions)[second]), scope.parent, scope.call, found, seen);
+        this.follow(referencesIn2(record2(scope.call.expressions)[second]), scope.parent, scope.call, found, seen);
       } else if (first === "var") found.external = true;
       else if (first === "module") {
         const child2 = scope.children.get(second);
         const outputs = record2(child2?.module.outputs);
-        if (child2) this.follow(referencesIn(third ? outputs[third] : outputs), child2, {}, found, seen);
+        if (child2) this.follow(referencesIn2(third ? outputs[third] : outputs), child2, {}, found, seen);
       } else if (!NOT_RESOURCES.has(first)) {
         const length = first === "data" ? 3 : 2;
         const local2 = steps.slice(0, length).map((step) => step.name);
@@ -70524,19 +70769,19 @@ function isRepeated(json) {
 function dependenciesOf(json) {
   const explicit = valuesAt(json, "depends_on").map(String);
   return [
-    ...referencesIn([json.expressions, json.count_expression, json.for_each_expression, json.provisioners]),
+    ...referencesIn2([json.expressions, json.count_expression, json.for_each_expression, json.provisioners]),
     ...explicit
   ];
 }
 function referencesAt(node, [key, ...rest]) {
-  if (key === void 0 || key === "*" || Array.isArray(record2(node).references)) return referencesIn(node);
+  if (key === void 0 || key === "*" || Array.isArray(record2(node).references)) return referencesIn2(node);
   if (Array.isArray(node)) return node.flatMap((item2) => referencesAt(item2, [key, ...rest]));
   return isRecord(node) ? referencesAt(node[key], rest) : [];
 }
-function referencesIn(node) {
-  if (Array.isArray(node)) return node.flatMap(referencesIn);
+function referencesIn2(node) {
+  if (Array.isArray(node)) return node.flatMap(referencesIn2);
   if (!isRecord(node) || "constant_value" in node) return [];
-  return Array.isArray(node.references) ? node.references.map(String) : Object.values(node).flatMap(referencesIn);
+  return Array.isArray(node.references) ? node.references.map(String) : Object.values(node).flatMap(referencesIn2);
 }
 function mostSpecific(names) {
   return names.filter((name2, at) => {
@@ -71041,10 +71286,13 @@ function parsePlan(text4) {
   }
   const resources = /* @__PURE__ */ new Map();
   if (document2.values) readModule(document2.values.root_module, resources);
-  return { ...stateOf(resources), checks: readChecks(document2) };
+  return { ...stateOf(resources), checks: usersChecks(document2) };
 }
 function isOurOwn(address) {
   return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`);
+}
+function usersChecks(document2) {
+  return readChecks(document2).filter(({ address }) => !isOurOwn(address));
 }
 function stateOf(byId) {
   const [journal] = textsAt(byId.get(JOURNAL)?.before, ["input", "input.value"]);
@@ -71084,7 +71332,7 @@ function fromPlan2(document2) {
     partial: !errored && (document2.complete === false || skipped2 || Boolean(document2.deferred_changes?.length)),
     configuration: document2.configuration,
     variables: document2.variables,
-    checks: readChecks(document2).filter(({ address }) => !isOurOwn(address)),
+    checks: usersChecks(document2),
     changedOutputs: outputs.map(([name2]) => name2),
     removedOutputs: outputs.filter(([, { actions }]) => actions.join() === "delete").map(([name2]) => name2),
     outputsBefore: Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0])),
@@ -71290,160 +71538,6 @@ function* partsOf2(template, name2) {
 // src/source/terragrunt.ts
 var import_node_fs8 = require("node:fs");
 var import_node_path11 = require("node:path");
-
-// src/hcl/template.ts
-var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
-var ESCAPED = { n: "\n", r: "\r", t: "	" };
-var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
-function unescaped(text4) {
-  return text4.replace(ESCAPE, (found, short, long, character) => {
-    if (character) return ESCAPED[character] ?? character;
-    const point = parseInt(short ?? long ?? "", 16);
-    return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
-  });
-}
-function templateParts(template, source) {
-  const text4 = textOf(template, source);
-  const isHeredoc = template.type === "heredoc_template";
-  const markers = markersIn(template);
-  const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
-  const end = isHeredoc ? template.start + text4.lastIndexOf("\n") + 1 : template.end - 1;
-  const written = [...markers, void 0].map(
-    (next, at) => source.slice(markers[at - 1]?.end ?? start2, next?.start ?? end)
-  );
-  return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
-    const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
-    const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
-    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
-  });
-}
-function markersIn(node) {
-  return node.children.flatMap((child2) => MARKER.test(child2.type) ? [child2] : markersIn(child2));
-}
-function unindented(parts2) {
-  const lines2 = parts2.join("\0").split("\n");
-  const least = lines2.map((line) => line.search(/\S/)).reduce((smallest, indent) => indent < 0 ? smallest : Math.min(smallest, indent), Infinity);
-  return lines2.map((line) => line.trim() ? line.slice(least) : line).join("\n").split("\0");
-}
-
-// src/hcl/evaluate.ts
-var GAP = "\0";
-var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
-function sectionOf(node, source) {
-  const [type = "", ...labels2] = node.children.flatMap((child2) => {
-    if (child2.type === "string_lit") return templateParts(child2, source);
-    return child2.type === "identifier" ? [textOf(child2, source)] : [];
-  });
-  const [body2] = childrenOf(node, "body");
-  const attributes = childrenOf(body2, "attribute").flatMap(
-    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), value2]] : []
-  );
-  const blocks = childrenOf(body2, "block").map((block) => sectionOf(block, source));
-  return { type, labels: labels2, attributes: new Map(attributes), blocks };
-}
-function isWhole(value2) {
-  return typeof value2 === "string" && !value2.includes(GAP);
-}
-function evaluate(node, scope) {
-  if (!node) return void 0;
-  const { source } = scope;
-  const inner = () => childrenOf(node, "expression").map((child2) => evaluate(child2, scope));
-  switch (node.type) {
-    case "expression":
-    case "literal_value":
-    case "collection_value":
-    case "template_expr":
-    case "operation":
-      return termOf(node.children, scope);
-    case "numeric_lit":
-      return textOf(node, source);
-    case "bool_lit":
-      return textOf(node, source) === "true";
-    case "string_lit":
-    case "quoted_template":
-      return templateOf(node, scope);
-    case "variable_expr":
-      return scope.variable(textOf(node, source));
-    case "function_call":
-      return scope.call(functionName(node, source), argumentsOf(node, scope));
-    case "tuple":
-      return inner();
-    case "object":
-      return (name2) => evaluate(fieldNodes(node, scope).get(name2), scope);
-    case "conditional": {
-      const [condition, whenTrue, whenFalse] = inner();
-      return typeof condition === "boolean" ? condition ? whenTrue : whenFalse : void 0;
-    }
-    case "binary_operation":
-      return comparisonOf(node, scope);
-    default:
-      return void 0;
-  }
-}
-function functionName(call, source) {
-  return childrenOf(call, "identifier").map((name2) => textOf(name2, source)).join("::");
-}
-function argumentsOf(call, scope) {
-  const [list] = childrenOf(call, "function_arguments");
-  if (childrenOf(list, "ellipsis").length > 0) return [void 0];
-  return childrenOf(list, "expression").map((given) => evaluate(given, scope));
-}
-function termOf(nodes, scope) {
-  const [head, ...steps] = nodes.filter(({ type }) => type !== "(" && type !== ")");
-  return steps.reduce(
-    (value2, step) => {
-      const key = keyOf2(step, scope);
-      if (key === void 0) return void 0;
-      return Array.isArray(value2) ? value2[Number(key)] : typeof value2 === "function" ? value2(key) : void 0;
-    },
-    evaluate(head, scope)
-  );
-}
-function keyOf2(step, scope) {
-  if (step.type === "get_attr") return textOf(step, scope.source).slice(1).trim();
-  const key = evaluate(childrenOf(step.children[0], "expression")[0], scope);
-  return step.type === "index" && isWhole(key) ? key : void 0;
-}
-function templateOf(node, scope) {
-  if (childrenOf(node, "template_directive").length > 0) return void 0;
-  const values2 = childrenOf(node, "template_interpolation").map(
-    (part) => evaluate(childrenOf(part, "expression")[0], scope)
-  );
-  return templateParts(node, scope.source).reduce((text4, part, at) => {
-    const value2 = values2[at - 1];
-    return text4 + (typeof value2 === "string" ? value2 : GAP) + part;
-  });
-}
-function fieldNodes(object2, scope) {
-  return new Map(
-    childrenOf(object2, "object_elem").map((element) => {
-      const [key, value2] = childrenOf(element, "expression");
-      const isName = key?.children.length === 1 && key.children[0]?.type === "variable_expr";
-      return [isName ? textOf(key, scope.source) : evaluate(key, scope), value2];
-    })
-  );
-}
-function comparisonOf({ children: children2 }, scope) {
-  const at = children2.findIndex(({ type }) => type === "==" || type === "!=");
-  if (at < 0) return void 0;
-  const [left, right] = [termOf(children2.slice(0, at), scope), termOf(children2.slice(at + 1), scope)];
-  return isWhole(left) && isWhole(right) ? left === right === (children2[at]?.type === "==") : void 0;
-}
-function* descendants2(node) {
-  yield node;
-  for (const child2 of node.children) yield* descendants2(child2);
-}
-function referencesIn2(top, scope) {
-  const references = [];
-  for (const { children: children2 } of descendants2(top)) {
-    for (const child2 of children2) {
-      if (child2.type === "variable_expr") references.push([textOf(child2, scope.source)]);
-      else if (child2.type === "function_call" || child2.type === ")") references.push([]);
-      else if (STEPS.has(child2.type)) references.at(-1)?.push(keyOf2(child2, scope));
-    }
-  }
-  return references;
-}
 
 // src/source/files.ts
 var import_node_fs4 = require("node:fs");
@@ -72076,7 +72170,7 @@ function readUnit(directory) {
   }
   const files = [...configs].flatMap(withIncludes);
   const merged3 = mergedFiles(own);
-  const references = files.flatMap(({ syntax, scope }) => syntax ? referencesIn2(syntax, scope) : []);
+  const references = files.flatMap(({ syntax, scope }) => syntax ? referencesIn(syntax, scope) : []);
   complete &&= own.syntax !== void 0;
   return {
     directory,
@@ -72224,6 +72318,11 @@ function dependenciesOf2(directory) {
     }
   );
 }
+function hasUnknownDependencies(directory) {
+  if (!hasUnitFile(directory)) return false;
+  const { complete, dependencies } = readUnit(directory);
+  return !complete || dependencies.some((one) => one.enabled && one.directory.includes(GAP));
+}
 
 // src/source/backend.ts
 function backendOf({ directory, backendConfig }, sources, workspace) {
@@ -72243,8 +72342,8 @@ function backendOf({ directory, backendConfig }, sources, workspace) {
   };
   return { type, settings, workspace };
 }
-function unitReadsOf(directory, repository) {
-  return dependenciesOf2(directory).map((one) => {
+function unitReadsOf(dependencies, repository) {
+  return dependencies.map((one) => {
     const path6 = repositoryPath(repository, one.directory);
     return {
       address: `dependency on ${path6}`,
@@ -72254,6 +72353,245 @@ function unitReadsOf(directory, repository) {
     };
   });
 }
+
+// src/source/sources.ts
+var import_node_fs9 = require("node:fs");
+var import_node_path13 = require("node:path");
+
+// src/hcl/merge.ts
+function withOverrides(blocks) {
+  return blocks.length === 0 || blocks.some(({ broken }) => broken) ? void 0 : blocks.reduce(overridden);
+}
+function overridden(base, override) {
+  const replaced = /* @__PURE__ */ new Set([...override.arguments.keys(), ...override.blocks.map(typeOf)]);
+  const [lifecycle] = blocksOf2(base, "lifecycle");
+  return {
+    ...base,
+    body: `${base.body}
+${override.body}`,
+    arguments: new Map([...[...base.arguments].filter(([name2]) => !replaced.has(name2)), ...override.arguments]),
+    blocks: [
+      ...base.blocks.filter((block) => !replaced.has(typeOf(block))),
+      ...override.blocks.map((block) => block.type === "lifecycle" ? overriddenLifecycle(lifecycle, block) : block)
+    ]
+  };
+}
+function overriddenLifecycle(base, override) {
+  const given = [...override.arguments].filter(([name2, { items }]) => {
+    const own = base?.arguments.get(name2);
+    const ignoresAll = name2 === "ignore_changes" && own !== void 0 && !own.items;
+    return name2 !== "replace_triggered_by" && items?.length !== 0 && !ignoresAll;
+  });
+  const taken = { ...override, arguments: new Map(given) };
+  return base ? overridden(base, taken) : taken;
+}
+
+// src/hcl/module.ts
+var META = ["count", "for_each", "depends_on"];
+var RESOURCE_META = [...META, "provider", "lifecycle", "provisioner", "connection"];
+var CALL_META = [...META, "source", "version", "providers"];
+function moduleOf(blocks, called) {
+  const of = (...types) => blocksOf2({ blocks }, ...types);
+  const checked2 = of("check").flatMap((check33) => check33.broken ? [] : blocksOf2(check33, "data"));
+  return {
+    resources: byName([...checked2, ...of("resource", "data", "ephemeral")], resourceOf),
+    calls: byName(of("module"), (block, name2) => ({ ...blockSourceOf(block, CALL_META), module: called(name2) })),
+    locals: localsOf(of("locals")),
+    outputs: byName(of("output"), (block) => {
+      const value2 = block.arguments.get("value");
+      return value2 && { value: value2, dependsOn: dependsOn(block) };
+    }),
+    defaults: byName(of("variable"), (block) => block.arguments.get("default")),
+    providers: byName(of("provider"), bodyExpression)
+  };
+}
+function lifecycleList(block, name2) {
+  const value2 = blocksOf2(block, "lifecycle")[0]?.arguments.get(name2);
+  return value2 ? (value2.items ?? [value2]).map(keywordOf) : [];
+}
+function nameOf3({ type, labels: labels2, arguments: values2 }) {
+  const alias = type === "provider" ? values2.get("alias") : void 0;
+  const mode3 = type === "data" || type === "ephemeral" ? [type] : [];
+  return [...mode3, ...labels2, ...alias ? [keywordOf(alias)] : []].join(".");
+}
+function byName(blocks, read) {
+  const found = /* @__PURE__ */ new Map();
+  for (const [name2, declarations] of groupBy(blocks, nameOf3)) {
+    const block = withOverrides(declarations);
+    const source = block && read(block, name2);
+    if (source) found.set(name2, source);
+  }
+  return found;
+}
+function localsOf(blocks) {
+  const locals = /* @__PURE__ */ new Map();
+  for (const block of blocks) {
+    for (const [name2, value2] of block.arguments) {
+      if (block.broken) locals.delete(name2);
+      else locals.set(name2, value2);
+    }
+  }
+  return locals;
+}
+function dependsOn(block) {
+  const items = block.arguments.get("depends_on")?.items ?? [];
+  return items.flatMap(({ constant, references }) => constant ?? references);
+}
+function blockSourceOf(block, meta) {
+  return {
+    arguments: new Map([...fieldsOf(block)].filter(([name2]) => !meta.includes(name2))),
+    repetition: block.arguments.get("for_each") ?? block.arguments.get("count"),
+    dependsOn: dependsOn(block)
+  };
+}
+function resourceOf(block) {
+  const lifecycles = blocksOf2(block, "lifecycle");
+  const onCreation = blocksOf2(block, "provisioner").filter((provisioner) => {
+    const when = provisioner.arguments.get("when");
+    return !when || keywordOf(when) !== "destroy";
+  });
+  return {
+    ...blockSourceOf(block, RESOURCE_META),
+    provisioners: [...onCreation.map(withoutKeywords), ...blocksOf2(block, "connection")].map(bodyExpression),
+    triggers: lifecycles.flatMap((lifecycle) => lifecycle.arguments.get("replace_triggered_by")?.items ?? []),
+    conditions: lifecycles.flatMap((one) => blocksOf2(one, "precondition", "postcondition")).map(bodyExpression)
+  };
+}
+function withoutKeywords(provisioner) {
+  const values2 = [...provisioner.arguments].filter(([name2]) => name2 !== "when" && name2 !== "on_failure");
+  return { ...provisioner, arguments: new Map(values2) };
+}
+
+// src/source/sources.ts
+var manifest = pipe(
+  string(),
+  parseJson(),
+  object({ Modules: array(object({ Key: string(), Dir: string() })) })
+);
+var Sources = class {
+  /** `tool` is the name or path of the binary, where it is known. */
+  constructor(start2, tool) {
+    this.start = start2;
+    this.tool = tool;
+  }
+  start;
+  tool;
+  known;
+  local;
+  cache;
+  get directory() {
+    return this.cache?.directory ?? this.start;
+  }
+  get dataDirectory() {
+    return dataDirectoryOf(this.directory);
+  }
+  moveTo(cache) {
+    this.cache = cache;
+    this.known = this.local = void 0;
+  }
+  /** The file that one in the cache is a copy of. Undefined for one that was generated or downloaded. */
+  originalOf(file2) {
+    if (!this.cache) return file2;
+    const copied = this.cache.originals.map((folder) => (0, import_node_path13.resolve)(folder, (0, import_node_path13.relative)(this.directory, file2)));
+    return copied.find((original) => (0, import_node_fs9.existsSync)(original) && readIfPresent(original) === readIfPresent(file2));
+  }
+  get memory() {
+    return this.known ?? this.refreshed();
+  }
+  /** Forgets what was read before `init` installed modules or providers. */
+  refreshed() {
+    const text4 = readIfPresent((0, import_node_path13.join)(this.dataDirectory, "modules", "modules.json"));
+    const stamp = [text4, (0, import_node_fs9.existsSync)((0, import_node_path13.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
+    if (this.known?.stamp === stamp) return this.known;
+    const parsed4 = safeParse(manifest, text4);
+    const modules = parsed4.success ? parsed4.output.Modules : [];
+    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path13.resolve)(this.directory, Dir)]));
+    return this.known = { stamp, installed, blocks: /* @__PURE__ */ new Map(), inUse: /* @__PURE__ */ new Map(), calls: /* @__PURE__ */ new Map() };
+  }
+  /** Those of every file, whichever tool reads it. */
+  blocksIn(folder) {
+    return (0, import_node_fs9.existsSync)(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : [];
+  }
+  blocksInUse(folder) {
+    return remembered(
+      this.memory.inUse,
+      folder,
+      () => tofuFilesIn(folder).length > 0 ? blocksReadBy(this.isTofu(), folder, this.blocksIn(folder)) : this.blocksIn(folder)
+    );
+  }
+  /** Asked only where there is a `.tofu` file, which is itself a sign. */
+  isTofu() {
+    const tool = this.cache?.tool ?? this.tool;
+    if (tool) return (0, import_node_path13.basename)(tool).includes("tofu");
+    const hosts2 = lockedProviders(this.directory).map(({ address }) => address.split("/")[0]);
+    return hosts2.includes("registry.opentofu.org") || !hosts2.includes("registry.terraform.io");
+  }
+  /** The root, and the local modules that it calls, directly or not. */
+  localFolders() {
+    return this.local ??= [
+      this.directory,
+      ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values())
+    ];
+  }
+  /** Real paths, so that two roots agree on a folder that they share. */
+  allFolders() {
+    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => (0, import_node_fs9.existsSync)(folder));
+    return [...new Set(all.map((folder) => (0, import_node_fs9.realpathSync)(folder)))];
+  }
+  /** The folder that declares a block. */
+  folderOf(address) {
+    return this.folderAt(splitBlock(blockOf(address)).modules);
+  }
+  folderAt(calls) {
+    const local2 = calls.reduce(
+      (folder2, name2) => folder2 && remembered(this.memory.calls, folder2, () => localModules(folder2, this.blocksInUse(folder2))).get(name2),
+      this.directory
+    );
+    const folder = local2 ?? this.refreshed().installed.get(calls.join("."));
+    return folder && (0, import_node_fs9.existsSync)(folder) ? folder : void 0;
+  }
+  /** The root with every module that it calls. Needs `loadHclParser`. */
+  module() {
+    requiredParser();
+    const memory = this.refreshed();
+    if (memory.module) return memory.module;
+    const missing = [];
+    const read = (folder, calls, callers) => moduleOf(this.blocksInUse(folder), (name2) => {
+      const called = this.folderAt([...calls, name2]);
+      if (!called) missing.push(name2);
+      if (!called || callers.includes((0, import_node_fs9.realpathSync)(called))) return void 0;
+      return read(called, [...calls, name2], [...callers, (0, import_node_fs9.realpathSync)(called)]);
+    });
+    const root3 = read(this.directory, [], []);
+    if (missing.length === 0) memory.module = root3;
+    return root3;
+  }
+  /** A resource, data, check or output block, and then its overrides. */
+  find(address) {
+    const folder = this.folderOf(address);
+    const { local: local2 } = splitBlock(blockOf(address));
+    const wanted = (["data", "check", "output"].includes(local2[0] ?? "") ? local2 : ["resource", ...local2]).join(".");
+    return folder ? this.blocksInUse(folder).filter(({ type, labels: labels2 }) => [type, ...labels2].join(".") === wanted) : [];
+  }
+  /** A list of the block's `lifecycle`; undefined where the block cannot be read. Needs `loadHclParser`. */
+  lifecycleList(address, name2) {
+    requiredParser();
+    const block = withOverrides(this.find(address));
+    return block && lifecycleList(block, name2);
+  }
+  /** By provider name. */
+  lockedVersions() {
+    return new Map(
+      lockedProviders(this.directory).flatMap(({ address, version: version2 }) => {
+        const release = /^\d+\.\d+\.\d+/.exec(version2)?.[0];
+        return release ? [[address.split("/").at(-1) ?? "", release]] : [];
+      })
+    );
+  }
+  selectedWorkspace() {
+    return selectedWorkspace(this.directory);
+  }
+};
 
 // src/plan/scrub.ts
 var import_node_util = require("node:util");
@@ -72445,8 +72783,8 @@ function factsOf(cert) {
 var import_node_path15 = require("node:path");
 
 // src/source/local-secrets.ts
-var import_node_fs9 = require("node:fs");
-var import_node_path13 = require("node:path");
+var import_node_fs10 = require("node:fs");
+var import_node_path14 = require("node:path");
 var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
 var BOOLEAN = /^(?:true|false)$/;
 var ARGUMENT2 = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
@@ -72465,11 +72803,11 @@ function localSecrets(sources, files, assignments) {
       for (const { text: text4, name: name2 } of namedStrings(body2))
         variable(text4, type === "variable" && name2 === "default" ? labels2[0] ?? name2 : name2);
     }
-    const automatic = (0, import_node_fs9.existsSync)(sources.directory) ? (0, import_node_fs9.readdirSync)(sources.directory).filter((name2) => /\.tfvars(?:\.json)?$/.test(name2)) : [];
+    const automatic = (0, import_node_fs10.existsSync)(sources.directory) ? (0, import_node_fs10.readdirSync)(sources.directory).filter((name2) => /\.tfvars(?:\.json)?$/.test(name2)) : [];
     for (const file2 of [
       ...files,
       ...sources.cache?.varFiles ?? [],
-      ...automatic.map((name2) => (0, import_node_path13.join)(sources.directory, name2))
+      ...automatic.map((name2) => (0, import_node_path14.join)(sources.directory, name2))
     ]) {
       for (const { text: text4, name: name2 } of namedStrings(readIfPresent(file2) ?? "")) variable(text4, name2);
     }
@@ -72486,245 +72824,6 @@ function localSecrets(sources, files, assignments) {
     }
   };
 }
-
-// src/source/sources.ts
-var import_node_fs10 = require("node:fs");
-var import_node_path14 = require("node:path");
-
-// src/hcl/merge.ts
-function withOverrides(blocks) {
-  return blocks.length === 0 || blocks.some(({ broken }) => broken) ? void 0 : blocks.reduce(overridden);
-}
-function overridden(base, override) {
-  const replaced = /* @__PURE__ */ new Set([...override.arguments.keys(), ...override.blocks.map(typeOf)]);
-  const [lifecycle] = blocksOf2(base, "lifecycle");
-  return {
-    ...base,
-    body: `${base.body}
-${override.body}`,
-    arguments: new Map([...[...base.arguments].filter(([name2]) => !replaced.has(name2)), ...override.arguments]),
-    blocks: [
-      ...base.blocks.filter((block) => !replaced.has(typeOf(block))),
-      ...override.blocks.map((block) => block.type === "lifecycle" ? overriddenLifecycle(lifecycle, block) : block)
-    ]
-  };
-}
-function overriddenLifecycle(base, override) {
-  const given = [...override.arguments].filter(([name2, { items }]) => {
-    const own = base?.arguments.get(name2);
-    const ignoresAll = name2 === "ignore_changes" && own !== void 0 && !own.items;
-    return name2 !== "replace_triggered_by" && items?.length !== 0 && !ignoresAll;
-  });
-  const taken = { ...override, arguments: new Map(given) };
-  return base ? overridden(base, taken) : taken;
-}
-
-// src/hcl/module.ts
-var META = ["count", "for_each", "depends_on"];
-var RESOURCE_META = [...META, "provider", "lifecycle", "provisioner", "connection"];
-var CALL_META = [...META, "source", "version", "providers"];
-function moduleOf(blocks, called) {
-  const of = (...types) => blocksOf2({ blocks }, ...types);
-  const checked2 = of("check").flatMap((check33) => check33.broken ? [] : blocksOf2(check33, "data"));
-  return {
-    resources: byName([...checked2, ...of("resource", "data", "ephemeral")], resourceOf),
-    calls: byName(of("module"), (block, name2) => ({ ...blockSourceOf(block, CALL_META), module: called(name2) })),
-    locals: localsOf(of("locals")),
-    outputs: byName(of("output"), (block) => {
-      const value2 = block.arguments.get("value");
-      return value2 && { value: value2, dependsOn: dependsOn(block) };
-    }),
-    defaults: byName(of("variable"), (block) => block.arguments.get("default")),
-    providers: byName(of("provider"), bodyExpression)
-  };
-}
-function lifecycleList(block, name2) {
-  const value2 = blocksOf2(block, "lifecycle")[0]?.arguments.get(name2);
-  return value2 ? (value2.items ?? [value2]).map(keywordOf) : [];
-}
-function nameOf3({ type, labels: labels2, arguments: values2 }) {
-  const alias = type === "provider" ? values2.get("alias") : void 0;
-  const mode3 = type === "data" || type === "ephemeral" ? [type] : [];
-  return [...mode3, ...labels2, ...alias ? [keywordOf(alias)] : []].join(".");
-}
-function byName(blocks, read) {
-  const found = /* @__PURE__ */ new Map();
-  for (const [name2, declarations] of groupBy(blocks, nameOf3)) {
-    const block = withOverrides(declarations);
-    const source = block && read(block, name2);
-    if (source) found.set(name2, source);
-  }
-  return found;
-}
-function localsOf(blocks) {
-  const locals = /* @__PURE__ */ new Map();
-  for (const block of blocks) {
-    for (const [name2, value2] of block.arguments) {
-      if (block.broken) locals.delete(name2);
-      else locals.set(name2, value2);
-    }
-  }
-  return locals;
-}
-function dependsOn(block) {
-  const items = block.arguments.get("depends_on")?.items ?? [];
-  return items.flatMap(({ constant, references }) => constant ?? references);
-}
-function blockSourceOf(block, meta) {
-  return {
-    arguments: new Map([...fieldsOf(block)].filter(([name2]) => !meta.includes(name2))),
-    repetition: block.arguments.get("for_each") ?? block.arguments.get("count"),
-    dependsOn: dependsOn(block)
-  };
-}
-function resourceOf(block) {
-  const lifecycles = blocksOf2(block, "lifecycle");
-  const onCreation = blocksOf2(block, "provisioner").filter((provisioner) => {
-    const when = provisioner.arguments.get("when");
-    return !when || keywordOf(when) !== "destroy";
-  });
-  return {
-    ...blockSourceOf(block, RESOURCE_META),
-    provisioners: [...onCreation.map(withoutKeywords), ...blocksOf2(block, "connection")].map(bodyExpression),
-    triggers: lifecycles.flatMap((lifecycle) => lifecycle.arguments.get("replace_triggered_by")?.items ?? []),
-    conditions: lifecycles.flatMap((one) => blocksOf2(one, "precondition", "postcondition")).map(bodyExpression)
-  };
-}
-function withoutKeywords(provisioner) {
-  const values2 = [...provisioner.arguments].filter(([name2]) => name2 !== "when" && name2 !== "on_failure");
-  return { ...provisioner, arguments: new Map(values2) };
-}
-
-// src/source/sources.ts
-var manifest = pipe(
-  string(),
-  parseJson(),
-  object({ Modules: array(object({ Key: string(), Dir: string() })) })
-);
-var Sources = class {
-  /** `tool` is the name or path of the binary, where it is known. */
-  constructor(start2, tool) {
-    this.start = start2;
-    this.tool = tool;
-  }
-  start;
-  tool;
-  known;
-  local;
-  cache;
-  get directory() {
-    return this.cache?.directory ?? this.start;
-  }
-  get dataDirectory() {
-    return dataDirectoryOf(this.directory);
-  }
-  moveTo(cache) {
-    this.cache = cache;
-    this.known = this.local = void 0;
-  }
-  /** The file that one in the cache is a copy of. Undefined for one that was generated or downloaded. */
-  originalOf(file2) {
-    if (!this.cache) return file2;
-    const copied = this.cache.originals.map((folder) => (0, import_node_path14.resolve)(folder, (0, import_node_path14.relative)(this.directory, file2)));
-    return copied.find((original) => (0, import_node_fs10.existsSync)(original) && readIfPresent(original) === readIfPresent(file2));
-  }
-  get memory() {
-    return this.known ?? this.refreshed();
-  }
-  /** Forgets what was read before `init` installed modules or providers. */
-  refreshed() {
-    const text4 = readIfPresent((0, import_node_path14.join)(this.dataDirectory, "modules", "modules.json"));
-    const stamp = [text4, (0, import_node_fs10.existsSync)((0, import_node_path14.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
-    if (this.known?.stamp === stamp) return this.known;
-    const parsed4 = safeParse(manifest, text4);
-    const modules = parsed4.success ? parsed4.output.Modules : [];
-    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path14.resolve)(this.directory, Dir)]));
-    return this.known = { stamp, installed, blocks: /* @__PURE__ */ new Map(), inUse: /* @__PURE__ */ new Map(), calls: /* @__PURE__ */ new Map() };
-  }
-  /** Those of every file, whichever tool reads it. */
-  blocksIn(folder) {
-    return (0, import_node_fs10.existsSync)(folder) ? remembered(this.memory.blocks, folder, () => blocksIn(folder)) : [];
-  }
-  blocksInUse(folder) {
-    return remembered(
-      this.memory.inUse,
-      folder,
-      () => tofuFilesIn(folder).length > 0 ? blocksReadBy(this.isTofu(), folder, this.blocksIn(folder)) : this.blocksIn(folder)
-    );
-  }
-  /** Asked only where there is a `.tofu` file, which is itself a sign. */
-  isTofu() {
-    const tool = this.cache?.tool ?? this.tool;
-    if (tool) return (0, import_node_path14.basename)(tool).includes("tofu");
-    const hosts2 = lockedProviders(this.directory).map(({ address }) => address.split("/")[0]);
-    return hosts2.includes("registry.opentofu.org") || !hosts2.includes("registry.terraform.io");
-  }
-  /** The root, and the local modules that it calls, directly or not. */
-  localFolders() {
-    return this.local ??= [
-      this.directory,
-      ...reachable([this.directory], (folder) => localModules(folder, this.blocksIn(folder)).values())
-    ];
-  }
-  /** Real paths, so that two roots agree on a folder that they share. */
-  allFolders() {
-    const all = [...this.localFolders(), ...this.refreshed().installed.values()].filter((folder) => (0, import_node_fs10.existsSync)(folder));
-    return [...new Set(all.map((folder) => (0, import_node_fs10.realpathSync)(folder)))];
-  }
-  /** The folder that declares a block. */
-  folderOf(address) {
-    return this.folderAt(splitBlock(blockOf(address)).modules);
-  }
-  folderAt(calls) {
-    const local2 = calls.reduce(
-      (folder2, name2) => folder2 && remembered(this.memory.calls, folder2, () => localModules(folder2, this.blocksInUse(folder2))).get(name2),
-      this.directory
-    );
-    const folder = local2 ?? this.refreshed().installed.get(calls.join("."));
-    return folder && (0, import_node_fs10.existsSync)(folder) ? folder : void 0;
-  }
-  /** The root with every module that it calls. Needs `loadHclParser`. */
-  module() {
-    requiredParser();
-    const memory = this.refreshed();
-    if (memory.module) return memory.module;
-    const missing = [];
-    const read = (folder, calls, callers) => moduleOf(this.blocksInUse(folder), (name2) => {
-      const called = this.folderAt([...calls, name2]);
-      if (!called) missing.push(name2);
-      if (!called || callers.includes((0, import_node_fs10.realpathSync)(called))) return void 0;
-      return read(called, [...calls, name2], [...callers, (0, import_node_fs10.realpathSync)(called)]);
-    });
-    const root3 = read(this.directory, [], []);
-    if (missing.length === 0) memory.module = root3;
-    return root3;
-  }
-  /** A resource, data, check or output block, and then its overrides. */
-  find(address) {
-    const folder = this.folderOf(address);
-    const { local: local2 } = splitBlock(blockOf(address));
-    const wanted = (["data", "check", "output"].includes(local2[0] ?? "") ? local2 : ["resource", ...local2]).join(".");
-    return folder ? this.blocksInUse(folder).filter(({ type, labels: labels2 }) => [type, ...labels2].join(".") === wanted) : [];
-  }
-  /** A list of the block's `lifecycle`; undefined where the block cannot be read. Needs `loadHclParser`. */
-  lifecycleList(address, name2) {
-    requiredParser();
-    const block = withOverrides(this.find(address));
-    return block && lifecycleList(block, name2);
-  }
-  /** By provider name. */
-  lockedVersions() {
-    return new Map(
-      lockedProviders(this.directory).flatMap(({ address, version: version2 }) => {
-        const release = /^\d+\.\d+\.\d+/.exec(version2)?.[0];
-        return release ? [[address.split("/").at(-1) ?? "", release]] : [];
-      })
-    );
-  }
-  selectedWorkspace() {
-    return selectedWorkspace(this.directory);
-  }
-};
 
 // src/rollout/root.ts
 var LONGEST_TEXT = 4e3;
@@ -72849,10 +72948,7 @@ function factsOf2(root3, state2, planned = state2) {
     state: backend ? locationOf(backend, home) : {},
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
-    reads: [
-      ...remoteStatesIn(graph, plan3, home),
-      ...settings.options["plan-json"] ? [] : unitReadsOf(place.directory, settings.repository)
-    ],
+    reads: [...remoteStatesIn(graph, plan3, home), ...unitReadsOf(root3.dependencies ?? [], settings.repository)],
     planned: plan3.variables !== void 0 || plan3.kind !== "state"
   });
 }
@@ -72860,7 +72956,14 @@ function writtenFactsOf(root3) {
   const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root3.sources.module() });
   const facts2 = factsOf2(root3, snapshot);
   const located = new Set(facts2.reads.filter(({ state: state2 }) => state2?.key).map(({ address }) => address));
-  return { facts: facts2, looksUp: snapshot.graph.blocksOfType("data").some((block) => !located.has(block)) };
+  const looksUp = snapshot.graph.blocksOfType("data").some((block) => !located.has(block)) || mayReadMore(root3);
+  return { facts: facts2, looksUp };
+}
+function mayReadMore({ place, sources }) {
+  const source = usesTerragrunt(place) ? readUnit(place.directory).source : void 0;
+  if (source && !(isWhole(source.folder) && (0, import_node_fs11.existsSync)(source.folder))) return true;
+  const mayRead = ({ calls, resources }) => source !== void 0 && [...resources.keys()].some((block) => block.startsWith("data.")) || [...calls.values()].some(({ module: module2 }) => !module2 || mayRead(module2));
+  return mayRead((source?.folder ? new Sources(source.folder, place.tool) : sources).module());
 }
 
 // src/rollout/other-roots.ts
@@ -72952,7 +73055,7 @@ async function applyIfQuiet(root3, purpose, planned) {
 }
 
 // src/source/overrides.ts
-var import_node_fs11 = require("node:fs");
+var import_node_fs12 = require("node:fs");
 var import_node_path16 = require("node:path");
 var OVERRIDE_FILE = "zzzz_certgate_override.tf";
 var RESOURCE_FILE = "zzzz_certgate.tf";
@@ -72960,11 +73063,11 @@ var HEADER2 = "# Written by certgate for the length of one plan. If you find it 
 var KEEPERS_MESSAGE = "certgate stops here on purpose, to keep the old certificate valid.";
 function declarationOf(block, sources) {
   const folder = sources.folderOf(block);
-  return `${folder ? (0, import_node_fs11.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
+  return `${folder ? (0, import_node_fs12.realpathSync)(folder) : block} ${splitBlock(block).local.join(".")}`;
 }
 function canWriteBeside(block, sources) {
   try {
-    (0, import_node_fs11.accessSync)(folderOf(block, sources), import_node_fs11.constants.W_OK);
+    (0, import_node_fs12.accessSync)(folderOf(block, sources), import_node_fs12.constants.W_OK);
     return true;
   } catch {
     return false;
@@ -72972,7 +73075,7 @@ function canWriteBeside(block, sources) {
 }
 function folderOf(block, sources) {
   const declared2 = sources.folderOf(block);
-  if (declared2) return (0, import_node_fs11.realpathSync)(declared2);
+  if (declared2) return (0, import_node_fs12.realpathSync)(declared2);
   throw new CertgateError(
     "init-failed",
     `The folder of ${code(block)} was not found.`,
@@ -73043,23 +73146,23 @@ ${lines2.map((line) => `  ${line}
 }
 async function withFiles(files, work) {
   try {
-    for (const [path6, text4] of files) (0, import_node_fs11.writeFileSync)(path6, text4);
+    for (const [path6, text4] of files) (0, import_node_fs12.writeFileSync)(path6, text4);
     return await work();
   } finally {
-    for (const path6 of files.keys()) (0, import_node_fs11.rmSync)(path6, { force: true });
+    for (const path6 of files.keys()) (0, import_node_fs12.rmSync)(path6, { force: true });
   }
 }
 function removeTemporaryFiles(folders) {
   for (const folder of folders)
-    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs11.rmSync)((0, import_node_path16.join)(folder, name2), { force: true });
+    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs12.rmSync)((0, import_node_path16.join)(folder, name2), { force: true });
 }
 
 // src/source/root-check.ts
-var import_node_fs13 = require("node:fs");
+var import_node_fs14 = require("node:fs");
 var import_picomatch3 = __toESM(require_picomatch2(), 1);
 
 // src/source/discovery.ts
-var import_node_fs12 = require("node:fs");
+var import_node_fs13 = require("node:fs");
 var import_node_path18 = require("node:path");
 var import_picomatch2 = __toESM(require_picomatch2(), 1);
 
@@ -73136,7 +73239,7 @@ function pathOf({ text: text4, base }) {
   return (0, import_node_path18.resolve)(base, cleanPath(text4));
 }
 function isGlob(pattern) {
-  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs12.existsSync)(pathOf(pattern));
+  return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs13.existsSync)(pathOf(pattern));
 }
 function covers2(pattern, folder) {
   if (!isGlob(pattern)) return isInside(pathOf(pattern), folder);
@@ -73155,7 +73258,7 @@ var searched = /* @__PURE__ */ new WeakMap();
 function checkIsRoot(root3, settings) {
   const { directory, path: path6 } = root3;
   const { repository } = settings;
-  if (!(0, import_node_fs13.existsSync)(directory) || !(0, import_node_fs13.statSync)(directory).isDirectory())
+  if (!(0, import_node_fs14.existsSync)(directory) || !(0, import_node_fs14.statSync)(directory).isDirectory())
     throw badInput(
       `${code(path6)} ${import_picomatch3.default.scan(path6).isGlob ? "matches no root module" : "is not a folder"}.`,
       FIND_THEM
@@ -73193,12 +73296,12 @@ function checkIsRoot(root3, settings) {
 }
 
 // src/terraform/terraform.ts
-var import_node_fs16 = require("node:fs");
+var import_node_fs18 = require("node:fs");
 var import_node_path21 = require("node:path");
 var import_gte2 = __toESM(require_gte(), 1);
 
 // src/terraform/binary.ts
-var import_node_fs14 = require("node:fs");
+var import_node_fs15 = require("node:fs");
 var import_node_path19 = require("node:path");
 var EXTENSION = process.platform === "win32" ? ".exe" : "";
 function findBinary(tool) {
@@ -73223,15 +73326,15 @@ function candidates(tool) {
 }
 function isExecutable(path6) {
   try {
-    (0, import_node_fs14.accessSync)(path6, import_node_fs14.constants.X_OK);
-    return (0, import_node_fs14.statSync)(path6).isFile();
+    (0, import_node_fs15.accessSync)(path6, import_node_fs15.constants.X_OK);
+    return (0, import_node_fs15.statSync)(path6).isFile();
   } catch {
     return false;
   }
 }
 
 // src/terraform/environment.ts
-var import_node_fs15 = require("node:fs");
+var import_node_fs16 = require("node:fs");
 var import_node_path20 = require("node:path");
 var MANIFEST = (0, import_node_path20.join)("modules", "modules.json");
 function stateVariables({ environment: environment3, workspace }, dataDirectory) {
@@ -73240,9 +73343,9 @@ function stateVariables({ environment: environment3, workspace }, dataDirectory)
 }
 function shareModules(sources, dataDirectory) {
   const [from, to] = [(0, import_node_path20.join)(sources.dataDirectory, MANIFEST), (0, import_node_path20.join)(dataDirectory, MANIFEST)];
-  if (!(0, import_node_fs15.existsSync)(from)) return;
-  (0, import_node_fs15.mkdirSync)((0, import_node_path20.dirname)(to), { recursive: true });
-  (0, import_node_fs15.copyFileSync)(from, to);
+  if (!(0, import_node_fs16.existsSync)(from)) return;
+  (0, import_node_fs16.mkdirSync)((0, import_node_path20.dirname)(to), { recursive: true });
+  (0, import_node_fs16.copyFileSync)(from, to);
 }
 function checkHasOwnState({ environment: environment3 = "", twin, backendConfig, directory }, sources) {
   const settings = blocksOf2({ blocks: sources.blocksIn(directory) }, "terraform");
@@ -73259,6 +73362,13 @@ function checkHasOwnState({ environment: environment3 = "", twin, backendConfig,
       "Give each its own `backend-config` or `workspace`."
     );
   }
+}
+function checkHasNoEnvironments({ path: path6, environment: environment3 }) {
+  if (environment3 === void 0) return;
+  throw badInput(
+    `${code(path6)} is a Terragrunt unit, which cannot have \`environments\`.`,
+    "Give each environment a unit of its own, or list `workspaces`."
+  );
 }
 
 // src/terraform/events.ts
@@ -73348,6 +73458,14 @@ var KNOWN = [
   {
     pattern: /saving a generated plan|saved plans? (?:is|are) not (?:currently )?supported|-out option|remote plans? .* not supported/i,
     remedy: "This backend cannot save a plan. Use a `cloud` block with Terraform 1.6 or later, or local execution, or give a ready plan as `plan-json`."
+  },
+  {
+    pattern: /Insufficient rights to generate a plan|unredacted JSON plan/i,
+    remedy: "Use the token of a user or team with admin access to the workspace: HCP Terraform shows a whole plan to no other."
+  },
+  {
+    pattern: /Required token could not be found/i,
+    remedy: "Set `TF_TOKEN_app_terraform_io` to a token of HCP Terraform, or the `TF_TOKEN_` variable of your own host."
   },
   {
     pattern: /Backend configuration changed/i,
@@ -73458,6 +73576,59 @@ async function run2(invocation) {
   return { ok: child2.exitCode === 0, stdout: Buffer.concat(chunks).toString(), stderr, ending };
 }
 
+// src/terraform/remote.ts
+var import_node_fs17 = require("node:fs");
+var SPECULATIVE = ["-input=false", "-no-color", "-lock=false", "-out="];
+var QUESTION = [...SPECULATIVE, "-parallelism=1", "-var=certgate_execution_mode="];
+var IS_REMOTE = /^(?:Custom parallelism values are currently not supported|Insufficient rights to generate a plan)/;
+var IS_LOCAL = /^Value for undeclared variable/;
+var RUN_LINK = /^https:\/\/([^/\s]+)\/app\/\S+\/runs\/(run-\w+)\s*$/m;
+var LOCAL_MODE = "set the execution mode of the workspace to Local";
+function hcpBlock(blocks) {
+  const backends = blocksOf2({ blocks }, "terraform").flatMap((block) => blocksOf2(block, "backend", "cloud"));
+  return backends.findLast(({ type, labels: labels2 }) => type === "cloud" || labels2[0] === "remote");
+}
+async function remoteRuns(blocks, runner) {
+  const block = hcpBlock(blocks);
+  if (!block) return void 0;
+  const errors = errorsOf(await runner.plan(QUESTION));
+  if (errors.some(({ summary: summary3 }) => IS_REMOTE.test(summary3))) {
+    runner.say("the workspace has remote runs");
+    return { plan: () => speculativePlan(block, runner) };
+  }
+  if (errors.some(({ summary: summary3 }) => IS_LOCAL.test(summary3))) return void 0;
+  throw runner.failure("Asking for the execution mode of the workspace", errors);
+}
+async function speculativePlan({ type }, runner) {
+  if (type !== "cloud" || !await runner.isAtLeast("1.6.0")) throw cannotShowPlan();
+  runner.say("plan: speculative");
+  const exit = await runner.plan(SPECULATIVE);
+  const [, hostname, run3] = RUN_LINK.exec(exit.stdout) ?? [];
+  if (!exit.ok || !hostname || !run3) {
+    await runner.show([]).catch(() => void 0);
+    const log2 = exit.stdout.replace(/^[│╷╵] ?/gm, "");
+    throw runner.failure("The speculative plan", errorsOf({ ...exit, stderr: `${exit.stderr}
+${log2}` }));
+  }
+  const file2 = runner.newFile();
+  (0, import_node_fs17.writeFileSync)(file2, JSON.stringify({ remote_plan_format: 1, run_id: run3, hostname }));
+  return runner.show([file2]);
+}
+function cannotShowPlan() {
+  return new CertgateError(
+    "remote-runs",
+    "The workspace has remote runs, whose plans only a `cloud` block with Terraform 1.6 or later can show. No run was started.",
+    `Use a \`cloud\` block and such a version, or give the JSON plan of a run as \`plan-json\`, or ${LOCAL_MODE}.`
+  );
+}
+function cannotApply() {
+  return new CertgateError(
+    "remote-runs",
+    "The workspace has remote runs, which certgate cannot apply or renew. No run was started.",
+    `Start the run in HCP Terraform, and leave this root out with a \`!\` line in \`working-directory\`. To have certgate do it, ${LOCAL_MODE}.`
+  );
+}
+
 // src/terraform/terraform.ts
 var INIT = "init";
 var Terraform = class {
@@ -73485,7 +73656,7 @@ var Terraform = class {
   /** The last few only: a plan is large. */
   seen = [];
   existing(file2) {
-    const found = [(0, import_node_path21.resolve)(this.root.directory, file2), (0, import_node_path21.resolve)(file2)].find((path6) => (0, import_node_fs16.existsSync)(path6));
+    const found = [(0, import_node_path21.resolve)(this.root.directory, file2), (0, import_node_path21.resolve)(file2)].find((path6) => (0, import_node_fs18.existsSync)(path6));
     if (found) return found;
     throw badInput(
       `${code(file2.replace(/(?<=:)\s.*/, " \u2026"))} does not exist.`,
@@ -73553,7 +73724,7 @@ var Terraform = class {
   }
   async prepareEnvironment() {
     checkHasOwnState(this.root, this.sources);
-    const variables = await this.variables({ terraform: "1.15.0", tofu: "1.8.0" });
+    const variables = await this.variables();
     await this.read(["get", "-no-color", ...variables], "init-failed", { TF_DATA_DIR: process.env.TF_DATA_DIR });
     shareModules(this.sources, this.ownDataDirectory());
   }
@@ -73562,8 +73733,8 @@ var Terraform = class {
     const workspace = this.root.workspace ?? this.sources.selectedWorkspace();
     if (workspace === "default") return;
     const args2 = ["workspace", "list", ...await this.variables()];
-    const listing = await this.reading(() => this.read(args2, "init-failed"));
-    if (listing.split("\n").some((line) => line.replace(/^\*/, "").trim() === workspace)) return;
+    const listing2 = await this.reading(() => this.read(args2, "init-failed"));
+    if (listing2.split("\n").some((line) => line.replace(/^\*/, "").trim() === workspace)) return;
     throw badInput(
       `The workspace ${code(workspace)} does not exist.`,
       "Check its spelling, or create it with `workspace new`."
@@ -73581,7 +73752,21 @@ var Terraform = class {
     const { written, destroyed, failed } = log2;
     return { written, destroyed, failed, errors: exit.ok ? [] : errorsOf(exit, log2.errors) };
   }
+  remoteRuns() {
+    return this.remote();
+  }
+  remote = lazy2(
+    () => remoteRuns(this.sources.blocksIn(this.sources.directory), {
+      plan: (args2) => this.reading(() => this.run(["plan", ...args2, ...this.varFiles.map((path6) => `-var-file=${path6}`)])),
+      show: (file2) => this.show(file2),
+      isAtLeast: (version2) => this.isAtLeast({ terraform: version2, tofu: version2 }),
+      newFile: () => this.host.scratch.newFile(),
+      failure: (step, errors) => this.failure("plan-failed", step, errors),
+      say: this.say
+    })
+  );
   async plan(purpose, options = {}) {
+    if (await this.remoteRuns()) throw cannotApply();
     const { refreshOnly, withoutRefresh: withoutRefresh2, targets = [], excludes = [], replaces = [] } = options;
     const file2 = this.host.scratch.newFile();
     const { files, own } = temporaryFiles(options, this.sources);
@@ -73607,7 +73792,7 @@ var Terraform = class {
   }
   /** A failed plan may still be saved, and failing that the state still has the dates. */
   async salvage(file2, errors) {
-    for (const args2 of (0, import_node_fs16.existsSync)(file2) ? [[file2], []] : [[]]) {
+    for (const args2 of (0, import_node_fs18.existsSync)(file2) ? [[file2], []] : [[]]) {
       const plan3 = await this.show(args2).catch(() => void 0);
       if (plan3) return plan3;
     }
@@ -73637,7 +73822,7 @@ var Terraform = class {
 };
 
 // src/terraform/terragrunt.ts
-var import_node_fs18 = require("node:fs");
+var import_node_fs20 = require("node:fs");
 var import_node_path24 = require("node:path");
 
 // src/terraform/folder-locks.ts
@@ -73872,7 +74057,7 @@ function infoIn(stdout) {
 }
 
 // src/terraform/terragrunt-process.ts
-var import_node_fs17 = require("node:fs");
+var import_node_fs19 = require("node:fs");
 
 // src/terraform/terragrunt-log.ts
 var entry3 = pipe(
@@ -73912,7 +74097,7 @@ var TerragruntLog = class {
       name: name2,
       first
     }));
-    const hooks = this.errors.flatMap((text4) => /^Error running hook (\S+)/.exec(text4)?.[1] ?? []);
+    const hooks = this.errors.flatMap((text4) => /^(?:Error running hook |Hook ")([^\s"]+)/.exec(text4)?.[1] ?? []);
     const failedHooks = hooks.map((name2) => `Error: The hook "${name2}" failed
 `).join("");
     const isTool = programs.some(({ name: name2, first }) => first === command || /terraform|tofu/.test(name2));
@@ -73981,7 +74166,7 @@ function interrupt(terragrunt, planFile) {
   setTimeout(() => terragrunt.kill("SIGINT"), SECOND_SIGNAL).unref();
 }
 function processApplying(planFile, group3) {
-  const ids = (0, import_node_fs17.existsSync)("/proc") ? (0, import_node_fs17.readdirSync)("/proc").filter((name2) => /^\d+$/.test(name2)) : [];
+  const ids = (0, import_node_fs19.existsSync)("/proc") ? (0, import_node_fs19.readdirSync)("/proc").filter((name2) => /^\d+$/.test(name2)) : [];
   const found = ids.flatMap((id) => {
     const [, parent, itsGroup] = about(id, "stat").replace(/^.*\) /s, "").split(" ");
     const args2 = Number(itsGroup) === group3 ? about(id, "cmdline").split("\0") : [];
@@ -73992,7 +74177,7 @@ function processApplying(planFile, group3) {
 }
 function about(id, file2) {
   try {
-    return (0, import_node_fs17.readFileSync)(`/proc/${id}/${file2}`, "utf8");
+    return (0, import_node_fs19.readFileSync)(`/proc/${id}/${file2}`, "utf8");
   } catch {
     return "";
   }
@@ -74008,7 +74193,8 @@ var Terragrunt = class extends Terraform {
   hasMergedOutputs = false;
   constructor(root3, sources, host, say) {
     super({ ...root3, tool: findTerragrunt(root3.path, root3.tool) }, sources, host, say);
-    this.unit = readUnit((0, import_node_fs18.realpathSync)(root3.directory));
+    checkHasNoEnvironments(root3);
+    this.unit = readUnit((0, import_node_fs20.realpathSync)(root3.directory));
     this.dependencies = [
       ...reachable([this.unit.directory], (folder) => dependenciesOf2(folder).map(({ directory }) => directory))
     ];
@@ -74042,10 +74228,10 @@ var Terragrunt = class extends Terraform {
     await super.init();
   }
   async whyNoCache(info4) {
-    const exit = info4.ok ? await this.terragrunt({ args: ["run"] }, { command: ["version"], prepares: true }) : info4;
+    const exit = info4.ok ? await this.terragrunt({ args: ["run"] }, { command: ["providers"], prepares: true }) : info4;
     const unsaid = {
       summary: "Terragrunt named no folder in its cache",
-      detail: "certgate needs Terragrunt 1.0 or later"
+      detail: "Check that the unit's source exists, and that Terragrunt is 1.0 or later"
     };
     return this.failure("init-failed", "`terragrunt info print`", exit.ok ? [unsaid] : errorsOf(exit));
   }
@@ -74054,8 +74240,8 @@ var Terragrunt = class extends Terraform {
     const file2 = `${this.host.scratch.newFile()}.json`;
     const args2 = ["render", "--json", "--write", `--out=${file2}`];
     const exit = await this.terragrunt({ args: args2 }, { config, prepares: !this.prepared });
-    const parsed4 = safeParse(renderedSchema, (0, import_node_fs18.existsSync)(file2) ? (0, import_node_fs18.readFileSync)(file2, "utf8") : "");
-    (0, import_node_fs18.rmSync)(file2, { force: true });
+    const parsed4 = safeParse(renderedSchema, (0, import_node_fs20.existsSync)(file2) ? (0, import_node_fs20.readFileSync)(file2, "utf8") : "");
+    (0, import_node_fs20.rmSync)(file2, { force: true });
     if (!exit.ok || !parsed4.success) throw this.failure("init-failed", "`terragrunt render`", errorsOf(exit));
     return { rendered: parsed4.output, log: exit.log };
   }
@@ -74064,14 +74250,14 @@ var Terragrunt = class extends Terraform {
   }
   saved(text4, extension) {
     const file2 = `${this.host.scratch.newFile()}.${extension}`;
-    (0, import_node_fs18.writeFileSync)(file2, text4);
+    (0, import_node_fs20.writeFileSync)(file2, text4);
     return file2;
   }
   terragrunt(invocation, { command, config, prepares }) {
     const { directory } = this.unit;
     const { signal, forceSignal } = this.host;
     const args2 = [...invocation.args, ...config ? [`--config=${config}`, `--working-dir=${directory}`] : []];
-    const unread = this.dependencies.filter((folder) => !(0, import_node_fs18.existsSync)((0, import_node_path24.join)(folder, ".terragrunt-cache")));
+    const unread = this.dependencies.filter((folder) => !(0, import_node_fs20.existsSync)((0, import_node_path24.join)(folder, ".terragrunt-cache")));
     return caches.during(
       this.dependencies,
       prepares ? [directory, ...unread] : [],
@@ -74090,6 +74276,7 @@ var Terragrunt = class extends Terraform {
     const args2 = ["run", "--tf-forward-stdout", ...real];
     if (onLine) return this.follow({ ...invocation, args: args2 }, command, new Progress(onLine));
     const exit = await this.terragrunt({ ...invocation, args: args2 }, { command, config, prepares: name2 === "init" });
+    if (name2 === "plan") this.warnings = exit.log.mocks;
     return name2 === "show" ? onlyShown(exit) : exit;
   }
   /** A plan or an apply. */
@@ -74114,6 +74301,18 @@ var Terragrunt = class extends Terraform {
     if (mocked.length === 0) return saved;
     if (this.host.lockTimeout !== void 0) throw madeFromMocks(mocked);
     return { ...saved, plan: { ...saved.plan, mocked } };
+  }
+  async remoteRuns() {
+    const remote = await super.remoteRuns();
+    if (!remote) return void 0;
+    return {
+      plan: async () => {
+        const inPart = await this.mockedInPart();
+        const plan3 = await remote.plan();
+        const mocked = unique([...mockedWholly(this.warnings, this.known.rendered, this.unit), ...inPart]);
+        return mocked.length > 0 ? { ...plan3, mocked } : plan3;
+      }
+    };
   }
   /** Asked before the plan, as an output that is there by then is there for the plan. */
   async mockedInPart() {
@@ -74215,6 +74414,14 @@ function failedBlocks({ address = "", summary: summary3 }, { configuration }) {
   if (!issues || !theirs.some(({ type }) => listingsOf(type).some(({ spec }) => spec.role === "issuer"))) return [];
   return block ? [block.address] : theirs.map((one) => one.address);
 }
+function lastingErrors({ resource: issuer2, spec }, errors, snapshot) {
+  const guarded = errors.filter(({ summary: summary3 }) => summary3.startsWith("Instance cannot be destroyed"));
+  const isRenewed = (source) => changes(source) && (source.resource.address === issuer2.address ? !spec.chain?.includes(source.attribute) : follows(source.resource));
+  const follows = (user) => snapshot.graph.allInputsOf(user.block).flatMap((inputs) => sourcesOf(user, inputs, snapshot)).some((source) => source.resource !== user && isRenewed(source));
+  return guarded.filter(
+    (error2) => existingBelow(issuer2, snapshot).some((user) => addressesIn([error2], [user.address]).length > 0 && follows(user))
+  );
+}
 function addressesIn(errors, candidates2) {
   return candidates2.filter(
     (candidate) => errors.some(({ address, detail }) => address === candidate || detail.includes(`${candidate} `))
@@ -74250,8 +74457,9 @@ function forcesReplacement(changed, { resource }) {
   return changed.length === 0 || changed.some((name2) => resource.change?.forcedBy.some((path6) => overlaps(path6, name2)));
 }
 function canGoWithoutRefresh(down, full, planned) {
+  const below = full.graph.below(down);
   const isCritical = full.certs.some(
-    ({ resource, expiry }) => down.includes(resource.block) && !resource.deposed && expiry.critical
+    ({ resource: { block, deposed }, spec, expiry }) => (down.includes(block) || spec.role === "issuer" && below.has(block)) && !deposed && expiry.critical
   );
   return !isCritical && !realChanges(planned).some(({ block }) => down.includes(block));
 }
@@ -74295,14 +74503,14 @@ function affectedBy(addresses, entries, { graph }) {
   const scopeOf2 = (entry5) => [entry5.address, ...entry5.owed.map(({ address }) => address)];
   const affected = unique(
     (addresses.length > 0 ? addresses : [""]).flatMap((address) => {
-      const listing = entries.filter((entry5) => scopeOf2(entry5).includes(address));
+      const listing2 = entries.filter((entry5) => scopeOf2(entry5).includes(address));
       const madeOf = address.startsWith("output.") ? graph.inputsOfOutput(address.slice("output.".length)).targets : [];
       const near = entries.filter((entry5) => {
         const blocks = scopeOf2(entry5).map(blockOf);
         if (madeOf.length > 0) return madeOf.some(({ block }) => blocks.includes(block));
         return graph.above(blocks).has(blockOf(address)) || graph.below(blocks).has(blockOf(address));
       });
-      return ([listing, near].find((some) => some.length > 0) ?? entries).map((entry5) => entry5.address);
+      return ([listing2, near].find((some) => some.length > 0) ?? entries).map((entry5) => entry5.address);
     })
   );
   const leaves = entries.filter((entry5) => affected.includes(entry5.address)).flatMap(scopeOf2);
@@ -74647,7 +74855,8 @@ async function withWhatIsOwed(root3, first, skipped2 = /* @__PURE__ */ new Set()
   return withOptions(root3, finishing(root3, entries, first, await abilitiesOf(root3)));
 }
 function lossFrom({ history: { journal } }, whole, { waiting, stuck }, without) {
-  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal });
+  const renewing = addressesOf(stuck.filter(isIssuing));
+  const baseline = without.planned && baselineOf(without.planned, without.omission, whole, { journal, renewing });
   const changes2 = changesOf(whole, { renewing: addressesOf([...waiting, ...stuck]), journal, baseline });
   return (planned, omission) => lossOf2(planned, omission, { full: whole, changes: changes2, baseline });
 }
@@ -74701,10 +74910,10 @@ function outputsTiedTo(entry5, whole, baseline) {
   const renewed = new Set([entry5, ...toApply(entry5)].map(({ address }) => blockOf(address)));
   return plan3.changedOutputs.filter((name2) => {
     const inputs = graph.inputsOfOutput(name2);
-    const { targets, expressions } = inputs;
+    const { targets } = inputs;
     const [before, isRemoved] = [plan3.outputsBefore[name2], plan3.removedOutputs.includes(name2)];
     if (before === void 0 || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false;
-    if (expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))) return false;
+    if (recurs(inputs)) return false;
     if (baseline && isPlannedAsItIs(inputs, baseline)) return baseline.snapshot.plan.changedOutputs.includes(name2);
     const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole));
     const oldValues = targets.flatMap(
@@ -74713,6 +74922,16 @@ function outputsTiedTo(entry5, whole, baseline) {
     const variables = inputs.variables.map((one) => variablesOf(plan3)[one]);
     return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === "no";
   });
+}
+function recurs({ expressions }) {
+  return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)));
+}
+function outputsMadeOf(entry5, planned) {
+  const reach = reachOf([], planned, [entry5]);
+  const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
+  return outputsOf(planned).filter(
+    ({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs) && reach(user, [inputs]).certificates.length > 0
+  );
 }
 function isPlannedAsItIs({ targets }, { snapshot, changes: changes2, volatile }) {
   return targets.every(
@@ -74846,7 +75065,10 @@ async function issuedFirst(root3, planned) {
   return issuedFirstIn(
     planned,
     abilities,
-    planned.certs.filter((cert) => orderOf(cert, planned, abilities) === "first")
+    // The old one has to be kept for what the release would not give the new one.
+    planned.certs.filter(
+      (cert) => orderOf(cert, planned, abilities) === "first" || isIssuing(cert) && unseenUsers(cert, planned).length > 0
+    )
   );
 }
 
@@ -74857,7 +75079,7 @@ async function issue2(root3, renewal2, entries, tiesIn2 = () => []) {
   const abilities = await abilitiesOf(root3);
   const earlier = history.journal;
   if (entries.length > 0) await recordMoves(root3, whole);
-  for (let left = entries; left.length > 0; ) {
+  for (let left = deployable(root3, whole, entries); left.length > 0; ) {
     const addresses = left.map(({ address }) => address);
     const isWorthRecording = ({ owed: owed2, fingerprint: fingerprint2, notAfter }) => owed2.length > 0 || (fingerprint2 ?? notAfter) !== null;
     history.journal = [
@@ -74889,6 +75111,15 @@ async function issue2(root3, renewal2, entries, tiesIn2 = () => []) {
     left = left.filter(({ address }) => !stopped.includes(address));
   }
 }
+function deployable(root3, whole, entries) {
+  return entries.filter(({ address }) => {
+    const cert = whole.byAddress.get(address);
+    const errors = cert ? lastingErrors(cert, whole.errors, whole) : [];
+    if (cert && errors.length > 0)
+      recordFailure(root3, cert, failureOf(root3.tool.failure("plan-failed", "The plan", errors)));
+    return errors.length === 0;
+  });
+}
 function optionsFor({ whole, options }, entries, abilities) {
   const issuers = certsAt(
     entries.map(({ address }) => address),
@@ -74906,7 +75137,12 @@ function optionsFor({ whole, options }, entries, abilities) {
   ).filter((address) => !ours.includes(address));
   const safely = issuing(issuers, whole, abilities);
   const forced = safely.withoutRefresh ? forcing(issuers, whole, true) : {};
-  return combined(options, forced, safely, only(whole, targets, others, abilities.canOverride));
+  return combined(
+    options,
+    forced,
+    safely,
+    only(whole, [...targets, ...deposedAbove(addressesOf(issuers), whole)], others, abilities.canOverride)
+  );
 }
 function recordFailure({ history }, cert, failure2, isServed = true) {
   const advice = failure2.reason === "issuance-failed" ? cert.spec.renewal?.afterFailure : void 0;
@@ -75332,27 +75568,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run3 = async (function_, resolve23, arguments_2) => {
+  const run3 = async (function_, resolve24, arguments_2) => {
     const result = (async () => function_(...arguments_2))();
-    resolve23(result);
+    resolve24(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve23, reject, arguments_2) => {
+  const enqueue = (function_, resolve24, reject, arguments_2) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run3.bind(void 0, function_, resolve23, arguments_2));
+    }).then(run3.bind(void 0, function_, resolve24, arguments_2));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_2) => new Promise((resolve23, reject) => {
-    enqueue(function_, resolve23, reject, arguments_2);
+  const generator = (function_, ...arguments_2) => new Promise((resolve24, reject) => {
+    enqueue(function_, resolve24, reject, arguments_2);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -75446,11 +75682,11 @@ async function probe({ place }, snapshot, patience) {
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve23) => {
+  return new Promise((resolve24) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve23({ ...asked, ...result });
+      resolve24({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -75511,8 +75747,8 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
     const left = remaining(entry5, changes2, fresh, deployedFor(address, history.events));
     const isBack = ({ resource, other }) => {
       const applied = history.applied.get(resource.id);
-      const recurs = other === "recurring" && resource.before !== void 0;
-      return isLastRound || applied !== void 0 && !recurs && cameBack(resource, applied);
+      const recurs2 = other === "recurring" && resource.before !== void 0;
+      return isLastRound || applied !== void 0 && !recurs2 && cameBack(resource, applied);
     };
     const owed2 = changes2.filter(({ resource }) => toApply(left).some((one) => one.address === resource.id));
     const back = [...certsAt([address], fresh).filter(isIssuing), ...owed2.filter(isBack)].map(
@@ -75529,14 +75765,17 @@ async function verify(root3, fresh, certificates, waitFor = []) {
   const { history, settings, signal } = root3;
   const state2 = { ...await readState(root3, fresh), journal: history.journal };
   const deployedOf = (certificate3) => deployedFor(certificate3, history.events);
-  const waiting = /* @__PURE__ */ new Set([...certificates, ...certificates.flatMap(deployedOf), ...waitFor]);
+  const own = certificates.filter((address) => state2.byAddress.has(address));
+  if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
+  const isHopeless = (address) => history.estate !== void 0 && lagsBehind(root3, address, history.estate).length > 0;
+  const waiting = new Set(
+    [...certificates, ...certificates.flatMap(deployedOf), ...waitFor].filter((address) => !isHopeless(address))
+  );
   const patience = { timeout: settings.verifyTimeout, waitFor: waiting, signal, say: root3.say };
   const handshakes = await probe(root3, state2, patience);
   const behind = check32(root3, [notDeployed], state2, { handshakes, scanning: true }).filter(
     ({ severity: severity2 }) => severity2 !== "notice"
   );
-  const own = certificates.filter((address) => state2.byAddress.has(address));
-  if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
   const verified = certificates.filter((certificate3) => {
     const doubted = doubtedFor([certificate3, ...deployedOf(certificate3)], state2, behind, handshakes);
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)));
@@ -75596,7 +75835,12 @@ async function destroyOld(root3, fresh, certificates) {
     certificates.filter((address) => due.includes(address)),
     state2
   );
-  const options = only(fresh, certificates, [...changing, ...due], () => false);
+  const options = only(
+    fresh,
+    [...certificates, ...deposedAbove(certificates, fresh)],
+    [...changing, ...due],
+    () => false
+  );
   const planned = await plan(
     { ...root3, base: {} },
     "to destroy the old certificate",
@@ -75614,7 +75858,7 @@ async function destroyOld(root3, fresh, certificates) {
 }
 
 // src/rollout/apply.ts
-async function applyRoot(root3, approval) {
+async function applyRoot(root3, approval, otherRoots) {
   const first = await prepareRelease(root3);
   if ("failure" in first)
     return reportOf(root3, first.full, check32(root3, STATE_RULES, first.full), { failure: failureOf(first.failure) });
@@ -75625,7 +75869,7 @@ async function applyRoot(root3, approval) {
   await attempt(root3, [], async () => {
     for await (const next of stepsBefore(root3, first, approval)) release = next;
     said.push(await applyRelease(release));
-    handshakes = await verifyRelease(release);
+    handshakes = await verifyRelease(release, otherRoots);
     refuseIfPartial(release);
   });
   const failure2 = failureIn(
@@ -75634,7 +75878,7 @@ async function applyRoot(root3, approval) {
     )
   );
   const leaves = addressesOf(originals(first.full).filter(({ certificate: certificate3 }) => !certificate3?.isCa));
-  if (!failure2) history.latest ??= first.full;
+  if (!failure2 && certificatesWith("verified", history.events).length === 0) history.latest ??= first.full;
   const { state: state2, rollout: rollout2 } = await conclude(root3, first.full, failure2 ? leaves : []);
   rollout2.headline.splice(failure2 ? rollout2.headline.length : 0, 0, ...said);
   if (history.events.some(({ kind }) => kind === "unverified")) rollout2.outcome = "unverified";
@@ -75645,9 +75889,10 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   const { history, settings, tool } = root3;
   for (const certificate3 of addressesOf(held)) history.events.push({ certificate: certificate3, kind: "held" });
   for (const certificate3 of addressesOf(skip?.certs ?? [])) history.events.push({ certificate: certificate3, kind: "skipped" });
-  const changes2 = planned ? realChanges(planned).map(({ address }) => address) : [];
-  history.notApplied = /* @__PURE__ */ new Set([...settings.options["dry-run"] ? [] : changes2, ...skip?.skipped ?? []]);
-  if (settings.options["dry-run"]) return `Dry run: would apply ${codeList(changes2, 30) || "no change"}.`;
+  const changes2 = planned ? realChanges(planned) : [];
+  const ofRelease = changes2.filter(({ address, deposed }) => !deposed || !history.journal.some((one) => one.address === address)).map(({ address }) => address);
+  history.notApplied = /* @__PURE__ */ new Set([...settings.options["dry-run"] ? [] : ofRelease, ...skip?.skipped ?? []]);
+  if (settings.options["dry-run"]) return `Dry run: would apply ${codeList(ofRelease, 30) || "no change"}.`;
   if (planned) {
     const verdict = gate(root3, planned);
     if ("blocking" in verdict) fail(blocked(verdict.blocking));
@@ -75661,7 +75906,7 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   }
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, "change")}.`;
 }
-async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed }) {
+async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed }, otherRoots) {
   const { history, settings } = root3;
   if (!planned || settings.options["dry-run"]) return [];
   const changesCertificate = (cert) => getsNewCertificate(cert) || !cert.spec.optional && isReplaced(cert.resource);
@@ -75701,11 +75946,15 @@ async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed })
       kind: "unverified",
       why: "A fresh plan has more changes for it. Run `certgate renew`."
     });
+  if (!isPartial(skip)) await otherRoots();
   return verify(root3, fresh, done, waitFor);
+}
+function isPartial(skip) {
+  return skip !== void 0 && skip.lost.length > 0 && !skip.renewsFirst;
 }
 function refuseIfPartial({ root: { history, settings }, skip }) {
   const undone = settings.options["dry-run"] ? [] : [...history.notApplied].filter((address) => !skip?.skipped.includes(address));
-  if (skip?.lost.length && !skip.renewsFirst) {
+  if (isPartial(skip)) {
     throw new CertgateError(
       "partial-release",
       `Some changes were not applied. ${codeList(skip.lost, 10)} has, or may have, changes of its own, and depends on ${codeList(addressesOf(skip.certs)) || "an issuer"}, whose renewal could not be postponed.`,
@@ -75858,13 +76107,15 @@ var Estate = class {
   }
   /** The resources of other roots that have or look up any of these marks. */
   usersOf(root3, marks, counts3 = () => true) {
-    const uses = this.uses().filter((use) => use.marks.some((mark) => marks.includes(mark)) && counts3(use));
+    const uses = this.uses().filter(
+      (use) => !use.handsOn && use.marks.some((mark) => marks.includes(mark)) && counts3(use)
+    );
     return placesOf(uses, root3);
   }
   /** The certificates of other roots that are valid at `now`, and whose signer has one of these marks. */
   signedBy(root3, marks, now) {
     const issued = [...this.byName.values()].flat().map((one) => ({ ...one, addresses: [one.address] }));
-    const all = [...issued, ...this.uses().filter(({ leaving: leaving2 }) => !leaving2)];
+    const all = [...issued, ...this.uses().filter(({ leaving: leaving2, handsOn }) => !leaving2 && !handsOn)];
     return placesOf(
       all.filter(({ certificate: certificate3 }) => certificate3 && certificate3.notAfter > now && marks.includes(certificate3.signer)),
       root3
@@ -76008,7 +76259,7 @@ function reversed(order) {
 }
 
 // src/terraform/scratch.ts
-var import_node_fs19 = require("node:fs");
+var import_node_fs21 = require("node:fs");
 var import_node_os = require("node:os");
 var import_node_path26 = require("node:path");
 var NAME = /^certgate-plans-(\d+)-/;
@@ -76022,19 +76273,19 @@ var Scratch = class {
     return `${this.newPath()}.tfplan`;
   }
   newPath() {
-    this.folder ??= (0, import_node_fs19.mkdtempSync)((0, import_node_path26.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    this.folder ??= (0, import_node_fs21.mkdtempSync)((0, import_node_path26.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
     return (0, import_node_path26.join)(this.folder, String(++this.files));
   }
   remove() {
-    if (this.folder) (0, import_node_fs19.rmSync)(this.folder, { recursive: true, force: true });
+    if (this.folder) (0, import_node_fs21.rmSync)(this.folder, { recursive: true, force: true });
   }
 };
 function removeAbandonedScratch() {
-  for (const name2 of (0, import_node_fs19.readdirSync)(temporaryFolder())) {
+  for (const name2 of (0, import_node_fs21.readdirSync)(temporaryFolder())) {
     const owner = NAME.exec(name2)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs19.rmSync)((0, import_node_path26.join)(temporaryFolder(), name2), { recursive: true, force: true });
+      (0, import_node_fs21.rmSync)((0, import_node_path26.join)(temporaryFolder(), name2), { recursive: true, force: true });
     } catch {
     }
   }
@@ -76058,7 +76309,7 @@ function listedRoots(settings) {
   };
   const unselected = { ...settings, options };
   return chooseDirectories(unselected, false).flatMap((directory) => rootsAt(directory, unselected)).map((root3) => {
-    const fits = tool !== void 0 && hasUnitFile(root3.directory) === /terragrunt[^/\\]*$/.test(tool);
+    const fits = tool !== void 0 && (namesTerragrunt(tool) ? hasUnitFile(root3.directory) : !usesTerragrunt(root3));
     const isSame2 = root3.tool === void 0 || tool?.endsWith(root3.tool);
     return fits && isSame2 ? { ...root3, tool } : root3;
   });
@@ -76091,10 +76342,10 @@ function declaredOrder(sessions, { repository, configPath }) {
 
 // src/commands/session.ts
 var import_node_os2 = require("node:os");
-var import_node_path27 = require("node:path");
+var import_node_path28 = require("node:path");
 
 // src/terraform/plugin-cache.ts
-var import_node_fs20 = require("node:fs");
+var import_node_fs22 = require("node:fs");
 var PluginCache = class {
   constructor(folder) {
     this.folder = folder;
@@ -76109,7 +76360,7 @@ var PluginCache = class {
   }
   /** Only one at a time. */
   async install(directory, init2) {
-    (0, import_node_fs20.mkdirSync)(this.folder, { recursive: true });
+    (0, import_node_fs22.mkdirSync)(this.folder, { recursive: true });
     const lock = readLock(directory);
     const trust = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
     const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust };
@@ -76128,6 +76379,38 @@ function readLock(directory) {
   return new Map(lockedProviders(directory).map(({ address, version: version2, hashes }) => [`${address} ${version2}`, hashes]));
 }
 
+// src/terraform/terragrunt-dependencies.ts
+var import_node_path27 = require("node:path");
+var listing = pipe(
+  string(),
+  parseJson(),
+  array(object({ path: string(), dependencies: optional(array(string()), []) }))
+);
+async function findDependencies({ path: path6, directory, tool }, { signal, forceSignal }) {
+  const known = dependenciesOf2(directory);
+  if (!hasUnknownDependencies(directory)) return known;
+  const args2 = ["find", "--json", "--dependencies"];
+  const exit = await runTerragrunt({
+    binary: findTerragrunt(path6, tool),
+    args: args2,
+    directory,
+    env: {},
+    signal,
+    forceSignal
+  });
+  const parsed4 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
+  const unit2 = exit.ok && parsed4.success ? parsed4.output.find((one) => one.path === ".") : void 0;
+  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path27.resolve)(directory, folder)).filter((folder) => !known.some((one) => one.directory === folder));
+  if (!unit2 || exit.log.hasErrors) {
+    throw new CertgateError(
+      "init-failed",
+      `Terragrunt could not list the dependencies of ${code(path6)}.`,
+      "`terragrunt render` in that folder shows the error."
+    );
+  }
+  return [...known, ...others.map((folder) => ({ directory: folder, outputs: void 0 }))];
+}
+
 // src/commands/session.ts
 function sharedBy({ settings, front }, cachesProviders) {
   const { options, lockTimeout } = settings;
@@ -76142,7 +76425,7 @@ function sharedBy({ settings, front }, cachesProviders) {
   return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
 }
 function defaultPluginCache() {
-  return (0, import_node_path27.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path27.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path28.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path28.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
 }
 var Session = class {
   constructor(root3, shared, log2) {
@@ -76150,6 +76433,7 @@ var Session = class {
     this.shared = shared;
     this.log = log2;
     this.name = nameOfRoot(root3);
+    this.dataDirectory = root3.sources.dataDirectory;
   }
   root;
   shared;
@@ -76158,21 +76442,28 @@ var Session = class {
   readOthers;
   opened;
   scratch = new Scratch();
+  dataDirectory;
   release;
+  /** Of a unit. Terragrunt is run only where the files do not tell. */
+  findDependencies = lazy2(async () => {
+    const { place } = this.root;
+    if (usesTerragrunt(place)) this.root.dependencies = await findDependencies(place, this.shared.host);
+  });
   /** Runs `init`, unless that still stands. Only during a visit. */
   async open() {
     const { host, lastIn } = this.shared;
-    const { dataDirectory } = this.root.sources;
+    const { dataDirectory } = this;
     const isCurrent = lastIn.get(dataDirectory) === this;
     lastIn.set(dataDirectory, this);
     if (this.opened && !isCurrent) await this.opened.tool.init();
+    await this.findDependencies();
     this.opened ??= await openRoot(this.root, { ...host, scratch: this.scratch }, this.log);
     return Object.assign(this.opened, { readOthers: this.readOthers });
   }
   async takeTurn() {
     const { turns, limit } = this.shared;
     this.release = await new Promise((ready) => {
-      void turns.during([], [this.root.sources.dataDirectory], () => limit(() => new Promise(ready)));
+      void turns.during([], [this.dataDirectory], () => limit(() => new Promise(ready)));
     });
   }
   async visit(work) {
@@ -76193,13 +76484,10 @@ var Session = class {
   /** The last visit. What it throws becomes the root's report, and stops no other root. */
   finish(work) {
     return this.visit(
-      () => work().catch((thrown) => reportOf(this.root, void 0, [], { failure: failureOf(thrown) })).finally(() => {
+      () => Promise.resolve().then(work).catch((thrown) => reportOf(this.root, void 0, [], { failure: failureOf(thrown) })).finally(() => {
         this.close();
       })
     );
-  }
-  get isOpen() {
-    return this.opened !== void 0;
   }
   close() {
     this.scratch.remove();
@@ -76271,8 +76559,9 @@ var Roots = class {
     await Promise.all([...runs.values()].map((start2) => start2()));
   }
   /** By what is known of the roots, and else by what their files say. */
-  order(notes) {
+  async order(notes) {
     if (this.selected.length === 1) return new Map(this.selected.map(({ name: name2 }) => [name2, []]));
+    await Promise.allSettled(this.all.map((session) => session.visit(session.findDependencies)));
     const facts2 = this.all.flatMap(({ name: name2 }, at) => {
       const found = this.facts.get(name2) ?? this.written()[at]?.facts;
       return found ? [[name2, found]] : [];
@@ -76369,24 +76658,9 @@ async function withRoots(run3, work, config) {
 // src/commands/apply.ts
 function apply(run3) {
   return withRoots(run3, async (roots) => {
-    roots.order();
+    await roots.order();
     if (roots.selected.some((session) => roots.looksUp(session))) await roots.readAll(roots.selected);
-    const order = roots.order(run3.notes);
-    const reports = /* @__PURE__ */ new Map();
-    const mayWork = (session) => {
-      const { failure: failure2, rollout: rollout2 } = reports.get(session.name) ?? {};
-      return !rollout2 && failure2 !== void 0 && (failure2.reason === "plan-failed" ? roots.looksUp(session) : failure2.reason === "dependency-failed");
-    };
-    for (let left = roots.selected; left.length > 0; ) {
-      const round = left;
-      await roots.inOrder(order, async (session, earlier) => {
-        if (!round.includes(session)) return;
-        const failed = earlier.filter((name2) => reports.get(name2)?.failure);
-        const report5 = failed.length > 0 ? skipped(session, failed, reports) : await applyOne(run3, roots, session);
-        reports.set(session.name, report5);
-      });
-      left = round.some(({ name: name2 }) => reports.get(name2)?.rollout?.applied.length) ? round.filter(mayWork) : [];
-    }
+    const reports = await applyAll(run3, roots, await roots.order(run3.notes));
     const all = roots.selected.flatMap(({ name: name2 }) => reports.get(name2) ?? []);
     const hasIssued = all.some(({ rollout: rollout2 }) => rollout2?.issued.length);
     if (!hasIssued || roots.all.length === 1 || run3.front.signal.aborted) return run3.report(all);
@@ -76394,7 +76668,39 @@ function apply(run3) {
     return run3.report(roots.withLeftBehind(all));
   });
 }
-function applyOne(run3, roots, session) {
+async function applyAll(run3, roots, order) {
+  const reports = /* @__PURE__ */ new Map();
+  const running = [];
+  const verifying = [];
+  const start2 = (session) => new Promise((applied) => {
+    const otherRoots = () => {
+      roots.forget(session);
+      applied();
+      return session.pause(() => new Promise((verify2) => verifying.push(verify2)));
+    };
+    reports.delete(session.name);
+    const report5 = applyOne(run3, roots, session, otherRoots);
+    running.push(report5.then((done) => reports.set(session.name, done)).finally(applied));
+  });
+  const mayWork = (session) => {
+    const { failure: failure2, rollout: rollout2 } = reports.get(session.name) ?? {};
+    const reason2 = rollout2 ? void 0 : failure2?.reason;
+    return reason2 === "dependency-failed" || reason2 === "plan-failed" && roots.looksUp(session);
+  };
+  const hasApplied = ({ name: name2 }) => !reports.has(name2) || Boolean(reports.get(name2)?.rollout?.applied.length);
+  for (let left = roots.selected; left.length > 0; left = left.some(hasApplied) ? left.filter(mayWork) : []) {
+    await roots.inOrder(order, async (session, earlier) => {
+      if (!left.includes(session)) return;
+      const failed = earlier.filter((name2) => reports.get(name2)?.failure);
+      if (failed.length > 0) reports.set(session.name, skipped(session, failed, reports));
+      else await start2(session);
+    });
+  }
+  for (const verify2 of verifying) verify2();
+  await Promise.all(running);
+  return reports;
+}
+function applyOne(run3, roots, session, otherRoots) {
   const approval = () => (
     // What does not depend on the certificate still goes out.
     approvalOnDefaultBranch(run3, session.root).catch((thrown) => {
@@ -76406,7 +76712,7 @@ function applyOne(run3, roots, session) {
   return session.finish(async () => {
     const root3 = await session.open();
     try {
-      return await applyRoot(root3, approval);
+      return await applyRoot(root3, approval, otherRoots);
     } finally {
       if (root3.history.hasApplied) roots.forget(session);
     }
@@ -76423,8 +76729,8 @@ function skipped({ root: root3 }, failed, reports) {
 }
 
 // src/commands/discover.ts
-var import_node_fs22 = require("node:fs");
-var import_node_path29 = require("node:path");
+var import_node_fs24 = require("node:fs");
+var import_node_path30 = require("node:path");
 
 // src/github/marker.ts
 var import_node_crypto8 = require("node:crypto");
@@ -76465,14 +76771,14 @@ function readMarker(text4) {
 }
 
 // src/source/touched.ts
-var import_node_fs21 = require("node:fs");
-var import_node_path28 = require("node:path");
+var import_node_fs23 = require("node:fs");
+var import_node_path29 = require("node:path");
 var ANY_FILE = "";
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
   const everyRoot = findRootsAndUnits(settings.repository);
   return directories.filter((directory) => {
-    if (!(0, import_node_fs21.existsSync)(directory)) return true;
+    if (!(0, import_node_fs23.existsSync)(directory)) return true;
     return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
       if (input === ANY_FILE) return files.length > 0;
       const others = everyRoot.filter((other) => other !== input && isInside(input, other));
@@ -76484,16 +76790,16 @@ function inputsOf(directory, settings) {
   const sources = new Sources(directory);
   const named2 = rootsAt(directory, settings).flatMap(
     ({ path: path6, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path28.resolve)(directory, file2), (0, import_node_path28.resolve)(file2)]),
-      (0, import_node_path28.resolve)(settings.repository, requestPath({ path: path6, workspace, environment: environment3 }))
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path29.resolve)(directory, file2), (0, import_node_path29.resolve)(file2)]),
+      (0, import_node_path29.resolve)(settings.repository, requestPath({ path: path6, workspace, environment: environment3 }))
     ]
   );
   const folders = sources.localFolders();
   const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path6 = ""]) => path6)).flatMap((path6) => [(0, import_node_path28.resolve)(folder, path6), (0, import_node_path28.resolve)(directory, path6)])
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path6 = ""]) => path6)).flatMap((path6) => [(0, import_node_path29.resolve)(folder, path6), (0, import_node_path29.resolve)(directory, path6)])
   );
   const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
-  return [...inputs, ...inputs.filter(import_node_fs21.existsSync).map((path6) => (0, import_node_fs21.realpathSync)(path6))];
+  return [...inputs, ...inputs.filter(import_node_fs23.existsSync).map((path6) => (0, import_node_fs23.realpathSync)(path6))];
 }
 function inputsOfUnit(directory, settings) {
   if (!hasUnitFile(directory)) return [];
@@ -76501,13 +76807,13 @@ function inputsOfUnit(directory, settings) {
   const { folder } = unit2.source ?? {};
   const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
   return paths.flatMap((path6) => {
-    if (!path6.includes(GAP)) return (0, import_node_fs21.existsSync)(path6) ? [path6, (0, import_node_fs21.realpathSync)(path6)] : path6;
-    return path6.startsWith(GAP) ? ANY_FILE : (0, import_node_path28.dirname)(path6.slice(0, path6.indexOf(GAP) + 1));
+    if (!path6.includes(GAP)) return (0, import_node_fs23.existsSync)(path6) ? [path6, (0, import_node_fs23.realpathSync)(path6)] : path6;
+    return path6.startsWith(GAP) ? ANY_FILE : (0, import_node_path29.dirname)(path6.slice(0, path6.indexOf(GAP) + 1));
   });
 }
 function linksIn(folder) {
-  const entries = (0, import_node_fs21.existsSync)(folder) ? (0, import_node_fs21.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path28.join)(folder, name2));
+  const entries = (0, import_node_fs23.existsSync)(folder) ? (0, import_node_fs23.readdirSync)(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path29.join)(folder, name2));
 }
 
 // src/commands/discover.ts
@@ -76516,7 +76822,7 @@ async function discover(run3) {
   const { environment: environment3 } = settings.options;
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
   if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
-  if (all.length === 0 && !(0, import_node_fs22.existsSync)((0, import_node_path29.join)(settings.repository, ".git"))) {
+  if (all.length === 0 && !(0, import_node_fs24.existsSync)((0, import_node_path30.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] ? await changedFiles(run3) : void 0;
@@ -76532,7 +76838,7 @@ async function changedFiles(run3) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || files.includes(configPath)) return void 0;
-  return files.map((file2) => (0, import_node_path29.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path30.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
   const { "max-jobs": most, environment: chosen } = settings.options;
@@ -76586,7 +76892,7 @@ function onInterrupt(log2) {
 }
 
 // src/commands/plan.ts
-var import_node_path31 = require("node:path");
+var import_node_path32 = require("node:path");
 
 // src/rules/shared/doubt.ts
 function isInDoubt(snapshot) {
@@ -76665,6 +76971,56 @@ function previewRenewal(root3, planned, certs) {
     knowsOtherRoots: root3.readOthers !== void 0
   });
   return previewOf(planned, certs, { plain: check32(root3, CHANGE_RULES, planned), withRenew });
+}
+
+// src/rules/run/remote-runs.ts
+var NAMES_A_COMMAND = /certgate `?(?:renew|apply)/;
+function missingFromState({ resources }, source) {
+  const present = new Set(resources.filter((one) => one.mode === "managed" && !one.deposed).map(({ block }) => block));
+  const drafts = present.size === 0 ? [{ about: "", message: "The state is empty." }] : [...certainBlocks(source, "")].filter((address) => !present.has(address)).map((address) => ({ about: address, message: `${code(address)} is configured, but is not in the state.` }));
+  const fix = "Check the name of the workspace, and that its last run in HCP Terraform was applied.";
+  return drafts.map((draft) => findingOf(certificateUnreadable, { ...draft, fix }));
+}
+function* certainBlocks({ resources, calls }, prefix) {
+  for (const [name2, { repetition }] of resources) {
+    const listings2 = listingsOf(name2.split(".")[0] ?? "");
+    if (!repetition && listings2.length > 0 && listings2.every(({ spec }) => !spec.optional)) yield prefix + name2;
+  }
+  for (const [name2, { repetition, module: module2 }] of calls) {
+    if (module2 && !repetition) yield* certainBlocks(module2, `${prefix}module.${name2}.`);
+  }
+}
+function withRemoteFix(finding2) {
+  const { rule, address, fix } = finding2;
+  if (!NAMES_A_COMMAND.test(fix)) return finding2;
+  const isRenewal = (rule === "certificate-due" || rule === "certificate-expired") && fix.startsWith("Run ");
+  return {
+    ...finding2,
+    fix: isRenewal ? `Check the renewal with \`certgate plan\`, then start a run in HCP Terraform. If that plans no new certificate, have it replace ${code(address)}.` : `${fix} certgate can apply and renew here only if the execution mode of the workspace is Local. Until then, start the run in HCP Terraform.`
+  };
+}
+
+// src/rollout/remote.ts
+async function scanRemote(root3) {
+  const snapshot = snapshotOf(root3, await root3.tool.state());
+  const handshakes = await probe(root3, snapshot, { signal: root3.signal });
+  if (root3.signal.aborted) throw cancelled();
+  const findings = [
+    ...check32(root3, STATE_RULES, snapshot, { handshakes }),
+    ...underPolicy(root3, missingFromState(snapshot.plan, root3.sources.module()))
+  ];
+  const report5 = remoteReport(root3, snapshot, findings);
+  if (!root3.settings.rehearse) return report5;
+  const reason2 = "the workspace has remote runs, so only its state was read.";
+  return { ...report5, preview: { safe: "unknown", renews: [], rebinds: [], reason: reason2 } };
+}
+async function planRemote(root3, remote, more) {
+  const snapshot = snapshotOf(root3, await remote.plan());
+  return remoteReport(root3, snapshot, [...check32(root3, rulesFor(snapshot, { scanning: false }), snapshot), ...more]);
+}
+function remoteReport(root3, snapshot, findings) {
+  const report5 = reportOf(root3, snapshot, findings.map(withRemoteFix));
+  return { ...report5, certificates: report5.certificates.map((one) => ({ ...one, renewable: false })) };
 }
 
 // src/commands/base-policy.ts
@@ -77208,7 +77564,7 @@ function keepComment(github, pullRequest, key, report5, dryRun) {
 }
 
 // src/github/notify.ts
-var import_node_path30 = require("node:path");
+var import_node_path31 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -77744,7 +78100,7 @@ function withoutPullRequest({ approved, declined }) {
 var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path: path6 }) => rootsAt((0, import_node_path30.resolve)(settings.repository, path6), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path: path6 }) => rootsAt((0, import_node_path31.resolve)(settings.repository, path6), settings)[0]?.owners ?? []);
   return {
     labels: labels2,
     // GitHub takes ten assignees, and no teams.
@@ -77808,6 +78164,7 @@ function needsIssue({ findings, verdict }, { covers: covers3, leftToPeople }) {
 async function notifyOfRenewal(board, root3, settings, now) {
   const outcome = root3.rollout?.outcome ?? "failed";
   if (outcome === "nothing-due" || outcome === "awaiting-approval" || root3.failure?.reason === "cancelled") return;
+  if (root3.failure?.reason === "remote-runs") return;
   const open2 = await board.find(issueKey(root3));
   root3.issueNumber = open2?.number;
   if (outcome === "deferred" && !root3.rollout?.attemptFailed) return;
@@ -77870,6 +78227,8 @@ async function checkFile({ root: root3, readOthers }, file2, more) {
   return reportOf(root3, snapshot, [...findings, ...more]);
 }
 async function checkLive(run3, root3, more) {
+  const remote = await root3.tool.remoteRuns();
+  if (remote) return planRemote(root3, remote, more);
   const prepared = await prepareRelease(root3);
   const { full } = prepared;
   const standing = check32(root3, STATE_RULES, full);
@@ -77907,7 +78266,7 @@ async function requestedRenewal(run3, { root: root3, full }) {
   return [...ties, ...renewal2.risks];
 }
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path31.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path32.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested(run3, root3) {
   const place = placeOf(root3);
@@ -77922,13 +78281,27 @@ async function newlyRequested(run3, root3) {
 // src/rollout/catch-up.ts
 function tiesIn(root3, { first }, source, estate) {
   const entry5 = foreignEntry(source, estate.provided(source));
-  const ties = changesInTheWay(entry5, first, root3.history.journal).map(
+  const outputs = lagsOf(root3, estate).length > 0 ? [] : outputsMadeOf(entry5, first);
+  const ties = [
+    ...changesInTheWay(entry5, first, root3.history.journal),
+    ...outputs.map(({ user }) => ({ resource: user, arguments: [] }))
+  ].map(
     ({ resource: { address }, arguments: names }) => tieFinding({ address, kind: "change", arguments: names, root: nameOfRoot(root3) }, [source.address])
   );
   return cleanAll(root3, underPolicy(root3, ties));
 }
+function lagsOf(root3, estate) {
+  return estate.lags().filter((lag) => lag.root === nameOfRoot(root3));
+}
+function leaveToTheirRoots(root3, estate) {
+  const uses = estate.roots.get(nameOfRoot(root3))?.uses ?? [];
+  const theirs = uses.filter((use) => estate.isProvided(use)).flatMap(({ addresses }) => addresses);
+  root3.history.events = root3.history.events.filter(
+    ({ kind, certificate: certificate3 }) => kind !== "unrenewable" || !theirs.includes(clean(root3, certificate3))
+  );
+}
 function sourcesToFetch(root3, estate) {
-  return estate.lags().filter((lag) => lag.root === nameOfRoot(root3) && lag.looksUp).map(({ source }) => source).filter((source) => !estate.provided(source).some(({ stage }) => stage === "unfinished"));
+  return lagsOf(root3, estate).filter(({ looksUp }) => looksUp).map(({ source }) => source).filter((source) => !estate.provided(source).some(({ stage }) => stage === "unfinished"));
 }
 async function catchUp(root3, progress, estate, isStale) {
   const { history, settings } = root3;
@@ -77958,6 +78331,29 @@ async function catchUp(root3, progress, estate, isStale) {
     done: [],
     choice: { ...choice2, toIssue: certsAt(addressesOf(choice2.toIssue), first), toFinish }
   };
+}
+async function handOn(root3, progress, estate) {
+  const { history, settings } = root3;
+  const { fresh, first, done, choice: choice2 } = progress;
+  const entries = sourcesToFetch(root3, estate).map((source) => foreignEntry(source, estate.provided(source))).filter(({ address }) => done.includes(address) || !choice2.toFinish.includes(address)).filter((entry5) => outputsMadeOf(entry5, fresh).length > 0);
+  const outputs = entries.flatMap((entry5) => outputsMadeOf(entry5, fresh));
+  if (outputs.length === 0 || settings.options["dry-run"]) return progress;
+  const sources = outputs.map(({ inputs }) => inputs.targets.flatMap(({ block }) => instancesOf(block, fresh)));
+  const changing = realChanges(fresh).map(({ address }) => address);
+  const canTarget = sources.every((some) => some.length > 0);
+  const isAlone = fresh.plan.changedOutputs.every((name2) => outputs.some((one) => one.name === name2));
+  if (!canTarget && (changing.length > 0 || !isAlone)) return progress;
+  const wanted = sources.flat().map(({ address }) => address);
+  const options = canTarget ? only(fresh, wanted, changing, () => false) : withJournal(root3, await abilitiesOf(root3));
+  if (!await applyIfQuiet(root3, "record outputs", await plan(root3, "to record outputs", options, first)))
+    return progress;
+  const after = await planToVerify(root3, first, [""]) ?? fresh;
+  for (const entry5 of entries.filter((one) => !done.includes(one.address) && outputsMadeOf(one, after).length === 0)) {
+    const addresses = outputsMadeOf(entry5, fresh).map(({ user }) => user.address);
+    history.events.push({ certificate: entry5.address, kind: "deployed", addresses });
+    history.events.push({ certificate: entry5.address, kind: "verified" });
+  }
+  return { ...progress, fresh: after };
 }
 
 // src/decide/doubts.ts
@@ -78148,7 +78544,7 @@ async function renew(run3) {
   return run3.report(roots);
 }
 async function renewAll2(run3, roots) {
-  roots.order();
+  await roots.order();
   const started = /* @__PURE__ */ new Map();
   const reports = /* @__PURE__ */ new Map();
   const isAlone = !roots.selected[0]?.readOthers;
@@ -78171,11 +78567,13 @@ async function renewAll2(run3, roots) {
     });
     await attempt(root3, certificatesIn2(one.progress.choice), async () => {
       await session.open();
+      leaveToTheirRoots(root3, roots.estate());
       if (sourcesToFetch(root3, roots.estate()).length > 0) {
         const isStale = [...started.values()].some((other) => other.root.history.hasApplied);
         one.progress = await catchUp(root3, one.progress, roots.estate(), isStale);
       }
       one.progress = await renewIn(root3, one.progress, tiesElsewhere);
+      one.progress = await handOn(root3, one.progress, roots.estate());
       if (!isAlone) record3(session, one, await readState(root3, one.progress.first));
     });
   };
@@ -78189,7 +78587,8 @@ async function renewAll2(run3, roots) {
           const one = { root: root3, progress: await chooseIn(root3, { isApproved, waitUntil: await backoff(run3, root3) }) };
           started.set(session, one);
           const uses = record3(session, one, one.progress.first)?.uses ?? [];
-          const hasWork = certificatesIn2(one.progress.choice).length > 0;
+          const { choice: choice2 } = one.progress;
+          const hasWork = certificatesIn2(choice2).length + choice2.unrenewable.length > 0;
           needsOthers ||= hasWork || uses.some(({ behind }) => behind);
           if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false;
           await work(session, one);
@@ -78203,7 +78602,7 @@ async function renewAll2(run3, roots) {
     })
   );
   if (needsOthers && !isAlone) await roots.readAll();
-  const order = roots.order();
+  const order = await roots.order();
   await roots.inOrder(order, async (session) => {
     const one = started.get(session);
     if (one) await session.visit(() => work(session, one));
@@ -78229,8 +78628,8 @@ async function backoff(run3, root3) {
 }
 
 // src/commands/report.ts
-var import_node_fs23 = require("node:fs");
-var import_node_path32 = require("node:path");
+var import_node_fs25 = require("node:fs");
+var import_node_path33 = require("node:path");
 
 // node_modules/tinyglobby/dist/index.mjs
 var import_fs3 = require("fs");
@@ -79062,8 +79461,8 @@ var Run = class {
   roots() {
     const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings));
     const { "plan-json": planJson, certificates, environment: environment3 } = this.settings.options;
-    if (environment3 !== void 0 && chosen.length === 0) throw noSuchEnvironment(environment3);
     const roots = withSelectedUnits(chosen, this.settings, this.notes);
+    if (environment3 !== void 0 && roots.length === 0) throw noSuchEnvironment(environment3);
     if (roots.length === 0) throw badInput("`working-directory` leaves no root to check.", "Check its `!` lines.");
     if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
       throw badInput(
@@ -79137,8 +79536,9 @@ function commandOf(legs) {
 function mergedRoots(legs, expected) {
   const mildestFirst = legs.flatMap(({ roots }) => roots).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
   const found = [...new Map(mildestFirst.map((root3) => [rootName(root3), root3])).values()];
-  const isReported = ({ path: path6, workspace, environment: environment3 }) => found.some(
-    (root3) => root3.path === path6 && root3.environment === environment3 && (workspace === void 0 || root3.workspace === workspace)
+  const byPath = groupBy(found, ({ path: path6 }) => path6);
+  const isReported = ({ path: path6, workspace, environment: environment3 }) => (byPath.get(path6) ?? []).some(
+    (root3) => root3.environment === environment3 && (workspace === void 0 || root3.workspace === workspace)
   );
   const missing = expected.filter((root3) => !isReported(root3)).map((root3) => failedRoot(root3, MISSING));
   return [...found, ...missing].sort((a, b) => rootName(a) < rootName(b) ? -1 : 1);
@@ -79158,7 +79558,7 @@ function joined2(reports, command, settings) {
     if (added.length === 0) return one;
     const place = {
       path: one.path,
-      directory: (0, import_node_path32.resolve)(settings.repository, one.path),
+      directory: (0, import_node_path33.resolve)(settings.repository, one.path),
       workspace: one.workspace,
       varFiles: [],
       backendConfig: [],
@@ -79181,7 +79581,7 @@ function expectedRoots({ settings }) {
   return matrix2.output.include.flatMap((leg) => {
     const options = { ...settings.options, environment: leg.environment ?? settings.options.environment };
     return leg["working-directory"].split("\n").flatMap((path6) => {
-      const roots = rootsAt((0, import_node_path32.resolve)(path6), { ...settings, options });
+      const roots = rootsAt((0, import_node_path33.resolve)(path6), { ...settings, options });
       if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
       return roots;
     });
@@ -79189,8 +79589,8 @@ function expectedRoots({ settings }) {
 }
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
-    if (!(0, import_node_fs23.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs23.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path32.resolve)(pattern)];
+    if (!(0, import_node_fs25.existsSync)(pattern)) return globSync(pattern, { absolute: true });
+    return (0, import_node_fs25.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path33.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -79243,6 +79643,7 @@ async function scanGiven(root3, given, signal) {
   });
 }
 async function scanLive(root3, needsProof) {
+  if (await root3.tool.remoteRuns()) return scanRemote(root3);
   const { settings, policy, signal } = root3;
   const refreshed = await plan(root3, "refresh only", { refreshOnly: true });
   const handshakes = await probe(root3, refreshed, { signal });
@@ -79304,8 +79705,8 @@ function failedReport(command, thrown) {
   return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs24.mkdirSync)((0, import_node_path33.dirname)(file2), { recursive: true });
-  (0, import_node_fs24.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
+  (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
+  (0, import_node_fs26.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
 `);
 }
 
@@ -79432,7 +79833,7 @@ function failureReason({ failure: failure2, roots }) {
   if (roots.some(({ rollout: rollout2 }) => rollout2?.attemptFailed)) return "issuance-failed";
   return roots.some(({ verdict }) => verdict === "block") ? "blocked" : void 0;
 }
-function outputsOf(report5) {
+function outputsOf2(report5) {
   const { command, roots, matrix: matrix2, verdict } = report5;
   const due = roots.some(({ certificates }) => certificates.some(needsRenewal));
   const outcomes = roots.map(({ rollout: rollout2, failure: failure2 }) => rollout2?.outcome ?? (failure2 ? "failed" : "nothing-due"));
@@ -79466,10 +79867,10 @@ async function main() {
   const status = exitStatus(report5, options?.["fail-on"] ?? "block");
   process.exitCode = Math.min(status, 1);
   annotationsOf(report5).forEach(annotate);
-  for (const [name2, value2] of Object.entries(outputsOf(report5))) setOutput(name2, value2);
-  if (process.env.GITHUB_STEP_SUMMARY) (0, import_node_fs25.appendFileSync)(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report5)}
+  for (const [name2, value2] of Object.entries(outputsOf2(report5))) setOutput(name2, value2);
+  if (process.env.GITHUB_STEP_SUMMARY) (0, import_node_fs27.appendFileSync)(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report5)}
 `);
-  const reportPath = (0, import_node_path34.resolve)(given["report-file"] || (0, import_node_path34.join)(temporaryFolder(), `certgate-report-${(0, import_node_crypto9.randomUUID)()}.json`));
+  const reportPath = (0, import_node_path35.resolve)(given["report-file"] || (0, import_node_path35.join)(temporaryFolder(), `certgate-report-${(0, import_node_crypto9.randomUUID)()}.json`));
   saveReport(report5, reportPath);
   setOutput("report-path", reportPath);
 }

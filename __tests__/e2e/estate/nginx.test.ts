@@ -101,7 +101,7 @@ describeWithTools(
           cwd: repository.dir,
           env,
           event: { name: 'push' },
-          inputs: { command, notify: 'none', 'verify-timeout': '20s' },
+          inputs: { command, notify: 'none', approval: 'none', 'verify-timeout': '20s' },
         })
       const issued = () => stateOf(leaf, 'tls_locally_signed_cert', 'web')[0].attributes.cert_pem
 
