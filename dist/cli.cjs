@@ -67910,7 +67910,7 @@ function withReplaced(now, earlier) {
   return { ...now, provides: [...now.provides, ...replaced] };
 }
 
-// src/rules/estate/removals.ts
+// src/rules/removals.ts
 function removalsIn(snapshot, keptForNow = /* @__PURE__ */ new Set()) {
   const { plan: plan3, certs } = snapshot;
   const ofCertificates = certs.flatMap((cert) => {
@@ -73228,7 +73228,7 @@ async function conclude(root3, first, troubled) {
   return { state: { ...state2 ?? first, journal: history.journal }, rollout: rollout2 };
 }
 
-// src/rules/estate/left-behind.ts
+// src/rules/left-behind.ts
 function leftBehind(estate) {
   const lags2 = estate.lags().filter(({ certainty }) => certainty !== "unplanned");
   const users = lags2.flatMap(
@@ -74776,7 +74776,7 @@ function previewRenewal(root3, planned, certs) {
   return previewOf(planned, certs, { plain: check32(root3, CHANGE_RULES, planned), withRenew });
 }
 
-// src/rules/run/remote-runs.ts
+// src/rules/remote-runs.ts
 var NAMES_A_COMMAND = /certgate `?(?:renew|apply)/;
 function missingFromState({ resources }, source) {
   const present = new Set(resources.filter((one) => one.mode === "managed" && !one.deposed).map(({ block }) => block));

@@ -73,6 +73,16 @@ describeWithTools('a renewal across roots', () => {
     expect(github.issues.map(({ state }) => state)).not.toContain('open')
   })
 
+  test('still works as two steps: renew for the issuer, then apply for its consumer', async () => {
+    const estate = await deployEstate({ certs: ISSUER, app: USER })
+    const old = estate.app.read('served.txt')
+    makeDue(estate.certs)
+    expectOutputs(await estate.run('renew', only('certs')), { status: 0, 'renewal-outcome': 'unverified' })
+    expectOutputs(await estate.run('apply', only('app')), { status: 0, verdict: 'pass' })
+    expect(estate.app.read('served.txt')).toBe(await estate.certs.output('pem'))
+    expect(estate.app.read('served.txt')).not.toBe(old)
+  })
+
   test('issues nothing while another change waits on a resource that uses it, and apply clears the way', async () => {
     const estate = await deployEstate({
       certs: ISSUER,

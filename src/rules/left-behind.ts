@@ -1,11 +1,11 @@
 // `not-deployed`, where the certificate comes from another root.
-import { groupBy, unique } from '../../base/collections.js'
-import { code, codeList, shellWord } from '../../base/text.js'
-import type { Estate, Lag } from '../../estate/graph.js'
-import { findingOf } from '../draft.js'
-import type { Finding } from '../finding.js'
-import { placesNamed } from '../shared/wording.js'
-import { notDeployed } from '../state/not-deployed.js'
+import { groupBy, unique } from '../base/collections.js'
+import { code, codeList, shellWord } from '../base/text.js'
+import type { Estate, Lag } from '../estate/graph.js'
+import { findingOf } from './draft.js'
+import type { Finding } from './finding.js'
+import { placesNamed } from './shared/wording.js'
+import { notDeployed } from './state/not-deployed.js'
 
 /** By root: for each that is behind, and for each whose certificate has not arrived, so that its issue stays open. */
 export function leftBehind(estate: Estate): Map<string, Finding[]> {

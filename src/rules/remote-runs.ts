@@ -1,11 +1,11 @@
 // What is different about the findings of a workspace that has remote runs.
-import { code } from '../../base/text.js'
-import type { ModuleSource } from '../../hcl/types.js'
-import type { Plan } from '../../plan/types.js'
-import { listingsOf } from '../../providers/registry.js'
-import { findingOf } from '../draft.js'
-import type { Finding } from '../finding.js'
-import { certificateUnreadable } from '../state/certificate-unreadable.js'
+import { code } from '../base/text.js'
+import type { ModuleSource } from '../hcl/types.js'
+import type { Plan } from '../plan/types.js'
+import { listingsOf } from '../providers/registry.js'
+import { findingOf } from './draft.js'
+import type { Finding } from './finding.js'
+import { certificateUnreadable } from './state/certificate-unreadable.js'
 
 const NAMES_A_COMMAND = /certgate `?(?:renew|apply)/
 
