@@ -152,6 +152,11 @@ export function hasOverriddenBackend(path: string, { options, config }: Settings
   )
 }
 
+/** Whether an endpoint is listed for this root alone, and not for a glob or for all. */
+export function isOwnEndpoint(endpoint: Endpoint, path: string, { roots = [] }: Config): boolean {
+  return roots.some((entry) => cleanPath(entry.path) === path && entry.endpoints?.includes(endpoint))
+}
+
 export function policyFor(config: Config, path: string): Policy {
   return {
     severities: config.severities ?? {},

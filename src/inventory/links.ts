@@ -4,9 +4,10 @@ import type { Configuration, Reference, References } from '../plan/configuration
 import { PASS_THROUGH } from '../providers/registry.js'
 import type { Pointer } from '../providers/types.js'
 import type { Certificate } from '../x509/certificate.js'
+import { certificatePaths } from './changes.js'
 import { pointersAt } from './contents.js'
 import { carriesCertificate } from './resources.js'
-import { certificatePaths } from './changes.js'
+import { reportsCertificateOf } from './thumbprints.js'
 import type { CertificateResource, Link } from './types.js'
 
 // Past this, a reference that no value or key narrows down says too little about any one instance.
@@ -145,12 +146,17 @@ export class Linker {
     if (pointers.length > 0) {
       const behind = ({ id, version }: Pointer): boolean =>
         ids.some((own) => own.id === id && own.version && version && own.version !== version)
-      return { ...link, stale: pointers.every(behind) }
+      const stale = pointers.every(behind)
+      // The service has moved on by itself, so the version in the id binds nothing.
+      return stale && reportsCertificateOf(consumer, source)
+        ? { ...link, pinned: false, stale: false }
+        : { ...link, stale }
     }
     const lost = consumer.before.pointers.filter(
       ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true,
     )
-    if (onlyFromReferences && ids.length > 0 && lost.length > 0) return { ...link, stale: true }
+    if (onlyFromReferences && ids.length > 0 && lost.length > 0)
+      return { ...link, stale: !reportsCertificateOf(consumer, source) }
     const older = (leaf: Certificate): boolean =>
       newest !== undefined &&
       leaf.notBefore <= newest.notBefore &&

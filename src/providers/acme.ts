@@ -8,6 +8,12 @@ function daysWindow(settings: Settings, lifetime: number): number {
   return days < 0 ? 0 : (days + 1) * DAY
 }
 
+/** The provider adds a day, which must still leave the window under a lifetime of three times this one. */
+function windowValue(window: number): number | undefined {
+  const days = Math.min(Math.round(window / DAY), Math.ceil((3 * window) / DAY) - 2)
+  return days < 0 ? undefined : days
+}
+
 /** When the CA's window opens. Each refresh draws another time inside it, so that time says nothing. */
 function suggestedTime(settings: Settings): number {
   return settings.flag('use_renewal_info') ? Date.parse(settings.text('renewal_info_window_start') ?? '') : NaN
@@ -59,16 +65,17 @@ export const acme: Provider = {
         window: daysWindow,
         suggestedWindow,
         windowSetting: 'min_days_remaining',
+        windowValue,
         windowFault: (settings, renewAt) =>
           suggestedTime(settings) > renewAt
             ? {
                 why: 'It opens before the time that the CA suggests, and the apply then sleeps until that time.',
-                fix: 'With `use_renewal_info`, lower `min_days_remaining` so that the CA decides first.',
+                // Half of the CA's, so that the CA decides first.
+                window: (suggestedWindow(settings) ?? 0) / 2,
               }
             : undefined,
         automatic: (settings) => daysWindow(settings, DAY) > 0 || settings.flag('use_renewal_info') === true,
         needsBytes: true,
-        enable: 'min_days_remaining = 30',
         paths: ['certificate_pem'],
         steering: ['min_days_remaining', 'min_days_dynamic', 'use_renewal_info'],
         hold: (settings) => ({ attributes: windowAlone(settings, -1) }),

@@ -1,14 +1,24 @@
 export const CREATE_FIRST = 'lifecycle {\n  create_before_destroy = true\n}'
 
+/** What an edit for one resource is written from. */
+export interface Naming {
+  name: string
+  /** The expression that gives it its certificate, where that is known. */
+  certificate?: string
+}
+
 export const PREFIXED_NAME = {
   advice: 'Use `name_prefix` in place of `name`, together with `create_before_destroy`.',
   prefix: 'name_prefix',
-  hcl: `name_prefix = "web-"\n\n${CREATE_FIRST}`,
+  hcl: ({ name }: Naming) => `name_prefix = "${name}-"\n\n${CREATE_FIRST}`,
 }
 
 export const CHANGING_NAME = {
   advice: 'Give each certificate a name of its own, together with `create_before_destroy`.',
-  hcl: `name = "web-\${substr(sha256(local.certificate), 0, 8)}"\n\n${CREATE_FIRST}`,
+  hcl: ({ name, certificate }: Naming) => {
+    const label = certificate ? '' : '# Example: local.certificate stands for what gives it its certificate.\n'
+    return `${label}name = "${name}-\${substr(sha256(${certificate ?? 'local.certificate'}), 0, 8)}"\n\n${CREATE_FIRST}`
+  },
 }
 
 export const SECOND_RESOURCE = {

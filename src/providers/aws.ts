@@ -31,6 +31,8 @@ export const aws: Provider = {
       renewal: {
         window: (settings) => acmDuration(settings.text('early_renewal_duration')),
         windowSetting: 'early_renewal_duration',
+        // A shorter one has no effect.
+        windowValue: (window) => `P${Math.max(60, Math.round(window / DAY))}D`,
         flagged: (values) => values.pending_renewal === true,
         paths: ['pending_renewal'],
         steering: ['early_renewal_duration'],

@@ -66,7 +66,7 @@ const keyVaultCertificate = {
 const frontDoor = {
   role: 'binding',
   optional: true,
-  slow: {},
+  slow: { hours: 6 },
   unpin:
     'Leave out `azure_key_vault_certificate_secret_version` (azurerm 2.57.0 or later), or set it to the new version.',
 } satisfies Partial<ResourceType>
@@ -129,7 +129,7 @@ export const azurerm: Provider = {
       names: ['frontend_endpoint.host_name'],
       references: FRONT_DOOR_SECRET.map((path) => `frontend_endpoint.${path}`),
       point: (values) => frontDoorPointers(values, 'frontend_endpoint.custom_https_configuration'),
-      slow: { each: 'frontend_endpoint' },
+      slow: { each: 'frontend_endpoint', hours: 6 },
       ignoredUpdates: [{ paths: [`frontend_endpoint.${FRONT_DOOR_VERSION}`], fixedIn: '2.20.0' }],
     },
     {
@@ -156,7 +156,7 @@ export const azurerm: Provider = {
       references: ['tls.cdn_frontdoor_secret_id'],
       uniqueName: ['name', 'cdn_frontdoor_profile_id'],
       overlap: ONE_AT_A_TIME,
-      slow: {},
+      slow: { hours: 24 },
     },
     {
       types: ['azurerm_app_service_certificate'],

@@ -17,6 +17,8 @@ export const cloudflare: Provider = {
         // Version 5 has no such argument, and so no renewal.
         window: (settings) => (settings.number('min_days_for_renewal') ?? 0) * DAY,
         windowSetting: 'min_days_for_renewal',
+        windowValue: (window, settings) =>
+          settings.has('min_days_for_renewal') ? Math.round(window / DAY) : undefined,
         renewsAtEnd: (settings) => settings.has('min_days_for_renewal'),
         paths: ['expires_on'],
         steering: ['min_days_for_renewal'],

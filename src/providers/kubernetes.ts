@@ -9,7 +9,7 @@ const secret = {
   uniqueName: ['metadata.name', 'metadata.namespace'],
   overlap: {
     advice: 'Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.',
-    hcl: `metadata {\n  generate_name = "web-tls-"\n}\n\n${CREATE_FIRST}`,
+    hcl: ({ name }) => `metadata {\n  generate_name = "${name}-"\n}\n\n${CREATE_FIRST}`,
   },
 } satisfies Partial<ResourceType>
 

@@ -37,11 +37,11 @@ const certificate = {
   renewal: {
     window: (settings) => (settings.number('early_renewal_hours') ?? 0) * HOUR,
     windowSetting: 'early_renewal_hours',
+    windowValue: (window) => Math.round(window / HOUR),
     lifetime: (settings) => (settings.number('validity_period_hours') ?? 0) * HOUR || undefined,
     flagged: (values) => values.ready_for_renewal === true,
     renewsAtEnd: () => true,
     planErrorHint: 'On a due tls certificate, look for `ignore_changes = all`.',
-    enable: 'early_renewal_hours = 720',
     paths: ['ready_for_renewal'],
     steering: ['early_renewal_hours'],
     vanishesWhenDue,

@@ -1,4 +1,5 @@
 import type { Values } from '../plan/types.js'
+import type { Naming } from './advice.js'
 
 /** A resource's arguments as the configuration means them, which after a hold is not what the state says. */
 export interface Settings {
@@ -48,12 +49,14 @@ export interface Renewal {
   window?(settings: Settings, lifetime: number): number | undefined
   /** The argument that sets the window. */
   windowSetting?: string
+  /** Its value for a window of about this many milliseconds. Nothing, where no value comes near. */
+  windowValue?: (window: number, settings: Settings) => number | string | undefined
   /** Milliseconds before its end that the CA's own window opens. The provider renews it at some time inside that. */
   suggestedWindow?(settings: Settings): number | undefined
   /** The lifetime in milliseconds that the arguments ask for. The issuer may give less. */
   lifetime?(settings: Settings): number | undefined
-  /** Why the window cannot work, beyond being too long or too short. */
-  windowFault?(settings: Settings, renewAt: number): { why: string; fix: string } | undefined
+  /** Why the window cannot work, beyond being too long or too short, and one that would. */
+  windowFault?(settings: Settings, renewAt: number): { why: string; window: number } | undefined
   /** Whether the provider itself says "due". */
   flagged?(values: Values, now: number): boolean
   /** Whether the state is meant to have no certificate, so that `flagged` is all there is to go by. */
@@ -66,7 +69,7 @@ export interface Renewal {
   needsBytes?: boolean
   /** What to look for when a plan fails while it is due. */
   planErrorHint?: string
-  /** HCL that makes an ordinary apply renew it. */
+  /** HCL that makes an ordinary apply renew it, where a window is not enough. */
   enable?: string
   /** Replacement or change on these paths is the provider renewing it. */
   paths?: string[]
@@ -167,7 +170,7 @@ export interface ResourceType {
   /** How to have the new one exist before the old one goes, where plain `create_before_destroy` is not enough. */
   overlap?: {
     advice: string
-    hcl?: string
+    hcl?: string | ((naming: Naming) => string)
     /** Once this argument is set, names no longer collide. */
     prefix?: string
   }
@@ -180,7 +183,7 @@ export interface ResourceType {
   /** Arguments that update in place, and take effect when it is next issued. */
   deferredUpdates?: string[]
   /** Each endpoint takes many minutes to update. The path lists them, where one resource has several. */
-  slow?: { each?: string }
+  slow?: { each?: string; /** The provider's own limit on an update. */ hours: number }
   /** How to stop pinning one version of a stored certificate. */
   unpin?: string
 }

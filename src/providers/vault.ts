@@ -1,6 +1,6 @@
 import parseDuration from 'parse-duration'
 import { code } from '../base/text.js'
-import { SECOND } from '../base/time.js'
+import { MINUTE, SECOND } from '../base/time.js'
 import type { Provider, Renewal, ResourceType, Settings } from './types.js'
 
 const NAMES = ['common_name', 'alt_names', 'ip_sans']
@@ -15,6 +15,7 @@ function lifetime(settings: Settings): number | undefined {
 const renewal: Renewal = {
   window: (settings) => (settings.number('min_seconds_remaining') ?? 604_800) * SECOND,
   windowSetting: 'min_seconds_remaining',
+  windowValue: (window) => Math.round(window / MINUTE) * 60,
   lifetime,
   // With no expiration recorded, the provider raises the flag on every refresh.
   flagged: (values) => values.renew_pending === true && values.expiration !== 0,

@@ -28,10 +28,10 @@ export const venafi: Provider = {
       renewal: {
         window: (settings) => (settings.number('expiration_window') ?? 168) * HOUR,
         windowSetting: 'expiration_window',
+        windowValue: (window) => Math.round(window / HOUR),
         flagged: (values) => values.renew_required === true,
         onlyFlagged: (settings) =>
           hasFlag(settings) && settings.text('csr_origin') === 'service' && !settings.text('certificate'),
-        enable: 'expiration_window = 720',
         paths: ['renew_required'],
         steering: ['expiration_window'],
         vanishesWhenDue: (settings) => !hasFlag(settings),

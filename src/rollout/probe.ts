@@ -7,6 +7,7 @@ import type { Snapshot } from '../inventory/types.js'
 import type { Handshake } from '../rules/rule.js'
 import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
 import { hexOf } from '../x509/certificate.js'
+import { namesNothing } from './endpoint-owner.js'
 import type { Root } from './root.js'
 
 const HANDSHAKE_TIMEOUT = 10 * SECOND
@@ -29,17 +30,18 @@ export interface Patience {
 }
 
 /** Shakes hands with each endpoint that one of this root's certificates is for. */
-export async function probe({ place }: Root, snapshot: Snapshot, patience: Patience): Promise<Handshake[]> {
+export async function probe(root: Root, snapshot: Snapshot, patience: Patience): Promise<Handshake[]> {
   const limit = pLimit(AT_ONCE)
   const started = Date.now()
-  const results = place.endpoints.map(async ({ host, port = 443, 'server-name': serverName = host, certificate }) => {
+  const results = root.place.endpoints.map(async (endpoint): Promise<Handshake[]> => {
+    const { host, port = 443, 'server-name': serverName = host, certificate } = endpoint
     const asked = {
       endpoint: `${serverName === host ? '' : `${serverName} at `}${host}:${port}`,
       serverName,
       certificate,
     }
     const expected = expectedAt(asked, snapshot)
-    if (expected.length === 0) return []
+    if (expected.length === 0) return namesNothing(endpoint, root, snapshot) ? [{ ...asked, namesNothing: true }] : []
     const waits = expected.some(({ resource }) => patience.waitFor?.has(resource.address))
     const deadline = started + (waits ? (patience.timeout ?? 0) : 0)
     for (let round = 0; ; round++) {

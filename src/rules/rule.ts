@@ -10,6 +10,8 @@ export interface Handshake {
   served?: { fingerprint: string; notAfter: number }
   /** An error code, where there was no handshake. */
   fault?: string
+  /** Its `certificate` is not one, so it was not asked. */
+  namesNothing?: boolean
 }
 
 export interface Context extends Snapshot {

@@ -1,7 +1,8 @@
 import type { Context, Draft, Rule } from '../rule.js'
 import { losesItsStore } from '../shared/deletion.js'
 import { isUnboundFirst } from '../shared/order.js'
-import { named, overlapFix, theCertificate } from '../shared/wording.js'
+import { overlapFix } from '../shared/overlap.js'
+import { named, theCertificate } from '../shared/wording.js'
 
 export const bindingGap: Rule = {
   id: 'binding-gap',
@@ -23,7 +24,7 @@ function* check(context: Context): Iterable<Draft> {
       about: cert,
       message: `${named(cert)} is deleted and then recreated. In between, ${theCertificate(cert, now)} is not served there.`,
       order: [`destroy ${named(cert)}`, `create ${named(cert)}`],
-      ...overlapFix(cert),
+      ...overlapFix(cert, context),
     }
   }
 }

@@ -1,7 +1,7 @@
 import { lazy } from '../../base/collections.js'
 import { code } from '../../base/text.js'
-import { idsOf } from '../../inventory/links.js'
 import { exists, getsNewCertificate } from '../../inventory/changes.js'
+import { idsOf } from '../../inventory/links.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
 import { isChanging } from '../../plan/changes.js'
 import type { Resource } from '../../plan/types.js'
@@ -42,7 +42,8 @@ function fixFor({ spec }: CertificateResource, pinned: boolean): string {
   return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`
 }
 
-function pinsOldVersion({ source, consumer }: Link): boolean {
+function pinsOldVersion({ source, consumer, pinned }: Link): boolean {
+  if (!pinned && !getsNewCertificate(consumer)) return false
   if (getsNewCertificate(source) || consumer.after.pointers.length === 0) return false
   const ids = idsOf(source)
   const toSource = consumer.after.pointers.filter(({ id }) => ids.some((own) => own.id === id))

@@ -9,7 +9,8 @@ import { PASS_THROUGH, isUtility } from '../../providers/registry.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { isDeleted, losesItsStore } from '../shared/deletion.js'
 import { awaitsCertificate, goesFirst } from '../shared/order.js'
-import { named, overlapFix, theCertificate } from '../shared/wording.js'
+import { overlapFix } from '../shared/overlap.js'
+import { named, theCertificate } from '../shared/wording.js'
 
 export const deleteInUse: Rule = {
   id: 'delete-in-use',
@@ -38,7 +39,7 @@ function* check(context: Context): Iterable<Draft> {
       order: first
         ? [`destroy ${named(cert)}`, `only then give ${who} another certificate`]
         : [`leave ${who} on the old certificate`, `destroy ${named(cert)}`],
-      ...fixFor(cert, first),
+      ...fixFor(cert, first, context),
     }
   }
 }
@@ -52,7 +53,7 @@ function usersOf(cert: CertificateResource, mentions: readonly Resource[], conte
   ]
 }
 
-function fixFor(cert: CertificateResource, first: boolean): Pick<Draft, 'fix' | 'hcl'> {
+function fixFor(cert: CertificateResource, first: boolean, context: Context): Pick<Draft, 'fix' | 'hcl'> {
   if (!first) {
     return {
       fix: 'Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`.',
@@ -60,7 +61,7 @@ function fixFor(cert: CertificateResource, first: boolean): Pick<Draft, 'fix' | 
   }
   return actionOf(cert.resource) === 'delete'
     ? { fix: 'Detach it in one apply, and delete it in the next.' }
-    : overlapFix(cert)
+    : overlapFix(cert, context)
 }
 
 /** Resources of types that are not listed, such as a Helm release, with the id of a certificate in their values. */

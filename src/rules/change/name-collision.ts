@@ -1,7 +1,8 @@
 import { code } from '../../base/text.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { collides } from '../shared/deletion.js'
-import { named, overlapFix, theCertificate } from '../shared/wording.js'
+import { overlapFix } from '../shared/overlap.js'
+import { named, theCertificate } from '../shared/wording.js'
 
 export const nameCollision: Rule = {
   id: 'name-collision',
@@ -13,13 +14,14 @@ export const nameCollision: Rule = {
   check,
 }
 
-function* check({ certs, now }: Context): Iterable<Draft> {
+function* check(context: Context): Iterable<Draft> {
+  const { certs, now } = context
   for (const cert of certs.filter(collides)) {
     yield {
       about: cert,
       message: `${named(cert)} is created first under the ${code(cert.spec.uniqueName?.[0] ?? 'name')} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(cert, now)} is not replaced.`,
       order: [`create ${named(cert)} under the same name`, 'destroy the old one'],
-      ...overlapFix(cert),
+      ...overlapFix(cert, context),
     }
   }
 }

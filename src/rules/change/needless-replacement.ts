@@ -1,6 +1,6 @@
 import { codeList } from '../../base/text.js'
-import { plansRenewal } from '../../inventory/expiry.js'
 import { isDue, revokesOnDestroy, serves } from '../../inventory/changes.js'
+import { plansRenewal } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import {
   attributeOf,
@@ -11,9 +11,10 @@ import {
   isReplaced,
   type Difference,
 } from '../../plan/changes.js'
-import { allTexts, isEmpty, overlaps, valuesAt } from '../../plan/values.js'
-import { coversPath, hasFault } from '../shared/faults.js'
+import { allTexts, overlaps, valuesAt } from '../../plan/values.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { coversPath, hasFault } from '../shared/faults.js'
+import { isUnread, keepsItsNames } from '../shared/needless.js'
 import { named, providerVersion, sentence, theCertificate, upgradeTo } from '../shared/wording.js'
 
 interface Explanation {
@@ -22,12 +23,14 @@ interface Explanation {
   hcl?: string
 }
 
+const UNTIL = 'Take it out of `ignore_changes` again when you next mean to change it.'
+
 export const needlessReplacement: Rule = {
   id: 'needless-replacement',
   severity: 'block',
   severityNote: 'warn where no history, trust or service is lost',
   summary:
-    'The replacement comes from drift, a cosmetic change, an import or a known provider bug, or the provider reissues what is not due.',
+    'The replacement comes from drift, a cosmetic change, names that are only reordered or repeated, an import or a known provider bug, or the provider reissues what is not due.',
   example: '`reuse_key` replaces a Key Vault certificate before azurerm 3.69.0, and purges its versions.',
   fix: 'Upgrade to the version that the finding names, or add the `ignore_changes` that it gives. Where a provider upgrade brings new defaults, as tls 3 to 4 does, keep the earlier version until the next renewal.',
   supersedes: ['binding-gap'],
@@ -69,8 +72,6 @@ function explanationOf(cert: CertificateResource): Explanation | undefined {
       fix: 'Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA.',
     }
   }
-  // A type that nobody listed may have its own good reasons.
-  if (paths.length === 0 || !cert.provider) return undefined
   const causes = paths.map((path) => faultOn(cert, path) ?? harmlessChangeOn(cert, path, paths))
   return causes.every((cause) => cause !== undefined) ? (causes.find((cause) => !cause.hcl) ?? causes[0]) : undefined
 }
@@ -92,19 +93,29 @@ function faultOn(cert: CertificateResource, path: string): Explanation | undefin
   }
 }
 
-function harmlessChangeOn(
-  { resource, spec }: CertificateResource,
-  path: string,
-  all: readonly string[],
-): Explanation | undefined {
+function harmlessChangeOn(cert: CertificateResource, path: string, all: readonly string[]): Explanation | undefined {
+  const { resource } = cert
   const changes = differencesAt(resource, [path])
   if (changes.some(({ unknown }) => unknown)) return undefined
   const attributes = [...new Set(all.map(attributeOf))]
   const hcl = `lifecycle {\n  ignore_changes = [${attributes.join(', ')}]\n}`
   const wanted = valuesAt(resource.change?.after, path)
-  if ((resource.change?.importing || spec.unread?.includes(path)) && isEmpty(valuesAt(resource.before, path))) {
-    return { why: `the provider could not read ${codeList(attributes)} back`, fix: 'Ignore the attribute.', hcl }
+  if (isUnread(cert, path)) {
+    return {
+      why: `the state lacks ${codeList(attributes)}, which an import or a refresh cannot read back`,
+      fix: `Ignore the attribute. ${UNTIL}`,
+      hcl,
+    }
   }
+  if (keepsItsNames(cert, path)) {
+    return {
+      why: `the names in ${codeList(attributes)} are reordered or repeated, and cover the same hosts`,
+      fix: `Write them as the state has them, or ignore the attribute. ${UNTIL}`,
+      hcl,
+    }
+  }
+  // A type that nobody listed may have its own good reasons.
+  if (!cert.provider) return undefined
   const drifted =
     resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path))
   if (drifted && compare(valuesAt(resource.recorded, path), wanted).length === 0) {

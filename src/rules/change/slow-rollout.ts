@@ -1,3 +1,6 @@
+import parseDuration from 'parse-duration'
+import { unique } from '../../base/collections.js'
+import { HOUR } from '../../base/time.js'
 import { exists, getsNewCertificate } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { compare } from '../../plan/changes.js'
@@ -6,13 +9,16 @@ import type { Context, Draft, Rule } from '../rule.js'
 import { isIgnoredUpdate } from '../shared/faults.js'
 import { allNamed } from '../shared/wording.js'
 
+/** A generous allowance: an update that times out is left half done. */
+const HOURS_EACH = 1
+
 export const slowRollout: Rule = {
   id: 'slow-rollout',
   severity: 'warn',
   summary:
     'Front Door takes many minutes for each endpoint, so the apply may time out halfway. It fires from `thresholds.slow-rollout` endpoints, 5 by default.',
   example: '25 endpoints get a new secret version.',
-  fix: 'Raise the timeouts, or roll out in batches.',
+  fix: "Set `timeouts.update` to an hour for each endpoint, and no less than the provider's default, or roll out in batches.",
   check,
 }
 
@@ -22,12 +28,18 @@ function* check({ certs, slowRollout: threshold }: Context): Iterable<Draft> {
   )
   const endpoints = slow.reduce((sum, cert) => sum + changedEndpoints(cert), 0)
   if (!slow[0] || endpoints < threshold) return
+  const hours = Math.max(endpoints * HOURS_EACH, ...unique(slow.map(({ spec }) => spec.slow?.hours ?? 0)))
+  if (slow.every((cert) => timeoutOf(cert) >= hours * HOUR)) return
   yield {
     about: slow[0],
     message: `${endpoints} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
-    fix: `Raise the update timeout and the job's own, or roll out in batches. ${slow[0].spec.unpin ?? ''}`.trim(),
-    hcl: 'timeouts {\n  update = "6h"\n}',
+    fix: `Set the update timeout of each, and give the job as long, or roll out in batches. ${slow[0].spec.unpin ?? ''}`.trim(),
+    hcl: `timeouts {\n  update = "${hours}h"\n}`,
   }
+}
+
+function timeoutOf({ settings }: CertificateResource): number {
+  return parseDuration(settings.text('timeouts.update') ?? '') ?? 0
 }
 
 function changedEndpoints({ resource, spec }: CertificateResource): number {

@@ -6,7 +6,8 @@ import { isSignedBy } from '../../x509/certificate.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
-const PREVENT = 'lifecycle {\n  prevent_destroy = true\n}'
+const PREVENT =
+  '# Example, to guard it in future. It does not make this change safe.\nlifecycle {\n  prevent_destroy = true\n}'
 
 export const trustRootReplaced: Rule = {
   id: 'trust-root-replaced',

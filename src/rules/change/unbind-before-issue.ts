@@ -1,7 +1,8 @@
 import { isIssuing, upstream } from '../../inventory/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { awaitsCertificate, isIssuedFirst, isUnboundFirst } from '../shared/order.js'
-import { named, overlapFix, theCertificate } from '../shared/wording.js'
+import { overlapFix } from '../shared/overlap.js'
+import { named, theCertificate } from '../shared/wording.js'
 
 export const unbindBeforeIssue: Rule = {
   id: 'unbind-before-issue',
@@ -19,7 +20,7 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of certs) {
     if (!isUnboundFirst(cert) || !awaitsCertificate(cert, context)) continue
     const issuer = upstream(cert).find((source) => isIssuing(source) && !isIssuedFirst(source, context))
-    const { fix, hcl } = overlapFix(cert)
+    const { fix, hcl } = overlapFix(cert, context)
     yield {
       about: cert,
       message: `${named(cert)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(cert, now)}.`,

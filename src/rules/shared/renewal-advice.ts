@@ -1,6 +1,8 @@
-import { isRenewable } from '../../inventory/renewable.js'
+import { code } from '../../base/text.js'
 import { issuerOf } from '../../inventory/expiry.js'
+import { isRenewable } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
+import { renewByApplyHcl } from './window-advice.js'
 import { named } from './wording.js'
 
 /** How this kind of certificate gets renewed. */
@@ -15,7 +17,8 @@ export function renewalAdvice(cert: CertificateResource): string {
     return 'The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.'
   }
   if (isRenewable(cert)) return 'Run certgate `renew`, which issues it before it touches a consumer.'
-  return spec.renewal?.enable
-    ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.`
+  const enable = renewByApplyHcl(cert)
+  return enable
+    ? `Set ${code(enable)}, then run certgate \`renew\`.`
     : 'Issue its successor as a second resource, move its consumers, and then remove it.'
 }

@@ -4,8 +4,6 @@ import type { Place } from '../../estate/graph.js'
 import { upstream } from '../../inventory/changes.js'
 import { namesOf } from '../../inventory/names.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { CREATE_FIRST } from '../../providers/advice.js'
-import type { Draft } from '../rule.js'
 
 export function named({ resource }: CertificateResource): string {
   return code(resource.id)
@@ -33,18 +31,6 @@ export function theCertificate(cert: CertificateResource, now: number): string {
 
 export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1)
-}
-
-/** How to make the new one exist before the old one goes. */
-export function overlapFix(cert: CertificateResource): Pick<Draft, 'fix' | 'hcl'> {
-  const { spec, settings } = cert
-  if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
-    return { fix: `${upgradeTo(cert, spec.inPlaceFrom)}, which takes a new certificate in place.` }
-  }
-  const { overlap } = spec
-  if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl }
-  const caveat = spec.optional ? ', if two of them can exist at once' : ''
-  return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST }
 }
 
 export function providerName({ provider }: CertificateResource): string {

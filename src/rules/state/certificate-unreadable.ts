@@ -1,4 +1,4 @@
-import { code } from '../../base/text.js'
+import { code, nearest } from '../../base/text.js'
 import { isActive } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { isChanging } from '../../plan/changes.js'
@@ -15,7 +15,7 @@ export const certificateUnreadable: Rule = {
   id: 'certificate-unreadable',
   severity: 'warn',
   summary:
-    'What cannot be read is not known to be healthy. It also covers an upload or a keystore that does not open, a value past a [limit](formats.md#limits), an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.',
+    'What cannot be read is not known to be healthy. It also covers an upload or a keystore that does not open, a value past a [limit](formats.md#limits), an empty state, and an endpoint that does not answer or whose `certificate` names nothing. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.',
   example: 'A failed ACME renewal left junk in `certificate_pem`.',
   fix: 'Check that it was issued, and check any password. List it under `ignore` if it is watched elsewhere.',
   check,
@@ -108,8 +108,16 @@ function* emptyState(context: Context): Iterable<Draft> {
   }
 }
 
-function* unanswered({ handshakes }: Context): Iterable<Draft> {
-  for (const { endpoint, fault } of handshakes) {
+function* unanswered({ handshakes, byAddress }: Context): Iterable<Draft> {
+  for (const { endpoint, fault, certificate = '', namesNothing } of handshakes) {
+    if (namesNothing) {
+      const meant = nearest(certificate, [...byAddress.keys()])
+      yield {
+        about: endpoint,
+        message: `${code(endpoint)} was not checked: its \`certificate\`, ${code(certificate)}, names no certificate in the state.`,
+        fix: `${meant ? `Did you mean ${code(meant)}? ` : ''}Correct it under \`endpoints\`. If it is only for one workspace or environment, say which.`,
+      }
+    }
     if (!fault) continue
     yield {
       about: endpoint,

@@ -1,14 +1,10 @@
 import { code } from '../../base/text.js'
+import { HOUR } from '../../base/time.js'
+import type { CertificateResource } from '../../inventory/types.js'
 import { isChanging } from '../../plan/changes.js'
-import { isAboutCertificate } from '../shared/conditions.js'
 import type { Context, Draft, Rule } from '../rule.js'
-
-const HCL = `check "certificate" {
-  assert {
-    condition     = timecmp(timeadd(plantimestamp(), "720h"), local.not_after) < 0
-    error_message = "The certificate expires within 30 days."
-  }
-}`
+import { isAboutCertificate } from '../shared/conditions.js'
+import { advisedWindow } from '../shared/window-advice.js'
 
 export const conditionUnknown: Rule = {
   id: 'condition-unknown',
@@ -30,7 +26,27 @@ function* check(context: Context): Iterable<Draft> {
       about: context.byAddress.get(check.address) ?? check.address,
       message: `A condition of ${code(check.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
       fix: 'If it uses `timestamp()`, use `plantimestamp()` in a `check` block.',
-      hcl: HCL,
+      hcl: checkBlockFor(context.byAddress.get(check.address) ?? onlyIssuer(context)),
     }
   }
+}
+
+function onlyIssuer({ certs }: Context): CertificateResource | undefined {
+  const issuers = certs.filter(({ spec }) => spec.role === 'issuer')
+  return issuers.length === 1 ? issuers[0] : undefined
+}
+
+/** For a certificate of the root module that has its expiry as a timestamp. */
+function checkBlockFor(cert: CertificateResource | undefined): string | undefined {
+  if (!cert || cert.resource.address.startsWith('module.')) return undefined
+  const attribute = cert.spec.expiry?.find((name) => typeof cert.resource.before?.[name] === 'string')
+  const window = advisedWindow(cert)
+  if (!attribute || !window) return undefined
+  const hours = Math.floor(window / HOUR)
+  return `check "certificate" {
+  assert {
+    condition     = timecmp(timeadd(plantimestamp(), "${hours}h"), ${cert.resource.address}.${attribute}) < 0
+    error_message = "The certificate expires within ${hours} hours."
+  }
+}`
 }

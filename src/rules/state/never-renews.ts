@@ -1,9 +1,10 @@
-import { renewsByApply } from '../../inventory/renewable.js'
 import { getsNewCertificate, isDue } from '../../inventory/changes.js'
+import { renewsByApply } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { renewalAdvice } from '../shared/renewal-advice.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { renewalAdvice } from '../shared/renewal-advice.js'
 import { originals } from '../shared/selection.js'
+import { renewByApplyHcl } from '../shared/window-advice.js'
 import { theCertificate } from '../shared/wording.js'
 
 export const neverRenews: Rule = {
@@ -18,7 +19,7 @@ export const neverRenews: Rule = {
 function* check(context: Context): Iterable<Draft> {
   for (const cert of originals(context)) {
     if (!isDue(cert) || !isLeftAlone(cert, context)) continue
-    const enable = cert.spec.renewal?.enable
+    const enable = renewByApplyHcl(cert)
     const ignored = renewsByApply(cert)
     const switchOn = enable ? ' To have an apply renew it in future, add this:' : ''
     const hint = ignored ? ' Look for `ignore_changes` on it, and for a window that is too short.' : switchOn

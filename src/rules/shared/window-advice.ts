@@ -1,0 +1,41 @@
+import { DAY } from '../../base/time.js'
+import { nextLifetime } from '../../inventory/expiry.js'
+import type { CertificateResource } from '../../inventory/types.js'
+
+/** Long enough to sit out a weekend. */
+const SHORTEST_WINDOW = 3 * DAY
+const LONGEST_ADVISED = { leaf: 30 * DAY, ca: 180 * DAY }
+
+export function windowFit(
+  window: number,
+  lifetime: number,
+  isCa = false,
+): 'too long' | 'wasteful' | 'too short' | 'fits' {
+  if (window >= lifetime) return 'too long'
+  // A leaf may be rotated often on purpose. Replacing a CA disturbs all that trusts it.
+  if (isCa && window > (2 * lifetime) / 3) return 'wasteful'
+  return window < Math.min(SHORTEST_WINDOW, lifetime / 10) ? 'too short' : 'fits'
+}
+
+/** A third of the lifetime, and no more than there is use for. */
+export function advisedWindow(cert: CertificateResource): number | undefined {
+  const lifetime = nextLifetime(cert)
+  return lifetime && Math.min(lifetime / 3, cert.certificate?.isCa ? LONGEST_ADVISED.ca : LONGEST_ADVISED.leaf)
+}
+
+/** The argument that gives this certificate a window, as HCL. */
+export function windowHcl(cert: CertificateResource, window = advisedWindow(cert)): string | undefined {
+  const { windowSetting, windowValue } = cert.spec.renewal ?? {}
+  const value = window === undefined ? undefined : windowValue?.(window, cert.settings)
+  return windowSetting && value !== undefined ? `${windowSetting} = ${JSON.stringify(value)}` : undefined
+}
+
+/** The arguments that make an apply renew it. None for a CA, which no apply should replace unasked. */
+export function renewByApplyHcl(cert: CertificateResource): string | undefined {
+  const { spec, expiry, certificate } = cert
+  if (certificate?.isCa) return undefined
+  const lifetime = nextLifetime(cert)
+  const hasWindow = expiry.window !== undefined && (!lifetime || windowFit(expiry.window, lifetime) === 'fits')
+  const lines = [spec.renewal?.enable, hasWindow ? undefined : windowHcl(cert)].filter((line) => line !== undefined)
+  return lines.filter((line) => !line.endsWith(' = 0')).join('\n') || undefined
+}
