@@ -3,7 +3,7 @@ import type { Values } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
 import type { Provider, ResourceType, Settings } from './types.js'
 
-const NAMES = ['subject.common_name', 'dns_names', 'ip_addresses']
+const NAMES = { names: ['subject.common_name', 'dns_names', 'ip_addresses'], commonName: ['subject.common_name'] }
 
 const SUBJECT_OIDS = {
   common_name: '550403',
@@ -57,14 +57,15 @@ const certificate = {
 export const tls: Provider = {
   name: 'tls',
   resources: [
-    { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], names: NAMES },
+    { ...certificate, types: ['tls_self_signed_cert'], key: ['private_key_pem'], ...NAMES },
     {
       ...certificate,
       types: ['tls_locally_signed_cert'],
       chain: ['ca_cert_pem'],
       signerKey: ['ca_private_key_pem'],
       request: ['cert_request_pem'],
+      commonName: [],
     },
   ],
-  requests: [{ type: 'tls_cert_request', key: ['private_key_pem'], names: NAMES }],
+  requests: [{ type: 'tls_cert_request', key: ['private_key_pem'], ...NAMES }],
 }

@@ -23,13 +23,13 @@ export function requestedKey(pem: string): Buffer | undefined {
   return children(children(infoOf(pem))[2])[1]?.content
 }
 
-export function requestedNames(pem: string): string[] | undefined {
+export function requestedNames(pem: string, withCommonName = true): string[] | undefined {
   const info = infoOf(pem)
   if (!info) return undefined
   const names: string[] = []
   for (const element of descendants(info.content)) {
     const parts = element.tag === TAG.sequence ? children(element) : []
-    if (isOid(parts[0], COMMON_NAME)) names.push(parts[1]?.content.toString() ?? '')
+    if (withCommonName && isOid(parts[0], COMMON_NAME)) names.push(parts[1]?.content.toString() ?? '')
     if (!isOid(parts[0], SUBJECT_ALT_NAME)) continue
     for (const name of children(children(parts.at(-1))[0])) {
       if (name.tag === DNS_NAME) names.push(name.content.toString())

@@ -1,5 +1,5 @@
 import { codeList } from '../../base/text.js'
-import { referencesThrough } from '../../inventory/links.js'
+import { referencesThrough } from '../../inventory/references.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { isMarked } from '../../plan/values.js'
 import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'

@@ -65,6 +65,13 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
       fix: 'List its host under `endpoints` to watch it.',
     }
   }
+  if (spec.hidesExpiry && !before.fault) {
+    return {
+      severity: 'notice',
+      message: `The provider does not say when ${named(cert)} expires.`,
+      fix: 'List its host under `endpoints` to watch it.',
+    }
+  }
   return {
     message: `${named(cert)} should contain a certificate, but ${before.fault ?? 'no expiry can be found in it'}.`,
     fix: 'Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`.',
