@@ -13,12 +13,16 @@ export const PREFIXED_NAME = {
   hcl: ({ name }: Naming) => `name_prefix = "${name}-"\n\n${CREATE_FIRST}`,
 }
 
+export function changingName(argument: string): (naming: Naming) => string {
+  return ({ name, certificate }) => {
+    const label = certificate ? '' : '# Example: local.certificate stands for what gives it its certificate.\n'
+    return `${label}${argument} = "${name}-\${substr(sha256(${certificate ?? 'local.certificate'}), 0, 8)}"\n\n${CREATE_FIRST}`
+  }
+}
+
 export const CHANGING_NAME = {
   advice: 'Give each certificate a name of its own, together with `create_before_destroy`.',
-  hcl: ({ name, certificate }: Naming) => {
-    const label = certificate ? '' : '# Example: local.certificate stands for what gives it its certificate.\n'
-    return `${label}name = "${name}-\${substr(sha256(${certificate ?? 'local.certificate'}), 0, 8)}"\n\n${CREATE_FIRST}`
-  },
+  hcl: changingName('name'),
 }
 
 export const SECOND_RESOURCE = {

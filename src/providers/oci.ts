@@ -1,6 +1,6 @@
 import type { Values } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
-import { CREATE_FIRST } from './advice.js'
+import { changingName } from './advice.js'
 import { byName } from './pointers.js'
 import type { Pointer, Provider } from './types.js'
 
@@ -25,7 +25,7 @@ export const oci: Provider = {
       uniqueName: ['certificate_name', 'load_balancer_id'],
       overlap: {
         advice: 'Give each certificate a `certificate_name` of its own, together with `create_before_destroy`.',
-        hcl: `certificate_name = "web-\${substr(sha256(local.certificate), 0, 8)}"\n\n${CREATE_FIRST}`,
+        hcl: changingName('certificate_name'),
       },
     },
     {

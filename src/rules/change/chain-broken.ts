@@ -41,7 +41,7 @@ function* check(context: Context): Iterable<Draft> {
   }
   yield* unusedChains(context)
   for (const held of given(context)) {
-    const draft = encodedTwice(held) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context)
+    const draft = encodedTwice(held, context) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context)
     if (draft) yield draft
   }
 }
@@ -49,7 +49,7 @@ function* check(context: Context): Iterable<Draft> {
 function* checkState(context: Context): Iterable<Draft> {
   for (const held of kept(context)) {
     const upload = uncheckedUpload(held)
-    const encoded = held.cert.spec.asFiles ? encodedTwice(held) : undefined
+    const encoded = held.cert.spec.asFiles ? encodedTwice(held, context) : undefined
     const draft = encoded ?? (upload && broken(upload, context)) ?? signingFault(held)
     if (draft) yield draft
   }

@@ -5,8 +5,9 @@ import { actionOf } from '../../plan/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { isDeleted } from '../shared/deletion.js'
 import { isUnboundFirst } from '../shared/order.js'
+import { overlapFix } from '../shared/overlap.js'
 import { holdsCertificate } from '../shared/selection.js'
-import { named, overlapFix, theCertificate } from '../shared/wording.js'
+import { named, theCertificate } from '../shared/wording.js'
 
 export const usersUnknown: Rule = {
   id: 'users-unknown',
@@ -23,7 +24,7 @@ function* check(context: Context): Iterable<Draft> {
   const mentions = mentionsOf(lone, context.plan)
   for (const cert of lone.filter((one) => !mentions.has(one))) {
     const isFirst = actionOf(cert.resource) === 'delete-create'
-    const { fix, hcl } = isFirst ? overlapFix(cert) : { fix: '', hcl: undefined }
+    const { fix, hcl } = isFirst ? overlapFix(cert, context) : { fix: '', hcl: undefined }
     yield {
       about: cert,
       message: `${named(cert)} is deleted${isFirst ? ' before its replacement exists' : ''}. Nothing in this root uses ${theCertificate(cert, context.now)}, so certgate cannot tell what else does.`,

@@ -2,22 +2,24 @@ import { code } from '../../base/text.js'
 import { attributeOf } from '../../plan/changes.js'
 import { eachText, textsAt, valuesAt } from '../../plan/values.js'
 import { pemEncodingsOf } from '../../x509/payload.js'
-import type { Draft } from '../rule.js'
+import type { Context, Draft } from '../rule.js'
 import type { Held } from './held.js'
 import { named } from './wording.js'
 
 const TAKES_BASE64 = /base64|binary/
+const TAKES_PEM = /(?:^|_)pem(?:_|$)|^(?:certificate_body|leaf_certificate|public_certificate)$/
 const PEM_FILE = /\.(?:crt|cer|pem|key)$/
 
 /** PEM with one layer of base64 more than its argument takes. */
-export function encodedTwice(held: Held): Draft | undefined {
+export function encodedTwice(held: Held, { configuration }: Context): Draft | undefined {
   const { cert } = held
   const { input = [], key = [], chain = [], needsKey, asFiles } = cert.spec
-  if (!needsKey && !asFiles) return undefined
+  const isChecked = (path: string): boolean =>
+    Boolean(needsKey ?? asFiles) || (TAKES_PEM.test(path) && configuration.isSet(cert.resource.block, path))
   const taken = (path: string): number => (TAKES_BASE64.test(path) || needsKey?.startsWith('inside') ? 1 : 0)
-  const path = [...input, ...key, ...chain].find((one) =>
-    pemTextsAt(held, one).some((text) => pemEncodingsOf(text) > taken(one)),
-  )
+  const path = [...input, ...key, ...chain]
+    .filter(isChecked)
+    .find((one) => pemTextsAt(held, one).some((text) => pemEncodingsOf(text) > taken(one)))
   if (!path) return undefined
   const argument = code(attributeOf(path))
   return {
@@ -32,7 +34,7 @@ export function encodedTwice(held: Held): Draft | undefined {
 
 /** A file is meant to be PEM only if its name says so. */
 function pemTextsAt({ cert: { spec }, values }: Held, path: string): string[] {
-  if (spec.needsKey) return textsAt(values, [path])
+  if (spec.needsKey ?? !spec.asFiles) return textsAt(values, [path])
   const found: string[] = []
   const visit = (text: string, name: string): void => {
     if (PEM_FILE.test(name)) found.push(text)
