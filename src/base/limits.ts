@@ -3,10 +3,6 @@ export const MIB = 1024 * 1024
 export const LIMITS = {
   /** Just under the longest string that Node can hold. */
   planBytes: 500 * MIB,
-  /** A plan is held as text and as objects at once. */
-  heapPerByte: 3,
-  /** The part of the heap's limit that is set aside for young objects. */
-  heapReserve: 48 * MIB,
   nesting: 200,
   /** For certgate.yml and request files. */
   configBytes: MIB,

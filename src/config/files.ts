@@ -1,9 +1,9 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs'
 import { relative, sep } from 'node:path'
-import { getHeapStatistics } from 'node:v8'
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { badInput, isSystemError } from '../base/errors.js'
 import { LIMITS, MIB } from '../base/limits.js'
+import { needMemory } from '../base/memory.js'
 import { code } from '../base/text.js'
 
 export function decode(bytes: Uint8Array): string {
@@ -18,13 +18,8 @@ export function checkSize(name: string, size: number, limit: number): void {
       'Check that it is the right file, or split it.',
     )
   }
-  const needed = size * LIMITS.heapPerByte
-  if (needed > getHeapStatistics().heap_size_limit - LIMITS.heapReserve) {
-    throw badInput(
-      `${code(name)} is ${Math.ceil(size / MIB)} MiB, too large for the memory that Node.js may use.`,
-      `Set NODE_OPTIONS=--max-old-space-size=${Math.ceil((2 * needed) / MIB) + 256}, or split the root.`,
-    )
-  }
+  // One character past Latin-1 makes a string take two bytes for each.
+  needMemory(2 * size, `${code(name)}, at ${Math.ceil(size / MIB)} MiB,`)
 }
 
 /** With no byte order mark, and not as UTF-16. */

@@ -1,9 +1,9 @@
-import { truncateSync } from 'node:fs'
 import { expect, test } from '@jest/globals'
+import { truncateSync } from 'node:fs'
 import { LIMITS, MIB } from '../../../src/base/limits.js'
 import { scratchDir } from '../../support/cleanup.js'
 import { Folder } from '../../support/folder.js'
-import { runCli } from '../../support/run.js'
+import { runAction, runCli } from '../../support/run.js'
 
 const CONFIG = '.github/certgate.yml'
 const aliases = Array.from({ length: 20 }, (_, at) => `a${at + 1}: &a${at + 1} [*a${at}, *a${at}, *a${at}]\n`)
@@ -29,6 +29,29 @@ test.each<[string, string, string | number, RegExp]>([
     const { status, stdout, stderr } = await runCli(['--plan-json', 'plan.json'], { cwd: folder.dir, env })
     expect({ status, stderr }).toEqual({ status: 2, stderr: '' })
     expect(stdout.replace(/\s+/g, ' ')).toMatch(words)
+  },
+  30_000,
+)
+
+const stateOf = (type: string, count: number, attributes: (at: number) => object) => {
+  const instances = Array.from({ length: count }, (_, at) => ({ index_key: at, attributes: attributes(at) }))
+  return JSON.stringify({ version: 4, resources: [{ mode: 'managed', type, name: 'all', provider: '', instances }] })
+}
+
+// Each file is a small part of the heap, and many times that once it is read.
+test.each([
+  ['many small resources', () => stateOf('vendor_record', 150_000, (at) => ({ id: at, tags: {}, records: [] }))],
+  ['many small objects', () => stateOf('vendor_list', 1, () => ({ items: Array(1_500_000).fill({}) }))],
+  ['many findings', () => stateOf('aws_acm_certificate', 15_000, () => ({ not_after: '2020-01-01T00:00:00Z' }))],
+])(
+  'a state of %s is refused with a report in 64 MB of heap, by both fronts',
+  async (_, state) => {
+    const cwd = new Folder(scratchDir()).write({ 'state.json': state() }).dir
+    const env = { NODE_OPTIONS: '--max-old-space-size=64' }
+    const cli = await runCli(['--plan-json', 'state.json', '--format', 'json'], { cwd, env })
+    const action = await runAction({ cwd, env, inputs: { 'plan-json': 'state.json', notify: 'none' } })
+    expect([cli.status, cli.report.verdict, action.report.verdict]).toEqual([2, 'error', 'error'])
+    expect(JSON.stringify(action.report)).toMatch(/too large for the memory.*max-old-space-size=\d+/)
   },
   30_000,
 )
