@@ -36,9 +36,7 @@ describe('the ACME window', () => {
 
   test.each([1, 90])('cannot work at %d days', (days) => {
     const { finding } = judgeScan([acmeCertificate(fresh).with({ min_days_remaining: days })])
-    expect(finding('window-unworkable')?.fix).toBe(
-      'Set `min_days_remaining` to about a third of the lifetime (30 days).',
-    )
+    expect(finding('window-unworkable')?.fix).toBe('Set `min_days_remaining = 30`.')
   })
 
   test('follows the time that the CA suggests', () => {
