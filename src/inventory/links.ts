@@ -8,6 +8,7 @@ import { certificatePaths } from './changes.js'
 import { dateAt } from './dates.js'
 import { idsOf, referencesThrough, sharesScope } from './references.js'
 import { carriesCertificate } from './resources.js'
+import { reportsCertificateOf } from './thumbprints.js'
 import type { CertificateResource, Link } from './types.js'
 
 // Past this, a reference that no value or key narrows down says too little about any one instance.
@@ -131,12 +132,17 @@ export class Linker {
     if (pointers.length > 0) {
       const behind = ({ id, version }: Pointer): boolean =>
         ids.some((own) => own.id === id && own.version && version && own.version !== version)
-      return { ...link, stale: pointers.every(behind) }
+      const stale = pointers.every(behind)
+      // The service has moved on by itself, so the version in the id binds nothing.
+      return stale && reportsCertificateOf(consumer, source)
+        ? { ...link, pinned: false, stale: false }
+        : { ...link, stale }
     }
     const lost = (consumer.spec.mayNameOtherSecrets ? [] : consumer.before.pointers).filter(
       ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true,
     )
-    if (onlyFromReferences && ids.length > 0 && lost.length > 0) return { ...link, stale: true }
+    if (onlyFromReferences && ids.length > 0 && lost.length > 0)
+      return { ...link, stale: !reportsCertificateOf(consumer, source) }
     const older = (leaf: Certificate): boolean =>
       newest !== undefined &&
       leaf.notBefore <= newest.notBefore &&
