@@ -4,15 +4,17 @@
 //   npm run setup             everything that the tests use
 //   npm run setup -- demo     only the named sets
 import { spawnSync } from 'node:child_process'
-import { copyFileSync, existsSync, linkSync, mkdirSync, readFileSync, readdirSync, rmSync } from 'node:fs'
+import { copyFileSync, existsSync, linkSync, mkdirSync, readFileSync, readdirSync, realpathSync, rmSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { writeAtomically } from './write-atomically.mjs'
 
 const LISTS = fileURLToPath(new URL('../tools', import.meta.url))
-const TOOLS = fileURLToPath(new URL('../.tools', import.meta.url))
+const TOOLS_LINK = fileURLToPath(new URL('../.tools', import.meta.url))
+// Worktrees may share one folder through a link, and what is installed records its own path.
+const TOOLS = existsSync(TOOLS_LINK) ? realpathSync(TOOLS_LINK) : TOOLS_LINK
 const MIRROR = join(TOOLS, 'mirror')
-const DEFAULT_SETS = ['main', 'old', 'legacy', 'cloud', 'estate']
+const DEFAULT_SETS = ['main', 'old', 'legacy', 'cloud', 'estate', 'servers']
 const MANAGERS = ['micromamba', 'mamba', 'conda']
 // The first part of a provider's source address, as Terraform and OpenTofu each complete `hashicorp/tls`.
 const TERRAFORM_ORIGIN = 'registry.terraform.io'
@@ -90,17 +92,16 @@ function mirrorProviders(set) {
 /** With no `direct` block, a provider that the mirror lacks is an error and never a download. */
 function writeCliConfig() {
   mkdirSync(MIRROR, { recursive: true })
-  writeAtomically(
-    join(TOOLS, 'terraformrc'),
-    `disable_checkpoint = true
+  const path = join(TOOLS, 'terraformrc')
+  const config = `disable_checkpoint = true
 
 provider_installation {
   filesystem_mirror {
     path = ${JSON.stringify(MIRROR)}
   }
 }
-`,
-  )
+`
+  if (!existsSync(path) || readFileSync(path, 'utf8') !== config) writeAtomically(path, config)
 }
 
 function setUp(set) {

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url'
 export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url))
 
 /** A list in tools/, which `npm run setup` installs into the folder of the same name in .tools/. */
-export type ToolSet = 'main' | 'old' | 'legacy' | 'cloud' | 'estate' | 'bench'
+export type ToolSet = 'main' | 'old' | 'legacy' | 'cloud' | 'estate' | 'servers' | 'bench'
 export type Tool = 'terraform' | 'tofu' | 'oldTerraform'
 
 const inTools = (path: string) => join(PROJECT_ROOT, '.tools', path)
@@ -25,6 +25,9 @@ export const tools = {
   conftest: inTools('bench/bin/conftest'),
   terragrunt: inTools('estate/bin/terragrunt'),
   nginx: inTools('estate/bin/nginx'),
+  moto: inTools('servers/bin/moto_server'),
+  etcd: inTools('servers/bin/etcd'),
+  kubeApiserver: inTools('servers/bin/kube-apiserver'),
   // The bundles can be tested without the tools, on whichever Node.js runs the tests.
   node24: isInstalled('main') ? inTools('main/bin/node') : process.execPath,
   node20: isInstalled('old') ? inTools('old/bin/node') : process.execPath,
