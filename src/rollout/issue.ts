@@ -55,6 +55,9 @@ export async function issue(
         throw thrown
       })
       await takeResult(root, whole, planned, left, result)
+      // A resource that the last renewal could not reach is no better off for an attempt that issued nothing.
+      const dropped = earlier.filter(({ address }) => !history.journal.some((one) => one.address === address))
+      history.journal = [...history.journal, ...dropped.filter((one) => one.owed.length > toApply(one).length)]
       return
     }
     history.journal = earlier

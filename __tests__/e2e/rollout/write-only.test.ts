@@ -42,6 +42,18 @@ describeWithTools('a write-only argument whose version stays the same', () => {
     expect(stateOf(root, 'terraform_data', 'certgate_renewal')).toEqual([])
   })
 
+  test('is not forgotten when a later attempt fails at the issuer', async () => {
+    const vault = await startVault()
+    const root = await deployDue('terraform', vaultCertificate('web') + secret(`${VAULT}.certificate`), vault)
+    const old = await storedIn(vault)
+    expectOutputs(await certgate(root, 'renew'), { 'renewal-outcome': 'unverified' })
+
+    await vault.deleteRole()
+    await certgate(root, 'renew', { inputs: { certificates: VAULT } })
+    expect([await storedIn(vault), await vault.issuedCount()]).toEqual([old, 2])
+    expect((await certgate(root, 'scan')).rules).toContain('not-deployed')
+  })
+
   test('keeps a release that replaces the certificate from revoking the one that is stored', async () => {
     const vault = await startVault()
     const createFirst = 'lifecycle { create_before_destroy = true }'
