@@ -69,7 +69,12 @@ export function entryFor(
   ]
   // An attempt that failed at the issuer may have replaced the key already, which must not happen twice.
   const earlierOwed = entry.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)))
-  return { ...entry, owed: [...new Map([...earlierOwed, ...owed].map((one) => [one.address, one])).values()] }
+  const latest = [...new Map([...earlierOwed, ...owed].map((one) => [one.address, one])).values()]
+  const withUnsent = (one: Owed): Owed => {
+    const unsent = entry.owed.find(({ address }) => address === one.address)?.unsent
+    return unsent ? { ...one, unsent } : one
+  }
+  return { ...entry, owed: latest.map(withUnsent) }
 }
 
 function owedFor(change: Change, certificate: string, members: readonly Change[], snapshot: Snapshot): Owed {
@@ -182,6 +187,7 @@ export function remaining(
     ...left.filter(({ resource }) => isReplaced(resource)).map((one) => owedFor(one, entry.address, left, snapshot)),
   ]
   const owed = entry.owed.map((one) => {
+    if (one.unsent) return afterFailedUpdate(one, entry.address, left, snapshot)
     const isWaiting = one.cause === 'unchanged' && isPending(one, snapshot.plan.byId.get(one.address))
     return (isWaiting ? cured.find(({ address }) => address === one.address) : undefined) ?? one
   })
@@ -196,6 +202,14 @@ export function remaining(
     return { ...record, replace: record.replace && isReplaced(change.resource) }
   })
   return { ...entry, owed: [...new Map([...seen, ...unseen].map((one) => [one.address, one])).values()] }
+}
+
+/** A plan that does not repeat a failed update is no proof that the update took. */
+function afterFailedUpdate(owed: Owed, certificate: string, left: readonly Change[], snapshot: Snapshot): Owed {
+  const resource = snapshot.plan.byId.get(owed.address)
+  const change = left.find((one) => one.resource === resource)
+  if (!resource || (change && owed.cause !== 'unchanged')) return owed
+  return { ...(change ? owedFor(change, certificate, left, snapshot) : leftUnchanged(resource)), unsent: owed.unsent }
 }
 
 /** What an apply can do something about. */

@@ -18,6 +18,8 @@ const owed = v.object({
   object: v.string(),
   /** A digest of its arguments' HCL, and of their inputs that do not come from the certificate. */
   configuration: v.string(),
+  /** The arguments of an update that failed. The state may have their new values all the same. */
+  unsent: v.optional(v.array(v.string())),
 })
 
 const entry = v.object({

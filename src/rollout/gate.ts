@@ -1,5 +1,6 @@
 import { failureOf, type Failure } from '../base/errors.js'
 import { codeList, plural } from '../base/text.js'
+import { failedUpdates, withUnsent } from '../decide/failed-updates.js'
 import { readJournal } from '../inventory/journal.js'
 import { realChanges } from '../inventory/select.js'
 import { actionOf } from '../plan/changes.js'
@@ -88,7 +89,11 @@ export async function applyChecked(root: OpenRoot, purpose: string, checked: Che
   for (const resource of done) {
     history.applied.set(resource.id, resource)
     history.notApplied.delete(resource.address)
+    history.failedUpdates.delete(resource.id)
   }
+  const updates = failedUpdates(planned, failed)
+  for (const resource of updates) history.failedUpdates.set(resource.id, resource)
+  history.journal = withUnsent(history.journal, planned, { done, failed: updates })
   const failure = errors.length > 0 ? tool.failure('apply-failed', `The apply (${purpose})`, errors) : undefined
   if (failure && failureOf(failure).reason !== 'apply-failed') throw failure
   history.hasApplied = true

@@ -1,6 +1,7 @@
 import { unique } from '../base/collections.js'
 import type { CertgateError } from '../base/errors.js'
 import type { Event } from '../decide/events.js'
+import { withoutFailedUpdates } from '../decide/failed-updates.js'
 import type { Abilities } from '../decide/issue-order.js'
 import type { RootFacts } from '../estate/facts.js'
 import type { Estate } from '../estate/graph.js'
@@ -27,6 +28,8 @@ export interface History {
   /** By id, as last applied. */
   applied: Map<string, Resource>
   notApplied: Set<string>
+  /** By id, as planned. */
+  failedUpdates: Map<string, Resource>
   breakGlass?: string
   /** Whether the state has been written. */
   hasApplied?: boolean
@@ -65,6 +68,7 @@ export async function openRoot(root: Root, host: Host, log: (line: string) => vo
     findings: [],
     applied: new Map(),
     notApplied: new Set<string>(),
+    failedUpdates: new Map(),
     journal: [],
     stored: [],
     moves: [],
@@ -109,7 +113,8 @@ export function see(root: OpenRoot, { plan: seen }: Pick<Snapshot, 'plan'>, inte
 }
 
 export async function readState(root: OpenRoot, intent: Snapshot): Promise<Snapshot> {
-  return root.history.latest ?? see(root, { plan: await root.tool.state() }, intent)
+  const { history, tool } = root
+  return history.latest ?? see(root, { plan: withoutFailedUpdates(await tool.state(), history.failedUpdates) }, intent)
 }
 
 export function canOverride({ sources }: Root, block: string): boolean {

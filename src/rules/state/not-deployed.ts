@@ -1,11 +1,12 @@
-import { code, codeList } from '../../base/text.js'
+import { code, codeList, shellWord } from '../../base/text.js'
 import { HOUR, calendarDate } from '../../base/time.js'
 import { payloadsAt } from '../../inventory/contents.js'
-import { dateAt } from '../../inventory/expiry.js'
+import { dateAt, issuerOf } from '../../inventory/expiry.js'
 import { getsNewCertificate } from '../../inventory/changes.js'
 import { objectDigest, wasIssued } from '../../inventory/journal.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
+import { JOURNAL } from '../../plan/options.js'
 import { leavesOf } from '../../x509/chain.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
@@ -17,7 +18,7 @@ export const notDeployed: Rule = {
   id: 'not-deployed',
   severity: 'warn',
   summary:
-    'A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where ACM or Key Vault refused an upload that the state records.',
+    'A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where the state records an upload that failed.',
   example: '`apply -target` renewed the issuer and left the IAM certificate.',
   fix: 'Run `renew` or `apply`. For an endpoint, reload the service.',
   check,
@@ -55,9 +56,17 @@ export function mayBeBehind(address: string, certificates: readonly string[], is
 /** No plan shows what these have. Only the journal knows that they were not given the new certificate. */
 function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<Draft> {
   for (const entry of journal.filter((one) => wasIssued(one, byAddress.get(one.address)))) {
-    for (const { address, cause, object } of entry.owed) {
+    for (const { address, cause, object, unsent } of entry.owed) {
       const resource = plan.byId.get(address)
       if (cause !== 'unchanged' || !resource?.before || objectDigest(resource) !== object) continue
+      if (unsent) {
+        yield {
+          about: address,
+          message: `An update of ${code(address)} failed, yet the state has the new ${codeList(unsent)}, so no plan tries again. It may still have the old certificate of ${code(entry.address)}.`,
+          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry.address))} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead.`,
+        }
+        continue
+      }
       const writeOnly = graph.argumentsOf(resource.block).find((name) => name.endsWith('_wo'))
       const pem = `${entry.address.replace(/^(?:module\.[^.]+\.)*/, '')}.${byAddress.get(entry.address)?.spec.certificate?.[0] ?? 'id'}`
       const revision = Object.keys(resource.before).find((name) => name.startsWith(`${writeOnly ?? ''}_`))
@@ -97,6 +106,13 @@ function refusedUpload(cert: CertificateResource): Draft | undefined {
   return {
     about: cert,
     message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}.`,
-    fix: 'The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource.',
+    fix: `The last upload was refused, and no plan tries again. Correct its cause. Then ${sendAgain(issuerOf(cert))}`,
   }
+}
+
+/** Only a change makes the provider upload again. */
+function sendAgain(issuer: CertificateResource | undefined): string {
+  return issuer?.spec.role === 'issuer' && issuer.spec.renewal
+    ? `run ${code(`certgate renew --certificates ${shellWord(issuer.resource.address)}`)}, which issues and uploads another certificate.`
+    : 'upload again by changing the certificate or replacing the resource.'
 }
