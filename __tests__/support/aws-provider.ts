@@ -13,7 +13,9 @@ const LOGS = ['SDK', 'SDK_FRAMEWORK', 'SDK_HELPER_SCHEMA', 'SDK_MUX', 'SDK_PROTO
  */
 export async function startAwsProvider(env: Environment): Promise<Environment> {
   const folder = join(tools.mirror, 'registry.terraform.io/hashicorp/aws')
-  const binary = readdirSync(folder, { recursive: true, encoding: 'utf8' }).find((path) => /terraform-provider/.test(path))
+  const binary = readdirSync(folder, { recursive: true, encoding: 'utf8' }).find((path) =>
+    /terraform-provider/.test(path),
+  )
   const quiet = Object.fromEntries(LOGS.map((name) => [`TF_LOG_${name}`, 'off']))
   const provider = startChild(join(folder, binary ?? ''), ['-debug'], { env: { ...quiet, ...env } })
   const [, TF_REATTACH_PROVIDERS] = await provider.waitFor(/TF_REATTACH_PROVIDERS='(.+)'/)

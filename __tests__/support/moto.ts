@@ -56,7 +56,10 @@ export async function startMoto() {
     const text = await answer.text()
     const isAmended = action === 'DescribeCertificate' && answer.ok
     response
-      .writeHead(answer.status, [...answer.headers].filter(([name]) => name !== 'content-length'))
+      .writeHead(
+        answer.status,
+        [...answer.headers].filter(([name]) => name !== 'content-length'),
+      )
       .end(isAmended ? JSON.stringify({ Certificate: { ...JSON.parse(text).Certificate, ...amendments } }) : text)
   })
   const endpoint = `http://${LOOPBACK}:${(await listen(relay)).port}`
@@ -90,7 +93,10 @@ export async function startMoto() {
   async function zone(name: string) {
     const body = `<CreateHostedZoneRequest><Name>${name}</Name><CallerReference>${name}</CallerReference></CreateHostedZoneRequest>`
     const headers = { 'content-type': 'application/xml' }
-    const [path = ''] = elements(await call('route53', '/2013-04-01/hostedzone', { method: 'POST', headers, body }), 'Id')
+    const [path = ''] = elements(
+      await call('route53', '/2013-04-01/hostedzone', { method: 'POST', headers, body }),
+      'Id',
+    )
     const id = path.split('/').at(-1)
 
     async function resolve(recordName: string) {

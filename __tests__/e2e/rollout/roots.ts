@@ -9,7 +9,7 @@ export const NO_WINDOW = {
   vault: 'min_seconds_remaining = 1',
   tls: 'validity_period_hours = 240\n  early_renewal_hours = 1',
 }
-const WINDOW = {
+export const WINDOW = {
   vault: 'min_seconds_remaining = 2592000',
   tls: 'validity_period_hours = 2160\n  early_renewal_hours = 720',
 }

@@ -1,0 +1,123 @@
+import { X509Certificate } from 'node:crypto'
+import { beforeAll, beforeEach, expect, test } from '@jest/globals'
+import { startAwsProvider } from '../../support/aws-provider.js'
+import { daysFrom } from '../../support/certificates.js'
+import { startMoto } from '../../support/moto.js'
+import { createRoot } from '../../support/repository.js'
+import { describeWithTools } from '../../support/with-tools.js'
+import { certgate, expectOutputs } from '../rollout/roots.js'
+import { ACM, listener } from './aws-hcl.js'
+import { HOST, expectFindings, reportedAt } from './roots.js'
+
+const VALIDATED = 'aws_acm_certificate_validation.web.certificate_arn'
+const FQDNS = 'validation_record_fqdns = values(aws_route53_record.validation)[*].fqdn'
+const CREATE_FIRST = 'lifecycle { create_before_destroy = true }'
+const NAMES = `subject_alternative_names = ["${HOST}"]`
+const MORE_NAMES = `subject_alternative_names = ["${HOST}", "api.example.com"]`
+
+// ACM says this of a certificate that a listener uses. moto never does.
+const IN_USE = { RenewalEligibility: 'ELIGIBLE' }
+
+const CERTIFICATE = `
+resource "aws_acm_certificate" "web" {
+  domain_name       = "${HOST}"
+  validation_method = "DNS"
+  ${NAMES}
+  ${CREATE_FIRST}
+}
+
+resource "aws_acm_certificate_validation" "web" {
+  certificate_arn = ${ACM}.arn
+  ${FQDNS}
+}
+`
+
+const records = (zone: { id: string }) => `
+resource "aws_route53_record" "validation" {
+  for_each        = { for option in ${ACM}.domain_validation_options : option.domain_name => option }
+  zone_id         = "${zone.id}"
+  name            = each.value.resource_record_name
+  type            = each.value.resource_record_type
+  records         = [each.value.resource_record_value]
+  ttl             = 60
+  allow_overwrite = true
+}
+`
+
+// One root serves every test, since the provider waits half a minute after each change to a record.
+describeWithTools(
+  'a certificate that ACM issues, validated in DNS, behind a listener',
+  () => {
+    let moto, balancer, zone, root, files
+
+    const described = async () =>
+      (await moto.acm('DescribeCertificate', { CertificateArn: await balancer.certificateArn() })).Certificate
+
+    function ageTo(daysLeft: number) {
+      const seconds = (days: number) => Math.floor(daysFrom(Date.now(), days).getTime() / 1000)
+      moto.describeWith({ ...IN_USE, NotBefore: seconds(daysLeft - 365), NotAfter: seconds(daysLeft) })
+    }
+
+    /** The names whose record is in the zone, as ACM needs it to renew. */
+    async function validatedNames() {
+      const names: string[] = []
+      for (const { DomainName, ResourceRecord } of (await described()).DomainValidationOptions)
+        if ((await zone.resolve(ResourceRecord.Name)).includes(ResourceRecord.Value)) names.push(DomainName)
+      return names.sort()
+    }
+
+    beforeAll(async () => {
+      moto = await startMoto()
+      ;[balancer, zone] = [await moto.loadBalancer('web'), await moto.zone('example.com')]
+      files = { 'certificate.tf': CERTIFICATE, 'records.tf': records(zone), 'web.tf': listener(balancer, VALIDATED) }
+      root = createRoot(files, { env: await startAwsProvider(moto.env) })
+      await root.apply()
+    })
+    beforeEach(() => {
+      root.write(files)
+      moto.describeWith(IN_USE)
+    })
+
+    test("is quiet in a scan, with ACM's own expiry, until ACM should have renewed it", async () => {
+      const healthy = await certgate(root, 'scan')
+      expectFindings(healthy, [])
+      expect(Date.parse(reportedAt(healthy, ACM).notAfter)).toBe((await described()).NotAfter * 1000)
+
+      ageTo(10)
+      const late = await certgate(root, 'scan')
+      expectOutputs(late, { verdict: 'warn' })
+      expect(reportedAt(late, ACM).status).toBe('due')
+    })
+
+    test('when it is overdue, delays no release, and is neither replaced nor called renewed', async () => {
+      const [arns, served] = [await moto.certificateArns(), await balancer.served()]
+      ageTo(10)
+      root.edit('web.tf', '"v1"', '"v2"')
+      expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+      expectOutputs(await certgate(root, 'renew'), { 'renewal-outcome': 'blocked' })
+      expect([await balancer.message(), await balancer.served()]).toEqual(['v2', served])
+      expect(await moto.certificateArns()).toEqual(arns)
+    })
+
+    test('keeps the record that ACM needs to renew it', async () => {
+      root.write({ 'records.tf': null }).edit('certificate.tf', FQDNS, '')
+      expectOutputs(await certgate(root, 'apply'), { status: 1, verdict: 'block' })
+      expect(await validatedNames()).toEqual([HOST])
+    })
+
+    test('is not deleted first for a new name, and moves the listener once it is created first', async () => {
+      const arn = await balancer.certificateArn()
+      root.edit('certificate.tf', NAMES, MORE_NAMES).edit('certificate.tf', CREATE_FIRST, '')
+      const checked = await certgate(root, 'plan')
+      expectOutputs(checked, { status: 1, verdict: 'block' })
+      expect(checked.rules).toContain('delete-in-use')
+
+      root.write(files).edit('certificate.tf', NAMES, MORE_NAMES)
+      expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'pass' })
+      expect(new X509Certificate(await balancer.served()).checkHost('api.example.com')).toBeDefined()
+      expect(await validatedNames()).toEqual(['api.example.com', HOST])
+      expect(await moto.certificateArns()).not.toContain(arn)
+    })
+  },
+  ['cloud', 'servers'],
+)

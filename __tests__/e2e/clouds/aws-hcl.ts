@@ -1,0 +1,22 @@
+export const ACM = 'aws_acm_certificate.web'
+export const LISTENER = 'aws_lb_listener.web'
+
+/** Its answer, `v1`, stands for the rest of a release. */
+export function listener(loadBalancer: { arn: string }, certificateArn: string) {
+  return `
+resource "aws_lb_listener" "web" {
+  load_balancer_arn = "${loadBalancer.arn}"
+  port              = 443
+  protocol          = "HTTPS"
+  certificate_arn   = ${certificateArn}
+  default_action {
+    type = "fixed-response"
+    fixed_response {
+      content_type = "text/plain"
+      message_body = "v1"
+      status_code  = "200"
+    }
+  }
+}
+`
+}
