@@ -19,7 +19,7 @@ function renewalOf(body: string, store: Planned, changing: string[]) {
   const files = { 'main.tf': `resource "acme_certificate" "web" {}\nresource "x_store" "web" {\n${body}\n}` }
   const unknown = Object.fromEntries(changing.map((name) => [name, UNKNOWN]))
   const first = snapshotWith(files, [acmeRenewal(acmeCertificate(old)), store.updated(unknown)])
-  let journal: Journal = [entryFor(first.byAddress.get(WEB), changesOf(first, { renewing: [WEB] }), first)]
+  let journal: Journal = [entryFor(first.byAddress.get(WEB), changesOf(first, { renewing: [WEB], journal: [] }), first)]
   const issued = (planned: Planned) => snapshotWith(files, [acmeCertificate(current), planned])
   return {
     applies(planned: Planned, outcome: 'done' | 'failed') {

@@ -9,7 +9,9 @@ const VERSIONS = { ec2: '2016-11-15', elasticloadbalancing: '2015-12-01', iam: '
 
 /** The text of every element of that name. moto's answers are regular enough for this. */
 function elements(xml: string, name: string) {
-  return [...xml.matchAll(new RegExp(`<${name}>([^]*?)</${name}>`, 'g'))].map(([, content = '']) => content)
+  return [...xml.matchAll(new RegExp(`<${name}>([^]*?)</${name}>`, 'g'))].map(([, content = '']) =>
+    content.replace(/^<!\[CDATA\[(.*)]]>$/, '$1'),
+  )
 }
 
 /** moto, the AWS emulator. The provider reaches it through a relay, where a test can deny an action or amend an answer. */

@@ -99,10 +99,13 @@ describeWithTools(
       expect(await moto.certificateArns()).toEqual(arns)
     })
 
-    test('keeps the record that ACM needs to renew it', async () => {
-      root.write({ 'records.tf': null }).edit('certificate.tf', FQDNS, '')
-      expectOutputs(await certgate(root, 'apply'), { status: 1, verdict: 'block' })
+    test('is warned of when a change takes away the record that ACM needs to renew it', async () => {
+      const [{ ResourceRecord }] = (await described()).DomainValidationOptions
       expect(await validatedNames()).toEqual([HOST])
+      root.write({ 'records.tf': null }).edit('certificate.tf', FQDNS, '')
+      const checked = await certgate(root, 'plan')
+      expectFindings(checked, [`validation-removed ${ACM}`])
+      expect(checked.stdout).toContain(ResourceRecord.Name.replace(/\.$/, ''))
     })
 
     test('is not deleted first for a new name, and moves the listener once it is created first', async () => {
