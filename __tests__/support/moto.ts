@@ -1,5 +1,6 @@
 import { createServer } from 'node:http'
 import { buffer } from 'node:stream/consumers'
+import { daysFrom } from './certificates.js'
 import { startChild } from './child.js'
 import { LOOPBACK, freePort, listen } from './loopback.js'
 import { tools } from './tools.js'
@@ -14,7 +15,16 @@ function elements(xml: string, name: string) {
   )
 }
 
-/** moto, the AWS emulator. The provider reaches it through a relay, where a test can deny an action or amend an answer. */
+/** ACM says this of a certificate that a listener uses. moto never does. */
+export const IN_USE = { RenewalEligibility: 'ELIGIBLE' }
+
+/** The dates of an ACM certificate for a year, as DescribeCertificate gives them. */
+export function acmDates(daysLeft: number) {
+  const seconds = (days: number) => Math.floor(daysFrom(Date.now(), days).getTime() / 1000)
+  return { NotBefore: seconds(daysLeft - 365), NotAfter: seconds(daysLeft) }
+}
+
+/** moto, the AWS emulator. The provider reaches it through a relay, where a test can deny an action, or change an answer. */
 export async function startMoto() {
   const port = await freePort()
   const address = `http://${LOOPBACK}:${port}`
@@ -41,6 +51,7 @@ export async function startMoto() {
   }
 
   const refused = new Set<string>()
+  const supplied = new Map<string, () => unknown>()
   let amendments = {}
   const relay = createServer(async (request, response) => {
     const body = await buffer(request)
@@ -52,6 +63,8 @@ export async function startMoto() {
       const xml = `<ErrorResponse><Error><Code>AccessDenied</Code><Message>${message}</Message></Error></ErrorResponse>`
       return response.writeHead(403).end(target ? json : xml)
     }
+    const answerInstead = supplied.get(action ?? '')
+    if (answerInstead) return response.end(JSON.stringify(answerInstead() ?? {}))
     const { method, url } = request
     const headers = request.headers as Record<string, string>
     const answer = await fetch(address + url, { method, headers, body: body.length > 0 ? body : undefined })
@@ -124,6 +137,8 @@ export async function startMoto() {
     zone,
     /** The actions that the provider is denied, such as `ImportCertificate`. */
     refused,
+    /** What answers an action that moto lacks, such as `RenewCertificate`. */
+    supplied,
     /** Fields for each DescribeCertificate to the provider. moto's own certificates never age, and are never renewed. */
     describeWith: (fields: object) => void (amendments = fields),
   }

@@ -1,8 +1,7 @@
 import { X509Certificate } from 'node:crypto'
 import { beforeAll, beforeEach, expect, test } from '@jest/globals'
 import { startAwsProvider } from '../../support/aws-provider.js'
-import { daysFrom } from '../../support/certificates.js'
-import { startMoto } from '../../support/moto.js'
+import { IN_USE, acmDates, startMoto } from '../../support/moto.js'
 import { createRoot } from '../../support/repository.js'
 import { describeWithTools } from '../../support/with-tools.js'
 import { certgate, expectOutputs } from '../rollout/roots.js'
@@ -14,9 +13,6 @@ const FQDNS = 'validation_record_fqdns = values(aws_route53_record.validation)[*
 const CREATE_FIRST = 'lifecycle { create_before_destroy = true }'
 const NAMES = `subject_alternative_names = ["${HOST}"]`
 const MORE_NAMES = `subject_alternative_names = ["${HOST}", "api.example.com"]`
-
-// ACM says this of a certificate that a listener uses. moto never does.
-const IN_USE = { RenewalEligibility: 'ELIGIBLE' }
 
 const CERTIFICATE = `
 resource "aws_acm_certificate" "web" {
@@ -53,10 +49,7 @@ describeWithTools(
     const described = async () =>
       (await moto.acm('DescribeCertificate', { CertificateArn: await balancer.certificateArn() })).Certificate
 
-    function ageTo(daysLeft: number) {
-      const seconds = (days: number) => Math.floor(daysFrom(Date.now(), days).getTime() / 1000)
-      moto.describeWith({ ...IN_USE, NotBefore: seconds(daysLeft - 365), NotAfter: seconds(daysLeft) })
-    }
+    const ageTo = (daysLeft: number) => moto.describeWith({ ...IN_USE, ...acmDates(daysLeft) })
 
     /** The names whose record is in the zone, as ACM needs it to renew. */
     async function validatedNames() {

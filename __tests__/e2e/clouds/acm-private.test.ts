@@ -1,0 +1,49 @@
+import { expect, test } from '@jest/globals'
+import { startAwsProvider } from '../../support/aws-provider.js'
+import { IN_USE, acmDates, startMoto } from '../../support/moto.js'
+import { createRoot } from '../../support/repository.js'
+import { describeWithTools } from '../../support/with-tools.js'
+import { certgate, expectOutputs } from '../rollout/roots.js'
+import { ACM, listener } from './aws-hcl.js'
+import { HOST } from './roots.js'
+
+const CERTIFICATE = `
+resource "aws_acm_certificate" "web" {
+  domain_name               = "${HOST}"
+  certificate_authority_arn = "arn:aws:acm-pca:us-east-1:123456789012:certificate-authority/test"
+  early_renewal_duration    = "2160h"
+}
+`
+
+describeWithTools(
+  'a certificate from a private CA, which the provider asks ACM to renew',
+  () => {
+    test('is kept by each release, and renewed once by renew', async () => {
+      const moto = await startMoto()
+      const balancer = await moto.loadBalancer('web')
+      const env = await startAwsProvider(moto.env)
+      const root = createRoot({ 'main.tf': CERTIFICATE + listener(balancer, `${ACM}.arn`) }, { env })
+      await root.apply()
+
+      let renewals = 0
+      moto.describeWith({ ...IN_USE, ...acmDates(80) })
+      moto.supplied.set('RenewCertificate', () => {
+        renewals += 1
+        moto.describeWith({ ...IN_USE, ...acmDates(365), RenewalSummary: { RenewalStatus: 'SUCCESS' } })
+      })
+
+      // The second release finds the first one's override in the state.
+      for (const release of ['v2', 'v3']) {
+        root.edit('main.tf', /"v\d"/, `"${release}"`)
+        const r = await certgate(root, 'apply')
+        console.log(r.stdout, await balancer.message(), renewals)
+      }
+      console.log((await certgate(root, 'scan')).stdout)
+
+      const r = await certgate(root, 'renew'); console.log(r.stdout)
+      expectOutputs(r, { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+      expect(renewals).toBe(1)
+    })
+  },
+  ['cloud', 'servers'],
+)
