@@ -37,7 +37,7 @@ test('the manual, action.yml and the code have the same inputs', () => {
 
 test("the defaults of action.yml are the manual's and the command's", () => {
   const defaults = Object.entries<{ default?: string }>(action.inputs).flatMap(([name, input]) =>
-    input.default === undefined || name === 'token' ? [] : [[name, input.default]],
+    input.default === undefined || input.default.startsWith('${{') ? [] : [[name, input.default]],
   )
   for (const [name, value] of defaults) {
     expect(rows('Inputs')).toContainEqual({ names: `\`${name}\``, second: `\`${value}\`` })

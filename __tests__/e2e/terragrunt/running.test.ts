@@ -62,6 +62,16 @@ describeWithTools(
       expect(estate.exists('live/edge/terraform.tfstate')).toBe(false)
     })
 
+    test('is still judged from a plan that the workflow made itself', async () => {
+      const estate = create(TLS_KEY + tlsCertificate('web'))
+      await estate.apply(EDGE)
+      await estate.terragrunt(EDGE, 'plan', `-out=${estate.world.path('saved')}`)
+      estate.world.write({ 'plan.json': await estate.terragrunt(EDGE, 'show', '-json', estate.world.path('saved')) })
+      const inputs = { 'plan-json': estate.world.path('plan.json'), now: '2099-01-01T00:00:00Z' }
+      const { root, rules } = await estate.certgate('scan', EDGE, { inputs, env: { PATH: '/nowhere' } })
+      expect([root.path, rules]).toEqual([EDGE, expect.arrayContaining(['certificate-expired'])])
+    })
+
     test.each([
       ['retries', 'retry "all" {\n retryable_errors = [".*"]\n max_attempts = 3\n sleep_interval_sec = 1\n}'],
       ['ignores', 'ignore "all" {\n ignorable_errors = [".*"]\n}'],
