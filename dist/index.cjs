@@ -74926,11 +74926,28 @@ function outputsTiedTo(entry5, whole, baseline) {
 function recurs({ expressions }) {
   return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)));
 }
+function readyOutputs(planned) {
+  const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
+  return outputsOf(planned).filter(({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs));
+}
 function outputsMadeOf(entry5, planned) {
   const reach = reachOf([], planned, [entry5]);
-  const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
-  return outputsOf(planned).filter(
-    ({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs) && reach(user, [inputs]).certificates.length > 0
+  return readyOutputs(planned).filter(({ user, inputs }) => reach(user, [inputs]).certificates.length > 0);
+}
+function outputsInTheWay(entry5, planned) {
+  const { graph, plan: plan3 } = planned;
+  const ready = readyOutputs(planned);
+  if (ready.length === 0) return [];
+  const reach = reachOf([], planned, [entry5]);
+  const blocks = [
+    ...plan3.resources.filter((user) => reach(user, graph.allInputsOf(user.block)).certificates.length > 0),
+    ...outputsOf(planned).flatMap(
+      ({ user, inputs }) => reach(user, [inputs]).certificates.length > 0 ? inputs.targets : []
+    )
+  ].map(({ block }) => block);
+  const targeted = /* @__PURE__ */ new Set([...blocks, ...graph.above(blocks)]);
+  return ready.filter(
+    ({ inputs: { targets } }) => targets.length > 0 && targets.every(({ block }) => targeted.has(block))
   );
 }
 function isPlannedAsItIs({ targets }, { snapshot, changes: changes2, volatile }) {
@@ -78281,7 +78298,7 @@ async function newlyRequested(run3, root3) {
 // src/rollout/catch-up.ts
 function tiesIn(root3, { first }, source, estate) {
   const entry5 = foreignEntry(source, estate.provided(source));
-  const outputs = lagsOf(root3, estate).length > 0 ? [] : outputsMadeOf(entry5, first);
+  const outputs = lagsOf(root3, estate).length > 0 ? [] : outputsInTheWay(entry5, first);
   const ties = [
     ...changesInTheWay(entry5, first, root3.history.journal),
     ...outputs.map(({ user }) => ({ resource: user, arguments: [] }))

@@ -41,14 +41,34 @@ function recurs({ expressions }: Inputs): boolean {
   return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))
 }
 
-/** The outputs that the plan changes, that are made of another root's certificate, and that wait for no resource. */
-export function outputsMadeOf(entry: JournalEntry, planned: Snapshot): Output[] {
-  const reach = reachOf([], planned, [entry])
+/** The outputs that the plan changes, and that wait for no resource. */
+function readyOutputs(planned: Snapshot): Output[] {
   const waits = ({ targets }: Inputs): boolean =>
     targets.some(({ block }) => instancesOf(block, planned).some(isChanging))
-  return outputsOf(planned).filter(
-    ({ user, inputs }) =>
-      user.before && !recurs(inputs) && !waits(inputs) && reach(user, [inputs]).certificates.length > 0,
+  return outputsOf(planned).filter(({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs))
+}
+
+/** Those of them that are made of another root's certificate. */
+export function outputsMadeOf(entry: JournalEntry, planned: Snapshot): Output[] {
+  const reach = reachOf([], planned, [entry])
+  return readyOutputs(planned).filter(({ user, inputs }) => reach(user, [inputs]).certificates.length > 0)
+}
+
+/** Before another root's certificate is issued: the outputs whose own change deploying it here would record. */
+export function outputsInTheWay(entry: JournalEntry, planned: Snapshot): Output[] {
+  const { graph, plan } = planned
+  const ready = readyOutputs(planned)
+  if (ready.length === 0) return []
+  const reach = reachOf([], planned, [entry])
+  const blocks = [
+    ...plan.resources.filter((user) => reach(user, graph.allInputsOf(user.block)).certificates.length > 0),
+    ...outputsOf(planned).flatMap(({ user, inputs }) =>
+      reach(user, [inputs]).certificates.length > 0 ? inputs.targets : [],
+    ),
+  ].map(({ block }) => block)
+  const targeted = new Set([...blocks, ...graph.above(blocks)])
+  return ready.filter(
+    ({ inputs: { targets } }) => targets.length > 0 && targets.every(({ block }) => targeted.has(block)),
   )
 }
 

@@ -2,7 +2,7 @@
 import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
 import { changesInTheWay, foreignEntry, unexplainedSince, withOwed } from '../decide/other-roots.js'
-import { outputsMadeOf } from '../decide/outputs.js'
+import { outputsInTheWay, outputsMadeOf } from '../decide/outputs.js'
 import { toApply } from '../decide/owed.js'
 import { instancesOf } from '../decide/sources.js'
 import { only } from '../decide/targets.js'
@@ -22,7 +22,7 @@ import { planToVerify } from './verify.js'
 export function tiesIn(root: OpenRoot, { first }: Progress, source: Lag['source'], estate: Estate): Finding[] {
   const entry = foreignEntry(source, estate.provided(source))
   // Those of a root that is behind already change for the certificate's sake.
-  const outputs = lagsOf(root, estate).length > 0 ? [] : outputsMadeOf(entry, first)
+  const outputs = lagsOf(root, estate).length > 0 ? [] : outputsInTheWay(entry, first)
   const ties = [
     ...changesInTheWay(entry, first, root.history.journal),
     ...outputs.map(({ user }) => ({ resource: user, arguments: [] })),

@@ -7,8 +7,8 @@ import { choose } from './choices.js'
 import { copyBundle } from './command.js'
 import { runScenario } from './scenario.js'
 
-// Picked so that each kind of fault occurs. For more: npm run search -- 100
-const SEEDS = { terraform: [7, 12, 14, 23, 33, 99, 109, 112], tofu: [32, 35, 103] }
+// Picked so that each kind of fault occurs, and estates of two and three roots. For more: npm run search -- 100
+const SEEDS = { terraform: [7, 12, 14, 23, 33, 99, 109, 112, 208, 274], tofu: [32, 35, 103] }
 
 describeEachTool('a generated root keeps the promises', (tool) => {
   let bundle, vault
