@@ -66391,6 +66391,17 @@ function readEvent() {
   };
 }
 
+// src/report/formats/json.ts
+function* jsonOf(report5) {
+  const [start2 = "", end = ""] = JSON.stringify({ ...report5, roots: [] }, void 0, 2).split(/(?<=^ {2}"roots": \[)/m);
+  yield start2;
+  for (const [at, root3] of report5.roots.entries())
+    yield `${at > 0 ? "," : ""}
+${JSON.stringify([[root3]], void 0, 2).slice("[\n  [\n".length, -"\n  ]\n]".length)}`;
+  yield `${report5.roots.length > 0 ? "\n  " : ""}${end}
+`;
+}
+
 // src/decide/outcome.ts
 var OUTCOMES = [
   "nothing-due",
@@ -73886,18 +73897,21 @@ var Estate = class {
   constructor(roots, unread = /* @__PURE__ */ new Map()) {
     this.roots = roots;
     this.unread = unread;
+    const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)));
     for (const [root3, { provides, state: state2, path }] of roots) {
       append(this.byState, state2.key, root3);
       append(this.byPath, path, root3);
       for (const one of provides) {
         const provided = { ...one, root: root3 };
-        for (const mark of one.marks) append(one.stage === "old" ? this.old : this.current, mark, provided);
+        const index = one.stage === "old" ? this.old : this.current;
+        for (const mark of one.marks) if (used.has(mark)) append(index, mark, provided);
         if (one.certificate && one.stage !== "old") append(this.byName, one.certificate.name, provided);
       }
     }
   }
   roots;
   unread;
+  /** By the marks that some root uses. */
   current = /* @__PURE__ */ new Map();
   old = /* @__PURE__ */ new Map();
   byName = /* @__PURE__ */ new Map();
@@ -77511,8 +77525,8 @@ function failedReport(command, thrown) {
 }
 function saveReport(saved, file2) {
   (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
-  (0, import_node_fs26.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
-`);
+  (0, import_node_fs26.writeFileSync)(file2, "");
+  for (const text4 of jsonOf(saved)) (0, import_node_fs26.appendFileSync)(file2, text4);
 }
 
 // src/commands/init/init.ts
@@ -78217,14 +78231,6 @@ Matrices
 
 Exit status: 0 pass or warn, 1 blocked or a failed apply, 2 could not judge.`;
 
-// src/report/result.ts
-function exitStatus({ verdict, roots }, failOn) {
-  if (verdict === "error") return 2;
-  if (roots.some(({ failure: failure2 }) => failure2 && failure2.reason !== "blocked")) return 1;
-  if (failOn === "never") return 0;
-  return verdict === "block" || verdict === "warn" && failOn === "warn" ? 1 : 0;
-}
-
 // src/report/formats/terminal.ts
 var import_cli_table3 = __toESM(require_cli_table3(), 1);
 var BORDERS = [
@@ -78309,6 +78315,14 @@ function renderText(report5) {
   ].map(logLine).join("\n");
 }
 
+// src/report/result.ts
+function exitStatus({ verdict, roots }, failOn) {
+  if (verdict === "error") return 2;
+  if (roots.some(({ failure: failure2 }) => failure2 && failure2.reason !== "blocked")) return 1;
+  if (failOn === "never") return 0;
+  return verdict === "block" || verdict === "warn" && failOn === "warn" ? 1 : 0;
+}
+
 // src/cli.ts
 function log2(line) {
   process.stderr.write(`${logLine(line)}
@@ -78338,8 +78352,8 @@ async function main(args2) {
     return;
   }
   const asJson = args2.some((word, at) => word === "--format=json" || word === "json" && args2[at - 1] === "--format");
-  process.stdout.write(`${asJson ? JSON.stringify(result.report, void 0, 2) : renderText(result.report)}
-`);
+  for (const text4 of asJson ? jsonOf(result.report) : [`${renderText(result.report)}
+`]) process.stdout.write(text4);
   process.exitCode = exitStatus(result.report, result.options?.["fail-on"] ?? "block");
 }
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => void 0);

@@ -68595,6 +68595,17 @@ function readEvent() {
   };
 }
 
+// src/report/formats/json.ts
+function* jsonOf(report5) {
+  const [start2 = "", end = ""] = JSON.stringify({ ...report5, roots: [] }, void 0, 2).split(/(?<=^ {2}"roots": \[)/m);
+  yield start2;
+  for (const [at, root3] of report5.roots.entries())
+    yield `${at > 0 ? "," : ""}
+${JSON.stringify([[root3]], void 0, 2).slice("[\n  [\n".length, -"\n  ]\n]".length)}`;
+  yield `${report5.roots.length > 0 ? "\n  " : ""}${end}
+`;
+}
+
 // src/decide/outcome.ts
 var OUTCOMES = [
   "nothing-due",
@@ -76083,18 +76094,21 @@ var Estate = class {
   constructor(roots, unread = /* @__PURE__ */ new Map()) {
     this.roots = roots;
     this.unread = unread;
+    const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)));
     for (const [root3, { provides, state: state2, path: path6 }] of roots) {
       append(this.byState, state2.key, root3);
       append(this.byPath, path6, root3);
       for (const one of provides) {
         const provided = { ...one, root: root3 };
-        for (const mark of one.marks) append(one.stage === "old" ? this.old : this.current, mark, provided);
+        const index = one.stage === "old" ? this.old : this.current;
+        for (const mark of one.marks) if (used.has(mark)) append(index, mark, provided);
         if (one.certificate && one.stage !== "old") append(this.byName, one.certificate.name, provided);
       }
     }
   }
   roots;
   unread;
+  /** By the marks that some root uses. */
   current = /* @__PURE__ */ new Map();
   old = /* @__PURE__ */ new Map();
   byName = /* @__PURE__ */ new Map();
@@ -79723,8 +79737,8 @@ function failedReport(command, thrown) {
 }
 function saveReport(saved, file2) {
   (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
-  (0, import_node_fs26.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
-`);
+  (0, import_node_fs26.writeFileSync)(file2, "");
+  for (const text4 of jsonOf(saved)) (0, import_node_fs26.appendFileSync)(file2, text4);
 }
 
 // src/report/formats/terminal.ts

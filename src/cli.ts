@@ -3,8 +3,9 @@ import { badInput } from './base/errors.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
-import { exitStatus } from './report/result.js'
+import { jsonOf } from './report/formats/json.js'
 import { logLine, renderText } from './report/formats/terminal.js'
+import { exitStatus } from './report/result.js'
 
 function log(line: string): void {
   process.stderr.write(`${logLine(line)}\n`)
@@ -36,7 +37,7 @@ async function main(args: string[]): Promise<void> {
   }
   // Read from the words themselves, so that a mistyped flag still gets its error as JSON.
   const asJson = args.some((word, at) => word === '--format=json' || (word === 'json' && args[at - 1] === '--format'))
-  process.stdout.write(`${asJson ? JSON.stringify(result.report, undefined, 2) : renderText(result.report)}\n`)
+  for (const text of asJson ? jsonOf(result.report) : [`${renderText(result.report)}\n`]) process.stdout.write(text)
   process.exitCode = exitStatus(result.report, result.options?.['fail-on'] ?? 'block')
 }
 

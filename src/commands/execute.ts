@@ -1,10 +1,11 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { failureOf } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
 import { COMMANDS, parseOptions, type Command, type OptionName, type Options } from '../config/options.js'
 import { loadSettings } from '../config/settings.js'
 import { readEvent } from '../github/event.js'
+import { jsonOf } from '../report/formats/json.js'
 import { wholeReport, type Report } from '../report/report.js'
 import { loadHclParser } from '../source/parser.js'
 import { apply } from './apply.js'
@@ -48,5 +49,6 @@ export function failedReport(command: string | undefined, thrown: unknown): Repo
 
 export function saveReport(saved: Report, file: string): void {
   mkdirSync(dirname(file), { recursive: true })
-  writeFileSync(file, `${JSON.stringify(saved, undefined, 2)}\n`)
+  writeFileSync(file, '')
+  for (const text of jsonOf(saved)) appendFileSync(file, text)
 }

@@ -21,6 +21,7 @@ type In<T> = T & { root: string }
 
 /** The facts of some roots, by their names, joined by value. */
 export class Estate {
+  /** By the marks that some root uses. */
   private readonly current = new Map<string, In<Provided>[]>()
   private readonly old = new Map<string, In<Provided>[]>()
   private readonly byName = new Map<string, In<Provided>[]>()
@@ -32,12 +33,14 @@ export class Estate {
     readonly roots: ReadonlyMap<string, RootFacts>,
     readonly unread: ReadonlyMap<string, string> = new Map(),
   ) {
+    const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)))
     for (const [root, { provides, state, path }] of roots) {
       append(this.byState, state.key, root)
       append(this.byPath, path, root)
       for (const one of provides) {
         const provided = { ...one, root }
-        for (const mark of one.marks) append(one.stage === 'old' ? this.old : this.current, mark, provided)
+        const index = one.stage === 'old' ? this.old : this.current
+        for (const mark of one.marks) if (used.has(mark)) append(index, mark, provided)
         if (one.certificate && one.stage !== 'old') append(this.byName, one.certificate.name, provided)
       }
     }

@@ -65,18 +65,22 @@ export function choose(seed) {
     ['renew', 'apply'],
   ])
   const lifecycle = pick('lifecycle', LIFECYCLES)
+  const roots = links.some((link) => link.needsOneRoot) ? 1 : pick('roots', [1, 1, 1, 1, 2, 3])
+  // Vault makes the key of a certificate that has no request.
+  const release = pick('release', issuer === 'vault' ? RELEASES.filter((one) => one !== 'key') : RELEASES)
+  // The gate rightly blocks a release that would revoke what is served, until the user changes the configuration.
+  const mayRevoke = release !== 'names' || (roots === 1 && lifecycle.endsWith('create first'))
   return {
-    roots: links.some((link) => link.needsOneRoot) ? 1 : pick('roots', [1, 1, 1, 1, 2, 3]),
+    roots,
     relay: pick('relay', ['outputs only', 'a copy in its state']),
     issuer,
     layout,
     certificates,
-    // Vault makes the key of a certificate that has no request.
-    release: pick('release', issuer === 'vault' ? RELEASES.filter((one) => one !== 'key') : RELEASES),
+    release,
     alsoUnrelated: pick('also unrelated', [false, false, true]),
     // It would pass on to a file, which is then deleted after its successor was written.
     lifecycle: lifecycle === 'all create first' && hasFiles ? 'create first' : lifecycle,
-    revoke: issuer === 'vault' && pick('revoke', [false, true]),
+    revoke: issuer === 'vault' && mayRevoke && pick('revoke', [false, true]),
     stepAbove: pick('step above', ['none', 'none', 'none', 'always runs', 'checks the certificate']),
     separateKey: pick('separate key', [false, false, true]),
     freshRunner: hasFiles && !links.some((link) => link.needsItsFile) && pick('fresh runner', [false, true, true]),
