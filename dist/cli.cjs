@@ -66473,7 +66473,10 @@ function attemptFailed(events) {
 
 // src/report/stored.ts
 var VERDICTS = ["pass", "warn", "block", "error"];
-var texts = array(string());
+var texts = pipe(
+  array(string()),
+  transform((list) => list.slice())
+);
 var time = pipe(string(), isoTimestamp());
 var failure = object({
   reason: picklist(FAILURE_REASONS),

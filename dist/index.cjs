@@ -68677,7 +68677,10 @@ function attemptFailed(events2) {
 
 // src/report/stored.ts
 var VERDICTS = ["pass", "warn", "block", "error"];
-var texts = array(string());
+var texts = pipe(
+  array(string()),
+  transform((list) => list.slice())
+);
 var time = pipe(string(), isoTimestamp());
 var failure = object({
   reason: picklist(FAILURE_REASONS),
