@@ -122,9 +122,8 @@ function isOfInterest(
   { resource, spec, provider, before, after }: CertificateResource,
   configuration: Configuration,
 ): boolean {
-  if (before.leaves.length + after.leaves.length > 0) return true
+  if (before.leaves.length + after.leaves.length > 0 || (before.unopened ?? after.unopened)) return true
   if (!spec.mayNameOtherSecrets && before.pointers.length + after.pointers.length > 0) return true
-  if (before.unopened ?? after.unopened) return true
   if (provider && spec.needsKey && (before.fault ?? after.fault)) return true
   // A secret has an expiry whatever it holds.
   if (spec.role === 'binding' && textsAt(resource.before, spec.expiry).length > 0) return true
