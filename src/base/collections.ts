@@ -20,6 +20,16 @@ export function remembered<K, V>(memory: Map<K, V>, key: K, compute: () => V): V
   return memory.get(key) as V
 }
 
+/** For a function of one object that does not change. */
+export function onceEach<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+  const memory = new WeakMap<K, V>()
+  return (key) => {
+    let value = memory.get(key)
+    if (value === undefined) memory.set(key, (value = compute(key)))
+    return value
+  }
+}
+
 export function lazy<T>(compute: () => T): () => T {
   let result: { value: T } | undefined
   return () => (result ??= { value: compute() }).value

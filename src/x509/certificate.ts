@@ -1,89 +1,65 @@
-import { X509Certificate, createHash, type KeyObject } from 'node:crypto'
+import { verify, type KeyObject } from 'node:crypto'
 import { rootCertificates } from 'node:tls'
-import { lazy, unique } from '../base/collections.js'
-import { children, elements, isOid, type Element } from './der.js'
+import { lazy, remembered } from '../base/collections.js'
+import { children } from './der.js'
 import { namePartsOf } from './name.js'
+import { EXTENSION, layoutOf, parseCertificate, type Certificate } from './parse.js'
 
-export interface Certificate {
-  /** SHA-256, lower-case hex. */
-  fingerprint: string
-  names: string[]
-  subject: string
-  issuer: string
-  notBefore: number
-  notAfter: number
-  isCa: boolean
-  selfSigned: boolean
-  der: Buffer
-  x509: X509Certificate
-}
+export type { Certificate }
 
-// A certificate stands in a plan many times over, and parsing it is the dearest step of judging.
-const parsed = new Map<string, Certificate | undefined>()
+// Certificates are compared by identity, so each is made once.
+const known = new Map<string, Certificate>()
 
 export function readCertificate(der: Buffer): Certificate | undefined {
-  const digest = createHash('sha256').update(der).digest('hex')
-  if (!parsed.has(digest)) parsed.set(digest, parse(der))
-  return parsed.get(digest)
-}
-
-function parse(der: Buffer): Certificate | undefined {
-  try {
-    const x509 = new X509Certificate(der)
-    const [notBefore, notAfter] = [Date.parse(x509.validFrom), Date.parse(x509.validTo)]
-    if (Number.isNaN(notBefore + notAfter)) return undefined
-    // Node's types omit that an empty name is undefined.
-    const { subject = '', issuer = '' } = x509 as { subject?: string; issuer?: string }
-    return {
-      fingerprint: hexOf(x509.fingerprint256),
-      names: namesOf(subject, x509.subjectAltName ?? ''),
-      subject,
-      issuer,
-      notBefore,
-      notAfter,
-      isCa: x509.ca,
-      selfSigned: subject === issuer,
-      der,
-      x509,
-    }
-  } catch {
-    return undefined
-  }
+  const certificate = parseCertificate(der)
+  return certificate && remembered(known, certificate.fingerprint, () => certificate)
 }
 
 export function hexOf(fingerprint: string): string {
   return fingerprint.replaceAll(':', '').toLowerCase()
 }
 
-function namesOf(subject: string, altNames: string): string[] {
-  const commonName = /^CN=(.*)$/m.exec(subject)?.[1]?.replace(/\\(.)/g, '$1')
-  // Node writes a name with unusual characters as a JSON string.
-  const alternatives = [...altNames.matchAll(/(?:^|, )(?:DNS|IP Address):("(?:[^"\\]|\\.)*"|[^,]*)/g)].map(
-    ([, name = '']) => (name.startsWith('"') ? (JSON.parse(name) as string) : name),
-  )
-  return unique(commonName ? [commonName, ...alternatives] : alternatives)
+/** ECDSA and RSA. With these, a signature is checked without OpenSSL reading the certificate. */
+const DIGESTS: Record<string, string | undefined> = {
+  '2a8648ce3d040302': 'sha256',
+  '2a8648ce3d040303': 'sha384',
+  '2a864886f70d01010b': 'sha256',
 }
 
 export function isSignedBy(certificate: Certificate, authority: Certificate): boolean {
   if (certificate.issuer !== authority.subject) return false
+  const layout = layoutOf(certificate.der)
+  const digest = DIGESTS[children(layout?.algorithm)[0]?.text('hex') ?? '']
+  const key = publicKeyOf(authority)
+  // The matching name is then all there is to go by.
+  if (!key) return true
+  if (layout && digest && (key.asymmetricKeyType === 'ec' || key.asymmetricKeyType === 'rsa')) {
+    return verify(digest, layout.signed.whole, key, layout.signature.content.subarray(1))
+  }
+  return certificate.x509()?.verify(key) ?? false
+}
+
+/** Undefined for a type of key that this Node cannot load. */
+export function publicKeyOf(certificate: Certificate): KeyObject | undefined {
   try {
-    return certificate.x509.verify(authority.x509.publicKey)
+    return certificate.x509()?.publicKey
   } catch {
-    // A key type that this Node cannot load: the matching name is all there is to go by.
-    return true
+    return undefined
   }
 }
 
 export function subjectPartsOf({ der }: Certificate): string[] {
-  const fields = children(children(elements(der)[0])[0]).filter(({ tag }) => tag !== 0xa0)
-  return namePartsOf(fields[4])
+  return namePartsOf(layoutOf(der)?.subject)
 }
 
 export function matchesKey(certificate: Certificate, key: KeyObject): boolean {
-  return certificate.x509.checkPrivateKey(key)
+  return certificate.x509()?.checkPrivateKey(key) ?? false
 }
 
-const publicRootNames = lazy(() => new Set(rootCertificates.map((pem) => new X509Certificate(pem).subject)))
+const publicRootNames = lazy(() => {
+  const bodies = rootCertificates.map((pem) => Buffer.from(pem.replace(/-----.*-----/g, ''), 'base64'))
+  return new Set(bodies.map((der) => parseCertificate(der)?.subject))
+})
 
 /** Whether this is a root that browsers trust, or was issued by one. */
 export function isPublicAuthority(certificate: Certificate): boolean {
@@ -96,18 +72,13 @@ export function covers(names: readonly string[], host: string): boolean {
   return names.some((name) => [wanted, wildcard].includes(name.toLowerCase()))
 }
 
-const KEY_ID_EXTENSIONS = { subject: '551d0e', authority: '551d23' }
-
-/** The ids of its own key and of its CA's, in hex, which Node does not give. */
-export function keyIdsOf({ x509 }: Certificate): Partial<Record<'subject' | 'authority', string>> {
-  const fields = children(children(elements(x509.raw)[0])[0])
-  const extensions = children(children(fields.find(({ tag }) => tag === 0xa3))[0]).map(children)
-  const valueOf = (oid: string): Element | undefined =>
-    children(extensions.find(([name]) => isOid(name, oid))?.at(-1))[0]
+/** The ids of its own key and of its CA's, in hex. */
+export function keyIdsOf({ der }: Certificate): Partial<Record<'subject' | 'authority', string>> {
+  const extensions = layoutOf(der)?.extensions
   return {
-    subject: valueOf(KEY_ID_EXTENSIONS.subject)?.content.toString('hex'),
-    authority: children(valueOf(KEY_ID_EXTENSIONS.authority))
+    subject: extensions?.get(EXTENSION.subjectKeyId)?.text('hex'),
+    authority: children(extensions?.get(EXTENSION.authorityKeyId))
       .find(({ tag }) => tag === 0x80)
-      ?.content.toString('hex'),
+      ?.text('hex'),
   }
 }

@@ -1,0 +1,40 @@
+// An esbuild plugin. Most runs use none of these modules, and loading them all takes as long as judging a large plan.
+// Each is loaded when one of its exports is first read. A package is kept as text until then, since V8 would
+// otherwise parse it at every start.
+import { isBuiltin } from 'node:module'
+
+const LATE = /^(?:node:(?:tls|net|zlib|child_process|readline)|@actions\/github|node-forge|yaml)$/
+
+function asTemplate(code) {
+  return `\`${code.replace(/\\|`|\$\{/g, '\\$&')}\``
+}
+
+/** `bundlePackage` gives the CommonJS code of a package with all that it needs. */
+export function loadLate(bundlePackage) {
+  async function loaderOf(name) {
+    if (isBuiltin(name)) return `require('${name}')`
+    const compiled = `require('node:vm').compileFunction(${asTemplate(await bundlePackage(name))}, ['module', 'exports', 'require'], { filename: '${name}' })`
+    return `{ const own = { exports: {} }; ${compiled}(own, own.exports, require('node:module').createRequire(__filename)); return own.exports }`
+  }
+
+  async function contentsOf(name) {
+    const whole = await import(name)
+    const names = Object.keys(isBuiltin(name) ? whole.default : { ...whole.default, ...whole })
+    return `
+      let loaded
+      const load = () => ${await loaderOf(name)}
+      for (const name of ${JSON.stringify(names.filter((one) => /^[A-Za-z]\w*$/.test(one) && one !== 'default').sort())}) {
+        Object.defineProperty(exports, name, { enumerable: true, get: () => (loaded ??= load())[name] })
+      }`
+  }
+
+  return {
+    name: 'load-late',
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: LATE }, ({ path, importer, namespace }) =>
+        namespace === 'file' && !importer.includes('node_modules') ? { path, namespace: 'late' } : undefined,
+      )
+      onLoad({ filter: /.*/, namespace: 'late' }, async ({ path }) => ({ contents: await contentsOf(path) }))
+    },
+  }
+}

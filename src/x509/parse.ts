@@ -1,0 +1,103 @@
+// OpenSSL loads a certificate's key as it parses it, which costs ten times what the rest does and is seldom needed.
+import { X509Certificate, createHash } from 'node:crypto'
+import { lazy, unique } from '../base/collections.js'
+import { TAG, children, elements, type Element } from './der.js'
+import { commonNameIn, nameText, readAlternatives, readName } from './name.js'
+
+export interface Certificate {
+  /** SHA-256, lower-case hex. */
+  fingerprint: string
+  /** The common name, then the alternative names. */
+  names: string[]
+  /** Clients ignore the common name of a certificate that has DNS names. */
+  acceptedNames: string[]
+  subject: string
+  issuer: string
+  notBefore: number
+  notAfter: number
+  isCa: boolean
+  selfSigned: boolean
+  der: Buffer
+  /** OpenSSL's own reading, for its key. Undefined where OpenSSL refuses it. */
+  x509(): X509Certificate | undefined
+}
+
+export const EXTENSION = {
+  subjectKeyId: '551d0e',
+  keyUsage: '551d0f',
+  alternativeNames: '551d11',
+  basicConstraints: '551d13',
+  authorityKeyId: '551d23',
+}
+const [VERSION, EXTENSIONS, BOOLEAN, BITS, UTC_TIME] = [0xa0, 0xa3, 0x01, 0x03, 0x17]
+const SIGNS_CERTIFICATES = 0x04
+
+export type Layout = Record<'signed' | 'algorithm' | 'signature' | 'issuer' | 'validity' | 'subject', Element> & {
+  whole: Element
+  /** The value of each, by its OID in hex. */
+  extensions: Map<string, Element | undefined>
+}
+
+export function layoutOf(der: Buffer): Layout | undefined {
+  const [whole] = elements(der)
+  const [signed, algorithm, signature] = children(whole)
+  const fields = children(signed)
+  const [serial, , issuer, validity, subject, key, ...optional] = fields.slice(fields[0]?.tag === VERSION ? 1 : 0)
+  if (!whole || !signed || !algorithm || !issuer || !validity || !subject) return undefined
+  if (signature?.tag !== BITS || serial?.tag !== TAG.integer || children(key)[1]?.tag !== BITS) return undefined
+  if ([whole, signed, algorithm, issuer, validity, subject].some(({ tag }) => tag !== TAG.sequence)) return undefined
+  const extensions: Layout['extensions'] = new Map()
+  for (const extension of children(children(optional.find(({ tag }) => tag === EXTENSIONS))[0])) {
+    const parts = children(extension)
+    extensions.set(parts[0]?.text('hex') ?? '', children(parts.at(-1))[0])
+  }
+  return { whole, signed, algorithm, signature, issuer, validity, subject, extensions }
+}
+
+export function parseCertificate(bytes: Buffer): Certificate | undefined {
+  const layout = layoutOf(bytes)
+  const [notBefore = NaN, notAfter = NaN] = children(layout?.validity).map(timeOf)
+  if (!layout || Number.isNaN(notBefore + notAfter)) return undefined
+  const der = layout.whole.whole
+  const parts = readName(layout.subject)
+  const [subject, issuer] = [nameText(parts), nameText(readName(layout.issuer))]
+  const commonName = commonNameIn(parts)
+  const alternatives = readAlternatives(layout.extensions.get(EXTENSION.alternativeNames))
+  const names = unique(commonName ? [commonName, ...alternatives.names] : alternatives.names)
+  return {
+    fingerprint: createHash('sha256').update(der).digest('hex'),
+    names,
+    acceptedNames: alternatives.hasDnsName ? names.filter((name) => alternatives.names.includes(name)) : names,
+    subject,
+    issuer,
+    notBefore,
+    notAfter,
+    isCa: isCa(layout),
+    selfSigned: subject === issuer,
+    der,
+    x509: lazy(() => withOpenSsl(der)),
+  }
+}
+
+function timeOf(time: Element): number {
+  const text = time.text('latin1')
+  const full = time.tag === UTC_TIME ? `${text < '50' ? '20' : '19'}${text}` : text
+  const [, year, month, day, hour, minute, second = '00', zone] =
+    /^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)?(?:\.\d+)?(Z|[+-]\d{4})$/.exec(full) ?? []
+  return zone ? Date.parse(`${[year, month, day].join('-')}T${[hour, minute, second].join(':')}${zone}`) : NaN
+}
+
+function isCa({ extensions }: Layout): boolean {
+  const [flag] = children(extensions.get(EXTENSION.basicConstraints))
+  if (flag?.tag !== BOOLEAN || !flag.content[0]) return false
+  const usage = extensions.get(EXTENSION.keyUsage)
+  return !usage || ((usage.content[1] ?? 0) & SIGNS_CERTIFICATES) !== 0
+}
+
+function withOpenSsl(der: Buffer): X509Certificate | undefined {
+  try {
+    return new X509Certificate(der)
+  } catch {
+    return undefined
+  }
+}
