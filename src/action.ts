@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { appendFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import * as core from '@actions/core'
+import { optimiseLess } from './base/compiler.js'
 import { failureOf } from './base/errors.js'
 import { execute, saveReport } from './commands/execute.js'
 import { OPTION_NAMES } from './config/options.js'
@@ -38,6 +39,7 @@ async function main(): Promise<void> {
   core.setOutput('report-path', reportPath)
 }
 
+optimiseLess()
 main().catch((thrown: unknown) => {
   const { message, remedy } = failureOf(thrown)
   core.setFailed(`${message} ${remedy}`)

@@ -1,10 +1,11 @@
 import manifest from '../package.json' with { type: 'json' }
+import { optimiseLess } from './base/compiler.js'
 import { badInput } from './base/errors.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
-import { exitStatus } from './report/result.js'
 import { logLine, renderText } from './report/formats/terminal.js'
+import { exitStatus } from './report/result.js'
 
 function log(line: string): void {
   process.stderr.write(`${logLine(line)}\n`)
@@ -42,4 +43,5 @@ async function main(args: string[]): Promise<void> {
 
 // A reader that has seen enough, such as `head`, must not stop a running apply.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+optimiseLess()
 void main(process.argv.slice(2))

@@ -1,6 +1,6 @@
 export function unique<T>(items: Iterable<T>): T[] {
   // Most lists have one item or none, and a set is dear.
-  return Array.isArray(items) && items.length < 2 ? [...(items as T[])] : [...new Set(items)]
+  return Array.isArray(items) && items.length < 2 ? (items as T[]).slice() : [...new Set(items)]
 }
 
 export function append<K, V>(map: Map<K, V[]>, key: K, value: V): void {
@@ -16,8 +16,9 @@ export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K): Map<K,
 }
 
 export function remembered<K, V>(memory: Map<K, V>, key: K, compute: () => V): V {
-  if (!memory.has(key)) memory.set(key, compute())
-  return memory.get(key) as V
+  let value = memory.get(key)
+  if (value === undefined && !memory.has(key)) memory.set(key, (value = compute()))
+  return value as V
 }
 
 /** For a function of one object that does not change. */

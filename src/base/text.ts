@@ -37,6 +37,7 @@ export function nearest(word: string, known: readonly string[]): string | undefi
 
 /** Marks text as literal, in the way that reads well in a terminal and is a code span in Markdown. */
 export function code(text: string): string {
+  if (/^[!-_a-~]{1,700}$/.test(text)) return `\`${text}\``
   const line = capped(oneLine(text), 700) || ' '
   const fence = '`'.repeat(1 + Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)))
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`

@@ -18,7 +18,7 @@ export function timeLeft(notAfter: number, now: number): string {
 }
 
 export function timestamp(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z')
+  return `${new Date(time).toISOString().slice(0, -5)}Z`
 }
 
 export function calendarDate(time: number): string {

@@ -53,10 +53,13 @@ export function isUnknown({ resource, spec, after }: CertificateResource): boole
 }
 
 export function upstream(cert: CertificateResource): CertificateResource[] {
+  if (cert.sources.length === 0) return []
+  if (cert.sources.length === 1 && cert.sources[0]?.source.sources.length === 0) return [cert.sources[0].source]
   return [...reachable([cert], ({ sources }) => sources.map(({ source }) => source))]
 }
 
 export function downstream(cert: CertificateResource): CertificateResource[] {
+  if (cert.consumers.length === 0) return []
   return [...reachable([cert], ({ consumers }) => consumers.map(({ consumer }) => consumer))]
 }
 

@@ -1,10 +1,10 @@
 import { unique } from '../base/collections.js'
 import type { Plan, Values } from '../plan/types.js'
-import { allTexts, textsAt, valuesAt } from '../plan/values.js'
+import { eachText, textsAt, valuesAt } from '../plan/values.js'
 import type { Pointer, Provider, ResourceType } from '../providers/types.js'
 import { isPublicAuthority, type Certificate } from '../x509/certificate.js'
 import { leavesOf } from '../x509/chain.js'
-import { mayHoldCertificate, merged, readPayload, type Payload } from '../x509/payload.js'
+import { mayHoldCertificate, merged, needsPassword, readPayload, type Payload } from '../x509/payload.js'
 import { passwordsElsewhere, passwordsIn } from './passwords.js'
 import type { Contents } from './types.js'
 
@@ -17,10 +17,17 @@ export function payloadsAt(
   whole = false,
   plan?: Plan,
 ): Payload[] {
-  const texts = paths.flatMap((path) => allTexts(valuesAt(values, path))).filter((text) => text !== '')
-  const candidates = spec.optional ? texts.filter(mayHoldCertificate) : texts
+  const candidates: string[] = []
+  const take = (text: string): void => {
+    if (spec.optional ? mayHoldCertificate(text) : text !== '') candidates.push(text)
+  }
+  for (const path of paths) eachText(valuesAt(values, path), take)
   if (candidates.length === 0) return []
-  const passwords = spec.password ? textsAt(values, spec.password) : passwordsIn(values)
+  const passwords = spec.password
+    ? textsAt(values, spec.password)
+    : candidates.some(needsPassword)
+      ? passwordsIn(values)
+      : []
   return unique(candidates).map((text) => {
     const payload = readPayload(text, { passwords, whole })
     const others = payload.unopened && plan && !spec.password ? passwordsElsewhere(text, plan) : []
@@ -46,6 +53,7 @@ export function readContents(values: Values | undefined, { spec, provider, from,
   let unopened: string | undefined
   for (const paths of from) {
     const payloads = payloadsAt(values, paths, spec, false, plan)
+    if (payloads.length === 0) continue
     const own = spec.optional
       ? ownLeaves(payloads, issued)
       : payloads.flatMap((one) => leavesOf(one.certificates).slice(0, 1))
@@ -69,6 +77,7 @@ export function pointersAt(
 function ownLeaves(payloads: readonly Payload[], issued: ReadonlySet<string>): Certificate[] {
   const everything = merged(payloads)
   const leaves = leavesOf(everything.certificates)
+  if (leaves.every(({ fingerprint }) => issued.has(fingerprint))) return leaves
   const roots = (certificates: readonly Certificate[]): number => certificates.filter((one) => one.selfSigned).length
   // The oldest roots have no CA flag, so a bundle is told by its many roots and its lack of keys.
   const bundled = new Set(
@@ -96,6 +105,7 @@ export function attributesWithBytes(values: Values | undefined): string[] {
 function holdsBytes(value: unknown): boolean {
   if (typeof value === 'string') return mayHoldCertificate(value)
   if (typeof value !== 'object' || value === null) return false
+  if (Array.isArray(value)) return value.some(holdsBytes)
   for (const key in value) if (holdsBytes((value as Values)[key])) return true
   return false
 }

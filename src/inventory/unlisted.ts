@@ -4,7 +4,7 @@ import { actionOf, attributeOf, isChanging } from '../plan/changes.js'
 import type { Configuration, Reference } from '../plan/configuration.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
-import { isAuthorityType, isUtility, listingsOf } from '../providers/registry.js'
+import { isAuthorityType, isKeyOrRequestType, isUtility, listingsOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
 import { attributesWithBytes } from './contents.js'
 import type { Pointing } from './id-index.js'
@@ -14,6 +14,7 @@ import { shapeOf } from './shape.js'
 /** From where certificates stand in it, and from its shape. */
 export function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
   const { type, change } = resource
+  if (isKeyOrRequestType(type)) return undefined
   const values = currentValues(resource)
   const planned = isChanging(resource) ? attributesWithBytes(change?.after) : []
   const withBytes = attributesWithBytes(values).concat(planned)

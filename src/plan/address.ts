@@ -13,7 +13,9 @@ export function stepsOf(address: string): Step[] {
 
 /** The address of the block that declares an instance. */
 export function blockOf(address: string): string {
-  return address.includes('[') ? address.replace(INSTANCE_KEY, '') : address
+  const key = address.indexOf('[')
+  if (key < 0) return address
+  return address.indexOf(']', key) === address.length - 1 ? address.slice(0, key) : address.replace(INSTANCE_KEY, '')
 }
 
 /** The address of every instance of a resource, in the same instance of its module. */

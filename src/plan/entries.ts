@@ -20,10 +20,13 @@ function listOf<T>(guard: Guard<T>, least = 0): Guard<T[]> {
 }
 
 function entry<S extends Shape>(shape: S): (input: unknown, within: string) => Fields<S> {
-  const fields = Object.entries(shape).map(([name, guard]) => ({ name, guard }))
+  const fields = Object.entries(shape)
+    .filter(([, guard]) => guard !== anything)
+    .map(([name, guard]) => ({ name, guard }))
   return (input, within) => {
     if (!isRecord(input)) throw notUnderstood(within)
-    for (const { name, guard } of fields) if (!guard(input[name])) throw notUnderstood(`${within}.${name}`)
+    const wrong = fields.find(({ name, guard }) => !guard(input[name]))
+    if (wrong) throw notUnderstood(`${within}.${wrong.name}`)
     return input as Fields<S>
   }
 }

@@ -8,18 +8,13 @@ import { checked, rawState, shownDocument, shownModule, type ShownDocument } fro
 import type { Action, Check, Plan, Resource } from './types.js'
 import { isMarked, textsAt, valuesAt } from './values.js'
 
-const ACTIONS: Record<string, Action | undefined> = {
-  'no-op': 'no-op',
-  read: 'read',
-  create: 'create',
-  update: 'update',
-  delete: 'delete',
-  forget: 'forget',
-  'delete,create': 'delete-create',
-  'create,delete': 'create-delete',
-  'create,forget': 'create-forget',
-  'forget,create': 'create-forget',
-}
+const ACTIONS = new Map<string | undefined, Action>([
+  ...(['no-op', 'read', 'create', 'update', 'delete', 'forget'] as const).map((name) => [name, name] as const),
+  ['delete,create', 'delete-create'],
+  ['create,delete', 'create-delete'],
+  ['create,forget', 'create-forget'],
+  ['forget,create', 'create-forget'],
+])
 
 type Resources = Map<string, Resource>
 
@@ -58,7 +53,7 @@ function usersChecks(document: ShownDocument): Check[] {
 function stateOf(byId: Resources): Plan {
   // A raw state gives a value of any type together with its type.
   const [journal] = textsAt(byId.get(JOURNAL)?.before, ['input', 'input.value'])
-  for (const [id, { type, address }] of byId) if (type === 'terraform_data' && isOurOwn(address)) byId.delete(id)
+  byId.forEach(({ id, type, address }) => type === 'terraform_data' && isOurOwn(address) && byId.delete(id))
   return {
     kind: 'state',
     errored: false,
@@ -157,7 +152,7 @@ function readModule(input: unknown, resources: Resources): void {
     resource.before = shown.values ?? {}
     resource.tainted = shown.tainted ?? false
     resource.dependsOn = shown.depends_on ?? []
-    resource.sensitive.push(shown.sensitive_values)
+    resource.sensitive = [shown.sensitive_values]
   }
   for (const child of module.child_modules ?? []) readModule(child, resources)
 }
@@ -171,12 +166,12 @@ function readChange(input: unknown, resources: Resources): void {
   const resource = entryFor(resources, entry, entry.deposed)
   resource.before = before ?? resource.before
   resource.tainted ||= entry.action_reason === 'replace_because_tainted'
-  resource.sensitive.push(after_sensitive)
+  resource.sensitive = [resource.sensitive[0], after_sensitive]
   resource.change = {
-    action: (Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()]) || 'unknown',
+    action: ACTIONS.get(actions.length === 1 ? actions[0] : actions.join()) ?? 'unknown',
     after: after ?? undefined,
     unknown: after_unknown,
-    forcedBy: (replace_paths ?? []).map((path) => path.filter((step) => typeof step === 'string').join('.')),
+    forcedBy: replace_paths?.map((path) => path.filter((step) => typeof step === 'string').join('.')) ?? [],
     reason: entry.action_reason ?? undefined,
     movedFrom: entry.previous_address ?? undefined,
     importing: importing != null,

@@ -6,15 +6,16 @@ import type { Values } from './types.js'
 // Checked but not copied: attribute values are most of a plan.
 const values = v.nullish(v.custom<Values>(isRecord))
 const strings = v.nullish(
-  v.custom<string[]>((list) => Array.isArray(list) && list.every((one) => typeof one === 'string')),
+  v.custom<string[]>((items) => Array.isArray(items) && items.every((one) => typeof one === 'string')),
 )
+const list = v.nullish(v.custom<unknown[]>(Array.isArray))
 const text = v.nullish(v.string())
 const mode = v.picklist(['managed', 'data', 'ephemeral'])
 
 export const shownModule = v.object({
   address: text,
-  resources: v.nullish(v.array(v.unknown())),
-  child_modules: v.nullish(v.array(v.unknown())),
+  resources: list,
+  child_modules: list,
 })
 
 const check = v.object({
@@ -38,9 +39,9 @@ export const shownDocument = v.object({
   values: stateValues,
   planned_values: values,
   prior_state: v.nullish(v.object({ values: stateValues })),
-  resource_changes: v.nullish(v.array(v.unknown())),
-  resource_drift: v.nullish(v.array(v.unknown())),
-  deferred_changes: v.nullish(v.array(v.unknown())),
+  resource_changes: list,
+  resource_drift: list,
+  deferred_changes: list,
   output_changes: v.nullish(
     v.record(
       v.string(),

@@ -52,11 +52,9 @@ export function withoutKeyShapes(text: string): string {
 }
 
 /** For names and instance keys, which are mostly public values: masks only keys and the given secrets. */
-export function withoutSecrets(text: string, secrets: readonly string[]): string {
-  const rest = secrets.reduce(
-    (left, secret) => (secret.length < SHORTEST_VALUE ? left : left.replaceAll(secret, MASK)),
-    text,
-  )
+export function withoutSecrets(text: string, secrets: Iterable<string>): string {
+  let rest = text
+  for (const secret of secrets) if (secret.length >= SHORTEST_VALUE) rest = rest.replaceAll(secret, MASK)
   return rest.includes('-----BEGIN ') ? rest.replace(PEM, MASK) : rest
 }
 

@@ -76,6 +76,11 @@ export function isOnRunner(type: string): boolean {
   return listingsOf(type).some(({ spec }) => spec.onRunner)
 }
 
+/** A type that is full of PEM, and never has a certificate. */
+export function isKeyOrRequestType(type: string): boolean {
+  return type === 'tls_private_key' || REQUESTS.has(type)
+}
+
 /** Whether an attribute of any type, listed or not, is itself a private key or a signing request. */
 export function isKeyOrRequest(attribute: string): boolean {
   return /private_key|request_pem/.test(attribute)

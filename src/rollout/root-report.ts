@@ -1,7 +1,8 @@
-import { isRecord } from '../base/collections.js'
+import { isRecord, remembered } from '../base/collections.js'
 import { repositoryPath } from '../config/files.js'
 import { hasOverriddenBackend } from '../config/settings.js'
 import type { Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
 import { rootReport, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
 import { certificatesOf } from '../rules/judge.js'
@@ -42,9 +43,12 @@ export function reportOf(
       finding,
     ]),
   )
+  const locations = new Map<string, Finding['location']>()
+  const locationOf = ({ address }: Finding): Finding['location'] =>
+    remembered(locations, blockOf(address), () => locate(root, address))
   const facts = {
     certificates: snapshot ? certificatesOf(snapshot, root.policy) : [],
-    findings: [...distinct.values()].map((finding) => ({ ...finding, location: locate(root, finding.address) })),
+    findings: [...distinct.values()].map((finding) => ({ ...finding, location: locationOf(finding) })),
     ...extras,
   }
   return rootReport({ path: place.path, workspace, environment: place.environment, ...cleanAll(root, facts) })
@@ -63,9 +67,10 @@ export function withFindings(root: Root, report: RootReport, findings: readonly 
 export function cleanAll<T>(root: Root, value: T, key = ''): T {
   if (typeof value === 'string') return (OUR_OWN_WORDS.has(key) ? value : clean(root, value)) as T
   if (Array.isArray(value)) return value.map((item: unknown) => cleanAll(root, item)) as T
-  return isRecord(value)
-    ? (Object.fromEntries(Object.entries(value).map(([name, item]) => [name, cleanAll(root, item, name)])) as T)
-    : value
+  if (!isRecord(value)) return value
+  const cleaned: Record<string, unknown> = {}
+  for (const name in value) cleaned[name] = cleanAll(root, value[name], name)
+  return cleaned as T
 }
 
 function locate({ sources, settings }: Root, address: string): Finding['location'] {

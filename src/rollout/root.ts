@@ -95,5 +95,5 @@ export function underPolicy(root: Root, findings: readonly Finding[]): Finding[]
 }
 
 export function clean({ secrets }: Root, text: string): string {
-  return capped(withoutSecrets(text, [...secrets]), LONGEST_TEXT)
+  return capped(withoutSecrets(text, secrets), LONGEST_TEXT)
 }

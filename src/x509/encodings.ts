@@ -13,6 +13,7 @@ const MOST_PASSES = 4
 
 /** Undoes the escapes that a PEM block or a run of base64 may have been given. */
 export function unescaped(text: string): string {
+  if (!/[\\&%\0]/.test(text)) return text
   // ASCII in UTF-16 has a zero byte beside each character.
   let plain = text.includes('\0') ? text.replace(/\0+/g, '') : text
   for (let pass = 0; pass < MOST_PASSES; pass++) {
@@ -35,6 +36,7 @@ function unescapedOnce(text: string): string {
 /** The bytes of each long run of base64 or hex, on one line or wrapped. */
 export function encodedRuns(text: string): Buffer[] {
   const runs: Buffer[] = []
+  if (text.length < SHORTEST_RUN) return runs
   FIRST_LINE.lastIndex = 0
   for (let first = FIRST_LINE.exec(text); first; first = FIRST_LINE.exec(text)) {
     const width = first[0].length

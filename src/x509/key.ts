@@ -15,7 +15,7 @@ export function pemKey(label: string, body: string, passwords: readonly string[]
   const encrypted = label.startsWith('ENCRYPTED') || body.includes('ENCRYPTED')
   return {
     format: encrypted ? 'encrypted' : label === 'PRIVATE KEY' ? 'pkcs8' : 'traditional',
-    publicPart: () => (encrypted ? undefined : publicPartOf(Buffer.from(body, 'base64'))),
+    publicPart: lazy(() => (encrypted ? undefined : publicPartOf(Buffer.from(body, 'base64')))),
     open: lazy(() => {
       const lines = body.includes('Proc-Type') ? body.trim() : body.replace(/\s/g, '').replace(/.{64}(?!$)/g, '$&\n')
       const key = `-----BEGIN ${label}-----\n${lines}\n-----END ${label}-----\n`

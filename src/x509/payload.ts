@@ -51,6 +51,14 @@ export function mayHoldCertificate(text: string): boolean {
   return parts.length > 0 || pastLimit !== undefined
 }
 
+export function needsPassword(text: string): boolean {
+  return !withoutPassword.has(text) && partsOf(text).parts.some((part) => isKeystore(part) || isEncryptedKey(part))
+}
+
+function isEncryptedKey(part: Part): boolean {
+  return part.kind === 'pem' && (part.label.startsWith('ENCRYPTED') || part.body?.includes('ENCRYPTED') === true)
+}
+
 /** A digest of each PKCS#12 file in a text. */
 export function keystoresIn(text: string): string[] {
   if (text.length < SHORTEST_CERTIFICATE) return []
@@ -64,9 +72,8 @@ export function keystoresIn(text: string): string[] {
 
 /** How many times over the text's PEM is encoded: 0 where it has PEM as it is, or none. */
 export function pemEncodingsOf(text: string): number {
-  const depths = partsOf(text).parts.flatMap(({ kind, depth }) => (kind === 'pem' ? depth : []))
   // The outermost come first.
-  return depths[0] ?? 0
+  return partsOf(text).parts.find(({ kind }) => kind === 'pem')?.depth ?? 0
 }
 
 /** Reads PEM, DER, PKCS#7, PKCS#12 and JKS, bare or inside what `unwrap` opens. */
@@ -79,9 +86,7 @@ export function readPayload(text: string, { passwords = [], whole = false }: Rea
     part.kind === 'pem' ? readPem(part, passwords) : readBinary(part.bytes, tried, whole),
   )
   const payload = merged(pastLimit ? [...read, unopened(pastLimit)] : read)
-  if (!parts.some(isKeystore) && !payload.keys.some(({ format }) => format === 'encrypted')) {
-    withoutPassword.set(text, payload)
-  }
+  if (!needsPassword(text)) withoutPassword.set(text, payload)
   return payload
 }
 

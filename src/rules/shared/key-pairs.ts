@@ -44,13 +44,15 @@ const PAIR_WORDS = /certificate|cert|crt|private|key|pem|body|leaf|data|[\W_]/g
 export function hasMismatchByName(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(hasMismatchByName)
   if (!isRecord(value)) return false
-  const texts = Object.entries(value).filter(
-    (entry): entry is [string, string] => typeof entry[1] === 'string' && mayHoldCertificate(entry[1]),
-  )
-  const pairs = texts.length < 2 ? [] : [...groupBy(texts, ([name]) => name.toLowerCase().replace(PAIR_WORDS, ''))]
-  const isMismatched = (entries: [string, string][]): boolean => {
-    const { certificates, keys } = merged(entries.map(([, text]) => readPayload(text)))
-    return entries.length > 1 && areStrangers(certificates, keys)
+  const names: string[] = []
+  for (const name in value) {
+    const inner = value[name]
+    if (typeof inner === 'string' && mayHoldCertificate(inner)) names.push(name)
+    else if (typeof inner === 'object' && hasMismatchByName(inner)) return true
   }
-  return pairs.some(([, entries]) => isMismatched(entries)) || Object.values(value).some(hasMismatchByName)
+  if (names.length < 2) return false
+  return [...groupBy(names, (name) => name.toLowerCase().replace(PAIR_WORDS, '')).values()].some((pair) => {
+    const { certificates, keys } = merged(pair.map((name) => readPayload(String(value[name]))))
+    return pair.length > 1 && areStrangers(certificates, keys)
+  })
 }
