@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util'
 import { compileFunction } from 'node:vm'
 import { toJsonSchema } from '@valibot/to-json-schema'
 import { build } from 'esbuild'
+import { loadLate } from './load-late.mjs'
 import { rulesPage } from './rules-page.mjs'
 import { thirdPartyNotices } from './third-party-notices.mjs'
 import { writeAtomically } from './write-atomically.mjs'
@@ -27,7 +28,7 @@ const inlineWasm = {
   setup: ({ onLoad }) => onLoad({ filter: /src[\\/]source[\\/]wasm\.ts$/ }, () => ({ contents: INLINE_WASM })),
 }
 
-async function bundle(entry) {
+async function bundle(entry, plugins = []) {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [entry],
@@ -37,7 +38,7 @@ async function bundle(entry) {
     target: 'node20',
     // Paths appear in the output: they must not depend on where a linked node_modules really is.
     preserveSymlinks: true,
-    plugins: [inlineWasm],
+    plugins: [inlineWasm, ...plugins],
     loader: { '.wasm': 'base64' },
     metafile: true,
     write: false,
@@ -56,6 +57,22 @@ async function bundle(entry) {
   return { code: outputFiles[0].text, inputs }
 }
 
+async function quickToStart(entry) {
+  const inPackages = []
+  const bundlePackage = async (name) => {
+    const { code, inputs } = await bundle(name)
+    inPackages.push(...inputs)
+    return inAscii(code)
+  }
+  const { code, inputs } = await bundle(entry, [loadLate(bundlePackage)])
+  return { code: inAscii(code), inputs: [...inputs, ...inPackages] }
+}
+
+/** One other character, in a comment, makes Node decode the whole file and hold it at twice the size. */
+function inAscii(code) {
+  return code.replace(/[\u0080-\uffff]/g, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`)
+}
+
 async function load(entry) {
   const { code } = await bundle(entry)
   const module = { exports: {} }
@@ -70,7 +87,11 @@ async function configJsonSchema() {
 }
 
 async function generate() {
-  const [action, cli, schema] = await Promise.all([bundle('src/action.ts'), bundle('src/cli.ts'), configJsonSchema()])
+  const [action, cli, schema] = await Promise.all([
+    bundle('src/action.ts'),
+    quickToStart('src/cli.ts'),
+    configJsonSchema(),
+  ])
   return [
     { path: 'dist/index.cjs', content: action.code },
     { path: 'dist/cli.cjs', content: cli.code.startsWith('#!') ? cli.code : SHEBANG + cli.code, executable: true },

@@ -2,7 +2,6 @@
 import { unique } from '../base/collections.js'
 import type { Values } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
-import type { Certificate } from '../x509/certificate.js'
 import { getsNewCertificate, isIssuing, isUnknown } from './changes.js'
 import { readContents } from './contents.js'
 import { declaredNames, plannedNames } from './names.js'
@@ -16,13 +15,6 @@ export type Moment = 'before' | 'after'
 export interface Site {
   hosts: string[]
   contents: Contents
-}
-
-/** Clients ignore the common name of a certificate that has DNS names. */
-export function acceptedNames({ names, x509 }: Certificate): string[] {
-  const alternatives = (x509.subjectAltName ?? '').split(', ')
-  if (!alternatives.some((one) => one.startsWith('DNS:'))) return names
-  return names.filter((name) => alternatives.includes(`DNS:${name}`) || alternatives.includes(`IP Address:${name}`))
 }
 
 export function sitesOf(cert: CertificateResource, moment: Moment): Site[] {
@@ -57,7 +49,7 @@ export function namesAt(
   if (awaited?.length === 0) return undefined
   const pointedAt = contents.pointers.map(({ id }) => sources.find((one) => idsOf(one).some((own) => own.id === id)))
   const all = [
-    ...contents.leaves.map(acceptedNames),
+    ...contents.leaves.map((leaf) => leaf.acceptedNames),
     ...[...pointedAt, ...(awaited ?? [])].map((source) => source && namesCovered(source, moment, snapshot)),
   ]
   return all.length > 0 && all.every((names) => names?.length) ? all.flatMap((names) => names ?? []) : undefined
@@ -74,7 +66,8 @@ export function namesCovered(
   const isNew = moment === 'after' && getsNewCertificate(cert)
   if (isNew && isIssuing(cert)) return plannedNames(cert, snapshot)
   const { leaves } = isNew ? cert.after : cert.before
-  if (leaves.length > 0) return isNew && spec.role === 'issuer' ? undefined : leaves.flatMap(acceptedNames)
+  if (leaves.length > 0)
+    return isNew && spec.role === 'issuer' ? undefined : leaves.flatMap((leaf) => leaf.acceptedNames)
   // What a store reports is of the certificate that it has now.
   const isAsked =
     !spec.input?.length && !spec.references && !spec.names?.some((path) => isMarked(resource.change?.unknown, path))

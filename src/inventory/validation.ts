@@ -61,11 +61,9 @@ export function lostRecords({ resources }: Plan, how: 'planned' | 'drifted'): Lo
   const isTouched = (one: Resource): boolean =>
     how === 'planned' ? isDestroyed(one) || actionOf(one) === 'update' : one.recorded !== undefined
   const isRecordType = ({ mode, type }: Resource): boolean => mode === 'managed' && RECORD_TYPE.test(type)
-  const touched = resources.flatMap((record) => {
-    const was =
-      isTouched(record) &&
-      isRecordType(record) &&
-      aliasIn(record.type, how === 'planned' ? record.before : record.recorded)
+  const records = resources.filter((one) => isTouched(one) && isRecordType(one))
+  const touched = records.flatMap((record) => {
+    const was = aliasIn(record.type, how === 'planned' ? record.before : record.recorded)
     // What is not known yet comes from a new certificate.
     const isOpen = [...RECORD_TARGET, 'name'].some((path) => isMarked(record.change?.unknown, path))
     return was && !(isOpen && !aliasIn(record.type, record.change?.after)?.targets.length) ? { record, was } : []

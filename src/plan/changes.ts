@@ -1,4 +1,4 @@
-import { isRecord, unique } from '../base/collections.js'
+import { isRecord, onceEach, unique } from '../base/collections.js'
 import type { Action, Resource } from './types.js'
 import { isEmpty, overlaps } from './values.js'
 
@@ -8,11 +8,13 @@ export function actionOf(resource: Resource | undefined): Action {
 
 /** Whether applying the plan does something to a managed object. */
 export function isChanging(resource: Resource | undefined): boolean {
-  return resource?.mode === 'managed' && !['no-op', 'read'].includes(actionOf(resource))
+  const action = actionOf(resource)
+  return action !== 'no-op' && action !== 'read' && resource?.mode === 'managed'
 }
 
 export function isReplaced(resource: Resource): boolean {
-  return ['delete-create', 'create-delete', 'create-forget'].includes(actionOf(resource))
+  const action = actionOf(resource)
+  return action === 'delete-create' || action === 'create-delete' || action === 'create-forget'
 }
 
 export function isCreated(resource: Resource): boolean {
@@ -20,12 +22,13 @@ export function isCreated(resource: Resource): boolean {
 }
 
 export function isDestroyed(resource: Resource): boolean {
-  return ['delete', 'delete-create', 'create-delete'].includes(actionOf(resource))
+  return isDestroyedFirst(resource) || actionOf(resource) === 'create-delete'
 }
 
 /** Destroyed with no successor in place. */
 export function isDestroyedFirst(resource: Resource): boolean {
-  return ['delete', 'delete-create'].includes(actionOf(resource))
+  const action = actionOf(resource)
+  return action === 'delete' || action === 'delete-create'
 }
 
 export interface Difference {
@@ -37,26 +40,43 @@ export interface Difference {
 }
 
 /** Where the plan changes a resource, or cannot yet say. Differences between two kinds of nothing are left out. */
-export function differences({ before, change }: Resource): Difference[] {
-  return change?.after ? compare(before, change.after, change.unknown) : []
-}
+export const differences = onceEach(({ before, change }: Resource): readonly Difference[] =>
+  change?.after ? compare(before, change.after, change.unknown) : [],
+)
 
 export function compare(before: unknown, after: unknown, unknown?: unknown, path = ''): Difference[] {
-  if (unknown === true) return [{ path, unknown: true, before, after: undefined }]
-  if (before === after && !unknown) return []
-  const sides = [before, after, unknown]
-  if (sides.some(Array.isArray)) {
-    const [was = [], will = [], marks = []] = sides.map((side): unknown[] => (Array.isArray(side) ? side : []))
+  const found: Difference[] = []
+  addDifferences(before, after, unknown, path, found)
+  return found
+}
+
+function addDifferences(before: unknown, after: unknown, unknown: unknown, path: string, found: Difference[]): void {
+  if (unknown === true) {
+    found.push({ path, unknown: true, before, after: undefined })
+  } else if (Array.isArray(before) || Array.isArray(after) || Array.isArray(unknown)) {
+    const [was, will, marks] = [asList(before), asList(after), asList(unknown)]
     const length = Math.max(was.length, will.length, marks.length)
-    return Array.from({ length }, (_, at) => compare(was[at], will[at], marks[at], path)).flat()
+    for (let at = 0; at < length; at++) addDifferences(was[at], will[at], marks[at], path, found)
+  } else if (isRecord(before) || isRecord(after) || isRecord(unknown)) {
+    const [was, will, marks] = [asRecord(before), asRecord(after), asRecord(unknown)]
+    const visit = (key: string): void => {
+      if (was[key] === will[key] && !marks[key]) return
+      addDifferences(was[key], will[key], marks[key], path ? `${path}.${key}` : key, found)
+    }
+    for (const key in was) visit(key)
+    for (const key in will) if (!Object.hasOwn(was, key)) visit(key)
+    for (const key in marks) if (!Object.hasOwn(was, key) && !Object.hasOwn(will, key)) visit(key)
+  } else if (before !== after && !(isEmpty(before) && isEmpty(after))) {
+    found.push({ path, unknown: false, before, after })
   }
-  if (sides.some(isRecord)) {
-    const [was = {}, will = {}, marks = {}] = sides.map((side) => (isRecord(side) ? side : {}))
-    return Object.keys({ ...was, ...will, ...marks }).flatMap((key) =>
-      compare(was[key], will[key], marks[key], path ? `${path}.${key}` : key),
-    )
-  }
-  return isEmpty(before) && isEmpty(after) ? [] : [{ path, unknown: false, before, after }]
+}
+
+function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : []
+}
+
+function asRecord(value: unknown): Record<string, unknown> {
+  return isRecord(value) ? value : {}
 }
 
 export function changedPaths(resource: Resource): string[] {
@@ -65,7 +85,8 @@ export function changedPaths(resource: Resource): string[] {
 
 /** Takes paths as `valuesAt` does. */
 export function differencesAt(resource: Resource, paths: readonly string[]): Difference[] {
-  const plain = paths.map((path) => path.replace(/\.\*.*/, '').replaceAll('\\.', '.'))
+  if (paths.length === 0) return []
+  const plain = paths.map((path) => (path.includes('.') ? path.replace(/\.\*.*/, '').replaceAll('\\.', '.') : path))
   return differences(resource).filter(({ path }) => plain.some((wanted) => overlaps(path, wanted)))
 }
 

@@ -40,7 +40,8 @@ describeWithTools(
       }
       console.log((await certgate(root, 'scan')).stdout)
 
-      const r = await certgate(root, 'renew'); console.log(r.stdout)
+      const r = await certgate(root, 'renew')
+      console.log(r.stdout)
       expectOutputs(r, { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
       expect(renewals).toBe(1)
     })

@@ -1,7 +1,9 @@
 import { unique } from '../../base/collections.js'
 import { HOUR } from '../../base/time.js'
+import { declaredNames } from '../../inventory/names.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { isEmpty, isMarked, overlaps, textsAt, valuesAt } from '../../plan/values.js'
+import type { Values } from '../../plan/types.js'
+import { isEmpty, isMarked, overlaps, valuesAt } from '../../plan/values.js'
 
 /** Whether the state lacks an argument only because the resource was imported, or the provider cannot read it. */
 export function isUnread(cert: CertificateResource, path: string): boolean {
@@ -27,9 +29,11 @@ function bringsAnotherCertificate({ before, after, expiry }: CertificateResource
 /** Whether a path is one of its names, and all of them together still ask for the same hosts. */
 export function keepsItsNames({ resource, spec }: CertificateResource, path: string): boolean {
   const { names = [] } = spec
+  // A new common name is a new subject, whatever clients make of it.
+  if (spec.commonName?.includes(path)) return false
   if (!names.includes(path) || names.some((one) => isMarked(resource.change?.unknown, one))) return false
-  const hostsIn = (values: unknown): string =>
-    unique(textsAt(values, names).map((name) => name.toLowerCase().replace(/\.$/, '')))
+  const hostsIn = (values: Values | undefined): string =>
+    unique(declaredNames(spec, values).map((name) => name.toLowerCase().replace(/\.$/, '')))
       .sort()
       .join()
   return hostsIn(resource.before) !== '' && hostsIn(resource.before) === hostsIn(resource.change?.after)
