@@ -18,8 +18,10 @@ export function inputChanges(resource: Resource, spec: ResourceType): boolean {
 export function isIssuing({ resource, spec }: CertificateResource): boolean {
   if (spec.role !== 'issuer' || !isChanging(resource) || resource.deposed) return false
   if (isCreated(resource)) return true
+  if (actionOf(resource) !== 'update') return false
+  if (spec.renewal?.renewsOnUpdate?.(resource.change?.after ?? {})) return true
   const paths = [...(spec.certificate ?? []), ...(spec.renewal?.paths ?? [])]
-  return actionOf(resource) === 'update' && differencesAt(resource, paths).some(({ unknown }) => unknown)
+  return differencesAt(resource, paths).some(({ unknown }) => unknown)
 }
 
 /** Whether the plan gives it another certificate than it has, or may. */

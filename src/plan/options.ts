@@ -1,7 +1,7 @@
 /** Arguments and `lifecycle` settings to lay over a block for the length of one plan. */
 export interface Override {
   block: string
-  attributes?: Record<string, number | boolean | null>
+  attributes?: Record<string, string | number | boolean | null>
   ignoreChanges?: string[]
   createFirst?: boolean
 }

@@ -1,8 +1,8 @@
 import parseDuration from 'parse-duration'
-import { DAY } from '../base/time.js'
+import { DAY, HOUR } from '../base/time.js'
 import { textsAt } from '../plan/values.js'
 import { PREFIXED_NAME, SECOND_CERTIFICATE } from './advice.js'
-import type { Provider, ResourceType } from './types.js'
+import type { Hold, Provider, ResourceType, Settings } from './types.js'
 
 const acm = {
   types: ['aws_acm_certificate'],
@@ -16,6 +16,13 @@ const acm = {
 /** ACM takes `2160h`, or `P90D`, where M is months. */
 function acmDuration(text = ''): number | undefined {
   return parseDuration(text.startsWith('P') ? text.slice(1).replace('M', 'month') : text) ?? undefined
+}
+
+/** A refresh sets `pending_renewal` from the eligibility that the state had before. A changed window sets it afresh. */
+function reissue(settings: Settings, timeLeft: number): Hold['attributes'] {
+  if (!settings.text('early_renewal_duration') || settings.text('renewal_eligibility') !== 'ELIGIBLE') return undefined
+  // With the odd minute, it differs from the user's own.
+  return { early_renewal_duration: `${Math.ceil(Math.max(timeLeft, 0) / HOUR) + 24}h1m` }
 }
 
 // These are served by CloudFront.
@@ -67,7 +74,10 @@ export const aws: Provider = {
         windowSetting: 'early_renewal_duration',
         flagged: (values) => values.pending_renewal === true,
         paths: ['pending_renewal'],
+        // A changed window, as after a hold, plans the flag as true.
+        renewsOnUpdate: (after) => after.pending_renewal === true,
         steering: ['early_renewal_duration'],
+        reissue,
         hold: () => ({ attributes: { early_renewal_duration: null } }),
       },
       serviceWindow: (settings) => (settings.text('early_renewal_duration') ? undefined : 60 * DAY),

@@ -29,7 +29,7 @@ export interface Pointer {
 
 /** What makes the provider keep a certificate that is due. */
 export interface Hold {
-  attributes?: Record<string, number | boolean | null>
+  attributes?: Record<string, string | number | boolean | null>
   ignoreChanges?: string[]
   /** No override helps: only a plan without a refresh keeps it. */
   withoutRefresh?: boolean
@@ -72,6 +72,8 @@ export interface Renewal {
   enable?: string
   /** Replacement or change on these paths is the provider renewing it. */
   paths?: string[]
+  /** Whether any update to these values renews it, though the plan shows nothing as unknown. */
+  renewsOnUpdate?(after: Values): boolean
   /** Arguments that only steer renewal. */
   steering?: string[]
   /** A refresh drops it from the state when it is due. */

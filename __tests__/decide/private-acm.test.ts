@@ -1,0 +1,52 @@
+import { expect, test } from '@jest/globals'
+import { keeps, renewalsIn } from '../../src/decide/hold.js'
+import { forcing } from '../../src/decide/issue-order.js'
+import { canIssue } from '../../src/decide/what-to-renew.js'
+import { addressesOf } from '../../src/inventory/select.js'
+import { takeSnapshot } from '../../src/inventory/snapshot.js'
+import { parsePlan } from '../../src/plan/parse.js'
+import { NOW } from '../support/judge.js'
+import { planText, resource, type Planned } from '../support/plan-builder.js'
+import { ACM_ARN, HOST, inDays } from '../support/resources.js'
+
+const ACM = 'aws_acm_certificate.web'
+const WINDOW = { early_renewal_duration: '2160h' }
+const due = resource(
+  ACM,
+  { domain_name: HOST, ...WINDOW },
+  {
+    arn: ACM_ARN,
+    type: 'PRIVATE',
+    not_before: inDays(-285),
+    not_after: inDays(80),
+    pending_renewal: false,
+    renewal_eligibility: 'ELIGIBLE',
+  },
+)
+const planned = (one: Planned) => takeSnapshot(parsePlan(planText([one])), { now: NOW })
+
+test('the update that undoes a hold renews it, so the next release postpones it again', () => {
+  const held = due.with({ early_renewal_duration: null })
+  expect(addressesOf(renewalsIn(planned(held.updated({ ...WINDOW, pending_renewal: true }))))).toEqual([ACM])
+})
+
+test('the update that holds it does not', () => {
+  const holding = due.with({ pending_renewal: true }).updated({ early_renewal_duration: null, pending_renewal: false })
+  expect(keeps(planned(holding), ACM)).toBe(true)
+})
+
+test('one that the plan leaves alone is renewed by a window longer than its time left', () => {
+  const snapshot = planned(due)
+  expect(forcing(snapshot.certs, snapshot)).toEqual({
+    replaces: [],
+    overrides: [{ block: ACM, attributes: { early_renewal_duration: `${81 * 24}h1m` } }],
+  })
+})
+
+test.each([
+  ['ELIGIBLE', true],
+  ['INELIGIBLE', false],
+])('where ACM calls it %s, whether renew can issue it is %s', (renewal_eligibility, expected) => {
+  const snapshot = planned(due.with({ renewal_eligibility }))
+  expect(canIssue(snapshot.byAddress.get(ACM), snapshot)).toBe(expected)
+})
