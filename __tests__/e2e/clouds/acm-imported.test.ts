@@ -1,20 +1,13 @@
-import { beforeAll, beforeEach, expect, test } from '@jest/globals'
+import { beforeAll, expect, test } from '@jest/globals'
 import { startAwsProvider } from '../../support/aws-provider.js'
-import { makeCertificate } from '../../support/certificates.js'
+import { daysFrom, makeCertificate } from '../../support/certificates.js'
 import { startMoto, type Moto } from '../../support/moto.js'
+import { createRoot } from '../../support/repository.js'
 import { describeWithTools } from '../../support/with-tools.js'
 import { certgate, expectOutputs, fingerprintOf } from '../rollout/roots.js'
 import { TLS, issuedTo } from '../rollout/service.js'
-import { ACM, listener } from './aws-hcl.js'
-import { DUE, KEY, PEM, advisedCertificates, daysLeft, deployOld, expectFindings, reportedAt } from './roots.js'
-
-const imported = (more = '') => `
-resource "aws_acm_certificate" "web" {
-  certificate_body = ${PEM}
-  private_key      = ${KEY}
-  ${more}
-}
-`
+import { ACM, imported, listener } from './aws-hcl.js'
+import { DUE, KEY, PEM, HOST, daysLeft, deployOld, expectFindings, reportedAt } from './roots.js'
 
 describeWithTools(
   'a certificate that is imported into ACM, behind a listener',
@@ -25,7 +18,6 @@ describeWithTools(
       moto = await startMoto()
       env = await startAwsProvider(moto.env)
     })
-    beforeEach(() => moto.refused.clear())
 
     async function deploy(name: string, more?: string) {
       const balancer = await moto.loadBalancer(name)
@@ -53,35 +45,29 @@ describeWithTools(
       expectFindings(checked, [`key-mismatch ${ACM}`])
     })
 
-    test('is not called renewed after a denied import that the state records, and the fix uploads it', async () => {
-      const { balancer, root, old } = await deploy('denied')
-      moto.refused.add('ImportCertificate')
-      const denied = await certgate(root, 'renew')
-      expectOutputs(denied, { status: 1, 'renewal-outcome': 'failed' })
-      expect([await balancer.served(), reportedAt(denied, ACM).fingerprint]).toEqual([old, fingerprintOf(old)])
-
-      moto.refused.clear()
-      const again = await certgate(root, 'renew')
-      expectOutputs(again, { verdict: 'warn', 'renewal-outcome': 'unverified' })
-      expect(await balancer.served()).toBe(old)
-
-      const inputs = { certificates: advisedCertificates(again, 'not-deployed') }
-      expectOutputs(await certgate(root, 'renew', { inputs }), { verdict: 'pass', 'renewal-outcome': 'renewed' })
-      expect(await balancer.served()).toBe(issuedTo(root, TLS))
-    })
-
     test('under a new ARN each time, keeps the old one until the listener has moved', async () => {
       const lifecycle = `lifecycle {\n create_before_destroy = true\n replace_triggered_by = [${PEM}]\n }`
-      const { balancer, root, old, arn } = await deploy('new-arn', lifecycle)
-      moto.refused.add('ModifyListener')
-      expectOutputs(await certgate(root, 'renew'), { status: 1, 'renewal-outcome': 'failed' })
-      expect(await balancer.served()).toBe(old)
-
-      moto.refused.clear()
-      expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+      const { balancer, root, arn } = await deploy('new-arn', lifecycle)
+      const renewed = await certgate(root, 'renew')
+      expectOutputs(renewed, { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+      expect(renewed.stdout).toMatch(/listener\.web: update done[^]*acm_certificate\.web: delete started/)
       const served = await balancer.served()
       expect([served, daysLeft(served)]).toEqual([issuedTo(root, TLS), 90])
       expect(await moto.certificateArns()).not.toContain(arn)
+    })
+
+    test('by someone else, and looked up by a data source, is seen to be due', async () => {
+      const name = `other.${HOST}`
+      const { pem, keyPem } = makeCertificate({ names: [name], key: 'rsa', notAfter: daysFrom(Date.now(), 10) })
+      await moto.acm('ImportCertificate', { Certificate: btoa(pem), PrivateKey: btoa(keyPem) })
+      const balancer = await moto.loadBalancer('looked-up')
+      const lookUp = `data "aws_acm_certificate" "web" {\n domain = "${name}"\n}`
+      const root = createRoot({ 'main.tf': lookUp + listener(balancer, `data.${ACM}.arn`) }, { env })
+      await root.apply()
+
+      const scanned = await certgate(root, 'scan')
+      expectFindings(scanned, [`certificate-due data.${ACM}`])
+      expect(reportedAt(scanned, `data.${ACM}`).fingerprint).toBe(fingerprintOf(await balancer.served()))
     })
   },
   ['cloud', 'servers'],

@@ -18,31 +18,30 @@ resource "aws_acm_certificate" "web" {
 describeWithTools(
   'a certificate from a private CA, which the provider asks ACM to renew',
   () => {
-    test('is kept by each release, and renewed once by renew', async () => {
+    test('is renewed when ACM has only just called it eligible, kept by a release, and renewed after that', async () => {
       const moto = await startMoto()
       const balancer = await moto.loadBalancer('web')
       const env = await startAwsProvider(moto.env)
       const root = createRoot({ 'main.tf': CERTIFICATE + listener(balancer, `${ACM}.arn`) }, { env })
       await root.apply()
-
       let renewals = 0
-      moto.describeWith({ ...IN_USE, ...acmDates(80) })
       moto.supplied.set('RenewCertificate', () => {
         renewals += 1
         moto.describeWith({ ...IN_USE, ...acmDates(365), RenewalSummary: { RenewalStatus: 'SUCCESS' } })
       })
 
-      // The second release finds the first one's override in the state.
-      for (const release of ['v2', 'v3']) {
-        root.edit('main.tf', /"v\d"/, `"${release}"`)
-        const r = await certgate(root, 'apply')
-        console.log(r.stdout, await balancer.message(), renewals)
-      }
-      console.log((await certgate(root, 'scan')).stdout)
-
-      const r = await certgate(root, 'renew'); console.log(r.stdout)
-      expectOutputs(r, { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+      // The state is from before the listener used it, so a plain plan has no renewal yet.
+      moto.describeWith({ ...IN_USE, ...acmDates(80) })
+      expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
       expect(renewals).toBe(1)
+
+      moto.describeWith({ ...IN_USE, ...acmDates(80) })
+      root.edit('main.tf', '"v1"', '"v2"')
+      expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+      expect([await balancer.message(), renewals]).toEqual(['v2', 1])
+
+      expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
+      expect(renewals).toBe(2)
     })
   },
   ['cloud', 'servers'],

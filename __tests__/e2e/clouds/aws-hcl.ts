@@ -1,5 +1,6 @@
+import { KEY, PEM } from './roots.js'
+
 export const ACM = 'aws_acm_certificate.web'
-export const LISTENER = 'aws_lb_listener.web'
 
 /** Its answer, `v1`, stands for the rest of a release. */
 export function listener(loadBalancer: { arn: string }, certificateArn: string) {
@@ -17,6 +18,16 @@ resource "aws_lb_listener" "web" {
       status_code  = "200"
     }
   }
+}
+`
+}
+
+export function imported(more = '') {
+  return `
+resource "aws_acm_certificate" "web" {
+  certificate_body = ${PEM}
+  private_key      = ${KEY}
+  ${more}
 }
 `
 }

@@ -1,7 +1,6 @@
 import { HOST, KEY, PEM } from './roots.js'
 
 export const SECRET = 'kubernetes_secret_v1.web'
-export const INGRESS = 'kubernetes_ingress_v1.web'
 export const PAIR = `{ "tls.crt" = ${PEM}, "tls.key" = ${KEY} }`
 
 export function secret({ name = 'name = "web-tls"', body = `data = ${PAIR}` } = {}) {
