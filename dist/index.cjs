@@ -68595,6 +68595,17 @@ function readEvent() {
   };
 }
 
+// src/report/formats/json.ts
+function* jsonOf(report5) {
+  const [start2 = "", end = ""] = JSON.stringify({ ...report5, roots: [] }, void 0, 2).split(/(?<=^ {2}"roots": \[)/m);
+  yield start2;
+  for (const [at, root3] of report5.roots.entries())
+    yield `${at > 0 ? "," : ""}
+${JSON.stringify([[root3]], void 0, 2).slice("[\n  [\n".length, -"\n  ]\n]".length)}`;
+  yield `${report5.roots.length > 0 ? "\n  " : ""}${end}
+`;
+}
+
 // src/decide/outcome.ts
 var OUTCOMES = [
   "nothing-due",
@@ -68666,7 +68677,10 @@ function attemptFailed(events2) {
 
 // src/report/stored.ts
 var VERDICTS = ["pass", "warn", "block", "error"];
-var texts = array(string());
+var texts = pipe(
+  array(string()),
+  transform((list) => list.slice())
+);
 var time = pipe(string(), isoTimestamp());
 var failure = object({
   reason: picklist(FAILURE_REASONS),
@@ -74926,11 +74940,28 @@ function outputsTiedTo(entry5, whole, baseline) {
 function recurs({ expressions }) {
   return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)));
 }
+function readyOutputs(planned) {
+  const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
+  return outputsOf(planned).filter(({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs));
+}
 function outputsMadeOf(entry5, planned) {
   const reach = reachOf([], planned, [entry5]);
-  const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
-  return outputsOf(planned).filter(
-    ({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs) && reach(user, [inputs]).certificates.length > 0
+  return readyOutputs(planned).filter(({ user, inputs }) => reach(user, [inputs]).certificates.length > 0);
+}
+function outputsInTheWay(entry5, planned) {
+  const { graph, plan: plan3 } = planned;
+  const ready = readyOutputs(planned);
+  if (ready.length === 0) return [];
+  const reach = reachOf([], planned, [entry5]);
+  const blocks = [
+    ...plan3.resources.filter((user) => reach(user, graph.allInputsOf(user.block)).certificates.length > 0),
+    ...outputsOf(planned).flatMap(
+      ({ user, inputs }) => reach(user, [inputs]).certificates.length > 0 ? inputs.targets : []
+    )
+  ].map(({ block }) => block);
+  const targeted = /* @__PURE__ */ new Set([...blocks, ...graph.above(blocks)]);
+  return ready.filter(
+    ({ inputs: { targets } }) => targets.length > 0 && targets.every(({ block }) => targeted.has(block))
   );
 }
 function isPlannedAsItIs({ targets }, { snapshot, changes: changes2, volatile }) {
@@ -76066,18 +76097,21 @@ var Estate = class {
   constructor(roots, unread = /* @__PURE__ */ new Map()) {
     this.roots = roots;
     this.unread = unread;
+    const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)));
     for (const [root3, { provides, state: state2, path: path6 }] of roots) {
       append(this.byState, state2.key, root3);
       append(this.byPath, path6, root3);
       for (const one of provides) {
         const provided = { ...one, root: root3 };
-        for (const mark of one.marks) append(one.stage === "old" ? this.old : this.current, mark, provided);
+        const index = one.stage === "old" ? this.old : this.current;
+        for (const mark of one.marks) if (used.has(mark)) append(index, mark, provided);
         if (one.certificate && one.stage !== "old") append(this.byName, one.certificate.name, provided);
       }
     }
   }
   roots;
   unread;
+  /** By the marks that some root uses. */
   current = /* @__PURE__ */ new Map();
   old = /* @__PURE__ */ new Map();
   byName = /* @__PURE__ */ new Map();
@@ -78281,7 +78315,7 @@ async function newlyRequested(run3, root3) {
 // src/rollout/catch-up.ts
 function tiesIn(root3, { first }, source, estate) {
   const entry5 = foreignEntry(source, estate.provided(source));
-  const outputs = lagsOf(root3, estate).length > 0 ? [] : outputsMadeOf(entry5, first);
+  const outputs = lagsOf(root3, estate).length > 0 ? [] : outputsInTheWay(entry5, first);
   const ties = [
     ...changesInTheWay(entry5, first, root3.history.journal),
     ...outputs.map(({ user }) => ({ resource: user, arguments: [] }))
@@ -79706,8 +79740,8 @@ function failedReport(command, thrown) {
 }
 function saveReport(saved, file2) {
   (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
-  (0, import_node_fs26.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
-`);
+  (0, import_node_fs26.writeFileSync)(file2, "");
+  for (const text4 of jsonOf(saved)) (0, import_node_fs26.appendFileSync)(file2, text4);
 }
 
 // src/report/formats/terminal.ts
