@@ -20,14 +20,14 @@ const secret = {
   types: ['kubernetes_secret_v1', 'kubernetes_secret'],
   role: 'store',
   serves: true,
+  asFiles: true,
   ids: [],
   identify: secretsAt('metadata.name'),
   followedByName: true,
-  asFiles: true,
   uniqueName: ['metadata.name', 'metadata.namespace'],
   overlap: {
     advice: 'Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.',
-    hcl: `metadata {\n  generate_name = "web-tls-"\n}\n\n${CREATE_FIRST}`,
+    hcl: ({ name }) => `metadata {\n  generate_name = "${name}-"\n}\n\n${CREATE_FIRST}`,
   },
 } satisfies Partial<ResourceType>
 

@@ -1,8 +1,9 @@
-import { codeList } from '../../base/text.js'
+import { code, codeList } from '../../base/text.js'
 import { calendarDate } from '../../base/time.js'
 import { issuerOf } from '../../inventory/expiry.js'
 import { isRenewable } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
+import { renewByApplyHcl } from './window-advice.js'
 import { named } from './wording.js'
 
 /** How this kind of certificate gets renewed. */
@@ -25,7 +26,8 @@ export function renewalAdvice(cert: CertificateResource): string {
     return 'Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.'
   if (!issuer) return 'Get a new certificate from its issuer, put it in the configuration, and apply.'
   if (isRenewable(cert)) return 'Run certgate `renew`, which issues it before it touches a consumer.'
-  return spec.renewal?.enable
-    ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.`
+  const enable = renewByApplyHcl(cert)
+  return enable
+    ? `Set ${code(enable)}, then run certgate \`renew\`.`
     : 'Issue its successor as a second resource, move its consumers, and then remove it.'
 }

@@ -7,6 +7,7 @@ import { isReplaced } from '../../plan/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
 import { originals } from '../shared/selection.js'
+import { renewByApplyHcl } from '../shared/window-advice.js'
 import { theCertificate } from '../shared/wording.js'
 
 export const neverRenews: Rule = {
@@ -29,7 +30,7 @@ function* check(context: Context): Iterable<Draft> {
       continue
     }
     if (!isDue(cert) || !isLeftAlone(cert, context)) continue
-    const enable = cert.spec.renewal?.enable
+    const enable = renewByApplyHcl(cert)
     const ignored = renewsByApply(cert)
     const switchOn = enable ? ' To have an apply renew it in future, add this:' : ''
     const hint = ignored ? ' Look for `ignore_changes` on it, and for a window that is too short.' : switchOn
