@@ -79740,8 +79740,13 @@ function failedReport(command, thrown) {
 }
 function saveReport(saved, file2) {
   (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
+<<<<<<< HEAD
   (0, import_node_fs26.writeFileSync)(file2, "");
   for (const text4 of jsonOf(saved)) (0, import_node_fs26.appendFileSync)(file2, text4);
+=======
+  (0, import_node_fs26.writeFileSync)(file2, `${JSON.stringify(saved, void 0, 2)}
+`);
+>>>>>>> contents
 }
 
 // src/report/formats/terminal.ts

@@ -1,9 +1,13 @@
 import manifest from '../package.json' with { type: 'json' }
+import { optimiseLess } from './base/compiler.js'
 import { badInput } from './base/errors.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
+<<<<<<< HEAD
 import { jsonOf } from './report/formats/json.js'
+=======
+>>>>>>> contents
 import { logLine, renderText } from './report/formats/terminal.js'
 import { exitStatus } from './report/result.js'
 
@@ -43,4 +47,5 @@ async function main(args: string[]): Promise<void> {
 
 // A reader that has seen enough, such as `head`, must not stop a running apply.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+optimiseLess()
 void main(process.argv.slice(2))

@@ -5,35 +5,56 @@ import { isRecord } from '../base/collections.js'
  * Nulls are left out.
  */
 export function valuesAt(value: unknown, path: string): unknown[] {
-  if (isRecord(value) && !path.includes('.') && !Array.isArray(value[path]) && path !== '*') {
-    return value[path] == null ? [] : [value[path]]
-  }
-  let found = [value]
-  for (const key of keysOf(path)) {
-    found = found.flatMap((one) => (isRecord(one) ? (key === '*' ? Object.values(one) : [one[key]]).flat() : []))
-  }
-  return found.filter((one) => one != null)
+  const found: unknown[] = []
+  collect(value, keysOf(path), 0, found)
+  return found
 }
 
-function keysOf(path: string): string[] {
-  return path.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'))
+function collect(node: unknown, keys: readonly string[], at: number, found: unknown[]): void {
+  const key = keys[at]
+  if (key === undefined) {
+    if (node != null) found.push(node)
+  } else if (isRecord(node)) {
+    if (key === '*') for (const name in node) collectEach(node[name], keys, at + 1, found)
+    else collectEach(node[key], keys, at + 1, found)
+  }
+}
+
+function collectEach(node: unknown, keys: readonly string[], at: number, found: unknown[]): void {
+  if (Array.isArray(node)) for (const item of node) collect(item, keys, at, found)
+  else collect(node, keys, at, found)
+}
+
+const splitPaths = new Map<string, string[]>()
+
+function keysOf(path: string): readonly string[] {
+  let keys = splitPaths.get(path)
+  if (!keys) splitPaths.set(path, (keys = path.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'))))
+  return keys
 }
 
 export function textsAt(value: unknown, paths: readonly string[] = []): string[] {
-  return paths
-    .flatMap((path) => valuesAt(value, path))
-    .filter((one): one is string => typeof one === 'string' && one !== '')
+  const found: unknown[] = []
+  for (const path of paths) collect(value, keysOf(path), 0, found)
+  return found.filter(isText)
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== ''
 }
 
 /** Whether anything at, above or below a path is marked in a mirror such as `after_unknown`. */
-export function isMarked(mirror: unknown, path = ''): boolean {
-  const visit = (node: unknown, keys: readonly string[]): boolean => {
-    if (Array.isArray(node)) return node.some((item) => visit(item, keys))
-    if (!isRecord(node)) return node === true
-    const [key = '*', ...rest] = keys
-    return key === '*' ? Object.values(node).some((item) => visit(item, rest)) : visit(node[key], rest)
-  }
-  return visit(mirror, path ? keysOf(path) : [])
+export function isMarked(mirror: unknown, path = '*'): boolean {
+  return isMarkedFrom(mirror, keysOf(path || '*'), 0)
+}
+
+function isMarkedFrom(node: unknown, keys: readonly string[], at: number): boolean {
+  if (Array.isArray(node)) return node.some((item) => isMarkedFrom(item, keys, at))
+  if (!isRecord(node)) return node === true
+  const key = keys[at] ?? '*'
+  if (key !== '*') return isMarkedFrom(node[key], keys, at + 1)
+  for (const name in node) if (isMarkedFrom(node[name], keys, at + 1)) return true
+  return false
 }
 
 /** Calls back for every string in a value, with the key that it stands under. */
@@ -57,5 +78,5 @@ export function isEmpty(value: unknown): boolean {
 
 /** Whether one dotted path is the other, or lies inside it. */
 export function overlaps(a: string, b: string): boolean {
-  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`)
+  return a === b || (a[b.length] === '.' && a.startsWith(b)) || (b[a.length] === '.' && b.startsWith(a))
 }

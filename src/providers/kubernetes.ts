@@ -20,10 +20,10 @@ const secret = {
   types: ['kubernetes_secret_v1', 'kubernetes_secret'],
   role: 'store',
   serves: true,
-  asFiles: true,
   ids: [],
   identify: secretsAt('metadata.name'),
   followedByName: true,
+  asFiles: true,
   uniqueName: ['metadata.name', 'metadata.namespace'],
   overlap: {
     advice: 'Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.',

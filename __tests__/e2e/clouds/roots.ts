@@ -1,5 +1,5 @@
-import { X509Certificate, createPrivateKey } from 'node:crypto'
 import { expect } from '@jest/globals'
+import { X509Certificate, createPrivateKey } from 'node:crypto'
 import { daysFrom, makeCertificate } from '../../support/certificates.js'
 import { createRoot } from '../../support/repository.js'
 import type { RootOptions } from '../../support/root.js'

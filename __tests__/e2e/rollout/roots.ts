@@ -1,6 +1,6 @@
+import { expect } from '@jest/globals'
 import { X509Certificate } from 'node:crypto'
 import { readdirSync } from 'node:fs'
-import { expect } from '@jest/globals'
 import { createRoot } from '../../support/repository.js'
 import { runAction, startAction } from '../../support/run.js'
 
