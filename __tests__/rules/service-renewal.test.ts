@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals'
-import { judgePlan, judgeScan } from '../support/judge.js'
-import { UNKNOWN, resource } from '../support/plan-builder.js'
-import { ACM_ARN, HOST, inDays } from '../support/resources.js'
+import { NOW, judgePlan, judgeScan, judgeText } from '../support/judge.js'
+import { UNKNOWN, planText, resource } from '../support/plan-builder.js'
+import { ACM_ARN, HOST, inDays, listener } from '../support/resources.js'
 
 const [NAME, TARGET] = [`_a1.${HOST}.`, '_b2.x.acm-validations.aws.']
 
@@ -119,4 +119,22 @@ describe('a Cloudflare certificate pack', () => {
     expect(judgeScan([pack]).findings).toMatchObject([{ severity: 'notice' }])
     expect(judgeScan([pack.with({ status: 'validation_timed_out' })]).alarms).toContain('block certificate-expired')
   })
+})
+
+test('a listener that leaves the validation for an unissued certificate is blocked, whatever the state recorded', () => {
+  const replaced = acm().replaced({ key_algorithm: 'EC_prime256v1' }).createFirst()
+  const validation = resource('aws_acm_certificate_validation.web', { certificate_arn: ACM_ARN })
+    .refers({ certificate_arn: 'aws_acm_certificate.web.arn' })
+    .replaced({ certificate_arn: UNKNOWN })
+  const alarmsWith = (reference: string) => {
+    const user = listener(ACM_ARN).refers({ certificate_arn: reference }).updated({ certificate_arn: UNKNOWN })
+    const plan = JSON.parse(planText([replaced, validation, user]))
+    plan.prior_state.values.root_module.resources[2].depends_on = [
+      'aws_acm_certificate.web',
+      'aws_acm_certificate_validation.web',
+    ]
+    return judgeText(JSON.stringify(plan), { now: NOW }).alarms
+  }
+  expect(alarmsWith('aws_acm_certificate.web.arn')).toEqual(['block provisioning-gap'])
+  expect(alarmsWith('aws_acm_certificate_validation.web.certificate_arn')).toEqual([])
 })
