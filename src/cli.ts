@@ -1,4 +1,5 @@
 import manifest from '../package.json' with { type: 'json' }
+import { optimiseLess } from './base/compiler.js'
 import { badInput } from './base/errors.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
@@ -43,4 +44,5 @@ async function main(args: string[]): Promise<void> {
 
 // A reader that has seen enough, such as `head`, must not stop a running apply.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
+optimiseLess()
 void main(process.argv.slice(2))

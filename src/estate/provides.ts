@@ -53,7 +53,7 @@ export function marksOf(cert: CertificateResource): string[] {
     certificate.fingerprint,
     ...['md5', 'sha1', 'sha256'].map((name) => digest(name, pem)),
     digest('sha256', pem, 'base64'),
-    digest('sha1', certificate.x509.raw),
+    digest('sha1', certificate.der),
     ...textsAt(values, spec.ids ? [] : ['id', 'serial_number', 'certificate_serial']),
   ]
   // A Vault certificate's id is its role and name, which its successor has too.

@@ -2,18 +2,13 @@ import { instanceKeys } from '../plan/address.js'
 import type { Resource } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
 import { idsAt } from '../providers/pointers.js'
-import type { Certificate } from '../x509/certificate.js'
+import { publicKeyOf, type Certificate } from '../x509/certificate.js'
 import type { CertificateResource, Snapshot } from './types.js'
 
 /** "RSA 2048" or "ECDSA P-256". Undefined for any other. */
-export function keyTypeOf({ x509 }: Certificate): string | undefined {
-  try {
-    const { modulusLength, namedCurve } = x509.publicKey.asymmetricKeyDetails ?? {}
-    return modulusLength ? `RSA ${modulusLength}` : curve(namedCurve)
-  } catch {
-    // A key type that this Node cannot load.
-    return undefined
-  }
+export function keyTypeOf(certificate: Certificate): string | undefined {
+  const { modulusLength, namedCurve } = publicKeyOf(certificate)?.asymmetricKeyDetails ?? {}
+  return modulusLength ? `RSA ${modulusLength}` : curve(namedCurve)
 }
 
 function curve(name = ''): string | undefined {

@@ -61,10 +61,10 @@ export const STATE_RULES: readonly Rule[] = [
   neverRenews,
   windowUnworkable,
   chainExpiresFirst,
+  nameNotCovered,
   stagingCertificate,
   alreadyApplied(keyMismatch),
   alreadyApplied(chainBroken),
-  nameNotCovered,
   planPartial,
   mockOutputs,
 ]

@@ -1,10 +1,68 @@
 import { children, type Element } from './der.js'
 
+const BMP_STRING = 0x1e
+const T61_STRING = 0x14
+const GENERAL_NAME = { dns: 0x82, ip: 0x87 }
+const LABELS: Record<string, string | undefined> = {
+  '550403': 'CN',
+  '550406': 'C',
+  '550407': 'L',
+  '550408': 'ST',
+  '55040a': 'O',
+  '55040b': 'OU',
+}
+
+export interface NamePart {
+  /** Its OID, in hex. */
+  type: string
+  value: string
+}
+
+export function readName(name: Element | undefined): NamePart[] {
+  const parts: NamePart[] = []
+  for (const set of children(name)) {
+    for (const pair of children(set)) {
+      const [type, value] = children(pair)
+      if (type && value) parts.push({ type: type.text('hex'), value: textOf(value) })
+    }
+  }
+  return parts
+}
+
+function textOf(value: Element): string {
+  if (value.tag !== BMP_STRING || value.content.length % 2)
+    return value.text(value.tag === T61_STRING ? 'latin1' : 'utf8')
+  return Buffer.from(value.content).swap16().toString('utf16le')
+}
+
+/** One part a line, such as `CN=example.com`. */
+export function nameText(parts: readonly NamePart[]): string {
+  return parts.map(({ type, value }) => `${LABELS[type] ?? type}=${value}`).join('\n')
+}
+
+export function commonNameIn(parts: readonly NamePart[]): string | undefined {
+  return parts.find(({ type }) => LABELS[type] === 'CN')?.value
+}
+
 /** The parts of a subject as "OID in hex=value", sorted, for comparing two that may be written differently. */
 export function namePartsOf(name: Element | undefined): string[] {
-  return children(name)
-    .flatMap(children)
-    .map(children)
-    .map(([type, value]) => `${type?.content.toString('hex') ?? ''}=${value?.content.toString() ?? ''}`)
+  return readName(name)
+    .map(({ type, value }) => `${type}=${value}`)
     .sort()
+}
+
+/** The DNS names and IP addresses in a list of alternative names. */
+export function readAlternatives(list: Element | undefined): { names: string[]; hasDnsName: boolean } {
+  const entries = children(list).filter(({ tag }) => tag === GENERAL_NAME.dns || tag === GENERAL_NAME.ip)
+  return {
+    names: entries.map((one) => (one.tag === GENERAL_NAME.dns ? one.text('utf8') : addressOf(one.content))),
+    hasDnsName: entries.some(({ tag }) => tag === GENERAL_NAME.dns),
+  }
+}
+
+/** IPv6 as OpenSSL writes it. */
+function addressOf(bytes: Buffer): string {
+  if (bytes.length === 4) return bytes.join('.')
+  const groups = bytes.toString('hex').toUpperCase().match(/.{4}/g) ?? []
+  return groups.map((group) => group.replace(/^0{1,3}/, '')).join(':')
 }

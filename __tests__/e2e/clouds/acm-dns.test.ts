@@ -1,5 +1,5 @@
-import { X509Certificate } from 'node:crypto'
 import { beforeAll, beforeEach, expect, test } from '@jest/globals'
+import { X509Certificate } from 'node:crypto'
 import { startAwsProvider } from '../../support/aws-provider.js'
 import { IN_USE, acmDates, startMoto } from '../../support/moto.js'
 import { createRoot } from '../../support/repository.js'

@@ -1,5 +1,5 @@
 import { getsNewCertificate, isIssuing, upstream } from '../../inventory/changes.js'
-import { acceptedNames, namesCovered } from '../../inventory/hosts.js'
+import { namesCovered } from '../../inventory/hosts.js'
 import { declaredNames, plannedNames } from '../../inventory/names.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { isMarked } from '../../plan/values.js'
@@ -30,7 +30,7 @@ function namesBeforeAndAfter(cert: CertificateResource, context: Context): Befor
   if (spec.role === 'issuer') {
     // A CA may add names of its own, so the bytes count only where the state has lost the request.
     const declared = declaredNames(spec, resource.before)
-    return [declared.length > 0 ? declared : certificate ? acceptedNames(certificate) : [], plannedNames(cert, context)]
+    return [declared.length > 0 ? declared : certificate ? certificate.acceptedNames : [], plannedNames(cert, context)]
   }
   // A type that nobody listed may ask a service for its names.
   if (!cert.provider && spec.serviceWindow && before.leaves.length === 0)
@@ -38,7 +38,10 @@ function namesBeforeAndAfter(cert: CertificateResource, context: Context): Befor
   if (before.leaves.length === 0 || after.leaves.length === 0) return namesAcrossMove(cert, context)
   // A gateway holds several, and the plan may show the bytes of only some.
   const partly = after.pointers.length > 0 || spec.input?.some((path) => isMarked(resource.change?.unknown, path))
-  return [before.leaves.flatMap(acceptedNames), partly ? undefined : after.leaves.flatMap(acceptedNames)]
+  return [
+    before.leaves.flatMap((leaf) => leaf.acceptedNames),
+    partly ? undefined : after.leaves.flatMap((leaf) => leaf.acceptedNames),
+  ]
 }
 
 /** A binding that moves from one certificate to another. If it stays with its source, that source is judged. */

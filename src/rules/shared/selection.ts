@@ -1,3 +1,4 @@
+import { onceEach } from '../../base/collections.js'
 import { exists, upstream } from '../../inventory/changes.js'
 import type { CertificateResource, Snapshot } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
@@ -10,15 +11,19 @@ export function holdsCertificate({ spec, before, expiry, sources }: CertificateR
 
 /** One resource for each certificate that is staying: copies of an issuer's present certificate are left out. */
 export function originals({ certs }: Snapshot): CertificateResource[] {
-  return certs.filter(
+  return [...originalsOf(certs)]
+}
+
+const originalsOf = onceEach((certs: CertificateResource[]) =>
+  certs.filter(
     (cert) =>
       exists(cert) &&
       holdsCertificate(cert) &&
       !cert.resource.deposed &&
       !['delete', 'forget'].includes(actionOf(cert.resource)) &&
       !upstream(cert).some((source) => isCopy(cert, source)),
-  )
-}
+  ),
+)
 
 /** Those, and the certificates that the root looks up and uses. */
 export function watched(snapshot: Snapshot): CertificateResource[] {
