@@ -1,15 +1,15 @@
+import * as core from '@actions/core'
 import { randomUUID } from 'node:crypto'
 import { appendFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import * as core from '@actions/core'
 import { optimiseLess } from './base/compiler.js'
 import { failureOf } from './base/errors.js'
 import { execute, saveReport } from './commands/execute.js'
 import { OPTION_NAMES } from './config/options.js'
 import { annotationsOf, type Annotation } from './report/formats/annotations.js'
-import { exitStatus, outputsOf } from './report/result.js'
 import { renderSummary } from './report/formats/summary.js'
 import { logLine, renderText } from './report/formats/terminal.js'
+import { exitStatus, outputsOf } from './report/result.js'
 import { temporaryFolder } from './terraform/scratch.js'
 
 function annotate({ level, message, ...properties }: Annotation): void {

@@ -162,7 +162,7 @@ export interface ResourceType {
 
   /** What bindings know it by. Empty where only `identify` can tell; left out where nothing points at it. */
   ids?: string[]
-  identify?(values: Values): Pointer[]
+  identify?: (values: Values) => Pointer[]
   /** Where it names a stored certificate. */
   references?: string[]
   point?(values: Values): Pointer[]
@@ -175,7 +175,7 @@ export interface ResourceType {
 
   renewal?: Renewal
   /** The service renews it, about this many milliseconds before its end. */
-  serviceWindow?(settings: Settings, lifetime: number): number | undefined
+  serviceWindow?: (settings: Settings, lifetime: number) => number | undefined
   /** Why the service will not renew it, where it says so. `now`: it has tried already, so waiting is no help. */
   stalled?(values: Values): { why: string; fix: string; now?: boolean } | undefined
   /** Creating it returns before it is issued; the advice says how to wait. */
@@ -216,7 +216,7 @@ export interface Provider {
   name: string
   resources: ResourceType[]
   /** Reduces the several spellings of an id to one. */
-  pointer?(id: string): Pointer
+  pointer?: (id: string) => Pointer
   /** What a bare name in a resource of a type that is not listed means, where names have a scope. */
   named?: (name: string, values: Values) => Pointer | undefined
   /** Ids that are a certificate's, whether or not the root has it. */
