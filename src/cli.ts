@@ -4,10 +4,7 @@ import { badInput } from './base/errors.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
-<<<<<<< HEAD
 import { jsonOf } from './report/formats/json.js'
-=======
->>>>>>> contents
 import { logLine, renderText } from './report/formats/terminal.js'
 import { exitStatus } from './report/result.js'
 

@@ -30,23 +30,9 @@ describeWithTools(
         moto.describeWith({ ...IN_USE, ...acmDates(365), RenewalSummary: { RenewalStatus: 'SUCCESS' } })
       })
 
-<<<<<<< HEAD
       // The state is from before the listener used it, so a plain plan has no renewal yet.
       moto.describeWith({ ...IN_USE, ...acmDates(80) })
       expectOutputs(await certgate(root, 'renew'), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
-=======
-      // The second release finds the first one's override in the state.
-      for (const release of ['v2', 'v3']) {
-        root.edit('main.tf', /"v\d"/, `"${release}"`)
-        const r = await certgate(root, 'apply')
-        console.log(r.stdout, await balancer.message(), renewals)
-      }
-      console.log((await certgate(root, 'scan')).stdout)
-
-      const r = await certgate(root, 'renew')
-      console.log(r.stdout)
-      expectOutputs(r, { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
->>>>>>> contents
       expect(renewals).toBe(1)
 
       moto.describeWith({ ...IN_USE, ...acmDates(80) })
