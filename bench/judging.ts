@@ -9,6 +9,7 @@ import { lazy } from '../src/base/collections.js'
 import type { Report } from '../src/report/report.js'
 import { NOW, writeLargePlan, type Expected } from './large-plan.js'
 import { compare, type Work } from './measure.js'
+import { writeRenewingPlan, type SHAPES } from './renewing-plan.js'
 import { CLI, NODES, ratio, type Row } from './table.js'
 
 interface PlanFile extends Expected {
@@ -16,11 +17,15 @@ interface PlanFile extends Expected {
   label: string
 }
 
-function planOf(resources: number): PlanFile {
+function planOf(resources: number, shape?: keyof typeof SHAPES): PlanFile {
   const file = join(scratchDir(), 'plan.json')
-  const expected = writeLargePlan(file, resources)
+  const expected = shape ? writeRenewingPlan(file, shape, resources) : writeLargePlan(file, resources)
   const size = Math.round(statSync(file).size / 2 ** 20)
-  return { ...expected, file, label: `${resources.toLocaleString('en')} resources (${size} MiB)` }
+  return {
+    ...expected,
+    file,
+    label: `${resources.toLocaleString('en')} resources (${shape ? `${shape}, ` : ''}${size} MiB)`,
+  }
 }
 
 const small = lazy(() => planOf(10_000))
@@ -41,15 +46,17 @@ function judging(node: string, { file, fingerprints, due, unbound, deleted }: Pl
 }
 
 export async function* againstParsing(): AsyncIterable<Row> {
-  for (const { name, path } of NODES) {
-    const parsing: Work = {
-      command: [path, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', small().file],
-      check: ({ status, stderr }) => assert.equal(status, 0, stderr),
+  for (const plan of [small(), planOf(10_000, 'distinct'), planOf(10_000, 'wildcard')]) {
+    for (const { name, path } of NODES) {
+      const parsing: Work = {
+        command: [path, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', plan.file],
+        check: ({ status, stderr }) => assert.equal(status, 0, stderr),
+      }
+      const costs = await compare(judging(path, plan), parsing, 5)
+      const row = { work: `Judge ${plan.label}, ${name}`, against: 'Read and parse the file' }
+      yield { ...row, ...ratio('cpu', costs, 2.5) }
+      yield { ...row, ...ratio('memory', costs, 2) }
     }
-    const costs = await compare(judging(path, small()), parsing, 5)
-    const row = { work: `Judge ${small().label}, ${name}`, against: 'Read and parse the file' }
-    yield { ...row, ...ratio('cpu', costs, 3) }
-    yield { ...row, ...ratio('memory', costs, 2) }
   }
 }
 

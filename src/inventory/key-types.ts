@@ -1,5 +1,6 @@
+import { groupBy, onceEach, unique } from '../base/collections.js'
 import { instanceKeys } from '../plan/address.js'
-import type { Resource } from '../plan/types.js'
+import type { Plan, Resource } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
 import { idsAt } from '../providers/pointers.js'
 import { publicKeyOf, type Certificate } from '../x509/certificate.js'
@@ -19,14 +20,21 @@ function curve(name = ''): string | undefined {
 /** Of the key that a store is about to be given, from the arguments of the resource that makes it. */
 export function plannedKeyType({ resource, spec }: CertificateResource, { plan, graph }: Snapshot): string | undefined {
   const targets = (spec.key ?? []).flatMap((path) => graph.inputsOf(resource.block, path).targets)
-  const makers = plan.resources.filter(
-    ({ block, change }) => change?.after && targets.some((one) => one.block === block),
-  )
-  const keys = instanceKeys(resource.address).join()
-  const [maker, ...more] =
-    makers.length > 1 ? makers.filter(({ address }) => instanceKeys(address).join() === keys) : makers
+  const makers = unique(targets.map(({ block }) => block)).flatMap((block) => {
+    const instances = byBlock(plan).get(block) ?? []
+    return instances.length > 1 ? (byKeys(instances).get(instanceKeys(resource.address).join()) ?? []) : instances
+  })
+  const [maker, ...more] = makers
   return maker && more.length === 0 ? askedKeyType(maker) : undefined
 }
+
+const byBlock = onceEach(({ resources }: Plan) =>
+  groupBy(
+    resources.filter(({ change }) => change?.after),
+    ({ block }) => block,
+  ),
+)
+const byKeys = onceEach((instances: Resource[]) => groupBy(instances, ({ address }) => instanceKeys(address).join()))
 
 /** tls and Venafi say `algorithm`; Vault and ACME say `key_type`, and ACME's is the size or the curve. */
 function askedKeyType({ change }: Resource): string | undefined {

@@ -3,7 +3,7 @@ import type { CertificateResource } from '../../inventory/types.js'
 import { splitBlock } from '../../plan/address.js'
 import type { Configuration } from '../../plan/configuration.js'
 import { isMarked } from '../../plan/values.js'
-import { CREATE_FIRST, type Naming } from '../../providers/advice.js'
+import { CREATE_FIRST } from '../../providers/advice.js'
 import type { Context, Draft } from '../rule.js'
 import { named, upgradeTo } from './wording.js'
 
@@ -18,8 +18,8 @@ export function overlapFix(cert: CertificateResource, { configuration }: Context
   }
   const { advice, hcl, prefix } = spec.overlap ?? {}
   if (advice && !(prefix && settings.text(prefix))) {
-    const naming: Naming = { name: nameOf(cert), certificate: expressionOf(cert, configuration) }
-    return { fix: advice, hcl: typeof hcl === 'function' ? hcl(naming) : hcl }
+    if (typeof hcl !== 'function') return { fix: advice, hcl }
+    return { fix: advice, hcl: hcl({ name: nameOf(cert), certificate: expressionOf(cert, configuration) }) }
   }
   const caveat = spec.optional ? ', if two of them can exist at once' : ''
   return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST }
