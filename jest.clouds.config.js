@@ -4,5 +4,7 @@ export default {
   ...base,
   testMatch: ['<rootDir>/__tests__/e2e/clouds/*.test.ts'],
   testPathIgnorePatterns: [],
+  // A file each: they are few and long, and one mostly waits for Route 53.
+  maxWorkers: 5,
   testTimeout: 600_000,
 }

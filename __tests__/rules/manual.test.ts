@@ -1,6 +1,6 @@
+import { describe, expect, test } from '@jest/globals'
 import { readFileSync, readdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { describe, expect, test } from '@jest/globals'
 import { PROVIDERS } from '../../src/providers/registry.js'
 import { RULE_IDS } from '../../src/rules/registry.js'
 import { PROJECT_ROOT } from '../support/tools.js'
@@ -41,7 +41,7 @@ describe('docs/providers.md', () => {
       .filter((name) => name.endsWith('.ts'))
       .map((name) => read(join('__tests__', name)))
       .join()
-    const run = rows.filter((row) => row[3] === 'run').map(([type]) => type)
+    const run = rows.filter((row) => row[3] === 'run').map(([type]) => type.replace(/ .*/, ''))
     expect(run.length).toBeGreaterThan(0)
     expect(run.filter((type) => !tests.includes(`resource "${type}"`))).toEqual([])
   })

@@ -189,3 +189,23 @@ describe('a store that keeps only a hash of an issuer’s certificate', () => {
     ])
   })
 })
+
+test('in any arrangement of telling names, a deletion is blocked exactly if the id is there', () => {
+  const keys = ['tls', 'certificate', 'certificate_id', 'secret', 'name', 'version', 'a.b/cert', '*', '', 'constructor']
+  const leaves = [UUID, 'other', '', 0, 42, true, null, `${UUID.slice(1)}0`, inDays(-1), HOST]
+  let seed = 12
+  const below = (limit: number) => (seed = (seed * 48_271) % 2_147_483_647) % limit
+  const object = (depth: number) => Object.fromEntries([0, 1].map(() => [keys[below(keys.length)], value(depth)]))
+  const value = (depth: number): unknown => {
+    const kind = depth > 0 ? below(3) : 0
+    return kind === 0 ? leaves[below(leaves.length)] : kind === 1 ? [object(depth - 1)] : object(depth - 1)
+  }
+  for (let round = 0; round < 300; round++) {
+    const values = object(3)
+    const { alarms } = judgePlan([ordered().deleted(), frontend(values)])
+    expect({ values, alarms }).toEqual({
+      values,
+      alarms: JSON.stringify(values).includes(UUID) ? ['block delete-in-use'] : [],
+    })
+  }
+})

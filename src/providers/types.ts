@@ -30,7 +30,7 @@ export interface Pointer {
 
 /** What makes the provider keep a certificate that is due. */
 export interface Hold {
-  attributes?: Record<string, number | boolean | null>
+  attributes?: Record<string, string | number | boolean | null>
   ignoreChanges?: string[]
   /** No override helps: only a plan without a refresh keeps it. */
   withoutRefresh?: boolean
@@ -75,6 +75,8 @@ export interface Renewal {
   enable?: string
   /** Replacement or change on these paths is the provider renewing it. */
   paths?: string[]
+  /** Whether any update to these values renews it, though the plan shows nothing as unknown. */
+  renewsOnUpdate?(after: Values): boolean
   /** Arguments that only steer renewal. */
   steering?: string[]
   /** A refresh drops it from the state when it is due. */
@@ -160,7 +162,7 @@ export interface ResourceType {
 
   /** What bindings know it by. Empty where only `identify` can tell; left out where nothing points at it. */
   ids?: string[]
-  identify?(values: Values): Pointer[]
+  identify?: (values: Values) => Pointer[]
   /** Where it names a stored certificate. */
   references?: string[]
   point?(values: Values): Pointer[]
@@ -173,7 +175,7 @@ export interface ResourceType {
 
   renewal?: Renewal
   /** The service renews it, about this many milliseconds before its end. */
-  serviceWindow?(settings: Settings, lifetime: number): number | undefined
+  serviceWindow?: (settings: Settings, lifetime: number) => number | undefined
   /** Why the service will not renew it, where it says so. `now`: it has tried already, so waiting is no help. */
   stalled?(values: Values): { why: string; fix: string; now?: boolean } | undefined
   /** Creating it returns before it is issued; the advice says how to wait. */
@@ -214,7 +216,7 @@ export interface Provider {
   name: string
   resources: ResourceType[]
   /** Reduces the several spellings of an id to one. */
-  pointer?(id: string): Pointer
+  pointer?: (id: string) => Pointer
   /** What a bare name in a resource of a type that is not listed means, where names have a scope. */
   named?: (name: string, values: Values) => Pointer | undefined
   /** Ids that are a certificate's, whether or not the root has it. */

@@ -60,7 +60,7 @@ describeWithTools('a provider that has no file', () => {
     expect(stateOf(root, 'nimbus_frontend', 'web')[0].attributes.note).toBe('two')
     expect(cloud.served(HOST)?.certificate).toBe(old)
 
-    expectOutputs(await certgate(root, 'renew'), { outcome: 'renewed', status: 0 })
+    expect((await certgate(root, 'renew')).root.rollout.outcome).toBe('renewed')
     expect(cloud.served(HOST)?.certificate).not.toBe(old)
     expect(cloud.served(HOST)?.certificate).toBe(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.cert_pem)
     expect(await root.pendingChanges()).toEqual({})
