@@ -5,7 +5,6 @@ import { execute, failedReport, saveReport, type Result } from './commands/execu
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'
 import { jsonOf } from './report/formats/json.js'
->>>>>>> types
 import { logLine, renderText } from './report/formats/terminal.js'
 import { exitStatus } from './report/result.js'
 
