@@ -49,7 +49,7 @@ const blockOf = (service: Service, type: string) => `module.${service.team}.${lo
 const addressOf = (service: Service, type: string) =>
   `${blockOf(service, type)}${service.keyed ? `["${service.name}"]` : ''}`
 
-function issued({ pem, serial, notBefore, notAfter }: Certificate) {
+export function issued({ pem, serial, notBefore, notAfter }: Certificate) {
   return {
     cert_pem: pem,
     id: String(serial),

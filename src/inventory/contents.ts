@@ -102,7 +102,7 @@ export function attributesWithBytes(values: Values | undefined): string[] {
   return found
 }
 
-function holdsBytes(value: unknown): boolean {
+export function holdsBytes(value: unknown): boolean {
   if (typeof value === 'string') return mayHoldCertificate(value)
   if (typeof value !== 'object' || value === null) return false
   if (Array.isArray(value)) return value.some(holdsBytes)

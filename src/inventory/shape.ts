@@ -45,6 +45,10 @@ function namingOf(type: string): Naming {
   })
 }
 
+export function hasTellingName(type: string): boolean {
+  return namingOf(type) !== undefined
+}
+
 export function isCertificateType(type: string): boolean {
   return namingOf(type) === 'certificate'
 }

@@ -6,16 +6,18 @@ import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
 import { isAuthorityType, isKeyOrRequestType, isUtility, listingsOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
-import { attributesWithBytes } from './contents.js'
+import { attributesWithBytes, holdsBytes } from './contents.js'
 import type { Pointing } from './id-index.js'
 import { currentValues } from './settings.js'
-import { shapeOf } from './shape.js'
+import { hasTellingName, shapeOf } from './shape.js'
 
 /** From where certificates stand in it, and from its shape. */
 export function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
   const { type, change } = resource
   if (isKeyOrRequestType(type)) return undefined
   const values = currentValues(resource)
+  // Most resources are done with here.
+  if (!isChanging(resource) && !hasTellingName(type) && !holdsBytes(values)) return undefined
   const planned = isChanging(resource) ? attributesWithBytes(change?.after) : []
   const withBytes = attributesWithBytes(values).concat(planned)
   const found = withBytes.concat(awaitedAttributes(resource, configuration))
