@@ -1,9 +1,9 @@
 // An esbuild plugin. Most runs use none of these modules, and loading them all takes as long as judging a large plan.
-// Each is loaded when one of its exports is first read. A package is kept as text until then, since V8 would
+// Each is loaded when one of its exports is first read, or its class first used. A package is kept as text until then, since V8 would
 // otherwise parse it at every start.
 import { isBuiltin } from 'node:module'
 
-const LATE = /^(?:node:(?:tls|net|zlib|child_process|readline)|@actions\/github|node-forge|yaml)$/
+const LATE = /^(?:node:(?:tls|net|zlib|child_process|readline)|@actions\/github|node-forge|yaml|cli-table3)$/
 
 function asTemplate(code) {
   return `\`${code.replace(/\\|`|\$\{/g, '\\$&')}\``
@@ -19,10 +19,12 @@ export function loadLate(bundlePackage) {
 
   async function contentsOf(name) {
     const whole = await import(name)
+    const start = `let loaded\nconst load = () => ${await loaderOf(name)}\n`
+    if (typeof whole.default === 'function') {
+      return `${start}module.exports = function (...given) { return new (loaded ??= load())(...given) }`
+    }
     const names = Object.keys(isBuiltin(name) ? whole.default : { ...whole.default, ...whole })
-    return `
-      let loaded
-      const load = () => ${await loaderOf(name)}
+    return `${start}
       for (const name of ${JSON.stringify(names.filter((one) => /^[A-Za-z]\w*$/.test(one) && one !== 'default').sort())}) {
         Object.defineProperty(exports, name, { enumerable: true, get: () => (loaded ??= load())[name] })
       }`

@@ -57,7 +57,7 @@ export function readContents(values: Values | undefined, { spec, provider, from,
     const own = spec.optional
       ? ownLeaves(payloads, issued)
       : payloads.flatMap((one) => leavesOf(one.certificates).slice(0, 1))
-    const whole = merged([...payloads, ...payloadsAt(values, spec.chain, spec)])
+    const whole = merged(payloads.concat(payloadsAt(values, spec.chain, spec)))
     fault ??= payloads.find((one) => one.fault)?.fault
     unopened = payloads.find((one) => one.unopened)?.fault
     if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened }

@@ -22,11 +22,13 @@ function listOf<T>(guard: Guard<T>, least = 0): Guard<T[]> {
 function entry<S extends Shape>(shape: S): (input: unknown, within: string) => Fields<S> {
   const fields = Object.entries(shape)
     .filter(([, guard]) => guard !== anything)
-    .map(([name, guard]) => ({ name, guard }))
+    .map(([name, guard]) => ({ name, guard, isOptional: guard(undefined) }))
   return (input, within) => {
     if (!isRecord(input)) throw notUnderstood(within)
-    const wrong = fields.find(({ name, guard }) => !guard(input[name]))
-    if (wrong) throw notUnderstood(`${within}.${wrong.name}`)
+    for (let at = 0, field = fields[0]; field; field = fields[++at]) {
+      const value = input[field.name]
+      if (value == null ? !field.isOptional : !field.guard(value)) throw notUnderstood(`${within}.${field.name}`)
+    }
     return input as Fields<S>
   }
 }

@@ -52,16 +52,17 @@ export function mayHoldCertificate(text: string): boolean {
 }
 
 export function needsPassword(text: string): boolean {
-  return !withoutPassword.has(text) && partsOf(text).parts.some((part) => isKeystore(part) || isEncryptedKey(part))
+  return !withoutPassword.has(text) && partsOf(text).parts.some(isLocked)
 }
 
-function isEncryptedKey(part: Part): boolean {
-  return part.kind === 'pem' && (part.label.startsWith('ENCRYPTED') || part.body?.includes('ENCRYPTED') === true)
+function isLocked(part: Part): boolean {
+  if (part.kind !== 'pem') return isKeystore(part)
+  return part.label.startsWith('ENCRYPTED') || part.body?.includes('ENCRYPTED') === true
 }
 
 /** A digest of each PKCS#12 file in a text. */
 export function keystoresIn(text: string): string[] {
-  if (text.length < SHORTEST_CERTIFICATE) return []
+  if (!mayHoldCertificate(text)) return []
   const files = partsOf(text).parts.filter(isKeystore)
   return files.map(({ bytes }) =>
     createHash('sha256')
@@ -86,7 +87,7 @@ export function readPayload(text: string, { passwords = [], whole = false }: Rea
     part.kind === 'pem' ? readPem(part, passwords) : readBinary(part.bytes, tried, whole),
   )
   const payload = merged(pastLimit ? [...read, unopened(pastLimit)] : read)
-  if (!needsPassword(text)) withoutPassword.set(text, payload)
+  if (!parts.some(isLocked)) withoutPassword.set(text, payload)
   return payload
 }
 
