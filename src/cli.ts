@@ -1,6 +1,6 @@
 import manifest from '../package.json' with { type: 'json' }
-import { optimiseLess } from './base/compiler.js'
 import { badInput } from './base/errors.js'
+import { optimiseLess } from './commands/compiler.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
 import { HELP, parseFlags } from './config/flags.js'

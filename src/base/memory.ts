@@ -23,6 +23,7 @@ export function needMemory(bytes: number, what: string): void {
 
 /** V8's own figure includes the space for young objects, which on Node.js 24 may be most of a small heap. */
 function heapLimit(): number {
+  // eslint-disable-next-line no-restricted-globals -- how Node.js was started decides no finding
   const flags = [process.env.NODE_OPTIONS ?? '', ...process.execArgv].join(' ')
   const set = [...flags.matchAll(/--max[-_]old[-_]space[-_]size[= ](\d+)/g)].at(-1)?.[1]
   return Number(set) * MIB || getHeapStatistics().heap_size_limit

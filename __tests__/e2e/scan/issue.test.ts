@@ -3,7 +3,7 @@ import { daysFrom } from '../../support/certificates.js'
 import { scratchDir } from '../../support/cleanup.js'
 import { Folder } from '../../support/folder.js'
 import { ACTIONS_BOT, FakeGitHub } from '../../support/github/fake-github.js'
-import { runAction, type ActionOptions } from '../../support/run.js'
+import { runAction, runCli, type ActionOptions } from '../../support/run.js'
 import { stateWith } from './roots.js'
 
 const START = '2030-01-01T00:00:00Z'
@@ -138,4 +138,13 @@ test('both kinds of rate limit are waited out', async () => {
   github.rateLimitNext({ method: 'POST', path: '/issues', status: 429 })
   expect((await night()).status).toBe(0)
   expect(github.issues).toHaveLength(1)
+})
+
+// Its bundle loads GitHub's client, and the YAML parser, in a way of its own.
+test('the command opens the issue too', async () => {
+  const github = await FakeGitHub.start()
+  const files = { 'state.json': stateWith(20, START), '.github/certgate.yml': 'notify: issue' }
+  const cwd = new Folder(scratchDir()).write(files).dir
+  await runCli(['scan', '--plan-json', 'state.json', '--now', START, '--github'], { cwd, github })
+  expect(github.issues).toMatchObject([{ body: expect.stringContaining('20 days') }])
 })
