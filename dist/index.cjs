@@ -39588,9 +39588,9 @@ var require_parse2 = __commonJS({
                 const idx = prev.value.lastIndexOf("[");
                 const pre = prev.value.slice(0, idx);
                 const rest2 = prev.value.slice(idx + 2);
-                const posix4 = POSIX_REGEX_SOURCE[rest2];
-                if (posix4) {
-                  prev.value = pre + posix4;
+                const posix5 = POSIX_REGEX_SOURCE[rest2];
+                if (posix5) {
+                  prev.value = pre + posix5;
                   state2.backtrack = true;
                   advance();
                   if (!bos.output && tokens.indexOf(prev) === 1) {
@@ -40107,7 +40107,7 @@ var require_picomatch = __commonJS({
         throw new TypeError("Expected pattern to be a non-empty string");
       }
       const opts = options || {};
-      const posix4 = opts.windows;
+      const posix5 = opts.windows;
       const regex3 = isState ? picomatch5.compileRe(glob, options) : picomatch5.makeRe(glob, options, false, true);
       const state2 = regex3.state;
       delete regex3.state;
@@ -40117,8 +40117,8 @@ var require_picomatch = __commonJS({
         isIgnored2 = picomatch5(opts.ignore, ignoreOpts, returnState);
       }
       const matcher = (input, returnObject = false) => {
-        const { isMatch, match, output } = picomatch5.test(input, regex3, options, { glob, posix: posix4 });
-        const result = { glob, state: state2, regex: regex3, posix: posix4, input, output, match, isMatch };
+        const { isMatch, match, output } = picomatch5.test(input, regex3, options, { glob, posix: posix5 });
+        const result = { glob, state: state2, regex: regex3, posix: posix5, input, output, match, isMatch };
         if (typeof opts.onResult === "function") {
           opts.onResult(result);
         }
@@ -40143,7 +40143,7 @@ var require_picomatch = __commonJS({
       }
       return matcher;
     };
-    picomatch5.test = (input, regex3, options, { glob, posix: posix4 } = {}) => {
+    picomatch5.test = (input, regex3, options, { glob, posix: posix5 } = {}) => {
       if (typeof input !== "string") {
         throw new TypeError("Expected input to be a string");
       }
@@ -40151,7 +40151,7 @@ var require_picomatch = __commonJS({
         return { isMatch: false, output: "" };
       }
       const opts = options || {};
-      const format = opts.format || (posix4 ? utils.toPosixSlashes : null);
+      const format = opts.format || (posix5 ? utils.toPosixSlashes : null);
       let match = input === glob;
       let output = match && format ? format(input) : input;
       if (match === false) {
@@ -40160,16 +40160,16 @@ var require_picomatch = __commonJS({
       }
       if (match === false || opts.capture === true) {
         if (opts.matchBase === true || opts.basename === true) {
-          match = picomatch5.matchBase(input, regex3, options, posix4);
+          match = picomatch5.matchBase(input, regex3, options, posix5);
         } else {
           match = regex3.exec(output);
         }
       }
       return { isMatch: Boolean(match), match, output };
     };
-    picomatch5.matchBase = (input, glob, options, posix4 = options && options.windows) => {
+    picomatch5.matchBase = (input, glob, options, posix5 = options && options.windows) => {
       const regex3 = glob instanceof RegExp ? glob : picomatch5.makeRe(glob, options);
-      return regex3.test(utils.basename(input, { windows: posix4 }));
+      return regex3.test(utils.basename(input, { windows: posix5 }));
     };
     picomatch5.isMatch = (str, patterns, options) => picomatch5(patterns, options)(str);
     picomatch5.parse = (pattern, options) => {
@@ -60205,7 +60205,7 @@ var require_cli_table3 = __commonJS({
 // src/action.ts
 var import_node_crypto9 = require("node:crypto");
 var import_node_fs27 = require("node:fs");
-var import_node_path35 = require("node:path");
+var import_node_path36 = require("node:path");
 
 // node_modules/@actions/core/lib/core.js
 var core_exports = {};
@@ -62542,7 +62542,7 @@ function isSystemError(thrown) {
 
 // src/commands/execute.ts
 var import_node_fs26 = require("node:fs");
-var import_node_path34 = require("node:path");
+var import_node_path35 = require("node:path");
 
 // src/base/text.ts
 function plural(count, noun) {
@@ -66315,6 +66315,79 @@ function awaits(binding, { resource, spec }, { configuration, graph }) {
   );
 }
 
+// src/inventory/journal.ts
+var import_node_crypto4 = require("node:crypto");
+
+// src/plan/options.ts
+var JOURNAL = "terraform_data.certgate_renewal";
+var KEEPER = "certgate_keep_";
+function combined(...all) {
+  return all.reduce((a, b) => ({
+    ...a,
+    ...b,
+    withoutRefresh: a.withoutRefresh === true || b.withoutRefresh,
+    replaces: [...a.replaces ?? [], ...b.replaces ?? []],
+    overrides: [...a.overrides ?? [], ...b.overrides ?? []],
+    keepOld: [...a.keepOld ?? [], ...b.keepOld ?? []],
+    env: { ...a.env, ...b.env }
+  }));
+}
+
+// src/inventory/journal.ts
+var owed = object({
+  address: string(),
+  /** `both` and `unknown` have, or may have, another change. `unchanged` takes the certificate but planned nothing. */
+  cause: picklist(["certificate", "recurring", "both", "unknown", "unchanged"]),
+  /** Its `replace_triggered_by` fired, which no later plan shows. */
+  replace: boolean(),
+  /** See `objectDigest`. */
+  object: string(),
+  /** A digest of its arguments' HCL, and of their inputs that do not come from the certificate. */
+  configuration: string()
+});
+var entry = object({
+  address: string(),
+  /** These three describe the old certificate. */
+  fingerprint: nullable(string()),
+  notAfter: nullable(pipe(string(), isoTimestamp())),
+  names: array(string()),
+  /** A `time_rotating` asked for it. */
+  rotating: boolean(),
+  owed: array(owed),
+  /** Only for a certificate of another root: what it is known by. See estate/marks.ts. */
+  marks: optional(array(string()))
+});
+var stored = pipe(string(), parseJson(), object({ version: literal(1), certificates: array(entry) }));
+function readJournal(text4) {
+  if (text4 === void 0) return [];
+  const result = safeParse(stored, text4);
+  if (result.success) return result.output.certificates;
+  throw badInput(
+    `\`${JOURNAL}\` in the state records an unfinished renewal in a form that this certgate cannot read.`,
+    `Use the newest certgate in all jobs. If it was edited by hand, run \`terraform state rm ${JOURNAL}\`, then \`certgate apply\`.`
+  );
+}
+function writeJournal(certificates) {
+  return certificates.length > 0 ? JSON.stringify({ version: 1, certificates }) : void 0;
+}
+function shortDigest(value2) {
+  return (0, import_node_crypto4.createHash)("sha256").update(JSON.stringify(value2)).digest("hex").slice(0, 12);
+}
+function objectDigest({ before, recorded }) {
+  return shortDigest(Object.entries(before ?? recorded ?? {}).filter(([name2]) => name2 === "id" || isRevision(name2)));
+}
+function isRevision(attribute) {
+  return /_wo_(?:version|revision)$/.test(attribute);
+}
+function wasIssued({ fingerprint: fingerprint2, notAfter, marks }, cert) {
+  if (marks) return true;
+  if (!cert?.resource.before) return false;
+  if (cert.certificate) return cert.certificate.fingerprint !== fingerprint2;
+  if (cert.resource.tainted) return cert.hasDeposed || cert.spec.role !== "issuer";
+  if (notAfter !== null) return cert.expiry.notAfter !== Date.parse(notAfter);
+  return !isDue(cert);
+}
+
 // src/rules/change/revoke-while-served.ts
 var revokeWhileServed = {
   id: "revoke-while-served",
@@ -66359,7 +66432,9 @@ function fixFor3({ resource, spec, stored: stored2, consumers }, first) {
 function replacedWith({ resource, spec }, { plan: plan3, graph, byAddress }) {
   const below = graph.below([resource.block]);
   const isCertificate = ({ block, attribute }) => block === resource.block && carriesCertificate(spec, attribute);
-  return plan3.resources.filter((user) => isReplaced(user) && below.has(user.block) && !byAddress.has(user.address)).filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate))).map(({ address }) => address);
+  return plan3.resources.filter(
+    (user) => below.has(user.block) && (isReplaced(user) || changedPaths(user).some(isRevision)) && !byAddress.has(user.address)
+  ).filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate))).map(({ address }) => address);
 }
 function dangerOf(cert, first, exported, steps) {
   const { resource } = cert;
@@ -66497,7 +66572,7 @@ function isLiveLeafOf({ resource, before: contents }, authority, now) {
 var unbindBeforeIssue = {
   id: "unbind-before-issue",
   severity: "block",
-  summary: "A resource that serves a certificate is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. It does not fire where certgate issues the certificate first.",
+  summary: "A resource that serves a certificate is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. Where `certgate apply` would issue the certificate first, `plan` only warns, since `terraform apply` would not.",
   example: "A due certificate replaces an `aws_lb_listener_certificate`.",
   fix: "Apply with certgate, or put `create_before_destroy` on that resource. On the certificate alone it does not help.",
   supersedes: ["binding-gap"],
@@ -67041,79 +67116,6 @@ function fellDueSincePlan(cert, now) {
   const { notAfter, window: window2 } = expiry;
   if (notAfter === void 0 || window2 === void 0 || now < notAfter - window2) return false;
   return renewsByApply(cert) && !spec.renewal?.flagged?.(resource.before ?? {}, now);
-}
-
-// src/inventory/journal.ts
-var import_node_crypto4 = require("node:crypto");
-
-// src/plan/options.ts
-var JOURNAL = "terraform_data.certgate_renewal";
-var KEEPER = "certgate_keep_";
-function combined(...all) {
-  return all.reduce((a, b) => ({
-    ...a,
-    ...b,
-    withoutRefresh: a.withoutRefresh === true || b.withoutRefresh,
-    replaces: [...a.replaces ?? [], ...b.replaces ?? []],
-    overrides: [...a.overrides ?? [], ...b.overrides ?? []],
-    keepOld: [...a.keepOld ?? [], ...b.keepOld ?? []],
-    env: { ...a.env, ...b.env }
-  }));
-}
-
-// src/inventory/journal.ts
-var owed = object({
-  address: string(),
-  /** `both` and `unknown` have, or may have, another change. `unchanged` takes the certificate but planned nothing. */
-  cause: picklist(["certificate", "recurring", "both", "unknown", "unchanged"]),
-  /** Its `replace_triggered_by` fired, which no later plan shows. */
-  replace: boolean(),
-  /** See `objectDigest`. */
-  object: string(),
-  /** A digest of its arguments' HCL, and of their inputs that do not come from the certificate. */
-  configuration: string()
-});
-var entry = object({
-  address: string(),
-  /** These three describe the old certificate. */
-  fingerprint: nullable(string()),
-  notAfter: nullable(pipe(string(), isoTimestamp())),
-  names: array(string()),
-  /** A `time_rotating` asked for it. */
-  rotating: boolean(),
-  owed: array(owed),
-  /** Only for a certificate of another root: what it is known by. See estate/marks.ts. */
-  marks: optional(array(string()))
-});
-var stored = pipe(string(), parseJson(), object({ version: literal(1), certificates: array(entry) }));
-function readJournal(text4) {
-  if (text4 === void 0) return [];
-  const result = safeParse(stored, text4);
-  if (result.success) return result.output.certificates;
-  throw badInput(
-    `\`${JOURNAL}\` in the state records an unfinished renewal in a form that this certgate cannot read.`,
-    `Use the newest certgate in all jobs. If it was edited by hand, run \`terraform state rm ${JOURNAL}\`, then \`certgate apply\`.`
-  );
-}
-function writeJournal(certificates) {
-  return certificates.length > 0 ? JSON.stringify({ version: 1, certificates }) : void 0;
-}
-function shortDigest(value2) {
-  return (0, import_node_crypto4.createHash)("sha256").update(JSON.stringify(value2)).digest("hex").slice(0, 12);
-}
-function objectDigest({ before, recorded }) {
-  return shortDigest(Object.entries(before ?? recorded ?? {}).filter(([name2]) => name2 === "id" || isRevision(name2)));
-}
-function isRevision(attribute) {
-  return /_wo_(?:version|revision)$/.test(attribute);
-}
-function wasIssued({ fingerprint: fingerprint2, notAfter, marks }, cert) {
-  if (marks) return true;
-  if (!cert?.resource.before) return false;
-  if (cert.certificate) return cert.certificate.fingerprint !== fingerprint2;
-  if (cert.resource.tainted) return cert.hasDeposed || cert.spec.role !== "issuer";
-  if (notAfter !== null) return cert.expiry.notAfter !== Date.parse(notAfter);
-  return !isDue(cert);
 }
 
 // src/rules/shared/endpoints.ts
@@ -69472,17 +69474,33 @@ function linkedPaths(spec, { before, after }) {
   if (spec.optional && !allTexts([before, after]).some(mayHoldCertificate)) return spec.references ?? [];
   return [...certificatePaths(spec), ...spec.key ?? [], ...spec.revision ?? []];
 }
-function changedVariables(snapshot) {
-  const names = realChanges(snapshot).flatMap(
-    (resource) => argumentChanges(resource, snapshot).flatMap(
-      ({ path: path6, before, after }) => snapshot.graph.inputsOf(resource.block, path6).variables.filter((name2) => {
-        const value2 = variablesOf(snapshot.plan)[name2];
-        const has = (side) => allTexts(side).some((text4) => text4.includes(String(value2)));
-        return typeof value2 === "string" && has(after) && !has(before);
-      })
-    )
+
+// src/decide/changed-values.ts
+function changedValues(resources, snapshot) {
+  const variables = variablesOf(snapshot.plan);
+  const found = resources.flatMap(
+    (resource) => argumentChanges(resource, snapshot).flatMap(({ path: path6, before, after }) => {
+      const has = (side, value2) => allTexts(side).some((text4) => text4.includes(value2));
+      const isNew = (value2) => typeof value2 === "string" && has(after, value2) && !has(before, value2);
+      const inputs = snapshot.graph.inputsOf(resource.block, path6);
+      return [
+        ...inputs.variables.filter((name2) => isNew(variables[name2])),
+        ...inputs.expressions.filter(({ literals }) => literals.some(isNew))
+      ];
+    })
   );
-  return new Set(names);
+  return new Set(found);
+}
+function carryingRelease(users, changes2, snapshot) {
+  const release = changes2.filter(({ other, certificates }) => other === "release" && certificates.length === 0);
+  const changed = changedValues(
+    release.map(({ resource }) => resource),
+    snapshot
+  );
+  return users.filter(({ block }) => {
+    const { variables, expressions } = snapshot.graph.inputsOfMeta(block, "provisioners");
+    return [...variables, ...expressions].some((one) => changed.has(one));
+  }).map((resource) => ({ resource, certificates: [], other: "release", arguments: ["provisioner"] }));
 }
 
 // src/decide/causes.ts
@@ -69494,6 +69512,7 @@ function explainChanges(snapshot, question) {
   }
   const answers2 = /* @__PURE__ */ new Map();
   const inUse = lazy2(() => new Set(tracesInUse(snapshot)));
+  const changed = lazy2(() => changedValues(realChanges(snapshot), snapshot));
   const inquiry = {
     ...question,
     snapshot,
@@ -69504,7 +69523,7 @@ function explainChanges(snapshot, question) {
       return question.correct?.(change2) ?? change2;
     }),
     isInUse: (text4) => inUse().has(text4),
-    changedVariables: lazy2(() => changedVariables(snapshot))
+    hasChanged: (variable) => changed().has(variable)
   };
   return realChanges(snapshot).map(inquiry.explain);
 }
@@ -69533,7 +69552,7 @@ function explain(resource, inquiry) {
     found.certificates = unique([...found.certificates, resource.address]);
   return { ...found, other: worst2([found.other, byAction(resource, found, inquiry)]) };
 }
-function byAction(resource, found, { snapshot, changedVariables: changedVariables2 }) {
+function byAction(resource, found, { snapshot, hasChanged }) {
   const action = actionOf(resource);
   if (resource.deposed) return "recurring";
   if (isFileOnRunner(resource) && (action === "create" || resource.change?.reason === "replace_by_request"))
@@ -69541,7 +69560,7 @@ function byAction(resource, found, { snapshot, changedVariables: changedVariable
   if (action !== "update" && !isReplaced(resource)) return "release";
   if (found.other === "recurring") {
     const variables = snapshot.graph.allInputsOf(resource.block).flatMap((inputs) => inputs.variables);
-    return variables.some((name2) => changedVariables2().has(name2)) ? "release" : "recurring";
+    return variables.some(hasChanged) ? "release" : "recurring";
   }
   return found.certificates.length === 0 && resource.change?.reason !== "replace_by_request" ? "release" : "nothing";
 }
@@ -69777,11 +69796,22 @@ function ownOutputs({ plan: plan3, graph }, baseline) {
 }
 
 // src/decide/unseen-users.ts
+var import_node_path4 = require("node:path");
 function unseenUsers(cert, snapshot) {
   const { graph } = snapshot;
   const takes = takerOf(cert, snapshot);
   const traces = lazy2(() => tracesOf(textsAt(cert.resource.before, cert.spec.certificate)));
   const ignoresDigest = (user) => user.change !== void 0 && !snapshot.byAddress.get(user.address)?.certificate && graph.argumentsOf(user.block).filter((attribute) => !changes({ resource: user, attribute })).some((name2) => takes(user, graph.inputsOf(user.block, name2)) && hasTrace(user.before?.[name2], traces()));
+  const files = lazy2(
+    () => snapshot.plan.resources.filter(
+      (file2) => isFileOnRunner(file2) && graph.allInputsOf(file2.block).some((inputs) => takes(file2, inputs))
+    )
+  );
+  const namesFile = ({ targets, expressions }) => files().some(({ block, before, recorded }) => {
+    const name2 = import_node_path4.posix.basename(textsAt(before ?? recorded, ["filename"])[0] ?? "");
+    const isSpelt = expressions.some(({ literals }) => literals.some((text4) => text4.split(/[^\w.-]+/).includes(name2)));
+    return name2 !== "" && isSpelt || targets.some((one) => one.block === block && one.attribute === "filename");
+  });
   return existingBelow(cert.resource, snapshot).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
     const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
     if (writeOnly.some((name2) => takes(user, graph.inputsOf(user.block, name2)))) return true;
@@ -69791,7 +69821,7 @@ function unseenUsers(cert, snapshot) {
     const usesItself = provisioners.expressions.some(
       ({ references }) => references.some((one) => /^self\.(?:in|out)put\b/.test(one))
     );
-    return takes(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
+    return takes(user, provisioners) || namesFile(provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
   });
 }
 function takerOf(cert, snapshot) {
@@ -70405,11 +70435,14 @@ function changesInTheWay(entry5, planned, journal) {
   );
   const above = graph.above(users.map(({ block }) => block));
   const blocks = new Set(users.map(({ block }) => block));
-  return changesOf(planned, { journal: [...journal, entry5] }).filter((change2) => {
+  const changes2 = changesOf(planned, { journal: [...journal, entry5] });
+  const taken = changes2.filter((change2) => {
     const { resource } = change2;
     const isTaken = users.includes(resource) ? !isAddedOrRemoved(change2) : above.has(resource.block) && !blocks.has(resource.block);
     return isTaken && ["release", "both"].includes(causeOf(change2));
   });
+  const others = users.filter((user) => !taken.some(({ resource }) => resource === user));
+  return [...taken, ...carryingRelease(others, changes2, planned)];
 }
 function unexplainedSince(before, planned, journal) {
   return changesOf(planned, { journal }).filter(({ resource, certificates, other }) => {
@@ -70419,7 +70452,7 @@ function unexplainedSince(before, planned, journal) {
 }
 
 // src/estate/remote-state.ts
-var import_node_path4 = require("node:path");
+var import_node_path5 = require("node:path");
 function keyOf({ type, settings, workspace }, { top, path: path6 }) {
   const { key, prefix, name: name2, address, secret_suffix: suffix, schema_name: schema } = settings;
   const isDefault = workspace === "default";
@@ -70427,7 +70460,7 @@ function keyOf({ type, settings, workspace }, { top, path: path6 }) {
     case "local": {
       const folder = settings.workspace_dir ?? "terraform.tfstate.d";
       const file2 = isDefault ? settings.path : `${folder}/${workspace}/terraform.tfstate`;
-      return file2 && import_node_path4.posix.relative(top, import_node_path4.posix.resolve(top, path6, file2));
+      return file2 && import_node_path5.posix.relative(top, import_node_path5.posix.resolve(top, path6, file2));
     }
     case "s3":
       return key && (isDefault ? key : `${settings.workspace_key_prefix ?? "env:"}/${workspace}/${key}`);
@@ -71447,7 +71480,7 @@ function fromRawState(json) {
 }
 
 // src/source/backend.ts
-var import_node_path12 = require("node:path");
+var import_node_path13 = require("node:path");
 
 // src/hcl/block.ts
 function constantValue(text4, constant) {
@@ -71551,11 +71584,11 @@ function* partsOf2(template, name2) {
 
 // src/source/terragrunt.ts
 var import_node_fs8 = require("node:fs");
-var import_node_path11 = require("node:path");
+var import_node_path12 = require("node:path");
 
 // src/source/files.ts
 var import_node_fs4 = require("node:fs");
-var import_node_path5 = require("node:path");
+var import_node_path6 = require("node:path");
 
 // src/hcl/expression.ts
 var STEPS2 = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
@@ -71911,7 +71944,7 @@ function* foldersWith(folder, isWanted) {
   if (entries.some((entry5) => !entry5.isDirectory() && isWanted(entry5.name))) yield folder;
   for (const entry5 of entries) {
     if (!entry5.isDirectory() || entry5.name.startsWith(".") || entry5.name === "node_modules") continue;
-    yield* foldersWith((0, import_node_path5.join)(folder, entry5.name), isWanted);
+    yield* foldersWith((0, import_node_path6.join)(folder, entry5.name), isWanted);
   }
 }
 function entriesOf(folder) {
@@ -71928,7 +71961,7 @@ function isTofuFile(file2) {
 function blocksIn(folder) {
   const isOverride = (name2) => Number(/(?:^|_)override\.(?:tf|tofu)(?:\.json)?$/.test(name2));
   const names = (0, import_node_fs4.existsSync)(folder) ? (0, import_node_fs4.readdirSync)(folder).filter(isConfigurationFile).sort() : [];
-  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name2) => blocksOfFile((0, import_node_path5.join)(folder, name2)));
+  return names.sort((a, b) => isOverride(a) - isOverride(b)).flatMap((name2) => blocksOfFile((0, import_node_path6.join)(folder, name2)));
 }
 function blocksOfFile(file2) {
   const [text4, parse7] = [readIfPresent(file2) ?? "", loadedParser()];
@@ -71941,7 +71974,7 @@ function blocksOfFile(file2) {
 function blocksReadBy(isTofu, folder, blocks) {
   if (!isTofu) return blocks.filter(({ file: file2 }) => !isTofuFile(file2));
   const shadowed = new Set(tofuFilesIn(folder).map((name2) => name2.replace(/\.tofu(?=(?:\.json)?$)/, ".tf")));
-  return blocks.filter(({ file: file2 }) => !shadowed.has((0, import_node_path5.basename)(file2)));
+  return blocks.filter(({ file: file2 }) => !shadowed.has((0, import_node_path6.basename)(file2)));
 }
 function tofuFilesIn(folder) {
   return (0, import_node_fs4.existsSync)(folder) ? (0, import_node_fs4.readdirSync)(folder).filter(isTofuFile) : [];
@@ -71951,16 +71984,16 @@ function localModules(folder, blocks) {
   for (const { labels: labels2, arguments: values2 } of blocksOf2({ blocks }, "module")) {
     const [name2 = "", source] = [labels2[0], values2.get("source")?.constant];
     if (source === void 0) continue;
-    if (/^\.\.?[\\/]/.test(source)) calls.set(name2, (0, import_node_path5.resolve)(folder, source));
+    if (/^\.\.?[\\/]/.test(source)) calls.set(name2, (0, import_node_path6.resolve)(folder, source));
     else calls.delete(name2);
   }
   return calls;
 }
 
 // src/source/lock-file.ts
-var import_node_path6 = require("node:path");
+var import_node_path7 = require("node:path");
 function lockedProviders(directory) {
-  return skimBlocks(readIfPresent((0, import_node_path6.join)(directory, ".terraform.lock.hcl")) ?? "").map((block) => ({
+  return skimBlocks(readIfPresent((0, import_node_path7.join)(directory, ".terraform.lock.hcl")) ?? "").map((block) => ({
     address: block.labels[0] ?? "",
     version: block.arguments.get("version")?.constant ?? "",
     hashes: block.body.match(/h1:[^"]+/g) ?? []
@@ -71969,7 +72002,7 @@ function lockedProviders(directory) {
 
 // src/source/own-state.ts
 var import_node_fs5 = require("node:fs");
-var import_node_path7 = require("node:path");
+var import_node_path8 = require("node:path");
 var NOTHING_GIVEN = { varFiles: [], backendConfig: [] };
 var SAYS_WHERE = /\b(?:key|path|prefix|address|workspaces|conn_str|secret_suffix)\b/;
 function placedBackend(directory, { backendConfig }) {
@@ -71982,7 +72015,7 @@ function placedBackend(directory, { backendConfig }) {
   return isFilledIn || isPlaced ? type : void 0;
 }
 function hasLocalState(directory) {
-  return ["terraform.tfstate", "terraform.tfstate.d"].some((name2) => (0, import_node_fs5.existsSync)((0, import_node_path7.join)(directory, name2)));
+  return ["terraform.tfstate", "terraform.tfstate.d"].some((name2) => (0, import_node_fs5.existsSync)((0, import_node_path8.join)(directory, name2)));
 }
 function argumentsFromEnvironment() {
   return Object.entries(process.env).flatMap(([name2, value2]) => name2.startsWith("TF_CLI_ARGS") ? [value2] : []).join(" ");
@@ -71990,7 +72023,7 @@ function argumentsFromEnvironment() {
 function lacksVariables(directory, { varFiles }) {
   if (varFiles.length > 0 || argumentsFromEnvironment().includes("-var")) return false;
   const automatic = (0, import_node_fs5.readdirSync)(directory).filter((name2) => /^(?:terraform|.*\.auto)\.tfvars(?:\.json)?$/.test(name2));
-  const text4 = automatic.map((name2) => readIfPresent((0, import_node_path7.join)(directory, name2))).join("\n");
+  const text4 = automatic.map((name2) => readIfPresent((0, import_node_path8.join)(directory, name2))).join("\n");
   const assigned = new Set(Array.from(text4.matchAll(/([\w-]+)"?\s*[=:]/g), ([, name2]) => name2));
   return blocksIn(directory).some(
     ({ type, labels: [name2 = ""], arguments: values2 }) => type === "variable" && !values2.has("default") && !assigned.has(name2) && !(`TF_VAR_${name2}` in process.env)
@@ -71999,7 +72032,7 @@ function lacksVariables(directory, { varFiles }) {
 
 // src/source/terragrunt-functions.ts
 var import_node_fs6 = require("node:fs");
-var import_node_path8 = require("node:path");
+var import_node_path9 = require("node:path");
 var UNIT_FILE = "terragrunt.hcl";
 function callFunction(name2, values2, position) {
   const [first, second] = values2;
@@ -72010,7 +72043,7 @@ function callFunction(name2, values2, position) {
     return isWhole(first) && Array.isArray(second) && second.every(isWhole) ? second.join(first) : void 0;
   if (name2 === "read_terragrunt_config") {
     if (!isWhole(first)) return void 0;
-    const file2 = (0, import_node_path8.resolve)(position.directory, first);
+    const file2 = (0, import_node_path9.resolve)(position.directory, first);
     return (0, import_node_fs6.existsSync)(file2) ? position.config(file2) : second;
   }
   return values2.every(isWhole) ? ofPosition(name2, values2, position) ?? ofText(name2, values2) : void 0;
@@ -72018,7 +72051,7 @@ function callFunction(name2, values2, position) {
 function ofPosition(name2, [first, second], position) {
   const { unit: unit2, directory } = position;
   const between = (from, to) => from && to && repositoryPath(from, to);
-  const top = () => foldersUpFrom(directory).find((folder) => (0, import_node_fs6.existsSync)((0, import_node_path8.join)(folder, ".git")));
+  const top = () => foldersUpFrom(directory).find((folder) => (0, import_node_fs6.existsSync)((0, import_node_path9.join)(folder, ".git")));
   switch (name2) {
     case "get_terragrunt_dir":
       return directory;
@@ -72037,9 +72070,9 @@ function ofPosition(name2, [first, second], position) {
     case "get_path_from_repo_root":
       return between(top(), directory);
     case "find_in_parent_folders":
-      return foldersUpFrom((0, import_node_path8.dirname)(directory)).map((folder) => (0, import_node_path8.join)(folder, first ?? UNIT_FILE)).find(import_node_fs6.existsSync) ?? second;
+      return foldersUpFrom((0, import_node_path9.dirname)(directory)).map((folder) => (0, import_node_path9.join)(folder, first ?? UNIT_FILE)).find(import_node_fs6.existsSync) ?? second;
     case "abspath":
-      return first && (0, import_node_path8.resolve)(directory, first);
+      return first && (0, import_node_path9.resolve)(directory, first);
     case "get_env":
       return process.env[first ?? ""] ?? second;
     default:
@@ -72051,9 +72084,9 @@ function ofText(name2, [text4, ...rest]) {
   const [other = "", replacement = ""] = rest;
   switch (name2) {
     case "dirname":
-      return (0, import_node_path8.dirname)(text4);
+      return (0, import_node_path9.dirname)(text4);
     case "basename":
-      return (0, import_node_path8.basename)(text4);
+      return (0, import_node_path9.basename)(text4);
     case "tostring":
     case "mark_as_read":
       return text4;
@@ -72074,15 +72107,15 @@ function ofText(name2, [text4, ...rest]) {
   }
 }
 function foldersUpFrom(folder) {
-  return (0, import_node_path8.dirname)(folder) === folder ? [folder] : [folder, ...foldersUpFrom((0, import_node_path8.dirname)(folder))];
+  return (0, import_node_path9.dirname)(folder) === folder ? [folder] : [folder, ...foldersUpFrom((0, import_node_path9.dirname)(folder))];
 }
 
 // src/source/unit.ts
-var import_node_path10 = require("node:path");
+var import_node_path11 = require("node:path");
 
 // src/source/terragrunt-files.ts
 var import_node_fs7 = require("node:fs");
-var import_node_path9 = require("node:path");
+var import_node_path10 = require("node:path");
 var parsed3 = /* @__PURE__ */ new Map();
 var UnitFiles = class {
   constructor(unit2) {
@@ -72092,9 +72125,9 @@ var UnitFiles = class {
   files = /* @__PURE__ */ new Map();
   evaluating = /* @__PURE__ */ new Set();
   /** The unit's own file, or one that `read_terragrunt_config` is given. */
-  read(path6 = (0, import_node_path9.join)(this.unit, UNIT_FILE)) {
-    const file2 = (0, import_node_fs7.statSync)(path6, { throwIfNoEntry: false })?.isDirectory() ? (0, import_node_path9.join)(path6, UNIT_FILE) : path6;
-    return remembered(this.files, file2, () => this.fileAt(file2, (0, import_node_path9.dirname)(file2), false));
+  read(path6 = (0, import_node_path10.join)(this.unit, UNIT_FILE)) {
+    const file2 = (0, import_node_fs7.statSync)(path6, { throwIfNoEntry: false })?.isDirectory() ? (0, import_node_path10.join)(path6, UNIT_FILE) : path6;
+    return remembered(this.files, file2, () => this.fileAt(file2, (0, import_node_path10.dirname)(file2), false));
   }
   fileAt(path6, directory, isIncluded) {
     const text4 = (0, import_node_fs7.statSync)(path6, { throwIfNoEntry: false })?.isFile() ? readIfPresent(path6) : void 0;
@@ -72102,11 +72135,11 @@ var UnitFiles = class {
     const syntax = text4 === void 0 ? void 0 : remembered(parsed3, text4, () => requiredParser()(text4)?.root);
     const section = sectionOf(syntax ?? { type: "", start: 0, end: 0, children: [] }, source);
     const included = (name2) => {
-      if (isIncluded) return (0, import_node_path9.dirname)(path6);
+      if (isIncluded) return (0, import_node_path10.dirname)(path6);
       const all = file2.includes();
       if (all.length === 0) return directory;
       const one = all.length === 1 ? all[0] : all.find((include) => include?.name === name2);
-      return one && (0, import_node_path9.dirname)(one.file.path);
+      return one && (0, import_node_path10.dirname)(one.file.path);
     };
     const position = {
       unit: this.unit,
@@ -72129,7 +72162,7 @@ var UnitFiles = class {
     const path6 = this.valueOf(attributes.get("path"), file2);
     if (!isWhole(path6)) return void 0;
     const merges = this.valueOf(attributes.get("merge_strategy"), file2) !== "no_merge";
-    return { name: name2, merges, file: this.fileAt((0, import_node_path9.resolve)(file2.directory, path6), file2.directory, true) };
+    return { name: name2, merges, file: this.fileAt((0, import_node_path10.resolve)(file2.directory, path6), file2.directory, true) };
   }
   /** What refers to itself cannot be told. */
   valueOf(node, { scope }) {
@@ -72228,13 +72261,13 @@ function argument(blocks, name2, fallback2) {
 }
 function pathFrom(directory, path6) {
   if (typeof path6 !== "string") return GAP;
-  return path6.startsWith(GAP) ? (0, import_node_path10.normalize)(path6) : (0, import_node_path10.resolve)(directory, path6);
+  return path6.startsWith(GAP) ? (0, import_node_path11.normalize)(path6) : (0, import_node_path11.resolve)(directory, path6);
 }
 function sourceOf(blocks, directory) {
   const source = argument(blocks, "source", "");
   if (source === "") return void 0;
   if (typeof source !== "string") return { folder: GAP };
-  const isRemote2 = !(0, import_node_path10.isAbsolute)(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source);
+  const isRemote2 = !(0, import_node_path11.isAbsolute)(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source);
   return isRemote2 ? { address: source } : { folder: pathFrom(directory, source) };
 }
 function setsBackend(file2) {
@@ -72246,7 +72279,7 @@ function dependencyOf(name2, blocks, outputs) {
   const path6 = pathFrom(blocks[0]?.file.directory ?? "", argument(blocks, "config_path"));
   return {
     name: name2,
-    directory: path6.endsWith(".hcl") ? (0, import_node_path10.dirname)(path6) : path6,
+    directory: path6.endsWith(".hcl") ? (0, import_node_path11.dirname)(path6) : path6,
     outputs,
     skipsOutputs: argument(blocks, "skip_outputs") === true,
     enabled: argument(blocks, "enabled") !== false
@@ -72268,7 +72301,7 @@ function pathsReadBy({ files, complete }) {
     const searched2 = pathsGivenTo(/^find_in_parent_folders$/, file2).flatMap(
       (path6) => (
         // One that is added nearer, or deleted, changes which is found.
-        path6 === GAP ? [] : foldersUpFrom(file2.directory).map((folder) => (0, import_node_path10.join)(folder, (0, import_node_path10.basename)(path6)))
+        path6 === GAP ? [] : foldersUpFrom(file2.directory).map((folder) => (0, import_node_path11.join)(folder, (0, import_node_path11.basename)(path6)))
       )
     );
     return [file2.path, ...pathsGivenTo(READERS, file2), ...searched2, ...pathsInTerraformBlock(file2)];
@@ -72289,7 +72322,7 @@ function pathsInTerraformBlock(file2) {
 
 // src/source/terragrunt.ts
 function hasUnitFile(directory) {
-  return (0, import_node_fs8.existsSync)((0, import_node_path11.join)(directory, UNIT_FILE));
+  return (0, import_node_fs8.existsSync)((0, import_node_path12.join)(directory, UNIT_FILE));
 }
 function unitsUnder(top) {
   const all = [...foldersWith(top, (name2) => name2 === UNIT_FILE)].sort().map(readUnit);
@@ -72299,11 +72332,11 @@ function unitsUnder(top) {
   return all.filter((unit2) => {
     if (hasTerraformFiles(unit2.directory)) return true;
     const generates = unit2.files.some(({ blocks }) => blocks.some(({ type }) => type === "generate"));
-    return !included.has((0, import_node_path11.join)(unit2.directory, UNIT_FILE)) && (unit2.source !== void 0 || generates || !unit2.complete);
+    return !included.has((0, import_node_path12.join)(unit2.directory, UNIT_FILE)) && (unit2.source !== void 0 || generates || !unit2.complete);
   });
 }
 function namesTerragrunt(tool) {
-  return (0, import_node_path11.basename)(tool ?? "").startsWith("terragrunt");
+  return (0, import_node_path12.basename)(tool ?? "").startsWith("terragrunt");
 }
 function usesTerragrunt(root3) {
   if (root3.tool) return namesTerragrunt(root3.tool);
@@ -72346,7 +72379,7 @@ function backendOf({ directory, backendConfig }, sources, workspace) {
   const written = (block ? [block, ...block.blocks] : []).flatMap((one) => [...one.arguments]);
   const given = backendConfig.flatMap((item2) => {
     if (item2.includes("=")) return [[item2.replace(/=.*/s, ""), item2.replace(/^[^=]*=/, "")]];
-    const text4 = readIfPresent((0, import_node_path12.resolve)(directory, item2)) ?? readIfPresent((0, import_node_path12.resolve)(item2)) ?? "";
+    const text4 = readIfPresent((0, import_node_path13.resolve)(directory, item2)) ?? readIfPresent((0, import_node_path13.resolve)(item2)) ?? "";
     return Array.from(namedStrings(text4), ({ name: name2, text: value2 }) => [name2, value2]);
   });
   const settings = {
@@ -72370,7 +72403,7 @@ function unitReadsOf(dependencies, repository) {
 
 // src/source/sources.ts
 var import_node_fs9 = require("node:fs");
-var import_node_path13 = require("node:path");
+var import_node_path14 = require("node:path");
 
 // src/hcl/merge.ts
 function withOverrides(blocks) {
@@ -72506,7 +72539,7 @@ var Sources = class {
   /** The file that one in the cache is a copy of. Undefined for one that was generated or downloaded. */
   originalOf(file2) {
     if (!this.cache) return file2;
-    const copied = this.cache.originals.map((folder) => (0, import_node_path13.resolve)(folder, (0, import_node_path13.relative)(this.directory, file2)));
+    const copied = this.cache.originals.map((folder) => (0, import_node_path14.resolve)(folder, (0, import_node_path14.relative)(this.directory, file2)));
     return copied.find((original) => (0, import_node_fs9.existsSync)(original) && readIfPresent(original) === readIfPresent(file2));
   }
   get memory() {
@@ -72514,12 +72547,12 @@ var Sources = class {
   }
   /** Forgets what was read before `init` installed modules or providers. */
   refreshed() {
-    const text4 = readIfPresent((0, import_node_path13.join)(this.dataDirectory, "modules", "modules.json"));
-    const stamp = [text4, (0, import_node_fs9.existsSync)((0, import_node_path13.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
+    const text4 = readIfPresent((0, import_node_path14.join)(this.dataDirectory, "modules", "modules.json"));
+    const stamp = [text4, (0, import_node_fs9.existsSync)((0, import_node_path14.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
     if (this.known?.stamp === stamp) return this.known;
     const parsed4 = safeParse(manifest, text4);
     const modules = parsed4.success ? parsed4.output.Modules : [];
-    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path13.resolve)(this.directory, Dir)]));
+    const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path14.resolve)(this.directory, Dir)]));
     return this.known = { stamp, installed, blocks: /* @__PURE__ */ new Map(), inUse: /* @__PURE__ */ new Map(), calls: /* @__PURE__ */ new Map() };
   }
   /** Those of every file, whichever tool reads it. */
@@ -72536,7 +72569,7 @@ var Sources = class {
   /** Asked only where there is a `.tofu` file, which is itself a sign. */
   isTofu() {
     const tool = this.cache?.tool ?? this.tool;
-    if (tool) return (0, import_node_path13.basename)(tool).includes("tofu");
+    if (tool) return (0, import_node_path14.basename)(tool).includes("tofu");
     const hosts2 = lockedProviders(this.directory).map(({ address }) => address.split("/")[0]);
     return hosts2.includes("registry.opentofu.org") || !hosts2.includes("registry.terraform.io");
   }
@@ -72794,11 +72827,11 @@ function factsOf(cert) {
 }
 
 // src/rollout/root.ts
-var import_node_path15 = require("node:path");
+var import_node_path16 = require("node:path");
 
 // src/source/local-secrets.ts
 var import_node_fs10 = require("node:fs");
-var import_node_path14 = require("node:path");
+var import_node_path15 = require("node:path");
 var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
 var BOOLEAN = /^(?:true|false)$/;
 var ARGUMENT2 = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
@@ -72821,7 +72854,7 @@ function localSecrets(sources, files, assignments) {
     for (const file2 of [
       ...files,
       ...sources.cache?.varFiles ?? [],
-      ...automatic.map((name2) => (0, import_node_path14.join)(sources.directory, name2))
+      ...automatic.map((name2) => (0, import_node_path15.join)(sources.directory, name2))
     ]) {
       for (const { text: text4, name: name2 } of namedStrings(readIfPresent(file2) ?? "")) variable(text4, name2);
     }
@@ -72870,7 +72903,7 @@ function snapshotOf(root3, plan3, intent) {
   return snapshot;
 }
 function declaredSecrets({ place: { directory, varFiles }, sources }) {
-  const files = varFiles.flatMap((file2) => [(0, import_node_path15.resolve)(directory, file2), (0, import_node_path15.resolve)(file2)]);
+  const files = varFiles.flatMap((file2) => [(0, import_node_path16.resolve)(directory, file2), (0, import_node_path16.resolve)(file2)]);
   const found = [];
   localSecrets(sources, files, [])((text4, _name, sensitive) => sensitive && found.push(text4));
   return found;
@@ -73070,7 +73103,7 @@ async function applyIfQuiet(root3, purpose, planned) {
 
 // src/source/overrides.ts
 var import_node_fs12 = require("node:fs");
-var import_node_path16 = require("node:path");
+var import_node_path17 = require("node:path");
 var OVERRIDE_FILE = "zzzz_certgate_override.tf";
 var RESOURCE_FILE = "zzzz_certgate.tf";
 var HEADER2 = "# Written by certgate for the length of one plan. If you find it later, delete it.\n";
@@ -73099,7 +73132,7 @@ function folderOf(block, sources) {
 function temporaryFiles({ overrides = [], keepOld = [], journal }, sources) {
   const files = /* @__PURE__ */ new Map();
   const add = (block, name2, text4) => {
-    const path6 = (0, import_node_path16.join)(folderOf(block, sources), name2);
+    const path6 = (0, import_node_path17.join)(folderOf(block, sources), name2);
     const earlier = files.get(path6) ?? HEADER2;
     if (!earlier.includes(text4)) files.set(path6, earlier + text4);
   };
@@ -73168,7 +73201,7 @@ async function withFiles(files, work) {
 }
 function removeTemporaryFiles(folders) {
   for (const folder of folders)
-    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs12.rmSync)((0, import_node_path16.join)(folder, name2), { force: true });
+    for (const name2 of [OVERRIDE_FILE, RESOURCE_FILE]) (0, import_node_fs12.rmSync)((0, import_node_path17.join)(folder, name2), { force: true });
 }
 
 // src/source/root-check.ts
@@ -73177,21 +73210,21 @@ var import_picomatch3 = __toESM(require_picomatch2(), 1);
 
 // src/source/discovery.ts
 var import_node_fs13 = require("node:fs");
-var import_node_path18 = require("node:path");
+var import_node_path19 = require("node:path");
 var import_picomatch2 = __toESM(require_picomatch2(), 1);
 
 // src/source/unit-sources.ts
-var import_node_path17 = require("node:path");
+var import_node_path18 = require("node:path");
 function isSourceOf({ source }, folder, repository) {
   if (!source) return false;
   if (source.address === void 0) return matches(source.folder, folder);
   const inside = /[^:/]\/\/([^?]+)/.exec(source.address)?.[1];
-  return inside !== void 0 && /\w/.test(inside) && matches((0, import_node_path17.join)(repository, inside, "."), folder);
+  return inside !== void 0 && /\w/.test(inside) && matches((0, import_node_path18.join)(repository, inside, "."), folder);
 }
 function matches(pattern, folder) {
   if (!pattern.includes(GAP) || !/\w/.test(pattern)) return pattern === folder;
   const parts2 = pattern.split(GAP).map((part) => part.replace(/[^\w\s]/g, "\\$&"));
-  return new RegExp(`^${parts2.join(".*")}\\${import_node_path17.sep}?$`).test(folder);
+  return new RegExp(`^${parts2.join(".*")}\\${import_node_path18.sep}?$`).test(folder);
 }
 function unitsMadeFrom(folder, given, units, repository) {
   if (given.backendConfig.length > 0 || hasLocalState(folder)) return [];
@@ -73222,7 +73255,7 @@ function hasBackend(blocks) {
   return blocks.some((block) => block.type === "terraform" && blocksOf2(block, "backend", "cloud").length > 0);
 }
 function isInside(folder, path6) {
-  return path6 === folder || path6.startsWith(folder.endsWith(import_node_path18.sep) ? folder : folder + import_node_path18.sep);
+  return path6 === folder || path6.startsWith(folder.endsWith(import_node_path19.sep) ? folder : folder + import_node_path19.sep);
 }
 function chooseDirectories(settings, search) {
   const { options, config, repository } = settings;
@@ -73250,7 +73283,7 @@ function includes({ text: text4 }) {
   return !text4.startsWith("!");
 }
 function pathOf({ text: text4, base }) {
-  return (0, import_node_path18.resolve)(base, cleanPath(text4));
+  return (0, import_node_path19.resolve)(base, cleanPath(text4));
 }
 function isGlob(pattern) {
   return import_picomatch2.default.scan(pattern.text).isGlob && !(0, import_node_fs13.existsSync)(pathOf(pattern));
@@ -73258,7 +73291,7 @@ function isGlob(pattern) {
 function covers2(pattern, folder) {
   if (!isGlob(pattern)) return isInside(pathOf(pattern), folder);
   const { base, glob } = import_picomatch2.default.scan(cleanPath(pattern.text));
-  const start2 = (0, import_node_path18.resolve)(pattern.base, base);
+  const start2 = (0, import_node_path19.resolve)(pattern.base, base);
   const path6 = repositoryPath(start2, folder);
   return isInside(start2, folder) && (path6 === "." ? glob === "**" : matchesPath(glob, path6));
 }
@@ -73311,12 +73344,12 @@ function checkIsRoot(root3, settings) {
 
 // src/terraform/terraform.ts
 var import_node_fs18 = require("node:fs");
-var import_node_path21 = require("node:path");
+var import_node_path22 = require("node:path");
 var import_gte2 = __toESM(require_gte(), 1);
 
 // src/terraform/binary.ts
 var import_node_fs15 = require("node:fs");
-var import_node_path19 = require("node:path");
+var import_node_path20 = require("node:path");
 var EXTENSION = process.platform === "win32" ? ".exe" : "";
 function findBinary(tool) {
   const found = (tool ? [tool] : ["terraform", "tofu"]).flatMap(candidates).find(isExecutable);
@@ -73330,12 +73363,12 @@ function findBinary(tool) {
   return found;
 }
 function candidates(tool) {
-  const name2 = (0, import_node_path19.basename)(tool).replace(/\.exe$/, "");
-  const folders = (0, import_node_path19.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path19.delimiter).filter(Boolean) : [(0, import_node_path19.dirname)(tool)];
+  const name2 = (0, import_node_path20.basename)(tool).replace(/\.exe$/, "");
+  const folders = (0, import_node_path20.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path20.delimiter).filter(Boolean) : [(0, import_node_path20.dirname)(tool)];
   const wrapped = { terraform: process.env.TERRAFORM_CLI_PATH, tofu: process.env.TOFU_CLI_PATH }[tool];
   return [
-    ...wrapped ? [(0, import_node_path19.join)(wrapped, `${name2}-bin${EXTENSION}`)] : [],
-    ...folders.flatMap((folder) => [(0, import_node_path19.resolve)(folder, `${name2}-bin${EXTENSION}`), (0, import_node_path19.resolve)(folder, name2 + EXTENSION)])
+    ...wrapped ? [(0, import_node_path20.join)(wrapped, `${name2}-bin${EXTENSION}`)] : [],
+    ...folders.flatMap((folder) => [(0, import_node_path20.resolve)(folder, `${name2}-bin${EXTENSION}`), (0, import_node_path20.resolve)(folder, name2 + EXTENSION)])
   ];
 }
 function isExecutable(path6) {
@@ -73349,16 +73382,16 @@ function isExecutable(path6) {
 
 // src/terraform/environment.ts
 var import_node_fs16 = require("node:fs");
-var import_node_path20 = require("node:path");
-var MANIFEST = (0, import_node_path20.join)("modules", "modules.json");
+var import_node_path21 = require("node:path");
+var MANIFEST = (0, import_node_path21.join)("modules", "modules.json");
 function stateVariables({ environment: environment3, workspace }, dataDirectory) {
   if (environment3 === void 0) return workspace ? { TF_WORKSPACE: workspace } : {};
   return { TF_DATA_DIR: dataDirectory(), TF_WORKSPACE: workspace === "default" ? void 0 : workspace };
 }
 function shareModules(sources, dataDirectory) {
-  const [from, to] = [(0, import_node_path20.join)(sources.dataDirectory, MANIFEST), (0, import_node_path20.join)(dataDirectory, MANIFEST)];
+  const [from, to] = [(0, import_node_path21.join)(sources.dataDirectory, MANIFEST), (0, import_node_path21.join)(dataDirectory, MANIFEST)];
   if (!(0, import_node_fs16.existsSync)(from)) return;
-  (0, import_node_fs16.mkdirSync)((0, import_node_path20.dirname)(to), { recursive: true });
+  (0, import_node_fs16.mkdirSync)((0, import_node_path21.dirname)(to), { recursive: true });
   (0, import_node_fs16.copyFileSync)(from, to);
 }
 function checkHasOwnState({ environment: environment3 = "", twin, backendConfig, directory }, sources) {
@@ -73670,7 +73703,7 @@ var Terraform = class {
   /** The last few only: a plan is large. */
   seen = [];
   existing(file2) {
-    const found = [(0, import_node_path21.resolve)(this.root.directory, file2), (0, import_node_path21.resolve)(file2)].find((path6) => (0, import_node_fs18.existsSync)(path6));
+    const found = [(0, import_node_path22.resolve)(this.root.directory, file2), (0, import_node_path22.resolve)(file2)].find((path6) => (0, import_node_fs18.existsSync)(path6));
     if (found) return found;
     throw badInput(
       `${code(file2.replace(/(?<=:)\s.*/, " \u2026"))} does not exist.`,
@@ -73795,7 +73828,7 @@ var Terraform = class {
     this.say(`plan: ${purpose}`);
     const { errors } = await this.host.locks.during(
       this.sources.allFolders(),
-      [...files.keys()].map(import_node_path21.dirname),
+      [...files.keys()].map(import_node_path22.dirname),
       () => withFiles(files, () => this.logged(args2, options.env))
     );
     const ok = errors.length === 0;
@@ -73837,7 +73870,7 @@ var Terraform = class {
 
 // src/terraform/terragrunt.ts
 var import_node_fs20 = require("node:fs");
-var import_node_path24 = require("node:path");
+var import_node_path25 = require("node:path");
 
 // src/terraform/folder-locks.ts
 var FolderLocks = class {
@@ -73858,7 +73891,7 @@ var FolderLocks = class {
 };
 
 // src/terraform/terragrunt-config.ts
-var import_node_path22 = require("node:path");
+var import_node_path23 = require("node:path");
 var fields = record(string(), unknown());
 var texts2 = nullish(array(string()), []);
 var dependency = object({
@@ -73888,7 +73921,7 @@ var renderedSchema = pipe(
 );
 var VARIABLE_FLAG = /^--?var(?:-file)?$/;
 function folderOf2({ config_path: path6 }, unit2) {
-  return (0, import_node_path22.resolve)(unit2, path6.endsWith(".hcl") ? (0, import_node_path22.dirname)(path6) : path6);
+  return (0, import_node_path23.resolve)(unit2, path6.endsWith(".hcl") ? (0, import_node_path23.dirname)(path6) : path6);
 }
 function joined(words) {
   return words.flatMap((word, at) => {
@@ -73938,7 +73971,7 @@ function withoutDependencies(rendered, unit2) {
   );
   return configurationText({
     ...mapped(rendered, (value2, key) => COPIED.includes(key) && value2 !== "" ? value2 : void 0),
-    download_dir: rendered.download_dir || (0, import_node_path22.join)(unit2, ".terragrunt-cache"),
+    download_dir: rendered.download_dir || (0, import_node_path23.join)(unit2, ".terragrunt-cache"),
     terraform: mapped(rendered.terraform, (value2, key) => NAMED_BLOCKS.includes(key) ? blocks(value2) : value2),
     remote_state: mapped(rendered.remote_state, (value2) => value2),
     generate: blocks(rendered.generate),
@@ -73963,7 +73996,7 @@ function configurationText(value2) {
 }
 
 // src/terraform/terragrunt-mocks.ts
-var import_node_path23 = require("node:path");
+var import_node_path24 = require("node:path");
 function namesOf3(rendered, test) {
   return Object.entries(rendered.dependency).flatMap(([name2, one]) => test(one, name2) ? name2 : []);
 }
@@ -73976,18 +74009,18 @@ function isRead(name2, unit2) {
 }
 function mockedWholly(warnings, rendered, unit2) {
   const ours = warnings.filter(
-    ({ dependent }) => (0, import_node_path23.basename)(dependent) !== UNIT_FILE || unit2.files.some(({ path: path6 }) => path6 === dependent) || (0, import_node_path23.dirname)(dependent) === unit2.directory
+    ({ dependent }) => (0, import_node_path24.basename)(dependent) !== UNIT_FILE || unit2.files.some(({ path: path6 }) => path6 === dependent) || (0, import_node_path24.dirname)(dependent) === unit2.directory
   );
   const warned = ours.flatMap(({ dependency: dependency2 }) => {
-    const names = namesOf3(rendered, (one) => folderOf2(one, unit2.directory) === (0, import_node_path23.dirname)(dependency2));
-    return names.length > 0 ? names : (0, import_node_path23.basename)((0, import_node_path23.dirname)(dependency2));
+    const names = namesOf3(rendered, (one) => folderOf2(one, unit2.directory) === (0, import_node_path24.dirname)(dependency2));
+    return names.length > 0 ? names : (0, import_node_path24.basename)((0, import_node_path24.dirname)(dependency2));
   });
   const disabled = namesOf3(rendered, (one) => !one.enabled && Boolean(one.mock_outputs));
   return unique([...warned, ...disabled]).filter((name2) => isRead(name2, unit2));
 }
 function lacksOutputs(warnings, rendered, unit2) {
   return Object.values(rendered.dependency).some(
-    (one) => !one.skip && (!one.mock_outputs || one.mock_outputs_allowed_terraform_commands.length > 0) && warnings.some(({ dependency: dependency2 }) => (0, import_node_path23.dirname)(dependency2) === folderOf2(one, unit2))
+    (one) => !one.skip && (!one.mock_outputs || one.mock_outputs_allowed_terraform_commands.length > 0) && warnings.some(({ dependency: dependency2 }) => (0, import_node_path24.dirname)(dependency2) === folderOf2(one, unit2))
   );
 }
 function strategyOf(one) {
@@ -74237,7 +74270,7 @@ var Terragrunt = class extends Terraform {
       tool: this.prepared.binary,
       originals: [this.root.directory, ...source?.folder ? [source.folder] : []],
       variables: [...Object.entries(rendered.inputs), ...values2],
-      varFiles: files.flatMap((file2) => [(0, import_node_path24.resolve)(info4.working_dir, file2), (0, import_node_path24.resolve)(directory, file2)])
+      varFiles: files.flatMap((file2) => [(0, import_node_path25.resolve)(info4.working_dir, file2), (0, import_node_path25.resolve)(directory, file2)])
     });
     await super.init();
   }
@@ -74271,7 +74304,7 @@ var Terragrunt = class extends Terraform {
     const { directory } = this.unit;
     const { signal, forceSignal } = this.host;
     const args2 = [...invocation.args, ...config ? [`--config=${config}`, `--working-dir=${directory}`] : []];
-    const unread = this.dependencies.filter((folder) => !(0, import_node_fs20.existsSync)((0, import_node_path24.join)(folder, ".terragrunt-cache")));
+    const unread = this.dependencies.filter((folder) => !(0, import_node_fs20.existsSync)((0, import_node_path25.join)(folder, ".terragrunt-cache")));
     return caches.during(
       this.dependencies,
       prepares ? [directory, ...unread] : [],
@@ -74286,7 +74319,7 @@ var Terragrunt = class extends Terraform {
       const exit2 = await run2({ ...invocation, binary: binary2, directory: this.sources.directory });
       if (exit2.ok) return exit2;
     }
-    const real = /-bin(?:\.exe)?$/.test((0, import_node_path24.basename)(binary2)) ? [`--tf-path=${binary2}`] : [];
+    const real = /-bin(?:\.exe)?$/.test((0, import_node_path25.basename)(binary2)) ? [`--tf-path=${binary2}`] : [];
     const args2 = ["run", "--tf-forward-stdout", ...real];
     if (onLine) return this.follow({ ...invocation, args: args2 }, command, new Progress(onLine));
     const exit = await this.terragrunt({ ...invocation, args: args2 }, { command, config, prepares: name2 === "init" });
@@ -74754,7 +74787,7 @@ function inferred(snapshot) {
   const behind = new Set(
     changes2.filter((change2) => change2.behind === "yes").flatMap(({ certificates }) => certificates)
   );
-  const broken = changes2.filter(isBroken).flatMap(({ certificates }) => certificates);
+  const broken = changes2.filter(isBroken).flatMap(({ resource: { address }, certificates }) => certificates.includes(address) ? address : certificates);
   return certsAt(unique([...behind, ...broken]), snapshot).map((cert) => {
     const entry5 = emptyEntry(cert);
     const old = wasIssued(entry5, cert) ? entry5 : { ...entry5, fingerprint: null, notAfter: null };
@@ -75020,7 +75053,11 @@ function tiesOf(root3, { whole, changes: changes2, entries, evidence }) {
     const { address } = entry5;
     const below = whole.graph.below([blockOf(address)]);
     const canIssue2 = ({ resource, other }) => below.has(resource.block) && (other === "unknown" || !root3.settings.hold);
-    const tied = tiedTo(address, changes2, whole).filter((change2) => !canIssue2(change2));
+    const own = tiedTo(address, changes2, whole);
+    const rerun = membersOf(address, changes2).flatMap(
+      (one) => own.includes(one) || !isCreated(one.resource) ? [] : one.resource
+    );
+    const tied = [...own, ...carryingRelease(rerun, changes2, whole)].filter((change2) => !canIssue2(change2));
     const outputs = root3.settings.hold ? outputsTiedTo(entry5, whole, evidence.baseline) : [];
     return [
       ...tieFindings(tied, [address], whole),
@@ -75317,9 +75354,10 @@ function servingOf(cert, first, state2, notApplied) {
   const names = namesOf(cert);
   const users = [cert, ...downstream(cert)].filter((one) => serves(one) && one.resource.before);
   const old = users.find(({ certificate: certificate3 }) => certificate3) ?? cert;
+  const started = first.journal.find((one) => one.address === cert.resource.address && wasIssued(one, cert));
   const found = (where, addresses = []) => ({
     names: names.length > 0 ? names : [cert.resource.address],
-    notAfter: old.expiry.notAfter,
+    notAfter: started?.notAfter ? Date.parse(started.notAfter) : old.expiry.notAfter,
     state: where,
     addresses
   });
@@ -75327,10 +75365,12 @@ function servingOf(cert, first, state2, notApplied) {
   const now = ({ resource }) => state2.byAddress.get(resource.address);
   const lost2 = users.filter((one) => !now(one)?.resource.before);
   if (lost2.length > 0) return found("unserved", addressesOf(lost2));
-  if (users.length === 0)
+  if (users.length === 0 && !started)
     return found(now(cert)?.certificate === cert.certificate && exists2(cert) ? "in-state" : "gone");
   const contents = (one) => JSON.stringify([one?.before.leaves.map(({ fingerprint: fingerprint2 }) => fingerprint2), one?.before.pointers]);
-  const kept = users.filter((one) => contents(one) === contents(now(one)));
+  const kept = users.filter(
+    (one) => contents(one) === contents(now(one)) && !(started && one.certificate && one.certificate === cert.certificate)
+  );
   if (kept.length > 0) return kept.length === users.length ? found("served") : found("partly-served", addressesOf(kept));
   const below = first.graph.below([cert.resource.block]);
   const waiting = notApplied.filter((address) => below.has(blockOf(address)));
@@ -75377,7 +75417,7 @@ function predicateOf(event3, all) {
     case "old-kept":
       return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`;
     case "verified":
-      return `Renewed and deployed ${SUBJECT}.`;
+      return own.some(({ kind }) => kind === "issued") ? `Renewed and deployed ${SUBJECT}.` : `Deployed the current certificate of ${SUBJECT}.`;
     default:
       return void 0;
   }
@@ -75988,7 +76028,7 @@ function refuseIfPartial({ root: { history, settings }, skip }) {
   if (isPartial(skip)) {
     throw new CertgateError(
       "partial-release",
-      `Some changes were not applied. ${codeList(skip.lost, 10)} has, or may have, changes of its own, and depends on ${codeList(addressesOf(skip.certs)) || "an issuer"}, whose renewal could not be postponed.`,
+      `Some changes were not applied. The renewal of ${codeList(addressesOf(skip.certs)) || "an issuer"} could not be postponed, and ${codeList(skip.lost, 10)} cannot be applied without it.`,
       `Run \`certgate renew${settings.hold ? "" : " --hold false"}\`, or bring the issuer back. Then run \`certgate apply\` again.`
     );
   }
@@ -76001,7 +76041,7 @@ function refuseIfPartial({ root: { history, settings }, skip }) {
 }
 
 // src/config/request.ts
-var import_node_path25 = require("node:path");
+var import_node_path26 = require("node:path");
 var import_yaml2 = __toESM(require_dist(), 1);
 var HEADER3 = `# Merging this file approves the renewal of these certificates.
 # It is spent once nothing holds them any more, and may then stay or be deleted.
@@ -76028,7 +76068,7 @@ var requestSchema = strictObject(
 function requestPath({ path: path6, workspace, environment: environment3 }) {
   const folders = path6.split("/").map((name3) => name3 === ".." ? "_" : name3);
   const name2 = environment3 === void 0 ? workspace : `${environment3}.environment`;
-  return import_node_path25.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
+  return import_node_path26.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
 }
 function writeRequest({ path: path6, workspace, environment: environment3 }, due) {
   const certificates = due.map(
@@ -76295,7 +76335,7 @@ function reversed(order) {
 // src/terraform/scratch.ts
 var import_node_fs21 = require("node:fs");
 var import_node_os = require("node:os");
-var import_node_path26 = require("node:path");
+var import_node_path27 = require("node:path");
 var NAME = /^certgate-plans-(\d+)-/;
 function temporaryFolder() {
   return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
@@ -76307,8 +76347,8 @@ var Scratch = class {
     return `${this.newPath()}.tfplan`;
   }
   newPath() {
-    this.folder ??= (0, import_node_fs21.mkdtempSync)((0, import_node_path26.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
-    return (0, import_node_path26.join)(this.folder, String(++this.files));
+    this.folder ??= (0, import_node_fs21.mkdtempSync)((0, import_node_path27.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    return (0, import_node_path27.join)(this.folder, String(++this.files));
   }
   remove() {
     if (this.folder) (0, import_node_fs21.rmSync)(this.folder, { recursive: true, force: true });
@@ -76319,7 +76359,7 @@ function removeAbandonedScratch() {
     const owner = NAME.exec(name2)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs21.rmSync)((0, import_node_path26.join)(temporaryFolder(), name2), { recursive: true, force: true });
+      (0, import_node_fs21.rmSync)((0, import_node_path27.join)(temporaryFolder(), name2), { recursive: true, force: true });
     } catch {
     }
   }
@@ -76376,7 +76416,7 @@ function declaredOrder(sessions, { repository, configPath }) {
 
 // src/commands/session.ts
 var import_node_os2 = require("node:os");
-var import_node_path28 = require("node:path");
+var import_node_path29 = require("node:path");
 
 // src/terraform/plugin-cache.ts
 var import_node_fs22 = require("node:fs");
@@ -76414,7 +76454,7 @@ function readLock(directory) {
 }
 
 // src/terraform/terragrunt-dependencies.ts
-var import_node_path27 = require("node:path");
+var import_node_path28 = require("node:path");
 var listing = pipe(
   string(),
   parseJson(),
@@ -76434,7 +76474,7 @@ async function findDependencies({ path: path6, directory, tool }, { signal, forc
   });
   const parsed4 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
   const unit2 = exit.ok && parsed4.success ? parsed4.output.find((one) => one.path === ".") : void 0;
-  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path27.resolve)(directory, folder)).filter((folder) => !known.some((one) => one.directory === folder));
+  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path28.resolve)(directory, folder)).filter((folder) => !known.some((one) => one.directory === folder));
   if (!unit2 || exit.log.hasErrors) {
     throw new CertgateError(
       "init-failed",
@@ -76459,7 +76499,7 @@ function sharedBy({ settings, front }, cachesProviders) {
   return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
 }
 function defaultPluginCache() {
-  return (0, import_node_path28.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path28.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path29.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path29.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
 }
 var Session = class {
   constructor(root3, shared, log2) {
@@ -76764,7 +76804,7 @@ function skipped({ root: root3 }, failed, reports) {
 
 // src/commands/discover.ts
 var import_node_fs24 = require("node:fs");
-var import_node_path30 = require("node:path");
+var import_node_path31 = require("node:path");
 
 // src/github/marker.ts
 var import_node_crypto8 = require("node:crypto");
@@ -76806,7 +76846,7 @@ function readMarker(text4) {
 
 // src/source/touched.ts
 var import_node_fs23 = require("node:fs");
-var import_node_path29 = require("node:path");
+var import_node_path30 = require("node:path");
 var ANY_FILE = "";
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
@@ -76824,13 +76864,13 @@ function inputsOf(directory, settings) {
   const sources = new Sources(directory);
   const named2 = rootsAt(directory, settings).flatMap(
     ({ path: path6, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path29.resolve)(directory, file2), (0, import_node_path29.resolve)(file2)]),
-      (0, import_node_path29.resolve)(settings.repository, requestPath({ path: path6, workspace, environment: environment3 }))
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path30.resolve)(directory, file2), (0, import_node_path30.resolve)(file2)]),
+      (0, import_node_path30.resolve)(settings.repository, requestPath({ path: path6, workspace, environment: environment3 }))
     ]
   );
   const folders = sources.localFolders();
   const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path6 = ""]) => path6)).flatMap((path6) => [(0, import_node_path29.resolve)(folder, path6), (0, import_node_path29.resolve)(directory, path6)])
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path6 = ""]) => path6)).flatMap((path6) => [(0, import_node_path30.resolve)(folder, path6), (0, import_node_path30.resolve)(directory, path6)])
   );
   const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
   return [...inputs, ...inputs.filter(import_node_fs23.existsSync).map((path6) => (0, import_node_fs23.realpathSync)(path6))];
@@ -76842,12 +76882,12 @@ function inputsOfUnit(directory, settings) {
   const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
   return paths.flatMap((path6) => {
     if (!path6.includes(GAP)) return (0, import_node_fs23.existsSync)(path6) ? [path6, (0, import_node_fs23.realpathSync)(path6)] : path6;
-    return path6.startsWith(GAP) ? ANY_FILE : (0, import_node_path29.dirname)(path6.slice(0, path6.indexOf(GAP) + 1));
+    return path6.startsWith(GAP) ? ANY_FILE : (0, import_node_path30.dirname)(path6.slice(0, path6.indexOf(GAP) + 1));
   });
 }
 function linksIn(folder) {
   const entries = (0, import_node_fs23.existsSync)(folder) ? (0, import_node_fs23.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path29.join)(folder, name2));
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path30.join)(folder, name2));
 }
 
 // src/commands/discover.ts
@@ -76856,7 +76896,7 @@ async function discover(run3) {
   const { environment: environment3 } = settings.options;
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
   if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
-  if (all.length === 0 && !(0, import_node_fs24.existsSync)((0, import_node_path30.join)(settings.repository, ".git"))) {
+  if (all.length === 0 && !(0, import_node_fs24.existsSync)((0, import_node_path31.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] ? await changedFiles(run3) : void 0;
@@ -76872,7 +76912,7 @@ async function changedFiles(run3) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || files.includes(configPath)) return void 0;
-  return files.map((file2) => (0, import_node_path30.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path31.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
   const { "max-jobs": most, environment: chosen } = settings.options;
@@ -76926,7 +76966,7 @@ function onInterrupt(log2) {
 }
 
 // src/commands/plan.ts
-var import_node_path32 = require("node:path");
+var import_node_path33 = require("node:path");
 
 // src/rules/shared/doubt.ts
 function isInDoubt(snapshot) {
@@ -77598,7 +77638,7 @@ function keepComment(github, pullRequest, key, report5, dryRun) {
 }
 
 // src/github/notify.ts
-var import_node_path31 = require("node:path");
+var import_node_path32 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -78134,7 +78174,7 @@ function withoutPullRequest({ approved, declined }) {
 var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path: path6 }) => rootsAt((0, import_node_path31.resolve)(settings.repository, path6), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path: path6 }) => rootsAt((0, import_node_path32.resolve)(settings.repository, path6), settings)[0]?.owners ?? []);
   return {
     labels: labels2,
     // GitHub takes ten assignees, and no teams.
@@ -78300,7 +78340,7 @@ async function requestedRenewal(run3, { root: root3, full }) {
   return [...ties, ...renewal2.risks];
 }
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path32.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path33.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested(run3, root3) {
   const place = placeOf(root3);
@@ -78663,7 +78703,7 @@ async function backoff(run3, root3) {
 
 // src/commands/report.ts
 var import_node_fs25 = require("node:fs");
-var import_node_path33 = require("node:path");
+var import_node_path34 = require("node:path");
 
 // node_modules/tinyglobby/dist/index.mjs
 var import_fs3 = require("fs");
@@ -79592,7 +79632,7 @@ function joined2(reports, command, settings) {
     if (added.length === 0) return one;
     const place = {
       path: one.path,
-      directory: (0, import_node_path33.resolve)(settings.repository, one.path),
+      directory: (0, import_node_path34.resolve)(settings.repository, one.path),
       workspace: one.workspace,
       varFiles: [],
       backendConfig: [],
@@ -79615,7 +79655,7 @@ function expectedRoots({ settings }) {
   return matrix2.output.include.flatMap((leg) => {
     const options = { ...settings.options, environment: leg.environment ?? settings.options.environment };
     return leg["working-directory"].split("\n").flatMap((path6) => {
-      const roots = rootsAt((0, import_node_path33.resolve)(path6), { ...settings, options });
+      const roots = rootsAt((0, import_node_path34.resolve)(path6), { ...settings, options });
       if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
       return roots;
     });
@@ -79624,7 +79664,7 @@ function expectedRoots({ settings }) {
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
     if (!(0, import_node_fs25.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs25.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path33.resolve)(pattern)];
+    return (0, import_node_fs25.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path34.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -79739,7 +79779,7 @@ function failedReport(command, thrown) {
   return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs26.mkdirSync)((0, import_node_path34.dirname)(file2), { recursive: true });
+  (0, import_node_fs26.mkdirSync)((0, import_node_path35.dirname)(file2), { recursive: true });
   (0, import_node_fs26.writeFileSync)(file2, "");
   for (const text4 of jsonOf(saved)) (0, import_node_fs26.appendFileSync)(file2, text4);
 }
@@ -79904,7 +79944,7 @@ async function main() {
   for (const [name2, value2] of Object.entries(outputsOf2(report5))) setOutput(name2, value2);
   if (process.env.GITHUB_STEP_SUMMARY) (0, import_node_fs27.appendFileSync)(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report5)}
 `);
-  const reportPath = (0, import_node_path35.resolve)(given["report-file"] || (0, import_node_path35.join)(temporaryFolder(), `certgate-report-${(0, import_node_crypto9.randomUUID)()}.json`));
+  const reportPath = (0, import_node_path36.resolve)(given["report-file"] || (0, import_node_path36.join)(temporaryFolder(), `certgate-report-${(0, import_node_crypto9.randomUUID)()}.json`));
   saveReport(report5, reportPath);
   setOutput("report-path", reportPath);
 }

@@ -2,7 +2,7 @@ import { unique } from '../base/collections.js'
 import { variablesOf } from '../estate/lookups.js'
 import { certificatePaths } from '../inventory/changes.js'
 import type { Journal } from '../inventory/journal.js'
-import { realChanges, realDifferences } from '../inventory/select.js'
+import { realDifferences } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { blockOf, instanceKeys } from '../plan/address.js'
 import { actionOf, attributeOf, differencesAt, type Difference } from '../plan/changes.js'
@@ -36,8 +36,8 @@ export interface Inquiry extends Question {
   reach: Reach
   explain: (resource: Resource) => Change
   isInUse: (text: string) => boolean
-  /** The variables whose new value some change of the plan shows. */
-  changedVariables: () => Set<string>
+  /** Whether some change of the plan shows a new value of this variable. */
+  hasChanged: (variable: string) => boolean
 }
 
 const NEW_EACH_APPLY = ['timestamp', 'uuid', 'bcrypt']
@@ -120,17 +120,4 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
 function linkedPaths(spec: ResourceType, { before, after }: Difference): string[] {
   if (spec.optional && !allTexts([before, after]).some(mayHoldCertificate)) return spec.references ?? []
   return [...certificatePaths(spec), ...(spec.key ?? []), ...(spec.revision ?? [])]
-}
-
-export function changedVariables(snapshot: Snapshot): Set<string> {
-  const names = realChanges(snapshot).flatMap((resource) =>
-    argumentChanges(resource, snapshot).flatMap(({ path, before, after }) =>
-      snapshot.graph.inputsOf(resource.block, path).variables.filter((name) => {
-        const value = variablesOf(snapshot.plan)[name]
-        const has = (side: unknown): boolean => allTexts(side).some((text) => text.includes(String(value)))
-        return typeof value === 'string' && has(after) && !has(before)
-      }),
-    ),
-  )
-  return new Set(names)
 }

@@ -12,7 +12,6 @@ import { allTexts } from '../plan/values.js'
 import { listingsOf } from '../providers/registry.js'
 import {
   argumentChanges,
-  changedVariables,
   changingSources,
   explainKnown,
   explainUnknown,
@@ -20,6 +19,7 @@ import {
   type Question,
 } from './argument-causes.js'
 import { tracesOf } from './by-value.js'
+import { changedValues } from './changed-values.js'
 import { reachOf } from './reach.js'
 import { inherited, reason, sum, worst, type Change, type Other, type Reason } from './reason.js'
 
@@ -32,6 +32,7 @@ export function explainChanges(snapshot: Snapshot, question: Question): Change[]
   }
   const answers = new Map<string, Change>()
   const inUse = lazy(() => new Set(tracesInUse(snapshot)))
+  const changed = lazy(() => changedValues(realChanges(snapshot), snapshot))
   const inquiry: Inquiry = {
     ...question,
     snapshot,
@@ -43,7 +44,7 @@ export function explainChanges(snapshot: Snapshot, question: Question): Change[]
         return question.correct?.(change) ?? change
       }),
     isInUse: (text) => inUse().has(text),
-    changedVariables: lazy(() => changedVariables(snapshot)),
+    hasChanged: (variable) => changed().has(variable),
   }
   return realChanges(snapshot).map(inquiry.explain)
 }
@@ -81,7 +82,7 @@ function explain(resource: Resource, inquiry: Inquiry): Reason {
 }
 
 /** What the action says, whatever the arguments do. */
-function byAction(resource: Resource, found: Reason, { snapshot, changedVariables }: Inquiry): Other {
+function byAction(resource: Resource, found: Reason, { snapshot, hasChanged }: Inquiry): Other {
   const action = actionOf(resource)
   if (resource.deposed) return 'recurring'
   if (isFileOnRunner(resource) && (action === 'create' || resource.change?.reason === 'replace_by_request'))
@@ -89,7 +90,7 @@ function byAction(resource: Resource, found: Reason, { snapshot, changedVariable
   if (action !== 'update' && !isReplaced(resource)) return 'release'
   if (found.other === 'recurring') {
     const variables = snapshot.graph.allInputsOf(resource.block).flatMap((inputs) => inputs.variables)
-    return variables.some((name) => changedVariables().has(name)) ? 'release' : 'recurring'
+    return variables.some(hasChanged) ? 'release' : 'recurring'
   }
   return found.certificates.length === 0 && resource.change?.reason !== 'replace_by_request' ? 'release' : 'nothing'
 }

@@ -75,7 +75,10 @@ function inferred(snapshot: Snapshot): JournalEntry[] {
   const behind = new Set(
     changes.filter((change) => change.behind === 'yes').flatMap(({ certificates }) => certificates),
   )
-  const broken = changes.filter(isBroken).flatMap(({ certificates }) => certificates)
+  // A leaf that failed says nothing about its CA.
+  const broken = changes
+    .filter(isBroken)
+    .flatMap(({ resource: { address }, certificates }) => (certificates.includes(address) ? address : certificates))
   return certsAt(unique([...behind, ...broken]), snapshot).map((cert) => {
     const entry = emptyEntry(cert)
     // With no older copy at hand, the old certificate is not known.

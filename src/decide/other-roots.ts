@@ -10,6 +10,7 @@ import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { isChanging } from '../plan/changes.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
+import { carryingRelease } from './changed-values.js'
 import { isAddedOrRemoved, membersOf, remaining, toApply } from './owed.js'
 import { reachOf } from './reach.js'
 import { causeOf, type Change } from './reason.js'
@@ -108,13 +109,16 @@ export function changesInTheWay(entry: JournalEntry, planned: Snapshot, journal:
   )
   const above = graph.above(users.map(({ block }) => block))
   const blocks = new Set(users.map(({ block }) => block))
-  return changesOf(planned, { journal: [...journal, entry] }).filter((change) => {
+  const changes = changesOf(planned, { journal: [...journal, entry] })
+  const taken = changes.filter((change) => {
     const { resource } = change
     const isTaken = users.includes(resource)
       ? !isAddedOrRemoved(change)
       : above.has(resource.block) && !blocks.has(resource.block)
     return isTaken && ['release', 'both'].includes(causeOf(change))
   })
+  const others = users.filter((user) => !taken.some(({ resource }) => resource === user))
+  return [...taken, ...carryingRelease(others, changes, planned)]
 }
 
 /** The changes that a plan has since another root's renewal, and that are not known to be part of it. */

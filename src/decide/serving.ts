@@ -1,4 +1,5 @@
 import { downstream, exists, serves } from '../inventory/changes.js'
+import { wasIssued } from '../inventory/journal.js'
 import { namesOf } from '../inventory/names.js'
 import { addressesOf } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
@@ -16,9 +17,10 @@ export function servingOf(
   const users = [cert, ...downstream(cert)].filter((one) => serves(one) && one.resource.before)
   // What the consumers have is the old certificate, even if an earlier run gave the issuer a newer one.
   const old = users.find(({ certificate }) => certificate) ?? cert
+  const started = first.journal.find((one) => one.address === cert.resource.address && wasIssued(one, cert))
   const found = (where: Serving['state'], addresses: string[] = []): Serving => ({
     names: names.length > 0 ? names : [cert.resource.address],
-    notAfter: old.expiry.notAfter,
+    notAfter: started?.notAfter ? Date.parse(started.notAfter) : old.expiry.notAfter,
     state: where,
     addresses,
   })
@@ -27,11 +29,14 @@ export function servingOf(
     state.byAddress.get(resource.address)
   const lost = users.filter((one) => !now(one)?.resource.before)
   if (lost.length > 0) return found('unserved', addressesOf(lost))
-  if (users.length === 0)
+  if (users.length === 0 && !started)
     return found(now(cert)?.certificate === cert.certificate && exists(cert) ? 'in-state' : 'gone')
   const contents = (one: CertificateResource | undefined): string =>
     JSON.stringify([one?.before.leaves.map(({ fingerprint }) => fingerprint), one?.before.pointers])
-  const kept = users.filter((one) => contents(one) === contents(now(one)))
+  const kept = users.filter(
+    (one) =>
+      contents(one) === contents(now(one)) && !(started && one.certificate && one.certificate === cert.certificate),
+  )
   if (kept.length > 0) return kept.length === users.length ? found('served') : found('partly-served', addressesOf(kept))
   const below = first.graph.below([cert.resource.block])
   const waiting = notApplied.filter((address) => below.has(blockOf(address)))

@@ -1,3 +1,4 @@
+import { posix } from 'node:path'
 import { lazy } from '../base/collections.js'
 import { isRevision } from '../inventory/journal.js'
 import { carriesCertificate } from '../inventory/resources.js'
@@ -9,6 +10,7 @@ import type { Resource } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
 import { isUtility } from '../providers/registry.js'
 import { hasTrace, tracesOf } from './by-value.js'
+import { isFileOnRunner } from './causes.js'
 import { hasCertificate } from './reach.js'
 import { keysOf } from './skip.js'
 import { changes, existingBelow, instancesOf, sourcesOf, valueOf, type Source } from './sources.js'
@@ -29,6 +31,18 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Reso
       .argumentsOf(user.block)
       .filter((attribute) => !changes({ resource: user, attribute }))
       .some((name) => takes(user, graph.inputsOf(user.block, name)) && hasTrace(user.before?.[name], traces()))
+  const files = lazy(() =>
+    snapshot.plan.resources.filter(
+      (file) => isFileOnRunner(file) && graph.allInputsOf(file.block).some((inputs) => takes(file, inputs)),
+    ),
+  )
+  // A path gives no value that changes, but what reads the file has the certificate all the same.
+  const namesFile = ({ targets, expressions }: Inputs): boolean =>
+    files().some(({ block, before, recorded }) => {
+      const name = posix.basename(textsAt(before ?? recorded, ['filename'])[0] ?? '')
+      const isSpelt = expressions.some(({ literals }) => literals.some((text) => text.split(/[^\w.-]+/).includes(name)))
+      return (name !== '' && isSpelt) || targets.some((one) => one.block === block && one.attribute === 'filename')
+    })
   return existingBelow(cert.resource, snapshot)
     .filter((user) => !isReplaced(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
     .filter((user) => {
@@ -41,7 +55,11 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Reso
       const usesItself = provisioners.expressions.some(({ references }) =>
         references.some((one) => /^self\.(?:in|out)put\b/.test(one)),
       )
-      return takes(user, provisioners) || (usesItself && takes(user, graph.inputsOf(user.block, 'input')))
+      return (
+        takes(user, provisioners) ||
+        namesFile(provisioners) ||
+        (usesItself && takes(user, graph.inputsOf(user.block, 'input')))
+      )
     })
 }
 

@@ -48,7 +48,9 @@ function predicateOf(event: Event, all: readonly Event[]): string | undefined {
     case 'old-kept':
       return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`
     case 'verified':
-      return `Renewed and deployed ${SUBJECT}.`
+      return own.some(({ kind }) => kind === 'issued')
+        ? `Renewed and deployed ${SUBJECT}.`
+        : `Deployed the current certificate of ${SUBJECT}.`
     default:
       return undefined
   }

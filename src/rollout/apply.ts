@@ -153,7 +153,7 @@ function refuseIfPartial({ root: { history, settings }, skip }: Release): void {
   if (isPartial(skip)) {
     throw new CertgateError(
       'partial-release',
-      `Some changes were not applied. ${codeList(skip.lost, 10)} has, or may have, changes of its own, and depends on ${codeList(addressesOf(skip.certs)) || 'an issuer'}, whose renewal could not be postponed.`,
+      `Some changes were not applied. The renewal of ${codeList(addressesOf(skip.certs)) || 'an issuer'} could not be postponed, and ${codeList(skip.lost, 10)} cannot be applied without it.`,
       `Run \`certgate renew${settings.hold ? '' : ' --hold false'}\`, or bring the issuer back. Then run \`certgate apply\` again.`,
     )
   }

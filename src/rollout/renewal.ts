@@ -1,4 +1,5 @@
 import { unique } from '../base/collections.js'
+import { carryingRelease } from '../decide/changed-values.js'
 import { renewalsIn } from '../decide/hold.js'
 import { forcing, issuedFirstIn } from '../decide/issue-order.js'
 import { outputsTiedTo } from '../decide/outputs.js'
@@ -11,6 +12,7 @@ import { type JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
+import { isCreated } from '../plan/changes.js'
 import { type PlanOptions } from '../plan/options.js'
 import type { Finding } from '../rules/finding.js'
 import { tieFinding } from '../rules/run/renewal-tied.js'
@@ -95,7 +97,11 @@ export function tiesOf(root: OpenRoot, { whole, changes, entries, evidence }: Re
     // Issuing harms no consumer. It settles what is unknown, and lets an `apply` that may not postpone go next.
     const canIssue = ({ resource, other }: Change): boolean =>
       below.has(resource.block) && (other === 'unknown' || !root.settings.hold)
-    const tied = tiedTo(address, changes, whole).filter((change) => !canIssue(change))
+    const own = tiedTo(address, changes, whole)
+    const rerun = membersOf(address, changes).flatMap((one) =>
+      own.includes(one) || !isCreated(one.resource) ? [] : one.resource,
+    )
+    const tied = [...own, ...carryingRelease(rerun, changes, whole)].filter((change) => !canIssue(change))
     const outputs = root.settings.hold ? outputsTiedTo(entry, whole, evidence.baseline) : []
     return [
       ...tieFindings(tied, [address], whole),

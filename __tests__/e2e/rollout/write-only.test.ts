@@ -59,3 +59,15 @@ describeWithTools('a write-only argument whose version stays the same', () => {
     expect([await storedIn(vault), await vault.isRevoked(old)]).toEqual([issuedTo(root, VAULT), true])
   })
 })
+
+describeWithTools('a write-only argument whose version follows the certificate', () => {
+  test('gets the new certificate, and then the old one is revoked', async () => {
+    const vault = await startVault()
+    const stored = secret(`${VAULT}.certificate`).replace('version = 1', `version = ${VAULT}.expiration`)
+    const root = await deployDue('terraform', vaultCertificate('web', 'revoke = true') + stored, vault)
+    const old = await storedIn(vault)
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect([await storedIn(vault), await vault.isRevoked(old)]).toEqual([issuedTo(root, VAULT), true])
+    expect(await storedIn(vault)).not.toBe(old)
+  })
+})

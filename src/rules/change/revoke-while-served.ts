@@ -1,9 +1,10 @@
 import { lazy } from '../../base/collections.js'
 import { codeList } from '../../base/text.js'
 import { getsNewCertificate, revokesOnDestroy } from '../../inventory/changes.js'
+import { isRevision } from '../../inventory/journal.js'
 import { carriesCertificate } from '../../inventory/resources.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { actionOf, isDestroyed, isReplaced } from '../../plan/changes.js'
+import { actionOf, changedPaths, isDestroyed, isReplaced } from '../../plan/changes.js'
 import type { Target } from '../../plan/inputs.js'
 import { CREATE_FIRST } from '../../providers/advice.js'
 import type { Context, Draft, Rule } from '../rule.js'
@@ -59,13 +60,18 @@ function fixFor(
   return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST }
 }
 
-/** The resources that are made anew from the certificate, though they keep no copy of it: an upload by a provisioner, say. */
+/** The resources that are given the new certificate and keep no copy of it: by a provisioner, or a write-only argument. */
 function replacedWith({ resource, spec }: CertificateResource, { plan, graph, byAddress }: Context): string[] {
   const below = graph.below([resource.block])
   const isCertificate = ({ block, attribute }: Target): boolean =>
     block === resource.block && carriesCertificate(spec, attribute)
   return plan.resources
-    .filter((user) => isReplaced(user) && below.has(user.block) && !byAddress.has(user.address))
+    .filter(
+      (user) =>
+        below.has(user.block) &&
+        (isReplaced(user) || changedPaths(user).some(isRevision)) &&
+        !byAddress.has(user.address),
+    )
     .filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate)))
     .map(({ address }) => address)
 }

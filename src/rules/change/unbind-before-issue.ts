@@ -7,7 +7,7 @@ export const unbindBeforeIssue: Rule = {
   id: 'unbind-before-issue',
   severity: 'block',
   summary:
-    'A resource that serves a certificate is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. It does not fire where certgate issues the certificate first.',
+    'A resource that serves a certificate is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. Where `certgate apply` would issue the certificate first, `plan` only warns, since `terraform apply` would not.',
   example: 'A due certificate replaces an `aws_lb_listener_certificate`.',
   fix: 'Apply with certgate, or put `create_before_destroy` on that resource. On the certificate alone it does not help.',
   supersedes: ['binding-gap'],

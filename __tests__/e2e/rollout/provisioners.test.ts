@@ -1,0 +1,74 @@
+import { expect, test } from '@jest/globals'
+import { describeWithTools } from '../../support/with-tools.js'
+import { NO_WINDOW, TLS_KEY, certgate, deployDue, expectOutputs, tlsCertificate } from './roots.js'
+
+const PEM = 'tls_self_signed_cert.web.cert_pem'
+const file = (name, content) =>
+  `resource "local_file" "${name}" {\n  filename = "out/${name}.txt"\n  content = ${content}\n}\n`
+const step = (name, more, command) =>
+  `resource "terraform_data" "${name}" {\n  ${more}\n  provisioner "local-exec" { command = "${command}" }\n}\n`
+const ROOT = TLS_KEY + tlsCertificate('web') + file('served', PEM)
+
+describeWithTools('a provisioner', () => {
+  test.each([
+    ['local', 'locals { tag = "v1" }', 'local.tag'],
+    ['variable', 'variable "tag" { default = "v1" }', 'var.tag'],
+  ])('does not get the new value of a %s from renew, before apply has shipped it', async (_, block, tag) => {
+    const deploy = step('deploy', `triggers_replace = sha1(${PEM})`, `printf \${${tag}} > running`)
+    const root = await deployDue('terraform', `${block}\n${ROOT}${deploy}${file('manifest', `"app:\${${tag}}"`)}`)
+    root.edit('main.tf', '"v1"', '"v2"')
+    const seen = () => [root.read('out/manifest.txt'), root.read('running')]
+    expectOutputs(await certgate(root, 'renew'), { status: 1, 'renewal-outcome': 'blocked' })
+    expect(seen()).toEqual(['app:v1', 'v1'])
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect(seen()).toEqual(['app:v2', 'v2'])
+  })
+
+  test("that copied the certificate's file, and does not run again, is named, and one that copied another is not", async () => {
+    const after = 'depends_on = [local_file.served, local_file.other]'
+    const steps = [
+      step('referring', '', 'cp ${local_file.served.filename} referring'),
+      step('spelling', after, 'cp out/served.txt spelling'),
+      step('unrelated', after, 'cp out/other.txt unrelated'),
+    ]
+    const root = await deployDue('terraform', ROOT + file('other', '"x"') + steps.join(''))
+    const result = await certgate(root, 'renew')
+    expectOutputs(result, { status: 0, 'renewal-outcome': 'unverified' })
+    expect(root.read('referring')).not.toBe(root.read('out/served.txt'))
+    const behind = result.root.findings.filter(({ rule }) => rule === 'not-deployed').map(({ address }) => address)
+    expect(new Set(behind)).toEqual(new Set(['terraform_data.referring', 'terraform_data.spelling']))
+  })
+
+  test('that failed on a leaf does not make renew speak of its CA', async () => {
+    const authority = tlsCertificate('ca', 'is_ca_certificate = true\n subject { common_name = "CA" }')
+    const leaf = `resource "tls_cert_request" "web" {
+  private_key_pem = tls_private_key.key.private_key_pem
+  dns_names       = ["web.example.com"]
+}
+resource "tls_locally_signed_cert" "web" {
+  cert_request_pem   = tls_cert_request.web.cert_request_pem
+  ca_private_key_pem = tls_private_key.key.private_key_pem
+  ca_cert_pem        = tls_self_signed_cert.ca.cert_pem
+  allowed_uses       = ["server_auth"]
+  ${NO_WINDOW.tls}
+  provisioner "local-exec" { command = "test ! -e broken" }
+}
+${file('served', 'tls_locally_signed_cert.web.cert_pem')}`
+    const lasting = authority
+      .replace(NO_WINDOW.tls, 'validity_period_hours = 87600')
+      .replace('server_auth', 'cert_signing')
+    const root = (await deployDue('terraform', TLS_KEY + lasting + leaf)).write({ broken: '' })
+    await certgate(root, 'renew')
+    const { root: report } = await certgate(root.write({ broken: null }), 'renew')
+    expect(report.rollout.headline).toEqual(['Renewed and deployed `tls_locally_signed_cert.web`.'])
+  })
+
+  test("that keeps failing is reported with the old certificate's time left", async () => {
+    const reload = step('reload', 'triggers_replace = local_file.served.id', 'test ! -e broken')
+    const root = (await deployDue('terraform', ROOT + reload)).write({ broken: '' })
+    expectOutputs(await certgate(root, 'renew'), { 'failure-reason': 'bind-failed' })
+    const { root: report } = await certgate(root, 'apply')
+    expect(report.rollout.headline[0]).toContain('(9 days left) may still be served')
+  })
+})
