@@ -64416,9 +64416,9 @@ var outputInUse = {
   id: "output-in-use",
   severity: "block",
   severityNote: "warn where the HCL of the other root does not say which state or which outputs it reads",
-  summary: "An output is removed while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.",
+  summary: "An output is removed, or set to null, while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.",
   example: "The output `certificate_pem` is renamed, and the load balancer root still reads the old name.",
-  fix: "Change the other root in the same pull request, or keep the output until it has moved."
+  fix: "Keep the output until the other root no longer reads it. To rename it, add the new one and apply that first."
 };
 function outputFindings(about2, { yes, maybe: maybe2 }) {
   if (yes.length + maybe2.length === 0) return [];
@@ -64974,10 +64974,12 @@ function* leftUnchanged({ journal, plan: plan3, byAddress, graph }) {
       yield {
         about: address,
         message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner or an argument in `ignore_changes`"}, which no plan sees change, so it still has the old one.`,
-        fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
-        hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
+        fix: `Make it change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
+        ...!entry5.marks && {
+          hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
 }`
+        }
       };
     }
   }
@@ -66550,6 +66552,9 @@ var state = object({
 });
 var facts = object({
   path: string(),
+  environment: optional(string()),
+  workspace: optional(string()),
+  isEmpty: optional(boolean()),
   state,
   provides: array(
     object({
@@ -66570,7 +66575,8 @@ var facts = object({
       lookedUp: optional(boolean()),
       behind: optional(picklist(["yes", "maybe", "unplanned"])),
       leaving: optional(boolean()),
-      handsOn: optional(boolean())
+      handsOn: optional(boolean()),
+      takesOnce: optional(boolean())
     })
   ),
   reads: array(
@@ -68012,6 +68018,31 @@ function removalFindings(root3, removals, estate, now) {
 // src/rollout/facts.ts
 var import_node_fs11 = require("node:fs");
 
+// src/estate/unseen.ts
+var MAY_CHANGE = /^(?:(?:plan)?timestamp$|uuid$|(?:template)?file)/;
+function unseenInputsOf({ block }, { graph }) {
+  const names = graph.argumentsOf(block);
+  const inputsOf2 = (test) => names.filter(test).map((name2) => graph.inputsOf(block, name2));
+  const replacedBy = graph.inputsOfMeta(block, "triggers");
+  return [
+    {
+      inputs: inputsOf2((name2) => name2.endsWith("_wo")),
+      triggers: [replacedBy, ...inputsOf2(isRevision)],
+      isWriteOnly: true
+    },
+    {
+      inputs: [graph.inputsOfMeta(block, "provisioners")],
+      triggers: [replacedBy, ...inputsOf2(() => true)],
+      isWriteOnly: false
+    }
+  ];
+}
+function areFixed(all, carries) {
+  return all.every(
+    ({ targets, variables: variables2, expressions, incomplete }) => !incomplete && targets.length === 0 && !variables2.some(carries) && !expressions.some(({ functions }) => functions.some((name2) => MAY_CHANGE.test(name2)))
+  );
+}
+
 // src/estate/uses.ts
 var MOST_ADDRESSES = 20;
 var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
@@ -68049,7 +68080,11 @@ function lookedUpIn(snapshot) {
   );
   const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot);
   return [
-    ...users.flatMap((user) => usedBy(user, graph.allInputsOf(user.block))),
+    ...users.flatMap((user) => {
+      const all = usedBy(user, graph.allInputsOf(user.block));
+      const once2 = (all.length > 0 ? unseenInputsOf(user, snapshot) : []).filter(({ triggers }) => areFixed(triggers, (name2) => carries({ [name2]: variablesOf(plan3)[name2] }))).flatMap(({ inputs }) => usedBy(user, inputs));
+      return all.map((one) => once2.some(({ text: text4 }) => text4 === one.text) ? { ...one, takesOnce: true } : one);
+    }),
     ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true })))
   ];
 }
@@ -68073,12 +68108,22 @@ function copiesIn(snapshot) {
   const isLeaving = (user) => actionOf(user) === "delete" || graph.lacks(user.block);
   return [...certificates, ...ids].map((one) => isLeaving(one.user) ? { ...one, leaving: true } : one);
 }
+function fileDigestsIn({ plan: plan3, graph }) {
+  return plan3.resources.filter(({ mode: mode3, type }) => mode3 === "managed" && isUtility(type)).flatMap(
+    (user) => ["triggers", "triggers_replace"].flatMap((name2) => {
+      const digests = allTexts(user.before?.[name2]).filter((text4) => DIGEST.test(text4));
+      const { expressions = [] } = digests.length > 0 ? graph.inputsOf(user.block, name2) : {};
+      const readsFile = expressions.some(({ functions }) => functions.some((one) => one.startsWith("file")));
+      return readsFile ? digests.map((text4) => ({ user, marks: [markOf(text4)] })) : [];
+    })
+  );
+}
 function usesOf(found, own) {
   const uses = /* @__PURE__ */ new Map();
-  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, handsOn, ...one } of found) {
+  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, handsOn, takesOnce, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark));
     if (marks.length === 0 || own.has(one.marks[0] ?? "")) continue;
-    const key = JSON.stringify([marks, lookedUp, behind, leaving2, handsOn]);
+    const key = JSON.stringify([marks, lookedUp, behind, leaving2, handsOn, takesOnce]);
     const { addresses } = remembered(uses, key, () => ({
       addresses: [],
       marks,
@@ -68086,7 +68131,8 @@ function usesOf(found, own) {
       lookedUp,
       behind,
       leaving: leaving2,
-      handsOn
+      handsOn,
+      takesOnce
     }));
     if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address);
   }
@@ -68178,10 +68224,24 @@ function lookupsWithProgress(state2, planned) {
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => void 0;
   return found.map((one) => {
     if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) };
-    const isOwed = one.marks.some((mark) => owed2.includes(mark));
+    const isOwed = one.marks.some((mark) => owed2.includes(mark)) || wasLeftUnchanged(one, state2.journal);
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
   });
+}
+function wasLeftUnchanged({ user, marks: own }, journal) {
+  return journal.some(
+    ({ marks, owed: owed2 }) => marks?.some((mark) => own.includes(mark)) && owed2.some(
+      ({ address, cause, object: object2 }) => cause === "unchanged" && address === user.address && object2 === objectDigest(user)
+    )
+  );
+}
+function usersThatShowNothing(snapshot) {
+  const isGiven = ({ user, text: text4 }) => unseenInputsOf(user, snapshot).flatMap(({ inputs }) => lookupsOf(user, inputs, snapshot)).some(({ texts: texts4 }) => texts4.some((one) => one.text === text4));
+  const found = lookedUpIn(snapshot).filter(
+    (one) => !one.handsOn && isGiven(one) && !hasTrace(one.user.before ?? one.user.recorded, tracesOf([one.text]))
+  );
+  return unique(found.map(({ user }) => user.address));
 }
 function behindIn(planned, found) {
   const journal = [...new Map(found.map(({ marks }) => [marks[0] ?? "", marks]))].map(
@@ -68213,15 +68273,22 @@ function lacks({ user, text: text4, certificate: certificate3 }, set) {
   const hasOne = !certificate3 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
   return hasOne && !hasTrace(values2, tracesOf([text4]));
 }
-function withOwed(entry5, planned, journal, before) {
+function withOwed(entry5, planned, { journal, before, behind }) {
   const changes2 = changesOf(planned, { journal }).map((change2) => {
     const earlier = before?.plan.byId.get(change2.resource.id);
     return change2.other === "unknown" && earlier && !isChanging(earlier) ? { ...change2, other: "nothing" } : change2;
   });
   const isNeeded = membersOf(entry5.address, changes2).some(
-    ({ behind, resource, other }) => behind ?? (resource.tainted || other === "nothing")
+    ({ resource, other, ...change2 }) => change2.behind ?? (resource.tainted || other === "nothing" || behind.includes(resource.address))
   );
-  return isNeeded || entry5.owed.length > 0 ? remaining(entry5, changes2, planned) : entry5;
+  const reach = reachOf([], planned, [entry5]);
+  const unchanged = behind.flatMap((address) => planned.plan.byId.get(address) ?? []).filter((user) => user.before && !isDestroyed(user) && !changedPaths(user).some(isRevision)).filter((user) => !entry5.owed.some(({ address }) => address === user.address)).filter(
+    (user) => unseenInputsOf(user, planned).some(
+      ({ inputs, isWriteOnly }) => (isWriteOnly || !isChanging(user)) && reach(user, inputs).certificates.length > 0
+    )
+  );
+  const owed2 = [...entry5.owed, ...unchanged.map(leftUnchanged2)];
+  return isNeeded || owed2.length > 0 ? remaining({ ...entry5, owed: owed2 }, changes2, planned) : entry5;
 }
 function changesInTheWay(entry5, planned, journal) {
   const { graph, plan: plan3 } = planned;
@@ -68812,6 +68879,12 @@ var Graph = class {
     const all = root3 ? blocksUnder(root3) : [...this.configuration.blocks.keys()];
     return all.filter((block) => splitBlock(block).local.join(".").startsWith(`${type}.`));
   }
+  /** Whether the HCL declares a managed resource. */
+  hasResources() {
+    const root3 = this.root();
+    const isManaged = (block) => splitBlock(block).local.length === 2;
+    return root3 !== void 0 && blocksUnder(root3).some(isManaged);
+  }
   outputNames() {
     return [...this.root()?.module.outputs.keys() ?? this.configuration.outputNames()];
   }
@@ -68951,6 +69024,7 @@ var shownDocument = object({
       object({
         actions: array(string()),
         before: optional(unknown()),
+        after: optional(unknown()),
         after_unknown: optional(unknown())
       })
     )
@@ -69157,6 +69231,13 @@ function stateOf(byId) {
   };
 }
 var EMPTY_STATE = stateOf(/* @__PURE__ */ new Map());
+function isGone({
+  actions,
+  after,
+  after_unknown: unknown3
+}) {
+  return actions.join() === "delete" || actions.join() === "update" && after === null && !isMarked(unknown3);
+}
 function fromPlan2(document2) {
   const resources = /* @__PURE__ */ new Map();
   if (document2.prior_state?.values) readModule(document2.prior_state.values.root_module, resources);
@@ -69177,7 +69258,7 @@ function fromPlan2(document2) {
     variables: document2.variables,
     checks: usersChecks(document2),
     changedOutputs: outputs.map(([name2]) => name2),
-    removedOutputs: outputs.filter(([, { actions }]) => actions.join() === "delete").map(([name2]) => name2),
+    removedOutputs: outputs.filter(([, change2]) => isGone(change2)).map(([name2]) => name2),
     outputsBefore: Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0])),
     unknownOutputs: outputs.filter(([, change2]) => isMarked(change2.after_unknown)).map(([name2]) => name2)
   };
@@ -70788,15 +70869,31 @@ function factsOf2(root3, state2, planned = state2) {
   ];
   const provides = providedBy(state2, unfinished2);
   const isNormal = planned.plan.kind === "plan" && !planned.plan.errored;
-  const found = [...copiesIn(state2), ...lookupsWithProgress(state2, isNormal ? planned : void 0)];
+  const found = [
+    ...copiesIn(state2),
+    ...fileDigestsIn(state2),
+    ...lookupsWithProgress(state2, isNormal ? planned : void 0)
+  ];
+  const isEmpty2 = !plan3.resources.some(({ mode: mode3, before, recorded }) => mode3 === "managed" && (before ?? recorded)) && graph.blocksOfType("data").length + (root3.dependencies?.length ?? 0) > 0 && graph.hasResources();
   return cleanAll(root3, {
     path: place.path,
+    environment: place.environment,
+    workspace: place.environment === void 0 ? place.workspace : void 0,
+    isEmpty: isEmpty2 || void 0,
     state: backend ? locationOf(backend, home) : {},
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
     reads: [...remoteStatesIn(graph, plan3, home), ...unitReadsOf(root3.dependencies ?? [], settings.repository)],
     planned: plan3.variables !== void 0 || plan3.kind !== "state"
   });
+}
+async function withLastApplied(root3, facts2, planned) {
+  const users = facts2.uses.some(({ lookedUp }) => lookedUp) ? usersThatShowNothing(planned) : [];
+  if (users.length === 0) return facts2;
+  const last = lookedUpIn(snapshotOf(root3, await root3.tool.state())).filter(({ user }) => users.includes(user.address));
+  const current = new Set(facts2.uses.flatMap(({ marks }) => marks));
+  const older = usesOf(last, current).map((use) => ({ ...use, behind: "unplanned" }));
+  return { ...facts2, uses: [...facts2.uses, ...cleanAll(root3, older)] };
 }
 function writtenFactsOf(root3) {
   const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root3.sources.module() });
@@ -73216,7 +73313,7 @@ function predicateOf(event3, all) {
     case "failed":
       return event3.canWait ? `${SUBJECT} was not renewed; a later run tries again. ${event3.failure.message}` : void 0;
     case "unverified":
-      return event3.certificate ? `${SUBJECT} is deployed, but not verified. ${event3.why}` : event3.why;
+      return event3.certificate ? `The renewal of ${SUBJECT} is not verified. ${event3.why}` : event3.why;
     case "old-kept":
       return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`;
     case "verified":
@@ -73339,14 +73436,29 @@ function fromUnknown(estate) {
   );
 }
 function stateOf2(lags2) {
-  return lags2.some(({ certainty }) => certainty === "yes") ? "still has the old one" : "may still have the old one";
+  const has = new Set(lags2.map(({ root: root3 }) => root3)).size > 1 ? "have" : "has";
+  return lags2.some(({ certainty }) => certainty === "yes") ? `still ${has} the old one` : "may still have the old one";
 }
+var MAKE_IT_FOLLOW = "It takes the certificate in a provisioner or a write-only argument. Make its `triggers_replace`, or the version of that argument, change with the certificate, and run `certgate apply`.";
 function cureFor(lags2, { roots }) {
-  const flags2 = unique(lags2.map(({ root: root3 }) => `--working-directory ${shellWord(roots.get(root3)?.path ?? root3)}`));
-  const command = (name2) => code(`certgate ${name2} ${flags2.slice(0, 10).join(" ")}`);
+  const selections = groupBy(
+    lags2.flatMap(({ root: root3 }) => roots.get(root3) ?? []),
+    ({ environment: environment3, workspace }) => environment3 ? ` --environment ${shellWord(environment3)}` : workspace ? ` --workspace ${shellWord(workspace)}` : ""
+  );
+  const command = (name2) => Array.from(selections, ([state2, all]) => {
+    const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`));
+    return code(`certgate ${name2}${folders.slice(0, 10).join("")}${state2}`);
+  }).join(" and ");
+  if (lags2.every(({ takesOnce }) => takesOnce)) return MAKE_IT_FOLLOW;
   if (lags2.some(({ looksUp }) => !looksUp))
-    return `That root has a copy, and does not look the certificate up. Update the copy, then run ${command("apply")}.`;
-  return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it and issues nothing.`;
+    return `That root does not look the certificate up. If it has a pasted copy, update that. Then run ${command("apply")}.`;
+  return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it without issuing it again.`;
+}
+function withoutCopiesOfOthers(findings2, root3, estate) {
+  const isTheirs = (address) => (estate.roots.get(root3)?.uses ?? []).some(
+    (use) => use.lookedUp && use.addresses.includes(address) && estate.isProvided(use)
+  );
+  return findings2.filter(({ rule, address }) => rule !== "never-renews" || !isTheirs(address));
 }
 
 // src/rollout/probe.ts
@@ -73671,10 +73783,13 @@ async function verify(root3, fresh, certificates, waitFor = []) {
 }
 function isEverywhere(root3, certificate3, revokes) {
   const { estate, events, findings: findings2 } = root3.history;
-  if (!estate || root3.history.journal.some(({ address, marks }) => marks && address === certificate3)) return true;
+  if (!estate || root3.history.journal.some(({ address, marks: marks2 }) => marks2 && address === certificate3)) return true;
   const lags2 = lagsBehind(root3, certificate3, estate);
   findings2.push(...underPolicy(root3, unreadFindings([certificate3], estate.unread, revokes ? "warn" : "notice")));
+  const marks = estate.provided({ root: nameOfRoot(root3), address: clean(root3, certificate3) }).flatMap((one) => one.marks);
+  const once2 = revokes && lags2.length === 0 ? estate.usersOf(nameOfRoot(root3), marks, (use) => use.takesOnce === true) : [];
   const doubts2 = [
+    ...once2.length > 0 ? [`Nothing gives the new one to ${placesNamed(once2)}. ${MAKE_IT_FOLLOW}`] : [],
     ...lags2.length > 0 ? [`${placesNamed(lags2)} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
     ...revokes && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
   ];
@@ -73910,15 +74025,19 @@ function placeOf({ place, workspace }) {
 }
 async function approvalOnDefaultBranch(run3, root3) {
   if (run3.settings.approval === "none") return () => true;
-  if (!run3.front.online) {
-    throw badInput(
-      "`approval: pull-request` reads the default branch on GitHub.",
-      "Add `--github`, or `--approval none` to renew without a request."
-    );
-  }
+  if (!run3.front.online) refuseOffline();
   const place = placeOf(root3);
   const text4 = await (await run3.github()).readFromDefaultBranch(requestPath(place));
   return approvalBy(readRequest(place, text4, run3.notes), root3);
+}
+async function approvalIfNeeded(run3, root3) {
+  return run3.front.online || run3.settings.approval === "none" ? approvalOnDefaultBranch(run3, root3) : refuseOffline;
+}
+function refuseOffline() {
+  throw badInput(
+    "`approval: pull-request` reads the default branch on GitHub.",
+    "Add `--github`, or `--approval none` to renew without a request."
+  );
 }
 function approvalBy(requested, root3) {
   return (cert) => {
@@ -73935,11 +74054,12 @@ function approvalBy(requested, root3) {
 }
 
 // src/estate/graph.ts
+var EMPTY = "Its state is empty. Check its workspace and its backend settings, or apply it if it is new.";
 var Estate = class {
-  /** `unread` has the listed roots whose facts are missing, each with the reason. */
   constructor(roots, unread = /* @__PURE__ */ new Map()) {
     this.roots = roots;
-    this.unread = unread;
+    const empty2 = [...roots].flatMap(([root3, { isEmpty: isEmpty2 }]) => isEmpty2 ? [[root3, EMPTY]] : []);
+    this.unread = new Map([...empty2, ...unread]);
     const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)));
     for (const [root3, { provides, state: state2, path }] of roots) {
       append(this.byState, state2.key, root3);
@@ -73953,13 +74073,14 @@ var Estate = class {
     }
   }
   roots;
-  unread;
   /** By the marks that some root uses. */
   current = /* @__PURE__ */ new Map();
   old = /* @__PURE__ */ new Map();
   byName = /* @__PURE__ */ new Map();
   byState = /* @__PURE__ */ new Map();
   byPath = /* @__PURE__ */ new Map();
+  /** The listed roots of which it is not known what they hold, each with the reason. */
+  unread;
   uses = lazy2(
     () => [...this.roots].flatMap(([root3, { uses }]) => uses.map((use) => ({ ...use, root: root3 })))
   );
@@ -74033,7 +74154,12 @@ var Estate = class {
         (wanted) => same.filter(({ certainty }) => certainty === wanted)
       );
       const addresses = unique(same.flatMap((one) => one.certainty === surest?.certainty ? one.addresses : []));
-      return surest ? { ...surest, addresses, looksUp: same.some(({ looksUp }) => looksUp) } : [];
+      return surest ? {
+        ...surest,
+        addresses,
+        looksUp: same.some(({ looksUp }) => looksUp),
+        takesOnce: same.every(({ takesOnce }) => takesOnce)
+      } : [];
     });
   });
   *lagsIn(root3, { uses }) {
@@ -74054,7 +74180,7 @@ var Estate = class {
         const looksUp = addresses.some((address) => lookingUp().has(address)) || related().includes(one.root);
         const certainty = older.length > 0 ? "yes" : use.behind ?? "yes";
         if (addresses.length > 0 && this.provided(source).length > 0)
-          yield { root: root3, addresses, source, certainty, looksUp };
+          yield { root: root3, addresses, source, certainty, looksUp, takesOnce: use.takesOnce };
       }
     }
   }
@@ -74507,7 +74633,8 @@ var Roots = class {
     const findings2 = leftBehind(this.estate());
     return reports.map((report5, at) => {
       const root3 = this.selected[at]?.root;
-      return root3 ? withFindings(root3, report5, underPolicy(root3, findings2.get(rootName(report5)) ?? [])) : report5;
+      const own = { ...report5, findings: withoutCopiesOfOthers(report5.findings, rootName(report5), this.estate()) };
+      return root3 ? withFindings(root3, own, underPolicy(root3, findings2.get(rootName(report5)) ?? [])) : report5;
     });
   }
   close() {
@@ -76178,7 +76305,10 @@ async function catchUp(root3, progress, estate, isStale) {
   const others = history.journal.filter((one) => !arriving.some(({ address }) => address === one.address));
   const journal = [...others, ...arriving];
   const baseline = isStale && !before.plan.errored ? before : void 0;
-  const owing = arriving.map((entry5) => withOwed(entry5, first, journal, baseline)).filter((one) => toApply(one).length > 0);
+  const behindOf = ({ address }) => lagsOf(root3, estate).flatMap(
+    (lag) => nameOf2(lag.source) === address && lag.certainty === "yes" ? lag.addresses : []
+  );
+  const owing = arriving.map((entry5) => withOwed(entry5, first, { journal, before: baseline, behind: behindOf(entry5) })).filter(({ owed: owed2 }) => owed2.length > 0);
   history.journal = [...others, ...owing];
   if (!settings.options["dry-run"]) for (const { address } of owing.flatMap(toApply)) history.notApplied.add(address);
   const unexplained = baseline ? unexplainedSince(baseline, first, journal) : [];
@@ -76444,11 +76574,14 @@ async function renewAll2(run3, roots) {
     roots.selected.map(async (session) => {
       const isQuiet = await session.visit(async () => {
         try {
-          const isApproved = await approvalOnDefaultBranch(run3, session.root);
+          const isApproved = await approvalIfNeeded(run3, session.root);
           const root3 = await session.open();
           const one = { root: root3, progress: await chooseIn(root3, { isApproved, waitUntil: await backoff(run3, root3) }) };
           started.set(session, one);
-          const uses = record3(session, one, one.progress.first)?.uses ?? [];
+          const planned = record3(session, one, one.progress.first);
+          const facts2 = planned && await withLastApplied(root3, planned, one.progress.first);
+          if (facts2) roots.record(session, facts2);
+          const uses = facts2?.uses ?? [];
           const { choice: choice2 } = one.progress;
           const hasWork = certificatesIn2(choice2).length + choice2.unrenewable.length > 0;
           needsOthers ||= hasWork || uses.some(({ behind }) => behind);
@@ -77515,7 +77648,7 @@ async function scanLive(root3, needsProof) {
     return reportOf(root3, refreshed, first, { failure: failureOf(planFailure(root3, refreshed)) });
   }
   const alarmed = first.some(({ rule, severity: severity2 }) => NEEDS_A_PLAN.includes(rule) && severity2 !== "notice");
-  const facts2 = factsOf2(root3, refreshed);
+  const facts2 = await withLastApplied(root3, factsOf2(root3, refreshed), refreshed);
   const hasDoubts = isInDoubt(refreshed) || mayHaveOldDigest(refreshed) || facts2.uses.some(({ behind }) => behind);
   if (!alarmed && !needsProof && !settings.rehearse && !hasDoubts) return reportOf(root3, refreshed, first, { facts: facts2 });
   const options = previewOptions(refreshed, { rehearse: settings.rehearse, policy, clock: Date.now() });
@@ -77531,7 +77664,7 @@ async function scanLive(root3, needsProof) {
   const { findings: risks, preview: preview2 } = renewalIn(root3, planned);
   return reportOf(root3, snapshot, [...findings2, ...seenOnlyIn(planned, root3, findings2), ...risks], {
     preview: preview2,
-    facts: factsOf2(root3, snapshot, planned)
+    facts: await withLastApplied(root3, factsOf2(root3, snapshot, planned), planned)
   });
 }
 function seenOnlyIn(planned, root3, known) {

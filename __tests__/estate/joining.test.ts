@@ -3,7 +3,7 @@ import { Estate } from '../../src/estate/graph.js'
 import { providedBy } from '../../src/estate/provides.js'
 import { isSameState, locationOf, remoteStatesIn } from '../../src/estate/remote-state.js'
 import { copiesIn, lookedUpIn, usesOf } from '../../src/estate/uses.js'
-import { leftBehind } from '../../src/rules/left-behind.js'
+import { cureFor, leftBehind } from '../../src/rules/left-behind.js'
 import { removalFindings, removalsIn } from '../../src/rules/removals.js'
 import { loadHclParser } from '../../src/source/parser.js'
 import { NOW } from '../support/judge.js'
@@ -89,4 +89,15 @@ test.each([
     locationOf({ type, settings, workspace: 'default', ...change }, home),
   )
   expect(backends.map((backend) => isSameState(state, backend))).toEqual([true, false, false])
+})
+
+test('the command that cures a root selects that environment or workspace alone', () => {
+  const facts = { path: 'app', state: {}, provides: [], uses: [], reads: [], planned: true }
+  const estate = new Estate(
+    new Map(Object.entries({ a: { ...facts, environment: 'dev' }, b: { ...facts, workspace: 'eu' } })),
+  )
+  const lags = ['a', 'b'].map((root) => ({ root, addresses: [], source: {}, certainty: 'yes', looksUp: true }))
+  expect(cureFor(lags, estate)).toContain(
+    '`certgate renew --working-directory app --environment dev` and `certgate renew --working-directory app --workspace eu`',
+  )
 })

@@ -13,15 +13,22 @@ export function placeOf({ place, workspace }: Root): Place {
 /** From the default branch, whatever is checked out. */
 export async function approvalOnDefaultBranch(run: Run, root: Root): Promise<Terms['isApproved']> {
   if (run.settings.approval === 'none') return () => true
-  if (!run.front.online) {
-    throw badInput(
-      '`approval: pull-request` reads the default branch on GitHub.',
-      'Add `--github`, or `--approval none` to renew without a request.',
-    )
-  }
+  if (!run.front.online) refuseOffline()
   const place = placeOf(root)
   const text = await (await run.github()).readFromDefaultBranch(requestPath(place))
   return approvalBy(readRequest(place, text, run.notes), root)
+}
+
+/** Finishing a renewal needs no approval, and so no GitHub. */
+export async function approvalIfNeeded(run: Run, root: Root): Promise<Terms['isApproved']> {
+  return run.front.online || run.settings.approval === 'none' ? approvalOnDefaultBranch(run, root) : refuseOffline
+}
+
+function refuseOffline(): never {
+  throw badInput(
+    '`approval: pull-request` reads the default branch on GitHub.',
+    'Add `--github`, or `--approval none` to renew without a request.',
+  )
 }
 
 export function approvalBy(requested: readonly Requested[], root: Root): Terms['isApproved'] {

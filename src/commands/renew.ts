@@ -8,13 +8,13 @@ import type { Snapshot } from '../inventory/types.js'
 import type { Report, RootReport } from '../report/report.js'
 import { catchUp, handOn, leaveToTheirRoots, sourcesToFetch, tiesIn } from '../rollout/catch-up.js'
 import { attempt } from '../rollout/conclude.js'
-import { factsOf } from '../rollout/facts.js'
+import { factsOf, withLastApplied } from '../rollout/facts.js'
 import { readState, type OpenRoot } from '../rollout/open-root.js'
 import { certificatesIn, chooseIn, finishIn, renewIn, type Progress } from '../rollout/renew.js'
 import { reportOf } from '../rollout/root-report.js'
 import { clean, type Root } from '../rollout/root.js'
 import type { Finding } from '../rules/finding.js'
-import { approvalOnDefaultBranch, placeOf } from './approval.js'
+import { approvalIfNeeded, placeOf } from './approval.js'
 import { withRoots, type Roots } from './roots.js'
 import type { Run } from './run.js'
 import type { Session } from './session.js'
@@ -77,11 +77,14 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
     roots.selected.map(async (session) => {
       const isQuiet = await session.visit(async () => {
         try {
-          const isApproved = await approvalOnDefaultBranch(run, session.root)
+          const isApproved = await approvalIfNeeded(run, session.root)
           const root = await session.open()
           const one = { root, progress: await chooseIn(root, { isApproved, waitUntil: await backoff(run, root) }) }
           started.set(session, one)
-          const uses = record(session, one, one.progress.first)?.uses ?? []
+          const planned = record(session, one, one.progress.first)
+          const facts = planned && (await withLastApplied(root, planned, one.progress.first))
+          if (facts) roots.record(session, facts)
+          const uses = facts?.uses ?? []
           const { choice } = one.progress
           const hasWork = certificatesIn(choice).length + choice.unrenewable.length > 0
           needsOthers ||= hasWork || uses.some(({ behind }) => behind)

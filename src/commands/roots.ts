@@ -15,7 +15,7 @@ import { factsOf, writtenFactsOf } from '../rollout/facts.js'
 import { nameOfRoot } from '../rollout/other-roots.js'
 import { withFindings } from '../rollout/root-report.js'
 import { rootAt, snapshotOf, underPolicy } from '../rollout/root.js'
-import { leftBehind } from '../rules/left-behind.js'
+import { leftBehind, withoutCopiesOfOthers } from '../rules/left-behind.js'
 import { removeAbandonedScratch } from '../terraform/scratch.js'
 import { declaredOrder, listedRoots } from './listed-roots.js'
 import type { Run } from './run.js'
@@ -174,7 +174,8 @@ export class Roots {
     const findings = leftBehind(this.estate())
     return reports.map((report, at) => {
       const root = this.selected[at]?.root
-      return root ? withFindings(root, report, underPolicy(root, findings.get(rootName(report)) ?? [])) : report
+      const own = { ...report, findings: withoutCopiesOfOthers(report.findings, rootName(report), this.estate()) }
+      return root ? withFindings(root, own, underPolicy(root, findings.get(rootName(report)) ?? [])) : report
     })
   }
 

@@ -10,7 +10,7 @@ import type { Snapshot } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Plan } from '../plan/types.js'
 import type { Preview, Report, RootReport } from '../report/report.js'
-import { factsOf } from '../rollout/facts.js'
+import { factsOf, withLastApplied } from '../rollout/facts.js'
 import { plan, planFailure, type OpenRoot } from '../rollout/open-root.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { probe } from '../rollout/probe.js'
@@ -94,7 +94,7 @@ async function scanLive(root: OpenRoot, needsProof: boolean): Promise<RootReport
     return reportOf(root, refreshed, first, { failure: failureOf(planFailure(root, refreshed)) })
   }
   const alarmed = first.some(({ rule, severity }) => NEEDS_A_PLAN.includes(rule) && severity !== 'notice')
-  const facts = factsOf(root, refreshed)
+  const facts = await withLastApplied(root, factsOf(root, refreshed), refreshed)
   const hasDoubts = isInDoubt(refreshed) || mayHaveOldDigest(refreshed) || facts.uses.some(({ behind }) => behind)
   if (!alarmed && !needsProof && !settings.rehearse && !hasDoubts) return reportOf(root, refreshed, first, { facts })
 
@@ -113,7 +113,7 @@ async function scanLive(root: OpenRoot, needsProof: boolean): Promise<RootReport
   const { findings: risks, preview } = renewalIn(root, planned)
   return reportOf(root, snapshot, [...findings, ...seenOnlyIn(planned, root, findings), ...risks], {
     preview,
-    facts: factsOf(root, snapshot, planned),
+    facts: await withLastApplied(root, factsOf(root, snapshot, planned), planned),
   })
 }
 

@@ -2,16 +2,17 @@
 import { unique } from '../base/collections.js'
 import type { Provided, Use } from '../estate/facts.js'
 import type { Lag } from '../estate/graph.js'
-import { dataSourcesOf } from '../estate/lookups.js'
+import { dataSourcesOf, lookupsOf } from '../estate/lookups.js'
 import { textsIn } from '../estate/marks.js'
+import { unseenInputsOf } from '../estate/unseen.js'
 import { lookedUpIn, type Found } from '../estate/uses.js'
-import type { Journal, JournalEntry } from '../inventory/journal.js'
+import { isRevision, objectDigest, type Journal, type JournalEntry } from '../inventory/journal.js'
 import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
-import { isChanging } from '../plan/changes.js'
+import { changedPaths, isChanging, isDestroyed } from '../plan/changes.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
 import { carryingRelease } from './changed-values.js'
-import { isAddedOrRemoved, membersOf, remaining, toApply } from './owed.js'
+import { isAddedOrRemoved, leftUnchanged, membersOf, remaining, toApply } from './owed.js'
 import { reachOf } from './reach.js'
 import { causeOf, type Change } from './reason.js'
 import { changesOf } from './unrelated-changes.js'
@@ -40,10 +41,33 @@ export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => undefined
   return found.map((one) => {
     if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) }
-    const isOwed = one.marks.some((mark) => owed.includes(mark))
+    const isOwed = one.marks.some((mark) => owed.includes(mark)) || wasLeftUnchanged(one, state.journal)
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state)) ? 'unplanned' : undefined
     return { ...one, behind: isOwed ? 'yes' : (byPlan(one) ?? suspected) }
   })
+}
+
+function wasLeftUnchanged({ user, marks: own }: Found, journal: Journal): boolean {
+  return journal.some(
+    ({ marks, owed }) =>
+      marks?.some((mark) => own.includes(mark)) &&
+      owed.some(
+        ({ address, cause, object }) =>
+          cause === 'unchanged' && address === user.address && object === objectDigest(user),
+      ),
+  )
+}
+
+/** Those that give a looked-up certificate to a provisioner or a write-only argument, and keep no trace of it. */
+export function usersThatShowNothing(snapshot: Snapshot): string[] {
+  const isGiven = ({ user, text }: Found): boolean =>
+    unseenInputsOf(user, snapshot)
+      .flatMap(({ inputs }) => lookupsOf(user, inputs, snapshot))
+      .some(({ texts }) => texts.some((one) => one.text === text))
+  const found = lookedUpIn(snapshot).filter(
+    (one) => !one.handsOn && isGiven(one) && !hasTrace(one.user.before ?? one.user.recorded, tracesOf([one.text])),
+  )
+  return unique(found.map(({ user }) => user.address))
 }
 
 function behindIn(planned: Snapshot, found: readonly Found[]): (one: Found) => Use['behind'] {
@@ -84,17 +108,33 @@ function lacks({ user, text, certificate }: Found, set: unknown[]): boolean {
 
 /**
  * The entry with what the plan owes to it. `before` is a plan from before the certificate was issued: a change that
- * is not in that one has no other cause.
+ * is not in that one has no other cause. `behind` are the resources that are known to have had an older certificate.
  */
-export function withOwed(entry: JournalEntry, planned: Snapshot, journal: Journal, before?: Snapshot): JournalEntry {
+export function withOwed(
+  entry: JournalEntry,
+  planned: Snapshot,
+  { journal, before, behind }: { journal: Journal; before?: Snapshot; behind: readonly string[] },
+): JournalEntry {
   const changes = changesOf(planned, { journal }).map((change): Change => {
     const earlier = before?.plan.byId.get(change.resource.id)
     return change.other === 'unknown' && earlier && !isChanging(earlier) ? { ...change, other: 'nothing' } : change
   })
   const isNeeded = membersOf(entry.address, changes).some(
-    ({ behind, resource, other }) => behind ?? (resource.tainted || other === 'nothing'),
+    ({ resource, other, ...change }) =>
+      change.behind ?? (resource.tainted || other === 'nothing' || behind.includes(resource.address)),
   )
-  return isNeeded || entry.owed.length > 0 ? remaining(entry, changes, planned) : entry
+  const reach = reachOf([], planned, [entry])
+  const unchanged = behind
+    .flatMap((address) => planned.plan.byId.get(address) ?? [])
+    .filter((user) => user.before && !isDestroyed(user) && !changedPaths(user).some(isRevision))
+    .filter((user) => !entry.owed.some(({ address }) => address === user.address))
+    .filter((user) =>
+      unseenInputsOf(user, planned).some(
+        ({ inputs, isWriteOnly }) => (isWriteOnly || !isChanging(user)) && reach(user, inputs).certificates.length > 0,
+      ),
+    )
+  const owed = [...entry.owed, ...unchanged.map(leftUnchanged)]
+  return isNeeded || owed.length > 0 ? remaining({ ...entry, owed }, changes, planned) : entry
 }
 
 /** Before the certificate is issued: the unapplied changes that its renewal would take along in this root. */

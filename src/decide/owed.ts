@@ -106,7 +106,7 @@ export function triggeredBy({ resource: issuer }: CertificateResource, snapshot:
     }))
 }
 
-function leftUnchanged(user: Resource): Owed {
+export function leftUnchanged(user: Resource): Owed {
   return { address: user.address, cause: 'unchanged', replace: false, object: objectDigest(user), configuration: '' }
 }
 

@@ -39,6 +39,8 @@ export interface Use {
   leaving?: boolean
   /** They are outputs, which hand it on to further roots and serve nothing. */
   handsOn?: boolean
+  /** They take it in a provisioner or a write-only argument, and nothing makes them take a newer one. */
+  takesOnce?: boolean
 }
 
 /** Where a state is kept. A part that is not known is left out. */
@@ -68,6 +70,11 @@ export interface Removal {
 
 export interface RootFacts {
   path: string
+  /** What selects it, among the states of its folder. */
+  environment?: string
+  workspace?: string
+  /** It looks something up and its state is empty, as it is when the real one is kept elsewhere. */
+  isEmpty?: boolean
   state: StateLocation
   provides: Provided[]
   uses: Use[]

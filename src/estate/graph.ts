@@ -15,7 +15,10 @@ export interface Lag extends Place {
   certainty: NonNullable<Use['behind']>
   /** A plan of the root would fetch the new one. Otherwise it has a copy that somebody must update. */
   looksUp: boolean
+  takesOnce?: boolean
 }
+
+const EMPTY = 'Its state is empty. Check its workspace and its backend settings, or apply it if it is new.'
 
 type In<T> = T & { root: string }
 
@@ -28,11 +31,15 @@ export class Estate {
   private readonly byState = new Map<string | undefined, string[]>()
   private readonly byPath = new Map<string, string[]>()
 
-  /** `unread` has the listed roots whose facts are missing, each with the reason. */
+  /** The listed roots of which it is not known what they hold, each with the reason. */
+  readonly unread: ReadonlyMap<string, string>
+
   constructor(
     readonly roots: ReadonlyMap<string, RootFacts>,
-    readonly unread: ReadonlyMap<string, string> = new Map(),
+    unread: ReadonlyMap<string, string> = new Map(),
   ) {
+    const empty = [...roots].flatMap(([root, { isEmpty }]) => (isEmpty ? [[root, EMPTY] as const] : []))
+    this.unread = new Map([...empty, ...unread])
     const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)))
     for (const [root, { provides, state, path }] of roots) {
       append(this.byState, state.key, root)
@@ -132,7 +139,14 @@ export class Estate {
         same.filter(({ certainty }) => certainty === wanted),
       )
       const addresses = unique(same.flatMap((one) => (one.certainty === surest?.certainty ? one.addresses : [])))
-      return surest ? { ...surest, addresses, looksUp: same.some(({ looksUp }) => looksUp) } : []
+      return surest
+        ? {
+            ...surest,
+            addresses,
+            looksUp: same.some(({ looksUp }) => looksUp),
+            takesOnce: same.every(({ takesOnce }) => takesOnce),
+          }
+        : []
     })
   })
 
@@ -159,7 +173,7 @@ export class Estate {
         const looksUp = addresses.some((address) => lookingUp().has(address)) || related().includes(one.root)
         const certainty = older.length > 0 ? 'yes' : (use.behind ?? 'yes')
         if (addresses.length > 0 && this.provided(source).length > 0)
-          yield { root, addresses, source, certainty, looksUp }
+          yield { root, addresses, source, certainty, looksUp, takesOnce: use.takesOnce }
       }
     }
   }

@@ -3,11 +3,13 @@ import type { Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
 import type { Inputs } from '../plan/inputs.js'
 import type { Resource } from '../plan/types.js'
-import { eachText } from '../plan/values.js'
+import { allTexts, eachText } from '../plan/values.js'
+import { isUtility } from '../providers/registry.js'
 import type { Use } from './facts.js'
 import { REMOTE_STATE, dataSourcesOf, lookupsOf, outputsOf, variablesOf, type Lookup } from './lookups.js'
 import { certificatesIn, idMarksIn, markOf, marksOfPointer, summaryOf, textsIn, type Text } from './marks.js'
 import { lookupMarksOf } from './provides.js'
+import { areFixed, unseenInputsOf } from './unseen.js'
 
 const MOST_ADDRESSES = 20
 // A digest could be anything's, or a secret, so it counts only under such a name.
@@ -62,7 +64,13 @@ export function lookedUpIn(snapshot: Snapshot): Found[] {
   )
   const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot)
   return [
-    ...users.flatMap((user) => usedBy(user, graph.allInputsOf(user.block))),
+    ...users.flatMap((user) => {
+      const all = usedBy(user, graph.allInputsOf(user.block))
+      const once = (all.length > 0 ? unseenInputsOf(user, snapshot) : [])
+        .filter(({ triggers }) => areFixed(triggers, (name) => carries({ [name]: variablesOf(plan)[name] })))
+        .flatMap(({ inputs }) => usedBy(user, inputs))
+      return all.map((one) => (once.some(({ text }) => text === one.text) ? { ...one, takesOnce: true } : one))
+    }),
     ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true }))),
   ]
 }
@@ -91,13 +99,27 @@ export function copiesIn(snapshot: Snapshot): Found[] {
   return [...certificates, ...ids].map((one) => (isLeaving(one.user) ? { ...one, leaving: true } : one))
 }
 
+/** A step may be triggered by the digest of a file that another root writes. */
+export function fileDigestsIn({ plan, graph }: Snapshot): Found[] {
+  return plan.resources
+    .filter(({ mode, type }) => mode === 'managed' && isUtility(type))
+    .flatMap((user) =>
+      ['triggers', 'triggers_replace'].flatMap((name) => {
+        const digests = allTexts(user.before?.[name]).filter((text) => DIGEST.test(text))
+        const { expressions = [] } = digests.length > 0 ? graph.inputsOf(user.block, name) : {}
+        const readsFile = expressions.some(({ functions }) => functions.some((one) => one.startsWith('file')))
+        return readsFile ? digests.map((text) => ({ user, marks: [markOf(text)] })) : []
+      }),
+    )
+}
+
 /** Resources that have the same share one entry. What the root provides itself is left out. */
 export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[] {
   const uses = new Map<string, Use>()
-  for (const { user, certificate, lookedUp, behind, leaving, handsOn, ...one } of found) {
+  for (const { user, certificate, lookedUp, behind, leaving, handsOn, takesOnce, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark))
     if (marks.length === 0 || own.has(one.marks[0] ?? '')) continue
-    const key = JSON.stringify([marks, lookedUp, behind, leaving, handsOn])
+    const key = JSON.stringify([marks, lookedUp, behind, leaving, handsOn, takesOnce])
     const { addresses } = remembered(uses, key, () => ({
       addresses: [],
       marks,
@@ -106,6 +128,7 @@ export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[]
       behind,
       leaving,
       handsOn,
+      takesOnce,
     }))
     if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address)
   }

@@ -105,6 +105,13 @@ export class Graph {
     return all.filter((block) => splitBlock(block).local.join('.').startsWith(`${type}.`))
   }
 
+  /** Whether the HCL declares a managed resource. */
+  hasResources(): boolean {
+    const root = this.root()
+    const isManaged = (block: string): boolean => splitBlock(block).local.length === 2
+    return root !== undefined && blocksUnder(root).some(isManaged)
+  }
+
   outputNames(): string[] {
     return [...(this.root()?.module.outputs.keys() ?? this.configuration.outputNames())]
   }

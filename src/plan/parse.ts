@@ -78,6 +78,19 @@ function stateOf(byId: Resources): Plan {
 
 export const EMPTY_STATE = stateOf(new Map())
 
+/** A state does not keep an output that is null. */
+function isGone({
+  actions,
+  after,
+  after_unknown: unknown,
+}: {
+  actions: readonly string[]
+  after?: unknown
+  after_unknown?: unknown
+}): boolean {
+  return actions.join() === 'delete' || (actions.join() === 'update' && after === null && !isMarked(unknown))
+}
+
 function fromPlan(document: ShownDocument): Plan {
   const resources: Resources = new Map()
   if (document.prior_state?.values) readModule(document.prior_state.values.root_module, resources)
@@ -99,7 +112,7 @@ function fromPlan(document: ShownDocument): Plan {
     variables: document.variables,
     checks: usersChecks(document),
     changedOutputs: outputs.map(([name]) => name),
-    removedOutputs: outputs.filter(([, { actions }]) => actions.join() === 'delete').map(([name]) => name),
+    removedOutputs: outputs.filter(([, change]) => isGone(change)).map(([name]) => name),
     outputsBefore: Object.fromEntries(outputs.map(([name, { before }]) => [name, before ?? undefined])),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
   }

@@ -47,6 +47,7 @@ export const shownDocument = v.object({
       v.object({
         actions: v.array(v.string()),
         before: v.optional(v.unknown()),
+        after: v.optional(v.unknown()),
         after_unknown: v.optional(v.unknown()),
       }),
     ),

@@ -44,7 +44,7 @@ function predicateOf(event: Event, all: readonly Event[]): string | undefined {
     case 'failed':
       return event.canWait ? `${SUBJECT} was not renewed; a later run tries again. ${event.failure.message}` : undefined
     case 'unverified':
-      return event.certificate ? `${SUBJECT} is deployed, but not verified. ${event.why}` : event.why
+      return event.certificate ? `The renewal of ${SUBJECT} is not verified. ${event.why}` : event.why
     case 'old-kept':
       return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`
     case 'verified':

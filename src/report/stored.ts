@@ -100,6 +100,9 @@ const state = v.object({
 /** What joins a root to the others. */
 const facts = v.object({
   path: v.string(),
+  environment: v.optional(v.string()),
+  workspace: v.optional(v.string()),
+  isEmpty: v.optional(v.boolean()),
   state,
   provides: v.array(
     v.object({
@@ -121,6 +124,7 @@ const facts = v.object({
       behind: v.optional(v.picklist(['yes', 'maybe', 'unplanned'])),
       leaving: v.optional(v.boolean()),
       handsOn: v.optional(v.boolean()),
+      takesOnce: v.optional(v.boolean()),
     } satisfies EveryField<Use>),
   ),
   reads: v.array(

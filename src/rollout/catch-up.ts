@@ -1,12 +1,13 @@
 // A root's part in the renewal of another root's certificate.
 import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
-import { changesInTheWay, foreignEntry, unexplainedSince, withOwed } from '../decide/other-roots.js'
+import { changesInTheWay, foreignEntry, nameOf, unexplainedSince, withOwed } from '../decide/other-roots.js'
 import { outputsInTheWay, outputsMadeOf } from '../decide/outputs.js'
 import { toApply } from '../decide/owed.js'
 import { instancesOf } from '../decide/sources.js'
 import { only } from '../decide/targets.js'
 import type { Estate, Lag } from '../estate/graph.js'
+import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
 import type { Finding } from '../rules/finding.js'
 import { tieFinding } from '../rules/run/renewal-tied.js'
@@ -67,9 +68,13 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
   const others = history.journal.filter((one) => !arriving.some(({ address }) => address === one.address))
   const journal = [...others, ...arriving]
   const baseline = isStale && !before.plan.errored ? before : undefined
+  const behindOf = ({ address }: JournalEntry): string[] =>
+    lagsOf(root, estate).flatMap((lag) =>
+      nameOf(lag.source) === address && lag.certainty === 'yes' ? lag.addresses : [],
+    )
   const owing = arriving
-    .map((entry) => withOwed(entry, first, journal, baseline))
-    .filter((one) => toApply(one).length > 0)
+    .map((entry) => withOwed(entry, first, { journal, before: baseline, behind: behindOf(entry) }))
+    .filter(({ owed }) => owed.length > 0)
   history.journal = [...others, ...owing]
   if (!settings.options['dry-run']) for (const { address } of owing.flatMap(toApply)) history.notApplied.add(address)
   const unexplained = baseline ? unexplainedSince(baseline, first, journal) : []

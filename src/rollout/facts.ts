@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs'
 import { rejectedIn } from '../decide/new-certificate.js'
-import { lookupsWithProgress } from '../decide/other-roots.js'
+import { lookupsWithProgress, usersThatShowNothing } from '../decide/other-roots.js'
 import { toApply } from '../decide/owed.js'
-import type { RootFacts } from '../estate/facts.js'
+import type { RootFacts, Use } from '../estate/facts.js'
 import { providedBy } from '../estate/provides.js'
 import { locationOf, remoteStatesIn } from '../estate/remote-state.js'
-import { copiesIn, usesOf } from '../estate/uses.js'
+import { copiesIn, fileDigestsIn, lookedUpIn, usesOf } from '../estate/uses.js'
 import { isWhole } from '../hcl/evaluate.js'
 import type { ModuleSource } from '../hcl/types.js'
 import { wasIssued } from '../inventory/journal.js'
@@ -17,8 +17,9 @@ import { backendOf, unitReadsOf } from '../source/backend.js'
 import { Sources } from '../source/sources.js'
 import { usesTerragrunt } from '../source/terragrunt.js'
 import { readUnit } from '../source/unit.js'
+import type { OpenRoot } from './open-root.js'
 import { cleanAll } from './root-report.js'
-import type { Root } from './root.js'
+import { snapshotOf, type Root } from './root.js'
 
 /** What may leave a root. `planned` is a plan of the root as `state` has it. */
 export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state): RootFacts {
@@ -34,15 +35,36 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
   ]
   const provides = providedBy(state, unfinished)
   const isNormal = planned.plan.kind === 'plan' && !planned.plan.errored
-  const found = [...copiesIn(state), ...lookupsWithProgress(state, isNormal ? planned : undefined)]
+  const found = [
+    ...copiesIn(state),
+    ...fileDigestsIn(state),
+    ...lookupsWithProgress(state, isNormal ? planned : undefined),
+  ]
+  const isEmpty =
+    !plan.resources.some(({ mode, before, recorded }) => mode === 'managed' && (before ?? recorded)) &&
+    graph.blocksOfType('data').length + (root.dependencies?.length ?? 0) > 0 &&
+    graph.hasResources()
   return cleanAll(root, {
     path: place.path,
+    environment: place.environment,
+    workspace: place.environment === undefined ? place.workspace : undefined,
+    isEmpty: isEmpty || undefined,
     state: backend ? locationOf(backend, home) : {},
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
     reads: [...remoteStatesIn(graph, plan, home), ...unitReadsOf(root.dependencies ?? [], settings.repository)],
     planned: plan.variables !== undefined || plan.kind !== 'state',
   })
+}
+
+/** A plan shows what is looked up now. Only the state shows what a provisioner or a write-only argument was last given. */
+export async function withLastApplied(root: OpenRoot, facts: RootFacts, planned: Snapshot): Promise<RootFacts> {
+  const users = facts.uses.some(({ lookedUp }) => lookedUp) ? usersThatShowNothing(planned) : []
+  if (users.length === 0) return facts
+  const last = lookedUpIn(snapshotOf(root, await root.tool.state())).filter(({ user }) => users.includes(user.address))
+  const current = new Set(facts.uses.flatMap(({ marks }) => marks))
+  const older = usesOf(last, current).map((use): Use => ({ ...use, behind: 'unplanned' }))
+  return { ...facts, uses: [...facts.uses, ...cleanAll(root, older)] }
 }
 
 /** What the root's files alone say, and whether its state would say more about the order of roots. */

@@ -14,7 +14,7 @@ import { cameBack } from '../plan/compare.js'
 import type { Resource } from '../plan/types.js'
 import { unreadFindings } from '../rules/estate/root-unread.js'
 import type { Finding } from '../rules/finding.js'
-import { cureFor, stateOf } from '../rules/left-behind.js'
+import { MAKE_IT_FOLLOW, cureFor, stateOf } from '../rules/left-behind.js'
 import type { Handshake } from '../rules/rule.js'
 import { comesBack } from '../rules/run/not-converging.js'
 import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
@@ -24,9 +24,9 @@ import { stillDue } from './deploy.js'
 import { factsOf } from './facts.js'
 import { applyChecked, blocked, gate } from './gate.js'
 import { plan, planFailure, readState, see, type OpenRoot, type Planned } from './open-root.js'
-import { lagsBehind } from './other-roots.js'
+import { lagsBehind, nameOfRoot } from './other-roots.js'
 import { probe } from './probe.js'
-import { check, underPolicy } from './root.js'
+import { check, clean, underPolicy } from './root.js'
 
 /** A fresh plan of all but what is still due, and `unreachable`. Where it fails, the certificates are not verified. */
 export async function planToVerify(
@@ -154,7 +154,13 @@ function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): bo
   if (!estate || root.history.journal.some(({ address, marks }) => marks && address === certificate)) return true
   const lags = lagsBehind(root, certificate, estate)
   findings.push(...underPolicy(root, unreadFindings([certificate], estate.unread, revokes ? 'warn' : 'notice')))
+  const marks = estate
+    .provided({ root: nameOfRoot(root), address: clean(root, certificate) })
+    .flatMap((one) => one.marks)
+  const once =
+    revokes && lags.length === 0 ? estate.usersOf(nameOfRoot(root), marks, (use) => use.takesOnce === true) : []
   const doubts = [
+    ...(once.length > 0 ? [`Nothing gives the new one to ${placesNamed(once)}. ${MAKE_IT_FOLLOW}`] : []),
     ...(lags.length > 0 ? [`${placesNamed(lags)} ${stateOf(lags)}. ${cureFor(lags, estate)}`] : []),
     ...(revokes && estate.unread.size > 0
       ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`]

@@ -53,15 +53,41 @@ function fromUnknown(estate: Estate): { root: string; finding: Finding }[] {
 }
 
 export function stateOf(lags: readonly Lag[]): string {
-  return lags.some(({ certainty }) => certainty === 'yes') ? 'still has the old one' : 'may still have the old one'
+  const has = new Set(lags.map(({ root }) => root)).size > 1 ? 'have' : 'has'
+  return lags.some(({ certainty }) => certainty === 'yes') ? `still ${has} the old one` : 'may still have the old one'
 }
 
+export const MAKE_IT_FOLLOW =
+  'It takes the certificate in a provisioner or a write-only argument. Make its `triggers_replace`, or the version of that argument, change with the certificate, and run `certgate apply`.'
+
 export function cureFor(lags: readonly Lag[], { roots }: Estate): string {
-  const flags = unique(lags.map(({ root }) => `--working-directory ${shellWord(roots.get(root)?.path ?? root)}`))
-  const command = (name: string): string => code(`certgate ${name} ${flags.slice(0, 10).join(' ')}`)
+  const selections = groupBy(
+    lags.flatMap(({ root }) => roots.get(root) ?? []),
+    ({ environment, workspace }) =>
+      environment
+        ? ` --environment ${shellWord(environment)}`
+        : workspace
+          ? ` --workspace ${shellWord(workspace)}`
+          : '',
+  )
+  const command = (name: string): string =>
+    Array.from(selections, ([state, all]) => {
+      const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`))
+      return code(`certgate ${name}${folders.slice(0, 10).join('')}${state}`)
+    }).join(' and ')
+  if (lags.every(({ takesOnce }) => takesOnce)) return MAKE_IT_FOLLOW
   if (lags.some(({ looksUp }) => !looksUp))
-    return `That root has a copy, and does not look the certificate up. Update the copy, then run ${command('apply')}.`
+    return `That root does not look the certificate up. If it has a pasted copy, update that. Then run ${command('apply')}.`
   return lags.some(({ certainty }) => certainty === 'maybe')
     ? `Run ${command('apply')}, since other changes are waiting there too.`
-    : `Run ${command('renew')}, which deploys it and issues nothing.`
+    : `Run ${command('renew')}, which deploys it without issuing it again.`
+}
+
+/** A root that only has a copy cannot see that another root renews it. */
+export function withoutCopiesOfOthers(findings: readonly Finding[], root: string, estate: Estate): Finding[] {
+  const isTheirs = (address: string): boolean =>
+    (estate.roots.get(root)?.uses ?? []).some(
+      (use) => use.lookedUp && use.addresses.includes(address) && estate.isProvided(use),
+    )
+  return findings.filter(({ rule, address }) => rule !== 'never-renews' || !isTheirs(address))
 }

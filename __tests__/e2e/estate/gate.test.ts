@@ -75,6 +75,8 @@ describeWithTools('the gate of one root among others', () => {
     expect(result.found('certs', 'output-in-use')).toMatchObject([
       { severity: 'block', address: 'output.pem', message: expect.stringContaining('`app`') },
     ])
+    const emptied = { 'certs/main.tf': LEAF.replace('tls_locally_signed_cert.web.cert_pem', 'null') }
+    expect((await withFiles(emptied, 'plan', only('certs'))).found('certs', 'output-in-use')).toHaveLength(1)
     const both = { ...renamed, 'app/main.tf': USER.replace('outputs.pem', 'outputs.certificate') }
     expectOutputs(await withFiles(both, 'plan', only('certs')), { verdict: 'pass' })
     const unread = { 'pki/main.tf': PKI.replace(output('unread', '1'), '') }

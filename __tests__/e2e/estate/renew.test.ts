@@ -83,6 +83,24 @@ describeWithTools('a renewal across roots', () => {
     expect(estate.app.read('served.txt')).not.toBe(old)
   })
 
+  test('runs a step that always runs, and names one that hashes a file of the other root', async () => {
+    const estate = await deployEstate({
+      certs: ISSUER + file('shared', `${CERTIFICATE}.cert_pem`),
+      app: remoteState('certs') + step('always', 'triggers_replace = timestamp()', PEM),
+      edge: step('push', 'triggers_replace = filesha256("../certs/shared.txt")', 'file("../certs/shared.txt")'),
+    })
+    const old = estate.edge.read('push.txt')
+    makeDue(estate.certs)
+    const result = await estate.run('renew')
+    expectOutputs(result, { status: 0, 'renewal-outcome': 'unverified' })
+    expect([estate.app.read('always.txt'), estate.edge.read('push.txt')]).toEqual([
+      await estate.certs.output('pem'),
+      old,
+    ])
+    expect(result.found('edge', 'not-deployed')[0].fix).toContain('certgate apply --working-directory edge')
+    expect(result.found('app', 'not-deployed')).toEqual([])
+  })
+
   test('issues nothing while another change waits on a resource that uses it, and apply clears the way', async () => {
     const estate = await deployEstate({
       certs: ISSUER,
@@ -187,6 +205,39 @@ describeWithTools('a renewal across roots, where destroying revokes', () => {
     ])
     expect([deposed, await vault.isRevoked(old), await vault.issuedCount()]).toEqual([[], true, 2])
     for (const root of [estate.certs, estate.store, estate.edge]) expect(await root.pendingChanges()).toEqual({})
+  })
+
+  test.each([
+    ['in the same run', [{}]],
+    ['in a later run', [only('certs'), {}]],
+  ])('revokes nothing while a write-only argument that is renewed %s keeps the old one', async (_, selections) => {
+    const stored = secret('lb', `{ cert = ${PEM} }`).replace(
+      'data_json =',
+      'data_json_wo_version = 1\n  data_json_wo =',
+    )
+    const estate = await deployEstate({ certs, edge: remoteState('certs') + stored }, { vault })
+    const served = async () => (await vault.api('GET', 'secret/data/lb')).data.cert
+    const old = await served()
+    makeDue(estate.certs)
+    for (const selection of selections)
+      expectOutputs(await estate.run('renew', selection), { status: 0, 'renewal-outcome': 'unverified' })
+    await estate.edge.apply('-target=data.terraform_remote_state.certs')
+    expect((await estate.run('scan')).found('edge', 'not-deployed')).not.toEqual([])
+    expect([await served(), await vault.isRevoked(old)]).toEqual([old, false])
+
+    estate.edge.edit('main.tf', 'version = 1', `version = parseint(substr(sha1(${PEM}), 0, 7), 16)`)
+    expectOutputs(await estate.run('apply'), { status: 0 })
+    expect([await served(), await vault.isRevoked(old)]).toEqual([await estate.certs.output('pem'), true])
+  })
+
+  test('revokes nothing while a root that looks something up has an empty state', async () => {
+    const estate = await deployEstate({ certs, app: USER }, { vault })
+    const old = estate.app.read('served.txt')
+    makeDue(estate.certs)
+    estate.app.write({ 'terraform.tfstate': null })
+    const result = await estate.run('renew', only('certs'))
+    expect(result.found('certs', 'root-unread')[0].message).toContain('Its state is empty')
+    expect(await vault.isRevoked(old)).toBe(false)
   })
 
   test('revokes nothing while a listed root cannot be read', async () => {

@@ -10,9 +10,9 @@ export const outputInUse: Rule = {
   severity: 'block',
   severityNote: 'warn where the HCL of the other root does not say which state or which outputs it reads',
   summary:
-    'An output is removed while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.',
+    'An output is removed, or set to null, while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.',
   example: 'The output `certificate_pem` is renamed, and the load balancer root still reads the old name.',
-  fix: 'Change the other root in the same pull request, or keep the output until it has moved.',
+  fix: 'Keep the output until the other root no longer reads it. To rename it, add the new one and apply that first.',
 }
 
 export function outputFindings(about: string, { yes, maybe }: Record<'yes' | 'maybe', Place[]>): Finding[] {

@@ -1,16 +1,16 @@
 import { code, codeList } from '../../base/text.js'
 import { HOUR, calendarDate } from '../../base/time.js'
+import { getsNewCertificate } from '../../inventory/changes.js'
 import { payloadsAt } from '../../inventory/contents.js'
 import { dateAt } from '../../inventory/expiry.js'
-import { getsNewCertificate } from '../../inventory/changes.js'
 import { objectDigest, wasIssued } from '../../inventory/journal.js'
 import type { CertificateResource, Link } from '../../inventory/types.js'
 import { actionOf } from '../../plan/changes.js'
 import { leavesOf } from '../../x509/chain.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
-import { expectedAt, servesCurrent } from '../shared/endpoints.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { expectedAt, servesCurrent } from '../shared/endpoints.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
 export const notDeployed: Rule = {
@@ -64,10 +64,12 @@ function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<
       yield {
         about: address,
         message: `${code(address)} takes the certificate of ${code(entry.address)} in ${writeOnly ? code(writeOnly) : 'a provisioner or an argument in `ignore_changes`'}, which no plan sees change, so it still has the old one.`,
-        fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
-        hcl: writeOnly
-          ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
-          : `lifecycle {\n  replace_triggered_by = [${pem}]\n}`,
+        fix: `Make it change whenever the certificate does, and run \`certgate apply\`.${entry.marks ? '' : ' Example:'}`,
+        ...(!entry.marks && {
+          hcl: writeOnly
+            ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
+            : `lifecycle {\n  replace_triggered_by = [${pem}]\n}`,
+        }),
       }
     }
   }

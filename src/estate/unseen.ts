@@ -1,0 +1,44 @@
+// What a resource takes in a provisioner or a write-only argument is in no plan and no state.
+import { isRevision } from '../inventory/journal.js'
+import type { Snapshot } from '../inventory/types.js'
+import type { Inputs } from '../plan/inputs.js'
+import type { Resource } from '../plan/types.js'
+
+const MAY_CHANGE = /^(?:(?:plan)?timestamp$|uuid$|(?:template)?file)/
+
+/** Inputs that nothing shows, and the inputs that make the resource take them again. */
+export interface Unseen {
+  inputs: Inputs[]
+  triggers: Inputs[]
+  isWriteOnly: boolean
+}
+
+export function unseenInputsOf({ block }: Resource, { graph }: Snapshot): Unseen[] {
+  const names = graph.argumentsOf(block)
+  const inputsOf = (test: (name: string) => boolean): Inputs[] =>
+    names.filter(test).map((name) => graph.inputsOf(block, name))
+  const replacedBy = graph.inputsOfMeta(block, 'triggers')
+  return [
+    {
+      inputs: inputsOf((name) => name.endsWith('_wo')),
+      triggers: [replacedBy, ...inputsOf(isRevision)],
+      isWriteOnly: true,
+    },
+    {
+      inputs: [graph.inputsOfMeta(block, 'provisioners')],
+      triggers: [replacedBy, ...inputsOf(() => true)],
+      isWriteOnly: false,
+    },
+  ]
+}
+
+/** Whether no renewal can change these inputs. `carries` tells the variables that have a certificate or its digest. */
+export function areFixed(all: readonly Inputs[], carries: (variable: string) => boolean): boolean {
+  return all.every(
+    ({ targets, variables, expressions, incomplete }) =>
+      !incomplete &&
+      targets.length === 0 &&
+      !variables.some(carries) &&
+      !expressions.some(({ functions }) => functions.some((name) => MAY_CHANGE.test(name))),
+  )
+}
