@@ -73129,7 +73129,7 @@ function changeFindings(root3, planned, {
   const found = [
     ...removalFindings(nameOfRoot(root3), removals, estate, nowOf(root3)),
     ...unreadFindings(
-      removals.map(({ address }) => address),
+      unique([...removals, ...own.filter(({ rule }) => rule === "revoke-while-served")].map(({ address }) => address)),
       estate.unread
     )
   ];

@@ -1,3 +1,4 @@
+import { unique } from '../base/collections.js'
 import type { Estate, Lag } from '../estate/graph.js'
 import type { Snapshot } from '../inventory/types.js'
 import { rootName } from '../report/report.js'
@@ -35,7 +36,7 @@ export function changeFindings(
   const found = [
     ...removalFindings(nameOfRoot(root), removals, estate, nowOf(root)),
     ...unreadFindings(
-      removals.map(({ address }) => address),
+      unique([...removals, ...own.filter(({ rule }) => rule === 'revoke-while-served')].map(({ address }) => address)),
       estate.unread,
     ),
   ]

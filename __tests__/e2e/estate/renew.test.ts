@@ -236,6 +236,7 @@ describeWithTools('a renewal across roots, where destroying revokes', () => {
     makeDue(estate.certs)
     estate.app.write({ 'terraform.tfstate': null })
     const result = await estate.run('renew', only('certs'))
+    expectOutputs(result, { status: 1, 'renewal-outcome': 'blocked' })
     expect(result.found('certs', 'root-unread')[0].message).toContain('Its state is empty')
     expect(await vault.isRevoked(old)).toBe(false)
   })
