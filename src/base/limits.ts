@@ -3,15 +3,15 @@ export const MIB = 1024 * 1024
 export const LIMITS = {
   /** Just under the longest string that Node can hold. */
   planBytes: 500 * MIB,
-  /** A plan is held as text and as objects at once. */
-  heapPerByte: 3,
-  /** The part of the heap's limit that is set aside for young objects. */
-  heapReserve: 48 * MIB,
   nesting: 200,
   /** For certgate.yml and request files. */
   configBytes: MIB,
   /** About 7,000 lines of settings. */
   yamlTokens: 50_000,
+  /** Layers of base64, hex and gzip around a certificate. */
+  wrappings: 6,
+  /** What the gzip in one value may unpack to. */
+  unpackedBytes: 16 * MIB,
   pkcs12Iterations: 1_000_000,
   /** For the ciphers that only node-forge opens: it is some forty times slower than OpenSSL. */
   legacyPkcs12Iterations: 100_000,

@@ -3,8 +3,9 @@ import { unique } from '../base/collections.js'
 import { eachText } from '../plan/values.js'
 import { PROVIDERS } from '../providers/registry.js'
 import type { Pointer } from '../providers/types.js'
-import { isPublicAuthority, keyIdsOf, type Certificate } from '../x509/certificate.js'
+import { isPublicAuthority, keyIdsOf, publicKeyOf, type Certificate } from '../x509/certificate.js'
 import { leavesOf } from '../x509/chain.js'
+import { isPasswordName } from '../x509/passwords.js'
 import { mayHoldCertificate, readPayload, type Payload } from '../x509/payload.js'
 import type { Summary } from './facts.js'
 
@@ -21,13 +22,9 @@ function markOfKey(key: KeyObject): string {
   return markOf(key.export({ type: 'spki', format: 'der' }).toString('hex'))
 }
 
-function keyMarkOf({ x509, fingerprint }: Certificate): string {
-  try {
-    return markOfKey(x509.publicKey)
-  } catch {
-    // A key type that this Node cannot load.
-    return markOf('key', fingerprint)
-  }
+function keyMarkOf(certificate: Certificate): string {
+  const key = publicKeyOf(certificate)
+  return key ? markOfKey(key) : markOf('key', certificate.fingerprint)
 }
 
 export function summaryOf(certificate: Certificate): Summary {
@@ -69,10 +66,10 @@ export function textsIn(value: unknown, key = ''): Text[] {
     else found.push({ text, key: name })
   }
   eachText(value, visit, key)
-  const passwords = found.filter((one) => /passw|passphrase/i.test(one.key)).map(({ text }) => text)
+  const passwords = found.filter((one) => isPasswordName(one.key)).map(({ text }) => text)
   return found.map((one) =>
     mayHoldCertificate(one.text) || one.text.includes('-----BEGIN ')
-      ? { ...one, payload: readPayload(one.text, { passwords: passwords.slice(0, 5) }) }
+      ? { ...one, payload: readPayload(one.text, { passwords }) }
       : one,
   )
 }

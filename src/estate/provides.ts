@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { lazy, unique } from '../base/collections.js'
 import { issuerOf } from '../inventory/expiry.js'
-import { idsOf } from '../inventory/links.js'
+import { idsOf } from '../inventory/references.js'
 import { carriesCertificate } from '../inventory/resources.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Resource } from '../plan/types.js'
@@ -43,7 +43,7 @@ export function marksOf(cert: CertificateResource): string[] {
   const { resource, spec, certificate } = cert
   const values = resource.before ?? (cert.notOnThisRunner ? resource.recorded : undefined)
   if (!values || spec.role === 'binding') return []
-  const ids = idsOf(cert).flatMap(marksOfPointer)
+  const ids = idsOf(cert).flatMap((id) => (id.isName ? [] : marksOfPointer(id)))
   if (spec.role !== 'issuer') return isUtility(resource.type) ? ids : unique([...ids, ...lookupMarksOf(resource)])
   if (!certificate) return ids
   const [pem = ''] = textsAt(values, spec.certificate)
@@ -53,7 +53,7 @@ export function marksOf(cert: CertificateResource): string[] {
     certificate.fingerprint,
     ...['md5', 'sha1', 'sha256'].map((name) => digest(name, pem)),
     digest('sha256', pem, 'base64'),
-    digest('sha1', certificate.x509.raw),
+    digest('sha1', certificate.der),
     ...textsAt(values, spec.ids ? [] : ['id', 'serial_number', 'certificate_serial']),
   ]
   // A Vault certificate's id is its role and name, which its successor has too.

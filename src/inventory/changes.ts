@@ -1,5 +1,5 @@
 import { reachable } from '../base/collections.js'
-import { actionOf, changedPaths, differencesAt, isChanging, isCreated } from '../plan/changes.js'
+import { actionOf, changedPaths, differencesAt, isChanging, isCreated, isReplaced } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
 import type { ResourceType } from '../providers/types.js'
@@ -18,8 +18,10 @@ export function inputChanges(resource: Resource, spec: ResourceType): boolean {
 export function isIssuing({ resource, spec }: CertificateResource): boolean {
   if (spec.role !== 'issuer' || !isChanging(resource) || resource.deposed) return false
   if (isCreated(resource)) return true
+  if (actionOf(resource) !== 'update') return false
+  if (spec.renewal?.renewsOnUpdate?.(resource.change?.after ?? {})) return true
   const paths = [...(spec.certificate ?? []), ...(spec.renewal?.paths ?? [])]
-  return actionOf(resource) === 'update' && differencesAt(resource, paths).some(({ unknown }) => unknown)
+  return differencesAt(resource, paths).some(({ unknown }) => unknown)
 }
 
 /** Whether the plan gives it another certificate than it has, or may. */
@@ -29,6 +31,13 @@ export function getsNewCertificate(cert: CertificateResource): boolean {
   if (!isChanging(resource) || !resource.change?.after) return false
   if (isUnknown(cert) || differencesAt(resource, [...(spec.references ?? []), ...(spec.revision ?? [])]).length > 0)
     return true
+  // A store may show a hash of its certificate, or nothing.
+  if (spec.ids && before.leaves.length + before.pointers.length + after.leaves.length === 0)
+    return (
+      isReplaced(resource) ||
+      isReissuedByService(cert) ||
+      (actionOf(resource) === 'update' && inputChanges(resource, spec))
+    )
   return after.leaves.some((leaf) => !before.leaves.includes(leaf))
 }
 
@@ -46,10 +55,13 @@ export function isUnknown({ resource, spec, after }: CertificateResource): boole
 }
 
 export function upstream(cert: CertificateResource): CertificateResource[] {
+  if (cert.sources.length === 0) return []
+  if (cert.sources.length === 1 && cert.sources[0]?.source.sources.length === 0) return [cert.sources[0].source]
   return [...reachable([cert], ({ sources }) => sources.map(({ source }) => source))]
 }
 
 export function downstream(cert: CertificateResource): CertificateResource[] {
+  if (cert.consumers.length === 0) return []
   return [...reachable([cert], ({ consumers }) => consumers.map(({ consumer }) => consumer))]
 }
 

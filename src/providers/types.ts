@@ -1,4 +1,5 @@
 import type { Values } from '../plan/types.js'
+import type { Naming } from './advice.js'
 
 /** A resource's arguments as the configuration means them, which after a hold is not what the state says. */
 export interface Settings {
@@ -23,11 +24,13 @@ export interface Settings {
 export interface Pointer {
   id: string
   version?: string
+  /** Another account or cluster may have another object of this name. */
+  isName?: boolean
 }
 
 /** What makes the provider keep a certificate that is due. */
 export interface Hold {
-  attributes?: Record<string, number | boolean | null>
+  attributes?: Record<string, string | number | boolean | null>
   ignoreChanges?: string[]
   /** No override helps: only a plan without a refresh keeps it. */
   withoutRefresh?: boolean
@@ -48,12 +51,14 @@ export interface Renewal {
   window?(settings: Settings, lifetime: number): number | undefined
   /** The argument that sets the window. */
   windowSetting?: string
+  /** Its value for a window of about this many milliseconds. Nothing, where no value comes near. */
+  windowValue?: (window: number, settings: Settings) => number | string | undefined
   /** Milliseconds before its end that the CA's own window opens. The provider renews it at some time inside that. */
   suggestedWindow?(settings: Settings): number | undefined
   /** The lifetime in milliseconds that the arguments ask for. The issuer may give less. */
   lifetime?(settings: Settings): number | undefined
-  /** Why the window cannot work, beyond being too long or too short. */
-  windowFault?(settings: Settings, renewAt: number): { why: string; fix: string } | undefined
+  /** Why the window cannot work, beyond being too long or too short, and one that would. */
+  windowFault?(settings: Settings, renewAt: number): { why: string; window: number } | undefined
   /** Whether the provider itself says "due". */
   flagged?(values: Values, now: number): boolean
   /** Whether the state is meant to have no certificate, so that `flagged` is all there is to go by. */
@@ -66,10 +71,12 @@ export interface Renewal {
   needsBytes?: boolean
   /** What to look for when a plan fails while it is due. */
   planErrorHint?: string
-  /** HCL that makes an ordinary apply renew it. */
+  /** HCL that makes an ordinary apply renew it, where a window is not enough. */
   enable?: string
   /** Replacement or change on these paths is the provider renewing it. */
   paths?: string[]
+  /** Whether any update to these values renews it, though the plan shows nothing as unknown. */
+  renewsOnUpdate?(after: Values): boolean
   /** Arguments that only steer renewal. */
   steering?: string[]
   /** A refresh drops it from the state when it is due. */
@@ -112,6 +119,12 @@ export interface ResourceType {
   input?: string[]
   chain?: string[]
   key?: string[]
+  /** Where it is given the key of the CA in `chain`, to sign with. */
+  signerKey?: string[]
+  /** Each input becomes a file, named by its map key or by `filename`. */
+  asFiles?: boolean
+  /** The provider's argument that names the CA, and where the certificate and its account record theirs. */
+  directory?: { setting: string; orderedAt: string[]; registeredAt: string[] }
   /** Outputs with certificate, chain and key in one. */
   bundle?: string[]
   password?: string[]
@@ -125,9 +138,20 @@ export interface ResourceType {
   revision?: string[]
   /** Arguments that hold its signing request. */
   request?: string[]
+  /** The hosts that its certificate is for. Of a binding: those that it serves. */
   names?: string[]
+  /** The one of `names` that goes only into the subject, where clients ignore it once there are DNS names. Empty for that of its `request`. */
+  commonName?: string[]
+  /** Where it serves each host with a certificate of its own: its values, cut down to one host's each. */
+  sites?(values: Values): Values[]
+  /** Its provider may give neither the certificate nor its expiry, and nothing is wrong then. */
+  hidesExpiry?: boolean
+  /** In milliseconds, where neither the certificate nor `start` tells. */
+  lifetime?(settings: Settings): number | undefined
   expiry?: string[]
   start?: string[]
+  /** The expiry is an argument, and the service goes by it whatever the certificate says. */
+  expiryIsArgument?: boolean
   /** The expiry is read from the service, and the input is not: a difference means that an upload did not take. */
   expiryIsLive?: boolean
   /** What the values of a status attribute mean; `*` is any value. */
@@ -136,18 +160,26 @@ export interface ResourceType {
   /** Its certificates are never signed by a root directly. */
   alwaysIntermediate?: boolean
 
-  /** What bindings know it by. */
+  /** What bindings know it by. Empty where only `identify` can tell; left out where nothing points at it. */
   ids?: string[]
-  identify?(values: Values): Pointer[]
+  identify?: (values: Values) => Pointer[]
   /** Where it names a stored certificate. */
   references?: string[]
   point?(values: Values): Pointer[]
+  /** A pointer of its own is no sign of a certificate, unless it leads to one. */
+  mayNameOtherSecrets?: boolean
+  /** The service lets it go while in use, and its users take up a new one of the same name. */
+  followedByName?: boolean
+  /** An update in place is refused if the new certificate has another type or size of key. */
+  keepsKeyType?: boolean
 
   renewal?: Renewal
   /** The service renews it, about this many milliseconds before its end. */
-  serviceWindow?(settings: Settings, lifetime: number): number | undefined
+  serviceWindow?: (settings: Settings, lifetime: number) => number | undefined
+  /** Why the service will not renew it, where it says so. `now`: it has tried already, so waiting is no help. */
+  stalled?(values: Values): { why: string; fix: string; now?: boolean } | undefined
   /** Creating it returns before it is issued; the advice says how to wait. */
-  provisioning?: { advice: string; awaitedBy?: string }
+  provisioning?: { advice: string; awaitedBy?: string; awaitedWith?: string }
   /** Destroying it revokes the certificate, and how to turn that off. */
   revocation?: { applies(settings: Settings): boolean; advice: string }
   /** Whether destroying it leaves the object at the service. */
@@ -161,7 +193,7 @@ export interface ResourceType {
   /** How to have the new one exist before the old one goes, where plain `create_before_destroy` is not enough. */
   overlap?: {
     advice: string
-    hcl?: string
+    hcl?: string | ((naming: Naming) => string)
     /** Once this argument is set, names no longer collide. */
     prefix?: string
   }
@@ -174,7 +206,7 @@ export interface ResourceType {
   /** Arguments that update in place, and take effect when it is next issued. */
   deferredUpdates?: string[]
   /** Each endpoint takes many minutes to update. The path lists them, where one resource has several. */
-  slow?: { each?: string }
+  slow?: { each?: string; /** The provider's own limit on an update. */ hours: number }
   /** How to stop pinning one version of a stored certificate. */
   unpin?: string
 }
@@ -184,11 +216,23 @@ export interface Provider {
   name: string
   resources: ResourceType[]
   /** Reduces the several spellings of an id to one. */
-  pointer?(id: string): Pointer
-  /** Types that hand a certificate or its id on unchanged. */
-  passThrough?: string[]
+  pointer?: (id: string) => Pointer
+  /** What a bare name in a resource of a type that is not listed means, where names have a scope. */
+  named?: (name: string, values: Values) => Pointer | undefined
+  /** Ids that are a certificate's, whether or not the root has it. */
+  certificateId?: RegExp
+  /** Where the service takes a certificate only from one region. */
+  regions?: {
+    of(id: string): string | undefined
+    /** Whether a certificate of this type belongs to its resource's region. */
+    binds(type: string): boolean
+    /** For an argument of a type. `own` is the region of the resource. */
+    needed(type: string, path: string, own: string | undefined): string | undefined
+  }
+  /** What the DNS records point at by which the service renews its certificates. */
+  validationTarget?: RegExp
   /** Types that make a signing request: where the key goes in, and the names. */
-  requests?: { type: string; key: string[]; names: string[] }[]
+  requests?: { type: string; key: string[]; names: string[]; commonName: string[] }[]
   /** Types whose loss cuts off all issuance. */
   accounts?: { type: string; consequence: string }[]
 }

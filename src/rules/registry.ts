@@ -1,4 +1,6 @@
 import { bindingGap } from './change/binding-gap.js'
+import { bindingRemoved } from './change/binding-removed.js'
+import { certificateRefused } from './change/certificate-refused.js'
 import { chainBroken } from './change/chain-broken.js'
 import { consumerLags } from './change/consumer-lags.js'
 import { deleteInUse } from './change/delete-in-use.js'
@@ -14,6 +16,8 @@ import { silentNoOp } from './change/silent-no-op.js'
 import { slowRollout } from './change/slow-rollout.js'
 import { trustRootReplaced } from './change/trust-root-replaced.js'
 import { unbindBeforeIssue } from './change/unbind-before-issue.js'
+import { usersUnknown } from './change/users-unknown.js'
+import { validationRemoved } from './change/validation-removed.js'
 import { outputInUse } from './estate/output-in-use.js'
 import { rootUnread } from './estate/root-unread.js'
 import type { RuleId } from './finding.js'
@@ -31,12 +35,18 @@ import { chainExpiresFirst } from './state/chain-expires-first.js'
 import { conditionFailed } from './state/condition-failed.js'
 import { conditionUnknown } from './state/condition-unknown.js'
 import { mockOutputs } from './state/mock-outputs.js'
+import { nameNotCovered } from './state/name-not-covered.js'
 import { neverRenews } from './state/never-renews.js'
 import { notDeployed } from './state/not-deployed.js'
 import { planErrored } from './state/plan-errored.js'
 import { planPartial } from './state/plan-partial.js'
 import { rotationIncomplete } from './state/rotation-incomplete.js'
+import { stagingCertificate } from './state/staging-certificate.js'
 import { windowUnworkable } from './state/window-unworkable.js'
+
+function alreadyApplied(rule: Rule): Rule {
+  return { ...rule, severity: 'warn', check: rule.checkState }
+}
 
 /** About the certificates as they are now. */
 export const STATE_RULES: readonly Rule[] = [
@@ -51,6 +61,10 @@ export const STATE_RULES: readonly Rule[] = [
   neverRenews,
   windowUnworkable,
   chainExpiresFirst,
+  nameNotCovered,
+  stagingCertificate,
+  alreadyApplied(keyMismatch),
+  alreadyApplied(chainBroken),
   planPartial,
   mockOutputs,
 ]
@@ -68,10 +82,14 @@ export const CHANGE_RULES: readonly Rule[] = [
   keyMismatch,
   chainBroken,
   silentNoOp,
+  certificateRefused,
+  validationRemoved,
   namesDropped,
   bindingGap,
   consumerLags,
   slowRollout,
+  bindingRemoved,
+  usersUnknown,
   noLongerWatched,
 ]
 
@@ -88,6 +106,11 @@ export const RUN_RULES: readonly Rule[] = [
 /** These need the facts of other roots. */
 export const ESTATE_RULES: readonly Rule[] = [outputInUse, rootUnread]
 
-export const ALL_RULES: readonly Rule[] = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES, ...ESTATE_RULES]
+export const ALL_RULES: readonly Rule[] = [
+  ...STATE_RULES.filter(({ checkState }) => !checkState),
+  ...CHANGE_RULES,
+  ...RUN_RULES,
+  ...ESTATE_RULES,
+]
 
 export const RULE_IDS: readonly RuleId[] = ALL_RULES.map(({ id }) => id)

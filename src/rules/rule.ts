@@ -10,6 +10,8 @@ export interface Handshake {
   served?: { fingerprint: string; notAfter: number }
   /** An error code, where there was no handshake. */
   fault?: string
+  /** Its `certificate` is not one, so it was not asked. */
+  namesNothing?: boolean
 }
 
 export interface Context extends Snapshot {
@@ -47,4 +49,6 @@ export interface Rule {
   supersedes?: readonly RuleId[]
   /** Left out where one plan is too little to tell, and a command raises the finding. */
   check?(context: Context): Iterable<Draft>
+  /** For a rule about changes: finds the same fault where it is already applied, which only warns. */
+  checkState?: (context: Context) => Iterable<Draft>
 }

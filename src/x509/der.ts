@@ -1,32 +1,47 @@
-/** One ASN.1 element. Certificates are read by Node; this only finds the way through their containers. */
-export interface Element {
-  tag: number
-  whole: Buffer
-  content: Buffer
+/** One ASN.1 element. It keeps offsets, since most are only stepped over and a Buffer is dear to make. */
+export class Element {
+  constructor(
+    readonly tag: number,
+    readonly bytes: Buffer,
+    private readonly at: number,
+    readonly start: number,
+    readonly end: number,
+  ) {}
+
+  get whole(): Buffer {
+    return this.bytes.subarray(this.at, this.end)
+  }
+
+  get content(): Buffer {
+    return this.bytes.subarray(this.start, this.end)
+  }
+
+  text(encoding: BufferEncoding): string {
+    return this.bytes.toString(encoding, this.start, this.end)
+  }
 }
 
 export const TAG = { integer: 0x02, octets: 0x04, oid: 0x06, sequence: 0x30 } as const
 
 /** The elements laid end to end in `bytes`, as far as they are well formed. */
-export function elements(bytes: Buffer | undefined): Element[] {
+export function elements(bytes: Buffer, from = 0, to = bytes.length): Element[] {
   const found: Element[] = []
-  for (let at = 0; bytes && at + 2 <= bytes.length;) {
-    const first = bytes.readUInt8(at + 1)
+  for (let at = from; at + 2 <= to;) {
+    const first = bytes[at + 1] ?? 0
     const lengthBytes = first > 0x80 ? first - 0x80 : 0
     const start = at + 2 + lengthBytes
-    if (lengthBytes > 4 || start > bytes.length) break
+    if (lengthBytes > 4 || start > to) break
     // 0x80 is BER's open length, which some PKCS#12 writers use: take the rest.
-    const length = first === 0x80 ? bytes.length - start : lengthBytes ? bytes.readUIntBE(at + 2, lengthBytes) : first
-    if (start + length > bytes.length) break
-    const end = start + length
-    found.push({ tag: bytes.readUInt8(at), whole: bytes.subarray(at, end), content: bytes.subarray(start, end) })
+    const end = first === 0x80 ? to : start + (lengthBytes ? bytes.readUIntBE(at + 2, lengthBytes) : first)
+    if (end > to) break
+    found.push(new Element(bytes[at] ?? 0, bytes, at, start, end))
     at = end
   }
   return found
 }
 
 export function children(element: Element | undefined): Element[] {
-  return elements(element?.content)
+  return element ? elements(element.bytes, element.start, element.end) : []
 }
 
 /** Every element inside `bytes`, also those wrapped in octet strings. */
@@ -39,5 +54,5 @@ export function* descendants(bytes: Buffer, depth = 24): Generator<Element> {
 }
 
 export function isOid(element: Element | undefined, hex: string): boolean {
-  return element?.tag === TAG.oid && element.content.toString('hex') === hex
+  return element?.tag === TAG.oid && element.text('hex') === hex
 }

@@ -1,20 +1,35 @@
 import { unique } from '../base/collections.js'
-import { TAG, children, descendants, elements, isOid } from './der.js'
+import { TAG, children, descendants, elements, isOid, type Element } from './der.js'
+import { namePartsOf } from './name.js'
 
 const COMMON_NAME = '550403'
 const SUBJECT_ALT_NAME = '551d11'
 const DNS_NAME = 0x82
 const IP_ADDRESS = 0x87
 
-/** The names that a PEM signing request asks for. node-forge reads only RSA requests, hence the walk. */
-export function requestedNames(pem: string): string[] | undefined {
+/** What a PEM signing request asks for. node-forge reads only RSA requests, hence the walks. */
+function infoOf(pem: string): Element | undefined {
   const body = /-----BEGIN (?:NEW )?CERTIFICATE REQUEST-----([^-]+)-----END/.exec(pem)?.[1]
-  const [info] = children(elements(Buffer.from(body ?? '', 'base64'))[0])
+  return children(elements(Buffer.from(body ?? '', 'base64'))[0])[0]
+}
+
+export function requestedSubject(pem: string): string[] | undefined {
+  const subject = children(infoOf(pem))[1]
+  return subject && namePartsOf(subject)
+}
+
+/** The public key, as it will stand in the certificate. */
+export function requestedKey(pem: string): Buffer | undefined {
+  return children(children(infoOf(pem))[2])[1]?.content
+}
+
+export function requestedNames(pem: string, withCommonName = true): string[] | undefined {
+  const info = infoOf(pem)
   if (!info) return undefined
   const names: string[] = []
   for (const element of descendants(info.content)) {
     const parts = element.tag === TAG.sequence ? children(element) : []
-    if (isOid(parts[0], COMMON_NAME)) names.push(parts[1]?.content.toString() ?? '')
+    if (withCommonName && isOid(parts[0], COMMON_NAME)) names.push(parts[1]?.content.toString() ?? '')
     if (!isOid(parts[0], SUBJECT_ALT_NAME)) continue
     for (const name of children(children(parts.at(-1))[0])) {
       if (name.tag === DNS_NAME) names.push(name.content.toString())

@@ -1,6 +1,6 @@
+import { expect } from '@jest/globals'
 import { X509Certificate } from 'node:crypto'
 import { readdirSync } from 'node:fs'
-import { expect } from '@jest/globals'
 import { createRoot } from '../../support/repository.js'
 import { runAction, startAction } from '../../support/run.js'
 
@@ -9,7 +9,7 @@ export const NO_WINDOW = {
   vault: 'min_seconds_remaining = 1',
   tls: 'validity_period_hours = 240\n  early_renewal_hours = 1',
 }
-const WINDOW = {
+export const WINDOW = {
   vault: 'min_seconds_remaining = 2592000',
   tls: 'validity_period_hours = 2160\n  early_renewal_hours = 720',
 }

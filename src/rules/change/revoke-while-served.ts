@@ -70,7 +70,7 @@ function replacedWith({ resource, spec }: CertificateResource, { plan, graph, by
       (user) =>
         below.has(user.block) &&
         (isReplaced(user) || changedPaths(user).some(isRevision)) &&
-        !byAddress.has(user.address),
+        !byAddress.get(user.address)?.certificate,
     )
     .filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate)))
     .map(({ address }) => address)

@@ -1,0 +1,228 @@
+// Finds the resources of unlisted types that use a certificate, by the id, name or version that they hold.
+import { append, isRecord, remembered, unique } from '../base/collections.js'
+import { attributeOf, isChanging } from '../plan/changes.js'
+import type { Configuration } from '../plan/configuration.js'
+import type { Resource, Values } from '../plan/types.js'
+import { isMarked, valuesAt } from '../plan/values.js'
+import { LONGEST_ID, idsAt, isUniqueId } from '../providers/pointers.js'
+import { listingsOf, providerNameOf, providerOf } from '../providers/registry.js'
+import type { Pointer, Provider, ResourceType } from '../providers/types.js'
+import { idsOf, referencesThrough, sharesScope } from './references.js'
+import { ID_ATTRIBUTES, isCertificateType, isHostName, pointerTo, splitVersion } from './shape.js'
+import type { Kind } from './types.js'
+import {
+  holdsAnId,
+  holdsNoId,
+  holdsServedHosts,
+  holdsServerCertificate,
+  isAboutTls,
+  isOnlyAbout,
+  isTelling,
+  nameHeldAt,
+  onlyDescribes,
+} from './vocabulary.js'
+
+const OWN_IDS = ['name', 'thumbprint', 'fingerprint']
+
+export type Pointing = Required<Pick<ResourceType, 'references' | 'point' | 'serves' | 'names'>>
+
+export class IdIndex {
+  private readonly owners = new Map<string, Kind[]>()
+  private readonly versioned = new Set<string>()
+  private readonly byBlock = new Map<string, Kind>()
+  private readonly spellings = new Set<NonNullable<Provider['pointer']>>()
+  private readonly pointedAt = new Set<Resource>()
+  private readonly toSearch = new Map<string, boolean>()
+  private readonly written = new Map<string, Map<string, Kind>>()
+
+  constructor(
+    certs: readonly Kind[],
+    private readonly configuration: Configuration,
+  ) {
+    for (const cert of certs) {
+      if (!cert.spec.ids) continue
+      this.byBlock.set(cert.resource.block, cert)
+      const spelling = providerOf(cert.resource.type)?.pointer
+      if (spelling) this.spellings.add(spelling)
+      for (const { id, version } of idsOf(cert)) {
+        append(this.owners, id, cert)
+        if (version) this.versioned.add(id)
+      }
+    }
+  }
+
+  has({ id }: Pointer): boolean {
+    return this.owners.has(id)
+  }
+
+  isPointedAt({ resource }: Kind): boolean {
+    return this.pointedAt.has(resource)
+  }
+
+  /** Undefined for a listed type, and for a resource that names no certificate. */
+  pointingOf(resource: Resource): Pointing | undefined {
+    const { type, before, recorded, change } = resource
+    if (!remembered(this.toSearch, type, () => this.isToSearch(type))) return undefined
+    const found = new Set<string>()
+    for (const values of [before ?? recorded, isChanging(resource) ? change?.after : undefined]) {
+      if (values) this.search(resource, values, found)
+    }
+    for (const [path, source] of this.writtenIn(resource)) if (this.awaitsId(resource, path, source)) found.add(path)
+    const references = found.size > 0 ? [...found].filter((path) => !this.isEcho(resource, path)) : []
+    if (references.length === 0) return undefined
+    return {
+      references,
+      point: (values) => references.flatMap((path) => this.pointersAt(resource, values, path)),
+      // A workload that mounts a secret needs it, but no client meets the certificate there.
+      serves: references.some((path) => isAboutTls(`${type} ${path}`)),
+      names: this.servedHosts(resource, references),
+    }
+  }
+
+  private isToSearch(type: string): boolean {
+    if (listingsOf(type).length > 0 || isOnlyAbout(type)) return false
+    return this.byBlock.size > 0 || providerOf(type)?.certificateId !== undefined
+  }
+
+  /** Only under a name that speaks of TLS or of secrets: an id elsewhere is a mention, and a bare name is chance. */
+  private search(resource: Resource, values: Values, found: Set<string>): void {
+    const keys: string[] = []
+    const isTypeTelling = isTelling(resource.type)
+    const hasOwnIds = isCertificateType(resource.type)
+    const isOwn = (key: string): boolean => onlyDescribes(key) || (hasOwnIds && OWN_IDS.includes(key))
+    const visit = (value: unknown, isTold: boolean): void => {
+      if (Array.isArray(value)) for (const item of value) visit(item, isTold)
+      else if (isRecord(value)) {
+        for (const key in value) {
+          if (!value[key]) continue
+          keys.push(key)
+          visit(value[key], isTold || isTelling(key))
+          keys.pop()
+        }
+      } else if (typeof value === 'string' || typeof value === 'number') {
+        // In `foo_certificate_binding`, any argument may be the certificate.
+        if (!isTold && !(isTypeTelling && isUniqueId(String(value)))) return
+        const path = keys.map((one) => one.replaceAll('.', '\\.')).join('.')
+        if (!isOwn(keys[0] ?? '') && !holdsNoId(path) && this.resolve(resource, values, path, String(value)))
+          found.add(path)
+      }
+    }
+    visit(values, false)
+  }
+
+  /** The pointer that a text is, if it leads to a certificate. */
+  private resolve(user: Resource, values: Values, path: string, text: string): Pointer | undefined {
+    if (text.length > LONGEST_ID) return undefined
+    const exact = this.find(user, values, path, text)
+    if (exact) return exact
+    const split = splitVersion(text)
+    const base = split && this.find(user, values, path, split.id)
+    if (base && this.versioned.has(base.id)) return { ...base, version: pinned(split.version) }
+    return providerOf(user.type)?.certificateId?.test(text) ? { id: text } : undefined
+  }
+
+  private find(user: Resource, values: Values, path: string, text: string): Pointer | undefined {
+    const noun = nameHeldAt(path)
+    const isUnique = isUniqueId(text)
+    if (!isUnique && !noun) return undefined
+    const isMeant = ({ resource }: Kind): boolean => {
+      if (resource.type === user.type && resource.mode === user.mode) return false
+      if (isUnique) return true
+      const isAlike = providerNameOf(resource.type) === providerNameOf(user.type)
+      return (
+        isAlike &&
+        (noun !== 'secret' || resource.type.includes('secret')) &&
+        sharesScope(resource, user, this.configuration)
+      )
+    }
+    const { named } = providerOf(user.type) ?? {}
+    const byName = named ? named(text, values) : pointerTo(user.type, text)
+    return [{ id: text }, ...Array.from(this.spellings, (spell) => spell(text)), ...(byName ? [byName] : [])].find(
+      ({ id }) => {
+        const meant = (this.owners.get(id) ?? []).filter(isMeant)
+        for (const { resource } of meant) this.pointedAt.add(resource)
+        return meant.length > 0
+      },
+    )
+  }
+
+  private pointersAt(user: Resource, values: Values, path: string): Pointer[] {
+    const [, parent, key = path] = /^(?:(.*[^\\])\.)?(.*)$/.exec(path) ?? []
+    return (parent ? valuesAt(values, parent) : [values]).flatMap((block) =>
+      idsAt(block, [key]).flatMap((text) => {
+        const pointer = this.resolve(user, values, path, text)
+        if (!pointer)
+          return holdsAnId(key) && !/secret/i.test(path) && text.length <= LONGEST_ID ? pointerTo(user.type, text) : []
+        const beside = this.versioned.has(pointer.id) ? versionBeside(block, key, parent) : undefined
+        return { ...pointer, version: pointer.version ?? beside }
+      }),
+    )
+  }
+
+  /** The arguments of its block that refer to the id of a certificate. */
+  private writtenIn({ block }: Resource): Map<string, Kind> {
+    return remembered(this.written, block, () => {
+      const found = new Map<string, Kind>()
+      const expressions = this.byBlock.size > 0 ? this.configuration.blocks.get(block)?.json.expressions : undefined
+      for (const path of pathsWithReferences(expressions)) {
+        if (!isTelling(path) || holdsNoId(path)) continue
+        for (const { block: target, attribute } of referencesThrough(this.configuration, block, [path]).targets) {
+          const source = target === block ? undefined : this.byBlock.get(target)
+          if (source && [...ID_ATTRIBUTES, ...(source.spec.ids ?? [])].includes(attribute)) found.set(path, source)
+        }
+      }
+      return found
+    })
+  }
+
+  /** Whether an argument that refers to an id is yet to get it, or has another id of the same form: an older one. */
+  private awaitsId({ before, change }: Resource, path: string, source: Kind): boolean {
+    const held = valuesAt(before, path)
+    if (held.length === 0) return holdsAnId(path) && isMarked(change?.unknown, path)
+    const lengths = idsAt(source.resource.before, ID_ATTRIBUTES)
+      .filter(isUniqueId)
+      .map(({ length }) => length)
+    return held.some((text) => typeof text === 'string' && isUniqueId(text) && lengths.includes(text.length))
+  }
+
+  /** The provider computes it, so that it is unknown in any change, whether or not the certificate changes. */
+  private isEcho({ block, change }: Resource, path: string): boolean {
+    const name = attributeOf(path)
+    const isComputed = this.configuration.blocks.has(block) && !this.configuration.isSet(block, name)
+    return isComputed && isRecord(change?.unknown) && change.unknown[name] === true
+  }
+
+  /** Only arguments count: a service also gives its resources host names of its own. */
+  private servedHosts({ block, before, change }: Resource, [path, ...more]: readonly string[]): string[] {
+    if (!path || more.length > 0 || !holdsServerCertificate(path)) return []
+    const values = change?.after ?? before
+    const parent = path.includes('.') ? path.replace(/\.[^.]+$/, '') : undefined
+    const blocks = parent ? valuesAt(values, parent) : []
+    if (blocks.length > 1) return []
+    const beside = isRecord(blocks[0]) ? Object.keys(blocks[0]).filter((key) => key.startsWith('custom_')) : []
+    return unique([...Object.keys(values ?? {}), ...beside.map((key) => `${parent ?? ''}.${key}`)]).filter(
+      (one) =>
+        holdsServedHosts(one) &&
+        this.configuration.isSet(block, attributeOf(one)) &&
+        valuesAt(values, one).some(isHostName),
+    )
+  }
+}
+
+function pinned(version: string | undefined): string | undefined {
+  return /^(?:latest|current)$/i.test(version ?? '') ? undefined : version
+}
+
+/** `certificate_version` beside `certificate_id`, or `version` in a block that is about the certificate. */
+function versionBeside(block: unknown, key: string, parent = ''): string | undefined {
+  const stem = key.replace(/_(?:id|arn|name|url|uri|ref)$/, '')
+  const inOwnBlock = /(?:cert|certificate|secret)s?(?:_ref)?$/.test(parent) ? ['version'] : []
+  return pinned(idsAt(block, [`${stem}_version`, `${stem}_version_id`, ...inOwnBlock])[0])
+}
+
+function pathsWithReferences(node: unknown, path = ''): string[] {
+  if (Array.isArray(node)) return node.flatMap((item) => pathsWithReferences(item, path))
+  if (!isRecord(node) || 'constant_value' in node) return []
+  if (Array.isArray(node.references)) return [path]
+  return Object.keys(node).flatMap((key) => pathsWithReferences(node[key], path ? `${path}.${key}` : key))
+}

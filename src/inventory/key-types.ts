@@ -1,0 +1,51 @@
+import { groupBy, onceEach, unique } from '../base/collections.js'
+import { instanceKeys } from '../plan/address.js'
+import type { Plan, Resource } from '../plan/types.js'
+import { textsAt } from '../plan/values.js'
+import { idsAt } from '../providers/pointers.js'
+import { publicKeyOf, type Certificate } from '../x509/certificate.js'
+import type { CertificateResource, Snapshot } from './types.js'
+
+/** "RSA 2048" or "ECDSA P-256". Undefined for any other. */
+export function keyTypeOf(certificate: Certificate): string | undefined {
+  const { modulusLength, namedCurve } = publicKeyOf(certificate)?.asymmetricKeyDetails ?? {}
+  return modulusLength ? `RSA ${modulusLength}` : curve(namedCurve)
+}
+
+function curve(name = ''): string | undefined {
+  const [bits] = /224|256|384|521/.exec(name) ?? []
+  return bits && `ECDSA P-${bits}`
+}
+
+/** Of the key that a store is about to be given, from the arguments of the resource that makes it. */
+export function plannedKeyType({ resource, spec }: CertificateResource, { plan, graph }: Snapshot): string | undefined {
+  const targets = (spec.key ?? []).flatMap((path) => graph.inputsOf(resource.block, path).targets)
+  const makers = unique(targets.map(({ block }) => block)).flatMap((block) => {
+    const instances = byBlock(plan).get(block) ?? []
+    return instances.length > 1 ? (byKeys(instances).get(instanceKeys(resource.address).join()) ?? []) : instances
+  })
+  const [maker, ...more] = makers
+  return maker && more.length === 0 ? askedKeyType(maker) : undefined
+}
+
+const byBlock = onceEach(({ resources }: Plan) =>
+  groupBy(
+    resources.filter(({ change }) => change?.after),
+    ({ block }) => block,
+  ),
+)
+const byKeys = onceEach((instances: Resource[]) => groupBy(instances, ({ address }) => instanceKeys(address).join()))
+
+/** tls and Venafi say `algorithm`; Vault and ACME say `key_type`, and ACME's is the size or the curve. */
+function askedKeyType({ change }: Resource): string | undefined {
+  const values = change?.after
+  const [type = ''] = textsAt(values, ['algorithm', 'key_type'])
+  const [bits] = idsAt(values, ['rsa_bits', 'key_bits'])
+  if (/^\d+$/.test(type)) return `RSA ${type}`
+  if (/^rsa$/i.test(type)) return bits && `RSA ${bits}`
+  return /^ec/i.test(type)
+    ? curve(textsAt(values, ['ecdsa_curve'])[0] ?? bits)
+    : /^P\d+$/.test(type)
+      ? curve(type)
+      : undefined
+}
