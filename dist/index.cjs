@@ -2166,9 +2166,9 @@ var require_dispatcher_base = __commonJS({
       }
       close(callback2) {
         if (callback2 === void 0) {
-          return new Promise((resolve24, reject) => {
+          return new Promise((resolve25, reject) => {
             this.close((err2, data) => {
-              return err2 ? reject(err2) : resolve24(data);
+              return err2 ? reject(err2) : resolve25(data);
             });
           });
         }
@@ -2206,12 +2206,12 @@ var require_dispatcher_base = __commonJS({
           err2 = null;
         }
         if (callback2 === void 0) {
-          return new Promise((resolve24, reject) => {
+          return new Promise((resolve25, reject) => {
             this.destroy(err2, (err3, data) => {
               return err3 ? (
                 /* istanbul ignore next: should never error */
                 reject(err3)
-              ) : resolve24(data);
+              ) : resolve25(data);
             });
           });
         }
@@ -4478,8 +4478,8 @@ var require_util2 = __commonJS({
     function createDeferredPromise() {
       let res;
       let rej;
-      const promise2 = new Promise((resolve24, reject) => {
-        res = resolve24;
+      const promise2 = new Promise((resolve25, reject) => {
+        res = resolve25;
         rej = reject;
       });
       return { promise: promise2, resolve: res, reject: rej };
@@ -4861,8 +4861,8 @@ var require_util2 = __commonJS({
       }
       return values2;
     }
-    function getDecodeSplit(name2, list) {
-      const value2 = list.get(name2, true);
+    function getDecodeSplit(name2, list2) {
+      const value2 = list2.get(name2, true);
       if (value2 === null) {
         return null;
       }
@@ -5321,12 +5321,12 @@ var require_formdata_parser = __commonJS({
               return "failure";
             }
             if (bufferStartsWith(input, filenameBuffer, position)) {
-              let check33 = position.position + filenameBuffer.length;
-              if (input[check33] === 42) {
+              let check39 = position.position + filenameBuffer.length;
+              if (input[check39] === 42) {
                 position.position += 1;
-                check33 += 1;
+                check39 += 1;
               }
-              if (input[check33] !== 61 || input[check33 + 1] !== 34) {
+              if (input[check39] !== 61 || input[check39 + 1] !== 34) {
                 return "failure";
               }
               position.position += 12;
@@ -5654,12 +5654,12 @@ Content-Type: ${value2.type || "application/octet-stream"}\r
             if (mimeType !== null) {
               switch (mimeType.essence) {
                 case "multipart/form-data": {
-                  const parsed4 = multipartFormDataParser(value2, mimeType);
-                  if (parsed4 === "failure") {
+                  const parsed3 = multipartFormDataParser(value2, mimeType);
+                  if (parsed3 === "failure") {
                     throw new TypeError("Failed to parse body as FormData.");
                   }
                   const fd = new FormData();
-                  fd[kState] = parsed4;
+                  fd[kState] = parsed3;
                   return fd;
                 }
                 case "application/x-www-form-urlencoded": {
@@ -5791,7 +5791,7 @@ var require_client_h1 = __commonJS({
       kResume,
       kHTTPContext
     } = require_symbols();
-    var constants5 = require_constants2();
+    var constants6 = require_constants2();
     var EMPTY_BUF = Buffer.alloc(0);
     var FastBuffer = Buffer[Symbol.species];
     var addListener = util.addListener;
@@ -5866,7 +5866,7 @@ var require_client_h1 = __commonJS({
       constructor(client, socket, { exports: exports3 }) {
         assert(Number.isFinite(client[kMaxHeadersSize]) && client[kMaxHeadersSize] > 0);
         this.llhttp = exports3;
-        this.ptr = this.llhttp.llhttp_alloc(constants5.TYPE.RESPONSE);
+        this.ptr = this.llhttp.llhttp_alloc(constants6.TYPE.RESPONSE);
         this.client = client;
         this.socket = socket;
         this.timeout = null;
@@ -5961,11 +5961,11 @@ var require_client_h1 = __commonJS({
             currentBufferRef = null;
           }
           const offset = llhttp.llhttp_get_error_pos(this.ptr) - currentBufferPtr;
-          if (ret !== constants5.ERROR.OK) {
+          if (ret !== constants6.ERROR.OK) {
             const body2 = data.subarray(offset);
-            if (ret === constants5.ERROR.PAUSED_UPGRADE) {
+            if (ret === constants6.ERROR.PAUSED_UPGRADE) {
               this.onUpgrade(body2);
-            } else if (ret === constants5.ERROR.PAUSED) {
+            } else if (ret === constants6.ERROR.PAUSED) {
               this.paused = true;
               socket.unshift(body2);
             } else {
@@ -6000,10 +6000,10 @@ var require_client_h1 = __commonJS({
         } finally {
           currentParser = null;
         }
-        if (ret === constants5.ERROR.OK) {
+        if (ret === constants6.ERROR.OK) {
           return null;
         }
-        if (ret === constants5.ERROR.PAUSED || ret === constants5.ERROR.PAUSED_UPGRADE) {
+        if (ret === constants6.ERROR.PAUSED || ret === constants6.ERROR.PAUSED_UPGRADE) {
           this.paused = true;
           return null;
         }
@@ -6020,7 +6020,7 @@ var require_client_h1 = __commonJS({
           const len = new Uint8Array(llhttp.memory.buffer, ptr).indexOf(0);
           message = "Response does not match the HTTP/1.1 protocol (" + Buffer.from(llhttp.memory.buffer, ptr, len).toString() + ")";
         }
-        return new HTTPParserError(message, constants5.ERROR[ret], data);
+        return new HTTPParserError(message, constants6.ERROR[ret], data);
       }
       destroy() {
         assert(this.ptr != null);
@@ -6200,7 +6200,7 @@ var require_client_h1 = __commonJS({
           socket[kBlocking] = false;
           client[kResume]();
         }
-        return pause ? constants5.ERROR.PAUSED : 0;
+        return pause ? constants6.ERROR.PAUSED : 0;
       }
       onBody(buf) {
         const { client, socket, statusCode, maxResponseSize } = this;
@@ -6222,7 +6222,7 @@ var require_client_h1 = __commonJS({
         }
         this.bytesRead += buf.length;
         if (request2.onData(buf) === false) {
-          return constants5.ERROR.PAUSED;
+          return constants6.ERROR.PAUSED;
         }
       }
       onMessageComplete() {
@@ -6258,13 +6258,13 @@ var require_client_h1 = __commonJS({
         if (socket[kWriting]) {
           assert(client[kRunning] === 0);
           util.destroy(socket, new InformationalError("reset"));
-          return constants5.ERROR.PAUSED;
+          return constants6.ERROR.PAUSED;
         } else if (!shouldKeepAlive) {
           util.destroy(socket, new InformationalError("reset"));
-          return constants5.ERROR.PAUSED;
+          return constants6.ERROR.PAUSED;
         } else if (socket[kReset] && client[kRunning] === 0) {
           util.destroy(socket, new InformationalError("reset"));
-          return constants5.ERROR.PAUSED;
+          return constants6.ERROR.PAUSED;
         } else if (client[kPipelining] == null || client[kPipelining] === 1) {
           setImmediate(() => client[kResume]());
         } else {
@@ -6742,12 +6742,12 @@ upgrade: ${upgrade}\r
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve24, reject) => {
+      const waitForDrain = () => new Promise((resolve25, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve24;
+          callback2 = resolve25;
         }
       });
       socket.on("close", onDrain).on("drain", onDrain);
@@ -7417,12 +7417,12 @@ var require_client_h2 = __commonJS({
           cb();
         }
       }
-      const waitForDrain = () => new Promise((resolve24, reject) => {
+      const waitForDrain = () => new Promise((resolve25, reject) => {
         assert(callback2 === null);
         if (socket[kError]) {
           reject(socket[kError]);
         } else {
-          callback2 = resolve24;
+          callback2 = resolve25;
         }
       });
       h2stream.on("close", onDrain).on("drain", onDrain);
@@ -7905,16 +7905,16 @@ var require_client = __commonJS({
         return this[kNeedDrain] < 2;
       }
       async [kClose]() {
-        return new Promise((resolve24) => {
+        return new Promise((resolve25) => {
           if (this[kSize]) {
-            this[kClosedResolve] = resolve24;
+            this[kClosedResolve] = resolve25;
           } else {
-            resolve24(null);
+            resolve25(null);
           }
         });
       }
       async [kDestroy](err2) {
-        return new Promise((resolve24) => {
+        return new Promise((resolve25) => {
           const requests = this[kQueue].splice(this[kPendingIdx]);
           for (let i3 = 0; i3 < requests.length; i3++) {
             const request2 = requests[i3];
@@ -7925,7 +7925,7 @@ var require_client = __commonJS({
               this[kClosedResolve]();
               this[kClosedResolve] = null;
             }
-            resolve24(null);
+            resolve25(null);
           };
           if (this[kHTTPContext]) {
             this[kHTTPContext].destroy(err2, callback2);
@@ -7976,7 +7976,7 @@ var require_client = __commonJS({
         });
       }
       try {
-        const socket = await new Promise((resolve24, reject) => {
+        const socket = await new Promise((resolve25, reject) => {
           client[kConnector]({
             host,
             hostname,
@@ -7988,7 +7988,7 @@ var require_client = __commonJS({
             if (err2) {
               reject(err2);
             } else {
-              resolve24(socket2);
+              resolve25(socket2);
             }
           });
         });
@@ -8324,8 +8324,8 @@ var require_pool_base = __commonJS({
         if (this[kQueue].isEmpty()) {
           await Promise.all(this[kClients].map((c) => c.close()));
         } else {
-          await new Promise((resolve24) => {
-            this[kClosedResolve] = resolve24;
+          await new Promise((resolve25) => {
+            this[kClosedResolve] = resolve25;
           });
         }
       }
@@ -9061,10 +9061,10 @@ var require_env_http_proxy_agent = __commonJS({
           if (!entry5) {
             continue;
           }
-          const parsed4 = entry5.match(/^(.+):(\d+)$/);
+          const parsed3 = entry5.match(/^(.+):(\d+)$/);
           noProxyEntries.push({
-            hostname: (parsed4 ? parsed4[1] : entry5).toLowerCase(),
-            port: parsed4 ? Number.parseInt(parsed4[2], 10) : 0
+            hostname: (parsed3 ? parsed3[1] : entry5).toLowerCase(),
+            port: parsed3 ? Number.parseInt(parsed3[2], 10) : 0
           });
         }
         this.#noProxyValue = noProxyValue;
@@ -9600,7 +9600,7 @@ var require_readable = __commonJS({
         if (this._readableState.closeEmitted) {
           return null;
         }
-        return await new Promise((resolve24, reject) => {
+        return await new Promise((resolve25, reject) => {
           if (this[kContentLength] > limit) {
             this.destroy(new AbortError());
           }
@@ -9613,7 +9613,7 @@ var require_readable = __commonJS({
             if (signal?.aborted) {
               reject(signal.reason ?? new AbortError());
             } else {
-              resolve24(null);
+              resolve25(null);
             }
           }).on("error", noop4).on("data", function(chunk) {
             limit -= chunk.length;
@@ -9624,15 +9624,15 @@ var require_readable = __commonJS({
         });
       }
     };
-    function isLocked(self2) {
+    function isLocked2(self2) {
       return self2[kBody] && self2[kBody].locked === true || self2[kConsume];
     }
     function isUnusable(self2) {
-      return util.isDisturbed(self2) || isLocked(self2);
+      return util.isDisturbed(self2) || isLocked2(self2);
     }
     async function consume(stream, type) {
       assert(!stream[kConsume]);
-      return new Promise((resolve24, reject) => {
+      return new Promise((resolve25, reject) => {
         if (isUnusable(stream)) {
           const rState = stream._readableState;
           if (rState.destroyed && rState.closeEmitted === false) {
@@ -9649,7 +9649,7 @@ var require_readable = __commonJS({
             stream[kConsume] = {
               type,
               stream,
-              resolve: resolve24,
+              resolve: resolve25,
               reject,
               length: 0,
               body: []
@@ -9719,18 +9719,18 @@ var require_readable = __commonJS({
       return buffer;
     }
     function consumeEnd(consume2) {
-      const { type, body: body2, resolve: resolve24, stream, length } = consume2;
+      const { type, body: body2, resolve: resolve25, stream, length } = consume2;
       try {
         if (type === "text") {
-          resolve24(chunksDecode(body2, length));
+          resolve25(chunksDecode(body2, length));
         } else if (type === "json") {
-          resolve24(JSON.parse(chunksDecode(body2, length)));
+          resolve25(JSON.parse(chunksDecode(body2, length)));
         } else if (type === "arrayBuffer") {
-          resolve24(chunksConcat(body2, length).buffer);
+          resolve25(chunksConcat(body2, length).buffer);
         } else if (type === "blob") {
-          resolve24(new Blob(body2, { type: stream[kContentType] }));
+          resolve25(new Blob(body2, { type: stream[kContentType] }));
         } else if (type === "bytes") {
-          resolve24(chunksConcat(body2, length));
+          resolve25(chunksConcat(body2, length));
         }
         consumeFinish(consume2);
       } catch (err2) {
@@ -9987,9 +9987,9 @@ var require_api_request = __commonJS({
     };
     function request2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve24, reject) => {
+        return new Promise((resolve25, reject) => {
           request2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve24(data);
+            return err2 ? reject(err2) : resolve25(data);
           });
         });
       }
@@ -10216,9 +10216,9 @@ var require_api_stream = __commonJS({
     };
     function stream(opts, factory, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve24, reject) => {
+        return new Promise((resolve25, reject) => {
           stream.call(this, opts, factory, (err2, data) => {
-            return err2 ? reject(err2) : resolve24(data);
+            return err2 ? reject(err2) : resolve25(data);
           });
         });
       }
@@ -10503,9 +10503,9 @@ var require_api_upgrade = __commonJS({
     };
     function upgrade(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve24, reject) => {
+        return new Promise((resolve25, reject) => {
           upgrade.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve24(data);
+            return err2 ? reject(err2) : resolve25(data);
           });
         });
       }
@@ -10597,9 +10597,9 @@ var require_api_connect = __commonJS({
     };
     function connect2(opts, callback2) {
       if (callback2 === void 0) {
-        return new Promise((resolve24, reject) => {
+        return new Promise((resolve25, reject) => {
           connect2.call(this, opts, (err2, data) => {
-            return err2 ? reject(err2) : resolve24(data);
+            return err2 ? reject(err2) : resolve25(data);
           });
         });
       }
@@ -11268,11 +11268,11 @@ var require_pluralizer = __commonJS({
         this.singular = singular;
         this.plural = plural2;
       }
-      pluralize(count) {
-        const one = count === 1;
+      pluralize(count2) {
+        const one = count2 === 1;
         const keys = one ? singulars : plurals;
         const noun = one ? this.singular : this.plural;
-        return { ...keys, count, noun };
+        return { ...keys, count: count2, noun };
       }
     };
   }
@@ -12309,9 +12309,9 @@ var require_headers = __commonJS({
       // https://fetch.spec.whatwg.org/#dom-headers-getsetcookie
       getSetCookie() {
         webidl.brandCheck(this, _Headers);
-        const list = this.#headersList.cookies;
-        if (list) {
-          return [...list];
+        const list2 = this.#headersList.cookies;
+        if (list2) {
+          return [...list2];
         }
         return [];
       }
@@ -12351,8 +12351,8 @@ var require_headers = __commonJS({
       static getHeadersList(o) {
         return o.#headersList;
       }
-      static setHeadersList(o, list) {
-        o.#headersList = list;
+      static setHeadersList(o, list2) {
+        o.#headersList = list2;
       }
     };
     var { getHeadersGuard, setHeadersGuard, getHeadersList, setHeadersList } = Headers2;
@@ -13320,13 +13320,13 @@ var require_request2 = __commonJS({
         if (this.signal.aborted) {
           ac.abort(this.signal.reason);
         } else {
-          let list = dependentControllerMap.get(this.signal);
-          if (list === void 0) {
-            list = /* @__PURE__ */ new Set();
-            dependentControllerMap.set(this.signal, list);
+          let list2 = dependentControllerMap.get(this.signal);
+          if (list2 === void 0) {
+            list2 = /* @__PURE__ */ new Set();
+            dependentControllerMap.set(this.signal, list2);
           }
           const acRef = new WeakRef(ac);
-          list.add(acRef);
+          list2.add(acRef);
           util.addAbortListener(
             ac.signal,
             buildAbort(acRef)
@@ -14471,7 +14471,7 @@ var require_fetch = __commonJS({
       function dispatch({ body: body2 }) {
         const url = requestCurrentURL(request2);
         const agent = fetchParams.controller.dispatcher;
-        return new Promise((resolve24, reject) => agent.dispatch(
+        return new Promise((resolve25, reject) => agent.dispatch(
           {
             path: url.pathname + url.search,
             origin: url.origin,
@@ -14547,7 +14547,7 @@ var require_fetch = __commonJS({
               }
               this.body = new Readable({ read: resume });
               const onError = this.onError.bind(this);
-              resolve24({
+              resolve25({
                 status,
                 statusText,
                 headersList,
@@ -14590,7 +14590,7 @@ var require_fetch = __commonJS({
               for (let i3 = 0; i3 < rawHeaders.length; i3 += 2) {
                 headersList.append(bufferToLowerCasedHeaderName(rawHeaders[i3]), rawHeaders[i3 + 1].toString("latin1"), true);
               }
-              resolve24({
+              resolve25({
                 status,
                 statusText: STATUS_CODES[status],
                 headersList,
@@ -15081,9 +15081,9 @@ var require_util4 = __commonJS({
       switch (type) {
         case "DataURL": {
           let dataURL = "data:";
-          const parsed4 = parseMIMEType(mimeType || "application/octet-stream");
-          if (parsed4 !== "failure") {
-            dataURL += serializeAMimeType(parsed4);
+          const parsed3 = parseMIMEType(mimeType || "application/octet-stream");
+          if (parsed3 !== "failure") {
+            dataURL += serializeAMimeType(parsed3);
           }
           dataURL += ";base64,";
           const decoder = new StringDecoder2("latin1");
@@ -18343,8 +18343,8 @@ var require_util8 = __commonJS({
       return true;
     }
     function delay(ms) {
-      return new Promise((resolve24) => {
-        setTimeout(resolve24, ms).unref();
+      return new Promise((resolve25) => {
+        setTimeout(resolve25, ms).unref();
       });
     }
     module2.exports = {
@@ -18365,7 +18365,7 @@ var require_eventsource_stream = __commonJS({
     var BOM = [239, 187, 191];
     var LF = 10;
     var CR = 13;
-    var COLON = 58;
+    var COLON2 = 58;
     var SPACE = 32;
     var defaultMaxEventSize = buffer.kStringMaxLength;
     var DATA = Buffer.from("data");
@@ -18549,7 +18549,7 @@ var require_eventsource_stream = __commonJS({
         if (line.length === 0) {
           return;
         }
-        const colonPosition = line.indexOf(COLON);
+        const colonPosition = line.indexOf(COLON2);
         if (colonPosition === 0) {
           return;
         }
@@ -18712,15 +18712,15 @@ ${value2}`;
           pos = 0;
         }
       }
-      discardLeadingBytes(count) {
-        while (count > 0 && this.lineChunkIndex < this.chunks.length) {
+      discardLeadingBytes(count2) {
+        while (count2 > 0 && this.lineChunkIndex < this.chunks.length) {
           const chunk = this.chunks[this.lineChunkIndex];
           const remaining3 = chunk.length - this.linePos;
-          if (count < remaining3) {
-            this.linePos += count;
-            count = 0;
+          if (count2 < remaining3) {
+            this.linePos += count2;
+            count2 = 0;
           } else {
-            count -= remaining3;
+            count2 -= remaining3;
             this.lineChunkIndex++;
             this.linePos = 0;
           }
@@ -19202,520 +19202,6 @@ var require_undici = __commonJS({
   }
 });
 
-// node_modules/semver/internal/debug.js
-var require_debug = __commonJS({
-  "node_modules/semver/internal/debug.js"(exports2, module2) {
-    "use strict";
-    var debug2 = typeof process === "object" && process.env && process.env.NODE_DEBUG && /\bsemver\b/i.test(process.env.NODE_DEBUG) ? (...args2) => console.error("SEMVER", ...args2) : () => {
-    };
-    module2.exports = debug2;
-  }
-});
-
-// node_modules/semver/internal/constants.js
-var require_constants6 = __commonJS({
-  "node_modules/semver/internal/constants.js"(exports2, module2) {
-    "use strict";
-    var SEMVER_SPEC_VERSION = "2.0.0";
-    var MAX_LENGTH = 256;
-    var MAX_SAFE_INTEGER = Number.MAX_SAFE_INTEGER || /* istanbul ignore next */
-    9007199254740991;
-    var MAX_SAFE_COMPONENT_LENGTH = 16;
-    var MAX_SAFE_BUILD_LENGTH = MAX_LENGTH - 6;
-    var WHITESPACE_CHARACTERS = [
-      "	",
-      "\n",
-      "\v",
-      "\f",
-      "\r",
-      " ",
-      "\xA0",
-      "\u1680",
-      "\u2000",
-      "\u2001",
-      "\u2002",
-      "\u2003",
-      "\u2004",
-      "\u2005",
-      "\u2006",
-      "\u2007",
-      "\u2008",
-      "\u2009",
-      "\u200A",
-      "\u2028",
-      "\u2029",
-      "\u202F",
-      "\u205F",
-      "\u3000",
-      "\uFEFF"
-    ];
-    var RELEASE_TYPES = [
-      "major",
-      "premajor",
-      "minor",
-      "preminor",
-      "patch",
-      "prepatch",
-      "prerelease"
-    ];
-    module2.exports = {
-      MAX_LENGTH,
-      MAX_SAFE_COMPONENT_LENGTH,
-      MAX_SAFE_BUILD_LENGTH,
-      MAX_SAFE_INTEGER,
-      WHITESPACE_CHARACTERS,
-      RELEASE_TYPES,
-      SEMVER_SPEC_VERSION,
-      FLAG_INCLUDE_PRERELEASE: 1,
-      FLAG_LOOSE: 2
-    };
-  }
-});
-
-// node_modules/semver/internal/re.js
-var require_re = __commonJS({
-  "node_modules/semver/internal/re.js"(exports2, module2) {
-    "use strict";
-    var {
-      MAX_SAFE_COMPONENT_LENGTH,
-      MAX_SAFE_BUILD_LENGTH,
-      MAX_LENGTH
-    } = require_constants6();
-    var debug2 = require_debug();
-    exports2 = module2.exports = {};
-    var re = exports2.re = [];
-    var safeRe = exports2.safeRe = [];
-    var src = exports2.src = [];
-    var safeSrc = exports2.safeSrc = [];
-    var t = exports2.t = {};
-    var R = 0;
-    var LETTERDASHNUMBER = "[a-zA-Z0-9-]";
-    var safeRegexReplacements = [
-      ["\\s", 1],
-      ["\\d", MAX_LENGTH],
-      [LETTERDASHNUMBER, MAX_SAFE_BUILD_LENGTH]
-    ];
-    var makeSafeRegex = (value2) => {
-      for (const [token, max] of safeRegexReplacements) {
-        value2 = value2.split(`${token}*`).join(`${token}{0,${max}}`).split(`${token}+`).join(`${token}{1,${max}}`);
-      }
-      return value2;
-    };
-    var createToken = (name2, value2, isGlobal) => {
-      const safe = makeSafeRegex(value2);
-      const index = R++;
-      debug2(name2, index, value2);
-      t[name2] = index;
-      src[index] = value2;
-      safeSrc[index] = safe;
-      re[index] = new RegExp(value2, isGlobal ? "g" : void 0);
-      safeRe[index] = new RegExp(safe, isGlobal ? "g" : void 0);
-    };
-    createToken("NUMERICIDENTIFIER", "0|[1-9]\\d*");
-    createToken("NUMERICIDENTIFIERLOOSE", "\\d+");
-    createToken("NONNUMERICIDENTIFIER", `\\d*[a-zA-Z-]${LETTERDASHNUMBER}*`);
-    createToken("MAINVERSION", `(${src[t.NUMERICIDENTIFIER]})\\.(${src[t.NUMERICIDENTIFIER]})\\.(${src[t.NUMERICIDENTIFIER]})`);
-    createToken("MAINVERSIONLOOSE", `(${src[t.NUMERICIDENTIFIERLOOSE]})\\.(${src[t.NUMERICIDENTIFIERLOOSE]})\\.(${src[t.NUMERICIDENTIFIERLOOSE]})`);
-    createToken("PRERELEASEIDENTIFIER", `(?:${src[t.NONNUMERICIDENTIFIER]}|${src[t.NUMERICIDENTIFIER]})`);
-    createToken("PRERELEASEIDENTIFIERLOOSE", `(?:${src[t.NONNUMERICIDENTIFIER]}|${src[t.NUMERICIDENTIFIERLOOSE]})`);
-    createToken("PRERELEASE", `(?:-(${src[t.PRERELEASEIDENTIFIER]}(?:\\.${src[t.PRERELEASEIDENTIFIER]})*))`);
-    createToken("PRERELEASELOOSE", `(?:-?(${src[t.PRERELEASEIDENTIFIERLOOSE]}(?:\\.${src[t.PRERELEASEIDENTIFIERLOOSE]})*))`);
-    createToken("BUILDIDENTIFIER", `${LETTERDASHNUMBER}+`);
-    createToken("BUILD", `(?:\\+(${src[t.BUILDIDENTIFIER]}(?:\\.${src[t.BUILDIDENTIFIER]})*))`);
-    createToken("FULLPLAIN", `v?${src[t.MAINVERSION]}${src[t.PRERELEASE]}?${src[t.BUILD]}?`);
-    createToken("FULL", `^${src[t.FULLPLAIN]}$`);
-    createToken("LOOSEPLAIN", `[v=\\s]*${src[t.MAINVERSIONLOOSE]}${src[t.PRERELEASELOOSE]}?${src[t.BUILD]}?`);
-    createToken("LOOSE", `^${src[t.LOOSEPLAIN]}$`);
-    createToken("GTLT", "((?:<|>)?=?)");
-    createToken("XRANGEIDENTIFIERLOOSE", `${src[t.NUMERICIDENTIFIERLOOSE]}|x|X|\\*`);
-    createToken("XRANGEIDENTIFIER", `${src[t.NUMERICIDENTIFIER]}|x|X|\\*`);
-    createToken("XRANGEPLAIN", `[v=\\s]*(${src[t.XRANGEIDENTIFIER]})(?:\\.(${src[t.XRANGEIDENTIFIER]})(?:\\.(${src[t.XRANGEIDENTIFIER]})(?:${src[t.PRERELEASE]})?${src[t.BUILD]}?)?)?`);
-    createToken("XRANGEPLAINLOOSE", `[v=\\s]*(${src[t.XRANGEIDENTIFIERLOOSE]})(?:\\.(${src[t.XRANGEIDENTIFIERLOOSE]})(?:\\.(${src[t.XRANGEIDENTIFIERLOOSE]})(?:${src[t.PRERELEASELOOSE]})?${src[t.BUILD]}?)?)?`);
-    createToken("XRANGE", `^${src[t.GTLT]}\\s*${src[t.XRANGEPLAIN]}$`);
-    createToken("XRANGELOOSE", `^${src[t.GTLT]}\\s*${src[t.XRANGEPLAINLOOSE]}$`);
-    createToken("COERCEPLAIN", `${"(^|[^\\d])(\\d{1,"}${MAX_SAFE_COMPONENT_LENGTH}})(?:\\.(\\d{1,${MAX_SAFE_COMPONENT_LENGTH}}))?(?:\\.(\\d{1,${MAX_SAFE_COMPONENT_LENGTH}}))?`);
-    createToken("COERCE", `${src[t.COERCEPLAIN]}(?:$|[^\\d])`);
-    createToken("COERCEFULL", src[t.COERCEPLAIN] + `(?:${src[t.PRERELEASE]})?(?:${src[t.BUILD]})?(?:$|[^\\d])`);
-    createToken("COERCERTL", src[t.COERCE], true);
-    createToken("COERCERTLFULL", src[t.COERCEFULL], true);
-    createToken("LONETILDE", "(?:~>?)");
-    createToken("TILDETRIM", `(\\s*)${src[t.LONETILDE]}\\s+`, true);
-    exports2.tildeTrimReplace = "$1~";
-    createToken("TILDE", `^${src[t.LONETILDE]}${src[t.XRANGEPLAIN]}$`);
-    createToken("TILDELOOSE", `^${src[t.LONETILDE]}${src[t.XRANGEPLAINLOOSE]}$`);
-    createToken("LONECARET", "(?:\\^)");
-    createToken("CARETTRIM", `(\\s*)${src[t.LONECARET]}\\s+`, true);
-    exports2.caretTrimReplace = "$1^";
-    createToken("CARET", `^${src[t.LONECARET]}${src[t.XRANGEPLAIN]}$`);
-    createToken("CARETLOOSE", `^${src[t.LONECARET]}${src[t.XRANGEPLAINLOOSE]}$`);
-    createToken("COMPARATORLOOSE", `^${src[t.GTLT]}\\s*(${src[t.LOOSEPLAIN]})$|^$`);
-    createToken("COMPARATOR", `^${src[t.GTLT]}\\s*(${src[t.FULLPLAIN]})$|^$`);
-    createToken("COMPARATORTRIM", `(\\s*)${src[t.GTLT]}\\s*(${src[t.LOOSEPLAIN]}|${src[t.XRANGEPLAIN]})`, true);
-    exports2.comparatorTrimReplace = "$1$2$3";
-    createToken("HYPHENRANGE", `^\\s*(${src[t.XRANGEPLAIN]})\\s+-\\s+(${src[t.XRANGEPLAIN]})\\s*$`);
-    createToken("HYPHENRANGELOOSE", `^\\s*(${src[t.XRANGEPLAINLOOSE]})\\s+-\\s+(${src[t.XRANGEPLAINLOOSE]})\\s*$`);
-    createToken("STAR", "(<|>)?=?\\s*\\*");
-    createToken("GTE0", "^\\s*>=\\s*0\\.0\\.0\\s*$");
-    createToken("GTE0PRE", "^\\s*>=\\s*0\\.0\\.0-0\\s*$");
-  }
-});
-
-// node_modules/semver/internal/parse-options.js
-var require_parse_options = __commonJS({
-  "node_modules/semver/internal/parse-options.js"(exports2, module2) {
-    "use strict";
-    var looseOption = Object.freeze({ loose: true });
-    var emptyOpts = Object.freeze({});
-    var parseOptions2 = (options) => {
-      if (!options) {
-        return emptyOpts;
-      }
-      if (typeof options !== "object") {
-        return looseOption;
-      }
-      return options;
-    };
-    module2.exports = parseOptions2;
-  }
-});
-
-// node_modules/semver/internal/identifiers.js
-var require_identifiers = __commonJS({
-  "node_modules/semver/internal/identifiers.js"(exports2, module2) {
-    "use strict";
-    var numeric = /^[0-9]+$/;
-    var compareIdentifiers = (a, b) => {
-      if (typeof a === "number" && typeof b === "number") {
-        return a === b ? 0 : a < b ? -1 : 1;
-      }
-      const anum = numeric.test(a);
-      const bnum = numeric.test(b);
-      if (anum && bnum) {
-        a = +a;
-        b = +b;
-      }
-      return a === b ? 0 : anum && !bnum ? -1 : bnum && !anum ? 1 : a < b ? -1 : 1;
-    };
-    var rcompareIdentifiers = (a, b) => compareIdentifiers(b, a);
-    module2.exports = {
-      compareIdentifiers,
-      rcompareIdentifiers
-    };
-  }
-});
-
-// node_modules/semver/classes/semver.js
-var require_semver = __commonJS({
-  "node_modules/semver/classes/semver.js"(exports2, module2) {
-    "use strict";
-    var debug2 = require_debug();
-    var { MAX_LENGTH, MAX_SAFE_INTEGER } = require_constants6();
-    var { safeRe: re, t } = require_re();
-    var parseOptions2 = require_parse_options();
-    var { compareIdentifiers } = require_identifiers();
-    var isPrereleaseIdentifier = (prerelease, identifier) => {
-      const identifiers = identifier.split(".");
-      if (identifiers.length > prerelease.length) {
-        return false;
-      }
-      for (let i3 = 0; i3 < identifiers.length; i3++) {
-        if (compareIdentifiers(prerelease[i3], identifiers[i3]) !== 0) {
-          return false;
-        }
-      }
-      return true;
-    };
-    var SemVer = class _SemVer {
-      constructor(version2, options) {
-        options = parseOptions2(options);
-        if (version2 instanceof _SemVer) {
-          if (version2.loose === !!options.loose && version2.includePrerelease === !!options.includePrerelease) {
-            return version2;
-          } else {
-            version2 = version2.version;
-          }
-        } else if (typeof version2 !== "string") {
-          throw new TypeError(`Invalid version. Must be a string. Got type "${typeof version2}".`);
-        }
-        if (version2.length > MAX_LENGTH) {
-          throw new TypeError(
-            `version is longer than ${MAX_LENGTH} characters`
-          );
-        }
-        debug2("SemVer", version2, options);
-        this.options = options;
-        this.loose = !!options.loose;
-        this.includePrerelease = !!options.includePrerelease;
-        const m2 = version2.trim().match(options.loose ? re[t.LOOSE] : re[t.FULL]);
-        if (!m2) {
-          throw new TypeError(`Invalid Version: ${version2}`);
-        }
-        this.raw = version2;
-        this.major = +m2[1];
-        this.minor = +m2[2];
-        this.patch = +m2[3];
-        if (this.major > MAX_SAFE_INTEGER || this.major < 0) {
-          throw new TypeError("Invalid major version");
-        }
-        if (this.minor > MAX_SAFE_INTEGER || this.minor < 0) {
-          throw new TypeError("Invalid minor version");
-        }
-        if (this.patch > MAX_SAFE_INTEGER || this.patch < 0) {
-          throw new TypeError("Invalid patch version");
-        }
-        if (!m2[4]) {
-          this.prerelease = [];
-        } else {
-          this.prerelease = m2[4].split(".").map((id) => {
-            if (/^[0-9]+$/.test(id)) {
-              const num = +id;
-              if (num >= 0 && num < MAX_SAFE_INTEGER) {
-                return num;
-              }
-            }
-            return id;
-          });
-        }
-        this.build = m2[5] ? m2[5].split(".") : [];
-        this.format();
-      }
-      format() {
-        this.version = `${this.major}.${this.minor}.${this.patch}`;
-        if (this.prerelease.length) {
-          this.version += `-${this.prerelease.join(".")}`;
-        }
-        return this.version;
-      }
-      toString() {
-        return this.version;
-      }
-      compare(other) {
-        debug2("SemVer.compare", this.version, this.options, other);
-        if (!(other instanceof _SemVer)) {
-          if (typeof other === "string" && other === this.version) {
-            return 0;
-          }
-          other = new _SemVer(other, this.options);
-        }
-        if (other.version === this.version) {
-          return 0;
-        }
-        return this.compareMain(other) || this.comparePre(other);
-      }
-      compareMain(other) {
-        if (!(other instanceof _SemVer)) {
-          other = new _SemVer(other, this.options);
-        }
-        if (this.major < other.major) {
-          return -1;
-        }
-        if (this.major > other.major) {
-          return 1;
-        }
-        if (this.minor < other.minor) {
-          return -1;
-        }
-        if (this.minor > other.minor) {
-          return 1;
-        }
-        if (this.patch < other.patch) {
-          return -1;
-        }
-        if (this.patch > other.patch) {
-          return 1;
-        }
-        return 0;
-      }
-      comparePre(other) {
-        if (!(other instanceof _SemVer)) {
-          other = new _SemVer(other, this.options);
-        }
-        if (this.prerelease.length && !other.prerelease.length) {
-          return -1;
-        } else if (!this.prerelease.length && other.prerelease.length) {
-          return 1;
-        } else if (!this.prerelease.length && !other.prerelease.length) {
-          return 0;
-        }
-        let i3 = 0;
-        do {
-          const a = this.prerelease[i3];
-          const b = other.prerelease[i3];
-          debug2("prerelease compare", i3, a, b);
-          if (a === void 0 && b === void 0) {
-            return 0;
-          } else if (b === void 0) {
-            return 1;
-          } else if (a === void 0) {
-            return -1;
-          } else if (a === b) {
-            continue;
-          } else {
-            return compareIdentifiers(a, b);
-          }
-        } while (++i3);
-      }
-      compareBuild(other) {
-        if (!(other instanceof _SemVer)) {
-          other = new _SemVer(other, this.options);
-        }
-        let i3 = 0;
-        do {
-          const a = this.build[i3];
-          const b = other.build[i3];
-          debug2("build compare", i3, a, b);
-          if (a === void 0 && b === void 0) {
-            return 0;
-          } else if (b === void 0) {
-            return 1;
-          } else if (a === void 0) {
-            return -1;
-          } else if (a === b) {
-            continue;
-          } else {
-            return compareIdentifiers(a, b);
-          }
-        } while (++i3);
-      }
-      // preminor will bump the version up to the next minor release, and immediately
-      // down to pre-release. premajor and prepatch work the same way.
-      inc(release, identifier, identifierBase) {
-        if (release.startsWith("pre")) {
-          if (!identifier && identifierBase === false) {
-            throw new Error("invalid increment argument: identifier is empty");
-          }
-          if (identifier) {
-            const match = `-${identifier}`.match(this.options.loose ? re[t.PRERELEASELOOSE] : re[t.PRERELEASE]);
-            if (!match || match[1] !== identifier) {
-              throw new Error(`invalid identifier: ${identifier}`);
-            }
-          }
-        }
-        switch (release) {
-          case "premajor":
-            this.prerelease.length = 0;
-            this.patch = 0;
-            this.minor = 0;
-            this.major++;
-            this.inc("pre", identifier, identifierBase);
-            break;
-          case "preminor":
-            this.prerelease.length = 0;
-            this.patch = 0;
-            this.minor++;
-            this.inc("pre", identifier, identifierBase);
-            break;
-          case "prepatch":
-            this.prerelease.length = 0;
-            this.inc("patch", identifier, identifierBase);
-            this.inc("pre", identifier, identifierBase);
-            break;
-          // If the input is a non-prerelease version, this acts the same as
-          // prepatch.
-          case "prerelease":
-            if (this.prerelease.length === 0) {
-              this.inc("patch", identifier, identifierBase);
-            }
-            this.inc("pre", identifier, identifierBase);
-            break;
-          case "release":
-            if (this.prerelease.length === 0) {
-              throw new Error(`version ${this.raw} is not a prerelease`);
-            }
-            this.prerelease.length = 0;
-            break;
-          case "major":
-            if (this.minor !== 0 || this.patch !== 0 || this.prerelease.length === 0) {
-              this.major++;
-            }
-            this.minor = 0;
-            this.patch = 0;
-            this.prerelease = [];
-            break;
-          case "minor":
-            if (this.patch !== 0 || this.prerelease.length === 0) {
-              this.minor++;
-            }
-            this.patch = 0;
-            this.prerelease = [];
-            break;
-          case "patch":
-            if (this.prerelease.length === 0) {
-              this.patch++;
-            }
-            this.prerelease = [];
-            break;
-          // This probably shouldn't be used publicly.
-          // 1.0.0 'pre' would become 1.0.0-0 which is the wrong direction.
-          case "pre": {
-            const base = Number(identifierBase) ? 1 : 0;
-            if (this.prerelease.length === 0) {
-              this.prerelease = [base];
-            } else {
-              let i3 = this.prerelease.length;
-              while (--i3 >= 0) {
-                if (typeof this.prerelease[i3] === "number") {
-                  this.prerelease[i3]++;
-                  i3 = -2;
-                }
-              }
-              if (i3 === -1) {
-                if (identifier === this.prerelease.join(".") && identifierBase === false) {
-                  throw new Error("invalid increment argument: identifier already exists");
-                }
-                this.prerelease.push(base);
-              }
-            }
-            if (identifier) {
-              let prerelease = [identifier, base];
-              if (identifierBase === false) {
-                prerelease = [identifier];
-              }
-              if (isPrereleaseIdentifier(this.prerelease, identifier)) {
-                const prereleaseBase = this.prerelease[identifier.split(".").length];
-                if (isNaN(prereleaseBase)) {
-                  this.prerelease = prerelease;
-                }
-              } else {
-                this.prerelease = prerelease;
-              }
-            }
-            break;
-          }
-          default:
-            throw new Error(`invalid increment argument: ${release}`);
-        }
-        this.raw = this.format();
-        if (this.build.length) {
-          this.raw += `+${this.build.join(".")}`;
-        }
-        return this;
-      }
-    };
-    module2.exports = SemVer;
-  }
-});
-
-// node_modules/semver/functions/compare.js
-var require_compare = __commonJS({
-  "node_modules/semver/functions/compare.js"(exports2, module2) {
-    "use strict";
-    var SemVer = require_semver();
-    var compare2 = (a, b, loose) => new SemVer(a, loose).compare(new SemVer(b, loose));
-    module2.exports = compare2;
-  }
-});
-
-// node_modules/semver/functions/gte.js
-var require_gte = __commonJS({
-  "node_modules/semver/functions/gte.js"(exports2, module2) {
-    "use strict";
-    var compare2 = require_compare();
-    var gte3 = (a, b, loose) => compare2(a, b, loose) >= 0;
-    module2.exports = gte3;
-  }
-});
-
 // node_modules/node-forge/lib/forge.js
 var require_forge = __commonJS({
   "node_modules/node-forge/lib/forge.js"(exports2, module2) {
@@ -20105,13 +19591,13 @@ var require_util9 = __commonJS({
       }
       return x;
     };
-    util.ByteStringBuffer.prototype.getBytes = function(count) {
+    util.ByteStringBuffer.prototype.getBytes = function(count2) {
       var rval;
-      if (count) {
-        count = Math.min(this.length(), count);
-        rval = this.data.slice(this.read, this.read + count);
-        this.read += count;
-      } else if (count === 0) {
+      if (count2) {
+        count2 = Math.min(this.length(), count2);
+        rval = this.data.slice(this.read, this.read + count2);
+        this.read += count2;
+      } else if (count2 === 0) {
         rval = "";
       } else {
         rval = this.read === 0 ? this.data : this.data.slice(this.read);
@@ -20119,8 +19605,8 @@ var require_util9 = __commonJS({
       }
       return rval;
     };
-    util.ByteStringBuffer.prototype.bytes = function(count) {
-      return typeof count === "undefined" ? this.data.slice(this.read) : this.data.slice(this.read, this.read + count);
+    util.ByteStringBuffer.prototype.bytes = function(count2) {
+      return typeof count2 === "undefined" ? this.data.slice(this.read) : this.data.slice(this.read, this.read + count2);
     };
     util.ByteStringBuffer.prototype.at = function(i3) {
       return this.data.charCodeAt(this.read + i3);
@@ -20149,8 +19635,8 @@ var require_util9 = __commonJS({
       this.read = 0;
       return this;
     };
-    util.ByteStringBuffer.prototype.truncate = function(count) {
-      var len = Math.max(0, this.length() - count);
+    util.ByteStringBuffer.prototype.truncate = function(count2) {
+      var len = Math.max(0, this.length() - count2);
       this.data = this.data.substr(this.read, len);
       this.read = 0;
       return this;
@@ -20405,13 +19891,13 @@ var require_util9 = __commonJS({
       }
       return x;
     };
-    util.DataBuffer.prototype.getBytes = function(count) {
+    util.DataBuffer.prototype.getBytes = function(count2) {
       var rval;
-      if (count) {
-        count = Math.min(this.length(), count);
-        rval = this.data.slice(this.read, this.read + count);
-        this.read += count;
-      } else if (count === 0) {
+      if (count2) {
+        count2 = Math.min(this.length(), count2);
+        rval = this.data.slice(this.read, this.read + count2);
+        this.read += count2;
+      } else if (count2 === 0) {
         rval = "";
       } else {
         rval = this.read === 0 ? this.data : this.data.slice(this.read);
@@ -20419,8 +19905,8 @@ var require_util9 = __commonJS({
       }
       return rval;
     };
-    util.DataBuffer.prototype.bytes = function(count) {
-      return typeof count === "undefined" ? this.data.slice(this.read) : this.data.slice(this.read, this.read + count);
+    util.DataBuffer.prototype.bytes = function(count2) {
+      return typeof count2 === "undefined" ? this.data.slice(this.read) : this.data.slice(this.read, this.read + count2);
     };
     util.DataBuffer.prototype.at = function(i3) {
       return this.data.getUint8(this.read + i3);
@@ -20451,8 +19937,8 @@ var require_util9 = __commonJS({
       this.read = this.write = 0;
       return this;
     };
-    util.DataBuffer.prototype.truncate = function(count) {
-      this.write = Math.max(0, this.length() - count);
+    util.DataBuffer.prototype.truncate = function(count2) {
+      this.write = Math.max(0, this.length() - count2);
       this.read = Math.min(this.read, this.write);
       return this;
     };
@@ -21395,16 +20881,16 @@ var require_cipherModes = __commonJS({
       if (len === 0) {
         return true;
       }
-      var count = output.at(len - 1);
-      if (count === 0 || count > this.blockSize || count > len) {
+      var count2 = output.at(len - 1);
+      if (count2 === 0 || count2 > this.blockSize || count2 > len) {
         return false;
       }
-      for (var i3 = 2; i3 <= count; ++i3) {
-        if (output.at(len - i3) !== count) {
+      for (var i3 = 2; i3 <= count2; ++i3) {
+        if (output.at(len - i3) !== count2) {
           return false;
         }
       }
-      output.truncate(count);
+      output.truncate(count2);
       return true;
     };
     modes.cbc = function(options) {
@@ -21468,16 +20954,16 @@ var require_cipherModes = __commonJS({
       if (len === 0) {
         return true;
       }
-      var count = output.at(len - 1);
-      if (count === 0 || count > this.blockSize || count > len) {
+      var count2 = output.at(len - 1);
+      if (count2 === 0 || count2 > this.blockSize || count2 > len) {
         return false;
       }
-      for (var i3 = 2; i3 <= count; ++i3) {
-        if (output.at(len - i3) !== count) {
+      for (var i3 = 2; i3 <= count2; ++i3) {
+        if (output.at(len - i3) !== count2) {
           return false;
         }
       }
-      output.truncate(count);
+      output.truncate(count2);
       return true;
     };
     modes.cfb = function(options) {
@@ -23882,19 +23368,19 @@ var require_pem = __commonJS({
               headerEnd = indexOfRegex(rNotHeader, q);
             }
             var later = null;
-            var list = ends["$" + label];
-            if (list) {
+            var list2 = ends["$" + label];
+            if (list2) {
               var lo = 0;
-              var hi = list.length;
+              var hi = list2.length;
               while (lo < hi) {
                 var mid = lo + hi >> 1;
-                if (list[mid].end > bodyEnd) {
+                if (list2[mid].end > bodyEnd) {
                   hi = mid;
                 } else {
                   lo = mid + 1;
                 }
               }
-              later = list[lo] || null;
+              later = list2[lo] || null;
             }
             var starts = [];
             if (str.charAt(q) === "\r") {
@@ -24558,9 +24044,9 @@ var require_prng = __commonJS({
       }
       ctx.pools = pools;
       ctx.pool = 0;
-      ctx.generate = function(count, callback2) {
+      ctx.generate = function(count2, callback2) {
         if (!callback2) {
-          return ctx.generateSync(count);
+          return ctx.generateSync(count2);
         }
         var cipher = ctx.plugin.cipher;
         var increment = ctx.plugin.increment;
@@ -24573,8 +24059,8 @@ var require_prng = __commonJS({
           if (err2) {
             return callback2(err2);
           }
-          if (b.length() >= count) {
-            return callback2(null, b.getBytes(count));
+          if (b.length() >= count2) {
+            return callback2(null, b.getBytes(count2));
           }
           if (ctx.generated > 1048575) {
             ctx.key = null;
@@ -24592,14 +24078,14 @@ var require_prng = __commonJS({
           forge.util.setImmediate(generate);
         }
       };
-      ctx.generateSync = function(count) {
+      ctx.generateSync = function(count2) {
         var cipher = ctx.plugin.cipher;
         var increment = ctx.plugin.increment;
         var formatKey = ctx.plugin.formatKey;
         var formatSeed = ctx.plugin.formatSeed;
         ctx.key = null;
         var b = forge.util.createBuffer();
-        while (b.length() < count) {
+        while (b.length() < count2) {
           if (ctx.generated > 1048575) {
             ctx.key = null;
           }
@@ -24612,7 +24098,7 @@ var require_prng = __commonJS({
           ctx.key = formatKey(cipher(ctx.key, increment(ctx.seed)));
           ctx.seed = formatSeed(cipher(ctx.key, ctx.seed));
         }
-        return b.getBytes(count);
+        return b.getBytes(count2);
       };
       function _reseed(callback2) {
         if (ctx.pools[0].messageLength >= 32) {
@@ -24669,8 +24155,8 @@ var require_prng = __commonJS({
         var b = forge.util.createBuffer();
         if (getRandomValues) {
           while (b.length() < needed) {
-            var count = Math.max(1, Math.min(needed - b.length(), 65536) / 4);
-            var entropy = new Uint32Array(Math.floor(count));
+            var count2 = Math.max(1, Math.min(needed - b.length(), 65536) / 4);
+            var entropy = new Uint32Array(Math.floor(count2));
             try {
               getRandomValues(entropy);
               for (var i4 = 0; i4 < entropy.length; ++i4) {
@@ -24725,8 +24211,8 @@ var require_prng = __commonJS({
         ctx.seedFileSync = defaultSeedFile;
       }
       ctx.collect = function(bytes) {
-        var count = bytes.length;
-        for (var i4 = 0; i4 < count; ++i4) {
+        var count2 = bytes.length;
+        for (var i4 = 0; i4 < count2; ++i4) {
           ctx.pools[ctx.pool].update(bytes.substr(i4, 1));
           ctx.pool = ctx.pool === 31 ? 0 : ctx.pool + 1;
         }
@@ -24818,11 +24304,11 @@ var require_random = __commonJS({
         prng_aes.md = forge.md.sha256;
         function spawnPrng() {
           var ctx = forge.prng.create(prng_aes);
-          ctx.getBytes = function(count, callback2) {
-            return ctx.generate(count, callback2);
+          ctx.getBytes = function(count2, callback2) {
+            return ctx.generate(count2, callback2);
           };
-          ctx.getBytesSync = function(count) {
-            return ctx.generate(count);
+          ctx.getBytesSync = function(count2) {
+            return ctx.generate(count2);
           };
           return ctx;
         }
@@ -25305,17 +24791,17 @@ var require_rc2 = __commonJS({
               } else {
                 var len = _output.length();
                 if (len > 0) {
-                  var count = _output.at(len - 1);
-                  if (count === 0 || count > 8 || count > len) {
+                  var count2 = _output.at(len - 1);
+                  if (count2 === 0 || count2 > 8 || count2 > len) {
                     rval = false;
                   }
-                  for (var i4 = 2; rval && i4 <= count; ++i4) {
-                    if (_output.at(len - i4) !== count) {
+                  for (var i4 = 2; rval && i4 <= count2; ++i4) {
+                    if (_output.at(len - i4) !== count2) {
                       rval = false;
                     }
                   }
                   if (rval) {
-                    _output.truncate(count);
+                    _output.truncate(count2);
                   }
                 }
               }
@@ -26865,8 +26351,8 @@ var require_pkcs1 = __commonJS({
         hash = forge.md.sha1.create();
       }
       var t = "";
-      var count = Math.ceil(maskLength / hash.digestLength);
-      for (var i3 = 0; i3 < count; ++i3) {
+      var count2 = Math.ceil(maskLength / hash.digestLength);
+      for (var i3 = 0; i3 < count2; ++i3) {
         var c = String.fromCharCode(
           i3 >> 24 & 255,
           i3 >> 16 & 255,
@@ -28333,8 +27819,8 @@ var require_pbe = __commonJS({
     module2.exports = pki.pbe = forge.pbe = forge.pbe || {};
     var oids = pki.oids;
     pki.pbe.maxIterations = 1e6;
-    function _checkMaxIterations(count, name2) {
-      if (count > pki.pbe.maxIterations) {
+    function _checkMaxIterations(count2, name2) {
+      if (count2 > pki.pbe.maxIterations) {
         throw new Error(name2 + " iteration count is greater than the maximum of " + pki.pbe.maxIterations + " (pbe.maxIterations).");
       }
     }
@@ -28472,8 +27958,8 @@ var require_pbe = __commonJS({
       options.algorithm = options.algorithm || "aes128";
       options.prfAlgorithm = options.prfAlgorithm || "sha1";
       var salt = forge.random.getBytesSync(options.saltSize);
-      var count = options.count;
-      var countBytes = asn1.integerToDer(count);
+      var count2 = options.count;
+      var countBytes = asn1.integerToDer(count2);
       var dkLen;
       var encryptionAlgorithm;
       var encryptedData;
@@ -28511,7 +27997,7 @@ var require_pbe = __commonJS({
         }
         var prfAlgorithm = "hmacWith" + options.prfAlgorithm.toUpperCase();
         var md = prfAlgorithmToMessageDigest(prfAlgorithm);
-        var dk = forge.pkcs5.pbkdf2(password, salt, count, dkLen, md);
+        var dk = forge.pkcs5.pbkdf2(password, salt, count2, dkLen, md);
         var iv = forge.random.getBytesSync(ivLen);
         var cipher = cipherFn(dk);
         cipher.start(iv);
@@ -28564,8 +28050,8 @@ var require_pbe = __commonJS({
       } else if (options.algorithm === "3des") {
         dkLen = 24;
         var saltBytes = new forge.util.ByteBuffer(salt);
-        var dk = pki.pbe.generatePkcs12Key(password, saltBytes, 1, count, dkLen);
-        var iv = pki.pbe.generatePkcs12Key(password, saltBytes, 2, count, dkLen);
+        var dk = pki.pbe.generatePkcs12Key(password, saltBytes, 1, count2, dkLen);
+        var iv = pki.pbe.generatePkcs12Key(password, saltBytes, 2, count2, dkLen);
         var cipher = forge.des.createEncryptionCipher(dk);
         cipher.start(iv);
         cipher.update(asn1.toDer(obj));
@@ -28911,9 +28397,9 @@ var require_pbe = __commonJS({
         throw error2;
       }
       var salt = capture.kdfSalt;
-      var count = forge.util.createBuffer(capture.kdfIterationCount);
-      count = count.getInt(count.length() << 3);
-      _checkMaxIterations(count, "PBES2");
+      var count2 = forge.util.createBuffer(capture.kdfIterationCount);
+      count2 = count2.getInt(count2.length() << 3);
+      _checkMaxIterations(count2, "PBES2");
       var dkLen;
       var cipherFn;
       switch (pki.oids[oid]) {
@@ -28939,7 +28425,7 @@ var require_pbe = __commonJS({
           break;
       }
       var md = prfOidToMessageDigest(capture.prfOid);
-      var dk = forge.pkcs5.pbkdf2(password, salt, count, dkLen, md);
+      var dk = forge.pkcs5.pbkdf2(password, salt, count2, dkLen, md);
       var iv = capture.encIv;
       var cipher = cipherFn(dk);
       cipher.start(iv);
@@ -28954,9 +28440,9 @@ var require_pbe = __commonJS({
         throw error2;
       }
       var salt = forge.util.createBuffer(capture.salt);
-      var count = forge.util.createBuffer(capture.iterations);
-      count = count.getInt(count.length() << 3);
-      _checkMaxIterations(count, "PKCS#12 PBE");
+      var count2 = forge.util.createBuffer(capture.iterations);
+      count2 = count2.getInt(count2.length() << 3);
+      _checkMaxIterations(count2, "PKCS#12 PBE");
       var dkLen, dIvLen, cipherFn;
       switch (oid) {
         case pki.oids["pbeWithSHAAnd3-KeyTripleDES-CBC"]:
@@ -28979,9 +28465,9 @@ var require_pbe = __commonJS({
           throw error2;
       }
       var md = prfOidToMessageDigest(capture.prfOid);
-      var key = pki.pbe.generatePkcs12Key(password, salt, 1, count, dkLen, md);
+      var key = pki.pbe.generatePkcs12Key(password, salt, 1, count2, dkLen, md);
       md.start();
-      var iv = pki.pbe.generatePkcs12Key(password, salt, 2, count, dIvLen, md);
+      var iv = pki.pbe.generatePkcs12Key(password, salt, 2, count2, dIvLen, md);
       return cipherFn(key, iv);
     };
     pki.pbe.opensslDeriveBytes = function(password, salt, dkLen, md) {
@@ -30627,11 +30113,11 @@ var require_x509 = __commonJS({
       }
       for (var i3 = 0; i3 < ev.value.length; ++i3) {
         var trees = ev.value[i3];
-        var list;
+        var list2;
         if (trees.tagClass === asn1.Class.CONTEXT_SPECIFIC && trees.type === 0) {
-          list = rval.permittedSubtrees;
+          list2 = rval.permittedSubtrees;
         } else if (trees.tagClass === asn1.Class.CONTEXT_SPECIFIC && trees.type === 1) {
-          list = rval.excludedSubtrees;
+          list2 = rval.excludedSubtrees;
         } else {
           throw new Error("Invalid nameConstraints extension.");
         }
@@ -30665,7 +30151,7 @@ var require_x509 = __commonJS({
               throw new Error("Invalid nameConstraints extension.");
             }
           }
-          list.push(base);
+          list2.push(base);
         }
       }
       return rval;
@@ -31980,8 +31466,8 @@ var require_x509 = __commonJS({
       }
       return name2.value;
     }
-    function _checkNameConstraints(cert, constraints, count, leaf, work) {
-      if (count === 0) {
+    function _checkNameConstraints(cert, constraints, count2, leaf, work) {
+      if (count2 === 0) {
         return null;
       }
       var subject = _getConstrainedNames(cert, leaf);
@@ -31997,7 +31483,7 @@ var require_x509 = __commonJS({
           subject.unsupported[names[k].type] = true;
         }
       }
-      for (i3 = 0; i3 < count && work.checks <= _maxNameConstraintChecks; ++i3) {
+      for (i3 = 0; i3 < count2 && work.checks <= _maxNameConstraintChecks; ++i3) {
         nc = constraints[i3];
         work.checks += (names.length + 1) * (nc.invalid ? 1 : nc.permitted.length + nc.excluded.length + 1);
       }
@@ -32007,7 +31493,7 @@ var require_x509 = __commonJS({
           error: pki.certificateError.unsupported_certificate
         };
       }
-      for (i3 = 0; i3 < count; ++i3) {
+      for (i3 = 0; i3 < count2; ++i3) {
         nc = constraints[i3];
         if (nc.invalid) {
           return {
@@ -32030,7 +31516,7 @@ var require_x509 = __commonJS({
       }
       for (k = 0; k < names.length; ++k) {
         var name2 = names[k];
-        for (i3 = 0; i3 < count; ++i3) {
+        for (i3 = 0; i3 < count2; ++i3) {
           nc = constraints[i3];
           var found = false;
           var matched = false;
@@ -33052,8 +32538,8 @@ var require_pkcs12 = __commonJS({
         var macSalt = new forge.util.ByteBuffer(
           forge.random.getBytes(options.saltSize)
         );
-        var count = options.count;
-        var key = p12.generateKey(password, macSalt, 3, count, 20);
+        var count2 = options.count;
+        var key = p12.generateKey(password, macSalt, 3, count2, 20);
         var mac = forge.hmac.create();
         mac.start(sha1, key);
         mac.update(asn1.toDer(safe).getBytes());
@@ -33093,7 +32579,7 @@ var require_pkcs12 = __commonJS({
             asn1.Class.UNIVERSAL,
             asn1.Type.INTEGER,
             false,
-            asn1.integerToDer(count).getBytes()
+            asn1.integerToDer(count2).getBytes()
           )
         ]);
       }
@@ -33846,13 +33332,13 @@ var require_tls = __commonJS({
       var msg = {
         signature: readVector(b, 2).getBytes()
       };
-      var verify2 = forge.util.createBuffer();
-      verify2.putBuffer(c.session.md5.digest());
-      verify2.putBuffer(c.session.sha1.digest());
-      verify2 = verify2.getBytes();
+      var verify3 = forge.util.createBuffer();
+      verify3.putBuffer(c.session.md5.digest());
+      verify3.putBuffer(c.session.sha1.digest());
+      verify3 = verify3.getBytes();
       try {
         var cert = c.session.clientCertificate;
-        if (!cert.publicKey.verify(verify2, msg.signature, "NONE")) {
+        if (!cert.publicKey.verify(verify3, msg.signature, "NONE")) {
           throw new Error("CertificateVerify signature does not match.");
         }
         c.session.md5.update(msgBytes);
@@ -38462,6 +37948,520 @@ var require_forge2 = __commonJS({
   }
 });
 
+// node_modules/semver/internal/debug.js
+var require_debug = __commonJS({
+  "node_modules/semver/internal/debug.js"(exports2, module2) {
+    "use strict";
+    var debug2 = typeof process === "object" && process.env && process.env.NODE_DEBUG && /\bsemver\b/i.test(process.env.NODE_DEBUG) ? (...args2) => console.error("SEMVER", ...args2) : () => {
+    };
+    module2.exports = debug2;
+  }
+});
+
+// node_modules/semver/internal/constants.js
+var require_constants6 = __commonJS({
+  "node_modules/semver/internal/constants.js"(exports2, module2) {
+    "use strict";
+    var SEMVER_SPEC_VERSION = "2.0.0";
+    var MAX_LENGTH = 256;
+    var MAX_SAFE_INTEGER = Number.MAX_SAFE_INTEGER || /* istanbul ignore next */
+    9007199254740991;
+    var MAX_SAFE_COMPONENT_LENGTH = 16;
+    var MAX_SAFE_BUILD_LENGTH = MAX_LENGTH - 6;
+    var WHITESPACE_CHARACTERS = [
+      "	",
+      "\n",
+      "\v",
+      "\f",
+      "\r",
+      " ",
+      "\xA0",
+      "\u1680",
+      "\u2000",
+      "\u2001",
+      "\u2002",
+      "\u2003",
+      "\u2004",
+      "\u2005",
+      "\u2006",
+      "\u2007",
+      "\u2008",
+      "\u2009",
+      "\u200A",
+      "\u2028",
+      "\u2029",
+      "\u202F",
+      "\u205F",
+      "\u3000",
+      "\uFEFF"
+    ];
+    var RELEASE_TYPES = [
+      "major",
+      "premajor",
+      "minor",
+      "preminor",
+      "patch",
+      "prepatch",
+      "prerelease"
+    ];
+    module2.exports = {
+      MAX_LENGTH,
+      MAX_SAFE_COMPONENT_LENGTH,
+      MAX_SAFE_BUILD_LENGTH,
+      MAX_SAFE_INTEGER,
+      WHITESPACE_CHARACTERS,
+      RELEASE_TYPES,
+      SEMVER_SPEC_VERSION,
+      FLAG_INCLUDE_PRERELEASE: 1,
+      FLAG_LOOSE: 2
+    };
+  }
+});
+
+// node_modules/semver/internal/re.js
+var require_re = __commonJS({
+  "node_modules/semver/internal/re.js"(exports2, module2) {
+    "use strict";
+    var {
+      MAX_SAFE_COMPONENT_LENGTH,
+      MAX_SAFE_BUILD_LENGTH,
+      MAX_LENGTH
+    } = require_constants6();
+    var debug2 = require_debug();
+    exports2 = module2.exports = {};
+    var re = exports2.re = [];
+    var safeRe = exports2.safeRe = [];
+    var src = exports2.src = [];
+    var safeSrc = exports2.safeSrc = [];
+    var t = exports2.t = {};
+    var R = 0;
+    var LETTERDASHNUMBER = "[a-zA-Z0-9-]";
+    var safeRegexReplacements = [
+      ["\\s", 1],
+      ["\\d", MAX_LENGTH],
+      [LETTERDASHNUMBER, MAX_SAFE_BUILD_LENGTH]
+    ];
+    var makeSafeRegex = (value2) => {
+      for (const [token, max] of safeRegexReplacements) {
+        value2 = value2.split(`${token}*`).join(`${token}{0,${max}}`).split(`${token}+`).join(`${token}{1,${max}}`);
+      }
+      return value2;
+    };
+    var createToken = (name2, value2, isGlobal) => {
+      const safe = makeSafeRegex(value2);
+      const index = R++;
+      debug2(name2, index, value2);
+      t[name2] = index;
+      src[index] = value2;
+      safeSrc[index] = safe;
+      re[index] = new RegExp(value2, isGlobal ? "g" : void 0);
+      safeRe[index] = new RegExp(safe, isGlobal ? "g" : void 0);
+    };
+    createToken("NUMERICIDENTIFIER", "0|[1-9]\\d*");
+    createToken("NUMERICIDENTIFIERLOOSE", "\\d+");
+    createToken("NONNUMERICIDENTIFIER", `\\d*[a-zA-Z-]${LETTERDASHNUMBER}*`);
+    createToken("MAINVERSION", `(${src[t.NUMERICIDENTIFIER]})\\.(${src[t.NUMERICIDENTIFIER]})\\.(${src[t.NUMERICIDENTIFIER]})`);
+    createToken("MAINVERSIONLOOSE", `(${src[t.NUMERICIDENTIFIERLOOSE]})\\.(${src[t.NUMERICIDENTIFIERLOOSE]})\\.(${src[t.NUMERICIDENTIFIERLOOSE]})`);
+    createToken("PRERELEASEIDENTIFIER", `(?:${src[t.NONNUMERICIDENTIFIER]}|${src[t.NUMERICIDENTIFIER]})`);
+    createToken("PRERELEASEIDENTIFIERLOOSE", `(?:${src[t.NONNUMERICIDENTIFIER]}|${src[t.NUMERICIDENTIFIERLOOSE]})`);
+    createToken("PRERELEASE", `(?:-(${src[t.PRERELEASEIDENTIFIER]}(?:\\.${src[t.PRERELEASEIDENTIFIER]})*))`);
+    createToken("PRERELEASELOOSE", `(?:-?(${src[t.PRERELEASEIDENTIFIERLOOSE]}(?:\\.${src[t.PRERELEASEIDENTIFIERLOOSE]})*))`);
+    createToken("BUILDIDENTIFIER", `${LETTERDASHNUMBER}+`);
+    createToken("BUILD", `(?:\\+(${src[t.BUILDIDENTIFIER]}(?:\\.${src[t.BUILDIDENTIFIER]})*))`);
+    createToken("FULLPLAIN", `v?${src[t.MAINVERSION]}${src[t.PRERELEASE]}?${src[t.BUILD]}?`);
+    createToken("FULL", `^${src[t.FULLPLAIN]}$`);
+    createToken("LOOSEPLAIN", `[v=\\s]*${src[t.MAINVERSIONLOOSE]}${src[t.PRERELEASELOOSE]}?${src[t.BUILD]}?`);
+    createToken("LOOSE", `^${src[t.LOOSEPLAIN]}$`);
+    createToken("GTLT", "((?:<|>)?=?)");
+    createToken("XRANGEIDENTIFIERLOOSE", `${src[t.NUMERICIDENTIFIERLOOSE]}|x|X|\\*`);
+    createToken("XRANGEIDENTIFIER", `${src[t.NUMERICIDENTIFIER]}|x|X|\\*`);
+    createToken("XRANGEPLAIN", `[v=\\s]*(${src[t.XRANGEIDENTIFIER]})(?:\\.(${src[t.XRANGEIDENTIFIER]})(?:\\.(${src[t.XRANGEIDENTIFIER]})(?:${src[t.PRERELEASE]})?${src[t.BUILD]}?)?)?`);
+    createToken("XRANGEPLAINLOOSE", `[v=\\s]*(${src[t.XRANGEIDENTIFIERLOOSE]})(?:\\.(${src[t.XRANGEIDENTIFIERLOOSE]})(?:\\.(${src[t.XRANGEIDENTIFIERLOOSE]})(?:${src[t.PRERELEASELOOSE]})?${src[t.BUILD]}?)?)?`);
+    createToken("XRANGE", `^${src[t.GTLT]}\\s*${src[t.XRANGEPLAIN]}$`);
+    createToken("XRANGELOOSE", `^${src[t.GTLT]}\\s*${src[t.XRANGEPLAINLOOSE]}$`);
+    createToken("COERCEPLAIN", `${"(^|[^\\d])(\\d{1,"}${MAX_SAFE_COMPONENT_LENGTH}})(?:\\.(\\d{1,${MAX_SAFE_COMPONENT_LENGTH}}))?(?:\\.(\\d{1,${MAX_SAFE_COMPONENT_LENGTH}}))?`);
+    createToken("COERCE", `${src[t.COERCEPLAIN]}(?:$|[^\\d])`);
+    createToken("COERCEFULL", src[t.COERCEPLAIN] + `(?:${src[t.PRERELEASE]})?(?:${src[t.BUILD]})?(?:$|[^\\d])`);
+    createToken("COERCERTL", src[t.COERCE], true);
+    createToken("COERCERTLFULL", src[t.COERCEFULL], true);
+    createToken("LONETILDE", "(?:~>?)");
+    createToken("TILDETRIM", `(\\s*)${src[t.LONETILDE]}\\s+`, true);
+    exports2.tildeTrimReplace = "$1~";
+    createToken("TILDE", `^${src[t.LONETILDE]}${src[t.XRANGEPLAIN]}$`);
+    createToken("TILDELOOSE", `^${src[t.LONETILDE]}${src[t.XRANGEPLAINLOOSE]}$`);
+    createToken("LONECARET", "(?:\\^)");
+    createToken("CARETTRIM", `(\\s*)${src[t.LONECARET]}\\s+`, true);
+    exports2.caretTrimReplace = "$1^";
+    createToken("CARET", `^${src[t.LONECARET]}${src[t.XRANGEPLAIN]}$`);
+    createToken("CARETLOOSE", `^${src[t.LONECARET]}${src[t.XRANGEPLAINLOOSE]}$`);
+    createToken("COMPARATORLOOSE", `^${src[t.GTLT]}\\s*(${src[t.LOOSEPLAIN]})$|^$`);
+    createToken("COMPARATOR", `^${src[t.GTLT]}\\s*(${src[t.FULLPLAIN]})$|^$`);
+    createToken("COMPARATORTRIM", `(\\s*)${src[t.GTLT]}\\s*(${src[t.LOOSEPLAIN]}|${src[t.XRANGEPLAIN]})`, true);
+    exports2.comparatorTrimReplace = "$1$2$3";
+    createToken("HYPHENRANGE", `^\\s*(${src[t.XRANGEPLAIN]})\\s+-\\s+(${src[t.XRANGEPLAIN]})\\s*$`);
+    createToken("HYPHENRANGELOOSE", `^\\s*(${src[t.XRANGEPLAINLOOSE]})\\s+-\\s+(${src[t.XRANGEPLAINLOOSE]})\\s*$`);
+    createToken("STAR", "(<|>)?=?\\s*\\*");
+    createToken("GTE0", "^\\s*>=\\s*0\\.0\\.0\\s*$");
+    createToken("GTE0PRE", "^\\s*>=\\s*0\\.0\\.0-0\\s*$");
+  }
+});
+
+// node_modules/semver/internal/parse-options.js
+var require_parse_options = __commonJS({
+  "node_modules/semver/internal/parse-options.js"(exports2, module2) {
+    "use strict";
+    var looseOption = Object.freeze({ loose: true });
+    var emptyOpts = Object.freeze({});
+    var parseOptions2 = (options) => {
+      if (!options) {
+        return emptyOpts;
+      }
+      if (typeof options !== "object") {
+        return looseOption;
+      }
+      return options;
+    };
+    module2.exports = parseOptions2;
+  }
+});
+
+// node_modules/semver/internal/identifiers.js
+var require_identifiers = __commonJS({
+  "node_modules/semver/internal/identifiers.js"(exports2, module2) {
+    "use strict";
+    var numeric = /^[0-9]+$/;
+    var compareIdentifiers = (a, b) => {
+      if (typeof a === "number" && typeof b === "number") {
+        return a === b ? 0 : a < b ? -1 : 1;
+      }
+      const anum = numeric.test(a);
+      const bnum = numeric.test(b);
+      if (anum && bnum) {
+        a = +a;
+        b = +b;
+      }
+      return a === b ? 0 : anum && !bnum ? -1 : bnum && !anum ? 1 : a < b ? -1 : 1;
+    };
+    var rcompareIdentifiers = (a, b) => compareIdentifiers(b, a);
+    module2.exports = {
+      compareIdentifiers,
+      rcompareIdentifiers
+    };
+  }
+});
+
+// node_modules/semver/classes/semver.js
+var require_semver = __commonJS({
+  "node_modules/semver/classes/semver.js"(exports2, module2) {
+    "use strict";
+    var debug2 = require_debug();
+    var { MAX_LENGTH, MAX_SAFE_INTEGER } = require_constants6();
+    var { safeRe: re, t } = require_re();
+    var parseOptions2 = require_parse_options();
+    var { compareIdentifiers } = require_identifiers();
+    var isPrereleaseIdentifier = (prerelease, identifier) => {
+      const identifiers = identifier.split(".");
+      if (identifiers.length > prerelease.length) {
+        return false;
+      }
+      for (let i3 = 0; i3 < identifiers.length; i3++) {
+        if (compareIdentifiers(prerelease[i3], identifiers[i3]) !== 0) {
+          return false;
+        }
+      }
+      return true;
+    };
+    var SemVer = class _SemVer {
+      constructor(version2, options) {
+        options = parseOptions2(options);
+        if (version2 instanceof _SemVer) {
+          if (version2.loose === !!options.loose && version2.includePrerelease === !!options.includePrerelease) {
+            return version2;
+          } else {
+            version2 = version2.version;
+          }
+        } else if (typeof version2 !== "string") {
+          throw new TypeError(`Invalid version. Must be a string. Got type "${typeof version2}".`);
+        }
+        if (version2.length > MAX_LENGTH) {
+          throw new TypeError(
+            `version is longer than ${MAX_LENGTH} characters`
+          );
+        }
+        debug2("SemVer", version2, options);
+        this.options = options;
+        this.loose = !!options.loose;
+        this.includePrerelease = !!options.includePrerelease;
+        const m2 = version2.trim().match(options.loose ? re[t.LOOSE] : re[t.FULL]);
+        if (!m2) {
+          throw new TypeError(`Invalid Version: ${version2}`);
+        }
+        this.raw = version2;
+        this.major = +m2[1];
+        this.minor = +m2[2];
+        this.patch = +m2[3];
+        if (this.major > MAX_SAFE_INTEGER || this.major < 0) {
+          throw new TypeError("Invalid major version");
+        }
+        if (this.minor > MAX_SAFE_INTEGER || this.minor < 0) {
+          throw new TypeError("Invalid minor version");
+        }
+        if (this.patch > MAX_SAFE_INTEGER || this.patch < 0) {
+          throw new TypeError("Invalid patch version");
+        }
+        if (!m2[4]) {
+          this.prerelease = [];
+        } else {
+          this.prerelease = m2[4].split(".").map((id) => {
+            if (/^[0-9]+$/.test(id)) {
+              const num = +id;
+              if (num >= 0 && num < MAX_SAFE_INTEGER) {
+                return num;
+              }
+            }
+            return id;
+          });
+        }
+        this.build = m2[5] ? m2[5].split(".") : [];
+        this.format();
+      }
+      format() {
+        this.version = `${this.major}.${this.minor}.${this.patch}`;
+        if (this.prerelease.length) {
+          this.version += `-${this.prerelease.join(".")}`;
+        }
+        return this.version;
+      }
+      toString() {
+        return this.version;
+      }
+      compare(other) {
+        debug2("SemVer.compare", this.version, this.options, other);
+        if (!(other instanceof _SemVer)) {
+          if (typeof other === "string" && other === this.version) {
+            return 0;
+          }
+          other = new _SemVer(other, this.options);
+        }
+        if (other.version === this.version) {
+          return 0;
+        }
+        return this.compareMain(other) || this.comparePre(other);
+      }
+      compareMain(other) {
+        if (!(other instanceof _SemVer)) {
+          other = new _SemVer(other, this.options);
+        }
+        if (this.major < other.major) {
+          return -1;
+        }
+        if (this.major > other.major) {
+          return 1;
+        }
+        if (this.minor < other.minor) {
+          return -1;
+        }
+        if (this.minor > other.minor) {
+          return 1;
+        }
+        if (this.patch < other.patch) {
+          return -1;
+        }
+        if (this.patch > other.patch) {
+          return 1;
+        }
+        return 0;
+      }
+      comparePre(other) {
+        if (!(other instanceof _SemVer)) {
+          other = new _SemVer(other, this.options);
+        }
+        if (this.prerelease.length && !other.prerelease.length) {
+          return -1;
+        } else if (!this.prerelease.length && other.prerelease.length) {
+          return 1;
+        } else if (!this.prerelease.length && !other.prerelease.length) {
+          return 0;
+        }
+        let i3 = 0;
+        do {
+          const a = this.prerelease[i3];
+          const b = other.prerelease[i3];
+          debug2("prerelease compare", i3, a, b);
+          if (a === void 0 && b === void 0) {
+            return 0;
+          } else if (b === void 0) {
+            return 1;
+          } else if (a === void 0) {
+            return -1;
+          } else if (a === b) {
+            continue;
+          } else {
+            return compareIdentifiers(a, b);
+          }
+        } while (++i3);
+      }
+      compareBuild(other) {
+        if (!(other instanceof _SemVer)) {
+          other = new _SemVer(other, this.options);
+        }
+        let i3 = 0;
+        do {
+          const a = this.build[i3];
+          const b = other.build[i3];
+          debug2("build compare", i3, a, b);
+          if (a === void 0 && b === void 0) {
+            return 0;
+          } else if (b === void 0) {
+            return 1;
+          } else if (a === void 0) {
+            return -1;
+          } else if (a === b) {
+            continue;
+          } else {
+            return compareIdentifiers(a, b);
+          }
+        } while (++i3);
+      }
+      // preminor will bump the version up to the next minor release, and immediately
+      // down to pre-release. premajor and prepatch work the same way.
+      inc(release, identifier, identifierBase) {
+        if (release.startsWith("pre")) {
+          if (!identifier && identifierBase === false) {
+            throw new Error("invalid increment argument: identifier is empty");
+          }
+          if (identifier) {
+            const match = `-${identifier}`.match(this.options.loose ? re[t.PRERELEASELOOSE] : re[t.PRERELEASE]);
+            if (!match || match[1] !== identifier) {
+              throw new Error(`invalid identifier: ${identifier}`);
+            }
+          }
+        }
+        switch (release) {
+          case "premajor":
+            this.prerelease.length = 0;
+            this.patch = 0;
+            this.minor = 0;
+            this.major++;
+            this.inc("pre", identifier, identifierBase);
+            break;
+          case "preminor":
+            this.prerelease.length = 0;
+            this.patch = 0;
+            this.minor++;
+            this.inc("pre", identifier, identifierBase);
+            break;
+          case "prepatch":
+            this.prerelease.length = 0;
+            this.inc("patch", identifier, identifierBase);
+            this.inc("pre", identifier, identifierBase);
+            break;
+          // If the input is a non-prerelease version, this acts the same as
+          // prepatch.
+          case "prerelease":
+            if (this.prerelease.length === 0) {
+              this.inc("patch", identifier, identifierBase);
+            }
+            this.inc("pre", identifier, identifierBase);
+            break;
+          case "release":
+            if (this.prerelease.length === 0) {
+              throw new Error(`version ${this.raw} is not a prerelease`);
+            }
+            this.prerelease.length = 0;
+            break;
+          case "major":
+            if (this.minor !== 0 || this.patch !== 0 || this.prerelease.length === 0) {
+              this.major++;
+            }
+            this.minor = 0;
+            this.patch = 0;
+            this.prerelease = [];
+            break;
+          case "minor":
+            if (this.patch !== 0 || this.prerelease.length === 0) {
+              this.minor++;
+            }
+            this.patch = 0;
+            this.prerelease = [];
+            break;
+          case "patch":
+            if (this.prerelease.length === 0) {
+              this.patch++;
+            }
+            this.prerelease = [];
+            break;
+          // This probably shouldn't be used publicly.
+          // 1.0.0 'pre' would become 1.0.0-0 which is the wrong direction.
+          case "pre": {
+            const base = Number(identifierBase) ? 1 : 0;
+            if (this.prerelease.length === 0) {
+              this.prerelease = [base];
+            } else {
+              let i3 = this.prerelease.length;
+              while (--i3 >= 0) {
+                if (typeof this.prerelease[i3] === "number") {
+                  this.prerelease[i3]++;
+                  i3 = -2;
+                }
+              }
+              if (i3 === -1) {
+                if (identifier === this.prerelease.join(".") && identifierBase === false) {
+                  throw new Error("invalid increment argument: identifier already exists");
+                }
+                this.prerelease.push(base);
+              }
+            }
+            if (identifier) {
+              let prerelease = [identifier, base];
+              if (identifierBase === false) {
+                prerelease = [identifier];
+              }
+              if (isPrereleaseIdentifier(this.prerelease, identifier)) {
+                const prereleaseBase = this.prerelease[identifier.split(".").length];
+                if (isNaN(prereleaseBase)) {
+                  this.prerelease = prerelease;
+                }
+              } else {
+                this.prerelease = prerelease;
+              }
+            }
+            break;
+          }
+          default:
+            throw new Error(`invalid increment argument: ${release}`);
+        }
+        this.raw = this.format();
+        if (this.build.length) {
+          this.raw += `+${this.build.join(".")}`;
+        }
+        return this;
+      }
+    };
+    module2.exports = SemVer;
+  }
+});
+
+// node_modules/semver/functions/compare.js
+var require_compare = __commonJS({
+  "node_modules/semver/functions/compare.js"(exports2, module2) {
+    "use strict";
+    var SemVer = require_semver();
+    var compare2 = (a, b, loose) => new SemVer(a, loose).compare(new SemVer(b, loose));
+    module2.exports = compare2;
+  }
+});
+
+// node_modules/semver/functions/gte.js
+var require_gte = __commonJS({
+  "node_modules/semver/functions/gte.js"(exports2, module2) {
+    "use strict";
+    var compare2 = require_compare();
+    var gte3 = (a, b, loose) => compare2(a, b, loose) >= 0;
+    module2.exports = gte3;
+  }
+});
+
 // node_modules/picomatch/lib/constants.js
 var require_constants7 = __commonJS({
   "node_modules/picomatch/lib/constants.js"(exports2, module2) {
@@ -39070,7 +39070,7 @@ var require_scan = __commonJS({
 var require_parse2 = __commonJS({
   "node_modules/picomatch/lib/parse.js"(exports2, module2) {
     "use strict";
-    var constants5 = require_constants7();
+    var constants6 = require_constants7();
     var utils = require_utils2();
     var {
       MAX_LENGTH,
@@ -39078,7 +39078,7 @@ var require_parse2 = __commonJS({
       REGEX_NON_SPECIAL_CHARS,
       REGEX_SPECIAL_CHARS_BACKREF,
       REPLACEMENTS
-    } = constants5;
+    } = constants6;
     var expandRange = (args2, options) => {
       if (typeof options.expandRange === "function") {
         return options.expandRange(...args2, options);
@@ -39287,7 +39287,7 @@ var require_parse2 = __commonJS({
       if (options.maxExtglobRecursion === false) {
         return { risky: false };
       }
-      const max = typeof options.maxExtglobRecursion === "number" ? options.maxExtglobRecursion : constants5.DEFAULT_MAX_EXTGLOB_RECURSION;
+      const max = typeof options.maxExtglobRecursion === "number" ? options.maxExtglobRecursion : constants6.DEFAULT_MAX_EXTGLOB_RECURSION;
       const branches = splitTopLevel(body2).map((branch) => branch.trim());
       if (branches.length > 1) {
         if (branches.some((branch) => branch === "") || branches.some((branch) => /^[*?]+$/.test(branch)) || hasRepeatedCharPrefixOverlap(branches)) {
@@ -39333,8 +39333,8 @@ var require_parse2 = __commonJS({
       const bos = { type: "bos", value: "", output: opts.prepend || "" };
       const tokens = [bos];
       const capture = opts.capture ? "" : "?:";
-      const PLATFORM_CHARS = constants5.globChars(opts.windows);
-      const EXTGLOB_CHARS = constants5.extglobChars(PLATFORM_CHARS);
+      const PLATFORM_CHARS = constants6.globChars(opts.windows);
+      const EXTGLOB_CHARS = constants6.extglobChars(PLATFORM_CHARS);
       const {
         DOT_LITERAL,
         PLUS_LITERAL,
@@ -39398,13 +39398,13 @@ var require_parse2 = __commonJS({
         consume(token.value);
       };
       const negate = () => {
-        let count = 1;
+        let count2 = 1;
         while (peek() === "!" && (peek(2) !== "(" || peek(3) === "?")) {
           advance();
           state2.start++;
-          count++;
+          count2++;
         }
-        if (count % 2 === 0) {
+        if (count2 % 2 === 0) {
           return false;
         }
         state2.negated = true;
@@ -40030,7 +40030,7 @@ var require_parse2 = __commonJS({
         NO_DOTS_SLASH,
         STAR,
         START_ANCHOR
-      } = constants5.globChars(opts.windows);
+      } = constants6.globChars(opts.windows);
       const nodot = opts.dot ? NO_DOTS : NO_DOT;
       const slashDot = opts.dot ? NO_DOTS_SLASH : NO_DOT;
       const capture = opts.capture ? "" : "?:";
@@ -40088,7 +40088,7 @@ var require_picomatch = __commonJS({
     var scan2 = require_scan();
     var parse7 = require_parse2();
     var utils = require_utils2();
-    var constants5 = require_constants7();
+    var constants6 = require_constants7();
     var isObject = (val) => val && typeof val === "object" && !Array.isArray(val);
     var picomatch5 = (glob, options, returnState = false) => {
       if (Array.isArray(glob)) {
@@ -40198,14 +40198,14 @@ var require_picomatch = __commonJS({
       if (!input || typeof input !== "string") {
         throw new TypeError("Expected a non-empty string");
       }
-      let parsed4 = { negated: false, fastpaths: true };
+      let parsed3 = { negated: false, fastpaths: true };
       if (options.fastpaths !== false && (input[0] === "." || input[0] === "*")) {
-        parsed4.output = parse7.fastpaths(input, options);
+        parsed3.output = parse7.fastpaths(input, options);
       }
-      if (!parsed4.output) {
-        parsed4 = parse7(input, options);
+      if (!parsed3.output) {
+        parsed3 = parse7(input, options);
       }
-      return picomatch5.compileRe(parsed4, options, returnOutput, returnState);
+      return picomatch5.compileRe(parsed3, options, returnOutput, returnState);
     };
     picomatch5.toRegex = (source, options) => {
       try {
@@ -40216,7 +40216,7 @@ var require_picomatch = __commonJS({
         return /$^/;
       }
     };
-    picomatch5.constants = constants5;
+    picomatch5.constants = constants6;
     module2.exports = picomatch5;
   }
 });
@@ -40806,8 +40806,8 @@ var require_Node = __commonJS({
         };
         const res = toJS.toJS(this, "", ctx);
         if (typeof onAnchor === "function")
-          for (const { count, res: res2 } of ctx.anchors.values())
-            onAnchor(res2, count);
+          for (const { count: count2, res: res2 } of ctx.anchors.values())
+            onAnchor(res2, count2);
         return typeof reviver === "function" ? applyReviver.applyReviver(reviver, { "": res }, "", res) : res;
       }
     };
@@ -40915,13 +40915,13 @@ var require_Alias = __commonJS({
         const anchor = anchors2 && source && anchors2.get(source);
         return anchor ? anchor.count * anchor.aliasCount : 0;
       } else if (identity2.isCollection(node)) {
-        let count = 0;
+        let count2 = 0;
         for (const item2 of node.items) {
           const c = getAliasCount(doc, item2, anchors2);
-          if (c > count)
-            count = c;
+          if (c > count2)
+            count2 = c;
         }
-        return count;
+        return count2;
       } else if (identity2.isPair(node)) {
         const kc = getAliasCount(doc, node.key, anchors2);
         const vc = getAliasCount(doc, node.value, anchors2);
@@ -43874,8 +43874,8 @@ var require_Document = __commonJS({
         };
         const res = toJS.toJS(this.contents, jsonArg ?? "", ctx);
         if (typeof onAnchor === "function")
-          for (const { count, res: res2 } of ctx.anchors.values())
-            onAnchor(res2, count);
+          for (const { count: count2, res: res2 } of ctx.anchors.values())
+            onAnchor(res2, count2);
         return typeof reviver === "function" ? applyReviver.applyReviver(reviver, { "": res }, "", res) : res;
       }
       /**
@@ -43952,12 +43952,12 @@ var require_errors2 = __commonJS({
         lineStr = prev + lineStr;
       }
       if (/[^ ]/.test(lineStr)) {
-        let count = 1;
+        let count2 = 1;
         const end = error2.linePos[1];
         if (end?.line === line && end.col > col) {
-          count = Math.max(1, Math.min(end.col - col, 80 - ci));
+          count2 = Math.max(1, Math.min(end.col - col, 80 - ci));
         }
-        const pointer2 = " ".repeat(ci) + "^".repeat(count);
+        const pointer2 = " ".repeat(ci) + "^".repeat(count2);
         error2.message += `:
 
 ${lineStr}
@@ -46552,15 +46552,15 @@ var require_parser = __commonJS({
     var node_process = require("process");
     var cst = require_cst();
     var lexer = require_lexer();
-    function includesToken(list, type) {
-      for (let i3 = 0; i3 < list.length; ++i3)
-        if (list[i3].type === type)
+    function includesToken(list2, type) {
+      for (let i3 = 0; i3 < list2.length; ++i3)
+        if (list2[i3].type === type)
           return true;
       return false;
     }
-    function findNonEmptyIndex(list) {
-      for (let i3 = 0; i3 < list.length; ++i3) {
-        switch (list[i3].type) {
+    function findNonEmptyIndex(list2) {
+      for (let i3 = 0; i3 < list2.length; ++i3) {
+        switch (list2[i3].type) {
           case "space":
           case "comment":
           case "newline":
@@ -47798,13 +47798,13 @@ async function Module2(moduleArg = {}) {
       }
       readAsync = /* @__PURE__ */ __name(async (url) => {
         if (isFileURI(url)) {
-          return new Promise((resolve24, reject) => {
+          return new Promise((resolve25, reject) => {
             var xhr = new XMLHttpRequest();
             xhr.open("GET", url, true);
             xhr.responseType = "arraybuffer";
             xhr.onload = () => {
               if (xhr.status == 200 || xhr.status == 0 && xhr.response) {
-                resolve24(xhr.response);
+                resolve25(xhr.response);
                 return;
               }
               reject(xhr.status);
@@ -48000,9 +48000,9 @@ async function Module2(moduleArg = {}) {
     __name(receiveInstantiationResult, "receiveInstantiationResult");
     var info22 = getWasmImports();
     if (Module["instantiateWasm"]) {
-      return new Promise((resolve24, reject) => {
+      return new Promise((resolve25, reject) => {
         Module["instantiateWasm"](info22, (mod, inst) => {
-          resolve24(receiveInstance(mod, inst));
+          resolve25(receiveInstance(mod, inst));
         });
       });
     }
@@ -48126,9 +48126,9 @@ async function Module2(moduleArg = {}) {
     }
     __name(getString, "getString");
     function getStringList() {
-      var count2 = getLEB();
+      var count22 = getLEB();
       var rtn = [];
-      while (count2--) rtn.push(getString());
+      while (count22--) rtn.push(getString());
       return rtn;
     }
     __name(getStringList, "getStringList");
@@ -48177,8 +48177,8 @@ async function Module2(moduleArg = {}) {
       } else if (subsectionType === WASM_DYLINK_NEEDED) {
         customSection.neededDynlibs = getStringList();
       } else if (subsectionType === WASM_DYLINK_EXPORT_INFO) {
-        var count = getLEB();
-        while (count--) {
+        var count2 = getLEB();
+        while (count2--) {
           var symname = getString();
           var flags2 = getLEB();
           if (flags2 & WASM_SYMBOL_TLS) {
@@ -48186,8 +48186,8 @@ async function Module2(moduleArg = {}) {
           }
         }
       } else if (subsectionType === WASM_DYLINK_IMPORT_INFO) {
-        var count = getLEB();
-        while (count--) {
+        var count2 = getLEB();
+        while (count2--) {
           var modname = getString();
           var symname = getString();
           var flags2 = getLEB();
@@ -48346,9 +48346,9 @@ async function Module2(moduleArg = {}) {
     }
     return func2;
   }, "getWasmTableEntry");
-  var updateTableMap = /* @__PURE__ */ __name((offset, count) => {
+  var updateTableMap = /* @__PURE__ */ __name((offset, count2) => {
     if (functionsInTableMap) {
-      for (var i22 = offset; i22 < offset + count; i22++) {
+      for (var i22 = offset; i22 < offset + count2; i22++) {
         var item2 = getWasmTableEntry(i22);
         if (item2) {
           functionsInTableMap.set(item2, i22);
@@ -49335,8 +49335,8 @@ async function Module2(moduleArg = {}) {
   if (runtimeInitialized) {
     moduleRtn = Module;
   } else {
-    moduleRtn = new Promise((resolve24, reject) => {
-      readyPromiseResolve = resolve24;
+    moduleRtn = new Promise((resolve25, reject) => {
+      readyPromiseResolve = resolve25;
       readyPromiseReject = reject;
     });
   }
@@ -49809,12 +49809,12 @@ var init_web_tree_sitter = __esm({
           throw new TypeError("Argument must be a Tree");
         }
         C._ts_tree_get_changed_ranges_wasm(this[0], other[0]);
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-        const result = new Array(count);
-        if (count > 0) {
+        const result = new Array(count2);
+        if (count2 > 0) {
           let address = buffer;
-          for (let i22 = 0; i22 < count; i22++) {
+          for (let i22 = 0; i22 < count2; i22++) {
             result[i22] = unmarshalRange(address);
             address += SIZE_OF_RANGE;
           }
@@ -49825,12 +49825,12 @@ var init_web_tree_sitter = __esm({
       /** Get the included ranges that were used to parse the syntax tree. */
       getIncludedRanges() {
         C._ts_tree_included_ranges_wasm(this[0]);
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-        const result = new Array(count);
-        if (count > 0) {
+        const result = new Array(count2);
+        if (count2 > 0) {
           let address = buffer;
-          for (let i22 = 0; i22 < count; i22++) {
+          for (let i22 = 0; i22 < count2; i22++) {
             result[i22] = unmarshalRange(address);
             address += SIZE_OF_RANGE;
           }
@@ -50349,12 +50349,12 @@ var init_web_tree_sitter = __esm({
       childrenForFieldId(fieldId) {
         marshalNode(this);
         C._ts_node_children_by_field_id_wasm(this.tree[0], fieldId);
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-        const result = new Array(count);
-        if (count > 0) {
+        const result = new Array(count2);
+        if (count2 > 0) {
           let address = buffer;
-          for (let i22 = 0; i22 < count; i22++) {
+          for (let i22 = 0; i22 < count2; i22++) {
             result[i22] = unmarshalNode(this.tree, address);
             address += SIZE_OF_NODE;
           }
@@ -50426,12 +50426,12 @@ var init_web_tree_sitter = __esm({
         if (!this._children) {
           marshalNode(this);
           C._ts_node_children_wasm(this.tree[0]);
-          const count = C.getValue(TRANSFER_BUFFER, "i32");
+          const count2 = C.getValue(TRANSFER_BUFFER, "i32");
           const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-          this._children = new Array(count);
-          if (count > 0) {
+          this._children = new Array(count2);
+          if (count2 > 0) {
             let address = buffer;
-            for (let i22 = 0; i22 < count; i22++) {
+            for (let i22 = 0; i22 < count2; i22++) {
               this._children[i22] = unmarshalNode(this.tree, address);
               address += SIZE_OF_NODE;
             }
@@ -50449,12 +50449,12 @@ var init_web_tree_sitter = __esm({
         if (!this._namedChildren) {
           marshalNode(this);
           C._ts_node_named_children_wasm(this.tree[0]);
-          const count = C.getValue(TRANSFER_BUFFER, "i32");
+          const count2 = C.getValue(TRANSFER_BUFFER, "i32");
           const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-          this._namedChildren = new Array(count);
-          if (count > 0) {
+          this._namedChildren = new Array(count2);
+          if (count2 > 0) {
             let address = buffer;
-            for (let i22 = 0; i22 < count; i22++) {
+            for (let i22 = 0; i22 < count2; i22++) {
               this._namedChildren[i22] = unmarshalNode(this.tree, address);
               address += SIZE_OF_NODE;
             }
@@ -50793,12 +50793,12 @@ var init_web_tree_sitter = __esm({
        */
       get supertypes() {
         C._ts_language_supertypes_wasm(this[0]);
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-        const result = new Array(count);
-        if (count > 0) {
+        const result = new Array(count2);
+        if (count2 > 0) {
           let address = buffer;
-          for (let i22 = 0; i22 < count; i22++) {
+          for (let i22 = 0; i22 < count2; i22++) {
             result[i22] = C.getValue(address, "i16");
             address += SIZE_OF_SHORT;
           }
@@ -50810,12 +50810,12 @@ var init_web_tree_sitter = __esm({
        */
       subtypes(supertype) {
         C._ts_language_subtypes_wasm(this[0], supertype);
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-        const result = new Array(count);
-        if (count > 0) {
+        const result = new Array(count2);
+        if (count2 > 0) {
           let address = buffer;
-          for (let i22 = 0; i22 < count; i22++) {
+          for (let i22 = 0; i22 < count2; i22++) {
             result[i22] = C.getValue(address, "i16");
             address += SIZE_OF_SHORT;
           }
@@ -51073,12 +51073,12 @@ ${JSON.stringify(symbolNames, null, 2)}`);
       /** Get the ranges of text that the parser will include when parsing. */
       getIncludedRanges() {
         C._ts_parser_included_ranges_wasm(this[0]);
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const buffer = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
-        const result = new Array(count);
-        if (count > 0) {
+        const result = new Array(count2);
+        if (count2 > 0) {
           let address = buffer;
-          for (let i22 = 0; i22 < count; i22++) {
+          for (let i22 = 0; i22 < count2; i22++) {
             result[i22] = unmarshalRange(address);
             address += SIZE_OF_RANGE;
           }
@@ -51481,14 +51481,14 @@ ${JSON.stringify(symbolNames, null, 2)}`);
           matchLimit,
           maxStartDepth
         );
-        const count = C.getValue(TRANSFER_BUFFER, "i32");
+        const count2 = C.getValue(TRANSFER_BUFFER, "i32");
         const startAddress = C.getValue(TRANSFER_BUFFER + SIZE_OF_INT, "i32");
         const didExceedMatchLimit = C.getValue(TRANSFER_BUFFER + 2 * SIZE_OF_INT, "i32");
         const result = new Array();
         this.exceededMatchLimit = Boolean(didExceedMatchLimit);
         const captures = new Array();
         let address = startAddress;
-        for (let i22 = 0; i22 < count; i22++) {
+        for (let i22 = 0; i22 < count2; i22++) {
           const patternIndex = C.getValue(address, "i32");
           address += SIZE_OF_INT;
           const captureCount = C.getValue(address, "i32");
@@ -51814,11 +51814,11 @@ var require_lib2 = __commonJS({
     })();
     var __awaiter12 = exports2 && exports2.__awaiter || function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve24) {
-          resolve24(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve25) {
+          resolve25(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve24, reject) {
+      return new (P || (P = Promise))(function(resolve25, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -51834,7 +51834,7 @@ var require_lib2 = __commonJS({
           }
         }
         function step(result) {
-          result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -51921,26 +51921,26 @@ var require_lib2 = __commonJS({
       }
       readBody() {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve24) => __awaiter12(this, void 0, void 0, function* () {
+          return new Promise((resolve25) => __awaiter12(this, void 0, void 0, function* () {
             let output = Buffer.alloc(0);
             this.message.on("data", (chunk) => {
               output = Buffer.concat([output, chunk]);
             });
             this.message.on("end", () => {
-              resolve24(output.toString());
+              resolve25(output.toString());
             });
           }));
         });
       }
       readBodyBuffer() {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve24) => __awaiter12(this, void 0, void 0, function* () {
+          return new Promise((resolve25) => __awaiter12(this, void 0, void 0, function* () {
             const chunks = [];
             this.message.on("data", (chunk) => {
               chunks.push(chunk);
             });
             this.message.on("end", () => {
-              resolve24(Buffer.concat(chunks));
+              resolve25(Buffer.concat(chunks));
             });
           }));
         });
@@ -52148,14 +52148,14 @@ var require_lib2 = __commonJS({
        */
       requestRaw(info4, data) {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve24, reject) => {
+          return new Promise((resolve25, reject) => {
             function callbackForResult(err2, res) {
               if (err2) {
                 reject(err2);
               } else if (!res) {
                 reject(new Error("Unknown error"));
               } else {
-                resolve24(res);
+                resolve25(res);
               }
             }
             this.requestRawWithCallback(info4, data, callbackForResult);
@@ -52399,12 +52399,12 @@ var require_lib2 = __commonJS({
         return __awaiter12(this, void 0, void 0, function* () {
           retryNumber = Math.min(ExponentialBackoffCeiling2, retryNumber);
           const ms = ExponentialBackoffTimeSlice2 * Math.pow(2, retryNumber);
-          return new Promise((resolve24) => setTimeout(() => resolve24(), ms));
+          return new Promise((resolve25) => setTimeout(() => resolve25(), ms));
         });
       }
       _processResponse(res, options) {
         return __awaiter12(this, void 0, void 0, function* () {
-          return new Promise((resolve24, reject) => __awaiter12(this, void 0, void 0, function* () {
+          return new Promise((resolve25, reject) => __awaiter12(this, void 0, void 0, function* () {
             const statusCode = res.message.statusCode || 0;
             const response = {
               statusCode,
@@ -52412,7 +52412,7 @@ var require_lib2 = __commonJS({
               headers: {}
             };
             if (statusCode === HttpCodes2.NotFound) {
-              resolve24(response);
+              resolve25(response);
             }
             function dateTimeDeserializer(key, value2) {
               if (typeof value2 === "string") {
@@ -52451,7 +52451,7 @@ var require_lib2 = __commonJS({
               err2.result = response.result;
               reject(err2);
             } else {
-              resolve24(response);
+              resolve25(response);
             }
           }));
         });
@@ -52509,11 +52509,11 @@ var init_utils = __esm({
     import_undici2 = __toESM(require_undici(), 1);
     __awaiter11 = function(thisArg, _arguments, P, generator) {
       function adopt(value2) {
-        return value2 instanceof P ? value2 : new P(function(resolve24) {
-          resolve24(value2);
+        return value2 instanceof P ? value2 : new P(function(resolve25) {
+          resolve25(value2);
         });
       }
-      return new (P || (P = Promise))(function(resolve24, reject) {
+      return new (P || (P = Promise))(function(resolve25, reject) {
         function fulfilled(value2) {
           try {
             step(generator.next(value2));
@@ -52529,7 +52529,7 @@ var init_utils = __esm({
           }
         }
         function step(result) {
-          result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+          result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
         }
         step((generator = generator.apply(thisArg, _arguments || [])).next());
       });
@@ -52977,12 +52977,12 @@ function withDefaults(oldDefaults, newDefaults) {
     parse: parse5
   });
 }
-var VERSION, userAgent, DEFAULTS, urlVariableRegex, endpoint2;
+var VERSION2, userAgent, DEFAULTS, urlVariableRegex, endpoint2;
 var init_dist_bundle = __esm({
   "node_modules/@octokit/endpoint/dist-bundle/index.js"() {
     init_universal_user_agent();
-    VERSION = "0.0.0-development";
-    userAgent = `octokit-endpoint.js/${VERSION} ${getUserAgent()}`;
+    VERSION2 = "0.0.0-development";
+    userAgent = `octokit-endpoint.js/${VERSION2} ${getUserAgent()}`;
     DEFAULTS = {
       method: "GET",
       baseUrl: "https://api.github.com",
@@ -53142,7 +53142,7 @@ function unescapeQuotedPairs(str, start2, end) {
   }
   return result + str.slice(start2, end);
 }
-var SP, HTAB, SEMI, EQ, DQUOTE, BSLASH, COMMA, LOWER_CASE, OWS, SEMI_FLAG, COMMA_FLAG, TOKEN_FLAG, NON_ASCII, CASE_FLAGS, CHAR_MAP, NullObject;
+var SP, HTAB, SEMI, EQ, DQUOTE, BSLASH, COMMA2, LOWER_CASE, OWS, SEMI_FLAG, COMMA_FLAG, TOKEN_FLAG, NON_ASCII, CASE_FLAGS, CHAR_MAP, NullObject;
 var init_dist = __esm({
   "node_modules/content-type/dist/index.js"() {
     SP = 32;
@@ -53151,7 +53151,7 @@ var init_dist = __esm({
     EQ = 61;
     DQUOTE = 34;
     BSLASH = 92;
-    COMMA = 44;
+    COMMA2 = 44;
     LOWER_CASE = 1;
     OWS = 2;
     SEMI_FLAG = 4;
@@ -53163,7 +53163,7 @@ var init_dist = __esm({
     CHAR_MAP[HTAB] |= OWS;
     CHAR_MAP[SP] |= OWS;
     CHAR_MAP[SEMI] |= SEMI_FLAG;
-    CHAR_MAP[COMMA] |= COMMA_FLAG;
+    CHAR_MAP[COMMA2] |= COMMA_FLAG;
     for (let code2 = 128; code2 <= 255; code2++) {
       CHAR_MAP[code2] |= LOWER_CASE;
     }
@@ -53459,8 +53459,8 @@ var init_json_with_bigint = __esm({
       }
       return text4[index] === ":";
     };
-    applyReviverIteratively = (parsed4, userReviver) => {
-      const rootHolder = { "": parsed4 };
+    applyReviverIteratively = (parsed3, userReviver) => {
+      const rootHolder = { "": parsed3 };
       const stack = [{ parent: rootHolder, key: "", visited: false }];
       while (stack.length > 0) {
         const node = stack[stack.length - 1];
@@ -53546,8 +53546,8 @@ var init_json_with_bigint = __esm({
       } catch (error2) {
         if (error2 instanceof RangeError && !reviverFailed) {
           const serializedData = serializeBigInts(text4);
-          const parsed4 = originalParse(serializedData);
-          return applyReviverIteratively(parsed4, reviver);
+          const parsed3 = originalParse(serializedData);
+          return applyReviverIteratively(parsed3, reviver);
         }
         throw error2;
       }
@@ -53769,7 +53769,7 @@ function withDefaults2(oldEndpoint, newDefaults) {
     defaults: withDefaults2.bind(null, endpoint22)
   });
 }
-var VERSION2, defaults_default, noop, request;
+var VERSION3, defaults_default, noop, request;
 var init_dist_bundle2 = __esm({
   "node_modules/@octokit/request/dist-bundle/index.js"() {
     init_dist_bundle();
@@ -53777,10 +53777,10 @@ var init_dist_bundle2 = __esm({
     init_dist();
     init_json_with_bigint();
     init_dist_src();
-    VERSION2 = "10.0.19";
+    VERSION3 = "10.0.19";
     defaults_default = {
       headers: {
-        "user-agent": `octokit-request.js/${VERSION2} ${getUserAgent()}`
+        "user-agent": `octokit-request.js/${VERSION3} ${getUserAgent()}`
       }
     };
     noop = () => "";
@@ -53858,12 +53858,12 @@ function withCustomRequest(customRequest) {
     url: "/graphql"
   });
 }
-var VERSION3, GraphqlResponseError, NON_VARIABLE_OPTIONS, FORBIDDEN_VARIABLE_OPTIONS, GHES_V3_SUFFIX_REGEX, graphql2;
+var VERSION4, GraphqlResponseError, NON_VARIABLE_OPTIONS, FORBIDDEN_VARIABLE_OPTIONS, GHES_V3_SUFFIX_REGEX, graphql2;
 var init_dist_bundle3 = __esm({
   "node_modules/@octokit/graphql/dist-bundle/index.js"() {
     init_dist_bundle2();
     init_universal_user_agent();
-    VERSION3 = "0.0.0-development";
+    VERSION4 = "0.0.0-development";
     GraphqlResponseError = class extends Error {
       constructor(request2, headers, response) {
         super(_buildMessageForResponseErrors(response));
@@ -53897,7 +53897,7 @@ var init_dist_bundle3 = __esm({
     GHES_V3_SUFFIX_REGEX = /\/api\/v3\/?$/;
     graphql2 = withDefaults3(request, {
       headers: {
-        "user-agent": `octokit-graphql.js/${VERSION3} ${getUserAgent()}`
+        "user-agent": `octokit-graphql.js/${VERSION4} ${getUserAgent()}`
       },
       method: "POST",
       url: "/graphql"
@@ -53956,10 +53956,10 @@ var init_dist_bundle4 = __esm({
 });
 
 // node_modules/@octokit/core/dist-src/version.js
-var VERSION4;
+var VERSION5;
 var init_version = __esm({
   "node_modules/@octokit/core/dist-src/version.js"() {
-    VERSION4 = "7.0.8";
+    VERSION5 = "7.0.8";
   }
 });
 
@@ -53992,9 +53992,9 @@ var init_dist_src2 = __esm({
     };
     consoleWarn = console.warn.bind(console);
     consoleError = console.error.bind(console);
-    userAgentTrail = `octokit-core.js/${VERSION4} ${getUserAgent()}`;
+    userAgentTrail = `octokit-core.js/${VERSION5} ${getUserAgent()}`;
     Octokit = class {
-      static VERSION = VERSION4;
+      static VERSION = VERSION5;
       static defaults(defaults2) {
         const OctokitWithDefaults = class extends this {
           constructor(...args2) {
@@ -54109,10 +54109,10 @@ var init_dist_src2 = __esm({
 });
 
 // node_modules/@octokit/plugin-rest-endpoint-methods/dist-src/version.js
-var VERSION5;
+var VERSION6;
 var init_version2 = __esm({
   "node_modules/@octokit/plugin-rest-endpoint-methods/dist-src/version.js"() {
-    VERSION5 = "17.0.0";
+    VERSION6 = "17.0.0";
   }
 });
 
@@ -56560,8 +56560,8 @@ var init_dist_src3 = __esm({
   "node_modules/@octokit/plugin-rest-endpoint-methods/dist-src/index.js"() {
     init_version2();
     init_endpoints_to_methods();
-    restEndpointMethods.VERSION = VERSION5;
-    legacyRestEndpointMethods.VERSION = VERSION5;
+    restEndpointMethods.VERSION = VERSION6;
+    legacyRestEndpointMethods.VERSION = VERSION6;
   }
 });
 
@@ -56675,14 +56675,14 @@ function paginateRest(octokit) {
     })
   };
 }
-var VERSION6, composePaginateRest;
+var VERSION7, composePaginateRest;
 var init_dist_bundle5 = __esm({
   "node_modules/@octokit/plugin-paginate-rest/dist-bundle/index.js"() {
-    VERSION6 = "0.0.0-development";
+    VERSION7 = "0.0.0-development";
     composePaginateRest = Object.assign(paginate, {
       iterator
     });
-    paginateRest.VERSION = VERSION6;
+    paginateRest.VERSION = VERSION7;
   }
 });
 
@@ -56978,16 +56978,16 @@ var require_light = __commonJS({
           }
         }
         shiftAll(fn) {
-          return this._lists.forEach(function(list) {
-            return list.forEachShift(fn);
+          return this._lists.forEach(function(list2) {
+            return list2.forEachShift(fn);
           });
         }
         getFirst(arr = this._lists) {
-          var j, len, list;
+          var j, len, list2;
           for (j = 0, len = arr.length; j < len; j++) {
-            list = arr[j];
-            if (list.length > 0) {
-              return list;
+            list2 = arr[j];
+            if (list2.length > 0) {
+              return list2;
             }
           }
           return [];
@@ -57188,8 +57188,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve24, reject) {
-            return setTimeout(resolve24, t);
+          return new this.Promise(function(resolve25, reject) {
+            return setTimeout(resolve25, t);
           });
         }
         computePenalty() {
@@ -57400,15 +57400,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args2, cb, error2, reject, resolve24, returned, task;
+          var args2, cb, error2, reject, resolve25, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args: args2, resolve: resolve24, reject } = this._queue.shift());
+            ({ task, args: args2, resolve: resolve25, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args2);
                 return function() {
-                  return resolve24(returned);
+                  return resolve25(returned);
                 };
               } catch (error1) {
                 error2 = error1;
@@ -57423,13 +57423,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args2) {
-          var promise2, reject, resolve24;
-          resolve24 = reject = null;
+          var promise2, reject, resolve25;
+          resolve25 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve24 = _resolve;
+            resolve25 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args: args2, resolve: resolve24, reject });
+          this._queue.push({ task, args: args2, resolve: resolve25, reject });
           this._tryToRun();
           return promise2;
         }
@@ -57830,14 +57830,14 @@ var require_light = __commonJS({
                 counts3 = this._states.counts;
                 return counts3[0] + counts3[1] + counts3[2] + counts3[3] === at;
               };
-              return new this.Promise((resolve24, reject) => {
+              return new this.Promise((resolve25, reject) => {
                 if (finished()) {
-                  return resolve24();
+                  return resolve25();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve24();
+                      return resolve25();
                     }
                   });
                 }
@@ -57930,9 +57930,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args3) => {
-              return new this.Promise(function(resolve24, reject) {
+              return new this.Promise(function(resolve25, reject) {
                 return fn(...args3, function(...args4) {
-                  return (args4[0] != null ? reject : resolve24)(args4);
+                  return (args4[0] != null ? reject : resolve25)(args4);
                 });
               });
             };
@@ -58124,13 +58124,13 @@ function retry(octokit, octokitOptions) {
   }
   return retryPlugin;
 }
-var import_light, VERSION7;
+var import_light, VERSION8;
 var init_dist_bundle6 = __esm({
   "node_modules/@octokit/plugin-retry/dist-bundle/index.js"() {
     import_light = __toESM(require_light(), 1);
     init_dist_src();
-    VERSION7 = "0.0.0-development";
-    retry.VERSION = VERSION7;
+    VERSION8 = "0.0.0-development";
+    retry.VERSION = VERSION8;
   }
 });
 
@@ -58304,11 +58304,11 @@ function throttling(octokit, octokitOptions) {
   });
   return {};
 }
-var import_light2, VERSION8, noop3, triggers_notification_paths_default, regex2, triggersNotification, groups, createGroups;
+var import_light2, VERSION9, noop3, triggers_notification_paths_default, regex2, triggersNotification, groups, createGroups;
 var init_dist_bundle7 = __esm({
   "node_modules/@octokit/plugin-throttling/dist-bundle/index.js"() {
     import_light2 = __toESM(require_light(), 1);
-    VERSION8 = "0.0.0-development";
+    VERSION9 = "0.0.0-development";
     noop3 = () => Promise.resolve();
     triggers_notification_paths_default = [
       "/orgs/{org}/invitations",
@@ -58364,7 +58364,7 @@ var init_dist_bundle7 = __esm({
         ...common
       });
     };
-    throttling.VERSION = VERSION8;
+    throttling.VERSION = VERSION9;
     throttling.triggersNotification = triggersNotification;
   }
 });
@@ -60202,11 +60202,6 @@ var require_cli_table3 = __commonJS({
   }
 });
 
-// src/action.ts
-var import_node_crypto9 = require("node:crypto");
-var import_node_fs27 = require("node:fs");
-var import_node_path36 = require("node:path");
-
 // node_modules/@actions/core/lib/core.js
 var core_exports = {};
 __export(core_exports, {
@@ -60428,11 +60423,11 @@ var tunnel = __toESM(require_tunnel2(), 1);
 var import_undici = __toESM(require_undici(), 1);
 var __awaiter = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -60448,7 +60443,7 @@ var __awaiter = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -60521,26 +60516,26 @@ var HttpClientResponse = class {
   }
   readBody() {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve24) => __awaiter(this, void 0, void 0, function* () {
+      return new Promise((resolve25) => __awaiter(this, void 0, void 0, function* () {
         let output = Buffer.alloc(0);
         this.message.on("data", (chunk) => {
           output = Buffer.concat([output, chunk]);
         });
         this.message.on("end", () => {
-          resolve24(output.toString());
+          resolve25(output.toString());
         });
       }));
     });
   }
   readBodyBuffer() {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve24) => __awaiter(this, void 0, void 0, function* () {
+      return new Promise((resolve25) => __awaiter(this, void 0, void 0, function* () {
         const chunks = [];
         this.message.on("data", (chunk) => {
           chunks.push(chunk);
         });
         this.message.on("end", () => {
-          resolve24(Buffer.concat(chunks));
+          resolve25(Buffer.concat(chunks));
         });
       }));
     });
@@ -60743,14 +60738,14 @@ var HttpClient = class {
    */
   requestRaw(info4, data) {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve24, reject) => {
+      return new Promise((resolve25, reject) => {
         function callbackForResult(err2, res) {
           if (err2) {
             reject(err2);
           } else if (!res) {
             reject(new Error("Unknown error"));
           } else {
-            resolve24(res);
+            resolve25(res);
           }
         }
         this.requestRawWithCallback(info4, data, callbackForResult);
@@ -60994,12 +60989,12 @@ var HttpClient = class {
     return __awaiter(this, void 0, void 0, function* () {
       retryNumber = Math.min(ExponentialBackoffCeiling, retryNumber);
       const ms = ExponentialBackoffTimeSlice * Math.pow(2, retryNumber);
-      return new Promise((resolve24) => setTimeout(() => resolve24(), ms));
+      return new Promise((resolve25) => setTimeout(() => resolve25(), ms));
     });
   }
   _processResponse(res, options) {
     return __awaiter(this, void 0, void 0, function* () {
-      return new Promise((resolve24, reject) => __awaiter(this, void 0, void 0, function* () {
+      return new Promise((resolve25, reject) => __awaiter(this, void 0, void 0, function* () {
         const statusCode = res.message.statusCode || 0;
         const response = {
           statusCode,
@@ -61007,7 +61002,7 @@ var HttpClient = class {
           headers: {}
         };
         if (statusCode === HttpCodes.NotFound) {
-          resolve24(response);
+          resolve25(response);
         }
         function dateTimeDeserializer(key, value2) {
           if (typeof value2 === "string") {
@@ -61046,7 +61041,7 @@ var HttpClient = class {
           err2.result = response.result;
           reject(err2);
         } else {
-          resolve24(response);
+          resolve25(response);
         }
       }));
     });
@@ -61057,11 +61052,11 @@ var lowercaseKeys = (obj) => Object.keys(obj).reduce((c, k) => (c[k.toLowerCase(
 // node_modules/@actions/http-client/lib/auth.js
 var __awaiter2 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61077,7 +61072,7 @@ var __awaiter2 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61108,11 +61103,11 @@ var BearerCredentialHandler = class {
 // node_modules/@actions/core/lib/oidc-utils.js
 var __awaiter3 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61128,7 +61123,7 @@ var __awaiter3 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61197,11 +61192,11 @@ var import_os = require("os");
 var import_fs = require("fs");
 var __awaiter4 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61217,7 +61212,7 @@ var __awaiter4 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61519,11 +61514,11 @@ var fs3 = __toESM(require("fs"), 1);
 var path2 = __toESM(require("path"), 1);
 var __awaiter5 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61539,7 +61534,7 @@ var __awaiter5 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61643,11 +61638,11 @@ function isUnixExecutable(stats) {
 // node_modules/@actions/io/lib/io.js
 var __awaiter6 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61663,17 +61658,17 @@ var __awaiter6 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
 };
-function which(tool, check33) {
+function which(tool, check39) {
   return __awaiter6(this, void 0, void 0, function* () {
     if (!tool) {
       throw new Error("parameter 'tool' is required");
     }
-    if (check33) {
+    if (check39) {
       const result = yield which(tool, false);
       if (!result) {
         if (IS_WINDOWS) {
@@ -61737,11 +61732,11 @@ function findInPath(tool) {
 var import_timers = require("timers");
 var __awaiter7 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -61757,7 +61752,7 @@ var __awaiter7 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -61976,7 +61971,7 @@ var ToolRunner = class extends events.EventEmitter {
         this.toolPath = path4.resolve(process.cwd(), this.options.cwd || process.cwd(), this.toolPath);
       }
       this.toolPath = yield which(this.toolPath, true);
-      return new Promise((resolve24, reject) => __awaiter7(this, void 0, void 0, function* () {
+      return new Promise((resolve25, reject) => __awaiter7(this, void 0, void 0, function* () {
         this._debug(`exec tool: ${this.toolPath}`);
         this._debug("arguments:");
         for (const arg of this.args) {
@@ -62059,7 +62054,7 @@ var ToolRunner = class extends events.EventEmitter {
           if (error2) {
             reject(error2);
           } else {
-            resolve24(exitCode);
+            resolve25(exitCode);
           }
         });
         if (this.options.input) {
@@ -62182,11 +62177,11 @@ var ExecState = class _ExecState extends events.EventEmitter {
 // node_modules/@actions/exec/lib/exec.js
 var __awaiter8 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -62202,7 +62197,7 @@ var __awaiter8 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -62255,11 +62250,11 @@ function getExecOutput(commandLine, args2, options) {
 // node_modules/@actions/core/lib/platform.js
 var __awaiter9 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -62275,7 +62270,7 @@ var __awaiter9 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -62334,11 +62329,11 @@ function getDetails() {
 // node_modules/@actions/core/lib/core.js
 var __awaiter10 = function(thisArg, _arguments, P, generator) {
   function adopt(value2) {
-    return value2 instanceof P ? value2 : new P(function(resolve24) {
-      resolve24(value2);
+    return value2 instanceof P ? value2 : new P(function(resolve25) {
+      resolve25(value2);
     });
   }
-  return new (P || (P = Promise))(function(resolve24, reject) {
+  return new (P || (P = Promise))(function(resolve25, reject) {
     function fulfilled(value2) {
       try {
         step(generator.next(value2));
@@ -62354,7 +62349,7 @@ var __awaiter10 = function(thisArg, _arguments, P, generator) {
       }
     }
     function step(result) {
-      result.done ? resolve24(result.value) : adopt(result.value).then(fulfilled, rejected);
+      result.done ? resolve25(result.value) : adopt(result.value).then(fulfilled, rejected);
     }
     step((generator = generator.apply(thisArg, _arguments || [])).next());
   });
@@ -62480,6 +62475,21 @@ function getIDToken(aud) {
   });
 }
 
+// src/action.ts
+var import_node_crypto12 = require("node:crypto");
+var import_node_fs27 = require("node:fs");
+var import_node_path37 = require("node:path");
+
+// src/base/compiler.ts
+var import_node_v8 = require("node:v8");
+var PATIENT = {
+  20: ["--interrupt-budget=2000000"],
+  24: ["--invocation-count-for-maglev=20000", "--invocation-count-for-turbofan=100000"]
+};
+function optimiseLess() {
+  for (const flag3 of PATIENT[Number.parseInt(process.versions.node)] ?? []) (0, import_node_v8.setFlagsFromString)(flag3);
+}
+
 // src/base/errors.ts
 var REFUSALS = [
   "blocked",
@@ -62542,11 +62552,11 @@ function isSystemError(thrown) {
 
 // src/commands/execute.ts
 var import_node_fs26 = require("node:fs");
-var import_node_path35 = require("node:path");
+var import_node_path36 = require("node:path");
 
 // src/base/text.ts
-function plural(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+function plural(count2, noun) {
+  return `${count2} ${noun}${count2 === 1 ? "" : "s"}`;
 }
 function capped(text4, length) {
   return text4.length <= length ? text4 : `${text4.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}\u2026`;
@@ -62561,11 +62571,11 @@ function oneLine(text4) {
 function shellWord(word) {
   return /^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
-function nearest(word, known) {
+function nearest(word, known2) {
   const letters = (text4) => text4.toLowerCase().replace(/[^a-z]/g, "");
   const pairs = (text4) => Array.from(text4.slice(1), (letter, at) => `${text4[at] ?? ""}${letter}`);
   const typed = pairs(letters(word));
-  const scored = known.map((candidate) => {
+  const scored = known2.map((candidate) => {
     const theirs = pairs(letters(candidate));
     return {
       candidate,
@@ -62575,6 +62585,7 @@ function nearest(word, known) {
   return scored.filter(({ score }) => score >= 0.45).sort((a, b) => b.score - a.score)[0]?.candidate;
 }
 function code(text4) {
+  if (/^[!-_a-~]{1,700}$/.test(text4)) return `\`${text4}\``;
   const line = capped(oneLine(text4), 700) || " ";
   const fence = "`".repeat(1 + Math.max(0, ...(line.match(/`+/g) ?? []).map((run3) => run3.length)));
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
@@ -62598,7 +62609,7 @@ function timeLeft(notAfter, now) {
   return notAfter > now ? `${roughly(notAfter - now)} left` : `expired ${roughly(now - notAfter)} ago`;
 }
 function timestamp(time2) {
-  return new Date(time2).toISOString().replace(/\.\d+Z$/, "Z");
+  return `${new Date(time2).toISOString().slice(0, -5)}Z`;
 }
 function calendarDate(time2) {
   return timestamp(time2).replace(/T.*/, "");
@@ -62684,9 +62695,9 @@ function _isValueMatch(requirement, value$1) {
 }
 // @__NO_SIDE_EFFECTS__
 function _joinExpects(values$1, separator) {
-  const list = [...new Set(values$1)];
-  if (list.length > 1) return `(${list.join(` ${separator} `)})`;
-  return list[0] ?? "never";
+  const list2 = [...new Set(values$1)];
+  if (list2.length > 1) return `(${list2.join(` ${separator} `)})`;
+  return list2[0] ?? "never";
 }
 function _standardSchema(schema) {
   schema["~standard"] = {
@@ -63668,12 +63679,12 @@ var instant = pipe(
   transform((value2) => Date.parse(value2))
 );
 function listOf(item2) {
-  const list = array(item2);
+  const list2 = array(item2);
   const single = pipe(
     item2,
     transform((one) => [one])
   );
-  return lazy((input) => input === void 0 ? union([list, single]) : Array.isArray(input) ? list : single);
+  return lazy((input) => input === void 0 ? union([list2, single]) : Array.isArray(input) ? list2 : single);
 }
 
 // src/plan/address.ts
@@ -63683,7 +63694,9 @@ function stepsOf(address) {
   return Array.from(address.matchAll(STEP), ([, name2 = "", key = ""]) => ({ name: name2, key }));
 }
 function blockOf(address) {
-  return address.includes("[") ? address.replace(INSTANCE_KEY, "") : address;
+  const key = address.indexOf("[");
+  if (key < 0) return address;
+  return address.indexOf("]", key) === address.length - 1 ? address.slice(0, key) : address.replace(INSTANCE_KEY, "");
 }
 function withoutLastKey(address) {
   return address.endsWith("]") ? address.slice(0, -(instanceKeys(address).at(-1)?.length ?? 0)) : address;
@@ -63728,11 +63741,11 @@ function matchesWildcards(pattern, text4) {
 
 // src/base/collections.ts
 function unique(items) {
-  return Array.isArray(items) && items.length < 2 ? [...items] : [...new Set(items)];
+  return Array.isArray(items) && items.length < 2 ? items.slice() : [...new Set(items)];
 }
 function append(map, key, value2) {
-  const list = map.get(key);
-  if (list) list.push(value2);
+  const list2 = map.get(key);
+  if (list2) list2.push(value2);
   else map.set(key, [value2]);
 }
 function groupBy(items, keyOf3) {
@@ -63741,8 +63754,17 @@ function groupBy(items, keyOf3) {
   return groups2;
 }
 function remembered(memory, key, compute) {
-  if (!memory.has(key)) memory.set(key, compute());
-  return memory.get(key);
+  let value2 = memory.get(key);
+  if (value2 === void 0 && !memory.has(key)) memory.set(key, value2 = compute());
+  return value2;
+}
+function onceEach(compute) {
+  const memory = /* @__PURE__ */ new WeakMap();
+  return (key) => {
+    let value2 = memory.get(key);
+    if (value2 === void 0) memory.set(key, value2 = compute(key));
+    return value2;
+  };
 }
 function lazy2(compute) {
   let result;
@@ -63751,7 +63773,7 @@ function lazy2(compute) {
 function reachable(starts, next) {
   const found = /* @__PURE__ */ new Set();
   for (const start2 of starts) for (const item2 of next(start2)) found.add(item2);
-  for (const known of found) for (const item2 of next(known)) found.add(item2);
+  for (const known2 of found) for (const item2 of next(known2)) found.add(item2);
   return found;
 }
 function isRecord(value2) {
@@ -63760,29 +63782,47 @@ function isRecord(value2) {
 
 // src/plan/values.ts
 function valuesAt(value2, path6) {
-  if (isRecord(value2) && !path6.includes(".") && !Array.isArray(value2[path6]) && path6 !== "*") {
-    return value2[path6] == null ? [] : [value2[path6]];
-  }
-  let found = [value2];
-  for (const key of keysOf(path6)) {
-    found = found.flatMap((one) => isRecord(one) ? (key === "*" ? Object.values(one) : [one[key]]).flat() : []);
-  }
-  return found.filter((one) => one != null);
+  const found = [];
+  collect(value2, keysOf(path6), 0, found);
+  return found;
 }
+function collect(node, keys, at, found) {
+  const key = keys[at];
+  if (key === void 0) {
+    if (node != null) found.push(node);
+  } else if (isRecord(node)) {
+    if (key === "*") for (const name2 in node) collectEach(node[name2], keys, at + 1, found);
+    else collectEach(node[key], keys, at + 1, found);
+  }
+}
+function collectEach(node, keys, at, found) {
+  if (Array.isArray(node)) for (const item2 of node) collect(item2, keys, at, found);
+  else collect(node, keys, at, found);
+}
+var splitPaths = /* @__PURE__ */ new Map();
 function keysOf(path6) {
-  return path6.split(/(?<!\\)\./).map((key) => key.replaceAll("\\.", "."));
+  let keys = splitPaths.get(path6);
+  if (!keys) splitPaths.set(path6, keys = path6.split(/(?<!\\)\./).map((key) => key.replaceAll("\\.", ".")));
+  return keys;
 }
 function textsAt(value2, paths = []) {
-  return paths.flatMap((path6) => valuesAt(value2, path6)).filter((one) => typeof one === "string" && one !== "");
+  const found = [];
+  for (const path6 of paths) collect(value2, keysOf(path6), 0, found);
+  return found.filter(isText);
 }
-function isMarked(mirror, path6 = "") {
-  const visit = (node, keys) => {
-    if (Array.isArray(node)) return node.some((item2) => visit(item2, keys));
-    if (!isRecord(node)) return node === true;
-    const [key = "*", ...rest] = keys;
-    return key === "*" ? Object.values(node).some((item2) => visit(item2, rest)) : visit(node[key], rest);
-  };
-  return visit(mirror, path6 ? keysOf(path6) : []);
+function isText(value2) {
+  return typeof value2 === "string" && value2 !== "";
+}
+function isMarked(mirror, path6 = "*") {
+  return isMarkedFrom(mirror, keysOf(path6 || "*"), 0);
+}
+function isMarkedFrom(node, keys, at) {
+  if (Array.isArray(node)) return node.some((item2) => isMarkedFrom(item2, keys, at));
+  if (!isRecord(node)) return node === true;
+  const key = keys[at] ?? "*";
+  if (key !== "*") return isMarkedFrom(node[key], keys, at + 1);
+  for (const name2 in node) if (isMarkedFrom(node[name2], keys, at + 1)) return true;
+  return false;
 }
 function eachText(value2, visit, key = "") {
   if (typeof value2 === "string") visit(value2, key);
@@ -63799,7 +63839,7 @@ function isEmpty(value2) {
   return isRecord(value2) ? Object.values(value2).every(isEmpty) : !value2;
 }
 function overlaps(a, b) {
-  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
+  return a === b || a[b.length] === "." && a.startsWith(b) || b[a.length] === "." && b.startsWith(a);
 }
 
 // src/plan/changes.ts
@@ -63807,46 +63847,64 @@ function actionOf(resource) {
   return resource?.change?.action ?? "no-op";
 }
 function isChanging(resource) {
-  return resource?.mode === "managed" && !["no-op", "read"].includes(actionOf(resource));
+  const action = actionOf(resource);
+  return action !== "no-op" && action !== "read" && resource?.mode === "managed";
 }
 function isReplaced(resource) {
-  return ["delete-create", "create-delete", "create-forget"].includes(actionOf(resource));
+  const action = actionOf(resource);
+  return action === "delete-create" || action === "create-delete" || action === "create-forget";
 }
 function isCreated(resource) {
   return actionOf(resource) === "create" || isReplaced(resource);
 }
 function isDestroyed(resource) {
-  return ["delete", "delete-create", "create-delete"].includes(actionOf(resource));
+  return isDestroyedFirst(resource) || actionOf(resource) === "create-delete";
 }
 function isDestroyedFirst(resource) {
-  return ["delete", "delete-create"].includes(actionOf(resource));
+  const action = actionOf(resource);
+  return action === "delete" || action === "delete-create";
 }
-function differences({ before, change: change2 }) {
-  return change2?.after ? compare(before, change2.after, change2.unknown) : [];
-}
+var differences = onceEach(
+  ({ before, change: change2 }) => change2?.after ? compare(before, change2.after, change2.unknown) : []
+);
 function compare(before, after, unknown3, path6 = "") {
-  if (unknown3 === true) return [{ path: path6, unknown: true, before, after: void 0 }];
-  if (before === after && !unknown3) return [];
-  const sides = [before, after, unknown3];
-  if (sides.some(Array.isArray)) {
-    const [was = [], will = [], marks = []] = sides.map((side) => Array.isArray(side) ? side : []);
+  const found = [];
+  addDifferences(before, after, unknown3, path6, found);
+  return found;
+}
+function addDifferences(before, after, unknown3, path6, found) {
+  if (unknown3 === true) {
+    found.push({ path: path6, unknown: true, before, after: void 0 });
+  } else if (Array.isArray(before) || Array.isArray(after) || Array.isArray(unknown3)) {
+    const [was, will, marks] = [asList(before), asList(after), asList(unknown3)];
     const length = Math.max(was.length, will.length, marks.length);
-    return Array.from({ length }, (_, at) => compare(was[at], will[at], marks[at], path6)).flat();
+    for (let at = 0; at < length; at++) addDifferences(was[at], will[at], marks[at], path6, found);
+  } else if (isRecord(before) || isRecord(after) || isRecord(unknown3)) {
+    const [was, will, marks] = [asRecord(before), asRecord(after), asRecord(unknown3)];
+    const visit = (key) => {
+      if (was[key] === will[key] && !marks[key]) return;
+      addDifferences(was[key], will[key], marks[key], path6 ? `${path6}.${key}` : key, found);
+    };
+    for (const key in was) visit(key);
+    for (const key in will) if (!Object.hasOwn(was, key)) visit(key);
+    for (const key in marks) if (!Object.hasOwn(was, key) && !Object.hasOwn(will, key)) visit(key);
+  } else if (before !== after && !(isEmpty(before) && isEmpty(after))) {
+    found.push({ path: path6, unknown: false, before, after });
   }
-  if (sides.some(isRecord)) {
-    const [was = {}, will = {}, marks = {}] = sides.map((side) => isRecord(side) ? side : {});
-    return Object.keys({ ...was, ...will, ...marks }).flatMap(
-      (key) => compare(was[key], will[key], marks[key], path6 ? `${path6}.${key}` : key)
-    );
-  }
-  return isEmpty(before) && isEmpty(after) ? [] : [{ path: path6, unknown: false, before, after }];
+}
+function asList(value2) {
+  return Array.isArray(value2) ? value2 : [];
+}
+function asRecord(value2) {
+  return isRecord(value2) ? value2 : {};
 }
 function changedPaths(resource) {
   return unique(differences(resource).map(({ path: path6 }) => path6));
 }
 function differencesAt(resource, paths) {
-  const plain2 = paths.map((path6) => path6.replace(/\.\*.*/, "").replaceAll("\\.", "."));
-  return differences(resource).filter(({ path: path6 }) => plain2.some((wanted) => overlaps(path6, wanted)));
+  if (paths.length === 0) return [];
+  const plain3 = paths.map((path6) => path6.includes(".") ? path6.replace(/\.\*.*/, "").replaceAll("\\.", ".") : path6);
+  return differences(resource).filter(({ path: path6 }) => plain3.some((wanted) => overlaps(path6, wanted)));
 }
 function attributeOf(path6) {
   return path6.split(".", 1)[0] ?? path6;
@@ -63862,8 +63920,10 @@ function inputChanges(resource, spec) {
 function isIssuing({ resource, spec }) {
   if (spec.role !== "issuer" || !isChanging(resource) || resource.deposed) return false;
   if (isCreated(resource)) return true;
+  if (actionOf(resource) !== "update") return false;
+  if (spec.renewal?.renewsOnUpdate?.(resource.change?.after ?? {})) return true;
   const paths = [...spec.certificate ?? [], ...spec.renewal?.paths ?? []];
-  return actionOf(resource) === "update" && differencesAt(resource, paths).some(({ unknown: unknown3 }) => unknown3);
+  return differencesAt(resource, paths).some(({ unknown: unknown3 }) => unknown3);
 }
 function getsNewCertificate(cert) {
   const { resource, spec, before, after } = cert;
@@ -63871,6 +63931,8 @@ function getsNewCertificate(cert) {
   if (!isChanging(resource) || !resource.change?.after) return false;
   if (isUnknown(cert) || differencesAt(resource, [...spec.references ?? [], ...spec.revision ?? []]).length > 0)
     return true;
+  if (spec.ids && before.leaves.length + before.pointers.length + after.leaves.length === 0)
+    return isReplaced(resource) || isReissuedByService(cert) || actionOf(resource) === "update" && inputChanges(resource, spec);
   return after.leaves.some((leaf) => !before.leaves.includes(leaf));
 }
 function isReissuedByService({ resource, spec }) {
@@ -63882,9 +63944,12 @@ function isUnknown({ resource, spec, after }) {
   return spec.optional && after.leaves.length > 0 && !spec.references ? false : marked2(certificatePaths(spec));
 }
 function upstream(cert) {
+  if (cert.sources.length === 0) return [];
+  if (cert.sources.length === 1 && cert.sources[0]?.source.sources.length === 0) return [cert.sources[0].source];
   return [...reachable([cert], ({ sources }) => sources.map(({ source }) => source))];
 }
 function downstream(cert) {
+  if (cert.consumers.length === 0) return [];
   return [...reachable([cert], ({ consumers }) => consumers.map(({ consumer }) => consumer))];
 }
 function serves({ spec }) {
@@ -63900,49 +63965,15 @@ function revokesOnDestroy({ spec, stored: stored2, expiry }) {
   return !["expired", "revoked"].includes(expiry.status) && (spec.revocation?.applies(stored2) ?? false);
 }
 
-// src/rules/shared/order.ts
-function isIssuedFirst(cert, { issuedFirst: issuedFirst2 }) {
-  return issuedFirst2?.has(cert.resource.address) === true && isIssuing(cert);
-}
-function goesFirst(cert, context3) {
-  return isDestroyedFirst(cert.resource) && !cert.resource.deposed && !isIssuedFirst(cert, context3);
-}
-function isUnboundFirst(cert) {
-  if (!serves(cert) || actionOf(cert.resource) !== "delete-create") return false;
-  return cert.provider ? cert.before.leaves.length + cert.before.pointers.length > 0 : getsNewCertificate(cert);
-}
-function awaitsCertificate(cert, context3) {
-  if (!isUnknown(cert)) return false;
-  const sources = upstream(cert);
-  const issuers = sources.filter(isIssuing);
-  if (issuers.length > 0) return !issuers.every((issuer2) => isIssuedFirst(issuer2, context3));
-  return sources.length === 0 || sources.some(lacksNewBytes);
-}
-function lacksNewBytes(store) {
-  return getsNewCertificate(store) && isUnknown(store) && store.after.leaves.length === 0;
-}
-
-// src/rules/shared/deletion.ts
-function collides({ resource, spec }) {
-  if (!["create-delete", "create-forget"].includes(actionOf(resource)) || !spec.uniqueName) return false;
-  return textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0;
-}
-function isDeleted(cert) {
-  const { resource, spec, stored: stored2 } = cert;
-  if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false;
-  return !collides(cert) && !spec.abandoned?.(stored2);
-}
-function losesItsStore({ source, consumer, holds }, context3) {
-  if (!holds || consumer.before.pointers.length === 0 || !isDeleted(source)) return false;
-  if (actionOf(consumer.resource) === "delete") return false;
-  return goesFirst(source, context3) || !getsNewCertificate(consumer);
-}
-
 // src/providers/acme.ts
 function daysWindow(settings, lifetime2) {
   if (settings.flag("min_days_dynamic")) return lifetime2 / (lifetime2 <= 10 * DAY ? 2 : 3) + DAY;
   const days = settings.omits("min_days_remaining") ? 30 : settings.number("min_days_remaining") ?? 30;
   return days < 0 ? 0 : (days + 1) * DAY;
+}
+function windowValue(window2) {
+  const days = Math.min(Math.round(window2 / DAY), Math.ceil(3 * window2 / DAY) - 2);
+  return days < 0 ? void 0 : days;
 }
 function suggestedTime(settings) {
   return settings.flag("use_renewal_info") ? Date.parse(settings.text("renewal_info_window_start") ?? "") : NaN;
@@ -63975,6 +64006,7 @@ var acme = {
       certificate: ["certificate_pem"],
       chain: ["issuer_pem"],
       alwaysIntermediate: true,
+      directory: { setting: "server_url", orderedAt: ["certificate_url"], registeredAt: ["registration_url"] },
       key: ["private_key_pem"],
       bundle: ["certificate_p12"],
       request: ["certificate_request_pem"],
@@ -63985,13 +64017,14 @@ var acme = {
         window: daysWindow,
         suggestedWindow,
         windowSetting: "min_days_remaining",
+        windowValue,
         windowFault: (settings, renewAt) => suggestedTime(settings) > renewAt ? {
           why: "It opens before the time that the CA suggests, and the apply then sleeps until that time.",
-          fix: "With `use_renewal_info`, lower `min_days_remaining` so that the CA decides first."
+          // Half of the CA's, so that the CA decides first.
+          window: (suggestedWindow(settings) ?? 0) / 2
         } : void 0,
         automatic: (settings) => daysWindow(settings, DAY) > 0 || settings.flag("use_renewal_info") === true,
         needsBytes: true,
-        enable: "min_days_remaining = 30",
         paths: ["certificate_pem"],
         steering: ["min_days_remaining", "min_days_dynamic", "use_renewal_info"],
         hold: (settings) => ({ attributes: windowAlone(settings, -1) }),
@@ -64016,15 +64049,21 @@ var CREATE_FIRST = "lifecycle {\n  create_before_destroy = true\n}";
 var PREFIXED_NAME = {
   advice: "Use `name_prefix` in place of `name`, together with `create_before_destroy`.",
   prefix: "name_prefix",
-  hcl: `name_prefix = "web-"
+  hcl: ({ name: name2 }) => `name_prefix = "${name2}-"
 
 ${CREATE_FIRST}`
 };
+function changingName(argument2) {
+  return ({ name: name2, certificate: certificate5 }) => {
+    const label = certificate5 ? "" : "# Example: local.certificate stands for what gives it its certificate.\n";
+    return `${label}${argument2} = "${name2}-\${substr(sha256(${certificate5 ?? "local.certificate"}), 0, 8)}"
+
+${CREATE_FIRST}`;
+  };
+}
 var CHANGING_NAME = {
   advice: "Give each certificate a name of its own, together with `create_before_destroy`.",
-  hcl: `name = "web-\${substr(sha256(local.certificate), 0, 8)}"
-
-${CREATE_FIRST}`
+  hcl: changingName("name")
 };
 var SECOND_RESOURCE = {
   advice: "Under a fixed name, `create_before_destroy` cannot work. Add the new certificate under another name, move its consumers, and remove the old one in a later apply."
@@ -64047,9 +64086,40 @@ var acm = {
 function acmDuration(text4 = "") {
   return parse2(text4.startsWith("P") ? text4.slice(1).replace("M", "month") : text4) ?? void 0;
 }
+function reissue2(settings, timeLeft2) {
+  if (!settings.text("early_renewal_duration") || settings.text("renewal_eligibility") !== "ELIGIBLE") return void 0;
+  return { early_renewal_duration: `${Math.ceil(Math.max(timeLeft2, 0) / HOUR) + 24}h1m` };
+}
+var AT_THE_EDGE = /^aws_(?:cloudfront_\w+ |cognito_user_pool_domain |appsync_domain_name |amplify_domain_association |api_gateway_domain_name certificate_arn)/;
+var IN_ITS_REGION = /^aws_(?:a?lb_listener|elb |api_gateway_domain_name regional|apigatewayv2_domain_name |(?:open|elastic)search_domain |ec2_client_vpn_endpoint |vpclattice_service )/;
+function regionNeeded(type, path6, own) {
+  if (AT_THE_EDGE.test(`${type} ${path6}`)) return "us-east-1";
+  return IN_ITS_REGION.test(`${type} ${path6}`) ? own : void 0;
+}
+var stalled = (values2) => {
+  const [status = ""] = textsAt(values2, ["renewal_summary.renewal_status"]);
+  if (["PENDING_VALIDATION", "FAILED"].includes(status)) {
+    return {
+      now: true,
+      why: `its \`renewal_status\` is ${status}`,
+      fix: "Restore the records in `domain_validation_options` or answer the validation e-mail, and check that CAA records allow the CA."
+    };
+  }
+  if (values2.renewal_eligibility !== "INELIGIBLE") return void 0;
+  return {
+    why: "its `renewal_eligibility` is INELIGIBLE",
+    fix: "ACM renews only a certificate that an AWS service uses, or that was exported. Attach it, replace it, or delete it if nothing needs it."
+  };
+};
 var aws = {
   name: "aws",
-  passThrough: ["aws_acm_certificate_validation"],
+  certificateId: /^arn:aws[\w-]*:(?:acm:[\w-]+:\d+:|iam::\d+:server-)certificate\/\S+$/,
+  regions: {
+    of: (id) => /^arn:aws:acm:([\w-]+):/.exec(id)?.[1],
+    binds: (type) => acm.types.includes(type),
+    needed: regionNeeded
+  },
+  validationTarget: /\.acm-validations\.aws$/,
   resources: [
     {
       ...acm,
@@ -64061,12 +64131,18 @@ var aws = {
       renewal: {
         window: (settings) => acmDuration(settings.text("early_renewal_duration")),
         windowSetting: "early_renewal_duration",
+        // A shorter one has no effect.
+        windowValue: (window2) => `P${Math.max(60, Math.round(window2 / DAY))}D`,
         flagged: (values2) => values2.pending_renewal === true,
         paths: ["pending_renewal"],
+        // A changed window, as after a hold, plans the flag as true.
+        renewsOnUpdate: (after) => after.pending_renewal === true,
         steering: ["early_renewal_duration"],
+        reissue: reissue2,
         hold: () => ({ attributes: { early_renewal_duration: null } })
       },
-      serviceWindow: (settings) => settings.text("early_renewal_duration") ? void 0 : 60 * DAY
+      serviceWindow: (settings) => settings.text("early_renewal_duration") ? void 0 : 60 * DAY,
+      stalled
     },
     {
       ...acm,
@@ -64076,6 +64152,7 @@ var aws = {
       },
       role: "issuer",
       serviceWindow: () => 45 * DAY,
+      stalled,
       provisioning: {
         advice: "Have the listener or distribution use `aws_acm_certificate_validation.certificate_arn`, which waits for issuance.",
         awaitedBy: "aws_acm_certificate_validation"
@@ -64089,7 +64166,8 @@ var aws = {
       chain: ["certificate_chain"],
       key: ["private_key"],
       needsKey: "beside",
-      expiryIsLive: true
+      expiryIsLive: true,
+      keepsKeyType: true
     },
     {
       types: ["aws_iam_server_certificate"],
@@ -64156,6 +64234,30 @@ var aws = {
   ]
 };
 
+// src/providers/azuread.ts
+var dates = { expiry: ["end_date"], start: ["start_date"] };
+var azuread = {
+  name: "azuread",
+  resources: [
+    {
+      ...dates,
+      types: ["azuread_application_certificate", "azuread_service_principal_certificate"],
+      role: "store",
+      serves: true,
+      // It may be a symmetric key.
+      optional: true,
+      input: ["value"],
+      expiryIsArgument: true
+    },
+    {
+      ...dates,
+      types: ["azuread_service_principal_token_signing_certificate"],
+      role: "issuer",
+      certificate: ["value"]
+    }
+  ]
+};
+
 // src/providers/azurerm.ts
 var VERSIONLESS = "Use `versionless_secret_id`, so that the service follows the latest version.";
 var FRONT_DOOR_VERSION = "custom_https_configuration.azure_key_vault_certificate_secret_version";
@@ -64208,9 +64310,21 @@ var keyVaultCertificate = {
 var frontDoor = {
   role: "binding",
   optional: true,
-  slow: {},
+  slow: { hours: 6 },
   unpin: "Leave out `azure_key_vault_certificate_secret_version` (azurerm 2.57.0 or later), or set it to the new version."
 };
+function eachOf(values2, path6) {
+  const wrapped = (block) => path6.split(".").reduceRight((inner, key) => ({ [key]: inner }), block);
+  return valuesAt(values2, path6).map((block) => wrapped(block));
+}
+function gatewayListeners(values2) {
+  return valuesAt(values2, "http_listener").map((listener) => ({
+    http_listener: listener,
+    ssl_certificate: valuesAt(values2, "ssl_certificate").filter(
+      (one) => textsAt(listener, ["ssl_certificate_name"]).includes(textsAt(one, ["name"])[0] ?? "")
+    )
+  }));
+}
 function apiHosts(blocks) {
   const at = (name2) => blocks.map((block) => `${block}.${name2}`);
   return {
@@ -64219,6 +64333,7 @@ function apiHosts(blocks) {
     password: at("certificate_password"),
     needsKey: "inside",
     names: at("host_name"),
+    sites: (values2) => blocks.flatMap((block) => eachOf(values2, block)),
     expiry: at("expiry"),
     references: [...at("key_vault_certificate_id"), ...at("key_vault_id")],
     unpin: VERSIONLESS
@@ -64246,6 +64361,17 @@ var azurerm = {
       reissuedBy: (path6) => /^certificate_policy\.(?!lifetime_action)/.test(path6)
     },
     {
+      types: ["azurerm_key_vault_secret"],
+      role: "store",
+      optional: true,
+      input: ["value"],
+      expiry: ["expiration_date"],
+      expiryIsArgument: true,
+      ids: ["id"],
+      uniqueName: ["name", "key_vault_id"],
+      overlap: SECOND_RESOURCE
+    },
+    {
       types: ["azurerm_nginx_certificate"],
       role: "binding",
       references: ["key_vault_secret_id"],
@@ -64265,9 +64391,10 @@ var azurerm = {
       ...frontDoor,
       types: ["azurerm_frontdoor"],
       names: ["frontend_endpoint.host_name"],
+      sites: (values2) => eachOf(values2, "frontend_endpoint"),
       references: FRONT_DOOR_SECRET.map((path6) => `frontend_endpoint.${path6}`),
       point: (values2) => frontDoorPointers(values2, "frontend_endpoint.custom_https_configuration"),
-      slow: { each: "frontend_endpoint" },
+      slow: { each: "frontend_endpoint", hours: 6 },
       ignoredUpdates: [{ paths: [`frontend_endpoint.${FRONT_DOOR_VERSION}`], fixedIn: "2.20.0" }]
     },
     {
@@ -64294,7 +64421,7 @@ var azurerm = {
       references: ["tls.cdn_frontdoor_secret_id"],
       uniqueName: ["name", "cdn_frontdoor_profile_id"],
       overlap: ONE_AT_A_TIME,
-      slow: {}
+      slow: { hours: 24 }
     },
     {
       types: ["azurerm_app_service_certificate"],
@@ -64348,6 +64475,8 @@ var azurerm = {
       input: ["ssl_certificate.data"],
       password: ["ssl_certificate.password"],
       needsKey: "inside",
+      names: ["http_listener.host_name", "http_listener.host_names"],
+      sites: gatewayListeners,
       references: ["ssl_certificate.key_vault_secret_id"],
       uniqueName: ["name", "resource_group_name"],
       overlap: ONE_AT_A_TIME,
@@ -64404,6 +64533,7 @@ var azurerm = {
 };
 
 // src/providers/cloudflare.ts
+var SECOND_PACK = "Order the new pack as a second resource, and remove the old one once the new one is active. In version 4, `wait_for_active_status = true` with `create_before_destroy` does that in one apply.";
 var cloudflare = {
   name: "cloudflare",
   resources: [
@@ -64419,6 +64549,7 @@ var cloudflare = {
         // Version 5 has no such argument, and so no renewal.
         window: (settings) => (settings.number("min_days_for_renewal") ?? 0) * DAY,
         windowSetting: "min_days_for_renewal",
+        windowValue: (window2, settings) => settings.has("min_days_for_renewal") ? Math.round(window2 / DAY) : void 0,
         renewsAtEnd: (settings) => settings.has("min_days_for_renewal"),
         paths: ["expires_on"],
         steering: ["min_days_for_renewal"],
@@ -64447,6 +64578,129 @@ var cloudflare = {
         advice: "Add `create_before_destroy`. The zone needs a spare custom certificate slot for it.",
         hcl: CREATE_FIRST
       }
+    },
+    {
+      types: ["cloudflare_certificate_pack"],
+      role: "issuer",
+      serves: true,
+      alwaysInUse: true,
+      names: ["hosts"],
+      // Version 4 has neither a status nor an expiry.
+      hidesExpiry: true,
+      expiry: ["certificates.expires_on"],
+      lifetime: (settings) => (settings.number("validity_days") ?? 0) * DAY || void 0,
+      status: {
+        path: "status",
+        failed: ["initializing", "validation", "issuance", "deployment"].map((step) => `${step}_timed_out`),
+        expired: ["expired"],
+        active: ["active"]
+      },
+      serviceWindow: (_, lifetime2) => lifetime2 > 30 * DAY ? 30 * DAY : lifetime2 / 5,
+      provisioning: { advice: SECOND_PACK, awaitedWith: "wait_for_active_status" },
+      overlap: { advice: SECOND_PACK }
+    }
+  ]
+};
+
+// src/providers/pointers.ts
+var LONGEST_ID = 500;
+var RANDOM = /[\da-f]{8}-[\da-f]{4}-[\da-f]{4}|[a-z\d]{20}/i;
+var FULL_PATH = /^(?:[a-z]+:|\/\/?\w+.*\/.*\/|projects\/)/;
+function isUniqueId(id) {
+  return id.length >= 20 && id.length <= LONGEST_ID && !/\s/.test(id) && (FULL_PATH.test(id) || RANDOM.test(id) && /\d/.test(id));
+}
+function byName(provider, name2, scope = "") {
+  return { id: `${provider} ${scope} ${name2}`, isName: true };
+}
+function byIdOrName(provider, text4) {
+  return isUniqueId(text4) ? { id: text4 } : byName(provider, text4);
+}
+function idsAt(values2, paths) {
+  return paths.flatMap((path6) => valuesAt(values2, path6)).flatMap((value2) => value2 && (typeof value2 === "string" || typeof value2 === "number") ? String(value2) : []);
+}
+
+// src/providers/digitalocean.ts
+var NAME_OR_ID = ["certificate_name", "certificate_id"];
+var pointerTo = (text4) => byIdOrName("digitalocean", text4);
+function pointersIn(block) {
+  return idsAt(block, NAME_OR_ID).slice(0, 1).map(pointerTo);
+}
+var certificate = {
+  types: ["digitalocean_certificate"],
+  names: ["domains"],
+  expiry: ["not_after"],
+  status: { path: "state", failed: ["error"] },
+  ids: [],
+  identify: (values2) => idsAt(values2, ["id", "name", "uuid"]).map(pointerTo),
+  uniqueName: ["name"],
+  overlap: CHANGING_NAME
+};
+var digitalocean = {
+  name: "digitalocean",
+  resources: [
+    {
+      ...certificate,
+      kind: { label: "Let's Encrypt", when: (values2) => values2.type === "lets_encrypt" },
+      role: "issuer",
+      serviceWindow: () => 30 * DAY
+    },
+    // The state has only a hash of each argument.
+    { ...certificate, kind: { label: "custom", when: () => true }, role: "store", input: ["leaf_certificate"] },
+    {
+      types: ["digitalocean_loadbalancer"],
+      role: "binding",
+      optional: true,
+      references: ["forwarding_rule", "domains"].flatMap((block) => NAME_OR_ID.map((name2) => `${block}.${name2}`)),
+      point: (values2) => [...valuesAt(values2, "forwarding_rule"), ...valuesAt(values2, "domains")].flatMap(pointersIn)
+    },
+    {
+      types: ["digitalocean_cdn"],
+      role: "binding",
+      optional: true,
+      names: ["custom_domain"],
+      references: NAME_OR_ID,
+      point: pointersIn
+    }
+  ]
+};
+
+// src/providers/fastly.ts
+var fastly = {
+  name: "fastly",
+  validationTarget: /\.fastly-validations\.com$/,
+  resources: [
+    // The key is a resource of its own.
+    { types: ["fastly_tls_certificate"], role: "store", input: ["certificate_body"], names: ["domains"], ids: ["id"] },
+    {
+      types: ["fastly_tls_platform_certificate"],
+      role: "store",
+      serves: true,
+      alwaysInUse: true,
+      input: ["certificate_body"],
+      chain: ["intermediates_blob"],
+      names: ["domains"],
+      expiry: ["not_after"],
+      start: ["not_before"]
+    },
+    {
+      types: ["fastly_tls_subscription"],
+      role: "issuer",
+      serves: true,
+      alwaysInUse: true,
+      names: ["domains"],
+      hidesExpiry: true,
+      status: { path: "state", failed: ["failed"], active: ["issued", "renewing"] },
+      reissuedBy: (path6) => path6 === "domains",
+      serviceWindow: () => 30 * DAY,
+      overlap: SECOND_RESOURCE
+    },
+    {
+      types: ["fastly_tls_activation"],
+      role: "binding",
+      names: ["domain"],
+      references: ["certificate_id"],
+      uniqueName: ["domain", "configuration_id"],
+      overlap: ONE_AT_A_TIME
     }
   ]
 };
@@ -64476,6 +64730,7 @@ var google = {
   name: "google",
   // A self link ends in the id, and a project may be given by its name or its number.
   pointer: (id) => ({ id: id.replace(/^.*\bprojects\/[^/]+\//, "") }),
+  validationTarget: /\.authorize\.certificatemanager\.goog$/,
   resources: [
     {
       types: ["google_compute_ssl_certificate", "google_compute_region_ssl_certificate"],
@@ -64501,6 +64756,11 @@ var google = {
       types: ["google_certificate_manager_certificate"],
       kind: { label: "managed", when: (values2) => valuesAt(values2, "managed").length > 0 },
       status: { path: "managed.state", failed: ["FAILED"], active: ["ACTIVE"] },
+      stalled: (values2) => textsAt(values2, ["managed.authorization_attempt_info.state"]).includes("FAILED") ? {
+        now: true,
+        why: "its last attempt to authorize a domain failed",
+        fix: "See `managed.authorization_attempt_info` for the domain. Restore its DNS record, and check its CAA records."
+      } : void 0,
       ids: ["id"],
       uniqueName: ["name"]
     },
@@ -64551,16 +64811,70 @@ var google = {
   ]
 };
 
+// src/providers/hcloud.ts
+var numbered = (id) => ({ id: byName("hcloud", id).id });
+var certificate2 = {
+  names: ["domain_names"],
+  expiry: ["not_valid_after"],
+  start: ["not_valid_before"],
+  ids: [],
+  identify: (values2) => idsAt(values2, ["id"]).map(numbered),
+  uniqueName: ["name"],
+  overlap: CHANGING_NAME
+};
+var hcloud = {
+  name: "hcloud",
+  resources: [
+    {
+      ...certificate2,
+      types: ["hcloud_uploaded_certificate", "hcloud_certificate"],
+      role: "store",
+      input: ["certificate"],
+      key: ["private_key"],
+      needsKey: "beside"
+    },
+    {
+      ...certificate2,
+      types: ["hcloud_managed_certificate"],
+      role: "issuer",
+      certificate: ["certificate"],
+      serviceWindow: () => 30 * DAY
+    },
+    {
+      types: ["hcloud_load_balancer_service"],
+      role: "binding",
+      optional: true,
+      references: ["http.certificates"],
+      point: (values2) => idsAt(values2, ["http.certificates"]).map(numbered),
+      uniqueName: ["load_balancer_id", "listen_port"],
+      overlap: ONE_AT_A_TIME
+    }
+  ]
+};
+
 // src/providers/kubernetes.ts
+function secretNamed(name2, namespace = "default") {
+  return byName("kubernetes", name2, namespace);
+}
+function inNamespaceOf(values2, name2) {
+  return secretNamed(name2, textsAt(values2, ["metadata.namespace", "manifest.metadata.namespace"])[0]);
+}
+function secretsAt(path6) {
+  return (values2) => textsAt(values2, [path6]).map((name2) => inNamespaceOf(values2, name2));
+}
 var secret = {
   types: ["kubernetes_secret_v1", "kubernetes_secret"],
   role: "store",
   serves: true,
+  ids: [],
+  identify: secretsAt("metadata.name"),
+  followedByName: true,
+  asFiles: true,
   uniqueName: ["metadata.name", "metadata.namespace"],
   overlap: {
     advice: "Drop `immutable`, so that it updates in place, or use `generate_name` with `create_before_destroy`.",
-    hcl: `metadata {
-  generate_name = "web-tls-"
+    hcl: ({ name: name2 }) => `metadata {
+  generate_name = "${name2}-"
 }
 
 ${CREATE_FIRST}`
@@ -64568,6 +64882,8 @@ ${CREATE_FIRST}`
 };
 var kubernetes = {
   name: "kubernetes",
+  // cert-manager writes the secret that its Certificate names, and does not need it.
+  named: (name2, values2) => textsAt(values2, ["manifest.kind"]).includes("Certificate") ? void 0 : inNamespaceOf(values2, name2),
   resources: [
     {
       ...secret,
@@ -64577,7 +64893,45 @@ var kubernetes = {
       needsKey: "beside",
       revision: ["data_wo_revision", "binary_data_wo_revision"]
     },
-    { ...secret, kind: { label: "any other type", when: () => true }, optional: true, input: ["data", "binary_data"] }
+    { ...secret, kind: { label: "any other type", when: () => true }, optional: true, input: ["data", "binary_data"] },
+    {
+      types: ["kubernetes_ingress_v1", "kubernetes_ingress"],
+      role: "binding",
+      optional: true,
+      names: ["spec.tls.hosts"],
+      references: ["spec.tls.secret_name"],
+      point: secretsAt("spec.tls.secret_name"),
+      sites: (values2) => valuesAt(values2, "spec.tls").map((tls2) => ({ metadata: values2.metadata, spec: { tls: tls2 } })),
+      uniqueName: ["metadata.name", "metadata.namespace"],
+      overlap: ONE_AT_A_TIME
+    }
+  ]
+};
+
+// src/providers/helm.ts
+var SETTINGS = ["set", "set_sensitive"];
+var IN_YAML = /\b(?:secretName|tlsSecret(?:Name)?)["']?: *["']?([a-z\d][a-z\d.-]*)/g;
+var IN_SETTING = /\b(?:secretName|tlsSecret(?:Name)?)$/;
+function secretsIn(values2) {
+  const written = textsAt(values2, ["values"]).flatMap(
+    (yaml) => Array.from(yaml.replace(/^\s*#.*/gm, "").matchAll(IN_YAML), ([, name2 = ""]) => name2)
+  );
+  const set = valuesAt(values2, "set").filter((one) => textsAt(one, ["name"]).some((name2) => IN_SETTING.test(name2))).flatMap((one) => textsAt(one, ["value"]));
+  return [...written, ...set].map((name2) => secretNamed(name2, textsAt(values2, ["namespace"])[0]));
+}
+var helm = {
+  name: "helm",
+  resources: [
+    {
+      types: ["helm_release"],
+      role: "store",
+      serves: true,
+      optional: true,
+      // Not `metadata`, which echoes them and is unknown in every update.
+      input: ["values", ...SETTINGS.map((block) => `${block}.value`), "set_list.value"],
+      point: secretsIn,
+      mayNameOtherSecrets: true
+    }
   ]
 };
 
@@ -64587,6 +64941,7 @@ var file = {
   serves: true,
   optional: true,
   onRunner: true,
+  asFiles: true,
   uniqueName: ["filename"],
   overlap: {
     advice: "A file is always missing while it is rewritten. Do not add `create_before_destroy`: with a fixed `filename`, that deletes the new file."
@@ -64600,10 +64955,59 @@ var local = {
   ]
 };
 
+// src/providers/oci.ts
+var NAME = "ssl_configuration.certificate_name";
+var IDS = "ssl_configuration.certificate_ids";
+function onLoadBalancer(values2, path6) {
+  return textsAt(values2, [path6]).map((name2) => byName("oci", name2, textsAt(values2, ["load_balancer_id"])[0]));
+}
+var oci = {
+  name: "oci",
+  resources: [
+    {
+      types: ["oci_load_balancer_certificate"],
+      role: "store",
+      // It may hold only the CAs that a backend set trusts.
+      optional: true,
+      input: ["public_certificate", "ca_certificate"],
+      ids: [],
+      identify: (values2) => onLoadBalancer(values2, "certificate_name"),
+      uniqueName: ["certificate_name", "load_balancer_id"],
+      overlap: {
+        advice: "Give each certificate a `certificate_name` of its own, together with `create_before_destroy`.",
+        hcl: changingName("certificate_name")
+      }
+    },
+    {
+      types: ["oci_load_balancer_listener", "oci_load_balancer_backend_set"],
+      role: "binding",
+      optional: true,
+      references: [NAME, IDS],
+      point: (values2) => [...onLoadBalancer(values2, NAME), ...textsAt(values2, [IDS]).map((id) => ({ id }))]
+    }
+  ]
+};
+
 // src/providers/tls.ts
-var NAMES = ["subject.common_name", "dns_names", "ip_addresses"];
+var NAMES = { names: ["subject.common_name", "dns_names", "ip_addresses"], commonName: ["subject.common_name"] };
+var SUBJECT_OIDS = {
+  common_name: "550403",
+  serial_number: "550405",
+  country: "550406",
+  locality: "550407",
+  province: "550408",
+  street_address: "550409",
+  organization: "55040a",
+  organizational_unit: "55040b",
+  postal_code: "550411",
+  email_address: "2a864886f70d010901"
+};
+function plannedSubject(type, values2) {
+  if (type !== "tls_self_signed_cert" && type !== "tls_cert_request") return void 0;
+  return Object.entries(SUBJECT_OIDS).flatMap(([name2, oid]) => textsAt(values2, [`subject.${name2}`]).map((text4) => `${oid}=${text4}`)).sort();
+}
 var vanishesWhenDue = (settings) => settings.since("2.1.0") === false;
-var certificate = {
+var certificate3 = {
   role: "issuer",
   stateOnly: true,
   certificate: ["cert_pem"],
@@ -64612,11 +65016,11 @@ var certificate = {
   renewal: {
     window: (settings) => (settings.number("early_renewal_hours") ?? 0) * HOUR,
     windowSetting: "early_renewal_hours",
+    windowValue: (window2) => Math.round(window2 / HOUR),
     lifetime: (settings) => (settings.number("validity_period_hours") ?? 0) * HOUR || void 0,
     flagged: (values2) => values2.ready_for_renewal === true,
     renewsAtEnd: () => true,
     planErrorHint: "On a due tls certificate, look for `ignore_changes = all`.",
-    enable: "early_renewal_hours = 720",
     paths: ["ready_for_renewal"],
     steering: ["early_renewal_hours"],
     vanishesWhenDue,
@@ -64630,10 +65034,17 @@ var certificate = {
 var tls = {
   name: "tls",
   resources: [
-    { ...certificate, types: ["tls_self_signed_cert"], key: ["private_key_pem"], names: NAMES },
-    { ...certificate, types: ["tls_locally_signed_cert"], chain: ["ca_cert_pem"], request: ["cert_request_pem"] }
+    { ...certificate3, types: ["tls_self_signed_cert"], key: ["private_key_pem"], ...NAMES },
+    {
+      ...certificate3,
+      types: ["tls_locally_signed_cert"],
+      chain: ["ca_cert_pem"],
+      signerKey: ["ca_private_key_pem"],
+      request: ["cert_request_pem"],
+      commonName: []
+    }
   ],
-  requests: [{ type: "tls_cert_request", key: ["private_key_pem"], names: NAMES }]
+  requests: [{ type: "tls_cert_request", key: ["private_key_pem"], ...NAMES }]
 };
 
 // src/providers/vault.ts
@@ -64646,6 +65057,7 @@ function lifetime(settings) {
 var renewal = {
   window: (settings) => (settings.number("min_seconds_remaining") ?? 604800) * SECOND,
   windowSetting: "min_seconds_remaining",
+  windowValue: (window2) => Math.round(window2 / MINUTE) * 60,
   lifetime,
   // With no expiration recorded, the provider raises the flag on every refresh.
   flagged: (values2) => values2.renew_pending === true && values2.expiration !== 0,
@@ -64741,9 +65153,9 @@ var venafi = {
       renewal: {
         window: (settings) => (settings.number("expiration_window") ?? 168) * HOUR,
         windowSetting: "expiration_window",
+        windowValue: (window2) => Math.round(window2 / HOUR),
         flagged: (values2) => values2.renew_required === true,
         onlyFlagged: (settings) => hasFlag(settings) && settings.text("csr_origin") === "service" && !settings.text("certificate"),
-        enable: "expiration_window = 720",
         paths: ["renew_required"],
         steering: ["expiration_window"],
         vanishesWhenDue: (settings) => !hasFlag(settings),
@@ -64762,11 +65174,17 @@ var venafi = {
 var PROVIDERS = [
   acme,
   aws,
+  azuread,
   azurerm,
   cloudflare,
+  digitalocean,
+  fastly,
   google,
+  hcloud,
+  helm,
   kubernetes,
   local,
+  oci,
   tls,
   vault,
   venafi
@@ -64778,11 +65196,23 @@ for (const provider of PROVIDERS) {
 function listingsOf(type) {
   return listings.get(type) ?? [];
 }
-var PASS_THROUGH = new Set(PROVIDERS.flatMap((provider) => provider.passThrough ?? []));
+var byName2 = new Map(PROVIDERS.map((provider) => [provider.name, provider]));
+function providerNameOf(type) {
+  return type.slice(0, Math.max(0, type.indexOf("_"))) || type;
+}
+function providerOf(type) {
+  return byName2.get(providerNameOf(type));
+}
+function isPassThrough(type) {
+  return type.endsWith("_validation") && /cert|tls|ssl/.test(type);
+}
 var REQUESTS = new Map(PROVIDERS.flatMap((provider) => provider.requests ?? []).map((one) => [one.type, one]));
 var ACCOUNTS = new Map(PROVIDERS.flatMap((provider) => provider.accounts ?? []).map((one) => [one.type, one]));
 function isOnRunner(type) {
   return listingsOf(type).some(({ spec }) => spec.onRunner);
+}
+function isKeyOrRequestType(type) {
+  return type === "tls_private_key" || REQUESTS.has(type);
 }
 function isKeyOrRequest(attribute) {
   return /private_key|request_pem/.test(attribute);
@@ -64794,25 +65224,51 @@ function isUtility(type) {
   return /^(?:terraform_data|null_resource|(?:random|time|tls|pkcs12)_.*)$/.test(type);
 }
 
+// src/x509/certificate.ts
+var import_node_crypto2 = require("node:crypto");
+var import_node_tls = require("node:tls");
+
 // src/x509/der.ts
+var Element = class {
+  constructor(tag, bytes, at, start2, end) {
+    this.tag = tag;
+    this.bytes = bytes;
+    this.at = at;
+    this.start = start2;
+    this.end = end;
+  }
+  tag;
+  bytes;
+  at;
+  start;
+  end;
+  get whole() {
+    return this.bytes.subarray(this.at, this.end);
+  }
+  get content() {
+    return this.bytes.subarray(this.start, this.end);
+  }
+  text(encoding) {
+    return this.bytes.toString(encoding, this.start, this.end);
+  }
+};
 var TAG = { integer: 2, octets: 4, oid: 6, sequence: 48 };
-function elements(bytes) {
+function elements(bytes, from = 0, to = bytes.length) {
   const found = [];
-  for (let at = 0; bytes && at + 2 <= bytes.length; ) {
-    const first = bytes.readUInt8(at + 1);
+  for (let at = from; at + 2 <= to; ) {
+    const first = bytes[at + 1] ?? 0;
     const lengthBytes = first > 128 ? first - 128 : 0;
     const start2 = at + 2 + lengthBytes;
-    if (lengthBytes > 4 || start2 > bytes.length) break;
-    const length = first === 128 ? bytes.length - start2 : lengthBytes ? bytes.readUIntBE(at + 2, lengthBytes) : first;
-    if (start2 + length > bytes.length) break;
-    const end = start2 + length;
-    found.push({ tag: bytes.readUInt8(at), whole: bytes.subarray(at, end), content: bytes.subarray(start2, end) });
+    if (lengthBytes > 4 || start2 > to) break;
+    const end = first === 128 ? to : start2 + (lengthBytes ? bytes.readUIntBE(at + 2, lengthBytes) : first);
+    if (end > to) break;
+    found.push(new Element(bytes[at] ?? 0, bytes, at, start2, end));
     at = end;
   }
   return found;
 }
 function children(element) {
-  return elements(element?.content);
+  return element ? elements(element.bytes, element.start, element.end) : [];
 }
 function* descendants(bytes, depth = 24) {
   if (depth === 0) return;
@@ -64822,7 +65278,790 @@ function* descendants(bytes, depth = 24) {
   }
 }
 function isOid(element, hex) {
-  return element?.tag === TAG.oid && element.content.toString("hex") === hex;
+  return element?.tag === TAG.oid && element.text("hex") === hex;
+}
+
+// src/x509/name.ts
+var BMP_STRING = 30;
+var T61_STRING = 20;
+var GENERAL_NAME = { dns: 130, ip: 135 };
+var LABELS = {
+  "550403": "CN",
+  "550406": "C",
+  "550407": "L",
+  "550408": "ST",
+  "55040a": "O",
+  "55040b": "OU"
+};
+function readName(name2) {
+  const parts2 = [];
+  for (const set of children(name2)) {
+    for (const pair of children(set)) {
+      const [type, value2] = children(pair);
+      if (type && value2) parts2.push({ type: type.text("hex"), value: textOf(value2) });
+    }
+  }
+  return parts2;
+}
+function textOf(value2) {
+  if (value2.tag !== BMP_STRING || value2.content.length % 2)
+    return value2.text(value2.tag === T61_STRING ? "latin1" : "utf8");
+  return Buffer.from(value2.content).swap16().toString("utf16le");
+}
+function nameText(parts2) {
+  return parts2.map(({ type, value: value2 }) => `${LABELS[type] ?? type}=${value2}`).join("\n");
+}
+function commonNameIn(parts2) {
+  return parts2.find(({ type }) => LABELS[type] === "CN")?.value;
+}
+function namePartsOf(name2) {
+  return readName(name2).map(({ type, value: value2 }) => `${type}=${value2}`).sort();
+}
+function readAlternatives(list2) {
+  const entries = children(list2).filter(({ tag }) => tag === GENERAL_NAME.dns || tag === GENERAL_NAME.ip);
+  return {
+    names: entries.map((one) => one.tag === GENERAL_NAME.dns ? one.text("utf8") : addressOf(one.content)),
+    hasDnsName: entries.some(({ tag }) => tag === GENERAL_NAME.dns)
+  };
+}
+function addressOf(bytes) {
+  if (bytes.length === 4) return bytes.join(".");
+  const groups2 = bytes.toString("hex").toUpperCase().match(/.{4}/g) ?? [];
+  return groups2.map((group3) => group3.replace(/^0{1,3}/, "")).join(":");
+}
+
+// src/x509/parse.ts
+var import_node_crypto = require("node:crypto");
+var EXTENSION = {
+  subjectKeyId: "551d0e",
+  keyUsage: "551d0f",
+  alternativeNames: "551d11",
+  basicConstraints: "551d13",
+  authorityKeyId: "551d23"
+};
+var [VERSION, EXTENSIONS, BOOLEAN, BITS, UTC_TIME] = [160, 163, 1, 3, 23];
+var SIGNS_CERTIFICATES = 4;
+function layoutOf(der) {
+  const [whole] = elements(der);
+  const [signed, algorithm, signature] = children(whole);
+  const fields2 = children(signed);
+  const [serial, , issuer2, validity, subject, key, ...optional3] = fields2.slice(fields2[0]?.tag === VERSION ? 1 : 0);
+  if (!whole || !signed || !algorithm || !issuer2 || !validity || !subject) return void 0;
+  if (signature?.tag !== BITS || serial?.tag !== TAG.integer || children(key)[1]?.tag !== BITS) return void 0;
+  if ([whole, signed, algorithm, issuer2, validity, subject].some(({ tag }) => tag !== TAG.sequence)) return void 0;
+  const extensions = /* @__PURE__ */ new Map();
+  for (const extension of children(children(optional3.find(({ tag }) => tag === EXTENSIONS))[0])) {
+    const parts2 = children(extension);
+    extensions.set(parts2[0]?.text("hex") ?? "", children(parts2.at(-1))[0]);
+  }
+  return { whole, signed, algorithm, signature, issuer: issuer2, validity, subject, extensions };
+}
+function parseCertificate(bytes) {
+  const layout = layoutOf(bytes);
+  const [notBefore = NaN, notAfter = NaN] = children(layout?.validity).map(timeOf);
+  if (!layout || Number.isNaN(notBefore + notAfter)) return void 0;
+  const der = layout.whole.whole;
+  const parts2 = readName(layout.subject);
+  const [subject, issuer2] = [nameText(parts2), nameText(readName(layout.issuer))];
+  const commonName = commonNameIn(parts2);
+  const alternatives = readAlternatives(layout.extensions.get(EXTENSION.alternativeNames));
+  const names = unique(commonName ? [commonName, ...alternatives.names] : alternatives.names);
+  return {
+    fingerprint: (0, import_node_crypto.createHash)("sha256").update(der).digest("hex"),
+    names,
+    acceptedNames: alternatives.hasDnsName ? names.filter((name2) => alternatives.names.includes(name2)) : names,
+    subject,
+    issuer: issuer2,
+    notBefore,
+    notAfter,
+    isCa: isCa(layout),
+    selfSigned: subject === issuer2,
+    der,
+    x509: lazy2(() => withOpenSsl(der))
+  };
+}
+function timeOf(time2) {
+  const text4 = time2.text("latin1");
+  const full = time2.tag === UTC_TIME ? `${text4 < "50" ? "20" : "19"}${text4}` : text4;
+  const [, year, month, day, hour, minute, second = "00", zone] = /^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)?(?:\.\d+)?(Z|[+-]\d{4})$/.exec(full) ?? [];
+  return zone ? Date.parse(`${[year, month, day].join("-")}T${[hour, minute, second].join(":")}${zone}`) : NaN;
+}
+function isCa({ extensions }) {
+  const [flag3] = children(extensions.get(EXTENSION.basicConstraints));
+  if (flag3?.tag !== BOOLEAN || !flag3.content[0]) return false;
+  const usage = extensions.get(EXTENSION.keyUsage);
+  return !usage || ((usage.content[1] ?? 0) & SIGNS_CERTIFICATES) !== 0;
+}
+function withOpenSsl(der) {
+  try {
+    return new import_node_crypto.X509Certificate(der);
+  } catch {
+    return void 0;
+  }
+}
+
+// src/x509/certificate.ts
+var known = /* @__PURE__ */ new Map();
+function readCertificate(der) {
+  const certificate5 = parseCertificate(der);
+  return certificate5 && remembered(known, certificate5.fingerprint, () => certificate5);
+}
+function hexOf(fingerprint2) {
+  return fingerprint2.replaceAll(":", "").toLowerCase();
+}
+var DIGESTS = {
+  "2a8648ce3d040302": "sha256",
+  "2a8648ce3d040303": "sha384",
+  "2a864886f70d01010b": "sha256"
+};
+function isSignedBy(certificate5, authority) {
+  if (certificate5.issuer !== authority.subject) return false;
+  const layout = layoutOf(certificate5.der);
+  const digest2 = DIGESTS[children(layout?.algorithm)[0]?.text("hex") ?? ""];
+  const key = publicKeyOf(authority);
+  if (!key) return true;
+  if (layout && digest2 && (key.asymmetricKeyType === "ec" || key.asymmetricKeyType === "rsa")) {
+    return (0, import_node_crypto2.verify)(digest2, layout.signed.whole, key, layout.signature.content.subarray(1));
+  }
+  return certificate5.x509()?.verify(key) ?? false;
+}
+function publicKeyOf(certificate5) {
+  try {
+    return certificate5.x509()?.publicKey;
+  } catch {
+    return void 0;
+  }
+}
+function subjectPartsOf({ der }) {
+  return namePartsOf(layoutOf(der)?.subject);
+}
+function matchesKey(certificate5, key) {
+  return certificate5.x509()?.checkPrivateKey(key) ?? false;
+}
+var publicRootNames = lazy2(() => {
+  const bodies = import_node_tls.rootCertificates.map((pem) => Buffer.from(pem.replace(/-----.*-----/g, ""), "base64"));
+  return new Set(bodies.map((der) => parseCertificate(der)?.subject));
+});
+function isPublicAuthority(certificate5) {
+  return publicRootNames().has(certificate5.issuer);
+}
+function covers(names, host) {
+  const wanted = host.toLowerCase();
+  const wildcard = wanted.replace(/^[^.]+\./, "*.");
+  return names.some((name2) => [wanted, wildcard].includes(name2.toLowerCase()));
+}
+function keyIdsOf({ der }) {
+  const extensions = layoutOf(der)?.extensions;
+  return {
+    subject: extensions?.get(EXTENSION.subjectKeyId)?.text("hex"),
+    authority: children(extensions?.get(EXTENSION.authorityKeyId)).find(({ tag }) => tag === 128)?.text("hex")
+  };
+}
+
+// src/x509/chain.ts
+function leavesOf(bundle) {
+  if (bundle.length < 2) return [...bundle];
+  const issuers = new Set(bundle.filter((one) => !one.selfSigned).map((one) => one.issuer));
+  const ends = bundle.filter((one) => !issuers.has(one.subject));
+  const entities = ends.filter((one) => !one.isCa);
+  return entities.length > 0 ? entities : ends;
+}
+function pathAbove(certificate5, pool) {
+  const path6 = [];
+  for (let current = certificate5; !current.selfSigned; ) {
+    const child2 = current;
+    const parent = pool.filter((one) => one !== certificate5 && !path6.includes(one) && isSignedBy(child2, one)).sort((a, b) => b.notAfter - a.notAfter)[0];
+    if (!parent) break;
+    path6.push(parent);
+    current = parent;
+  }
+  return path6;
+}
+
+// src/x509/payload.ts
+var import_node_crypto5 = require("node:crypto");
+
+// src/x509/jks.ts
+var MAGIC = { jks: 4277010157, jceks: 3469659854 };
+var HEADER_BYTES = 12;
+var CERTIFICATE_TYPE = Buffer.from("\0X.509", "latin1");
+var KEY_PROTECTOR = Buffer.from("2b060104012a02", "hex");
+function isJavaKeystore(bytes) {
+  return bytes.length >= HEADER_BYTES && Object.values(MAGIC).includes(bytes.readUInt32BE(0));
+}
+function openJavaKeystore(bytes) {
+  const certificates = [];
+  let isCutShort2 = false;
+  for (let at = bytes.indexOf(CERTIFICATE_TYPE); at >= 0; at = bytes.indexOf(CERTIFICATE_TYPE, at)) {
+    const start2 = at + CERTIFICATE_TYPE.length + 4;
+    at = start2 > bytes.length ? start2 : start2 + bytes.readUInt32BE(start2 - 4);
+    isCutShort2 = at > bytes.length;
+    if (!isCutShort2) certificates.push(bytes.subarray(start2, at));
+  }
+  const promised = bytes.readUInt32BE(0) === MAGIC.jks ? bytes.readUInt32BE(8) : 0;
+  return {
+    certificates,
+    hasKey: bytes.includes(KEY_PROTECTOR),
+    isDamaged: isCutShort2 || certificates.length < promised
+  };
+}
+
+// src/x509/key.ts
+var import_node_crypto3 = require("node:crypto");
+function pemKey(label, body2, passwords) {
+  const encrypted = label.startsWith("ENCRYPTED") || body2.includes("ENCRYPTED");
+  return {
+    format: encrypted ? "encrypted" : label === "PRIVATE KEY" ? "pkcs8" : "traditional",
+    publicPart: lazy2(() => encrypted ? void 0 : publicPartOf(Buffer.from(body2, "base64"))),
+    open: lazy2(() => {
+      const lines2 = body2.includes("Proc-Type") ? body2.trim() : body2.replace(/\s/g, "").replace(/.{64}(?!$)/g, "$&\n");
+      const key = `-----BEGIN ${label}-----
+${lines2}
+-----END ${label}-----
+`;
+      for (const passphrase of [...passwords, ""]) {
+        try {
+          return (0, import_node_crypto3.createPrivateKey)({ key, passphrase });
+        } catch {
+          continue;
+        }
+      }
+      return void 0;
+    })
+  };
+}
+function publicPartOf(der) {
+  const outer = children(elements(der)[0]);
+  const fields2 = outer[1]?.tag === TAG.sequence ? children(children(outer[2])[0]) : outer;
+  const part = fields2[1]?.tag === TAG.integer ? fields2[1] : children(fields2.find(({ tag }) => tag === 161))[0];
+  return part && part.content.length >= 32 ? part.content : void 0;
+}
+function areStrangers(certificates, keys) {
+  const isPlainlyOwn = (key) => {
+    const part = key.publicPart?.();
+    return part !== void 0 && certificates.some(({ der }) => der.includes(part));
+  };
+  if (certificates.length === 0 || keys.some(isPlainlyOwn)) return false;
+  const opened = keys.flatMap((key) => key.open() ?? []);
+  return opened.length > 0 && !certificates.some((one) => opened.some((key) => matchesKey(one, key)));
+}
+
+// src/x509/encodings.ts
+var SHORTEST_RUN = 120;
+var WRAPPED = { from: 60, to: 80 };
+var FIRST_LINE = /[\w+/-]{60}[\w+/-]*/g;
+var NEXT_LINE = /\s+([\w+/-]+)/y;
+var ESCAPE = /\\+(?:u([\da-f]{4})|([nrt])|\r?\n *)?|&#(?:x([\da-f]{1,4})|(\d{1,5}));|%([\da-f]{2})/gi;
+var MOST_PASSES = 4;
+function unescaped(text4) {
+  if (!/[\\&%\0]/.test(text4)) return text4;
+  let plain3 = text4.includes("\0") ? text4.replace(/\0+/g, "") : text4;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const next = unescapedOnce(plain3);
+    if (next.length === plain3.length) break;
+    plain3 = next;
+  }
+  return plain3;
+}
+function unescapedOnce(text4) {
+  return text4.replace(ESCAPE, (_whole, ...groups2) => {
+    const [unicode, space, entity, decimal, percent] = groups2;
+    const hex = unicode ?? entity ?? percent;
+    if (hex ?? decimal) return String.fromCharCode(hex ? Number.parseInt(hex, 16) : Number(decimal));
+    return space ? "\n" : "";
+  });
+}
+function encodedRuns(text4) {
+  const runs = [];
+  if (text4.length < SHORTEST_RUN) return runs;
+  FIRST_LINE.lastIndex = 0;
+  for (let first = FIRST_LINE.exec(text4); first; first = FIRST_LINE.exec(text4)) {
+    const width = first[0].length;
+    let run3 = first[0];
+    for (let isFull = width >= WRAPPED.from && width <= WRAPPED.to; isFull; ) {
+      NEXT_LINE.lastIndex = FIRST_LINE.lastIndex;
+      const line = NEXT_LINE.exec(text4)?.[1];
+      if (!line || line.length > width) break;
+      run3 += line;
+      FIRST_LINE.lastIndex = NEXT_LINE.lastIndex;
+      isFull = line.length === width;
+    }
+    if (run3.length >= SHORTEST_RUN) runs.push(Buffer.from(run3, /[^\da-f]/i.test(run3) ? "base64" : "hex"));
+  }
+  return runs;
+}
+
+// src/x509/passwords.ts
+var MOST_TRIED = 8;
+var NAME2 = /pass(?:w|phrase|$|[_.-])|pwd/i;
+var SETTING = /(?:pass(?:word|wd|phrase)?|pwd)[\w.-]{0,40}["']?[ \t]{0,40}[:=>][ \t]{0,40}(?:"((?:[^"\\\n]|\\.){1,400})"|'([^'\n]{1,200})'|(\S{1,200}))/gi;
+function isPasswordName(name2) {
+  return NAME2.test(name2);
+}
+function passwordsWithin(text4) {
+  const settings = [text4, unescaped(text4)].flatMap((form) => [...form.matchAll(SETTING)]);
+  return settings.flatMap(
+    ([, double, single, bare = ""]) => double ? [unquoted(double)] : [single ?? bare.replace(/<\/.*/, "")]
+  );
+}
+function unquoted(text4) {
+  try {
+    return JSON.parse(`"${text4}"`);
+  } catch {
+    return text4;
+  }
+}
+function passwordsToTry(found) {
+  const given2 = unique(found).slice(0, MOST_TRIED);
+  const decoded = given2.map((text4) => Buffer.from(text4, "base64").toString()).filter((text4) => /^[ -~]+\s*$/.test(text4));
+  return unique([...given2, ...[...given2, ...decoded].map((text4) => text4.trim())]);
+}
+
+// src/x509/pkcs12.ts
+var import_node_crypto4 = require("node:crypto");
+var import_node_tls2 = require("node:tls");
+
+// src/base/limits.ts
+var MIB = 1024 * 1024;
+var LIMITS = {
+  /** Just under the longest string that Node can hold. */
+  planBytes: 500 * MIB,
+  nesting: 200,
+  /** For certgate.yml and request files. */
+  configBytes: MIB,
+  /** About 7,000 lines of settings. */
+  yamlTokens: 5e4,
+  /** Layers of base64, hex and gzip around a certificate. */
+  wrappings: 6,
+  /** What the gzip in one value may unpack to. */
+  unpackedBytes: 16 * MIB,
+  pkcs12Iterations: 1e6,
+  /** For the ciphers that only node-forge opens: it is some forty times slower than OpenSSL. */
+  legacyPkcs12Iterations: 1e5
+};
+
+// src/x509/pkcs12.ts
+var import_forge = __toESM(require_forge2(), 1);
+var X509_IN_A_BAG = "2a864886f70d01091601";
+function isPkcs12(der) {
+  return /^30(?:80|81..|82.{4}|83.{6})02010330/.test(der.toString("hex", 0, 9));
+}
+function plainCertificatesOf(der) {
+  return [...descendants(der)].flatMap((element) => {
+    const [type, value2] = element.tag === TAG.sequence ? children(element) : [];
+    return isOid(type, X509_IN_A_BAG) ? children(value2)[0]?.content ?? [] : [];
+  });
+}
+function openPkcs12(der, passwords, whole) {
+  const iterations = mostIterations(der);
+  if (iterations > LIMITS.pkcs12Iterations) {
+    return `the PKCS#12 file asks for more than ${LIMITS.pkcs12Iterations} iterations`;
+  }
+  const forgeIsQuick = iterations <= LIMITS.legacyPkcs12Iterations;
+  for (const password of /* @__PURE__ */ new Set([...passwords, ""])) {
+    const quick = openWithNode(der, password);
+    const opened = (forgeIsQuick && (whole || !quick) ? openWithForge(der, password) : void 0) ?? quick;
+    if (opened) return opened;
+  }
+  const withNone = forgeIsQuick ? openWithForge(der, void 0) : void 0;
+  if (withNone) return withNone;
+  return forgeIsQuick ? "the PKCS#12 file is damaged or does not open with its password" : `the PKCS#12 file has a wrong password, no matching key, or a legacy cipher with more than ${LIMITS.legacyPkcs12Iterations} iterations`;
+}
+function mostIterations(der) {
+  let most = 0;
+  for (const element of descendants(der)) {
+    if (element.tag !== TAG.sequence) continue;
+    children(element).forEach((part, at, parts2) => {
+      if (part.tag !== TAG.integer || parts2[at - 1]?.tag !== TAG.octets) return;
+      most = Math.max(most, Number.parseInt(part.content.toString("hex"), 16) || 0);
+    });
+  }
+  return most;
+}
+function openWithNode(der, passphrase) {
+  try {
+    const context3 = (0, import_node_tls2.createSecureContext)({ pfx: der, passphrase }).context;
+    return { certificates: [context3.getCertificate()], keys: [], paired: true };
+  } catch {
+    return void 0;
+  }
+}
+function openWithForge(der, password) {
+  const { asn1, pkcs12, pki } = (0, import_forge.loadForge)();
+  const bytesOf = (value2) => Buffer.from(asn1.toDer(value2).getBytes(), "binary");
+  try {
+    const bags = pkcs12.pkcs12FromAsn1(asn1.fromDer(der.toString("binary"), false), false, password).safeContents.flatMap((contents) => contents.safeBags);
+    const certificates = bags.filter((bag) => bag.type === pki.oids.certBag).map((bag) => bytesOf(bag.cert ? pki.certificateToAsn1(bag.cert) : bag.asn1));
+    const keys = bags.filter((bag) => bag.type === pki.oids.keyBag || bag.type === pki.oids.pkcs8ShroudedKeyBag).map((bag) => bytesOf(bag.key ? pki.wrapRsaPrivateKey(pki.privateKeyToAsn1(bag.key)) : bag.asn1)).map((key) => (0, import_node_crypto4.createPrivateKey)({ key, format: "der", type: "pkcs8" }));
+    return { certificates, keys, paired: false };
+  } catch {
+    return void 0;
+  }
+}
+
+// src/x509/unwrap.ts
+var import_node_zlib = require("node:zlib");
+
+// src/base/memory.ts
+var import_node_v82 = require("node:v8");
+var import_node_vm = require("node:vm");
+var USABLE = 0.85;
+function needMemory(bytes, what) {
+  if (bytes < MIB) return;
+  const needed = () => (0, import_node_v82.getHeapStatistics)().used_heap_size + bytes;
+  const limit = USABLE * heapLimit();
+  if (needed() <= limit) return;
+  collectGarbage();
+  if (needed() <= limit) return;
+  throw badInput(
+    `${what} is too large for the memory that Node.js may use.`,
+    `Set NODE_OPTIONS=--max-old-space-size=${Math.ceil(4 * needed() / MIB) + 256}, or split the root.`
+  );
+}
+function heapLimit() {
+  const flags2 = [process.env.NODE_OPTIONS ?? "", ...process.execArgv].join(" ");
+  const set = [...flags2.matchAll(/--max[-_]old[-_]space[-_]size[= ](\d+)/g)].at(-1)?.[1];
+  return Number(set) * MIB || (0, import_node_v82.getHeapStatistics)().heap_size_limit;
+}
+function collectGarbage() {
+  (0, import_node_v82.setFlagsFromString)("--expose-gc");
+  const collect2 = (0, import_node_vm.runInNewContext)("gc");
+  collect2();
+}
+
+// src/x509/unwrap.ts
+var PEM_START = /-----BEGIN[\s+]+([A-Z\d][A-Z\d\s+]{0,200})-----/g;
+var PEM_END = /-----END[\s+][A-Z\d\s+]{1,200}-----/y;
+var TOO_DEEP = `it is encoded more than ${LIMITS.wrappings} times over, which is certgate's limit`;
+var TOO_LARGE = `it unpacks to more than ${LIMITS.unpackedBytes / MIB} MiB, which is certgate's limit`;
+function unwrap(text4) {
+  const found = { parts: [], texts: [] };
+  const layers = [{ content: text4, depth: 0 }];
+  let room = LIMITS.unpackedBytes;
+  for (const { content, depth } of layers) {
+    if (depth > LIMITS.wrappings) {
+      found.pastLimit = TOO_DEEP;
+    } else if (typeof content !== "string" && isGzip(content)) {
+      const bytes = gunzipped(content, room);
+      if (!bytes) return { ...found, pastLimit: TOO_LARGE };
+      room -= bytes.length;
+      layers.push({ content: bytes, depth: depth + 1 });
+    } else if (typeof content !== "string" && (isDer(content) || isJavaKeystore(content))) {
+      found.parts.push({ kind: "binary", bytes: content, depth });
+    } else {
+      needMemory(4 * content.length, "A value in this plan or state");
+      const raw = content.toString();
+      found.texts.push(raw);
+      for (const between of takePemBlocks(unescaped(raw), depth, found.parts)) {
+        for (const bytes of encodedRuns(between)) layers.push({ content: bytes, depth: depth + 1 });
+      }
+    }
+  }
+  return found;
+}
+function takePemBlocks(text4, depth, parts2) {
+  const around = [];
+  let done = 0;
+  PEM_START.lastIndex = 0;
+  for (let start2 = PEM_START.exec(text4); start2; start2 = PEM_START.exec(text4)) {
+    const from = PEM_START.lastIndex;
+    const to = PEM_END.lastIndex = text4.indexOf("-----", from);
+    const isWhole2 = to >= 0 && PEM_END.test(text4);
+    const label = (start2[1] ?? "").replace(/[\s+]+/g, " ");
+    parts2.push({ kind: "pem", label, body: isWhole2 ? text4.slice(from, to) : void 0, depth });
+    around.push(text4.slice(done, start2.index));
+    done = PEM_START.lastIndex = isWhole2 ? PEM_END.lastIndex : from;
+  }
+  return [...around, text4.slice(done)];
+}
+function isGzip(bytes) {
+  return bytes[0] === 31 && bytes[1] === 139 && bytes[2] === 8;
+}
+function isDer(bytes) {
+  const lengthBytes = (bytes[1] ?? 0) - 128;
+  return bytes[0] === 48 && lengthBytes >= 0 && lengthBytes <= 3 && [48, 2, 6].includes(bytes[2 + lengthBytes] ?? 0);
+}
+function gunzipped(bytes, room) {
+  try {
+    return (0, import_node_zlib.gunzipSync)(bytes, { maxOutputLength: Math.max(room, 1), finishFlush: import_node_zlib.constants.Z_SYNC_FLUSH });
+  } catch (thrown) {
+    return thrown.code === "ERR_BUFFER_TOO_LARGE" ? void 0 : Buffer.alloc(0);
+  }
+}
+
+// src/x509/payload.ts
+var SIGNED_DATA = "2a864886f70d010702";
+var SHORTEST_CERTIFICATE = 200;
+var EMPTY = { certificates: [], keys: [] };
+var unwrapped = /* @__PURE__ */ new Map();
+var withoutPassword = /* @__PURE__ */ new Map();
+function partsOf(text4) {
+  return remembered(unwrapped, text4, () => {
+    const found = unwrap(text4);
+    return found.parts.some(isKeystore) ? found : { ...found, texts: [] };
+  });
+}
+function isKeystore(part) {
+  return part.kind === "binary" && isPkcs12(part.bytes);
+}
+function mayHoldCertificate(text4) {
+  if (text4.length < SHORTEST_CERTIFICATE) return false;
+  if (text4.includes("-----BEGIN ")) return true;
+  const { parts: parts2, pastLimit } = partsOf(text4);
+  return parts2.length > 0 || pastLimit !== void 0;
+}
+function needsPassword(text4) {
+  return !withoutPassword.has(text4) && partsOf(text4).parts.some(isLocked);
+}
+function isLocked(part) {
+  if (part.kind !== "pem") return isKeystore(part);
+  return part.label.startsWith("ENCRYPTED") || part.body?.includes("ENCRYPTED") === true;
+}
+function keystoresIn(text4) {
+  if (!mayHoldCertificate(text4)) return [];
+  const files = partsOf(text4).parts.filter(isKeystore);
+  return files.map(
+    ({ bytes }) => (0, import_node_crypto5.createHash)("sha256").update(elements(bytes)[0]?.whole ?? bytes).digest("hex")
+  );
+}
+function pemEncodingsOf(text4) {
+  return partsOf(text4).parts.find(({ kind }) => kind === "pem")?.depth ?? 0;
+}
+function readPayload(text4, { passwords = [], whole = false } = {}) {
+  const known2 = withoutPassword.get(text4);
+  if (known2) return known2;
+  const { parts: parts2, texts: texts4, pastLimit } = partsOf(text4);
+  const tried = lazy2(() => passwordsToTry([...passwords, ...texts4.flatMap(passwordsWithin)]));
+  const read = parts2.map(
+    (part) => part.kind === "pem" ? readPem(part, passwords) : readBinary2(part.bytes, tried, whole)
+  );
+  const payload = merged(pastLimit ? [...read, unopened(pastLimit)] : read);
+  if (!parts2.some(isLocked)) withoutPassword.set(text4, payload);
+  return payload;
+}
+function merged(payloads) {
+  if (payloads.length === 0) return EMPTY;
+  if (payloads.length === 1 && payloads[0] && payloads[0].certificates.length < 2) return payloads[0];
+  const { fault, unopened: unopened3 } = payloads.find((one) => one.unopened) ?? payloads.find((one) => one.fault) ?? {};
+  return {
+    certificates: unique(payloads.flatMap((payload) => payload.certificates)),
+    keys: payloads.flatMap((payload) => payload.keys),
+    fault,
+    unopened: unopened3
+  };
+}
+function unopened(fault) {
+  return { ...EMPTY, fault, unopened: true };
+}
+function holding(certificates, keys = []) {
+  return { certificates: certificates.flatMap((bytes) => readCertificate(bytes) ?? []), keys };
+}
+function readPem({ label, body: body2 = "" }, passwords) {
+  if (label.endsWith("PRIVATE KEY")) return { certificates: [], keys: [pemKey(label, body2, passwords)] };
+  if (label === "PKCS7") return readDer(Buffer.from(body2, "base64"));
+  if (!/^(?:X509 |TRUSTED )?CERTIFICATE$/.test(label)) return EMPTY;
+  const certificate5 = readCertificate(Buffer.from(body2, "base64"));
+  return certificate5 ? { certificates: [certificate5], keys: [] } : { ...EMPTY, fault: "a PEM certificate block is cut short or damaged" };
+}
+var SEALED_KEY = { format: "keystore", open: () => void 0 };
+function readBinary2(bytes, passwords, whole) {
+  if (isJavaKeystore(bytes)) {
+    const { certificates, hasKey, isDamaged } = openJavaKeystore(bytes);
+    const payload = holding(certificates, hasKey ? [SEALED_KEY] : []);
+    const isWhole2 = !isDamaged && payload.certificates.length === certificates.length;
+    return isWhole2 ? payload : merged([payload, unopened("the Java keystore is cut short or damaged")]);
+  }
+  if (!isPkcs12(bytes)) return readDer(bytes);
+  const opened = openPkcs12(elements(bytes)[0]?.whole ?? bytes, passwords(), whole);
+  if (typeof opened === "string") {
+    const plain3 = holding(whole ? [] : plainCertificatesOf(bytes), [SEALED_KEY]);
+    return plain3.certificates.length > 0 ? plain3 : unopened(opened);
+  }
+  const keys = opened.keys.map((key) => ({ format: "keystore", open: () => key }));
+  return holding(opened.certificates, opened.paired ? [SEALED_KEY] : keys);
+}
+function readDer(der) {
+  const [outer] = elements(der);
+  const [first, second] = children(outer);
+  if (!isOid(first, SIGNED_DATA)) return outer && first?.tag === TAG.sequence ? holding([outer.whole]) : EMPTY;
+  const bag = children(children(second)[0]).find((part) => part.tag === 160);
+  return holding(children(bag).map((element) => element.whole));
+}
+
+// src/inventory/passwords.ts
+function passwordsIn(values2) {
+  const found = [];
+  eachText(values2, (text4, name2) => {
+    if (text4 !== "" && isPasswordName(name2)) found.push(text4);
+  });
+  return found;
+}
+var byKeystore = /* @__PURE__ */ new WeakMap();
+function passwordsElsewhere(text4, plan3) {
+  const known2 = byKeystore.get(plan3) ?? passwordsByKeystore(plan3);
+  byKeystore.set(plan3, known2);
+  return keystoresIn(text4).flatMap((digest2) => known2.get(digest2) ?? []);
+}
+function passwordsByKeystore({ resources }) {
+  const generated = /* @__PURE__ */ new Map();
+  for (const { type, block, before } of resources) {
+    if (type === "random_password") for (const text4 of textsAt(before, ["result"])) append(generated, block, text4);
+  }
+  const passwordsOf = ({ dependsOn: dependsOn2 }, values2) => [
+    ...passwordsIn(values2),
+    ...dependsOn2.flatMap((block) => generated.get(block) ?? [])
+  ];
+  const found = /* @__PURE__ */ new Map();
+  for (const resource of resources) {
+    for (const values2 of [resource.before, resource.change?.after]) {
+      for (const digest2 of allTexts(values2).flatMap(keystoresIn)) {
+        for (const password of passwordsOf(resource, values2)) append(found, digest2, password);
+      }
+    }
+  }
+  return found;
+}
+
+// src/inventory/contents.ts
+var NOTHING = { leaves: [], all: [], pointers: [] };
+function payloadsAt(values2, paths = [], spec, whole = false, plan3) {
+  const candidates2 = [];
+  const take = (text4) => {
+    if (spec.optional ? mayHoldCertificate(text4) : text4 !== "") candidates2.push(text4);
+  };
+  for (const path6 of paths) eachText(valuesAt(values2, path6), take);
+  if (candidates2.length === 0) return [];
+  const passwords = spec.password ? textsAt(values2, spec.password) : candidates2.some(needsPassword) ? passwordsIn(values2) : [];
+  return unique(candidates2).map((text4) => {
+    const payload = readPayload(text4, { passwords, whole });
+    const others = payload.unopened && plan3 && !spec.password ? passwordsElsewhere(text4, plan3) : [];
+    return others.length > 0 ? readPayload(text4, { passwords: [...others, ...passwords], whole }) : payload;
+  });
+}
+function readContents(values2, { spec, provider, from, issued, plan: plan3 }) {
+  if (!values2) return NOTHING;
+  const pointers = spec.point?.(values2) ?? pointersAt(values2, spec.references, provider);
+  let fault;
+  let unopened3;
+  for (const paths of from) {
+    const payloads = payloadsAt(values2, paths, spec, false, plan3);
+    if (payloads.length === 0) continue;
+    const own = spec.optional ? ownLeaves(payloads, issued) : payloads.flatMap((one) => leavesOf(one.certificates).slice(0, 1));
+    const whole = merged(payloads.concat(payloadsAt(values2, spec.chain, spec)));
+    fault ??= payloads.find((one) => one.fault)?.fault;
+    unopened3 = payloads.find((one) => one.unopened)?.fault;
+    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened: unopened3 };
+  }
+  return { leaves: [], all: [], pointers, fault, unopened: unopened3 };
+}
+function pointersAt(values2, paths, provider) {
+  return textsAt(values2, paths).map((id) => provider?.pointer?.(id) ?? { id });
+}
+function ownLeaves(payloads, issued) {
+  const everything = merged(payloads);
+  const leaves = leavesOf(everything.certificates);
+  if (leaves.every(({ fingerprint: fingerprint2 }) => issued.has(fingerprint2))) return leaves;
+  const roots = (certificates) => certificates.filter((one) => one.selfSigned).length;
+  const bundled = new Set(
+    payloads.filter(
+      ({ certificates, keys }) => keys.length === 0 && roots(certificates) > 1 && certificates.some((one) => one.isCa)
+    ).flatMap(({ certificates }) => certificates.filter((one) => one.isCa || one.selfSigned))
+  );
+  return leaves.filter(
+    (leaf) => issued.has(leaf.fingerprint) || !(bundled.has(leaf) || (leaf.isCa || leaf.selfSigned) && isPublicAuthority(leaf))
+  );
+}
+function attributesWithBytes(values2) {
+  const found = [];
+  for (const name2 in values2) if (holdsBytes(values2[name2])) found.push(name2);
+  return found;
+}
+function holdsBytes(value2) {
+  if (typeof value2 === "string") return mayHoldCertificate(value2);
+  if (typeof value2 !== "object" || value2 === null) return false;
+  if (Array.isArray(value2)) return value2.some(holdsBytes);
+  for (const key in value2) if (holdsBytes(value2[key])) return true;
+  return false;
+}
+
+// src/inventory/references.ts
+var SCOPE = /^(?:region|location|zone|project|namespace|resource_group_name|lb_name|\w+_id)$/;
+function idsOf({ resource, spec, provider }) {
+  if (!resource.before) return [];
+  return [...pointersAt(resource.before, spec.ids, provider), ...spec.identify?.(resource.before) ?? []];
+}
+function referencesThrough(configuration, block, paths) {
+  const first = configuration.references(block, paths);
+  const found = { ...first, targets: [...first.targets] };
+  const passed = /* @__PURE__ */ new Set();
+  for (const target of found.targets) {
+    const between = configuration.blocks.get(target.block);
+    if (!between || passed.has(target.block) || between.mode !== "data" && !isPassThrough(between.type)) continue;
+    passed.add(target.block);
+    const further = configuration.references(target.block, Object.keys(between.json.expressions ?? {}));
+    found.targets.push(...further.targets);
+    found.opaque ||= further.opaque;
+    found.external ||= further.external || between.mode === "data";
+  }
+  return found;
+}
+function sharesScope(one, other, { blocks }) {
+  const [mine, theirs] = [one, other].map(({ block }) => blocks.get(block)?.json.provider_config_key);
+  const aliases = [mine, theirs].filter((key) => typeof key === "string" && !key.includes(":"));
+  if (one.provider === other.provider && aliases.length === 2 && mine !== theirs) return false;
+  const [a = {}, b = {}] = [one, other].map(({ before, change: change2 }) => before ?? change2?.after);
+  return Object.keys(a).every((key) => !a[key] || !b[key] || a[key] === b[key] || !SCOPE.test(key) || /cert/.test(key));
+}
+
+// src/rules/shared/order.ts
+function isIssuedFirst(cert, { issuedFirst: issuedFirst2 }) {
+  return issuedFirst2?.has(cert.resource.address) === true && isIssuing(cert);
+}
+function goesFirst(cert, context3) {
+  return isDestroyedFirst(cert.resource) && !cert.resource.deposed && !isIssuedFirst(cert, context3);
+}
+function isUnboundFirst(cert) {
+  if (!serves(cert) || actionOf(cert.resource) !== "delete-create") return false;
+  return cert.provider ? cert.before.leaves.length + cert.before.pointers.length > 0 : getsNewCertificate(cert);
+}
+function awaitsCertificate(cert, context3) {
+  if (!isUnknown(cert)) return false;
+  const sources = upstream(cert);
+  const issuers = sources.filter(isIssuing);
+  if (issuers.length > 0) return !issuers.every((issuer2) => isIssuedFirst(issuer2, context3));
+  if (sources.length > 0) return sources.some(lacksNewBytes);
+  const { before, after } = cert;
+  return before.leaves.length > 0 || after.pointers.length === 0 || after.pointers.length < before.pointers.length;
+}
+function lacksNewBytes(store) {
+  const isOrdered = store.spec.role === "store" && store.spec.serviceWindow !== void 0;
+  return getsNewCertificate(store) && (isUnknown(store) || isOrdered) && store.after.leaves.length === 0;
+}
+
+// src/rules/shared/deletion.ts
+function collides(cert) {
+  return ["create-delete", "create-forget"].includes(actionOf(cert.resource)) && keepsItsName(cert);
+}
+function keepsItsName({ resource, spec }) {
+  if (!spec.uniqueName) return false;
+  return textsAt(resource.change?.after, spec.uniqueName).length > 0 && differencesAt(resource, spec.uniqueName).length === 0;
+}
+function isDeleted(cert) {
+  const { resource, spec, stored: stored2 } = cert;
+  if (!isDestroyed(resource) || !(spec.ids ?? spec.alwaysInUse)) return false;
+  if (spec.followedByName && actionOf(resource) === "delete-create" && keepsItsName(cert)) return false;
+  return !collides(cert) && !spec.abandoned?.(stored2);
+}
+function losesItsStore({ source, consumer, holds }, context3) {
+  if (!holds || consumer.before.pointers.length === 0 || !isDeleted(source)) return false;
+  if (actionOf(consumer.resource) === "delete") return false;
+  if (hasNamesake(source, consumer)) return false;
+  return goesFirst(source, context3) || !getsNewCertificate(consumer);
+}
+function hasNamesake(source, { sources, before }) {
+  const held = idsOf(source).filter(({ id }) => before.pointers.some((pointer2) => pointer2.id === id));
+  const staying = sources.filter((link) => link.holds && !isDestroyed(link.source.resource)).flatMap((link) => idsOf(link.source));
+  return held.every(({ id, isName }) => isName && staying.some((one) => one.id === id));
 }
 
 // src/x509/request.ts
@@ -64830,14 +66069,24 @@ var COMMON_NAME = "550403";
 var SUBJECT_ALT_NAME = "551d11";
 var DNS_NAME = 130;
 var IP_ADDRESS = 135;
-function requestedNames(pem) {
+function infoOf(pem) {
   const body2 = /-----BEGIN (?:NEW )?CERTIFICATE REQUEST-----([^-]+)-----END/.exec(pem)?.[1];
-  const [info4] = children(elements(Buffer.from(body2 ?? "", "base64"))[0]);
+  return children(elements(Buffer.from(body2 ?? "", "base64"))[0])[0];
+}
+function requestedSubject(pem) {
+  const subject = children(infoOf(pem))[1];
+  return subject && namePartsOf(subject);
+}
+function requestedKey(pem) {
+  return children(children(infoOf(pem))[2])[1]?.content;
+}
+function requestedNames(pem, withCommonName = true) {
+  const info4 = infoOf(pem);
   if (!info4) return void 0;
   const names = [];
   for (const element of descendants(info4.content)) {
     const parts2 = element.tag === TAG.sequence ? children(element) : [];
-    if (isOid(parts2[0], COMMON_NAME)) names.push(parts2[1]?.content.toString() ?? "");
+    if (withCommonName && isOid(parts2[0], COMMON_NAME)) names.push(parts2[1]?.content.toString() ?? "");
     if (!isOid(parts2[0], SUBJECT_ALT_NAME)) continue;
     for (const name2 of children(children(parts2.at(-1))[0])) {
       if (name2.tag === DNS_NAME) names.push(name2.content.toString());
@@ -64909,16 +66158,23 @@ function currentValues(resource) {
 
 // src/inventory/names.ts
 function namesOf(cert) {
-  const own = ({ certificate: certificate3, after, resource, spec }) => {
-    const leaf = certificate3 ?? after.leaves[0];
+  const own = ({ certificate: certificate5, after, resource, spec }) => {
+    const leaf = certificate5 ?? after.leaves[0];
     return leaf?.names.length ? leaf.names : declaredNames(spec, currentValues(resource) ?? resource.change?.after);
   };
   const names = own(cert);
   return names.length > 0 ? names : upstream(cert).map(own).find((found) => found.length > 0) ?? [];
 }
-function declaredNames(spec, values2) {
-  const requested = textsAt(values2, spec.request).flatMap((pem) => requestedNames(pem) ?? []);
-  return unique([...textsAt(values2, spec.names), ...requested]);
+function declaredNames({ names = [], commonName, request: request2 }, values2) {
+  const at = (paths, withCommonName) => unique([
+    ...textsAt(values2, paths),
+    ...textsAt(values2, request2).flatMap((pem) => requestedNames(pem, withCommonName) ?? [])
+  ]);
+  const alternatives = commonName ? at(
+    names.filter((path6) => !commonName.includes(path6)),
+    false
+  ) : [];
+  return alternatives.some((name2) => /[a-z]/i.test(name2) && !name2.includes(":")) ? alternatives : at(names, true);
 }
 function plannedNames({ resource, spec }, { plan: plan3, configuration }) {
   const unknownAt = (paths = []) => paths.some((path6) => isMarked(resource.change?.unknown, path6));
@@ -64928,17 +66184,18 @@ function plannedNames({ resource, spec }, { plan: plan3, configuration }) {
   for (const { block } of configuration.references(resource.block, spec.request).targets) {
     const instances = requestsIn(plan3).get(block);
     const request2 = instances?.size === 1 ? [...instances.values()][0] : instances?.get(keys);
-    const paths = REQUESTS.get(request2?.type ?? "")?.names;
-    if (paths && !paths.some((path6) => isMarked(request2?.change?.unknown, path6))) {
-      return unique([...declaredNames(spec, resource.change?.after), ...textsAt(request2?.change?.after, paths)]);
+    const { names, commonName } = REQUESTS.get(request2?.type ?? "") ?? {};
+    if (names && !names.some((path6) => isMarked(request2?.change?.unknown, path6))) {
+      const asked = declaredNames({ names, commonName: spec.commonName && commonName }, request2?.change?.after);
+      return unique([...declaredNames(spec, resource.change?.after), ...asked]);
     }
   }
   return void 0;
 }
 var requestsOf = /* @__PURE__ */ new WeakMap();
 function requestsIn(plan3) {
-  const known = requestsOf.get(plan3);
-  if (known) return known;
+  const known2 = requestsOf.get(plan3);
+  if (known2) return known2;
   const requests = plan3.resources.filter(({ type, change: change2 }) => REQUESTS.has(type) && change2?.after);
   const found = /* @__PURE__ */ new Map();
   for (const [block, instances] of groupBy(requests, (one) => one.block)) {
@@ -64969,16 +66226,6 @@ function theCertificate(cert, now) {
 function sentence(text4) {
   return text4.charAt(0).toUpperCase() + text4.slice(1);
 }
-function overlapFix(cert) {
-  const { spec, settings } = cert;
-  if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
-    return { fix: `${upgradeTo(cert, spec.inPlaceFrom)}, which takes a new certificate in place.` };
-  }
-  const { overlap } = spec;
-  if (overlap && !(overlap.prefix && settings.text(overlap.prefix))) return { fix: overlap.advice, hcl: overlap.hcl };
-  const caveat = spec.optional ? ", if two of them can exist at once" : "";
-  return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST };
-}
 function providerName({ provider }) {
   return provider?.name ?? "the provider";
 }
@@ -64987,6 +66234,39 @@ function upgradeTo(cert, version2) {
 }
 function providerVersion(cert) {
   return cert.version ? `${providerName(cert)} ${cert.version}` : `this version of ${providerName(cert)}`;
+}
+
+// src/rules/shared/overlap.ts
+var LONGEST_PREFIX = 36;
+function overlapFix(cert, { configuration }) {
+  const { spec, settings } = cert;
+  if (spec.inPlaceFrom && settings.since(spec.inPlaceFrom) === false) {
+    return { fix: `${upgradeTo(cert, spec.inPlaceFrom)}, which takes a new certificate in place.` };
+  }
+  const { advice, hcl, prefix } = spec.overlap ?? {};
+  if (advice && !(prefix && settings.text(prefix))) {
+    if (typeof hcl !== "function") return { fix: advice, hcl };
+    return { fix: advice, hcl: hcl({ name: nameOf(cert), certificate: expressionOf(cert, configuration) }) };
+  }
+  const caveat = spec.optional ? ", if two of them can exist at once" : "";
+  return { fix: `Add \`create_before_destroy\` to ${named(cert)}${caveat}.`, hcl: CREATE_FIRST };
+}
+function nameOf({ resource, spec, settings }) {
+  const path6 = spec.uniqueName?.[0] ?? "name";
+  const own = resource.sensitive.some((mirror) => isMarked(mirror, path6)) ? void 0 : settings.text(path6);
+  const label = resource.block.replace(/.*\./, "").replaceAll("_", "-").toLowerCase();
+  return (own && /^[\w.-]+$/.test(own) ? own : label).slice(0, LONGEST_PREFIX).replace(/[-_.]+$/, "");
+}
+function expressionOf({ resource, spec }, configuration) {
+  const { targets, opaque, external } = configuration.references(resource.block, certificatePaths(spec));
+  const [target] = targets;
+  if (!target?.attribute || opaque || external || targets.some(({ block }) => block !== target.block)) return void 0;
+  const [own, theirs] = [splitBlock(resource.block), splitBlock(target.block)];
+  const { count_expression, for_each_expression } = configuration.blocks.get(target.block)?.json ?? {};
+  if (own.modules.join() !== theirs.modules.join() || !target.key && (count_expression ?? for_each_expression)) {
+    return void 0;
+  }
+  return `${theirs.local.join(".")}${target.key}.${target.attribute}`;
 }
 
 // src/rules/change/binding-gap.ts
@@ -65007,570 +66287,278 @@ function* check2(context3) {
       about: cert,
       message: `${named(cert)} is deleted and then recreated. In between, ${theCertificate(cert, now)} is not served there.`,
       order: [`destroy ${named(cert)}`, `create ${named(cert)}`],
-      ...overlapFix(cert)
+      ...overlapFix(cert, context3)
     };
   }
 }
 
-// src/x509/certificate.ts
-var import_node_crypto = require("node:crypto");
-var import_node_tls = require("node:tls");
-var parsed = /* @__PURE__ */ new Map();
-function readCertificate(der) {
-  const digest2 = (0, import_node_crypto.createHash)("sha256").update(der).digest("hex");
-  if (!parsed.has(digest2)) parsed.set(digest2, parse3(der));
-  return parsed.get(digest2);
+// src/inventory/hosts.ts
+function sitesOf(cert, moment) {
+  const { resource, spec, provider } = cert;
+  const values2 = moment === "after" && resource.change ? resource.change.after : resource.before;
+  if (!values2 || !(spec.sites ?? spec.role === "binding")) return [];
+  const hostsIn = (part) => unique(textsAt(part, spec.names).map((host) => host.replace(/\.$/, "")));
+  if (!spec.sites) return [{ hosts: hostsIn(values2), contents: cert[moment] }];
+  return spec.sites(values2).map((part) => ({
+    hosts: hostsIn(part),
+    contents: readContents(part, { spec, provider, from: [spec.input, spec.certificate], issued: /* @__PURE__ */ new Set() })
+  }));
 }
-function parse3(der) {
-  try {
-    const x509 = new import_node_crypto.X509Certificate(der);
-    const [notBefore, notAfter] = [Date.parse(x509.validFrom), Date.parse(x509.validTo)];
-    if (Number.isNaN(notBefore + notAfter)) return void 0;
-    const { subject = "", issuer: issuer2 = "" } = x509;
-    return {
-      fingerprint: hexOf(x509.fingerprint256),
-      names: namesOf2(subject, x509.subjectAltName ?? ""),
-      subject,
-      issuer: issuer2,
-      notBefore,
-      notAfter,
-      isCa: x509.ca,
-      selfSigned: subject === issuer2,
-      x509
-    };
-  } catch {
-    return void 0;
-  }
+function linksOf(cert, { lookups }) {
+  return [...cert.sources, ...lookups.flatMap(({ consumers }) => consumers.filter(({ consumer }) => consumer === cert))];
 }
-function hexOf(fingerprint2) {
-  return fingerprint2.replaceAll(":", "").toLowerCase();
+function namesAt(cert, { contents }, moment, snapshot) {
+  const sources = linksOf(cert, snapshot).map(({ source }) => source);
+  const isAwaited = moment === "after" && isUnknown(cert);
+  if (isAwaited && cert.spec.sites && contents.leaves.length + contents.pointers.length === 0) return void 0;
+  const awaited = isAwaited && !cert.spec.sites ? sources.filter(getsNewCertificate) : void 0;
+  if (awaited?.length === 0) return void 0;
+  const pointedAt = contents.pointers.map(({ id }) => sources.find((one) => idsOf(one).some((own) => own.id === id)));
+  const all = [
+    ...contents.leaves.map((leaf) => leaf.acceptedNames),
+    ...[...pointedAt, ...awaited ?? []].map((source) => source && namesCovered(source, moment, snapshot))
+  ];
+  return all.length > 0 && all.every((names) => names?.length) ? all.flatMap((names) => names ?? []) : void 0;
 }
-function namesOf2(subject, altNames) {
-  const commonName = /^CN=(.*)$/m.exec(subject)?.[1]?.replace(/\\(.)/g, "$1");
-  const alternatives = [...altNames.matchAll(/(?:^|, )(?:DNS|IP Address):("(?:[^"\\]|\\.)*"|[^,]*)/g)].map(
-    ([, name2 = ""]) => name2.startsWith('"') ? JSON.parse(name2) : name2
-  );
-  return unique(commonName ? [commonName, ...alternatives] : alternatives);
-}
-function isSignedBy(certificate3, authority) {
-  if (certificate3.issuer !== authority.subject) return false;
-  try {
-    return certificate3.x509.verify(authority.x509.publicKey);
-  } catch {
-    return true;
-  }
-}
-function matchesKey(certificate3, key) {
-  return certificate3.x509.checkPrivateKey(key);
-}
-var publicRootNames = lazy2(() => new Set(import_node_tls.rootCertificates.map((pem) => new import_node_crypto.X509Certificate(pem).subject)));
-function isPublicAuthority(certificate3) {
-  return publicRootNames().has(certificate3.issuer);
-}
-function covers(names, host) {
-  const wanted = host.toLowerCase();
-  const wildcard = wanted.replace(/^[^.]+\./, "*.");
-  return names.some((name2) => [wanted, wildcard].includes(name2.toLowerCase()));
-}
-var KEY_ID_EXTENSIONS = { subject: "551d0e", authority: "551d23" };
-function keyIdsOf({ x509 }) {
-  const fields2 = children(children(elements(x509.raw)[0])[0]);
-  const extensions = children(children(fields2.find(({ tag }) => tag === 163))[0]).map(children);
-  const valueOf5 = (oid) => children(extensions.find(([name2]) => isOid(name2, oid))?.at(-1))[0];
-  return {
-    subject: valueOf5(KEY_ID_EXTENSIONS.subject)?.content.toString("hex"),
-    authority: children(valueOf5(KEY_ID_EXTENSIONS.authority)).find(({ tag }) => tag === 128)?.content.toString("hex")
-  };
+function namesCovered(cert, moment, snapshot, passed = []) {
+  const { resource, spec } = cert;
+  const isNew = moment === "after" && getsNewCertificate(cert);
+  if (isNew && isIssuing(cert)) return plannedNames(cert, snapshot);
+  const { leaves } = isNew ? cert.after : cert.before;
+  if (leaves.length > 0)
+    return isNew && spec.role === "issuer" ? void 0 : leaves.flatMap((leaf) => leaf.acceptedNames);
+  const isAsked = !spec.input?.length && !spec.references && !spec.names?.some((path6) => isMarked(resource.change?.unknown, path6));
+  const declared2 = isNew ? isAsked ? declaredNames(spec, resource.change?.after) : [] : declaredNames(spec, currentValues(resource));
+  if (declared2.length > 0) return declared2;
+  const [link, ...more] = linksOf(cert, snapshot);
+  if (!link || more.length > 0 || passed.includes(link.source)) return void 0;
+  return namesCovered(link.source, moment, snapshot, [...passed, cert]);
 }
 
-// src/x509/chain.ts
-function leavesOf(bundle) {
-  if (bundle.length < 2) return [...bundle];
-  const issuers = new Set(bundle.filter((one) => !one.selfSigned).map((one) => one.issuer));
-  const ends = bundle.filter((one) => !issuers.has(one.subject));
-  const entities = ends.filter((one) => !one.isCa);
-  return entities.length > 0 ? entities : ends;
-}
-function pathAbove(certificate3, pool) {
-  const path6 = [];
-  for (let current = certificate3; !current.selfSigned; ) {
-    const child2 = current;
-    const parent = pool.filter((one) => one !== certificate3 && !path6.includes(one) && isSignedBy(child2, one)).sort((a, b) => b.notAfter - a.notAfter)[0];
-    if (!parent) break;
-    path6.push(parent);
-    current = parent;
-  }
-  return path6;
-}
-
-// src/x509/payload.ts
-var import_node_crypto3 = require("node:crypto");
-
-// src/x509/pkcs12.ts
-var import_node_crypto2 = require("node:crypto");
-var import_node_tls2 = require("node:tls");
-
-// src/base/limits.ts
-var MIB = 1024 * 1024;
-var LIMITS = {
-  /** Just under the longest string that Node can hold. */
-  planBytes: 500 * MIB,
-  /** A plan is held as text and as objects at once. */
-  heapPerByte: 3,
-  /** The part of the heap's limit that is set aside for young objects. */
-  heapReserve: 48 * MIB,
-  nesting: 200,
-  /** For certgate.yml and request files. */
-  configBytes: MIB,
-  /** About 7,000 lines of settings. */
-  yamlTokens: 5e4,
-  pkcs12Iterations: 1e6,
-  /** For the ciphers that only node-forge opens: it is some forty times slower than OpenSSL. */
-  legacyPkcs12Iterations: 1e5
+// src/rules/change/binding-removed.ts
+var bindingRemoved = {
+  id: "binding-removed",
+  severity: "notice",
+  severityNote: "warn where a resource that stays stops serving a host, and the certificate stays too",
+  summary: "The plan takes a live certificate off the last resource of this root that serves it, and no other certificate here takes over its names.",
+  example: "An update of an Application Gateway drops a listener and a certificate that a controller added.",
+  fix: "Make sure that the hosts are out of use or served elsewhere. Put what another system manages in `ignore_changes`.",
+  check: check3
 };
-
-// src/x509/pkcs12.ts
-var import_forge = __toESM(require_forge2(), 1);
-function isPkcs12(der) {
-  const [version2, content] = children(elements(der)[0]);
-  return version2?.tag === TAG.integer && version2.content[0] === 3 && content?.tag === TAG.sequence;
-}
-function openPkcs12(der, passwords, whole) {
-  const iterations = mostIterations(der);
-  if (iterations > LIMITS.pkcs12Iterations) {
-    return `the PKCS#12 file asks for more than ${LIMITS.pkcs12Iterations} iterations`;
-  }
-  const forgeIsQuick = iterations <= LIMITS.legacyPkcs12Iterations;
-  for (const password of /* @__PURE__ */ new Set([...passwords, ""])) {
-    const quick = openWithNode(der, password);
-    const opened = (forgeIsQuick && (whole || !quick) ? openWithForge(der, password) : void 0) ?? quick;
-    if (opened) return opened;
-  }
-  return forgeIsQuick ? "the PKCS#12 file is damaged or does not open with its password" : `the PKCS#12 file has a wrong password, no matching key, or a legacy cipher with more than ${LIMITS.legacyPkcs12Iterations} iterations`;
-}
-function mostIterations(der) {
-  let most = 0;
-  for (const element of descendants(der)) {
-    if (element.tag !== TAG.sequence) continue;
-    children(element).forEach((part, at, parts2) => {
-      if (part.tag !== TAG.integer || parts2[at - 1]?.tag !== TAG.octets) return;
-      most = Math.max(most, Number.parseInt(part.content.toString("hex"), 16) || 0);
-    });
-  }
-  return most;
-}
-function openWithNode(der, passphrase) {
-  try {
-    const context3 = (0, import_node_tls2.createSecureContext)({ pfx: der, passphrase }).context;
-    return { certificates: [context3.getCertificate()], keys: [], paired: true };
-  } catch {
-    return void 0;
+function* check3(context3) {
+  const served = lazy2(() => servedAfter(context3));
+  for (const cert of context3.certs) {
+    const action = actionOf(cert.resource);
+    if (!serves(cert) || cert.resource.deposed || !["delete", "update"].includes(action)) continue;
+    if (isDeleted(cert) && !cert.spec.alwaysInUse) continue;
+    if (action === "update" && (isUnknown(cert) || count(cert, "after") >= count(cert, "before"))) continue;
+    const lost2 = lostBy(cert, served(), context3);
+    if (!lost2) continue;
+    const { names, isRetired } = lost2;
+    const what = names.length > 0 ? `the certificate for ${codeList(names)}` : "a certificate";
+    yield {
+      about: cert,
+      severity: action === "update" && names.length > 0 && !isRetired ? "warn" : "notice",
+      message: `${named(cert)} ${action === "delete" ? "is deleted" : "drops a certificate"}, and nothing else in this root serves ${what}.`,
+      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system put it there, list the block in `ignore_changes`." : ""}`
+    };
   }
 }
-function openWithForge(der, password) {
-  const { asn1, pkcs12, pki } = (0, import_forge.loadForge)();
-  const bytesOf = (value2) => Buffer.from(asn1.toDer(value2).getBytes(), "binary");
-  try {
-    const bags = pkcs12.pkcs12FromAsn1(asn1.fromDer(der.toString("binary"), false), false, password).safeContents.flatMap((contents) => contents.safeBags);
-    const certificates = bags.filter((bag) => bag.type === pki.oids.certBag).map((bag) => bytesOf(bag.cert ? pki.certificateToAsn1(bag.cert) : bag.asn1));
-    const keys = bags.filter((bag) => bag.type === pki.oids.keyBag || bag.type === pki.oids.pkcs8ShroudedKeyBag).map((bag) => bytesOf(bag.key ? pki.wrapRsaPrivateKey(pki.privateKeyToAsn1(bag.key)) : bag.asn1)).map((key) => (0, import_node_crypto2.createPrivateKey)({ key, format: "der", type: "pkcs8" }));
-    return { certificates, keys, paired: false };
-  } catch {
-    return void 0;
-  }
+function count(cert, moment) {
+  return cert[moment].leaves.length + cert[moment].pointers.length;
 }
-
-// src/x509/payload.ts
-var SIGNED_DATA = "2a864886f70d010702";
-var SHORTEST_CERTIFICATE = 200;
-var ENCODED_PEM = /LS0tLS1CRUdJTi|0tLS0tQkVHSU4|tLS0tLUJFR0lO/;
-var ENCODED_DER = /^\s*(?:MI[GHIA]|308[0-2])/;
-var withoutKeys = /* @__PURE__ */ new Map();
-function mayHoldCertificate(text4) {
-  if (text4.length < SHORTEST_CERTIFICATE) return false;
-  return text4.includes("-----BEGIN ") || ENCODED_DER.test(text4) || ENCODED_PEM.test(text4);
-}
-function readPayload(text4, options = {}) {
-  const known = withoutKeys.get(text4);
-  if (known) return known;
-  const payload = readText(text4, options);
-  if (text4.startsWith("-----BEGIN ") && payload.keys.length === 0) withoutKeys.set(text4, payload);
-  return payload;
-}
-function readText(text4, options) {
-  if (ENCODED_DER.test(text4) && !text4.includes("-----")) {
-    const compact = text4.replace(/\s/g, "");
-    return readDer(Buffer.from(compact, /^[\da-f]+$/i.test(compact) ? "hex" : "base64"), options);
-  }
-  return merged([readPem(text4, options), ...encodedParts(text4).map((part) => readPem(part, options))]);
-}
-function merged(payloads) {
-  if (payloads.length === 1 && payloads[0] && payloads[0].certificates.length < 2) return payloads[0];
-  const { fault, unopened } = payloads.find((payload) => payload.fault) ?? {};
-  return {
-    certificates: unique(payloads.flatMap((payload) => payload.certificates)),
-    keys: payloads.flatMap((payload) => payload.keys),
-    fault,
-    unopened
-  };
-}
-function encodedParts(text4) {
-  if (!ENCODED_PEM.test(text4) && text4.includes("-----BEGIN ")) return [];
-  const runs = /[^\w+/=\s]/.test(text4) ? text4.split(/[^A-Za-z\d+/=]+/) : [text4];
-  return runs.filter((run3) => run3.length >= 64).map((run3) => Buffer.from(run3, "base64").toString("latin1"));
-}
-function readPem(text4, options) {
-  const blocks = text4.split("-----BEGIN ").slice(1);
-  return merged(blocks.map((block) => readPemBlock(block, options)));
-}
-function readPemBlock(block, options) {
-  const label = /^[A-Z\d ]{1,40}(?=-----)/.exec(block)?.[0] ?? "";
-  const end = block.indexOf(`-----END ${label}-----`);
-  const body2 = end < 0 ? "" : block.slice(label.length + 5, end).replace(/\\+[nr]/g, "\n");
-  if (label.endsWith("PRIVATE KEY")) return { certificates: [], keys: [pemKey(label, body2, options)] };
-  if (label === "PKCS7") return readDer(Buffer.from(body2, "base64"), options);
-  if (!/^(?:X509 |TRUSTED )?CERTIFICATE$/.test(label)) return { certificates: [], keys: [] };
-  const certificate3 = readCertificate(Buffer.from(body2, "base64"));
-  return certificate3 ? { certificates: [certificate3], keys: [] } : { certificates: [], keys: [], fault: "a PEM certificate block is cut short or damaged" };
-}
-function pemKey(label, body2, { passwords = [] }) {
-  const encrypted = label.startsWith("ENCRYPTED") || body2.includes("ENCRYPTED");
-  return {
-    format: encrypted ? "encrypted" : label === "PRIVATE KEY" ? "pkcs8" : "traditional",
-    open: lazy2(() => {
-      const lines2 = body2.includes("Proc-Type") ? body2.trim() : body2.replace(/\s/g, "").replace(/.{64}(?!$)/g, "$&\n");
-      const key = `-----BEGIN ${label}-----
-${lines2}
------END ${label}-----
-`;
-      for (const passphrase of [...passwords, ""]) {
-        try {
-          return (0, import_node_crypto3.createPrivateKey)({ key, passphrase });
-        } catch {
-          continue;
-        }
-      }
-      return void 0;
-    })
-  };
-}
-function readDer(der, { passwords = [], whole = false }) {
-  const read = (all) => all.flatMap((bytes) => readCertificate(bytes) ?? []);
-  if (isPkcs12(der)) {
-    const opened = openPkcs12(der, passwords, whole);
-    if (typeof opened === "string") return { certificates: [], keys: [], fault: opened, unopened: true };
-    const keys = opened.paired ? [void 0] : opened.keys;
-    return { certificates: read(opened.certificates), keys: keys.map((key) => ({ format: "pkcs12", open: () => key })) };
-  }
-  const [first, second] = children(elements(der)[0]);
-  if (isOid(first, SIGNED_DATA)) {
-    const bag = children(children(second)[0]).find((part) => part.tag === 160);
-    return { certificates: read(children(bag).map((element) => element.whole)), keys: [] };
-  }
-  return { certificates: first?.tag === TAG.sequence ? read([der]) : [], keys: [] };
-}
-
-// src/inventory/contents.ts
-var NOTHING = { leaves: [], all: [], pointers: [] };
-function payloadsAt(values2, paths = [], spec, whole = false) {
-  const texts4 = paths.flatMap((path6) => allTexts(valuesAt(values2, path6))).filter((text4) => text4 !== "");
-  const candidates2 = spec.optional ? texts4.filter(mayHoldCertificate) : texts4;
-  if (candidates2.length === 0) return [];
-  const passwords = spec.password ? textsAt(values2, spec.password) : passwordsIn(values2);
-  return unique(candidates2).map((text4) => readPayload(text4, { passwords, whole }));
-}
-function passwordsIn(values2) {
-  const found = [];
-  eachText(values2, (text4, name2) => {
-    if (/passw|passphrase/i.test(name2)) found.push(text4);
+function servedAfter(context3) {
+  const staying = context3.certs.filter(
+    (cert) => serves(cert) && !cert.resource.deposed && actionOf(cert.resource) !== "delete"
+  );
+  const certificates = new Set(
+    staying.flatMap(({ after }) => [
+      ...after.leaves.map((leaf) => leaf.fingerprint),
+      ...after.pointers.map(({ id }) => id)
+    ])
+  );
+  const holders = staying.flatMap((cert) => {
+    const sources = linksOf(cert, context3).map(({ source }) => source);
+    const isKept = (source) => isUnknown(cert) ? getsNewCertificate(source) : idsOf(source).some(({ id }) => certificates.has(id));
+    return [
+      ...cert.after.pointers.length === 0 && cert.spec.role !== "binding" ? [cert] : [],
+      ...sources.filter(isKept)
+    ];
   });
-  return found.slice(0, 5);
-}
-function readContents(values2, { spec, provider, from, issued }) {
-  if (!values2) return NOTHING;
-  const pointers = spec.point?.(values2) ?? pointersAt(values2, spec.references, provider);
-  let fault;
-  for (const paths of from) {
-    const payloads = payloadsAt(values2, paths, spec);
-    const own = spec.optional ? ownLeaves(payloads, issued) : payloads.flatMap((one) => leavesOf(one.certificates).slice(0, 1));
-    const whole = merged([...payloads, ...payloadsAt(values2, spec.chain, spec)]);
-    fault ??= merged(payloads).fault;
-    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault };
-  }
-  return { leaves: [], all: [], pointers, fault };
-}
-function pointersAt(values2, paths, provider) {
-  return textsAt(values2, paths).map((id) => provider?.pointer?.(id) ?? { id });
-}
-function ownLeaves(payloads, issued) {
-  const everything = merged(payloads);
-  const leaves = leavesOf(everything.certificates);
-  const roots = (certificates) => certificates.filter((one) => one.selfSigned).length;
-  const bundled = new Set(
-    payloads.filter(
-      ({ certificates, keys }) => keys.length === 0 && roots(certificates) > 1 && certificates.some((one) => one.isCa)
-    ).flatMap(({ certificates }) => certificates.filter((one) => one.isCa || one.selfSigned))
-  );
-  return leaves.filter(
-    (leaf) => issued.has(leaf.fingerprint) || !(bundled.has(leaf) || leaf.isCa && isPublicAuthority(leaf))
-  );
-}
-function attributesWithBytes(values2) {
-  const found = [];
-  for (const name2 in values2) if (holdsBytes(values2[name2])) found.push(name2);
-  return found;
-}
-function holdsBytes(value2) {
-  if (typeof value2 === "string") return mayHoldCertificate(value2);
-  if (typeof value2 !== "object" || value2 === null) return false;
-  for (const key in value2) if (holdsBytes(value2[key])) return true;
-  return false;
-}
-
-// src/inventory/resources.ts
-function findCertificateResources(sources) {
-  const kinds = [];
-  for (const resource of sources.plan.resources) {
-    const kind = resource.mode === "managed" ? kindOf(resource, sources.configuration) : void 0;
-    if (kind) kinds.push(kind);
-  }
-  const issuers = kinds.filter(({ spec }) => spec.role === "issuer").map((kind) => certificateResourceOf(kind, sources, /* @__PURE__ */ new Set()));
-  const issued = new Set(issuers.flatMap(({ before }) => before.leaves.map((leaf) => leaf.fingerprint)));
-  const others = kinds.filter(({ spec }) => spec.role !== "issuer").map((kind) => certificateResourceOf(kind, sources, issued));
-  return [
-    ...issuers,
-    ...others.filter(
-      (cert) => !cert.spec.optional || isOfInterest(cert, sources.configuration) || heldOne(cert, issued)
+  const names = [
+    ...unique(holders).flatMap((one) => namesCovered(one, "after", context3) ?? []),
+    ...staying.flatMap(
+      (cert) => sitesOf(cert, "after").flatMap(
+        ({ hosts: hosts2, contents }) => contents.leaves.length + contents.pointers.length > 0 ? hosts2 : []
+      )
     )
   ];
+  return { certificates, names: unique(names) };
 }
-function kindOf(resource, configuration) {
-  const listings2 = listingsOf(resource.type);
-  if (listings2.length > 0) {
-    const values2 = currentValues(resource) ?? resource.change?.after ?? {};
-    const listing2 = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
-    return listing2 && { resource, ...listing2 };
-  }
-  const spec = unlistedSpec(resource, configuration);
-  return spec && { resource, spec };
-}
-function unlistedSpec(resource, configuration) {
-  const { type, change: change2 } = resource;
-  const planned = isChanging(resource) ? attributesWithBytes(change2?.after) : [];
-  const found = attributesWithBytes(currentValues(resource)).concat(planned, awaitedAttributes(resource, configuration));
-  if (found.length === 0) return void 0;
-  const input = unique(found);
-  const block = configuration.blocks.get(resource.block);
-  const stateOnly = isUtility(type) && !block?.hasProvisioner;
-  const handedOver = !block || input.some((name2) => configuration.isSet(resource.block, name2));
-  const isAuthority2 = isAuthorityType(type);
-  return {
-    types: [type],
-    role: "store",
-    optional: true,
-    serves: handedOver && !stateOnly,
-    stateOnly,
-    isAuthority: isAuthority2,
-    input
-  };
-}
-function awaitedAttributes(resource, configuration) {
-  if (actionOf(resource) !== "delete-create" || isUtility(resource.type)) return [];
-  const isIssued = ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
-    ({ spec }) => spec.role === "issuer" && [...spec.certificate ?? [], ...spec.bundle ?? []].includes(attribute)
+function lostBy(cert, served, context3) {
+  const isLive = ({ expiry }) => !["expired", "revoked"].includes(expiry.status);
+  const sources = linksOf(cert, context3).map(({ source }) => source);
+  const leaves = cert.before.leaves.filter(
+    (leaf) => !leaf.isCa && leaf.notAfter > context3.now && !served.certificates.has(leaf.fingerprint)
   );
-  return (resource.change?.forcedBy ?? []).map(attributeOf).filter((name2) => isMarked(resource.change?.unknown, name2)).filter((name2) => configuration.references(resource.block, [name2]).targets.some(isIssued));
-}
-function certificateResourceOf({ resource, spec, provider }, sources, issued) {
-  const { configuration, versions, intent } = sources;
-  const version2 = versions.get(resource.provider.replace(/.*\//, "")) ?? versions.get(provider?.name ?? "");
-  const stored2 = storedSettings(resource, configuration, version2);
-  const notOnThisRunner = spec.onRunner === true && isDroppedButWanted(resource, sources);
-  const values2 = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored2) ? currentValues(resource) : resource.before;
-  const before = readContents(values2, { spec, provider, issued, from: [spec.certificate, spec.input] });
-  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input];
-  return {
-    resource,
-    spec,
-    provider,
-    version: version2,
-    settings: intendedSettings(
-      intent?.plan.byId.get(resource.id) ?? resource,
-      intent?.configuration ?? configuration,
-      version2
-    ),
-    stored: stored2,
-    before,
-    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, from }) : before,
-    certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
-    notOnThisRunner,
-    hasDeposed: false,
-    sources: [],
-    consumers: [],
-    expiry: { status: "unknown", critical: false }
-  };
-}
-function isDroppedButWanted({ before, recorded, change: change2, block }, { plan: plan3, configuration }) {
-  if (before || !recorded) return false;
-  return plan3.kind === "plan" ? change2 !== void 0 : configuration.blocks.has(block);
-}
-function isOfInterest({ resource, spec, provider, before, after }, configuration) {
-  if ([before, after].some(({ leaves, pointers }) => leaves.length + pointers.length > 0)) return true;
-  if (provider && spec.needsKey && (before.fault ?? after.fault)) return true;
-  if (textsAt(resource.before, spec.expiry).length > 0) return true;
-  const paths = certificatePaths(spec);
-  if (!paths.some((path6) => isMarked(resource.change?.unknown, path6))) return false;
-  return configuration.references(resource.block, paths).targets.some(
-    ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
-      (source) => source.spec.role !== "binding" && !source.spec.optional && carriesCertificate(source.spec, attribute)
-    )
+  const pointers = (cert.spec.mayNameOtherSecrets ? [] : cert.before.pointers).filter(({ id }) => !served.certificates.has(id)).map(({ id }) => ({ id, source: sources.find((one) => idsOf(one).some((own) => own.id === id)) })).filter(({ source }) => !source || isLive(source));
+  const itself = cert.spec.alwaysInUse && count(cert, "before") === 0 && isLive(cert) ? [cert] : [];
+  if (leaves.length + pointers.length + itself.length === 0) return void 0;
+  const hosts2 = sitesOf(cert, "before").flatMap(
+    ({ hosts: own, contents }) => contents.leaves.some((leaf) => leaves.includes(leaf)) || contents.pointers.some(({ id }) => pointers.some((one) => one.id === id)) ? own : []
   );
-}
-function heldOne({ resource, spec, provider }, issued) {
-  if (resource.before) return false;
-  const { leaves, pointers } = readContents(resource.recorded, { spec, provider, issued, from: [spec.input] });
-  return leaves.length + pointers.length > 0;
-}
-function carriesCertificate(spec, attribute) {
-  if (spec.chain?.includes(attribute) || spec.key?.includes(attribute)) return false;
-  if (spec.optional || spec.ids) return true;
-  return [...spec.certificate ?? [], ...spec.input ?? [], ...spec.bundle ?? []].includes(attribute);
+  const stores = [...itself, ...pointers.flatMap(({ source }) => source ?? [])];
+  const covered = [
+    ...leaves.flatMap(({ names: names2 }) => names2),
+    ...stores.flatMap((one) => namesCovered(one, "before", context3) ?? [])
+  ];
+  const before = hosts2.length > 0 ? hosts2 : covered;
+  const names = unique(before).filter((name2) => !covers(served.names, name2));
+  if (before.length > 0 && names.length === 0) return void 0;
+  const isRetired = pointers.length === 0 && hosts2.length === 0 || sources.some(({ resource }) => isDestroyed(resource));
+  return { names, isRetired };
 }
 
-// src/inventory/links.ts
-var MOST_GUESSED = 8;
-function idsOf({ resource, spec, provider }) {
-  if (!resource.before) return [];
-  return [...pointersAt(resource.before, spec.ids, provider), ...spec.identify?.(resource.before) ?? []];
+// src/inventory/key-types.ts
+function keyTypeOf(certificate5) {
+  const { modulusLength, namedCurve } = publicKeyOf(certificate5)?.asymmetricKeyDetails ?? {};
+  return modulusLength ? `RSA ${modulusLength}` : curve(namedCurve);
 }
-function referencesThrough(configuration, block, paths) {
-  const first = configuration.references(block, paths);
-  const found = { ...first, targets: [...first.targets] };
-  const passed = /* @__PURE__ */ new Set();
-  for (const target of found.targets) {
-    const between = configuration.blocks.get(target.block);
-    if (!between || passed.has(target.block) || between.mode !== "data" && !PASS_THROUGH.has(between.type)) continue;
-    passed.add(target.block);
-    const further = configuration.references(target.block, Object.keys(between.json.expressions ?? {}));
-    found.targets.push(...further.targets);
-    found.opaque ||= further.opaque;
-    found.external ||= further.external || between.mode === "data";
+function curve(name2 = "") {
+  const [bits] = /224|256|384|521/.exec(name2) ?? [];
+  return bits && `ECDSA P-${bits}`;
+}
+function plannedKeyType({ resource, spec }, { plan: plan3, graph }) {
+  const targets = (spec.key ?? []).flatMap((path6) => graph.inputsOf(resource.block, path6).targets);
+  const makers = unique(targets.map(({ block }) => block)).flatMap((block) => {
+    const instances = byBlock(plan3).get(block) ?? [];
+    return instances.length > 1 ? byKeys(instances).get(instanceKeys(resource.address).join()) ?? [] : instances;
+  });
+  const [maker, ...more] = makers;
+  return maker && more.length === 0 ? askedKeyType(maker) : void 0;
+}
+var byBlock = onceEach(
+  ({ resources }) => groupBy(
+    resources.filter(({ change: change2 }) => change2?.after),
+    ({ block }) => block
+  )
+);
+var byKeys = onceEach((instances) => groupBy(instances, ({ address }) => instanceKeys(address).join()));
+function askedKeyType({ change: change2 }) {
+  const values2 = change2?.after;
+  const [type = ""] = textsAt(values2, ["algorithm", "key_type"]);
+  const [bits] = idsAt(values2, ["rsa_bits", "key_bits"]);
+  if (/^\d+$/.test(type)) return `RSA ${type}`;
+  if (/^rsa$/i.test(type)) return bits && `RSA ${bits}`;
+  return /^ec/i.test(type) ? curve(textsAt(values2, ["ecdsa_curve"])[0] ?? bits) : /^P\d+$/.test(type) ? curve(type) : void 0;
+}
+
+// src/rules/change/certificate-refused.ts
+var certificateRefused = {
+  id: "certificate-refused",
+  severity: "block",
+  summary: "The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key.",
+  example: "A CloudFront distribution is given an ACM certificate from eu-west-1.",
+  fix: "Create the certificate in the region that the finding names. For another key type, import the certificate as a new resource.",
+  check: check4
+};
+function* check4(context3) {
+  for (const cert of context3.certs) {
+    const draft = wrongRegion(cert) ?? otherKeyType(cert, context3);
+    if (draft) yield { about: cert, ...draft };
   }
+}
+function regionOf({ resource, settings }) {
+  const region = textsAt(resource.change?.after, ["region"])[0] ?? settings.provider("region");
+  return typeof region === "string" ? region : void 0;
+}
+function wrongRegion(cert) {
+  const { resource, spec, sources } = cert;
+  const regions = spec.references && providerOf(resource.type)?.regions;
+  if (!regions || !getsNewCertificate(cert)) return void 0;
+  const coming = sources.map(({ source }) => source).filter((one) => isCreated(one.resource) && regions.binds(one.resource.type));
+  for (const path6 of spec.references ?? []) {
+    const needed = regions.needed(resource.type, path6, regionOf(cert));
+    const given2 = textsAt(resource.change?.after, [path6]).filter((id) => !textsAt(resource.before, [path6]).includes(id));
+    const awaited = isMarked(resource.change?.unknown, path6) ? coming.map(regionOf) : [];
+    const found = [
+      ...given2.map((id) => regions.of(id)),
+      ...awaited.every((one) => one && one !== needed) ? awaited : []
+    ];
+    const wrong = found.find((region) => region && region !== needed);
+    if (!needed || !wrong) continue;
+    return {
+      message: `${named(cert)} takes a certificate only from ${code(needed)}, and is given one from ${code(wrong)}. The service will refuse it.`,
+      fix: `Create the certificate in ${code(needed)}, with its \`region\` argument or a provider alias.`
+    };
+  }
+  return void 0;
+}
+function otherKeyType(cert, context3) {
+  const { resource, spec, certificate: certificate5, after } = cert;
+  if (!spec.keepsKeyType || !certificate5 || actionOf(resource) !== "update") return void 0;
+  const was = keyTypeOf(certificate5);
+  const will = after.leaves[0] ? keyTypeOf(after.leaves[0]) : isUnknown(cert) ? plannedKeyType(cert, context3) : void 0;
+  if (!was || !will || was === will) return void 0;
+  return {
+    message: `${named(cert)} is updated in place from an ${was} key to an ${will} key. The service refuses another type or size of key, and keeps the old certificate.`,
+    fix: "Import the new certificate as a second resource, move what uses the old one, and then remove the old one."
+  };
+}
+
+// src/rules/shared/encoded-twice.ts
+var TAKES_BASE64 = /base64|binary/;
+var TAKES_PEM = /(?:^|_)pem(?:_|$)|^(?:certificate_body|leaf_certificate|public_certificate)$/;
+var PEM_FILE = /\.(?:crt|cer|pem|key)$/;
+function encodedTwice(held, { configuration }) {
+  const { cert } = held;
+  const { input = [], key = [], chain = [], needsKey, asFiles } = cert.spec;
+  const isChecked = (path7) => Boolean(needsKey ?? asFiles) || TAKES_PEM.test(path7) && configuration.isSet(cert.resource.block, path7);
+  const taken = (path7) => TAKES_BASE64.test(path7) || needsKey?.startsWith("inside") ? 1 : 0;
+  const path6 = [...input, ...key, ...chain].filter(isChecked).find((one) => pemTextsAt(held, one).some((text4) => pemEncodingsOf(text4) > taken(one)));
+  if (!path6) return void 0;
+  const argument2 = code(attributeOf(path6));
+  return {
+    about: cert,
+    severity: needsKey ? void 0 : "warn",
+    message: `The PEM in ${argument2} of ${named(cert)} is encoded in base64 once too often, so what reads it finds no certificate or key.`,
+    fix: taken(path6) ? `Encode it once only: ${argument2} takes base64 of the PEM.` : `Drop \`base64encode()\`, or use \`file()\` in place of \`filebase64()\`: ${argument2} takes the PEM as it is.`
+  };
+}
+function pemTextsAt({ cert: { spec }, values: values2 }, path6) {
+  if (spec.needsKey ?? !spec.asFiles) return textsAt(values2, [path6]);
+  const found = [];
+  const visit = (text4, name2) => {
+    if (PEM_FILE.test(name2)) found.push(text4);
+  };
+  eachText(valuesAt(values2, path6), visit, textsAt(values2, ["filename"])[0]);
   return found;
 }
-var Linker = class {
-  constructor(certs, byBlock, configuration) {
-    this.certs = certs;
-    this.byBlock = byBlock;
-    this.configuration = configuration;
-    for (const cert of certs) {
-      const { resource, spec, certificate: certificate3 } = cert;
-      for (const id of unique(idsOf(cert).map((pointer2) => pointer2.id))) append(this.byPointer, id, cert);
-      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join("")}`, cert);
-      if (spec.role !== "issuer" || !certificate3) continue;
-      append(this.byFingerprint, certificate3.fingerprint, cert);
-      append(this.byName, identityOf(certificate3), cert);
-    }
-  }
-  certs;
-  byBlock;
-  configuration;
-  byFingerprint = /* @__PURE__ */ new Map();
-  byPointer = /* @__PURE__ */ new Map();
-  byName = /* @__PURE__ */ new Map();
-  byKeys = /* @__PURE__ */ new Map();
-  references = /* @__PURE__ */ new Map();
-  linkAll() {
-    for (const consumer of this.certs) {
-      if (consumer.spec.role === "issuer") continue;
-      const references = this.referencesOf(consumer);
-      const sources = /* @__PURE__ */ new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)]);
-      const referred = new Set(references.targets.flatMap((target) => this.instancesOf(target, consumer, sources)));
-      for (const source of /* @__PURE__ */ new Set([...sources, ...referred])) {
-        if (source === consumer || source.resource.address === consumer.resource.address) continue;
-        const link = this.describe(source, consumer, referred.has(source) && !references.opaque && !references.external);
-        source.consumers.push(link);
-        consumer.sources.push(link);
-      }
-    }
-  }
-  referencesOf({ resource, spec }) {
-    const paths = certificatePaths(spec);
-    return remembered(
-      this.references,
-      `${resource.block} ${paths.join()}`,
-      () => referencesThrough(this.configuration, resource.block, paths)
-    );
-  }
-  byValue({ before, after }) {
-    return unique([before, after]).flatMap(({ leaves, pointers }) => [
-      ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
-      ...pointers.flatMap((pointer2) => this.byPointer.get(pointer2.id) ?? [])
-    ]);
-  }
-  /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
-  byOlderCopy(consumer, { targets, opaque }) {
-    const mayBeAny = opaque && consumer.notOnThisRunner;
-    const dependsOn2 = (block) => mayBeAny || consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block);
-    return this.orphans(consumer).flatMap(
-      (leaf) => (this.byName.get(identityOf(leaf)) ?? []).filter(({ resource }) => dependsOn2(resource.block)).slice(0, MOST_GUESSED)
-    );
-  }
-  orphans({ before }) {
-    return before.leaves.filter(
-      (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true
-    );
-  }
-  instancesOf({ block, key, attribute }, consumer, known) {
-    const all = this.byBlock.get(block) ?? [];
-    const spec = all[0]?.spec;
-    if (!spec || spec.role === "binding") return [];
-    const matched = [...known].filter(({ resource }) => resource.block === block);
-    const successors = (found) => found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join("")}`) ?? []);
-    if (attribute && !carriesCertificate(spec, attribute)) return [];
-    if (matched.length > 0 && !key) return successors(matched);
-    if (!attribute && consumer.before.leaves.length > 0 && this.orphans(consumer).length === 0) return [];
-    if (all.length === 1) return all;
-    const keys = instanceKeys(consumer.resource.address);
-    for (let length = keys.length; length >= 0; length--) {
-      const found = this.byKeys.get(`${block} ${keys.slice(0, length).join("")}${key}`);
-      if (found) return found;
-    }
-    return all.length <= MOST_GUESSED && consumer.before.leaves.length === 0 ? all : [];
-  }
-  describe(source, consumer, onlyFromReferences) {
-    const ids = consumer.before.pointers.length > 0 ? idsOf(source) : [];
-    const pointers = consumer.before.pointers.filter((pointer2) => ids.some(({ id }) => id === pointer2.id));
-    const newest = source.certificate;
-    const hasCopy = newest !== void 0 && consumer.before.all.includes(newest);
-    const link = {
-      source,
-      consumer,
-      holds: hasCopy || pointers.length > 0,
-      pinned: pointers.some(({ version: version2 }) => version2)
-    };
-    if (source.resource.deposed || consumer.resource.deposed || !source.resource.before)
-      return { ...link, stale: false };
-    if (pointers.length > 0) {
-      const behind = ({ id, version: version2 }) => ids.some((own) => own.id === id && own.version && version2 && own.version !== version2);
-      return { ...link, stale: pointers.every(behind) };
-    }
-    const lost2 = consumer.before.pointers.filter(
-      ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true
-    );
-    if (onlyFromReferences && ids.length > 0 && lost2.length > 0) return { ...link, stale: true };
-    const older = (leaf) => newest !== void 0 && leaf.notBefore <= newest.notBefore && (identityOf(leaf) === identityOf(newest) || onlyFromReferences && leaf.isCa === newest.isCa);
-    return { ...link, stale: !hasCopy && this.orphans(consumer).some(older) };
-  }
-};
-function identityOf({ subject, names }) {
-  return subject || names.join();
+
+// src/rules/shared/held.ts
+function given({ certs }) {
+  return certs.flatMap((cert) => {
+    const values2 = cert.resource.change?.after;
+    return values2 && changesContents(cert) ? { cert, values: values2 } : [];
+  });
+}
+function kept({ certs, scanning }) {
+  return certs.flatMap((cert) => {
+    const { before: values2, deposed } = cert.resource;
+    return values2 && !deposed && (scanning || !changesContents(cert)) ? { cert, values: values2 } : [];
+  });
+}
+function changesContents({ resource, spec }) {
+  if (!isChanging(resource)) return false;
+  if (isCreated(resource) || !resource.change?.after) return true;
+  const { certificate: certificate5 = [], input = [], key = [], chain = [], request: request2 = [], signerKey = [] } = spec;
+  return differencesAt(resource, [...certificate5, ...input, ...key, ...chain, ...request2, ...signerKey]).length > 0;
 }
 
 // src/rules/shared/uploads.ts
 var uploadsOf = /* @__PURE__ */ new WeakMap();
 function uploads({ certs }) {
-  const found = uploadsOf.get(certs) ?? certs.filter(isUploading).map(uploadOf);
+  const found = uploadsOf.get(certs) ?? certs.filter(isUploading).map((cert) => uploadOf(cert, cert.resource.change?.after));
   uploadsOf.set(certs, found);
   return found;
 }
@@ -65578,13 +66566,16 @@ function isUploading({ resource, spec, provider }) {
   if (!provider || !spec.input || !spec.needsKey || !isChanging(resource) || !resource.change?.after) return false;
   return isCreated(resource) || differencesAt(resource, [...spec.input, ...spec.key ?? [], ...spec.chain ?? []]).length > 0;
 }
-function uploadOf(cert) {
+function uncheckedUpload({ cert, values: values2 }) {
+  return cert.spec.needsKey && cert.spec.asFiles ? uploadOf(cert, values2) : void 0;
+}
+function uploadOf(cert, values2) {
   const { resource, spec } = cert;
-  const read = (paths) => payloadsAt(resource.change?.after, paths, { ...spec, optional: false }, true);
+  const read = (paths) => payloadsAt(values2, paths, { ...spec, optional: false }, true);
   return {
     cert,
     inputs: read(spec.input),
-    texts: textsAt(resource.change?.after, [...spec.input ?? [], ...spec.chain ?? []]),
+    texts: textsAt(values2, [...spec.input ?? [], ...spec.chain ?? []]),
     chain: merged(read(spec.chain)),
     key: merged(read(spec.key)),
     unknownAt: (paths = []) => paths.some((path6) => isMarked(resource.change?.unknown, path6))
@@ -65640,33 +66631,146 @@ function missingBeside({ cert, inputs, key, unknownAt }, context3) {
   };
 }
 
+// src/rules/shared/key-pairs.ts
+function issuerMismatch({ cert: { resource, spec }, values: values2 }) {
+  const read = (paths) => merged(payloadsAt(values2, paths, spec));
+  if (spec.signerKey && areStrangers(read(spec.chain).certificates, read(spec.signerKey).keys)) {
+    return {
+      why: `has a key in ${codeList(spec.signerKey)} that is not that of the CA in ${codeList(spec.chain ?? [])}, so it cannot issue a certificate that works`,
+      fix: `Set ${codeList(spec.signerKey)} to the key that the CA's certificate was issued for.`
+    };
+  }
+  const { certificates } = read(spec.certificate);
+  if (certificates.length === 0) return void 0;
+  const requested = textsAt(values2, spec.signerKey && spec.request).flatMap((pem) => requestedKey(pem) ?? []);
+  const isForAnother = requested.some((key) => !certificates.some(({ der }) => der.includes(key)));
+  if (!isForAnother && !areStrangers(certificates, read(spec.key).keys)) return void 0;
+  return {
+    why: `has a certificate that was not issued for the key in ${codeList((isForAnother ? spec.request : spec.key) ?? [])}, so every handshake with that key fails`,
+    fix: reissueAdvice(resource.address)
+  };
+}
+function reissueAdvice(address) {
+  return `Have it issued again: plan and apply with ${code(`-replace=${address}`)}.`;
+}
+var PAIR_WORDS = /certificate|cert|crt|private|key|pem|body|leaf|data|[\W_]/g;
+function hasMismatchByName(value2) {
+  if (Array.isArray(value2)) return value2.some(hasMismatchByName);
+  if (!isRecord(value2)) return false;
+  const names = [];
+  for (const name2 in value2) {
+    const inner = value2[name2];
+    if (typeof inner === "string" && mayHoldCertificate(inner)) names.push(name2);
+    else if (typeof inner === "object" && hasMismatchByName(inner)) return true;
+  }
+  if (names.length < 2) return false;
+  return [...groupBy(names, (name2) => name2.toLowerCase().replace(PAIR_WORDS, "")).values()].some((pair) => {
+    const { certificates, keys } = merged(pair.map((name2) => readPayload(String(value2[name2]))));
+    return pair.length > 1 && areStrangers(certificates, keys);
+  });
+}
+
+// src/rules/shared/signing.ts
+function signingFault({ cert, values: values2 }) {
+  const { resource, spec } = cert;
+  if (spec.role !== "issuer") {
+    const { leaves, all } = values2 === resource.before ? cert.before : cert.after;
+    const isPasted = leaves.some((leaf2) => looksSelfSigned(leaf2, all)) && upstream(cert).length === 0;
+    return isPasted ? withSubjectOfCa(cert) : void 0;
+  }
+  const chain = merged(payloadsAt(values2, spec.chain, spec)).certificates;
+  const [leaf] = chain.length > 0 ? leavesOf(merged(payloadsAt(values2, spec.certificate, spec)).certificates) : [];
+  if (!leaf) return void 0;
+  if (looksSelfSigned(leaf, chain)) return withSubjectOfCa(cert);
+  if (chain.every((one) => one === leaf) || [...chain, leaf].some((ca) => isSignedBy(leaf, ca))) return void 0;
+  return {
+    about: cert,
+    message: `The CA in ${codeList(spec.chain ?? [])} of ${named(cert)} did not sign the certificate that it keeps. Clients that trust that CA will refuse it.`,
+    fix: reissueAdvice(resource.address)
+  };
+}
+function looksSelfSigned(leaf, chain) {
+  if (!leaf.selfSigned || leaf.isCa || !chain.some((ca) => ca !== leaf && isSignedBy(leaf, ca))) return false;
+  const { subject, authority } = keyIdsOf(leaf);
+  return !isSignedBy(leaf, leaf) && !(subject && authority && subject !== authority);
+}
+function withSubjectOfCa(cert) {
+  return {
+    about: cert,
+    severity: "warn",
+    message: `The certificate of ${named(cert)} has the same subject as its CA. OpenSSL takes it for self-signed, and refuses it.`,
+    fix: "Give the certificate, in its request, a `subject` that differs from that of the CA."
+  };
+}
+function plannedWithSubjectOfCa(cert, context3) {
+  const { resource, spec } = cert;
+  if (!spec.signerKey || !isCreated(resource) || resource.change?.after?.is_ca_certificate === true) return void 0;
+  const [ca] = merged(payloadsAt(resource.change?.after, spec.chain, spec)).certificates;
+  const own = subjectOf(resource, context3)?.join("\n");
+  const signer = ca ? subjectPartsOf(ca) : subjectOf(sourceOf(resource, spec.chain, context3), context3);
+  return own !== void 0 && own === signer?.join("\n") ? withSubjectOfCa(cert) : void 0;
+}
+function subjectOf(resource, context3) {
+  const paths = listingsOf(resource?.type ?? "")[0]?.spec.request;
+  const [request2] = textsAt(resource?.change?.after, paths);
+  if (request2) return requestedSubject(request2);
+  const { type = "", change: change2 } = (resource && paths ? sourceOf(resource, paths, context3) : resource) ?? {};
+  return change2?.after && !isMarked(change2.unknown, "subject") ? plannedSubject(type, change2.after) : void 0;
+}
+function sourceOf({ block, address }, paths = [], { configuration, plan: plan3 }) {
+  const { targets, opaque, external } = configuration.references(block, paths);
+  const [target, ...others] = targets;
+  if (!target || others.length > 0 || opaque || external) return void 0;
+  const keys = [target.key, instanceKeys(address).at(-1) ?? ""];
+  return keys.flatMap((key) => plan3.byId.get(`${target.block}${key}`) ?? [])[0];
+}
+
 // src/rules/change/chain-broken.ts
 var JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /;
 var chainBroken = {
   id: "chain-broken",
   severity: "block",
-  severityNote: "a missing intermediate warns",
-  summary: "The PEM is damaged, in the wrong order or joined without a line break, or the chain did not sign the leaf. Without the intermediate, many clients refuse it.",
+  severityNote: "warn for a missing intermediate, for a CA's subject, for a file that may not be meant as PEM, and where it is already applied",
+  summary: "The PEM is damaged, in the wrong order, joined without a line break or encoded in base64 once too often. Or the chain did not sign the leaf, in an issuer too, or the leaf has its CA's subject. Without the intermediate, many clients refuse it.",
   example: "Only `certificate_pem` is deployed, without `issuer_pem`.",
   fix: "Give it the leaf, then its CAs in order.",
-  check: check3
+  check: check5,
+  checkState
 };
-function* check3(context3) {
+function* check5(context3) {
   for (const upload of uploads(context3)) {
     const { cert } = upload;
-    const fault = faultOf(upload);
-    if (fault) {
-      yield {
-        about: cert,
-        message: `What ${named(cert)} is given for ${theCertificate(cert, context3.now)} is broken: ${fault}.`,
-        fix: "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own."
-      };
+    const draft = broken(upload, context3);
+    if (draft) {
+      yield draft;
       continue;
     }
     const issuer2 = cert.spec.findsChain || missingKey(upload, context3) ? void 0 : shortOf(upload, context3);
     if (issuer2) yield withoutIntermediate(cert, issuer2, context3);
   }
   yield* unusedChains(context3);
+  for (const held of given(context3)) {
+    const draft = encodedTwice(held, context3) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context3);
+    if (draft) yield draft;
+  }
+}
+function* checkState(context3) {
+  for (const held of kept(context3)) {
+    const upload = uncheckedUpload(held);
+    const encoded = held.cert.spec.asFiles ? encodedTwice(held, context3) : void 0;
+    const draft = encoded ?? (upload && broken(upload, context3)) ?? signingFault(held);
+    if (draft) yield draft;
+  }
+}
+function broken(upload, { now }) {
+  const { cert } = upload;
+  const fault = faultOf(upload);
+  if (!fault) return void 0;
+  return {
+    about: cert,
+    message: `What ${named(cert)} is given for ${theCertificate(cert, now)} is broken: ${fault}.`,
+    fix: "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own."
+  };
 }
 function withoutIntermediate(cert, { resource, spec }, { now }) {
   return {
@@ -65678,32 +66782,32 @@ function withoutIntermediate(cert, { resource, spec }, { now }) {
 }
 function faultOf({ cert, inputs, texts: texts4, chain }) {
   if (texts4.some((text4) => JOINED_BLOCKS.test(text4))) return "two PEM blocks are joined with no line break";
-  for (const { certificates, keys, fault, unopened } of inputs) {
-    if (fault) return unopened ? void 0 : fault;
+  for (const { certificates, keys, fault, unopened: unopened3 } of inputs) {
+    if (fault) return unopened3 ? void 0 : fault;
     const [leaf] = leavesOf(certificates);
     if (!leaf) return keys.length > 0 ? "it contains a key and no certificate" : void 0;
     if (cert.spec.needsKey === "beside" && certificates[0] !== leaf) return "a CA stands before the leaf";
-    const given = [...certificates, ...chain.certificates].filter((one) => one !== leaf);
-    if (given.length > 0 && !leaf.selfSigned && !leadsTo(given, leaf, cert)) {
+    const sent = [...certificates, ...chain.certificates].filter((one) => one !== leaf);
+    if (sent.length > 0 && !leaf.selfSigned && !leadsTo(sent, leaf, cert)) {
       return "no certificate of the chain signed the leaf";
     }
   }
   return chain.fault;
 }
-function leadsTo(given, leaf, cert) {
-  if (pathAbove(leaf, given).length > 0) return true;
-  const known = upstream(cert).flatMap(({ before }) => before.all);
-  return pathAbove(leaf, [...given, ...known]).some((one) => given.includes(one));
+function leadsTo(sent, leaf, cert) {
+  if (pathAbove(leaf, sent).length > 0) return true;
+  const known2 = upstream(cert).flatMap(({ before }) => before.all);
+  return pathAbove(leaf, [...sent, ...known2]).some((one) => sent.includes(one));
 }
 function shortOf({ cert, inputs, chain, unknownAt }, context3) {
   const { input = [], chain: chainPaths = [] } = cert.spec;
   if (unknownAt(chainPaths) && !unknownAt(input)) return void 0;
-  const given = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates];
+  const sent = [...inputs.flatMap(({ certificates }) => certificates), ...chain.certificates];
   const outputs = unknownAt(input) ? issuerOutputs(cert, [...input, ...chainPaths], context3) : void 0;
-  return upstream(cert).find(({ resource, spec, certificate: certificate3, before }) => {
+  return upstream(cert).find(({ resource, spec, certificate: certificate5, before }) => {
     if (spec.role !== "issuer" || !spec.chain) return false;
-    const intermediates = certificate3 ? pathAbove(certificate3, before.all).filter((one) => !one.selfSigned) : [];
-    if (certificate3 && given.includes(certificate3)) return intermediates.some((one) => !given.includes(one));
+    const intermediates = certificate5 ? pathAbove(certificate5, before.all).filter((one) => !one.selfSigned) : [];
+    if (certificate5 && sent.includes(certificate5)) return intermediates.some((one) => !sent.includes(one));
     if (!outputs || chain.certificates.length > 0) return false;
     const onlyTheLeaf = outputs.every((one) => one.block === resource.block && !bringsChain(spec, one.attribute));
     return onlyTheLeaf && (intermediates.length > 0 || spec.alwaysIntermediate);
@@ -65732,12 +66836,13 @@ function* unusedChains(context3) {
 function laggards({ consumers }) {
   return consumers.filter(lags).map(({ consumer }) => consumer);
 }
-function lags({ source, consumer, holds, pinned }) {
+function lags({ source, consumer, holds, pinned: pinned2 }) {
   if (!exists2(source) || !exists2(consumer) || !getsNewCertificate(source) || getsNewCertificate(consumer)) return false;
   if (consumer.resource.deposed || ["delete", "forget"].includes(actionOf(consumer.resource))) return false;
   const { leaves, pointers } = consumer.before;
   if (!holds) return leaves.length + pointers.length === 0;
-  return pointers.length > 0 && source.spec.ids ? pinned : leaves.some((leaf) => source.before.leaves.includes(leaf));
+  if (pointers.length > 0 && source.spec.ids) return pinned2;
+  return leaves.length === 0 || leaves.some((leaf) => source.before.leaves.includes(leaf));
 }
 
 // src/rules/change/consumer-lags.ts
@@ -65747,28 +66852,29 @@ var consumerLags = {
   summary: "A certificate changes and its consumer plans nothing, or the consumer pins an old version.",
   example: "Key Vault imports a new version, and an NGINX certificate keeps the old `secret_id`.",
   fix: "Use the versionless id, take the attribute out of `ignore_changes`, or raise the write-only revision.",
-  check: check4
+  check: check6
 };
-function* check4(context3) {
+function* check6(context3) {
   for (const source of context3.certs) {
     for (const link of source.consumers) {
-      const { consumer, pinned } = link;
+      const { consumer, pinned: pinned2 } = link;
       if (!lags(link) && !pinsOldVersion(link)) continue;
       yield {
         about: consumer,
         message: lags(link) ? `${named(source)} gets a new certificate, but ${named(consumer)} plans nothing and keeps ${theCertificate(consumer, context3.now)}.` : `${named(consumer)} is pinned to a version of ${named(source)} that is not the latest.`,
-        fix: fixFor(consumer, pinned)
+        fix: fixFor(consumer, pinned2)
       };
     }
   }
   yield* idleImporters(context3);
 }
-function fixFor({ spec }, pinned) {
-  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply.`;
+function fixFor({ spec }, pinned2) {
+  if (spec.unpin && pinned2) return `${spec.unpin} Otherwise it takes a second apply.`;
   const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ""}\` too. ` : "";
   return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`;
 }
-function pinsOldVersion({ source, consumer }) {
+function pinsOldVersion({ source, consumer, pinned: pinned2 }) {
+  if (!pinned2 && !getsNewCertificate(consumer)) return false;
   if (getsNewCertificate(source) || consumer.after.pointers.length === 0) return false;
   const ids = idsOf(source);
   const toSource = consumer.after.pointers.filter(({ id }) => ids.some((own) => own.id === id));
@@ -65776,14 +66882,16 @@ function pinsOldVersion({ source, consumer }) {
     ({ id, version: version2 }) => version2 && ids.some((own) => own.id === id && own.version && own.version !== version2)
   );
 }
-function* idleImporters({ plan: plan3, configuration, byBlock, byAddress, now }) {
+function* idleImporters({ plan: plan3, configuration, byBlock: byBlock2, byAddress, now }) {
   const changing = lazy2(
     () => new Map(
-      [...byBlock].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists2) : void 0])
+      [...byBlock2].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists2) : void 0])
     )
   );
   for (const resource of plan3.resources) {
-    if (!resource.change || isChanging(resource) || !isImporter(resource) || byAddress.has(resource.address)) continue;
+    if (!resource.change || isChanging(resource) || !isImporter(resource)) continue;
+    const own = byAddress.get(resource.address);
+    if (own && (own.certificate ?? own.sources.length > 0)) continue;
     const source = configuration.references(resource.block).targets.map(({ block }) => changing().get(block)).find(Boolean);
     if (!source || source.spec.ids) continue;
     yield {
@@ -65797,21 +66905,94 @@ function* idleImporters({ plan: plan3, configuration, byBlock, byAddress, now })
   }
 }
 function isImporter({ mode: mode3, type }) {
-  return mode3 === "managed" && type.includes("cert") && listingsOf(type).length === 0 && !PASS_THROUGH.has(type) && !isUtility(type);
+  return mode3 === "managed" && type.includes("cert") && listingsOf(type).length === 0 && !isPassThrough(type) && !isUtility(type);
+}
+
+// src/inventory/vocabulary.ts
+var ABOUT_TLS = /cert|ssl|tls|sni_|https|thumbprint|keystore/i;
+var HOLDS_AN_ID = /(?:id|arn|crn|name|url|uri|ref|link|print|cert|certificate|secret)s?$/i;
+var HOLDS_NO_ID = /version$|(?:^|_)(?:type|mode|policy|protocols?|port|store|status|state|path|key|hosts?|domains?)$/i;
+var HOLDS_A_NAME = /(cert|certificate|keystore|secret)s?(?:_?(?:key_?)?refs?)?(?:[._]?(?:name|id)s?)?$/i;
+var DESCRIBES = /^(?:id|arn|self_link|uuid|tags|tags_all|(?:effective_|terraform_)?labels|description|comment|timeouts)$/;
+var ONLY_ABOUT = /_iam_|_role_|_(?:permissions?|alarm|alert|dashboard|lock|tags?|event_rule|diagnostic_setting)(?:_|$)/;
+var SERVED_HOSTS = /(?:^|\.)(?:custom_endpoint|(?:custom_)?(?:domain|domain_name|host_?name|fqdn|aliases|domains))$/;
+var OF_ANOTHER_PARTY = /client|(?:^|[._])ca[._]|authority|root|trust|origin|backend|owner|sign/i;
+function isAboutTls(name2) {
+  return ABOUT_TLS.test(name2);
+}
+var telling = /* @__PURE__ */ new Map();
+function isTelling(name2) {
+  return remembered(telling, name2, () => isAboutTls(name2) || /secret/i.test(name2));
+}
+function holdsAnId(path6) {
+  return HOLDS_AN_ID.test(path6);
+}
+function holdsNoId(path6) {
+  return HOLDS_NO_ID.test(path6.replace(/.*\./, ""));
+}
+function nameHeldAt(path6) {
+  const [, noun] = HOLDS_A_NAME.exec(path6) ?? [];
+  return noun === void 0 ? void 0 : noun.toLowerCase() === "secret" ? "secret" : "certificate";
+}
+function onlyDescribes(attribute) {
+  return DESCRIBES.test(attribute);
+}
+function isOnlyAbout(type) {
+  return isUtility(type) || isPassThrough(type) || ONLY_ABOUT.test(type);
+}
+function holdsServedHosts(path6) {
+  return SERVED_HOSTS.test(path6);
+}
+function holdsServerCertificate(path6) {
+  return /cert/i.test(path6) && !OF_ANOTHER_PARTY.test(path6);
+}
+
+// src/inventory/mentions.ts
+var THUMBPRINT = /^(?:[\da-f]{40}|[\da-f]{64})$/i;
+function mentionsOf(certs, plan3) {
+  const owners = /* @__PURE__ */ new Map();
+  for (const cert of certs)
+    for (const { id, isName } of idsOf(cert)) if (!isName && !THUMBPRINT.test(id)) owners.set(id, cert);
+  const spellings2 = unique(certs.flatMap(({ resource }) => providerOf(resource.type)?.pointer ?? []));
+  const linked = new Map(
+    certs.map((cert) => [
+      cert,
+      new Set(cert.consumers.filter(({ holds }) => holds).map((one) => one.consumer.resource))
+    ])
+  );
+  const found = /* @__PURE__ */ new Map();
+  for (const resource of owners.size > 0 ? plan3.resources : []) {
+    if (resource.mode !== "managed" || isOnlyAbout(resource.type)) continue;
+    const used = /* @__PURE__ */ new Set();
+    const read = (text4) => {
+      if (text4.length < 20 || text4.startsWith("-----BEGIN ")) return;
+      for (const word of text4.split(/[^\w:/.@+=-]+/).filter(isUniqueId)) {
+        for (const id of [word, ...spellings2.map((spell) => spell(word).id)]) used.add(owners.get(id));
+      }
+    };
+    for (const name2 in resource.before) if (!onlyDescribes(name2)) eachText(resource.before[name2], read);
+    for (const cert of used) {
+      if (!cert || cert.resource.type === resource.type || linked.get(cert)?.has(resource)) continue;
+      append(found, cert, resource);
+    }
+  }
+  return found;
 }
 
 // src/rules/change/delete-in-use.ts
 var deleteInUse = {
   id: "delete-in-use",
   severity: "block",
+  severityNote: "warn where another root has only its name, which may be that of another certificate",
   summary: "A stored certificate is deleted while something uses it, so the delete hangs, fails or takes it out of service. Replacing the resource that uses it too is no help: a failed upload then leaves nothing to go back to.",
   example: "An `aws_iam_server_certificate` is replaced under a listener, or an ACM certificate is removed while a Helm release has its ARN.",
   fix: "Create the new one first under another name. To remove one, detach it in one apply and delete it in the next.",
-  check: check5
+  supersedes: ["binding-gap"],
+  check: check7
 };
-function* check5(context3) {
+function* check7(context3) {
   const doomed = context3.certs.filter(isDeleted);
-  const mentions = lazy2(() => mentionsOf(doomed, context3));
+  const mentions = lazy2(() => mentionsOf(doomed, context3.plan));
   for (const cert of doomed) {
     const first = goesFirst(cert, context3);
     const users = usersOf(cert, mentions().get(cert) ?? [], context3);
@@ -65822,7 +67003,7 @@ function* check5(context3) {
       about: cert,
       message: `${named(cert)} is deleted while in use by ${who}. The delete hangs or fails, or ${theCertificate(cert, context3.now)} goes out of service.`,
       order: first ? [`destroy ${named(cert)}`, `only then give ${who} another certificate`] : [`leave ${who} on the old certificate`, `destroy ${named(cert)}`],
-      ...fixFor2(cert, first)
+      ...fixFor2(cert, first, context3)
     };
   }
 }
@@ -65833,81 +67014,92 @@ function usersOf(cert, mentions, context3) {
     ...staying
   ];
 }
-function fixFor2(cert, first) {
+function fixFor2(cert, first, context3) {
   if (!first) {
     return {
       fix: "Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`."
     };
   }
-  return actionOf(cert.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(cert);
-}
-function mentionsOf(doomed, { plan: plan3, byAddress }) {
-  const owners = /* @__PURE__ */ new Map();
-  for (const cert of doomed) {
-    for (const { id } of idsOf(cert)) if (isDistinctive(id)) owners.set(id, cert);
-  }
-  const found = /* @__PURE__ */ new Map();
-  const providers = unique([...owners.values()].map(({ provider }) => provider));
-  for (const resource of owners.size > 0 ? plan3.resources : []) {
-    if (resource.mode !== "managed" || byAddress.has(resource.address) || !isRemote(resource)) continue;
-    const used = /* @__PURE__ */ new Set();
-    eachText(resource.before, (text4) => {
-      if (!isDistinctive(text4)) return;
-      for (const word of text4.split(/[^\w:/.@+=-]+/)) {
-        for (const provider of providers) used.add(owners.get(provider?.pointer?.(word).id ?? word));
-      }
-    });
-    for (const cert of used) if (cert) append(found, cert, resource);
-  }
-  return found;
-}
-function isDistinctive(id) {
-  return id.length >= 20 && /[:/]/.test(id);
-}
-function isRemote({ type }) {
-  return !isUtility(type) && !PASS_THROUGH.has(type);
+  return actionOf(cert.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(cert, context3);
 }
 
 // src/rules/change/key-mismatch.ts
 var keyMismatch = {
   id: "key-mismatch",
   severity: "block",
-  summary: "The upload fails, or every handshake does.",
+  severityNote: "warn where it is already applied, or where only their names pair the certificate and the key",
+  summary: "A certificate comes with a key that is not its own, so the upload fails, or every handshake does. In an issuer, this also covers its signing request and its CA's key.",
   example: "An ACME certificate is uploaded with the key of the account.",
   fix: "Give it the key that the certificate was issued for.",
-  check: check6
+  check: check8,
+  checkState: checkState2
 };
-function* check6(context3) {
+var FIX = "Give it the key that the certificate was issued for";
+function* check8(context3) {
   for (const upload of uploads(context3)) {
     const { cert } = upload;
-    const expected = differsByReference(upload, context3);
+    const { input, key, needsKey } = cert.spec;
+    const expected = needsKey === "beside" ? differsByReference(cert, input, key, context3) : void 0;
     if (!expected && !differsByBytes(upload)) continue;
     yield {
       about: cert,
       message: `${named(cert)} is given ${theCertificate(cert, context3.now)} with a private key that is not its own. The upload fails, or every handshake does.`,
-      fix: `Give it the key that the certificate was issued for${expected ? `, from ${codeList(expected)}` : ""}.`
+      fix: `${FIX}${expected ? `, from ${codeList(expected)}` : ""}.`
     };
   }
+  for (const held of given(context3)) {
+    const draft = mismatchIn(held, context3) ?? signsWithAnotherKey(held.cert, context3);
+    if (draft) yield draft;
+  }
+}
+function* checkState2(context3) {
+  for (const held of kept(context3)) {
+    const upload = uncheckedUpload(held);
+    const draft = upload && differsByBytes(upload) ? withAnotherKey(held.cert, context3) : mismatchIn(held, context3);
+    if (draft) yield draft;
+  }
+}
+function mismatchIn(held, context3) {
+  const { cert, values: values2 } = held;
+  if (cert.spec.role !== "issuer") {
+    return !cert.spec.needsKey && hasMismatchByName(values2) ? withAnotherKey(cert, context3) : void 0;
+  }
+  const mismatch = issuerMismatch(held);
+  return mismatch && { about: cert, message: `${named(cert)} ${mismatch.why}.`, fix: mismatch.fix };
+}
+function withAnotherKey(cert, { now }) {
+  return {
+    about: cert,
+    severity: "warn",
+    message: `${named(cert)} has ${theCertificate(cert, now)} beside a private key that is not its own, so every handshake fails.`,
+    fix: `${FIX}.`
+  };
+}
+function signsWithAnotherKey(cert, context3) {
+  const { chain, signerKey } = cert.spec;
+  const expected = signerKey && differsByReference(cert, chain, signerKey, context3);
+  if (!expected) return void 0;
+  return {
+    about: cert,
+    message: `${named(cert)} is given a key in ${codeList(signerKey)} that is not that of its CA, so it cannot issue a certificate that works.`,
+    fix: `Set ${codeList(signerKey)} to the key of ${codeList(expected)}.`
+  };
 }
 function differsByBytes({ inputs, key }) {
-  return inputs.some(({ certificates, keys }) => {
-    const opened = [...keys, ...key.keys].flatMap((one) => one.open() ?? []);
-    const leaves = leavesOf(certificates);
-    return opened.length > 0 && leaves.length > 0 && !leaves.some((leaf) => opened.some((one) => matchesKey(leaf, one)));
-  });
+  return inputs.some(({ certificates, keys }) => areStrangers(leavesOf(certificates), [...keys, ...key.keys]));
 }
-function differsByReference({ cert, unknownAt }, context3) {
-  const { resource, spec } = cert;
-  if (spec.needsKey !== "beside" || !unknownAt([...spec.input ?? [], ...spec.key ?? []])) return void 0;
-  const certificates = issuerOutputs(cert, spec.input ?? [], context3)?.filter(
+function differsByReference(cert, certificatePaths2 = [], keyPaths = [], context3) {
+  const { block, change: change2 } = cert.resource;
+  if (![...certificatePaths2, ...keyPaths].some((path6) => isMarked(change2?.unknown, path6))) return void 0;
+  const certificates = issuerOutputs(cert, certificatePaths2, context3)?.filter(
     (one) => one.spec.certificate?.includes(one.attribute)
   );
-  const given = originsOf(resource.block, spec.key ?? [], context3);
+  const taken = originsOf(block, keyPaths, context3);
   const origins = certificates?.map((output) => keyOrigins(output, context3));
-  if (!given || !origins?.length || origins.some((found) => !found)) return void 0;
+  if (!taken || !origins?.length || origins.some((found) => !found)) return void 0;
   const expected = origins.flatMap((found) => found ?? []);
-  const fitting = [...expected, ...(certificates ?? []).map(({ block }) => block)];
-  return given.some((block) => fitting.includes(block)) ? void 0 : expected;
+  const fitting = [...expected, ...(certificates ?? []).map((one) => one.block)];
+  return taken.some((one) => fitting.includes(one)) ? void 0 : expected;
 }
 function keyOrigins({ block, spec }, context3) {
   const isSet = (paths = []) => paths.some((path6) => context3.configuration.isSet(block, path6));
@@ -65931,9 +67123,9 @@ var keyMissing = {
   summary: "The service refuses a certificate without its key. This is read from the PEM or PKCS#12, or from the reference while that is unknown. A Key Vault PEM key that is not plain PKCS#8 is a warning.",
   example: "Key Vault is given `base64encode(acme_certificate.web.certificate_pem)`.",
   fix: "Give it `certificate_p12`, or the certificate and its key together.",
-  check: check7
+  check: check9
 };
-function* check7(context3) {
+function* check9(context3) {
   for (const upload of uploads(context3)) {
     const { cert, inputs } = upload;
     const draft = missingKey(upload, context3);
@@ -65956,53 +67148,46 @@ var nameCollision = {
   summary: "With `create_before_destroy` and an unchanged unique name, the create fails or the destroy removes the new object.",
   example: "A `google_compute_ssl_certificate` with a fixed `name`.",
   fix: "Use `name_prefix`, or a name that changes with the certificate.",
-  check: check8
+  check: check10
 };
-function* check8({ certs, now }) {
+function* check10(context3) {
+  const { certs, now } = context3;
   for (const cert of certs.filter(collides)) {
     yield {
       about: cert,
       message: `${named(cert)} is created first under the ${code(cert.spec.uniqueName?.[0] ?? "name")} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(cert, now)} is not replaced.`,
       order: [`create ${named(cert)} under the same name`, "destroy the old one"],
-      ...overlapFix(cert)
+      ...overlapFix(cert, context3)
     };
   }
 }
 
-// src/rules/change/names-dropped.ts
-var namesDropped = {
-  id: "names-dropped",
-  severity: "warn",
-  summary: "Clients that ask for a dropped name refuse the new certificate. A wildcard that covers the name counts.",
-  example: "A name is taken out of `dns_names`.",
-  fix: "Put it back, or make sure that it is out of use.",
-  check: check9
-};
-function* check9(context3) {
-  for (const cert of context3.certs) {
-    if (!cert.resource.before || cert.certificate?.isCa || !getsNewCertificate(cert)) continue;
-    const [before, after] = namesBeforeAndAfter(cert, context3);
-    const dropped = after?.length ? before.filter((name2) => isHost(name2) && !covers(after, name2)) : [];
-    if (dropped.length === 0) continue;
-    yield {
-      about: cert,
-      message: `${named(cert)} swaps ${theCertificate(cert, context3.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
-      fix: "Put the name back, or make sure that it is out of use or served by another certificate."
-    };
-  }
+// src/rules/shared/dropped-names.ts
+function droppedNames(cert, context3) {
+  if (!cert.resource.before || cert.certificate?.isCa || !getsNewCertificate(cert)) return [];
+  const [before, after] = namesBeforeAndAfter(cert, context3);
+  return after?.length ? before.filter((name2) => isHost(name2) && !covers(after, name2)) : [];
+}
+function namesDroppedBy(cert, context3) {
+  return [cert, ...upstream(cert)].flatMap((one) => droppedNames(one, context3));
 }
 function isHost(name2) {
   return !/\s/.test(name2);
 }
 function namesBeforeAndAfter(cert, context3) {
-  const { spec, resource, certificate: certificate3, before, after } = cert;
+  const { spec, resource, certificate: certificate5, before, after } = cert;
   if (spec.role === "issuer") {
     const declared2 = declaredNames(spec, resource.before);
-    return [declared2.length > 0 ? declared2 : certificate3?.names ?? [], plannedNames(cert, context3)];
+    return [declared2.length > 0 ? declared2 : certificate5 ? certificate5.acceptedNames : [], plannedNames(cert, context3)];
   }
+  if (!cert.provider && spec.serviceWindow && before.leaves.length === 0)
+    return [declaredNames(spec, resource.before), namesCovered(cert, "after", context3)];
   if (before.leaves.length === 0 || after.leaves.length === 0) return namesAcrossMove(cert, context3);
   const partly = after.pointers.length > 0 || spec.input?.some((path6) => isMarked(resource.change?.unknown, path6));
-  return [before.leaves.flatMap(({ names }) => names), partly ? void 0 : after.leaves.flatMap(({ names }) => names)];
+  return [
+    before.leaves.flatMap((leaf) => leaf.acceptedNames),
+    partly ? void 0 : after.leaves.flatMap((leaf) => leaf.acceptedNames)
+  ];
 }
 function namesAcrossMove({ before, after, sources }, context3) {
   const [pointer2, ...more] = before.pointers;
@@ -66012,37 +67197,83 @@ function namesAcrossMove({ before, after, sources }, context3) {
   if (joined3.some(({ resource }) => left.some((one) => one.resource.address === resource.address))) return [[], []];
   const planned = joined3.map((source) => {
     const issuer2 = [source, ...upstream(source)].find(isIssuing);
-    return (issuer2 ? plannedNames(issuer2, context3) : namesOf(source)) ?? [];
+    return (issuer2 ? plannedNames(issuer2, context3) : namesCovered(source, "after", context3)) ?? [];
   });
-  return [left.flatMap(namesOf), planned.every((names) => names.length > 0) ? planned.flat() : void 0];
+  return [
+    left.flatMap((source) => namesCovered(source, "before", context3) ?? []),
+    planned.every((names) => names.length > 0) ? planned.flat() : void 0
+  ];
+}
+
+// src/rules/change/names-dropped.ts
+var namesDropped = {
+  id: "names-dropped",
+  severity: "warn",
+  summary: "Clients that ask for a dropped name refuse the new certificate. A wildcard that covers the name counts. The common name does not, once there are DNS names.",
+  example: "A name is taken out of `dns_names`.",
+  fix: "Put it back, or make sure that it is out of use.",
+  check: check11
+};
+function* check11(context3) {
+  for (const cert of context3.certs) {
+    const dropped = droppedNames(cert, context3);
+    if (dropped.length === 0) continue;
+    yield {
+      about: cert,
+      message: `${named(cert)} swaps ${theCertificate(cert, context3.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
+      fix: "Put the name back, or make sure that it is out of use or served by another certificate."
+    };
+  }
+}
+
+// src/inventory/dates.ts
+var ISO = /^(\d{4}-\d\d-\d\d)(?:$|[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)/;
+var SPELT_OUT = /^[\w ,:]*\b[A-Z][a-z]{2} [\d ,:]+ (?:GMT|UTC)$/;
+function dateAt(values2, paths = []) {
+  const times = paths.flatMap((path6) => valuesAt(values2, path6)).flatMap((value2) => dateOf(value2) ?? []);
+  return times.length > 0 ? Math.min(...times) : void 0;
+}
+function dateOf(value2) {
+  const time2 = typeof value2 === "number" || typeof value2 === "string" ? parse3(String(value2)) : NaN;
+  return time2 > 0 && time2 < Date.UTC(1e4, 0) ? time2 : void 0;
+}
+function parse3(text4) {
+  if (/^\d{10}$/.test(text4)) return Number(text4) * SECOND;
+  if (/^\d{13}$/.test(text4)) return Number(text4);
+  if (SPELT_OUT.test(text4)) return Date.parse(text4);
+  const [, day, time2 = "00:00:00", zone = "Z"] = ISO.exec(text4) ?? [];
+  return day ? Date.parse(`${day}T${time2}${zone}`) : NaN;
 }
 
 // src/inventory/expiry.ts
 var USUAL_LIFETIME = 365 * DAY;
 function expiryOf(cert, now, thresholds) {
   if (!exists2(cert)) return { status: "planned", critical: false };
-  const { spec, certificate: certificate3 } = cert;
+  const { spec, certificate: certificate5 } = cert;
   const values2 = currentValues(cert.resource);
-  const notAfter = certificate3?.notAfter ?? dateAt(values2, spec.expiry);
-  const notBefore = certificate3?.notBefore ?? dateAt(values2, spec.start);
+  const reported = dateAt(values2, spec.expiry);
+  const cutShort = isCutShort(cert, reported) || void 0;
+  const notAfter = cutShort ? reported : certificate5?.notAfter ?? reported;
+  const notBefore = (cutShort && dateAt(values2, spec.start)) ?? certificate5?.notBefore ?? dateAt(values2, spec.start);
   const unusable = providerStatus(cert, values2);
   if (notAfter === void 0) {
     const flagged = values2 !== void 0 && spec.renewal?.flagged?.(values2, now);
     const window3 = spec.renewal?.window?.(cert.settings, USUAL_LIFETIME) || void 0;
     return { status: flagged ? "due" : "unknown", critical: unusable !== void 0, window: window3, ...unusable };
   }
-  const lifetime2 = notBefore === void 0 ? void 0 : notAfter - notBefore;
+  const lifetime2 = notBefore !== void 0 && notBefore <= notAfter ? notAfter - notBefore : spec.lifetime?.(cert.stored);
   const span = lifetime2 ?? USUAL_LIFETIME;
   const issuer2 = issuerOf(cert) ?? cert;
   const window2 = issuer2.spec.renewal?.window?.(issuer2.settings, span) || void 0;
   const suggestedWindow2 = issuer2.spec.renewal?.suggestedWindow?.(issuer2.settings);
   const own = Math.max(window2 ?? 0, suggestedWindow2 ?? 0) || void 0;
   const service = issuer2.spec.serviceWindow?.(issuer2.settings, span);
-  const longest = certificate3?.isCa ? thresholds.caDue ?? 180 * DAY : thresholds.due ?? 30 * DAY;
-  const margin = own ?? (service ? Math.min(service, span / 3) / 2 : Math.min(span / 3, longest));
+  const longest = certificate5?.isCa ? thresholds.caDue ?? 180 * DAY : thresholds.due ?? 30 * DAY;
+  const patience = service && values2 && spec.stalled?.(values2) ? 1 : 2;
+  const margin = own ?? (service ? Math.min(service, span / 3) / patience : Math.min(span / 3, longest));
   const criticalAt = notAfter - Math.min(span / 10, thresholds.critical ?? 7 * DAY);
   const renewAt = Math.min(notAfter - margin, criticalAt);
-  const due = now >= renewAt || issuer2.certificate === certificate3 && providerSaysDue(issuer2, now, renewAt);
+  const due = now >= renewAt || issuer2.certificate === certificate5 && providerSaysDue(issuer2, now, renewAt);
   const status = now >= notAfter ? "expired" : due ? "due" : "valid";
   return {
     status,
@@ -66052,8 +67283,13 @@ function expiryOf(cert, now, thresholds) {
     renewAt,
     window: window2,
     suggestedWindow: suggestedWindow2,
+    cutShort,
     ...unusable
   };
+}
+function isCutShort({ certificate: certificate5, spec }, reported) {
+  if (!certificate5 || reported === void 0 || reported >= certificate5.notAfter - DAY) return false;
+  return spec.expiryIsArgument === true || reported > certificate5.notBefore;
 }
 function nextLifetime({ spec, settings, stored: stored2, expiry }) {
   const asked = spec.renewal?.lifetime?.(settings);
@@ -66063,8 +67299,8 @@ function nextLifetime({ spec, settings, stored: stored2, expiry }) {
 function issuerOf(cert) {
   if (cert.spec.role === "issuer") return cert;
   const issuers = upstream(cert).filter(({ spec }) => spec.role === "issuer");
-  const { certificate: certificate3 } = cert;
-  return issuers.find((issuer2) => issuer2.certificate === certificate3) ?? issuers.find((issuer2) => !issuer2.certificate || !certificate3 || issuer2.certificate.isCa === certificate3.isCa);
+  const { certificate: certificate5 } = cert;
+  return issuers.find((issuer2) => issuer2.certificate === certificate5) ?? issuers.find((issuer2) => !issuer2.certificate || !certificate5 || issuer2.certificate.isCa === certificate5.isCa);
 }
 function providerSaysDue(issuer2, now, renewAt) {
   const { resource, spec } = issuer2;
@@ -66091,14 +67327,6 @@ function providerStatus({ spec }, values2) {
 function isActive({ resource, spec: { status } }) {
   return status !== void 0 && textsAt(resource.before, [status.path]).some((word) => status.active?.includes(word));
 }
-function dateAt(values2, paths = []) {
-  const times = paths.flatMap((path6) => valuesAt(values2, path6)).map((value2) => typeof value2 === "number" ? value2 * SECOND : parseDate(String(value2))).filter((time2) => time2 > 0 && time2 < Date.UTC(1e4, 0));
-  return times.length > 0 ? Math.min(...times) : void 0;
-}
-function parseDate(text4) {
-  const [, day, time2, zone = "Z"] = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?/.exec(text4) ?? [];
-  return day && time2 ? Date.parse(`${day}T${time2}${zone}`) : NaN;
-}
 
 // src/rules/shared/faults.ts
 function hasFault({ settings }, { from, fixedIn }) {
@@ -66107,7 +67335,7 @@ function hasFault({ settings }, { from, fixedIn }) {
   return started === void 0 || fixed === void 0 ? void 0 : started && !fixed;
 }
 function coversPath({ resource }, { paths }, path6) {
-  return paths?.some((known) => overlaps(known, path6)) ?? isEmpty(valuesAt(resource.before, path6));
+  return paths?.some((known2) => overlaps(known2, path6)) ?? isEmpty(valuesAt(resource.before, path6));
 }
 function isIgnoredUpdate(cert) {
   return (cert.spec.ignoredUpdates ?? []).some(
@@ -66118,18 +67346,43 @@ function updatedPaths({ resource }, paths = []) {
   return actionOf(resource) === "update" ? differencesAt(resource, paths).map(({ path: path6 }) => path6) : [];
 }
 
+// src/rules/shared/needless.ts
+function isUnread(cert, path6) {
+  const { resource, spec, provider } = cert;
+  const isMissing = (one) => isEmpty(valuesAt(resource.before, one));
+  if (!isMissing(path6) || bringsAnotherCertificate(cert)) return false;
+  if (resource.change?.importing || spec.unread?.includes(path6)) return true;
+  const { input = [], key = [], request: request2 = [], uniqueName = [], password = [], references = [] } = spec;
+  const canDoWithout = (spec.optional ?? spec.role === "binding") || !references.every(isMissing);
+  const content = canDoWithout ? [] : [...input, ...key, ...request2, ...input.every(isMissing) ? password : []];
+  return provider !== void 0 && [...content, ...uniqueName].some((one) => overlaps(one, path6));
+}
+function bringsAnotherCertificate({ before, after, expiry }) {
+  return after.leaves.some(
+    (leaf) => before.leaves.length > 0 ? !before.leaves.includes(leaf) : expiry.notAfter !== void 0 && Math.abs(leaf.notAfter - expiry.notAfter) > HOUR
+  );
+}
+function keepsItsNames({ resource, spec }, path6) {
+  const { names = [] } = spec;
+  if (spec.commonName?.includes(path6)) return false;
+  if (!names.includes(path6) || names.some((one) => isMarked(resource.change?.unknown, one))) return false;
+  const hostsIn = (values2) => unique(declaredNames(spec, values2).map((name2) => name2.toLowerCase().replace(/\.$/, ""))).sort().join();
+  return hostsIn(resource.before) !== "" && hostsIn(resource.before) === hostsIn(resource.change?.after);
+}
+
 // src/rules/change/needless-replacement.ts
+var UNTIL = "Take it out of `ignore_changes` again when you next mean to change it.";
 var needlessReplacement = {
   id: "needless-replacement",
   severity: "block",
   severityNote: "warn where no history, trust or service is lost",
-  summary: "The replacement comes from drift, a cosmetic change, an import or a known provider bug, or the provider reissues what is not due.",
+  summary: "The replacement comes from drift, a cosmetic change, names that are only reordered or repeated, an import or a known provider bug, or the provider reissues what is not due.",
   example: "`reuse_key` replaces a Key Vault certificate before azurerm 3.69.0, and purges its versions.",
   fix: "Upgrade to the version that the finding names, or add the `ignore_changes` that it gives. Where a provider upgrade brings new defaults, as tls 3 to 4 does, keep the earlier version until the next renewal.",
   supersedes: ["binding-gap"],
-  check: check10
+  check: check12
 };
-function* check10({ certs, now }) {
+function* check12({ certs, now }) {
   for (const cert of certs) {
     const explanation = explanationOf(cert);
     if (!explanation) continue;
@@ -66145,11 +67398,11 @@ function* check10({ certs, now }) {
   }
 }
 function lossOf(cert, subject) {
-  const { spec, resource, certificate: certificate3 } = cert;
+  const { spec, resource, certificate: certificate5 } = cert;
   if (!isDestroyed(resource)) return void 0;
   if (spec.keepsHistory) return `that purges ${subject}, with all its earlier versions`;
   if (revokesOnDestroy(cert)) return `that revokes ${subject}`;
-  if (spec.role === "issuer" && certificate3?.isCa) return `${subject} is a CA, so everything that trusts it is affected`;
+  if (spec.role === "issuer" && certificate5?.isCa) return `${subject} is a CA, so everything that trusts it is affected`;
   return serves(cert) && isDestroyedFirst(resource) ? `${subject} is deleted from a live service first` : void 0;
 }
 function explanationOf(cert) {
@@ -66162,7 +67415,6 @@ function explanationOf(cert) {
       fix: "Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA."
     };
   }
-  if (paths.length === 0 || !cert.provider) return void 0;
   const causes = paths.map((path6) => faultOn(cert, path6) ?? harmlessChangeOn(cert, path6, paths));
   return causes.every((cause) => cause !== void 0) ? causes.find((cause) => !cause.hcl) ?? causes[0] : void 0;
 }
@@ -66180,7 +67432,8 @@ function faultOn(cert, path6) {
     fix: `${upgradeTo(cert, fault.fixedIn)}, which does not replace it for that.`
   };
 }
-function harmlessChangeOn({ resource, spec }, path6, all) {
+function harmlessChangeOn(cert, path6, all) {
+  const { resource } = cert;
   const changes2 = differencesAt(resource, [path6]);
   if (changes2.some(({ unknown: unknown3 }) => unknown3)) return void 0;
   const attributes = [...new Set(all.map(attributeOf))];
@@ -66188,9 +67441,21 @@ function harmlessChangeOn({ resource, spec }, path6, all) {
   ignore_changes = [${attributes.join(", ")}]
 }`;
   const wanted = valuesAt(resource.change?.after, path6);
-  if ((resource.change?.importing || spec.unread?.includes(path6)) && isEmpty(valuesAt(resource.before, path6))) {
-    return { why: `the provider could not read ${codeList(attributes)} back`, fix: "Ignore the attribute.", hcl };
+  if (isUnread(cert, path6)) {
+    return {
+      why: `the state lacks ${codeList(attributes)}, which an import or a refresh cannot read back`,
+      fix: `Ignore the attribute. ${UNTIL}`,
+      hcl
+    };
   }
+  if (keepsItsNames(cert, path6)) {
+    return {
+      why: `the names in ${codeList(attributes)} are reordered or repeated, and cover the same hosts`,
+      fix: `Write them as the state has them, or ignore the attribute. ${UNTIL}`,
+      hcl
+    };
+  }
+  if (!cert.provider) return void 0;
   const drifted = resource.recorded && compare(resource.recorded, resource.before).some((one) => overlaps(one.path, path6));
   if (drifted && compare(valuesAt(resource.recorded, path6), wanted).length === 0) {
     const fix2 = "Make the configuration match what the service reports, or ignore the attribute.";
@@ -66217,18 +67482,24 @@ function isReordered(before, after) {
 }
 
 // src/rules/shared/selection.ts
-function holdsCertificate({ spec, before, expiry }) {
+function holdsCertificate({ spec, before, expiry, sources }) {
   if (before.leaves.length > 0 || expiry.notAfter !== void 0) return true;
-  return spec.role !== "binding" && !spec.optional;
+  return spec.role !== "binding" && (!spec.optional || spec.hidesExpiry === true && sources.length === 0);
 }
 function originals({ certs }) {
-  return certs.filter(
-    (cert) => exists2(cert) && holdsCertificate(cert) && !cert.resource.deposed && !["delete", "forget"].includes(actionOf(cert.resource)) && !upstream(cert).some((source) => isCopy(cert, source))
-  );
+  return [...originalsOf(certs)];
 }
-function isCopy({ certificate: certificate3, expiry }, source) {
-  if (source.resource.deposed || expiry.providerStatus || expiry.notAfter === void 0) return false;
-  return certificate3 && source.certificate ? certificate3 === source.certificate : expiry.notAfter === source.expiry.notAfter;
+var originalsOf = onceEach(
+  (certs) => certs.filter(
+    (cert) => exists2(cert) && holdsCertificate(cert) && !cert.resource.deposed && !["delete", "forget"].includes(actionOf(cert.resource)) && !upstream(cert).some((source) => isCopy(cert, source))
+  )
+);
+function watched(snapshot) {
+  return [...originals(snapshot), ...snapshot.lookups];
+}
+function isCopy({ certificate: certificate5, expiry }, source) {
+  if (source.resource.deposed || expiry.providerStatus || expiry.cutShort || expiry.notAfter === void 0) return false;
+  return certificate5 && source.certificate ? certificate5 === source.certificate : expiry.notAfter === source.expiry.notAfter;
 }
 
 // src/rules/change/no-longer-watched.ts
@@ -66238,9 +67509,9 @@ var noLongerWatched = {
   summary: "A certificate leaves the state and nothing here watches it. An action that certgate does not know is a warning.",
   example: "A `removed` block with `destroy = false`.",
   fix: "Make sure that something else renews it.",
-  check: check11
+  check: check13
 };
-function* check11({ certs, now }) {
+function* check13({ certs, now }) {
   for (const cert of certs) {
     const action = actionOf(cert.resource);
     if (action === "forget" && holdsCertificate(cert)) {
@@ -66264,15 +67535,17 @@ function* check11({ certs, now }) {
 var provisioningGap = {
   id: "provisioning-gap",
   severity: "block",
+  severityNote: "warn where the service picks among several certificates by itself",
   summary: "A managed certificate replaces a working one before the service has issued it.",
   example: "A domain is added to a `google_compute_managed_ssl_certificate`.",
   fix: "Attach both, and remove the old one once the new one is active. On AWS, deploy through `aws_acm_certificate_validation`.",
-  check: check12
+  check: check14
 };
-function* check12(context3) {
+function* check14(context3) {
   for (const cert of context3.certs) {
     const { provisioning } = cert.spec;
     if (!provisioning || !isUnissued(cert)) continue;
+    if (cert.spec.alwaysInUse) yield* replacedUnissued(cert, context3);
     const swapped2 = downstream(cert).filter(
       (binding) => serves(binding) && dropsCertificate(binding) && movesTo(binding, cert) && !awaits(binding, cert, context3)
     );
@@ -66289,13 +67562,23 @@ function* check12(context3) {
     };
   }
 }
+function* replacedUnissued(cert, { now }) {
+  const { advice = "", awaitedWith = "" } = cert.spec.provisioning ?? {};
+  if (actionOf(cert.resource) !== "create-delete" || cert.settings.flag(awaitedWith)) return;
+  yield {
+    about: cert,
+    severity: "warn",
+    message: `${named(cert)} is replaced, and ${theCertificate(cert, now)} is deleted without waiting for the service to issue the new one. Until then, TLS fails for each name that no other certificate covers.`,
+    fix: advice
+  };
+}
 function isUnissued(cert) {
   if (isCreated(cert.resource)) return true;
   return !isDestroyed(cert.resource) && cert.expiry.notAfter === void 0 && !isActive(cert);
 }
-function movesTo({ after }, certificate3) {
-  if (isCreated(certificate3.resource)) return true;
-  return idsOf(certificate3).some(({ id }) => after.pointers.some((pointer2) => pointer2.id === id));
+function movesTo({ after }, certificate5) {
+  if (isCreated(certificate5.resource)) return true;
+  return idsOf(certificate5).some(({ id }) => after.pointers.some((pointer2) => pointer2.id === id));
 }
 function dropsCertificate(binding) {
   const { resource, spec, before, after, sources } = binding;
@@ -66304,19 +67587,25 @@ function dropsCertificate(binding) {
   const wholeListUnknown = spec.references?.some(
     (path6) => Array.isArray(resource.before?.[path6]) && !resource.change?.after?.[path6] && isMarked(resource.change?.unknown, path6)
   );
-  return !wholeListUnknown && before.pointers.some(({ id }) => !after.pointers.some((kept) => kept.id === id));
+  return !wholeListUnknown && before.pointers.some(({ id }) => !after.pointers.some((kept2) => kept2.id === id));
 }
-function awaits(binding, { resource, spec }, { configuration, graph }) {
+function awaits(binding, { resource, spec }, context3) {
   const awaitedBy = spec.provisioning?.awaitedBy;
   if (!awaitedBy) return false;
-  const between = graph.below([resource.block]);
-  return [...graph.above([binding.resource.block])].some(
-    (block) => between.has(block) && configuration.blocks.get(block)?.type === awaitedBy
+  const above = waitedFor(binding.resource.block, context3);
+  return [...above].some(
+    (block) => context3.configuration.blocks.get(block)?.type === awaitedBy && waitedFor(block, context3).has(resource.block)
   );
+}
+function waitedFor(start2, { configuration, graph }) {
+  return reachable([start2], (block) => {
+    const { targets, incomplete } = graph.waitsFor(block);
+    return incomplete && configuration.references(block).opaque ? graph.above([block]) : targets.map((one) => one.block);
+  });
 }
 
 // src/inventory/journal.ts
-var import_node_crypto4 = require("node:crypto");
+var import_node_crypto6 = require("node:crypto");
 
 // src/plan/options.ts
 var JOURNAL = "terraform_data.certgate_renewal";
@@ -66343,7 +67632,9 @@ var owed = object({
   /** See `objectDigest`. */
   object: string(),
   /** A digest of its arguments' HCL, and of their inputs that do not come from the certificate. */
-  configuration: string()
+  configuration: string(),
+  /** The arguments of an update that failed. The state may have their new values all the same. */
+  unsent: optional(array(string()))
 });
 var entry = object({
   address: string(),
@@ -66371,7 +67662,7 @@ function writeJournal(certificates) {
   return certificates.length > 0 ? JSON.stringify({ version: 1, certificates }) : void 0;
 }
 function shortDigest(value2) {
-  return (0, import_node_crypto4.createHash)("sha256").update(JSON.stringify(value2)).digest("hex").slice(0, 12);
+  return (0, import_node_crypto6.createHash)("sha256").update(JSON.stringify(value2)).digest("hex").slice(0, 12);
 }
 function objectDigest({ before, recorded }) {
   return shortDigest(Object.entries(before ?? recorded ?? {}).filter(([name2]) => name2 === "id" || isRevision(name2)));
@@ -66388,6 +67679,528 @@ function wasIssued({ fingerprint: fingerprint2, notAfter, marks }, cert) {
   return !isDue(cert);
 }
 
+// src/inventory/shape.ts
+var CERTIFICATE_TYPE2 = /_(?:\w*certificate|cert)(?:_(?:pack|order|bundle|import|upload|version|v\d+))*$/;
+var TLS_TYPE = /_(?:certs?|certificates?|ssl|tls|x509|keystores?)(?:_|$)/;
+var SECRET_TYPE = /_(?:secret|keystore)(?:_v\d+)?$/;
+var NEVER = /_ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/;
+var EXPIRY = /(?:^|_)(?:not_?(?:valid_)?after(?:_time)?|expir(?:y|es?|ed|ation)(?:_(?:at|on|date|time|timestamp))*|valid_(?:to|until|till)(?:_date)?|(?:cert_|validity_)?end_(?:date|time))$/;
+var START = /(?:^|_)(?:not_?(?:valid_)?before(?:_time)?|valid_from(?:_date)?|start_(?:date|time)|issued?_(?:at|on|date))$/;
+var NAMES3 = /^(?:common_name|subject_name|domains?|domain_names?|hosts|host_?names?|dns_names|sans?|(?:subject_)?alt(?:ernative)?_names?|subject_alternative_name|alternative_domains)$/;
+var BODY = /^(?:leaf_|server_|public_|ssl_)?cert(?:ificate)?(?:_(?:body|pem|content|data))?$/;
+var KEY = /^(?:\w*private_key\w*|key|key_pem|pfx\w*|pkcs12\w*)$/;
+var ABOUT_ANOTHER = /policy|config|chain|issuer|(?:^|_)ca(?:_|$)|previous|validation|challenge|token|timeouts|tags|labels/;
+var BY_A_SERVICE = /managed|lets_?-?encrypt|acme|automatic/i;
+var SELF_MANAGED = /(?:self|un|user|customer)_?-?managed/i;
+var ID_ATTRIBUTES = [
+  ...["id", "arn", "crn", "urn", "uuid", "self_link", "full_path", "name", "thumbprint", "fingerprint"],
+  ...["certificate_id", "certificate_arn", "certificate_name", "cert_id", "secret_id", "versionless_id"]
+];
+var VERSIONS = ["latest_version", "current_version", "current_version_number", "version", "version_id"];
+var namings = /* @__PURE__ */ new Map();
+function namingOf(type) {
+  return remembered(namings, type, () => {
+    if (isUtility(type) || isAuthorityType(type) || NEVER.test(type)) return void 0;
+    if (CERTIFICATE_TYPE2.test(type)) return "certificate";
+    return TLS_TYPE.test(type) ? "tls" : SECRET_TYPE.test(type) ? "secret" : void 0;
+  });
+}
+function hasTellingName(type) {
+  return namingOf(type) !== void 0;
+}
+function isCertificateType(type) {
+  return namingOf(type) === "certificate";
+}
+function shapeOf(type, values2, hasBytes) {
+  const naming = namingOf(type);
+  if (!naming) return void 0;
+  if (naming === "secret") return hasBytes ? { ...identityOf(type, values2), followedByName: true } : void 0;
+  const fields2 = fieldsOf(values2);
+  const at = (name2, fits) => unique(fields2.filter((one) => name2.test(one.name) && fits(one.value)).map(({ path: path6 }) => path6));
+  const isDate = (value2) => dateOf(value2) !== void 0;
+  const expiry = at(EXPIRY, isDate);
+  if (naming === "tls" && expiry.length === 0) return void 0;
+  const names = at(NAMES3, isHostName);
+  const given2 = at(BODY, (value2) => typeof value2 === "string");
+  const isUploaded = at(KEY, Boolean).length > 0;
+  const isAskedFor = !hasBytes && given2.length === 0 && names.length > 0;
+  const isRenewed = !isUploaded && values2.auto_renew !== false && (isAskedFor || saysManaged(type, values2));
+  return {
+    ...identityOf(type, values2),
+    ...statusOf(values2),
+    input: unique(given2.map((path6) => path6.replace(/\..*/, ""))),
+    names,
+    expiry: expiry.length > 0 ? expiry : void 0,
+    start: at(START, isDate),
+    hidesExpiry: !hasBytes && expiry.length === 0 && (names.length > 0 || given2.length > 0 || isUploaded) ? true : void 0,
+    serviceWindow: isRenewed ? () => 30 * DAY : void 0,
+    reissuedBy: isRenewed ? (path6) => names.includes(path6) : void 0,
+    stalled: isRenewed ? stalled2 : void 0
+  };
+}
+function isHostName(value2) {
+  return typeof value2 === "string" && /^(?:\*\.)?[\w-]+(?:\.[\w-]+)+\.?$/.test(value2);
+}
+function fieldsOf(value2, path6 = "", name2 = "") {
+  if (Array.isArray(value2)) return value2.flatMap((item2) => fieldsOf(item2, path6, name2));
+  if (!isRecord(value2)) return value2 == null || value2 === "" ? [] : [{ path: path6, name: name2, value: value2 }];
+  return Object.keys(value2).filter((key) => !ABOUT_ANOTHER.test(key) && !key.includes(".")).flatMap((key) => fieldsOf(value2[key], path6 ? `${path6}.${key}` : key, key));
+}
+function saysManaged(type, values2) {
+  const words = [
+    type.slice(type.indexOf("_")),
+    ...textsAt(values2, ["type", "kind", "source", "certificate_type", "provider_type"]),
+    ...Object.keys(values2).filter((key) => typeof values2[key] === "object" && !isEmpty(values2[key]))
+  ];
+  return values2.auto_renew === true || words.some((word) => BY_A_SERVICE.test(word) && !SELF_MANAGED.test(word));
+}
+var stalled2 = (values2) => {
+  const path6 = ["renewal_status", "renew_status"].find((one) => /fail|error/i.test(textsAt(values2, [one]).join()));
+  if (!path6) return void 0;
+  return {
+    now: true,
+    why: `its \`${path6}\` reports a failure`,
+    fix: "Check its domain validation and its CAA records."
+  };
+};
+function statusOf(values2) {
+  const path6 = ["status", "state"].find((name2) => typeof values2[name2] === "string" && values2[name2]);
+  if (!path6) return {};
+  const word = String(values2[path6]);
+  const when = (pattern) => pattern.test(word) ? [word] : [];
+  const advice = "Attach it in a later apply, once the service has issued it.";
+  return {
+    status: {
+      path: path6,
+      revoked: when(/^revoked$/i),
+      failed: when(/^(?:failed|error|validation_timed_out)$/i),
+      expired: when(/^expired$/i),
+      active: when(/^(?:active|issued|valid|verified|ready)$/i)
+    },
+    provisioning: /^(?:pending(?:_(?:validation|issuance))?|provisioning)$/i.test(word) ? { advice } : void 0
+  };
+}
+function identityOf(type, values2) {
+  const [name2] = textsAt(values2, ["name"]);
+  const isNamed2 = name2 !== void 0 && idsAt(values2, ["id"]).some((id) => id === name2 || id.endsWith(`/${name2}`));
+  return {
+    ids: [],
+    identify: (own) => identify(type, own),
+    uniqueName: isNamed2 ? ["name", ...scopeOf(values2)] : void 0
+  };
+}
+function scopeOf(values2) {
+  return ["region", "location", "project", "namespace", "resource_group_name"].filter((key) => values2[key]);
+}
+function identify(type, values2) {
+  const [version2] = idsAt(values2, VERSIONS);
+  const borrowed = idsAt(
+    values2,
+    Object.keys(values2).filter(
+      (key) => /_(?:id|arn)$/.test(key) && !/cert(?:ificate)?_(?:id|arn)$|secret|version/.test(key)
+    )
+  );
+  const own = unique(idsAt(values2, ID_ATTRIBUTES)).filter((text4) => !borrowed.includes(text4));
+  return own.map((text4) => {
+    const split = splitVersion(text4);
+    const pointer2 = pointerTo2(type, split && split.version === version2 ? split.id : text4);
+    return { ...pointer2, version: pointer2.version ?? version2 };
+  });
+}
+function pointerTo2(type, text4) {
+  const pointer2 = byIdOrName(providerNameOf(type), text4);
+  return pointer2.isName ? pointer2 : providerOf(type)?.pointer?.(text4) ?? pointer2;
+}
+function splitVersion(text4) {
+  const [suffix, version2] = /(?:\/versions?)?[/:@#]([\w.-]+)$/.exec(text4) ?? [];
+  return suffix && version2 ? { id: text4.slice(0, -suffix.length), version: version2 } : void 0;
+}
+
+// src/inventory/id-index.ts
+var OWN_IDS = ["name", "thumbprint", "fingerprint"];
+var IdIndex = class {
+  constructor(certs, configuration) {
+    this.configuration = configuration;
+    for (const cert of certs) {
+      if (!cert.spec.ids) continue;
+      this.byBlock.set(cert.resource.block, cert);
+      const spelling = providerOf(cert.resource.type)?.pointer;
+      if (spelling) this.spellings.add(spelling);
+      for (const { id, version: version2 } of idsOf(cert)) {
+        append(this.owners, id, cert);
+        if (version2) this.versioned.add(id);
+      }
+    }
+  }
+  configuration;
+  owners = /* @__PURE__ */ new Map();
+  versioned = /* @__PURE__ */ new Set();
+  byBlock = /* @__PURE__ */ new Map();
+  spellings = /* @__PURE__ */ new Set();
+  pointedAt = /* @__PURE__ */ new Set();
+  toSearch = /* @__PURE__ */ new Map();
+  written = /* @__PURE__ */ new Map();
+  has({ id }) {
+    return this.owners.has(id);
+  }
+  isPointedAt({ resource }) {
+    return this.pointedAt.has(resource);
+  }
+  /** Undefined for a listed type, and for a resource that names no certificate. */
+  pointingOf(resource) {
+    const { type, before, recorded, change: change2 } = resource;
+    if (!remembered(this.toSearch, type, () => this.isToSearch(type))) return void 0;
+    const found = /* @__PURE__ */ new Set();
+    for (const values2 of [before ?? recorded, isChanging(resource) ? change2?.after : void 0]) {
+      if (values2) this.search(resource, values2, found);
+    }
+    for (const [path6, source] of this.writtenIn(resource)) if (this.awaitsId(resource, path6, source)) found.add(path6);
+    const references = found.size > 0 ? [...found].filter((path6) => !this.isEcho(resource, path6)) : [];
+    if (references.length === 0) return void 0;
+    return {
+      references,
+      point: (values2) => references.flatMap((path6) => this.pointersAt(resource, values2, path6)),
+      // A workload that mounts a secret needs it, but no client meets the certificate there.
+      serves: references.some((path6) => isAboutTls(`${type} ${path6}`)),
+      names: this.servedHosts(resource, references)
+    };
+  }
+  isToSearch(type) {
+    if (listingsOf(type).length > 0 || isOnlyAbout(type)) return false;
+    return this.byBlock.size > 0 || providerOf(type)?.certificateId !== void 0;
+  }
+  /** Only under a name that speaks of TLS or of secrets: an id elsewhere is a mention, and a bare name is chance. */
+  search(resource, values2, found) {
+    const keys = [];
+    const isTypeTelling = isTelling(resource.type);
+    const hasOwnIds = isCertificateType(resource.type);
+    const isOwn = (key) => onlyDescribes(key) || hasOwnIds && OWN_IDS.includes(key);
+    const visit = (value2, isTold) => {
+      if (Array.isArray(value2)) for (const item2 of value2) visit(item2, isTold);
+      else if (isRecord(value2)) {
+        for (const key in value2) {
+          if (!value2[key]) continue;
+          keys.push(key);
+          visit(value2[key], isTold || isTelling(key));
+          keys.pop();
+        }
+      } else if (typeof value2 === "string" || typeof value2 === "number") {
+        if (!isTold && !(isTypeTelling && isUniqueId(String(value2)))) return;
+        const path6 = keys.map((one) => one.replaceAll(".", "\\.")).join(".");
+        if (!isOwn(keys[0] ?? "") && !holdsNoId(path6) && this.resolve(resource, values2, path6, String(value2)))
+          found.add(path6);
+      }
+    };
+    visit(values2, false);
+  }
+  /** The pointer that a text is, if it leads to a certificate. */
+  resolve(user, values2, path6, text4) {
+    if (text4.length > LONGEST_ID) return void 0;
+    const exact = this.find(user, values2, path6, text4);
+    if (exact) return exact;
+    const split = splitVersion(text4);
+    const base = split && this.find(user, values2, path6, split.id);
+    if (base && this.versioned.has(base.id)) return { ...base, version: pinned(split.version) };
+    return providerOf(user.type)?.certificateId?.test(text4) ? { id: text4 } : void 0;
+  }
+  find(user, values2, path6, text4) {
+    const noun = nameHeldAt(path6);
+    const isUnique = isUniqueId(text4);
+    if (!isUnique && !noun) return void 0;
+    const isMeant = ({ resource }) => {
+      if (resource.type === user.type && resource.mode === user.mode) return false;
+      if (isUnique) return true;
+      const isAlike = providerNameOf(resource.type) === providerNameOf(user.type);
+      return isAlike && (noun !== "secret" || resource.type.includes("secret")) && sharesScope(resource, user, this.configuration);
+    };
+    const { named: named2 } = providerOf(user.type) ?? {};
+    const byName5 = named2 ? named2(text4, values2) : pointerTo2(user.type, text4);
+    return [{ id: text4 }, ...Array.from(this.spellings, (spell) => spell(text4)), ...byName5 ? [byName5] : []].find(
+      ({ id }) => {
+        const meant = (this.owners.get(id) ?? []).filter(isMeant);
+        for (const { resource } of meant) this.pointedAt.add(resource);
+        return meant.length > 0;
+      }
+    );
+  }
+  pointersAt(user, values2, path6) {
+    const [, parent, key = path6] = /^(?:(.*[^\\])\.)?(.*)$/.exec(path6) ?? [];
+    return (parent ? valuesAt(values2, parent) : [values2]).flatMap(
+      (block) => idsAt(block, [key]).flatMap((text4) => {
+        const pointer2 = this.resolve(user, values2, path6, text4);
+        if (!pointer2)
+          return holdsAnId(key) && !/secret/i.test(path6) && text4.length <= LONGEST_ID ? pointerTo2(user.type, text4) : [];
+        const beside = this.versioned.has(pointer2.id) ? versionBeside(block, key, parent) : void 0;
+        return { ...pointer2, version: pointer2.version ?? beside };
+      })
+    );
+  }
+  /** The arguments of its block that refer to the id of a certificate. */
+  writtenIn({ block }) {
+    return remembered(this.written, block, () => {
+      const found = /* @__PURE__ */ new Map();
+      const expressions = this.byBlock.size > 0 ? this.configuration.blocks.get(block)?.json.expressions : void 0;
+      for (const path6 of pathsWithReferences(expressions)) {
+        if (!isTelling(path6) || holdsNoId(path6)) continue;
+        for (const { block: target, attribute } of referencesThrough(this.configuration, block, [path6]).targets) {
+          const source = target === block ? void 0 : this.byBlock.get(target);
+          if (source && [...ID_ATTRIBUTES, ...source.spec.ids ?? []].includes(attribute)) found.set(path6, source);
+        }
+      }
+      return found;
+    });
+  }
+  /** Whether an argument that refers to an id is yet to get it, or has another id of the same form: an older one. */
+  awaitsId({ before, change: change2 }, path6, source) {
+    const held = valuesAt(before, path6);
+    if (held.length === 0) return holdsAnId(path6) && isMarked(change2?.unknown, path6);
+    const lengths = idsAt(source.resource.before, ID_ATTRIBUTES).filter(isUniqueId).map(({ length }) => length);
+    return held.some((text4) => typeof text4 === "string" && isUniqueId(text4) && lengths.includes(text4.length));
+  }
+  /** The provider computes it, so that it is unknown in any change, whether or not the certificate changes. */
+  isEcho({ block, change: change2 }, path6) {
+    const name2 = attributeOf(path6);
+    const isComputed = this.configuration.blocks.has(block) && !this.configuration.isSet(block, name2);
+    return isComputed && isRecord(change2?.unknown) && change2.unknown[name2] === true;
+  }
+  /** Only arguments count: a service also gives its resources host names of its own. */
+  servedHosts({ block, before, change: change2 }, [path6, ...more]) {
+    if (!path6 || more.length > 0 || !holdsServerCertificate(path6)) return [];
+    const values2 = change2?.after ?? before;
+    const parent = path6.includes(".") ? path6.replace(/\.[^.]+$/, "") : void 0;
+    const blocks = parent ? valuesAt(values2, parent) : [];
+    if (blocks.length > 1) return [];
+    const beside = isRecord(blocks[0]) ? Object.keys(blocks[0]).filter((key) => key.startsWith("custom_")) : [];
+    return unique([...Object.keys(values2 ?? {}), ...beside.map((key) => `${parent ?? ""}.${key}`)]).filter(
+      (one) => holdsServedHosts(one) && this.configuration.isSet(block, attributeOf(one)) && valuesAt(values2, one).some(isHostName)
+    );
+  }
+};
+function pinned(version2) {
+  return /^(?:latest|current)$/i.test(version2 ?? "") ? void 0 : version2;
+}
+function versionBeside(block, key, parent = "") {
+  const stem = key.replace(/_(?:id|arn|name|url|uri|ref)$/, "");
+  const inOwnBlock = /(?:cert|certificate|secret)s?(?:_ref)?$/.test(parent) ? ["version"] : [];
+  return pinned(idsAt(block, [`${stem}_version`, `${stem}_version_id`, ...inOwnBlock])[0]);
+}
+function pathsWithReferences(node, path6 = "") {
+  if (Array.isArray(node)) return node.flatMap((item2) => pathsWithReferences(item2, path6));
+  if (!isRecord(node) || "constant_value" in node) return [];
+  if (Array.isArray(node.references)) return [path6];
+  return Object.keys(node).flatMap((key) => pathsWithReferences(node[key], path6 ? `${path6}.${key}` : key));
+}
+
+// src/inventory/lookups.ts
+var MAY_HAVE_ONE = /cert|secret|parameter|keystore|_kv/;
+var TAKES_A_CERTIFICATE = /cert|tls|ssl|pfx|pem/;
+function lookupKinds({ resources }) {
+  return resources.flatMap((resource) => {
+    const spec = resource.mode === "data" ? specOf(resource) : void 0;
+    return spec ? { resource, spec, provider: providerOf(resource.type) } : [];
+  });
+}
+function specOf({ type, before }) {
+  if (!before || !MAY_HAVE_ONE.test(type) || isUtility(type)) return void 0;
+  const input = attributesWithBytes(before);
+  const shape = shapeOf(type, before, input.length > 0);
+  if (input.length === 0 && !shape?.expiry) return void 0;
+  const listed2 = listingsOf(type).find(({ spec }) => spec.kind?.when(before) ?? true)?.spec;
+  return {
+    ...shape,
+    types: [type],
+    role: "store",
+    optional: true,
+    input,
+    ids: listed2?.ids ?? [],
+    identify: listed2?.ids ? listed2.identify : (values2) => identify(type, values2),
+    serviceWindow: listed2?.serviceWindow
+  };
+}
+function usedLookups(lookups, root3) {
+  if (lookups.length === 0) return [];
+  const { certs } = root3;
+  const known2 = new Set(certs.flatMap((cert) => [...cert.before.leaves, ...idsOf(cert).map(({ id }) => id)]));
+  const pointing = /* @__PURE__ */ new Map();
+  for (const cert of certs)
+    for (const { id } of [...cert.before.pointers, ...cert.after.pointers]) append(pointing, id, cert);
+  const referred = lazy2(() => referredBlocks(root3));
+  const used = [];
+  for (const lookup of lookups) {
+    const { certificate: certificate5, spec, resource } = lookup;
+    if (!certificate5 && spec.input?.length) continue;
+    const ids = idsOf(lookup).map(({ id }) => id);
+    const users = new Set(ids.flatMap((id) => pointing.get(id) ?? []));
+    const same = used.find((one) => certificate5 && one.certificate === certificate5);
+    const links = Array.from(users, (consumer) => linkTo(same ?? lookup, consumer, ids));
+    same?.consumers.push(...links);
+    if (same ?? [certificate5, ...ids].some((one) => one && known2.has(one))) continue;
+    if (users.size === 0 && !referred().has(resource.block)) continue;
+    lookup.consumers = links;
+    used.push(lookup);
+  }
+  return used;
+}
+function linkTo(source, consumer, ids) {
+  const holds = consumer.before.pointers.some(({ id }) => ids.includes(id));
+  return { source, consumer, holds, stale: false, pinned: false };
+}
+function referredBlocks({ plan: plan3, graph }) {
+  const data = new Map(plan3.resources.filter(({ mode: mode3 }) => mode3 === "data").map(({ block, type }) => [block, type]));
+  const found = /* @__PURE__ */ new Set();
+  const seen = /* @__PURE__ */ new Set();
+  for (const { mode: mode3, block, type, dependsOn: dependsOn2, change: change2 } of plan3.resources) {
+    if (mode3 !== "managed" || seen.has(block) || change2?.action === "delete" || isOnlyAbout(type)) continue;
+    seen.add(block);
+    const names = graph.argumentsOf(block);
+    const isCertificate = (target) => isCertificateType((data.get(target) ?? "").replace(/_data$/, ""));
+    for (const target of dependsOn2) if (isCertificate(target) && !graph.lacks(target)) found.add(target);
+    for (const name2 of names) {
+      for (const { block: target } of graph.inputsOf(block, name2).targets) {
+        if (isCertificate(target) || data.has(target) && TAKES_A_CERTIFICATE.test(name2)) found.add(target);
+      }
+    }
+  }
+  return found;
+}
+
+// src/inventory/unlisted.ts
+function unlistedSpec(resource, configuration) {
+  const { type, change: change2 } = resource;
+  if (isKeyOrRequestType(type)) return void 0;
+  const values2 = currentValues(resource);
+  if (!isChanging(resource) && !hasTellingName(type) && !holdsBytes(values2)) return void 0;
+  const planned = isChanging(resource) ? attributesWithBytes(change2?.after) : [];
+  const withBytes = attributesWithBytes(values2).concat(planned);
+  const found = withBytes.concat(awaitedAttributes(resource, configuration));
+  const shape = shapeOf(type, values2 ?? change2?.after ?? {}, withBytes.length > 0);
+  if (found.length === 0 && !shape) return void 0;
+  const block = configuration.blocks.get(resource.block);
+  const stateOnly = isUtility(type) && !block?.hasProvisioner;
+  const handedOver = found.some((name2) => !block || configuration.isSet(resource.block, name2));
+  return {
+    ...shape,
+    types: [type],
+    role: "store",
+    optional: true,
+    serves: handedOver && !stateOnly,
+    stateOnly,
+    isAuthority: isAuthorityType(type),
+    input: unique([...found, ...shape?.input ?? []])
+  };
+}
+function withPointing(type, own, { serves: serves2, names, ...pointing }) {
+  if (own) return { ...own, ...pointing, hidesExpiry: void 0 };
+  return { ...pointing, types: [type], role: serves2 ? "binding" : "store", optional: true, names };
+}
+function awaitedAttributes(resource, configuration) {
+  if (actionOf(resource) !== "delete-create" || isUtility(resource.type)) return [];
+  const isIssued = ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
+    ({ spec }) => spec.role === "issuer" && [...spec.certificate ?? [], ...spec.bundle ?? []].includes(attribute)
+  );
+  return (resource.change?.forcedBy ?? []).map(attributeOf).filter((name2) => isMarked(resource.change?.unknown, name2)).filter((name2) => configuration.references(resource.block, [name2]).targets.some(isIssued));
+}
+
+// src/inventory/resources.ts
+var BYTES_EACH = 1e4;
+function findCertificateResources(sources) {
+  const { plan: plan3, configuration } = sources;
+  const kinds = [];
+  for (const resource of plan3.resources) {
+    const kind = resource.mode === "managed" ? kindOf(resource, configuration) : void 0;
+    if (kind) kinds.push(kind);
+  }
+  needMemory(kinds.length * BYTES_EACH, "The list of certificates in this plan or state");
+  const issuers = kinds.filter(({ spec }) => spec.role === "issuer").map((kind) => certificateResourceOf(kind, sources, /* @__PURE__ */ new Set()));
+  const issued = new Set(issuers.flatMap(({ before }) => before.leaves.map((leaf) => leaf.fingerprint)));
+  const read = (kind) => certificateResourceOf(kind, sources, issued);
+  const candidates2 = kinds.filter(({ spec }) => spec.role !== "issuer").map(read);
+  const evident = new Set(
+    candidates2.filter((cert) => !cert.spec.optional || isOfInterest(cert, configuration) || heldOne(cert, issued))
+  );
+  const lookups = lookupKinds(plan3).map(read);
+  const possible = candidates2.filter((cert) => evident.has(cert) || isCertificateType(cert.resource.type));
+  const ids = new IdIndex([...issuers, ...possible, ...lookups], configuration);
+  const others = new Map(candidates2.map((cert) => [cert.resource, cert]));
+  for (const resource of plan3.resources) {
+    const known2 = others.get(resource);
+    const pointing = resource.mode === "managed" ? ids.pointingOf(resource) : void 0;
+    if (!pointing) continue;
+    const cert = read({ resource, spec: withPointing(resource.type, known2?.spec, pointing) });
+    others.set(resource, cert);
+    evident.add(cert);
+  }
+  const isKept = (cert) => evident.has(cert) || ids.isPointedAt(cert) || cert.before.pointers.some((pointer2) => ids.has(pointer2));
+  return { certs: [...issuers, ...[...others.values()].filter(isKept)], lookups };
+}
+function kindOf(resource, configuration) {
+  const listings2 = listingsOf(resource.type);
+  if (listings2.length > 0) {
+    const values2 = currentValues(resource) ?? resource.change?.after ?? {};
+    const listing2 = listings2.find(({ spec: spec2 }) => spec2.kind?.when(values2) ?? true);
+    return listing2 && { resource, ...listing2 };
+  }
+  const spec = unlistedSpec(resource, configuration);
+  return spec && { resource, spec };
+}
+function certificateResourceOf({ resource, spec, provider }, sources, issued) {
+  const { plan: plan3, configuration, versions, intent } = sources;
+  const version2 = versions.get(resource.provider.replace(/.*\//, "")) ?? versions.get(provider?.name ?? "");
+  const stored2 = storedSettings(resource, configuration, version2);
+  const notOnThisRunner = spec.onRunner === true && isDroppedButWanted(resource, sources);
+  const values2 = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored2) ? currentValues(resource) : resource.before;
+  const before = readContents(values2, { spec, provider, issued, plan: plan3, from: [spec.certificate, spec.input] });
+  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input];
+  return {
+    resource,
+    spec,
+    provider,
+    version: version2,
+    settings: intendedSettings(
+      intent?.plan.byId.get(resource.id) ?? resource,
+      intent?.configuration ?? configuration,
+      version2
+    ),
+    stored: stored2,
+    before,
+    after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, plan: plan3, from }) : before,
+    certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    notOnThisRunner,
+    hasDeposed: false,
+    sources: [],
+    consumers: [],
+    expiry: { status: "unknown", critical: false }
+  };
+}
+function isDroppedButWanted({ before, recorded, change: change2, block }, { plan: plan3, configuration }) {
+  if (before || !recorded) return false;
+  return plan3.kind === "plan" ? change2 !== void 0 : configuration.blocks.has(block);
+}
+function isOfInterest({ resource, spec, provider, before, after }, configuration) {
+  if (before.leaves.length + after.leaves.length > 0 || (before.unopened ?? after.unopened)) return true;
+  if (!spec.mayNameOtherSecrets && before.pointers.length + after.pointers.length > 0) return true;
+  if (provider && spec.needsKey && (before.fault ?? after.fault)) return true;
+  if (spec.role === "binding" && textsAt(resource.before, spec.expiry).length > 0) return true;
+  if (!provider && (spec.expiry ?? spec.hidesExpiry)) return true;
+  const paths = certificatePaths(spec);
+  if (!paths.some((path6) => isMarked(resource.change?.unknown, path6))) return false;
+  return configuration.references(resource.block, paths).targets.some(
+    ({ block, attribute }) => listingsOf(configuration.blocks.get(block)?.type ?? "").some(
+      (source) => source.spec.role !== "binding" && !source.spec.optional && carriesCertificate(source.spec, attribute)
+    )
+  );
+}
+function heldOne({ resource, spec, provider }, issued) {
+  if (resource.before) return false;
+  const { leaves, pointers } = readContents(resource.recorded, { spec, provider, issued, from: [spec.input] });
+  return leaves.length > 0 || pointers.length > 0 && !spec.mayNameOtherSecrets;
+}
+function carriesCertificate(spec, attribute) {
+  if (spec.chain?.includes(attribute) || spec.key?.includes(attribute)) return false;
+  if (spec.optional || spec.ids) return true;
+  return [...spec.certificate ?? [], ...spec.input ?? [], ...spec.bundle ?? []].includes(attribute);
+}
+
 // src/rules/change/revoke-while-served.ts
 var revokeWhileServed = {
   id: "revoke-while-served",
@@ -66395,9 +68208,9 @@ var revokeWhileServed = {
   summary: "Destroying the resource revokes the certificate before its consumers move, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.",
   example: "A name is added to an `acme_certificate`.",
   fix: "Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.",
-  check: check13
+  check: check15
 };
-function* check13(context3) {
+function* check15(context3) {
   const { configuration, graph, plan: plan3 } = context3;
   const outputs = lazy2(() => [
     ...configuration.outputReferences().targets,
@@ -66433,7 +68246,7 @@ function replacedWith({ resource, spec }, { plan: plan3, graph, byAddress }) {
   const below = graph.below([resource.block]);
   const isCertificate = ({ block, attribute }) => block === resource.block && carriesCertificate(spec, attribute);
   return plan3.resources.filter(
-    (user) => below.has(user.block) && (isReplaced(user) || changedPaths(user).some(isRevision)) && !byAddress.has(user.address)
+    (user) => below.has(user.block) && (isReplaced(user) || changedPaths(user).some(isRevision)) && !byAddress.get(user.address)?.certificate
   ).filter(({ block }) => graph.allInputsOf(block).some(({ targets }) => targets.some(isCertificate))).map(({ address }) => address);
 }
 function dangerOf(cert, first, exported, steps) {
@@ -66457,9 +68270,9 @@ var silentNoOp = {
   summary: "The apply succeeds and the certificate stays as it was.",
   example: "A new secret version in `azurerm_frontdoor` before azurerm 2.20.0, or, as a notice, a new `ttl` on a Vault certificate.",
   fix: "Upgrade the provider. For a notice, wait for the renewal, or apply and then reissue with `renew` and `certificates`.",
-  check: check14
+  check: check16
 };
-function* check14({ certs, now }) {
+function* check16({ certs, now }) {
   for (const cert of certs) {
     yield* deferred(cert, now);
     for (const fault of cert.spec.ignoredUpdates ?? []) {
@@ -66491,26 +68304,34 @@ function* deferred(cert, now) {
 }
 
 // src/rules/change/slow-rollout.ts
+var HOURS_EACH = 1;
 var slowRollout = {
   id: "slow-rollout",
   severity: "warn",
   summary: "Front Door takes many minutes for each endpoint, so the apply may time out halfway. It fires from `thresholds.slow-rollout` endpoints, 5 by default.",
   example: "25 endpoints get a new secret version.",
-  fix: "Raise the timeouts, or roll out in batches.",
-  check: check15
+  fix: "Set `timeouts.update` to an hour for each endpoint, and no less than the provider's default, or roll out in batches.",
+  check: check17
 };
-function* check15({ certs, slowRollout: threshold }) {
+function* check17({ certs, slowRollout: threshold }) {
   const slow = certs.filter(
     (cert) => cert.spec.slow && exists2(cert) && getsNewCertificate(cert) && !isIgnoredUpdate(cert)
   );
   const endpoints2 = slow.reduce((sum2, cert) => sum2 + changedEndpoints(cert), 0);
   if (!slow[0] || endpoints2 < threshold) return;
+  const hours = Math.max(endpoints2 * HOURS_EACH, ...unique(slow.map(({ spec }) => spec.slow?.hours ?? 0)));
+  if (slow.every((cert) => timeoutOf(cert) >= hours * HOUR)) return;
   yield {
     about: slow[0],
     message: `${endpoints2} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
-    fix: `Raise the update timeout and the job's own, or roll out in batches. ${slow[0].spec.unpin ?? ""}`.trim(),
-    hcl: 'timeouts {\n  update = "6h"\n}'
+    fix: `Set the update timeout of each, and give the job as long, or roll out in batches. ${slow[0].spec.unpin ?? ""}`.trim(),
+    hcl: `timeouts {
+  update = "${hours}h"
+}`
   };
+}
+function timeoutOf({ settings }) {
+  return parse2(settings.text("timeouts.update") ?? "") ?? 0;
 }
 function changedEndpoints({ resource, spec }) {
   const each = spec.slow?.each;
@@ -66526,16 +68347,16 @@ function changedEndpoints({ resource, spec }) {
 }
 
 // src/rules/change/trust-root-replaced.ts
-var PREVENT = "lifecycle {\n  prevent_destroy = true\n}";
+var PREVENT = "# Example, to guard it in future. It does not make this change safe.\nlifecycle {\n  prevent_destroy = true\n}";
 var trustRootReplaced = {
   id: "trust-root-replaced",
   severity: "block",
   summary: "Clients that trust only the old CA refuse what the new one signs. A destroyed ACME account cannot be registered again with its key.",
   example: "The validity of a `tls_self_signed_cert` CA with live leaves is changed.",
   fix: "Add the new CA beside the old, have clients trust both, reissue, then remove the old one.",
-  check: check16
+  check: check18
 };
-function* check16({ certs, plan: plan3, now }) {
+function* check18({ certs, plan: plan3, now }) {
   for (const cert of certs) {
     if (!isDestroyed(cert.resource) || cert.resource.deposed || !isAuthority(cert)) continue;
     const leaves = certs.filter((leaf) => leaf !== cert && isLiveLeafOf(leaf, cert, now));
@@ -66558,8 +68379,8 @@ function* check16({ certs, plan: plan3, now }) {
     };
   }
 }
-function isAuthority({ spec, certificate: certificate3 }) {
-  return spec.isAuthority === true || spec.role === "issuer" && certificate3?.isCa === true;
+function isAuthority({ spec, certificate: certificate5 }) {
+  return spec.isAuthority === true || spec.role === "issuer" && certificate5?.isCa === true;
 }
 function isLiveLeafOf({ resource, before: contents }, authority, now) {
   if (actionOf(resource) === "delete") return false;
@@ -66576,14 +68397,14 @@ var unbindBeforeIssue = {
   example: "A due certificate replaces an `aws_lb_listener_certificate`.",
   fix: "Apply with certgate, or put `create_before_destroy` on that resource. On the certificate alone it does not help.",
   supersedes: ["binding-gap"],
-  check: check17
+  check: check19
 };
-function* check17(context3) {
+function* check19(context3) {
   const { certs, now } = context3;
   for (const cert of certs) {
     if (!isUnboundFirst(cert) || !awaitsCertificate(cert, context3)) continue;
     const issuer2 = upstream(cert).find((source) => isIssuing(source) && !isIssuedFirst(source, context3));
-    const { fix, hcl } = overlapFix(cert);
+    const { fix, hcl } = overlapFix(cert, context3);
     yield {
       about: cert,
       message: `${named(cert)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(cert, now)}.`,
@@ -66594,6 +68415,125 @@ function* check17(context3) {
       ],
       fix: `Run certgate \`apply\` or \`renew\`, which get the new certificate first. \`create_before_destroy\` on the certificate does not prevent this. ${fix}`,
       hcl
+    };
+  }
+}
+
+// src/rules/change/users-unknown.ts
+var usersUnknown = {
+  id: "users-unknown",
+  severity: "notice",
+  summary: "A live certificate is deleted from a service, and nothing in this root uses it, so its users may be elsewhere. It does not fire where every listed root was read and none has its id, unless it is known only by a name.",
+  example: "A wildcard `aws_acm_certificate` is removed from a root that only makes certificates.",
+  fix: "Check at the service what uses it. List the other roots in certgate.yml, so that `plan` reads them.",
+  check: check20
+};
+function* check20(context3) {
+  const lone = context3.certs.filter((cert) => isDeleted(cert) && isLone(cert, context3));
+  const mentions = mentionsOf(lone, context3.plan);
+  for (const cert of lone.filter((one) => !mentions.has(one))) {
+    const isFirst = actionOf(cert.resource) === "delete-create";
+    const { fix, hcl } = isFirst ? overlapFix(cert, context3) : { fix: "", hcl: void 0 };
+    yield {
+      about: cert,
+      message: `${named(cert)} is deleted${isFirst ? " before its replacement exists" : ""}. Nothing in this root uses ${theCertificate(cert, context3.now)}, so certgate cannot tell what else does.`,
+      fix: `Check at the service that nothing uses it. ${fix}`.trim(),
+      hcl
+    };
+  }
+}
+function isLone(cert, { knowsOtherRoots }) {
+  const { resource, spec, expiry, consumers } = cert;
+  if (resource.deposed ?? resource.tainted) return false;
+  if (spec.alwaysInUse || isUnboundFirst(cert) || !holdsCertificate(cert) || consumers.some(({ holds }) => holds))
+    return false;
+  if (["expired", "revoked"].includes(expiry.status)) return false;
+  return !knowsOtherRoots || idsOf(cert).every(({ isName }) => isName);
+}
+
+// src/inventory/validation.ts
+var RECORD_TYPE = /_(?:\w*record(?:_?set)?|rrset)(?:_v\d+)?$/;
+var RECORD_NAME = ["fqdn", "hostname", "name", "subdomain"];
+var RECORD_TARGET = ["records", "record", "rrdatas", "value", "content", "target", "cname", "data", "rdata"];
+var ASKS_FOR_RECORDS = /validation|challenge|dns_resource_record|dcv/;
+function plain(host) {
+  return host.toLowerCase().replace(/\.$/, "");
+}
+function aliasIn(type, values2) {
+  if (!/cname/i.test(`${type} ${textsAt(values2, ["type", "record_type", "fieldtype"]).join()}`)) return void 0;
+  const names = textsAt(values2, RECORD_NAME).map(plain);
+  return names.some((name2) => name2.startsWith("_")) ? { names, targets: textsAt(values2, RECORD_TARGET).map(plain) } : void 0;
+}
+function answers({ names, targets }, asked) {
+  const isNamed2 = names.some((name2) => asked.some((host) => host === name2 || host.startsWith(`${name2}.`)));
+  return isNamed2 && targets.some((target) => asked.includes(target));
+}
+function recordsAskedBy(values2) {
+  const found = [];
+  const visit = (value2, isAsking) => {
+    if (Array.isArray(value2)) for (const item2 of value2) visit(item2, isAsking);
+    else if (isRecord(value2) && isAsking) found.push(allTexts(value2).filter(isHostName).map(plain));
+    else if (isRecord(value2)) {
+      for (const key in value2) if (typeof value2[key] === "object") visit(value2[key], ASKS_FOR_RECORDS.test(key));
+    }
+  };
+  visit(values2, false);
+  return found.filter((hosts2) => hosts2.some((host) => host.startsWith("_")));
+}
+function lostRecords({ resources }, how) {
+  const isTouched = (one) => how === "planned" ? isDestroyed(one) || actionOf(one) === "update" : one.recorded !== void 0;
+  const isRecordType = ({ mode: mode3, type }) => mode3 === "managed" && RECORD_TYPE.test(type);
+  const records = resources.filter((one) => isTouched(one) && isRecordType(one));
+  const touched = records.flatMap((record3) => {
+    const was = aliasIn(record3.type, how === "planned" ? record3.before : record3.recorded);
+    const isOpen = [...RECORD_TARGET, "name"].some((path6) => isMarked(record3.change?.unknown, path6));
+    return was && !(isOpen && !aliasIn(record3.type, record3.change?.after)?.targets.length) ? { record: record3, was } : [];
+  });
+  if (touched.length === 0) return [];
+  const left = resources.filter(isRecordType).flatMap(({ type, before, change: change2 }) => aliasIn(type, change2 ? change2.after : before) ?? []);
+  const leftByTarget = groupBy(left, ({ targets }) => targets[0]);
+  const asking = resources.filter(({ type, before }) => before && !RECORD_TYPE.test(type) && !isPassThrough(type)).flatMap((resource) => recordsAskedBy(resource.before).map((hosts2) => ({ resource, hosts: hosts2 })));
+  return touched.flatMap(({ record: record3, was }) => {
+    const needs = asking.filter(({ hosts: hosts2 }) => answers(was, hosts2));
+    const asked = needs[0]?.hosts ?? [...was.names, ...was.targets];
+    if (leftByTarget.get(was.targets[0])?.some((alias) => answers(alias, asked))) return [];
+    const askedBy = unique(
+      needs.map(({ resource }) => resource).filter((one) => !isDestroyed(one) || asksAgain(one, was))
+    );
+    const isKnownTarget = PROVIDERS.some(
+      ({ validationTarget }) => was.targets.some((one) => validationTarget?.test(one))
+    );
+    return askedBy.length > 0 || needs.length === 0 && isKnownTarget ? { record: record3, name: was.names[0] ?? "", askedBy } : [];
+  });
+}
+function asksAgain({ change: change2 }, alias) {
+  return recordsAskedBy(change2?.after).some((hosts2) => answers(alias, hosts2));
+}
+
+// src/rules/change/validation-removed.ts
+var validationRemoved = {
+  id: "validation-removed",
+  severity: "warn",
+  severityNote: "notice where no certificate of this root asks for the record",
+  summary: "The plan deletes or changes the CNAME record by which a service renews a certificate. Nothing fails until the certificate expires.",
+  example: "The `aws_route53_record` for the `domain_validation_options` of an ACM certificate is removed.",
+  fix: "Keep the record for as long as the certificate. If it moves to another root, use a `removed` block with `destroy = false`.",
+  check: check21
+};
+var FIX2 = "Keep the record for as long as the certificate. If it moves to another root, use a `removed` block with `destroy = false`.";
+function* check21({ plan: plan3, byAddress }) {
+  for (const [address, lost2] of groupBy(lostRecords(plan3, "planned"), ({ askedBy }) => askedBy[0]?.address)) {
+    const records = codeList(lost2.map(({ record: record3 }) => record3.address));
+    const names = codeList(lost2.map(({ name: name2 }) => name2));
+    yield address === void 0 ? {
+      about: lost2[0]?.record.address ?? "",
+      severity: "notice",
+      message: `The plan takes away ${names} (${records}). A certificate outside this root may need that record to be renewed.`,
+      fix: FIX2
+    } : {
+      about: byAddress.get(address) ?? address,
+      message: `The service can no longer renew ${code(address)}: the plan takes away its validation record ${names} (${records}). Nothing fails until the certificate expires.`,
+      fix: FIX2
     };
   }
 }
@@ -66620,9 +68560,9 @@ var outputInUse = {
   id: "output-in-use",
   severity: "block",
   severityNote: "warn where the HCL of the other root does not say which state or which outputs it reads",
-  summary: "An output is removed while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.",
+  summary: "An output is removed, or set to null, while another listed root reads it, by `terraform_remote_state` or a Terragrunt `dependency`. That root could then not be planned, nor get a renewed certificate.",
   example: "The output `certificate_pem` is renamed, and the load balancer root still reads the old name.",
-  fix: "Change the other root in the same pull request, or keep the output until it has moved."
+  fix: "Keep the output until the other root no longer reads it. To rename it, add the new one and apply that first."
 };
 function outputFindings(about2, { yes, maybe: maybe2 }) {
   if (yes.length + maybe2.length === 0) return [];
@@ -66774,19 +68714,51 @@ function isRenewable(cert) {
   return renewal2.replaceable === true || renewsByApply(cert) || isIssuing(cert);
 }
 
+// src/rules/shared/window-advice.ts
+var SHORTEST_WINDOW = 3 * DAY;
+var LONGEST_ADVISED = { leaf: 30 * DAY, ca: 180 * DAY };
+function windowFit(window2, lifetime2, isCa2 = false) {
+  if (window2 >= lifetime2) return "too long";
+  if (isCa2 && window2 > 2 * lifetime2 / 3) return "wasteful";
+  return window2 < Math.min(SHORTEST_WINDOW, lifetime2 / 10) ? "too short" : "fits";
+}
+function advisedWindow(cert) {
+  const lifetime2 = nextLifetime(cert);
+  return lifetime2 && Math.min(lifetime2 / 3, cert.certificate?.isCa ? LONGEST_ADVISED.ca : LONGEST_ADVISED.leaf);
+}
+function windowHcl(cert, window2 = advisedWindow(cert)) {
+  const { windowSetting, windowValue: windowValue2 } = cert.spec.renewal ?? {};
+  const value2 = window2 === void 0 ? void 0 : windowValue2?.(window2, cert.settings);
+  return windowSetting && value2 !== void 0 ? `${windowSetting} = ${JSON.stringify(value2)}` : void 0;
+}
+function renewByApplyHcl(cert) {
+  const { spec, expiry, certificate: certificate5 } = cert;
+  if (certificate5?.isCa) return void 0;
+  const lifetime2 = nextLifetime(cert);
+  const hasWindow = expiry.window !== void 0 && (!lifetime2 || windowFit(expiry.window, lifetime2) === "fits");
+  const lines2 = [spec.renewal?.enable, hasWindow ? void 0 : windowHcl(cert)].filter((line) => line !== void 0);
+  return lines2.filter((line) => !line.endsWith(" = 0")).join("\n") || void 0;
+}
+
 // src/rules/shared/renewal-advice.ts
 function renewalAdvice(cert) {
   const { spec, provider, settings, expiry } = cert;
   const issuer2 = issuerOf(cert);
+  if (cert.resource.mode === "data")
+    return "This root only looks it up. Renew it where it is managed, then apply this root.";
+  if (expiry.cutShort && (spec.expiryIsArgument ?? !provider) && cert.certificate) {
+    return `The service goes by ${codeList(spec.expiry ?? [])}, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}. Set a later date, and apply.`;
+  }
+  if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1) && (!issuer2 || issuer2 === cert)) {
+    return spec.stalled?.(cert.resource.before ?? {})?.fix ?? "The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.";
+  }
   if (issuer2 && issuer2 !== cert) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer2)}.`;
   if (!provider)
     return "Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.";
   if (!issuer2) return "Get a new certificate from its issuer, put it in the configuration, and apply.";
-  if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) {
-    return "The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.";
-  }
   if (isRenewable(cert)) return "Run certgate `renew`, which issues it before it touches a consumer.";
-  return spec.renewal?.enable ? `Set \`${spec.renewal.enable}\`, then run certgate \`renew\`.` : "Issue its successor as a second resource, move its consumers, and then remove it.";
+  const enable = renewByApplyHcl(cert);
+  return enable ? `Set ${code(enable)}, then run certgate \`renew\`.` : "Issue its successor as a second resource, move its consumers, and then remove it.";
 }
 
 // src/rules/state/certificate-due.ts
@@ -66796,10 +68768,10 @@ var certificateDue = {
   summary: "The certificate is inside its renewal window. A copy in a store raises no second finding.",
   example: "An ACME certificate with `min_days_remaining = 30` has 20 days left.",
   fix: "Run `renew`. The finding says what to do for a certificate that `renew` cannot reissue.",
-  check: check18
+  check: check22
 };
-function* check18(context3) {
-  for (const cert of originals(context3)) {
+function* check22(context3) {
+  for (const cert of watched(context3)) {
     const { status, critical, notAfter } = cert.expiry;
     if (status !== "due") continue;
     const end = notAfter ? ` It expires on ${calendarDate(notAfter)}.` : "";
@@ -66819,10 +68791,10 @@ var certificateExpired = {
   summary: "It has expired, or its provider calls it revoked, failed or expired. A plan only warns, since it may be the repair.",
   example: "An `aws_acm_certificate` has the status `REVOKED`.",
   fix: "Run `renew`, or replace it.",
-  check: check19
+  check: check23
 };
-function* check19(context3) {
-  for (const cert of originals(context3)) {
+function* check23(context3) {
+  for (const cert of watched(context3)) {
     const { status, providerStatus: providerStatus2 } = cert.expiry;
     if (status !== "expired" && status !== "revoked") continue;
     const why = providerStatus2 ? `is ${providerStatus2}, its provider says` : "has expired";
@@ -66848,13 +68820,13 @@ function missingBlocks(snapshot, repeatedToo = false) {
   }
   return candidates2.filter(({ address }) => !present.has(address));
 }
-function isForCertificates({ address, type }, { configuration, byBlock }) {
+function isForCertificates({ address, type }, { configuration, byBlock: byBlock2 }) {
   const listings2 = listingsOf(type);
   if (listings2.length === 0) return false;
   if (listings2.every(({ spec }) => !spec.optional)) return true;
   const paths = listings2.flatMap(({ spec }) => certificatePaths(spec));
   return configuration.references(address, paths).targets.some(({ block, attribute }) => {
-    const source = byBlock.get(block)?.[0];
+    const source = byBlock2.get(block)?.[0];
     return source !== void 0 && carriesCertificate(source.spec, attribute);
   });
 }
@@ -66864,16 +68836,17 @@ var HASH = /^[\da-f]{40,128}$/i;
 var certificateUnreadable = {
   id: "certificate-unreadable",
   severity: "warn",
-  summary: "What cannot be read is not known to be healthy. It also covers an upload that does not open, an empty state, and an endpoint that does not answer. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.",
+  summary: "What cannot be read is not known to be healthy. It also covers an upload or a keystore that does not open, a value past a [limit](formats.md#limits), an empty state, and an endpoint that does not answer or whose `certificate` names nothing. It is a notice where the service calls the certificate active and publishes no expiry, or where the provider keeps no certificate and says by itself when it is due.",
   example: "A failed ACME renewal left junk in `certificate_pem`.",
   fix: "Check that it was issued, and check any password. List it under `ignore` if it is watched elsewhere.",
-  check: check20
+  check: check24
 };
-function* check20(context3) {
+function* check24(context3) {
   for (const cert of originals(context3)) {
     const draft = unreadable(cert);
     if (draft) yield { about: cert, ...draft };
   }
+  yield* unopened2(context3);
   for (const upload of uploads(context3)) {
     const fault = uploadFault(upload);
     if (!fault) continue;
@@ -66910,14 +68883,35 @@ function unreadable(cert) {
       fix: "List its host under `endpoints` to watch it."
     };
   }
+  if (spec.hidesExpiry && !before.fault) {
+    return {
+      severity: "notice",
+      message: `The provider does not say when ${named(cert)} expires.`,
+      fix: "List its host under `endpoints` to watch it."
+    };
+  }
   return {
     message: `${named(cert)} should contain a certificate, but ${before.fault ?? "no expiry can be found in it"}.`,
     fix: "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`."
   };
 }
+function* unopened2({ certs, scanning }) {
+  for (const cert of certs) {
+    const { resource, spec, before, after, expiry } = cert;
+    const fault = (scanning ? before : after).unopened;
+    if (!fault || !spec.optional || resource.deposed) continue;
+    if (expiry.notAfter !== void 0 && before.leaves.length === 0 || spec.needsKey && isChanging(resource))
+      continue;
+    yield {
+      about: cert,
+      message: `${named(cert)} may contain a certificate that cannot be checked: ${fault}.`,
+      fix: "Keep a keystore whole, with its password in the same resource under a name that has `password` in it. If the certificate is watched elsewhere, list the resource under `ignore`."
+    };
+  }
+}
 function uploadFault({ cert, inputs, texts: texts4, unknownAt }) {
-  const { fault, unopened } = inputs.find((input) => input.fault) ?? {};
-  if (fault) return unopened && !unknownAt(cert.spec.password) ? fault : void 0;
+  const { fault, unopened: unopened3 } = inputs.find((input) => input.fault) ?? {};
+  if (fault) return unopened3 && !unknownAt(cert.spec.password) ? fault : void 0;
   const isNothing = inputs.some(({ certificates, keys }) => certificates.length + keys.length === 0);
   const replacesOne = cert.before.leaves.length > 0 && !texts4.some((text4) => HASH.test(text4));
   return isNothing && replacesOne ? "there is no certificate in it" : void 0;
@@ -66932,8 +68926,16 @@ function* emptyState(context3) {
     };
   }
 }
-function* unanswered({ handshakes }) {
-  for (const { endpoint: endpoint3, fault } of handshakes) {
+function* unanswered({ handshakes, byAddress }) {
+  for (const { endpoint: endpoint3, fault, certificate: certificate5 = "", namesNothing: namesNothing2 } of handshakes) {
+    if (namesNothing2) {
+      const meant = nearest(certificate5, [...byAddress.keys()]);
+      yield {
+        about: endpoint3,
+        message: `${code(endpoint3)} was not checked: its \`certificate\`, ${code(certificate5)}, names no certificate in the state.`,
+        fix: `${meant ? `Did you mean ${code(meant)}? ` : ""}Correct it under \`endpoints\`. If it is only for one workspace or environment, say which.`
+      };
+    }
     if (!fault) continue;
     yield {
       about: endpoint3,
@@ -66951,16 +68953,16 @@ var chainExpiresFirst = {
   summary: "A leaf stops working when its CA expires. It also fires for a due leaf whose successor would outlive the CA, which some issuers refuse.",
   example: "The CA has 45 days left and its leaf 60.",
   fix: "Renew the CA, then reissue the leaf.",
-  check: check21
+  check: check25
 };
-function* check21(context3) {
+function* check25(context3) {
   const { certs, now } = context3;
-  const own = certs.filter(({ certificate: certificate3, resource }) => certificate3?.isCa && !resource.deposed);
+  const own = certs.filter(({ certificate: certificate5, resource }) => certificate5?.isCa && !resource.deposed);
   const authorities = groupBy(
-    own.flatMap(({ certificate: certificate3 }) => certificate3 ?? []),
+    own.flatMap(({ certificate: certificate5 }) => certificate5 ?? []),
     ({ subject }) => subject
   );
-  const renewing = new Set(own.filter(isIssuing).map(({ certificate: certificate3 }) => certificate3));
+  const renewing = new Set(own.filter(isIssuing).map(({ certificate: certificate5 }) => certificate5));
   for (const cert of originals(context3)) {
     const { leaves, all } = getsNewCertificate(cert) && cert.after.leaves.length > 0 ? cert.after : cert.before;
     const pool = [...all, ...all.flatMap(({ issuer: issuer2 }) => authorities.get(issuer2) ?? [])];
@@ -67003,51 +69005,62 @@ var conditionFailed = {
   summary: "A postcondition or `check` on or about a certificate fails. Any other is a notice.",
   example: "`condition = !self.ready_for_renewal` fails in a refresh-only plan.",
   fix: "Do what its message asks.",
-  check: check22
+  check: check26
 };
-function* check22(context3) {
+function* check26(context3) {
   const failed = context3.plan.checks.filter(({ status }) => status === "fail");
-  const messages = context3.scrub(failed.map((check33) => check33.messages.join(" ")));
-  for (const [at, check33] of failed.entries()) {
-    const cert = context3.byAddress.get(check33.address);
+  const messages = context3.scrub(failed.map((check39) => check39.messages.join(" ")));
+  for (const [at, check39] of failed.entries()) {
+    const cert = context3.byAddress.get(check39.address);
     const message = messages[at];
     yield {
-      about: cert ?? check33.address,
-      severity: isAboutCertificate(check33, context3) ? "warn" : "notice",
-      message: `A condition of ${code(check33.address)} fails${message ? `: ${code(message)}` : "."}`,
+      about: cert ?? check39.address,
+      severity: isAboutCertificate(check39, context3) ? "warn" : "notice",
+      message: `A condition of ${code(check39.address)} fails${message ? `: ${code(message)}` : "."}`,
       fix: cert && cert.expiry.status !== "valid" ? renewalAdvice(cert) : "Do what its message asks, or correct the condition."
     };
   }
 }
 
 // src/rules/state/condition-unknown.ts
-var HCL = `check "certificate" {
-  assert {
-    condition     = timecmp(timeadd(plantimestamp(), "720h"), local.not_after) < 0
-    error_message = "The certificate expires within 30 days."
-  }
-}`;
 var conditionUnknown = {
   id: "condition-unknown",
   severity: "notice",
   summary: "A condition that a plan cannot evaluate guards nothing until an apply is half done.",
   example: "It compares the expiry with `timestamp()`.",
   fix: "Use `plantimestamp()` in a `check` block.",
-  check: check23
+  check: check27
 };
-function* check23(context3) {
+function* check27(context3) {
   const { plan: plan3, certs } = context3;
   if (plan3.partial || plan3.errored || certs.some(({ resource }) => isChanging(resource))) return;
-  for (const check33 of plan3.checks) {
-    if (check33.status !== "unknown" || !isAboutCertificate(check33, context3)) continue;
-    if (check33.kind === "resource" && !plan3.byId.get(check33.address)?.before) continue;
+  for (const check39 of plan3.checks) {
+    if (check39.status !== "unknown" || !isAboutCertificate(check39, context3)) continue;
+    if (check39.kind === "resource" && !plan3.byId.get(check39.address)?.before) continue;
     yield {
-      about: context3.byAddress.get(check33.address) ?? check33.address,
-      message: `A condition of ${code(check33.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
+      about: context3.byAddress.get(check39.address) ?? check39.address,
+      message: `A condition of ${code(check39.address)} cannot be evaluated in a plan, so it guards nothing until an apply.`,
       fix: "If it uses `timestamp()`, use `plantimestamp()` in a `check` block.",
-      hcl: HCL
+      hcl: checkBlockFor(context3.byAddress.get(check39.address) ?? onlyIssuer(context3))
     };
   }
+}
+function onlyIssuer({ certs }) {
+  const issuers = certs.filter(({ spec }) => spec.role === "issuer");
+  return issuers.length === 1 ? issuers[0] : void 0;
+}
+function checkBlockFor(cert) {
+  if (!cert || cert.resource.address.startsWith("module.")) return void 0;
+  const attribute = cert.spec.expiry?.find((name2) => typeof cert.resource.before?.[name2] === "string");
+  const window2 = advisedWindow(cert);
+  if (!attribute || !window2) return void 0;
+  const hours = Math.floor(window2 / HOUR);
+  return `check "certificate" {
+  assert {
+    condition     = timecmp(timeadd(plantimestamp(), "${hours}h"), ${cert.resource.address}.${attribute}) < 0
+    error_message = "The certificate expires within ${hours} hours."
+  }
+}`;
 }
 
 // src/rules/state/mock-outputs.ts
@@ -67057,9 +69070,9 @@ var mockOutputs = {
   summary: "Terragrunt made the plan from `mock_outputs`, so it does not show what will be applied. `apply` and `renew` refuse such a plan, whatever this rule is set to.",
   example: "A pull request adds a CA unit, and a unit that reads its outputs.",
   fix: "Apply the dependency, then check this unit again.",
-  check: check24
+  check: check28
 };
-function* check24({ plan: plan3 }) {
+function* check28({ plan: plan3 }) {
   if (!plan3.mocked) return;
   yield {
     about: "",
@@ -67068,19 +69081,61 @@ function* check24({ plan: plan3 }) {
   };
 }
 
+// src/rules/state/name-not-covered.ts
+var nameNotCovered = {
+  id: "name-not-covered",
+  severity: "warn",
+  summary: "A resource serves a host that its certificate does not cover. As in a client, a wildcard covers one label, and the common name does not count once there are DNS names.",
+  example: "A host is added to the `aliases` of a CloudFront distribution, and not to its certificate.",
+  fix: "Add the name to the certificate first, or take it off the resource.",
+  check: check29
+};
+function* check29(context3) {
+  for (const cert of context3.certs) {
+    if (!cert.spec.names || cert.resource.deposed) continue;
+    const missing = uncovered(cert, context3.scanning ? "before" : "after", context3);
+    const told = missing.hosts.length > 0 && !context3.scanning ? namesDroppedBy(cert, context3) : [];
+    const hosts2 = missing.hosts.filter((host) => !covers(told, host));
+    if (hosts2.length === 0) continue;
+    const sources = linksOf(cert, context3).map(({ source }) => source);
+    const where = sources.length === 1 && sources[0] ? named(sources[0]) : "the certificate";
+    const serves2 = !context3.scanning && isChanging(cert.resource) ? "would serve" : "serves";
+    yield {
+      about: cert,
+      message: `${named(cert)} ${serves2} ${codeList(hosts2)} with a certificate that covers only ${codeList(missing.covered)}. The service or its clients will refuse that.`,
+      fix: `Add ${codeList(hosts2)} to the DNS names of ${where}, or stop serving it from ${named(cert)}.`
+    };
+  }
+}
+function uncovered(cert, moment, context3) {
+  const faults = sitesOf(cert, moment).flatMap((site) => {
+    const covered = site.hosts.length > 0 ? namesAt(cert, site, moment, context3) : void 0;
+    const hosts2 = covered ? site.hosts.filter((host) => !covers(covered, host)) : [];
+    return covered && hosts2.length > 0 ? { hosts: hosts2, covered } : [];
+  });
+  return { hosts: faults.flatMap(({ hosts: hosts2 }) => hosts2), covered: faults.flatMap(({ covered }) => covered) };
+}
+
 // src/rules/state/never-renews.ts
 var neverRenews = {
   id: "never-renews",
   severity: "warn",
-  summary: "It is due, and no `terraform apply` or `tofu apply` would renew it.",
+  summary: "It is due, and no `terraform apply` or `tofu apply` would renew it. Or a service should renew it and will not: the service says so, or its validation record is gone.",
   example: "A Vault certificate without `auto_renew`, or a certificate pasted into a secret.",
   fix: "Run `renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.",
-  check: check25
+  check: check30
 };
-function* check25(context3) {
+function* check30(context3) {
+  yield* lostValidation(context3);
   for (const cert of originals(context3)) {
+    const stalled3 = isReplaced(cert.resource) ? void 0 : cert.spec.stalled?.(cert.resource.before ?? {});
+    if (stalled3 && !cert.expiry.providerStatus && (stalled3.now ?? isDue(cert))) {
+      const message = `The service will not renew ${theCertificate(cert, context3.now)}: ${stalled3.why}.`;
+      yield { about: cert, message, fix: stalled3.fix };
+      continue;
+    }
     if (!isDue(cert) || !isLeftAlone(cert, context3)) continue;
-    const enable = cert.spec.renewal?.enable;
+    const enable = renewByApplyHcl(cert);
     const ignored = renewsByApply(cert);
     const switchOn = enable ? " To have an apply renew it in future, add this:" : "";
     const hint = ignored ? " Look for `ignore_changes` on it, and for a window that is too short." : switchOn;
@@ -67092,9 +69147,21 @@ function* check25(context3) {
     };
   }
 }
+function* lostValidation({ plan: plan3, byAddress }) {
+  for (const { record: record3, name: name2, askedBy } of lostRecords(plan3, "drifted")) {
+    for (const { address } of askedBy) {
+      yield {
+        about: byAddress.get(address) ?? address,
+        message: `The service cannot renew ${code(address)}: its validation record ${code(name2)} was deleted or changed outside Terraform.`,
+        fix: `Apply ${code(record3.address)} again.`
+      };
+    }
+  }
+}
 function isLeftAlone(cert, { plan: plan3, configuration, now }) {
   const { resource, spec, settings, expiry, sources, provider } = cert;
   if (!expiry.providerStatus && spec.serviceWindow?.(settings, expiry.lifetime ?? 1)) return false;
+  if (expiry.cutShort && spec.expiryIsArgument) return false;
   if (sources.length > 0 || isInSuggestedWindow(cert, now)) return false;
   if (expiry.status === "expired" && spec.renewal?.renewsAtEnd?.(settings)) return false;
   if (resource.change && !plan3.errored) return !getsNewCertificate(cert) && !fellDueSincePlan(cert, now);
@@ -67119,9 +69186,9 @@ function fellDueSincePlan(cert, now) {
 }
 
 // src/rules/shared/endpoints.ts
-function expectedAt({ serverName, certificate: certificate3 }, snapshot) {
-  if (certificate3) {
-    return [...snapshot.byAddress.values()].filter(({ resource }) => matchesAddress(certificate3, resource.address));
+function expectedAt({ serverName, certificate: certificate5 }, snapshot) {
+  if (certificate5) {
+    return [...snapshot.byAddress.values()].filter(({ resource }) => matchesAddress(certificate5, resource.address));
   }
   return originals(snapshot).filter((cert) => (issuerOf(cert) ?? cert) === cert && covers(namesOf(cert), serverName));
 }
@@ -67137,12 +69204,12 @@ function servesCurrent({ served }, expected) {
 var notDeployed = {
   id: "not-deployed",
   severity: "warn",
-  summary: "A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where ACM or Key Vault refused an upload that the state records.",
+  summary: "A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where the state records an upload that failed.",
   example: "`apply -target` renewed the issuer and left the IAM certificate.",
   fix: "Run `renew` or `apply`. For an endpoint, reload the service.",
-  check: check26
+  check: check31
 };
-function* check26(context3) {
+function* check31(context3) {
   for (const cert of context3.certs) {
     if (actionOf(cert.resource) === "delete" || cert.resource.deposed) continue;
     const link = cert.sources.find((one) => one.stale && (context3.scanning || isLeftOver(one)));
@@ -67169,32 +69236,42 @@ function mayBeBehind(address, certificates, isCertain) {
 }
 function* leftUnchanged({ journal, plan: plan3, byAddress, graph }) {
   for (const entry5 of journal.filter((one) => wasIssued(one, byAddress.get(one.address)))) {
-    for (const { address, cause, object: object2 } of entry5.owed) {
+    for (const { address, cause, object: object2, unsent } of entry5.owed) {
       const resource = plan3.byId.get(address);
       if (cause !== "unchanged" || !resource?.before || objectDigest(resource) !== object2) continue;
+      if (unsent) {
+        yield {
+          about: address,
+          message: `An update of ${code(address)} failed, yet the state has the new ${codeList(unsent)}, so no plan tries again. It may still have the old certificate of ${code(entry5.address)}.`,
+          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry5.address))} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead.`
+        };
+        continue;
+      }
       const writeOnly = graph.argumentsOf(resource.block).find((name2) => name2.endsWith("_wo"));
       const pem = `${entry5.address.replace(/^(?:module\.[^.]+\.)*/, "")}.${byAddress.get(entry5.address)?.spec.certificate?.[0] ?? "id"}`;
       const revision = Object.keys(resource.before).find((name2) => name2.startsWith(`${writeOnly ?? ""}_`));
       yield {
         about: address,
         message: `${code(address)} takes the certificate of ${code(entry5.address)} in ${writeOnly ? code(writeOnly) : "a provisioner or an argument in `ignore_changes`"}, which no plan sees change, so it still has the old one.`,
-        fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
-        hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
+        fix: `Make it change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
+        ...!entry5.marks && {
+          hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
 }`
+        }
       };
     }
   }
 }
-function isLeftOver({ source, consumer, pinned }) {
-  return !pinned && (consumer.before.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer));
+function isLeftOver({ source, consumer, pinned: pinned2 }) {
+  return !pinned2 && (consumer.before.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer));
 }
-function behindItsSource({ source, consumer, pinned }, { now }) {
+function behindItsSource({ source, consumer, pinned: pinned2 }, { now }) {
   const old = consumer.certificate ? theCertificate(consumer, now) : "the old one";
   return {
     about: consumer,
     message: `${named(source)} has a newer certificate, but ${named(consumer)} still has ${old}.`,
-    fix: (pinned ? consumer.spec.unpin : void 0) ?? "Run certgate `renew` or `apply`, which deploys it."
+    fix: (pinned2 ? consumer.spec.unpin : void 0) ?? "Run certgate `renew` or `apply`, which deploys it."
   };
 }
 function refusedUpload(cert) {
@@ -67206,8 +69283,11 @@ function refusedUpload(cert) {
   return {
     about: cert,
     message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}.`,
-    fix: "The last upload was refused. Correct its cause, then upload again by changing the certificate or replacing the resource."
+    fix: `The last upload was refused, and no plan tries again. Correct its cause. Then ${sendAgain(issuerOf(cert))}`
   };
+}
+function sendAgain(issuer2) {
+  return issuer2?.spec.role === "issuer" && issuer2.spec.renewal ? `run ${code(`certgate renew --certificates ${shellWord(issuer2.resource.address)}`)}, which issues and uploads another certificate.` : "upload again by changing the certificate or replacing the resource.";
 }
 
 // src/rules/state/plan-errored.ts
@@ -67218,9 +69298,9 @@ var planErrored = {
   summary: "The plan stopped halfway. Expiry is still read from its state. This rule cannot be waived or turned off.",
   example: "A postcondition fails in a normal plan.",
   fix: "Correct the error that the plan printed.",
-  check: check27
+  check: check32
 };
-function* check27({ plan: plan3, certs }) {
+function* check32({ plan: plan3, certs }) {
   if (!plan3.errored) return;
   const hints = certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? []);
   yield {
@@ -67237,9 +69317,9 @@ var planPartial = {
   summary: "What a given plan skips was neither refreshed nor checked.",
   example: "The plan was made with `-target`.",
   fix: "Give a whole plan.",
-  check: check28
+  check: check33
 };
-function* check28({ plan: plan3 }) {
+function* check33({ plan: plan3 }) {
   if (!plan3.partial) return;
   yield {
     about: "",
@@ -67250,10 +69330,10 @@ function* check28({ plan: plan3 }) {
 
 // src/rules/shared/renamed.ts
 function isRenamedBlock(address, snapshot) {
-  const { configuration, byBlock } = snapshot;
+  const { configuration, byBlock: byBlock2 } = snapshot;
   const type = configuration.blocks.get(address)?.type ?? "";
   const paths = listingsOf(type).flatMap(({ spec }) => certificatePaths(spec));
-  return referencesThrough(configuration, address, paths).targets.flatMap(({ block }) => byBlock.get(block) ?? []).some((source) => leaving(type, source, snapshot) > 0);
+  return referencesThrough(configuration, address, paths).targets.flatMap(({ block }) => byBlock2.get(block) ?? []).some((source) => leaving(type, source, snapshot) > 0);
 }
 function isRenamedInstance({ resource: { type }, sources }, snapshot) {
   return sources.some(({ source }) => {
@@ -67271,22 +69351,22 @@ function leaving(type, source, { certs, configuration }) {
     return cert.sources.some((link) => link.source === source && link.holds) || recordedOnRunner(cert, source);
   }).length;
 }
-function recordedOnRunner({ resource, spec }, { certificate: certificate3 }) {
-  if (!spec.onRunner || resource.before || !certificate3) return false;
-  return payloadsAt(resource.recorded, spec.input, spec).some(({ certificates }) => certificates.includes(certificate3));
+function recordedOnRunner({ resource, spec }, { certificate: certificate5 }) {
+  if (!spec.onRunner || resource.before || !certificate5) return false;
+  return payloadsAt(resource.recorded, spec.input, spec).some(({ certificates }) => certificates.includes(certificate5));
 }
 
 // src/rules/state/rotation-incomplete.ts
-var FIX = "Run certgate `renew`, which finishes it. If it was never applied, run `apply`.";
+var FIX3 = "Run certgate `renew`, which finishes it. If it was never applied, run `apply`.";
 var rotationIncomplete = {
   id: "rotation-incomplete",
   severity: "warn",
   summary: "The journal in the state records an unfinished renewal. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.",
   example: "Issuing failed after the listener attachment had been destroyed.",
   fix: "Run `renew`, which finishes it.",
-  check: check29
+  check: check34
 };
-function* check29(context3) {
+function* check34(context3) {
   yield* inJournal(context3);
   const reported = /* @__PURE__ */ new Set();
   for (const cert of context3.certs) {
@@ -67294,7 +69374,7 @@ function* check29(context3) {
     const state2 = halfDone(cert, context3);
     if (!state2) continue;
     reported.add(block);
-    yield { about: cert, message: `${code(address)} ${state2}, so a rotation is half done.`, fix: FIX };
+    yield { about: cert, message: `${code(address)} ${state2}, so a rotation is half done.`, fix: FIX3 };
   }
   if (!context3.scanning) return;
   yield* failedFollowers(context3);
@@ -67331,15 +69411,15 @@ function halfDone(cert, { plan: plan3, configuration }) {
   const wanted = plan3.kind === "plan" ? change2 !== void 0 : configuration.blocks.has(block);
   return recorded && wanted && !exists2(cert) && !cert.notOnThisRunner ? "was deleted outside Terraform" : void 0;
 }
-function* failedFollowers({ plan: plan3, byAddress, byBlock, configuration }) {
+function* failedFollowers({ plan: plan3, byAddress, byBlock: byBlock2, configuration }) {
   for (const { address, block, tainted } of plan3.resources) {
     if (!tainted || byAddress.has(address)) continue;
-    const followed = configuration.references(block).targets.find((target) => byBlock.has(target.block));
+    const followed = configuration.references(block).targets.find((target) => byBlock2.has(target.block));
     if (!followed) continue;
     yield {
       about: address,
       message: `${code(address)}, which follows ${code(followed.block)}, is tainted, so the certificate may not be in use yet.`,
-      fix: FIX
+      fix: FIX3
     };
   }
 }
@@ -67355,7 +69435,7 @@ function lost(address, neighbours) {
   return {
     about: address,
     message: `${code(address)} is configured but not in the state, though ${codeList(neighbours)} survived. A failed renewal leaves this behind.`,
-    fix: FIX
+    fix: FIX3
   };
 }
 function survivingNeighbours(address, { plan: plan3, configuration }) {
@@ -67365,50 +69445,96 @@ function survivingNeighbours(address, { plan: plan3, configuration }) {
   ).map(({ block }) => block);
 }
 
+// src/rules/state/staging-certificate.ts
+var TEST_HOST = /staging|\btest\d*\b/i;
+var TEST_ISSUER = /\(STAGING\)|Fake LE/;
+var stagingCertificate = {
+  id: "staging-certificate",
+  severity: "warn",
+  summary: "The provider names a production CA, and the certificate is still one from a staging CA, which no client trusts. Changing `server_url` issues nothing.",
+  example: "`server_url` moves from Let's Encrypt's staging directory to its production one, and the plan shows no change.",
+  fix: "Take the certificate out of the state, and apply.",
+  check: check35
+};
+function* check35(context3) {
+  for (const cert of originals(context3)) {
+    if (!cert.spec.directory || isIssuing(cert) && !context3.scanning || !isFromStaging(cert)) continue;
+    const host = configuredHost(cert, context3);
+    if (!host || TEST_HOST.test(host)) continue;
+    yield {
+      about: cert,
+      message: `${named(cert)} has a certificate from a staging CA, which no client trusts, though its provider now orders from ${code(host)}.`,
+      fix: `Run \`state rm\` on ${code(shellWord(cert.resource.address))}, then \`certgate apply\`. A replacement would ask the new CA to revoke a certificate that it did not issue.`
+    };
+  }
+}
+function hostOf(url) {
+  return typeof url === "string" ? /^https:\/\/([\w.-]+)(?::\d+)?\//.exec(url)?.[1] : void 0;
+}
+function isFromStaging({ resource, spec, certificate: certificate5 }) {
+  const [url] = textsAt(resource.before, spec.directory?.orderedAt);
+  return TEST_ISSUER.test(certificate5?.issuer ?? "") || TEST_HOST.test(hostOf(url) ?? "");
+}
+function configuredHost({ resource, spec: { directory }, settings }, { configuration, plan: plan3 }) {
+  if (!directory) return void 0;
+  const variable = configuration.providerVariable(resource.block, directory.setting);
+  const accounts = configuration.references(resource.block).targets.map(({ block }) => plan3.byId.get(block)?.before);
+  return [
+    settings.provider(directory.setting),
+    ...variable ? textsAt(plan3.variables, [`${variable}.value`]) : [],
+    ...accounts.flatMap((values2) => textsAt(values2, directory.registeredAt))
+  ].map(hostOf).find(Boolean);
+}
+
 // src/rules/state/window-unworkable.ts
-var SHORTEST_WINDOW = 3 * DAY;
 var windowUnworkable = {
   id: "window-unworkable",
   severity: "warn",
-  summary: "A window as long as the lifetime renews on every apply. One shorter than both 3 days and a tenth of the lifetime leaves no time to recover. An ACME window that opens before the time that the CA suggests makes the apply sleep.",
+  summary: "A window as long as the lifetime renews on every apply. One of more than two thirds of a CA's lifetime replaces the CA long before it expires. One shorter than both 3 days and a tenth of the lifetime leaves no time to recover. An ACME window that opens before the time that the CA suggests makes the apply sleep.",
   example: "`min_days_remaining = 1` on a 90-day certificate.",
-  fix: "Set the window to about a third of the lifetime.",
-  check: check30
+  fix: "Set the value that the finding gives: a third of the lifetime, and at most 30 days, or 180 for a CA.",
+  check: check36
 };
-function* check30(context3) {
+function* check36(context3) {
   for (const cert of originals(context3)) {
     const fault = cert.spec.role === "issuer" ? faultOf2(cert) : void 0;
     if (!fault) continue;
+    const hcl = windowHcl(cert, fault.window);
     yield {
       about: cert,
       message: `The renewal window of ${named(cert)} cannot work. ${fault.why}`,
-      fix: fault.fix
+      fix: hcl ? `Set ${code(hcl)}.` : "Ask for a certificate with a longer lifetime.",
+      hcl
     };
   }
 }
 function faultOf2(cert) {
-  const { spec, settings, expiry } = cert;
+  const { spec, settings, expiry, certificate: certificate5 } = cert;
   const { window: window2, suggestedWindow: suggestedWindow2 = 0, notAfter } = expiry;
   const lifetime2 = nextLifetime(cert);
   if (window2 === void 0 || lifetime2 === void 0 || notAfter === void 0) return void 0;
-  const setting = spec.renewal?.windowSetting ? code(spec.renewal.windowSetting) : "the window";
-  const fix = `Set ${setting} to about a third of the lifetime (${roughly(lifetime2 / 3)}).`;
-  if (window2 >= lifetime2) {
+  const setting = sentence(spec.renewal?.windowSetting ? code(spec.renewal.windowSetting) : "the window");
+  const fit = windowFit(window2, lifetime2, certificate5?.isCa);
+  if (fit === "too long") {
     return {
-      fix,
-      why: `${sentence(setting)} (${roughly(window2)}) is not less than the lifetime (${roughly(lifetime2)}), so each new certificate is due at once.`
+      why: `${setting} (${roughly(window2)}) is not less than the lifetime (${roughly(lifetime2)}), so each new certificate is due at once.`
     };
   }
-  if (Math.max(window2, suggestedWindow2) < Math.min(SHORTEST_WINDOW, lifetime2 / 10)) {
+  if (fit === "wasteful") {
     return {
-      fix,
-      why: `${sentence(setting)} leaves only ${roughly(window2)} before expiry to recover from a failed renewal.`
+      why: `${setting} counts back from expiry, so an apply replaces this CA after ${roughly(lifetime2 - window2)}, with ${roughly(window2)} left.`
     };
+  }
+  if (windowFit(Math.max(window2, suggestedWindow2), lifetime2) === "too short") {
+    return { why: `${setting} leaves only ${roughly(window2)} before expiry to recover from a failed renewal.` };
   }
   return spec.renewal?.windowFault?.(settings, notAfter - window2);
 }
 
 // src/rules/registry.ts
+function alreadyApplied(rule) {
+  return { ...rule, severity: "warn", check: rule.checkState };
+}
 var STATE_RULES = [
   planErrored,
   certificateExpired,
@@ -67421,6 +69547,10 @@ var STATE_RULES = [
   neverRenews,
   windowUnworkable,
   chainExpiresFirst,
+  nameNotCovered,
+  stagingCertificate,
+  alreadyApplied(keyMismatch),
+  alreadyApplied(chainBroken),
   planPartial,
   mockOutputs
 ];
@@ -67436,10 +69566,14 @@ var CHANGE_RULES = [
   keyMismatch,
   chainBroken,
   silentNoOp,
+  certificateRefused,
+  validationRemoved,
   namesDropped,
   bindingGap,
   consumerLags,
   slowRollout,
+  bindingRemoved,
+  usersUnknown,
   noLongerWatched
 ];
 var RUN_RULES = [
@@ -67451,7 +69585,12 @@ var RUN_RULES = [
   backendOverridden
 ];
 var ESTATE_RULES = [outputInUse, rootUnread];
-var ALL_RULES = [...STATE_RULES, ...CHANGE_RULES, ...RUN_RULES, ...ESTATE_RULES];
+var ALL_RULES = [
+  ...STATE_RULES.filter(({ checkState: checkState3 }) => !checkState3),
+  ...CHANGE_RULES,
+  ...RUN_RULES,
+  ...ESTATE_RULES
+];
 var RULE_IDS = ALL_RULES.map(({ id }) => id);
 
 // src/config/schema.ts
@@ -67639,8 +69778,8 @@ var ONLY_FOR = {
   certificates: ["renew"],
   "break-glass": ["apply", "renew"]
 };
-function parseOptions(given) {
-  const present = Object.fromEntries(Object.entries(given).filter(([, value2]) => value2.trim() !== ""));
+function parseOptions(given2) {
+  const present = Object.fromEntries(Object.entries(given2).filter(([, value2]) => value2.trim() !== ""));
   const result = safeParse(optionsSchema, present);
   if (!result.success) {
     const [issue3] = result.issues;
@@ -67669,7 +69808,7 @@ var INPUT_ONLY = ["tool", "now", "fail-on", "break-glass", "token"];
 function parseYaml(name2, text4, schema, mistakesIn = () => []) {
   checkBulk(name2, text4);
   const lineCounter = new import_yaml.LineCounter();
-  const document2 = (0, import_yaml.parseDocument)(plain(text4), {
+  const document2 = (0, import_yaml.parseDocument)(plain2(text4), {
     schema: "failsafe",
     lineCounter,
     prettyErrors: false,
@@ -67703,15 +69842,15 @@ function offsetOf(node, [step, ...rest]) {
 }
 function checkBulk(name2, text4) {
   const tokens = new import_yaml.Lexer().lex(text4);
-  for (let count = 0; !tokens.next().done; count++) {
-    if (count < LIMITS.yamlTokens) continue;
+  for (let count2 = 0; !tokens.next().done; count2++) {
+    if (count2 < LIMITS.yamlTokens) continue;
     throw badInput(
       `${code(name2)} has more than ${LIMITS.yamlTokens} YAML tokens, which is certgate's limit.`,
       "Check that it is the right file. Globs and `*` can stand for many roots and addresses."
     );
   }
 }
-function plain(text4) {
+function plain2(text4) {
   return text4.replace(/\r\n?/g, "\n").replaceAll("\xA0", " ");
 }
 function valueOf(name2, document2) {
@@ -67729,14 +69868,14 @@ function withoutBlanks(value2) {
   if (!isRecord(value2)) return value2 === null || value2 === "" || value2 === "~" || value2 === "null" ? void 0 : value2;
   return Object.fromEntries(Object.entries(value2).map(([key, item2]) => [key, withoutBlanks(item2)]));
 }
-function nameOf(path6) {
+function nameOf2(path6) {
   return path6.length > 0 ? code(path6.join(".")) : "the file";
 }
 function describe(issue3, path6, schema) {
   if (issue3.expected === "never" && Array.isArray(issue3.path?.at(-1)?.input)) {
-    return [`${nameOf(path6.slice(0, -1))} must be a mapping of settings, not a list`, "Take out the dashes."];
+    return [`${nameOf2(path6.slice(0, -1))} must be a mapping of settings, not a list`, "Take out the dashes."];
   }
-  const setting = nameOf(path6);
+  const setting = nameOf2(path6);
   const key = String(path6.at(-1));
   if (issue3.expected !== "never") {
     const missing = issue3.input === void 0;
@@ -67748,11 +69887,11 @@ function describe(issue3, path6, schema) {
   if (path6.length === 1 && INPUT_ONLY.includes(key)) {
     return [`${setting} cannot be set in this file`, "Give it as an input or a flag."];
   }
-  const known = keysAt(schema, path6.slice(0, -1));
-  const meant = nearest(key, known);
+  const known2 = keysAt(schema, path6.slice(0, -1));
+  const meant = nearest(key, known2);
   return [
     `${setting} is not a setting`,
-    meant ? `Did you mean ${code(meant)}?` : `The settings here are ${known.join(", ")}.`
+    meant ? `Did you mean ${code(meant)}?` : `The settings here are ${known2.join(", ")}.`
   ];
 }
 function keysAt(schema, path6) {
@@ -67765,11 +69904,6 @@ function keysAt(schema, path6) {
 
 // src/config/environments.ts
 var import_node_path2 = require("node:path");
-
-// src/config/files.ts
-var import_node_fs = require("node:fs");
-var import_node_path = require("node:path");
-var import_node_v8 = require("node:v8");
 
 // node_modules/@exodus/bytes/fallback/platform.native.js
 var { Buffer: Buffer2 } = globalThis;
@@ -68321,6 +70455,8 @@ function legacyHookDecode(input, fallbackEncoding = "utf-8") {
 }
 
 // src/config/files.ts
+var import_node_fs = require("node:fs");
+var import_node_path = require("node:path");
 function decode3(bytes) {
   return legacyHookDecode(bytes, "utf-8");
 }
@@ -68331,20 +70467,14 @@ function checkSize(name2, size, limit) {
       "Check that it is the right file, or split it."
     );
   }
-  const needed = size * LIMITS.heapPerByte;
-  if (needed > (0, import_node_v8.getHeapStatistics)().heap_size_limit - LIMITS.heapReserve) {
-    throw badInput(
-      `${code(name2)} is ${Math.ceil(size / MIB)} MiB, too large for the memory that Node.js may use.`,
-      `Set NODE_OPTIONS=--max-old-space-size=${Math.ceil(2 * needed / MIB) + 256}, or split the root.`
-    );
-  }
+  needMemory(2 * size, `${code(name2)}, at ${Math.ceil(size / MIB)} MiB,`);
 }
 function startsAsJson(descriptor) {
   const start2 = Buffer.alloc(2);
   (0, import_node_fs.readSync)(descriptor, start2, 0, start2.length, 0);
   return start2.toString("latin1") === '{"';
 }
-function readText2(path6, limit) {
+function readText(path6, limit) {
   let descriptor;
   try {
     descriptor = (0, import_node_fs.openSync)(path6, "r");
@@ -68363,7 +70493,7 @@ function readText2(path6, limit) {
   }
 }
 function readIfPresent(path6, limit = LIMITS.planBytes) {
-  return (0, import_node_fs.existsSync)(path6) ? readText2(path6, limit) : void 0;
+  return (0, import_node_fs.existsSync)(path6) ? readText(path6, limit) : void 0;
 }
 function cleanPath(path6) {
   return path6.replaceAll("\\", "/").replace(/^(?:\.\/)+|\/+$/g, "") || ".";
@@ -68435,10 +70565,10 @@ function namesIn({ roots = [] }) {
 }
 function unknown2(name2, names) {
   const meant = nearest(name2, names);
-  const known = names.length > 0 ? `The environments are ${codeList(names, 20)}.` : "Add it to `roots.environments`.";
+  const known2 = names.length > 0 ? `The environments are ${codeList(names, 20)}.` : "Add it to `roots.environments`.";
   return {
     fault: `no root has an environment named ${code(name2)}`,
-    remedy: meant ? `Did you mean ${code(meant)}?` : known
+    remedy: meant ? `Did you mean ${code(meant)}?` : known2
   };
 }
 function checkEnvironmentIsListed({ environment: environment3 }, config, configPath) {
@@ -68485,7 +70615,7 @@ function loadSettings(options) {
   const usual = [CONFIG_PATH, ".github/certgate.yaml"].map((path6) => (0, import_node_path3.join)(repository, path6)).find(import_node_fs2.existsSync);
   const file2 = options["config-file"] ?? usual;
   const configPath = file2 ? repositoryPath(repository, (0, import_node_path3.resolve)(file2)) : CONFIG_PATH;
-  const config = file2 ? parseConfig(configPath, readText2(file2, LIMITS.configBytes)) : {};
+  const config = file2 ? parseConfig(configPath, readText(file2, LIMITS.configBytes)) : {};
   checkEnvironmentIsListed(options, config, configPath);
   return {
     options,
@@ -68567,6 +70697,9 @@ function hasOverriddenBackend(path6, { options, config }) {
     (group3) => unique(group3.map(backendOf2)).length > 1
   );
 }
+function isOwnEndpoint(endpoint3, path6, { roots = [] }) {
+  return roots.some((entry5) => cleanPath(entry5.path) === path6 && entry5.endpoints?.includes(endpoint3));
+}
 function policyFor(config, path6) {
   return {
     severities: config.severities ?? {},
@@ -68618,13 +70751,13 @@ var OUTCOMES = [
   "blocked",
   "failed"
 ];
-function deployedFor(certificate3, events2) {
+function deployedFor(certificate5, events2) {
   return events2.flatMap(
-    (event3) => event3.kind === "deployed" && event3.certificate === certificate3 ? event3.addresses : []
+    (event3) => event3.kind === "deployed" && event3.certificate === certificate5 ? event3.addresses : []
   );
 }
 function certificatesWith(kind, events2) {
-  return [...new Set(events2.filter((event3) => event3.kind === kind).map(({ certificate: certificate3 }) => certificate3))];
+  return [...new Set(events2.filter((event3) => event3.kind === kind).map(({ certificate: certificate5 }) => certificate5))];
 }
 function outcomeOfEvent(event3) {
   switch (event3.kind) {
@@ -68646,7 +70779,7 @@ function outcomeOfEvent(event3) {
   }
 }
 function outcomeOf(events2) {
-  const all = [...groupBy(events2, ({ certificate: certificate3 }) => certificate3).values()].flatMap((own) => {
+  const all = [...groupBy(events2, ({ certificate: certificate5 }) => certificate5).values()].flatMap((own) => {
     const outcomes = own.flatMap((event3) => outcomeOfEvent(event3) ?? []);
     const isStarted = own.some(({ kind }) => kind === "issued" || kind === "deployed");
     return outcomes.length === 0 && isStarted ? ["unverified"] : outcomes;
@@ -68662,12 +70795,12 @@ function failureIn(events2) {
   const cancelled2 = failures.find(({ reason: reason2 }) => reason2 === "cancelled");
   return cancelled2 ?? failures.find(({ reason: reason2 }) => reason2 !== "blocked") ?? failures[0];
 }
-function badCertificate(certificate3, why, events2) {
-  const deployed = deployedFor(certificate3, events2);
+function badCertificate(certificate5, why, events2) {
+  const deployed = deployedFor(certificate5, events2);
   const reach = deployed.length > 0 ? `The same apply gave it to ${codeList(deployed)}.` : "No consumer was touched.";
   return {
     reason: "bad-certificate",
-    message: `${code(certificate3)} was issued, but ${why}. ${reach}`,
+    message: `${code(certificate5)} was issued, but ${why}. ${reach}`,
     remedy: "Check the issuer: its role, its limits and its CA. Then run `certgate renew` again."
   };
 }
@@ -68681,7 +70814,7 @@ function attemptFailed(events2) {
 var VERDICTS = ["pass", "warn", "block", "error"];
 var texts = pipe(
   array(string()),
-  transform((list) => list.slice())
+  transform((list2) => list2.slice())
 );
 var time = pipe(string(), isoTimestamp());
 var failure = object({
@@ -68689,7 +70822,7 @@ var failure = object({
   message: string(),
   remedy: string()
 });
-var certificate2 = object({
+var certificate4 = object({
   address: string(),
   role: picklist(["issuer", "store"]),
   names: texts,
@@ -68754,6 +70887,9 @@ var state = object({
 });
 var facts = object({
   path: string(),
+  environment: optional(string()),
+  workspace: optional(string()),
+  isEmpty: optional(boolean()),
   state,
   provides: array(
     object({
@@ -68774,7 +70910,8 @@ var facts = object({
       lookedUp: optional(boolean()),
       behind: optional(picklist(["yes", "maybe", "unplanned"])),
       leaving: optional(boolean()),
-      handsOn: optional(boolean())
+      handsOn: optional(boolean()),
+      takesOnce: optional(boolean())
     })
   ),
   reads: array(
@@ -68790,7 +70927,7 @@ var facts = object({
   removes: optional(
     array(
       object({
-        kind: picklist(["delete", "remove", "revoke", "authority", "output"]),
+        kind: picklist(["delete", "remove", "name", "revoke", "authority", "output"]),
         address: string(),
         marks: texts
       })
@@ -68802,7 +70939,7 @@ var root2 = object({
   workspace: string(),
   environment: optional(string()),
   verdict: picklist(VERDICTS),
-  certificates: array(certificate2),
+  certificates: array(certificate4),
   findings: array(finding),
   failure: optional(failure),
   preview: optional(preview),
@@ -68923,7 +71060,7 @@ function respelled(source) {
 function childrenOf(node, type) {
   return node?.children.filter((child2) => child2.type === type) ?? [];
 }
-function textOf({ start: start2, end }, source) {
+function textOf2({ start: start2, end }, source) {
   return source.slice(start2, end);
 }
 
@@ -68947,22 +71084,22 @@ function requiredParser() {
 
 // src/decide/new-certificate.ts
 function rejectionOf(cert, old) {
-  const { certificate: certificate3, resource, spec, expiry } = cert;
+  const { certificate: certificate5, resource, spec, expiry } = cert;
   if (resource.tainted) return "creating it did not finish";
-  if (!certificate3)
+  if (!certificate5)
     return old.fingerprint !== null && spec.certificate ? "the new certificate cannot be read" : void 0;
   if (expiry.status === "expired") return "the new certificate has already expired";
-  if (old.notAfter !== null && isDue(cert) && certificate3.notAfter <= Date.parse(old.notAfter))
+  if (old.notAfter !== null && isDue(cert) && certificate5.notAfter <= Date.parse(old.notAfter))
     return "the new certificate expires no later than the old one";
   const wasCovered = (name2) => old.names.length === 0 || covers(old.names, name2);
   const missing = declaredNames(spec, resource.before).filter(
-    (name2) => /^[\w*.-]+\.[a-z]+$/i.test(name2) && !covers(certificate3.names, name2) && wasCovered(name2)
+    (name2) => /^[\w*.-]+\.[a-z]+$/i.test(name2) && !covers(certificate5.names, name2) && wasCovered(name2)
   );
   if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`;
   const keys = payloadsAt(resource.before, spec.key, spec).flatMap(
     (payload) => payload.keys.flatMap((key) => key.open() ?? [])
   );
-  return keys.length > 0 && !keys.some((key) => matchesKey(certificate3, key)) ? "the new certificate does not match its key" : void 0;
+  return keys.length > 0 && !keys.some((key) => matchesKey(certificate5, key)) ? "the new certificate does not match its key" : void 0;
 }
 function rejectedIn(journal, { byAddress }) {
   return journal.flatMap((entry5) => {
@@ -69015,7 +71152,7 @@ function isCoveredBy(resource, other) {
   if (!other || !isChanging(other)) return false;
   if (actionOf(resource) !== actionOf(other) && !(actionOf(resource) === "update" && isReplaced(other))) return false;
   const paths = changedPaths(other);
-  return changedPaths(resource).every((path6) => paths.some((known) => overlaps(known, path6)));
+  return changedPaths(resource).every((path6) => paths.some((known2) => overlaps(known2, path6)));
 }
 function cameBack(fresh, applied) {
   if (actionOf(fresh) === "create") return isCreated(applied);
@@ -69056,27 +71193,24 @@ function markRotating(snapshot, intent = snapshot) {
 }
 
 // src/estate/marks.ts
-var import_node_crypto5 = require("node:crypto");
+var import_node_crypto7 = require("node:crypto");
 var LONGEST_CHAIN = 10;
 var CERTIFICATE_ID = /(?:certificates?|secrets?)[/:]/i;
 var NOT_IN_AN_ID = /[^\w:/.@+=-]+/;
 function markOf(...parts2) {
-  return (0, import_node_crypto5.createHash)("sha256").update(parts2.join("\0")).digest("hex").slice(0, 16);
+  return (0, import_node_crypto7.createHash)("sha256").update(parts2.join("\0")).digest("hex").slice(0, 16);
 }
 function markOfKey(key) {
   return markOf(key.export({ type: "spki", format: "der" }).toString("hex"));
 }
-function keyMarkOf({ x509, fingerprint: fingerprint2 }) {
-  try {
-    return markOfKey(x509.publicKey);
-  } catch {
-    return markOf("key", fingerprint2);
-  }
+function keyMarkOf(certificate5) {
+  const key = publicKeyOf(certificate5);
+  return key ? markOfKey(key) : markOf("key", certificate5.fingerprint);
 }
-function summaryOf(certificate3) {
-  const { subject, issuer: issuer2, names, notBefore, notAfter, selfSigned } = certificate3;
-  const signer = markOf(issuer2, selfSigned ? "itself" : keyIdsOf(certificate3).authority ?? "");
-  return { name: markOf(subject, names[0] ?? ""), signer, key: keyMarkOf(certificate3), notBefore, notAfter };
+function summaryOf(certificate5) {
+  const { subject, issuer: issuer2, names, notBefore, notAfter, selfSigned } = certificate5;
+  const signer = markOf(issuer2, selfSigned ? "itself" : keyIdsOf(certificate5).authority ?? "");
+  return { name: markOf(subject, names[0] ?? ""), signer, key: keyMarkOf(certificate5), notBefore, notAfter };
 }
 function marksAsSigner(authority) {
   return unique([keyIdsOf(authority).subject ?? "", ""]).map((id) => markOf(authority.subject, id));
@@ -69093,17 +71227,17 @@ function idMarksIn(text4) {
 function textsIn(value2, key = "") {
   const found = [];
   const visit = (text4, name2) => {
-    const inner = text4.startsWith("{") ? parsed2(text4) : void 0;
+    const inner = text4.startsWith("{") ? parsed(text4) : void 0;
     if (inner) eachText(inner, visit, name2);
     else found.push({ text: text4, key: name2 });
   };
   eachText(value2, visit, key);
-  const passwords = found.filter((one) => /passw|passphrase/i.test(one.key)).map(({ text: text4 }) => text4);
+  const passwords = found.filter((one) => isPasswordName(one.key)).map(({ text: text4 }) => text4);
   return found.map(
-    (one) => mayHoldCertificate(one.text) || one.text.includes("-----BEGIN ") ? { ...one, payload: readPayload(one.text, { passwords: passwords.slice(0, 5) }) } : one
+    (one) => mayHoldCertificate(one.text) || one.text.includes("-----BEGIN ") ? { ...one, payload: readPayload(one.text, { passwords }) } : one
   );
 }
-function parsed2(text4) {
+function parsed(text4) {
   try {
     return JSON.parse(text4);
   } catch {
@@ -69119,7 +71253,7 @@ function allMarksOf(one) {
   const keys = payload?.keys.flatMap((key) => key.open() ?? []) ?? [];
   return [
     ...certificatesIn(one).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
-    ...keys.map((key) => markOfKey((0, import_node_crypto5.createPublicKey)(key))),
+    ...keys.map((key) => markOfKey((0, import_node_crypto7.createPublicKey)(key))),
     ...payload ? [] : [markOf(text4), ...idMarksIn(text4)]
   ];
 }
@@ -69127,7 +71261,7 @@ function allMarksOf(one) {
 // src/estate/lookups.ts
 var REMOTE_STATE = "terraform_remote_state";
 var dataSources = /* @__PURE__ */ new WeakMap();
-var answers = /* @__PURE__ */ new WeakMap();
+var answers2 = /* @__PURE__ */ new WeakMap();
 function dataSourcesOf(plan3) {
   const found = dataSources.get(plan3) ?? groupBy(
     plan3.resources.filter(({ mode: mode3, before }) => mode3 === "data" && before),
@@ -69151,11 +71285,11 @@ function outputsOf({ graph, plan: plan3 }) {
   });
 }
 function lookupsOf(user, inputs, { plan: plan3 }) {
-  const memory = answers.get(plan3) ?? /* @__PURE__ */ new Map();
-  answers.set(plan3, memory);
+  const memory = answers2.get(plan3) ?? /* @__PURE__ */ new Map();
+  answers2.set(plan3, memory);
   const own = instanceKeys(user.address);
   const lookup = (all, path6, source) => remembered(memory, JSON.stringify([source?.id, path6, own]), () => {
-    const value2 = partAt(all, path6, own.map(unquoted));
+    const value2 = partAt(all, path6, own.map(unquoted2));
     return { value: value2, texts: textsIn(value2, path6.at(-1)), source };
   });
   return inputs.flatMap(({ targets, variables }) => [
@@ -69169,7 +71303,7 @@ function lookupsOf(user, inputs, { plan: plan3 }) {
     ...variables.map((name2) => lookup(variablesOf(plan3), [name2]))
   ]);
 }
-function unquoted(key) {
+function unquoted2(key) {
   return key.replace(/^\["?|"?\]$/g, "");
 }
 function partAt(value2, path6, keys) {
@@ -69184,7 +71318,7 @@ function partAt(value2, path6, keys) {
 }
 
 // src/decide/by-value.ts
-var import_node_crypto6 = require("node:crypto");
+var import_node_crypto8 = require("node:crypto");
 var TELLING_LENGTH = 10;
 var PEM = /-----BEGIN [A-Z\d ]+-----[^-]*-----END [A-Z\d ]+-----/g;
 var TIMESTAMP = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
@@ -69195,7 +71329,7 @@ function leavesOf2(value2, keysToo = false) {
     return Object.entries(value2).flatMap(([key, item2]) => [...keysToo ? [key] : [], ...leavesOf2(item2, keysToo)]);
   return ["string", "number", "boolean"].includes(typeof value2) ? [String(value2)] : [];
 }
-function textOf2(value2) {
+function textOf3(value2) {
   return leavesOf2(value2, true).map(
     (text4) => text4.replace(/[A-Za-z\d+/]{100,}={0,2}/g, (run3) => {
       const decoded = Buffer.from(run3, "base64").toString();
@@ -69209,7 +71343,7 @@ function tracesOf(values2) {
     const blocks = text4.match(PEM) ?? [];
     const bodies = blocks.map((block) => block.replace(/-----[A-Z\d ]+-----|\s/g, ""));
     const digests = [...unique([text4, text4.trim()]), ...bodies.map((body2) => Buffer.from(body2, "base64"))].flatMap(
-      (bytes) => ["md5", "sha1", "sha256", "sha512"].map((name2) => (0, import_node_crypto6.createHash)(name2).update(bytes).digest())
+      (bytes) => ["md5", "sha1", "sha256", "sha512"].map((name2) => (0, import_node_crypto8.createHash)(name2).update(bytes).digest())
     );
     return [
       ...blocks.length > 0 ? [...blocks, ...bodies] : [text4.trim(), Buffer.from(text4).toString("base64")],
@@ -69219,14 +71353,14 @@ function tracesOf(values2) {
   return unique(traces).sort((a, b) => b.length - a.length);
 }
 function hasTrace(value2, traces) {
-  const text4 = textOf2(value2);
+  const text4 = textOf3(value2);
   return traces.some((trace) => text4.includes(trace));
 }
 function looksLikeDigest(value2) {
-  return /[\da-f]{32}|\d{20}|(?:[\da-f]{2}[:-]){15}|[\w+/]{43}=/i.test(textOf2(value2));
+  return /[\da-f]{32}|\d{20}|(?:[\da-f]{2}[:-]){15}|[\w+/]{43}=/i.test(textOf3(value2));
 }
 function compareByValue(change2, traces, isInUse2) {
-  const [before, after] = [textOf2(change2.before), textOf2(change2.after)];
+  const [before, after] = [textOf3(change2.before), textOf3(change2.after)];
   const added = traces.filter((trace) => after.includes(trace) && !before.includes(trace));
   if (added.length === 0) return traces.some((trace) => before.includes(trace)) ? "same" : "hidden";
   const oldBlocks = (before.match(PEM) ?? []).filter((block) => !after.includes(block));
@@ -69242,30 +71376,30 @@ function olderValues(text4, parts2) {
   let rest = text4;
   for (const [at, part] of parts2.entries()) {
     const old = at % 2 === 0 ? part : /^\d{20,}$/.test(part) && /^\d+/.exec(rest)?.[0] || rest.slice(0, part.length);
-    if (!rest.startsWith(old) || at % 2 === 1 && shapeOf(old) !== shapeOf(part)) return void 0;
+    if (!rest.startsWith(old) || at % 2 === 1 && shapeOf2(old) !== shapeOf2(part)) return void 0;
     if (at % 2 === 1) olds.push(old);
     rest = rest.slice(old.length);
   }
   return rest === "" ? olds : void 0;
 }
-function shapeOf(text4) {
+function shapeOf2(text4) {
   return /^[\da-f]+$/i.test(text4) ? "hex" : text4.replace(/[\w+/]+/g, "a");
 }
 function differsOnlyInTime(change2) {
-  const [before = "", after] = [change2.before, change2.after].map((value2) => textOf2(value2).replace(TIMESTAMP, "\0"));
+  const [before = "", after] = [change2.before, change2.after].map((value2) => textOf3(value2).replace(TIMESTAMP, "\0"));
   return before === after || !before.includes("\0");
 }
-function isMadeAsBefore(before, { expressions, incomplete }, given) {
+function isMadeAsBefore(before, { expressions, incomplete }, given2) {
   if (incomplete || readsFiles(expressions)) return "cannot-tell";
   const wordsOf = (values2) => leavesOf2(values2, true).join(" ").match(/[\p{L}\d]+/gu) ?? [];
-  const expected = wordsOf([expressions.map(({ literals }) => literals), given.variables]);
-  const text4 = textOf2(before);
-  if (isPlainText(expressions, given.variables) && expected.some((word) => !text4.includes(word))) return "no";
+  const expected = wordsOf([expressions.map(({ literals }) => literals), given2.variables]);
+  const text4 = textOf3(before);
+  if (isPlainText(expressions, given2.variables) && expected.some((word) => !text4.includes(word))) return "no";
   let rest = text4.replace(PEM, " ");
-  for (const trace of tracesOf(given.oldValues)) rest = rest.replaceAll(trace, " ");
+  for (const trace of tracesOf(given2.oldValues)) rest = rest.replaceAll(trace, " ");
   const found = wordsOf(rest.replace(TIMESTAMP, " ").replace(UUID, " "));
   if (expected.length === 0 && found.length < 2 && rest === text4) return "yes";
-  const allowed = /* @__PURE__ */ new Set([...expected, ...wordsOf([given.oldValues, given.keys])]);
+  const allowed = /* @__PURE__ */ new Set([...expected, ...wordsOf([given2.oldValues, given2.keys])]);
   const same = expected.every((word) => found.includes(word)) && found.every((word) => allowed.has(word));
   return same ? "yes" : "cannot-tell";
 }
@@ -69341,8 +71475,8 @@ function reachOf(issued, snapshot, journal = []) {
   const below = issued.length > 0 ? /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]) : /* @__PURE__ */ new Set();
   const foreign = journal.filter(({ marks }) => marks);
   const mayReach = (block) => foreign.length > 0 || below.has(block);
-  const answers2 = /* @__PURE__ */ new Map();
-  const behind = (source) => remembered(answers2, `${source.resource.id} ${source.attribute}`, () => {
+  const answers3 = /* @__PURE__ */ new Map();
+  const behind = (source) => remembered(answers3, `${source.resource.id} ${source.attribute}`, () => {
     const { resource, attribute } = source;
     if (!mayReach(resource.block)) return [];
     const isArgument = attribute !== "" && graph.isSet(resource.block, attribute);
@@ -69354,9 +71488,9 @@ function reachOf(issued, snapshot, journal = []) {
   const reach = (user, inputs) => {
     const sources = mayReach(user.block) ? inputs.flatMap((one) => sourcesOf(user, one, snapshot)) : [];
     const reached = sources.filter((source) => source.resource !== user && behind(source).length > 0);
-    const lookedUp = foreign.length > 0 ? lookupsOf(user, inputs, snapshot).flatMap((one) => partsOf(one, foreign)) : [];
+    const lookedUp = foreign.length > 0 ? lookupsOf(user, inputs, snapshot).flatMap((one) => partsOf2(one, foreign)) : [];
     return {
-      certificates: unique([...reached.flatMap(behind), ...lookedUp.map(({ certificate: certificate3 }) => certificate3)]),
+      certificates: unique([...reached.flatMap(behind), ...lookedUp.map(({ certificate: certificate5 }) => certificate5)]),
       values: [...reached.map((one) => valueOf2(one, "after")), ...lookedUp.map(({ value: value2 }) => value2)]
     };
   };
@@ -69366,13 +71500,13 @@ function hasCertificate(value2) {
   return allTexts(value2).some((text4) => text4.includes("-----BEGIN CERTIFICATE"));
 }
 var knownMarks = /* @__PURE__ */ new WeakMap();
-function partsOf({ value: value2, texts: texts4, source }, foreign) {
+function partsOf2({ value: value2, texts: texts4, source }, foreign) {
   const marksOf2 = (one) => knownMarks.get(one) ?? knownMarks.set(one, allMarksOf(one)).get(one) ?? [];
-  return foreign.flatMap(({ address: certificate3, marks = [] }) => {
+  return foreign.flatMap(({ address: certificate5, marks = [] }) => {
     const isPart = (one) => marksOf2(one).some((mark) => marks.includes(mark));
     const parts2 = texts4.filter(isPart).map(({ text: text4 }) => text4);
     const isVersion = source && parts2.length === 0 && versionsOf(source).includes(value2) && textsIn(source.before).some(isPart);
-    return (isVersion ? [value2] : parts2).map((part) => ({ certificate: certificate3, value: part }));
+    return (isVersion ? [value2] : parts2).map((part) => ({ certificate: certificate5, value: part }));
   });
 }
 function versionsOf({ before = {} }) {
@@ -69461,8 +71595,8 @@ function explainKnown(resource, difference, inquiry) {
   const paths = cert ? linkedPaths(cert.spec, difference) : [];
   const linked = unique([...certificates, ...stale.filter((address) => issued.includes(address))]);
   if (stale.length > 0 && linked.length > 0 && differencesAt(resource, paths).some((one) => one.path === path6)) {
-    const isText = allTexts([difference.before, difference.after]).some((text4) => text4.includes("-----BEGIN "));
-    return { ...reason(linked, shown === "more" && isText ? "release" : "nothing", path6), behind: "yes" };
+    const isText2 = allTexts([difference.before, difference.after]).some((text4) => text4.includes("-----BEGIN "));
+    return { ...reason(linked, shown === "more" && isText2 ? "release" : "nothing", path6), behind: "yes" };
   }
   const usesTime = inputs.expressions.some(({ functions }) => functions.includes("plantimestamp"));
   if (usesTime && differsOnlyInTime(difference) || inputs.targets.some(({ block }) => volatile?.has(block)))
@@ -69510,7 +71644,7 @@ function explainChanges(snapshot, question) {
     for (const { id } of [cert.resource, ...timersOf(cert, snapshot)])
       remembered(origins, id, () => []).push(cert.resource.address);
   }
-  const answers2 = /* @__PURE__ */ new Map();
+  const answers3 = /* @__PURE__ */ new Map();
   const inUse = lazy2(() => new Set(tracesInUse(snapshot)));
   const changed = lazy2(() => changedValues(realChanges(snapshot), snapshot));
   const inquiry = {
@@ -69518,7 +71652,7 @@ function explainChanges(snapshot, question) {
     snapshot,
     origins,
     reach: reachOf(question.issued ?? [], snapshot, question.journal),
-    explain: (resource) => remembered(answers2, resource.id, () => {
+    explain: (resource) => remembered(answers3, resource.id, () => {
       const change2 = { resource, ...explain(resource, inquiry) };
       return question.correct?.(change2) ?? change2;
     }),
@@ -69593,7 +71727,7 @@ function holdOf({ spec, stored: stored2, expiry, resource }) {
   const hold = expiry.rotating || resource.tainted ? void 0 : spec.renewal?.hold?.(stored2);
   return hold?.withoutRefresh ? void 0 : hold;
 }
-function holding(certs) {
+function holding2(certs) {
   return { overrides: certs.map((cert) => ({ block: cert.resource.block, ...holdOf(cert) })) };
 }
 function originsOf2(certs, snapshot) {
@@ -69633,8 +71767,8 @@ function omitting(snapshot, alone, skipped2 = []) {
   const waiting = plan3.resources.filter(({ deposed, block }) => deposed && above.has(block));
   const tops = [...skipped2, ...[...waiting, ...plan3.errored ? [] : unplanned].map(({ block }) => block)];
   const addresses = new Set(alone);
-  for (let known = 0; known < addresses.size; ) {
-    known = addresses.size;
+  for (let known2 = 0; known2 < addresses.size; ) {
+    known2 = addresses.size;
     for (const user of plan3.resources) if (hasTriggerOn(addresses, user, snapshot)) addresses.add(user.address);
   }
   return { addresses, blocks: /* @__PURE__ */ new Set([...tops, ...graph.below(tops)]) };
@@ -69642,9 +71776,9 @@ function omitting(snapshot, alone, skipped2 = []) {
 function everythingBut(snapshot, omission) {
   const resources = snapshot.plan.resources.filter(({ block }) => !omission.blocks.has(block));
   const named2 = [...groupBy(resources, ({ address }) => withoutLastKey(address))].flatMap(([whole, instances]) => {
-    const kept = instances.filter((resource) => !isOmitted(resource, omission));
-    if (kept.length === instances.length) return [whole];
-    return kept.length > 0 ? kept.map(({ address }) => address) : [whole + NO_INSTANCE];
+    const kept2 = instances.filter((resource) => !isOmitted(resource, omission));
+    if (kept2.length === instances.length) return [whole];
+    return kept2.length > 0 ? kept2.map(({ address }) => address) : [whole + NO_INSTANCE];
   });
   return targeting([...named2, ...snapshot.plan.errored ? unreached(snapshot, omission) : []]);
 }
@@ -69653,9 +71787,9 @@ function targeting(addresses) {
 }
 function unreached({ plan: plan3, configuration }, omission) {
   const omitted = [...omission.blocks, ...[...omission.addresses].map(blockOf)];
-  const known = new Set(plan3.resources.map(({ block }) => block));
+  const known2 = new Set(plan3.resources.map(({ block }) => block));
   const prefixes = groupBy(unique(plan3.resources.map(({ address }) => modulePrefix(address))), blockOf);
-  return [...configuration.blocks.values()].filter(({ address, mode: mode3 }) => mode3 === "managed" && !known.has(address) && !omitted.includes(address)).flatMap(({ address }) => {
+  return [...configuration.blocks.values()].filter(({ address, mode: mode3 }) => mode3 === "managed" && !known2.has(address) && !omitted.includes(address)).flatMap(({ address }) => {
     const { modules, local: local2 } = splitBlock(address);
     const call = `module.${modules[0] ?? ""}`;
     if (modules.length > 0 && !omitted.some((block) => block.startsWith(`${call}.`))) return [call];
@@ -69678,7 +71812,7 @@ function only(snapshot, wanted, keptOut, canOverride2) {
   const others = inTheWay.map(
     (address) => held.some(({ resource }) => resource.address === address) ? address : withoutLastKey(address) + NO_INSTANCE
   );
-  return { ...holding(held), ...targeting([...wanted, ...others]) };
+  return { ...holding2(held), ...targeting([...wanted, ...others]) };
 }
 function deposedAbove(certificates, { plan: plan3, graph, byAddress }) {
   const above = graph.above(certificates.map(blockOf));
@@ -69908,30 +72042,30 @@ function isLost({ resource, spec, sources }, renewing, isUsed = () => false) {
 }
 
 // src/decide/owed.ts
-function membersOf(certificate3, changes2) {
-  return changes2.filter((change2) => change2.certificates.includes(certificate3) && !isAddedOrRemoved(change2));
+function membersOf(certificate5, changes2) {
+  return changes2.filter((change2) => change2.certificates.includes(certificate5) && !isAddedOrRemoved(change2));
 }
 function isAddedOrRemoved({ resource, other }) {
   return other === "release" && (actionOf(resource) === "delete" || !(resource.before ?? resource.recorded));
 }
 function emptyEntry(cert) {
   const behind = downstream(cert).find(
-    ({ certificate: certificate4, sources }) => certificate4 && sources.some(({ stale }) => stale || !cert.resource.before)
+    ({ certificate: certificate6, sources }) => certificate6 && sources.some(({ stale }) => stale || !cert.resource.before)
   );
-  const { certificate: certificate3, expiry } = behind ?? cert;
+  const { certificate: certificate5, expiry } = behind ?? cert;
   return {
     address: cert.resource.address,
-    fingerprint: certificate3?.fingerprint ?? null,
+    fingerprint: certificate5?.fingerprint ?? null,
     notAfter: expiry.notAfter === void 0 ? null : timestamp(expiry.notAfter),
-    names: certificate3?.names ?? [],
+    names: certificate5?.names ?? [],
     rotating: cert.expiry.rotating === true,
     owed: []
   };
 }
 function sharingTimer(issued, snapshot, journal) {
   const timers = certsAt(issued, snapshot).flatMap((cert) => timersOf(cert, snapshot));
-  const known = [...issued, ...journal.map(({ address }) => address)];
-  return snapshot.certs.filter((cert) => cert.expiry.rotating && !known.includes(cert.resource.address)).filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer))).map(emptyEntry);
+  const known2 = [...issued, ...journal.map(({ address }) => address)];
+  return snapshot.certs.filter((cert) => cert.expiry.rotating && !known2.includes(cert.resource.address)).filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer))).map(emptyEntry);
 }
 function entryFor(cert, changes2, snapshot, earlier) {
   const entry5 = earlier ?? emptyEntry(cert);
@@ -69943,9 +72077,14 @@ function entryFor(cert, changes2, snapshot, earlier) {
     ...unseenUsers(cert, snapshot).map(leftUnchanged2)
   ];
   const earlierOwed = entry5.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)));
-  return { ...entry5, owed: [...new Map([...earlierOwed, ...owed2].map((one) => [one.address, one])).values()] };
+  const latest = [...new Map([...earlierOwed, ...owed2].map((one) => [one.address, one])).values()];
+  const withUnsent2 = (one) => {
+    const unsent = entry5.owed.find(({ address }) => address === one.address)?.unsent;
+    return unsent ? { ...one, unsent } : one;
+  };
+  return { ...entry5, owed: latest.map(withUnsent2) };
 }
-function owedFor(change2, certificate3, members, snapshot) {
+function owedFor(change2, certificate5, members, snapshot) {
   const { resource } = change2;
   const cause = causeOf(change2);
   const triggers = snapshot.graph.inputsOfMeta(resource.block, "triggers").targets;
@@ -69955,7 +72094,7 @@ function owedFor(change2, certificate3, members, snapshot) {
     cause: cause === "release" ? "both" : cause,
     replace: isReplaced(resource) && (triggers.length > 0 || resource.change?.reason === "replace_by_triggers"),
     object: objectDigest(resource),
-    configuration: configurationOf(resource, certificate3, addresses, snapshot).digest
+    configuration: configurationOf(resource, certificate5, addresses, snapshot).digest
   };
 }
 function triggeredBy({ resource: issuer2 }, snapshot) {
@@ -69976,9 +72115,9 @@ function triggeredBy({ resource: issuer2 }, snapshot) {
 function leftUnchanged2(user) {
   return { address: user.address, cause: "unchanged", replace: false, object: objectDigest(user), configuration: "" };
 }
-function configurationOf(user, certificate3, owed2, snapshot) {
+function configurationOf(user, certificate5, owed2, snapshot) {
   const { graph, plan: plan3, configuration } = snapshot;
-  const renewed = graph.below([blockOf(certificate3)]).add(blockOf(certificate3));
+  const renewed = graph.below([blockOf(certificate5)]).add(blockOf(certificate5));
   const all = graph.argumentsOf(user.block).sort().map((name2) => graph.inputsOf(user.block, name2));
   const variables = unique(all.flatMap((inputs) => inputs.variables));
   const open2 = variables.filter((name2) => !configuration.sensitiveVariables().includes(name2));
@@ -69999,7 +72138,7 @@ function byJournal(change2, { address, owed: owed2 }, snapshot) {
   const record3 = owed2.find((one) => one.address === resource.id && one.cause !== "unchanged");
   const isOwed = record3 && isCreated(resource) && isPending(record3, resource);
   if (!record3 || !(isOwed || change2.certificates.includes(address))) return change2;
-  const known = { ...change2, certificates: unique([...change2.certificates, address]) };
+  const known2 = { ...change2, certificates: unique([...change2.certificates, address]) };
   const now = configurationOf(
     resource,
     address,
@@ -70008,10 +72147,10 @@ function byJournal(change2, { address, owed: owed2 }, snapshot) {
   );
   const isProved = now.digest === record3.configuration && ["certificate", "recurring"].includes(record3.cause);
   const proved = record3.cause === "recurring" || change2.other === "recurring" ? "recurring" : "nothing";
-  if (!(resource.before ?? resource.recorded)) return { ...known, other: isProved ? proved : "unknown" };
+  if (!(resource.before ?? resource.recorded)) return { ...known2, other: isProved ? proved : "unknown" };
   if (isProved && (change2.other !== "release" || now.isWhole && record3.cause === "certificate"))
-    return { ...known, other: proved };
-  return record3.cause === "both" && isOwed && resource.tainted ? { ...known, other: "release" } : known;
+    return { ...known2, other: proved };
+  return record3.cause === "both" && isOwed && resource.tainted ? { ...known2, other: "release" } : known2;
 }
 function remaining(entry5, changes2, snapshot, deployed = []) {
   const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
@@ -70022,6 +72161,7 @@ function remaining(entry5, changes2, snapshot, deployed = []) {
     ...left.filter(({ resource }) => isReplaced(resource)).map((one) => owedFor(one, entry5.address, left, snapshot))
   ];
   const owed2 = entry5.owed.map((one) => {
+    if (one.unsent) return afterFailedUpdate(one, entry5.address, left, snapshot);
     const isWaiting = one.cause === "unchanged" && isPending(one, snapshot.plan.byId.get(one.address));
     return (isWaiting ? cured.find(({ address }) => address === one.address) : void 0) ?? one;
   });
@@ -70037,12 +72177,18 @@ function remaining(entry5, changes2, snapshot, deployed = []) {
   });
   return { ...entry5, owed: [...new Map([...seen, ...unseen].map((one) => [one.address, one])).values()] };
 }
+function afterFailedUpdate(owed2, certificate5, left, snapshot) {
+  const resource = snapshot.plan.byId.get(owed2.address);
+  const change2 = left.find((one) => one.resource === resource);
+  if (!resource || change2 && owed2.cause !== "unchanged") return owed2;
+  return { ...change2 ? owedFor(change2, certificate5, left, snapshot) : leftUnchanged2(resource), unsent: owed2.unsent };
+}
 function toApply({ owed: owed2 }) {
   return owed2.filter(({ cause }) => cause !== "unchanged");
 }
 
 // src/decide/what-to-renew.ts
-function choose(full, journal, broken, terms) {
+function choose(full, journal, broken2, terms) {
   const { patterns, policy, isApproved, waitUntil = 0 } = terms;
   const named2 = unique(patterns.flatMap((pattern) => namedBy(pattern, full)));
   const isWanted = (address) => patterns.length > 0 ? addressesOf(named2).includes(address) : !isIgnored(address, policy);
@@ -70050,7 +72196,7 @@ function choose(full, journal, broken, terms) {
   const isOnItsWay = ({ resource, expiry }) => !expiry.critical && accepted.some(
     (entry5) => entry5.address === resource.address && (entry5.fingerprint ?? entry5.notAfter) && toApply(entry5).length > 0
   );
-  const unusable = [...broken, ...rejectedIn(journal, full)];
+  const unusable = [...broken2, ...rejectedIn(journal, full)];
   const needed = full.certs.filter((cert) => {
     const { address, deposed } = cert.resource;
     if (deposed || !isWanted(address) || ["delete", "forget"].includes(actionOf(cert.resource))) return false;
@@ -70097,13 +72243,41 @@ function namedBy(pattern, snapshot) {
   );
 }
 
+// src/decide/failed-updates.ts
+function failedUpdates({ plan: plan3, byAddress }, failed) {
+  return [...failed].flatMap((address) => plan3.byId.get(address) ?? []).filter((one) => actionOf(one) === "update" && byAddress.get(one.address)?.spec.role !== "issuer");
+}
+function withoutFailedUpdates(state2, failed) {
+  const resources = state2.resources.map((one) => ({ ...one, before: failed.get(one.id)?.before ?? one.before }));
+  return { ...state2, resources, byId: new Map(resources.map((one) => [one.id, one])) };
+}
+function withUnsent(journal, planned, { done, failed }) {
+  const noted = ({ unsent: earlier = [], ...owed2 }) => {
+    const [sent, refused] = [done, failed].map((some) => some.find(({ id }) => id === owed2.address));
+    const unsent = unique([
+      ...earlier.filter((name2) => !sent || !sends(sent, name2)),
+      ...refused ? sendingArguments(refused, planned) : []
+    ]);
+    return unsent.length > 0 ? { ...owed2, unsent } : owed2;
+  };
+  return journal.map((entry5) => ({ ...entry5, owed: entry5.owed.map(noted) }));
+}
+function sends(resource, argument2) {
+  return isCreated(resource) || !isRevision(argument2) || changedPaths(resource).includes(argument2);
+}
+function sendingArguments(resource, { byAddress }) {
+  const spec = byAddress.get(resource.address)?.spec;
+  const uploads2 = spec?.input && !spec.expiryIsLive ? differencesAt(resource, spec.input) : [];
+  return [...changedPaths(resource).filter(isRevision), ...uploads2.map(({ path: path6 }) => attributeOf(path6))];
+}
+
 // src/estate/provides.ts
-var import_node_crypto7 = require("node:crypto");
+var import_node_crypto9 = require("node:crypto");
 function providedBy(snapshot, unfinished2) {
   const { graph, certs } = snapshot;
   const outputs = lazy2(() => graph.outputNames().map((name2) => ({ name: name2, ...graph.inputsOfOutput(name2) })));
   return certs.flatMap((cert) => {
-    const { resource, spec, certificate: certificate3, before } = cert;
+    const { resource, spec, certificate: certificate5, before } = cert;
     const marks = marksOf(cert);
     if (marks.length === 0) return [];
     const issuer2 = issuerOf(cert)?.resource.address ?? resource.address;
@@ -70118,27 +72292,27 @@ function providedBy(snapshot, unfinished2) {
     return [
       {
         ...common,
-        chain: before.all.filter((one) => one !== certificate3).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
-        certificate: certificate3 && summaryOf(certificate3),
+        chain: before.all.filter((one) => one !== certificate5).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
+        certificate: certificate5 && summaryOf(certificate5),
         outputs: handsOn.map(({ name: name2 }) => name2)
       }
     ];
   });
 }
 function marksOf(cert) {
-  const { resource, spec, certificate: certificate3 } = cert;
+  const { resource, spec, certificate: certificate5 } = cert;
   const values2 = resource.before ?? (cert.notOnThisRunner ? resource.recorded : void 0);
   if (!values2 || spec.role === "binding") return [];
-  const ids = idsOf(cert).flatMap(marksOfPointer);
+  const ids = idsOf(cert).flatMap((id) => id.isName ? [] : marksOfPointer(id));
   if (spec.role !== "issuer") return isUtility(resource.type) ? ids : unique([...ids, ...lookupMarksOf(resource)]);
-  if (!certificate3) return ids;
+  if (!certificate5) return ids;
   const [pem = ""] = textsAt(values2, spec.certificate);
-  const digest2 = (name2, bytes, as = "hex") => (0, import_node_crypto7.createHash)(name2).update(bytes).digest(as);
+  const digest2 = (name2, bytes, as = "hex") => (0, import_node_crypto9.createHash)(name2).update(bytes).digest(as);
   const texts4 = [
-    certificate3.fingerprint,
+    certificate5.fingerprint,
     ...["md5", "sha1", "sha256"].map((name2) => digest2(name2, pem)),
     digest2("sha256", pem, "base64"),
-    digest2("sha1", certificate3.x509.raw),
+    digest2("sha1", certificate5.der),
     ...textsAt(values2, spec.ids ? [] : ["id", "serial_number", "certificate_serial"])
   ];
   return unique([
@@ -70150,9 +72324,9 @@ function lookupMarksOf({ type, before, recorded }) {
   return textsAt(before ?? recorded, ["id", "arn"]).map((id) => markOf(type, id));
 }
 function withReplaced(now, earlier) {
-  const known = new Set(now.provides.flatMap(({ marks }) => marks));
+  const known2 = new Set(now.provides.flatMap(({ marks }) => marks));
   const replaced = (earlier?.provides ?? []).flatMap((one) => {
-    const marks = one.marks.filter((mark) => !known.has(mark));
+    const marks = one.marks.filter((mark) => !known2.has(mark));
     return marks.length > 0 ? [{ ...one, marks, stage: "old" }] : [];
   });
   return { ...now, provides: [...now.provides, ...replaced] };
@@ -70164,7 +72338,7 @@ function removalsIn(snapshot, keptForNow = /* @__PURE__ */ new Set()) {
   const ofCertificates = certs.flatMap((cert) => {
     const { address, deposed } = cert.resource;
     const marks = isDestroyed(cert.resource) ? marksOf(cert) : [];
-    if (marks.length === 0) return [];
+    if (marks.length === 0) return isDeleted(cert) ? byName3(cert) : [];
     if (isAuthority(cert) && cert.certificate && !deposed)
       return [
         {
@@ -70175,13 +72349,17 @@ function removalsIn(snapshot, keptForNow = /* @__PURE__ */ new Set()) {
       ];
     if (keptForNow.has(address)) return [];
     if (revokesOnDestroy(cert)) return [{ kind: "revoke", address, marks }];
-    if (isDeleted(cert)) return [{ kind: "delete", address, marks }];
+    if (isDeleted(cert)) return [{ kind: "delete", address, marks }, ...byName3(cert)];
     return actionOf(cert.resource) === "delete" && !deposed && !hasSuccessor(cert, snapshot) ? [{ kind: "remove", address, marks }] : [];
   });
   return [
     ...ofCertificates,
     ...plan3.removedOutputs.map((name2) => ({ kind: "output", address: `output.${name2}`, marks: [] }))
   ];
+}
+function byName3(cert) {
+  const marks = idsOf(cert).flatMap(({ id, isName }) => isName ? markOf(id) : []);
+  return marks.length > 0 ? [{ kind: "name", address: cert.resource.address, marks }] : [];
 }
 function hasSuccessor(cert, { certs }) {
   const [name2] = namesOf(cert);
@@ -70207,6 +72385,11 @@ function removalFindings(root3, removals, estate, now) {
       const fix2 = "Turn revocation off, and apply that alone first. Or give that root another certificate first.";
       return [findingOf(revokeWhileServed, { about: about2, message: message2, fix: fix2 })];
     }
+    if (kind === "name") {
+      const message2 = `${code(about2)} is deleted while ${who} uses a certificate of that name.`;
+      const fix2 = "If both roots work on the same account or cluster, give that root another certificate first.";
+      return [findingOf(deleteInUse, { about: about2, severity: "warn", message: message2, fix: fix2 })];
+    }
     const message = `${code(about2)} is deleted while ${who} still uses it.`;
     const fix = "Give that root another certificate and apply it. Delete this one in a later change.";
     return [findingOf(deleteInUse, { about: about2, message, fix })];
@@ -70216,14 +72399,40 @@ function removalFindings(root3, removals, estate, now) {
 // src/rollout/facts.ts
 var import_node_fs11 = require("node:fs");
 
+// src/estate/unseen.ts
+var MAY_CHANGE = /^(?:(?:plan)?timestamp$|uuid$|(?:template)?file)/;
+function unseenInputsOf({ block }, { graph }) {
+  const names = graph.argumentsOf(block);
+  const inputsOf2 = (test) => names.filter(test).map((name2) => graph.inputsOf(block, name2));
+  const replacedBy = graph.inputsOfMeta(block, "triggers");
+  return [
+    {
+      inputs: inputsOf2((name2) => name2.endsWith("_wo")),
+      triggers: [replacedBy, ...inputsOf2(isRevision)],
+      isWriteOnly: true
+    },
+    {
+      inputs: [graph.inputsOfMeta(block, "provisioners")],
+      triggers: [replacedBy, ...inputsOf2(() => true)],
+      isWriteOnly: false
+    }
+  ];
+}
+function areFixed(all, carries) {
+  return all.every(
+    ({ targets, variables, expressions, incomplete }) => !incomplete && targets.length === 0 && !variables.some(carries) && !expressions.some(({ functions }) => functions.some((name2) => MAY_CHANGE.test(name2)))
+  );
+}
+
 // src/estate/uses.ts
 var MOST_ADDRESSES = 20;
 var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
+var NAMES_A_CERTIFICATE = /cert(?:ificate)?_(?:id|uuid)s?$|certificates$/;
 var DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i;
 function identitiesOf(one, source) {
-  const certificates = certificatesIn(one).map((certificate3) => ({
-    marks: [markOf(certificate3.fingerprint)],
-    certificate: summaryOf(certificate3)
+  const certificates = certificatesIn(one).map((certificate5) => ({
+    marks: [markOf(certificate5.fingerprint)],
+    certificate: summaryOf(certificate5)
   }));
   const isDigest = (source?.type ?? REMOTE_STATE) === REMOTE_STATE && ABOUT_A_CERTIFICATE.test(one.key) && DIGEST.test(one.text);
   const marks = one.payload ? [] : isDigest ? [markOf(one.text)] : idMarksIn(one.text);
@@ -70234,8 +72443,8 @@ function lookedUpIn(snapshot) {
   const carries = (value2, source) => textsIn(value2).some((one) => identitiesOf(one, source).length > 0);
   const carriers = [...dataSourcesOf(plan3).values()].flat().filter((one) => carries(one.before, one));
   const below = carries(variablesOf(plan3)) ? void 0 : graph.below(carriers.map(({ block }) => block));
-  const known = /* @__PURE__ */ new Map();
-  const foundIn = (lookup) => remembered(known, lookup, () => {
+  const known2 = /* @__PURE__ */ new Map();
+  const foundIn = (lookup) => remembered(known2, lookup, () => {
     const { texts: texts4, source } = lookup;
     const read = source && source.type !== REMOTE_STATE ? lookupMarksOf(source) : [];
     return texts4.flatMap(
@@ -70253,12 +72462,16 @@ function lookedUpIn(snapshot) {
   );
   const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot);
   return [
-    ...users.flatMap((user) => usedBy(user, graph.allInputsOf(user.block))),
+    ...users.flatMap((user) => {
+      const all = usedBy(user, graph.allInputsOf(user.block));
+      const once2 = (all.length > 0 ? unseenInputsOf(user, snapshot) : []).filter(({ triggers }) => areFixed(triggers, (name2) => carries({ [name2]: variablesOf(plan3)[name2] }))).flatMap(({ inputs }) => usedBy(user, inputs));
+      return all.map((one) => once2.some(({ text: text4 }) => text4 === one.text) ? { ...one, takesOnce: true } : one);
+    }),
     ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true })))
   ];
 }
 function copiesIn(snapshot) {
-  const { plan: plan3, certs, graph } = snapshot;
+  const { plan: plan3, certs, lookups, graph } = snapshot;
   const certificates = certs.filter(({ spec }) => spec.role !== "issuer").flatMap(({ resource: user, before, sources }) => {
     if (sources.some(({ source }) => source.spec.role === "issuer")) return [];
     const pointers = sources.length > 0 ? [] : before.pointers;
@@ -70271,26 +72484,44 @@ function copiesIn(snapshot) {
     const marks = [];
     if (user.mode !== "managed") return [];
     const own = [user.before?.id, user.before?.arn, user.before?.self_link];
-    eachText(user.before, (text4) => own.includes(text4) || marks.push(...idMarksIn(text4)));
+    eachText(user.before, (text4, key) => {
+      if (own.includes(text4)) return;
+      marks.push(...idMarksIn(text4));
+      if (NAMES_A_CERTIFICATE.test(key) && isUniqueId(text4)) marks.push(markOf(text4));
+    });
     return marks.length > 0 ? [{ user, marks: unique(marks) }] : [];
   });
+  const read = lookups.flatMap(
+    ({ resource, consumers }) => consumers.map(({ consumer }) => ({ user: consumer.resource, marks: lookupMarksOf(resource) }))
+  );
   const isLeaving = (user) => actionOf(user) === "delete" || graph.lacks(user.block);
-  return [...certificates, ...ids].map((one) => isLeaving(one.user) ? { ...one, leaving: true } : one);
+  return [...certificates, ...ids, ...read].map((one) => isLeaving(one.user) ? { ...one, leaving: true } : one);
+}
+function fileDigestsIn({ plan: plan3, graph }) {
+  return plan3.resources.filter(({ mode: mode3, type }) => mode3 === "managed" && isUtility(type)).flatMap(
+    (user) => ["triggers", "triggers_replace"].flatMap((name2) => {
+      const digests = allTexts(user.before?.[name2]).filter((text4) => DIGEST.test(text4));
+      const { expressions = [] } = digests.length > 0 ? graph.inputsOf(user.block, name2) : {};
+      const readsFile = expressions.some(({ functions }) => functions.some((one) => one.startsWith("file")));
+      return readsFile ? digests.map((text4) => ({ user, marks: [markOf(text4)] })) : [];
+    })
+  );
 }
 function usesOf(found, own) {
   const uses = /* @__PURE__ */ new Map();
-  for (const { user, certificate: certificate3, lookedUp, behind, leaving: leaving2, handsOn, ...one } of found) {
+  for (const { user, certificate: certificate5, lookedUp, behind, leaving: leaving2, handsOn, takesOnce, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark));
     if (marks.length === 0 || own.has(one.marks[0] ?? "")) continue;
-    const key = JSON.stringify([marks, lookedUp, behind, leaving2, handsOn]);
+    const key = JSON.stringify([marks, lookedUp, behind, leaving2, handsOn, takesOnce]);
     const { addresses } = remembered(uses, key, () => ({
       addresses: [],
       marks,
-      certificate: certificate3,
+      certificate: certificate5,
       lookedUp,
       behind,
       leaving: leaving2,
-      handsOn
+      handsOn,
+      takesOnce
     }));
     if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address);
   }
@@ -70352,7 +72583,7 @@ function explain2(snapshot, evidence, volatile) {
     if (named2.includes(resource.id) || rotating.includes(resource.id) && !issued.includes(resource.id))
       return { ...found, other: "nothing" };
     if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: "nothing" };
-    const change2 = started.reduce((known, entry5) => byJournal(known, entry5, snapshot), found);
+    const change2 = started.reduce((known2, entry5) => byJournal(known2, entry5, snapshot), found);
     if (!baseline || !tells(baseline, resource)) return change2;
     const without = baseline.changes.get(resource.id);
     return { ...change2, other: without?.other ?? "nothing", arguments: without?.arguments ?? [] };
@@ -70367,14 +72598,14 @@ function tells({ omission }, resource) {
 function entryOf(address, marks) {
   return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) };
 }
-function nameOf2({ root: root3, address }) {
+function nameOf3({ root: root3, address }) {
   return `${address} in ${root3}`;
 }
 function foreignEntry(source, provided) {
   const marks = provided.flatMap(
-    ({ marks: own, chain = [], certificate: certificate3 }) => [...own, ...chain, certificate3?.key ?? []].flat()
+    ({ marks: own, chain = [], certificate: certificate5 }) => [...own, ...chain, certificate5?.key ?? []].flat()
   );
-  return entryOf(nameOf2(source), marks);
+  return entryOf(nameOf3(source), marks);
 }
 function lookupsWithProgress(state2, planned) {
   const found = lookedUpIn(planned ?? state2);
@@ -70382,10 +72613,24 @@ function lookupsWithProgress(state2, planned) {
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => void 0;
   return found.map((one) => {
     if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) };
-    const isOwed = one.marks.some((mark) => owed2.includes(mark));
+    const isOwed = one.marks.some((mark) => owed2.includes(mark)) || wasLeftUnchanged(one, state2.journal);
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
   });
+}
+function wasLeftUnchanged({ user, marks: own }, journal) {
+  return journal.some(
+    ({ marks, owed: owed2 }) => marks?.some((mark) => own.includes(mark)) && owed2.some(
+      ({ address, cause, object: object2 }) => cause === "unchanged" && address === user.address && object2 === objectDigest(user)
+    )
+  );
+}
+function usersThatShowNothing(snapshot) {
+  const isGiven = ({ user, text: text4 }) => unseenInputsOf(user, snapshot).flatMap(({ inputs }) => lookupsOf(user, inputs, snapshot)).some(({ texts: texts4 }) => texts4.some((one) => one.text === text4));
+  const found = lookedUpIn(snapshot).filter(
+    (one) => !one.handsOn && isGiven(one) && !hasTrace(one.user.before ?? one.user.recorded, tracesOf([one.text]))
+  );
+  return unique(found.map(({ user }) => user.address));
 }
 function behindIn(planned, found) {
   const journal = [...new Map(found.map(({ marks }) => [marks[0] ?? "", marks]))].map(
@@ -70412,20 +72657,27 @@ function seemsToLack(one, { graph }) {
     graph.argumentsOf(block).map((name2) => (before ?? recorded)?.[name2])
   );
 }
-function lacks({ user, text: text4, certificate: certificate3 }, set) {
+function lacks({ user, text: text4, certificate: certificate5 }, set) {
   const values2 = user.before ?? user.recorded;
-  const hasOne = !certificate3 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
+  const hasOne = !certificate5 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
   return hasOne && !hasTrace(values2, tracesOf([text4]));
 }
-function withOwed(entry5, planned, journal, before) {
+function withOwed(entry5, planned, { journal, before, behind }) {
   const changes2 = changesOf(planned, { journal }).map((change2) => {
     const earlier = before?.plan.byId.get(change2.resource.id);
     return change2.other === "unknown" && earlier && !isChanging(earlier) ? { ...change2, other: "nothing" } : change2;
   });
   const isNeeded = membersOf(entry5.address, changes2).some(
-    ({ behind, resource, other }) => behind ?? (resource.tainted || other === "nothing")
+    ({ resource, other, ...change2 }) => change2.behind ?? (resource.tainted || other === "nothing" || behind.includes(resource.address))
   );
-  return isNeeded || entry5.owed.length > 0 ? remaining(entry5, changes2, planned) : entry5;
+  const reach = reachOf([], planned, [entry5]);
+  const unchanged = behind.flatMap((address) => planned.plan.byId.get(address) ?? []).filter((user) => user.before && !isDestroyed(user) && !changedPaths(user).some(isRevision)).filter((user) => !entry5.owed.some(({ address }) => address === user.address)).filter(
+    (user) => unseenInputsOf(user, planned).some(
+      ({ inputs, isWriteOnly }) => (isWriteOnly || !isChanging(user)) && reach(user, inputs).certificates.length > 0
+    )
+  );
+  const owed2 = [...entry5.owed, ...unchanged.map(leftUnchanged2)];
+  return isNeeded || owed2.length > 0 ? remaining({ ...entry5, owed: owed2 }, changes2, planned) : entry5;
 }
 function changesInTheWay(entry5, planned, journal) {
   const { graph, plan: plan3 } = planned;
@@ -70512,16 +72764,16 @@ function storedBackend(values2 = {}) {
   return { type: String(values2.backend), settings: Object.fromEntries(flat(values2.config)), workspace };
 }
 function writtenBackend(block, graph, home) {
-  const textOf3 = ({ text: text4 }) => {
+  const textOf4 = ({ text: text4 }) => {
     const filled = (text4 === "terraform.workspace" ? `"\${${text4}}"` : text4).replace(block.startsWith("module.") ? /\$\{path\.(?:root|cwd)\}/g : /\$\{path\.\w+\}/g, ".").replaceAll("${terraform.workspace}", home.workspace);
     return /^"([^"$%\\]*)"$/.exec(filled)?.[1];
   };
   const flat = (expression) => [...expression?.fields ?? []].flatMap(
-    ([name2, one]) => one.fields ? flat(one) : [[name2, textOf3(one)]]
+    ([name2, one]) => one.fields ? flat(one) : [[name2, textOf4(one)]]
   );
   const [type, config, workspace] = ["backend", "config", "workspace"].map((name2) => graph.argumentOf(block, name2));
   const settings = flat(config);
-  const backend = { type: type && textOf3(type), workspace: workspace ? textOf3(workspace) : "default" };
+  const backend = { type: type && textOf4(type), workspace: workspace ? textOf4(workspace) : "default" };
   const lacksName = settings.some(([name2, value2]) => ["name", "prefix"].includes(name2) && value2 === void 0);
   if (backend.type === void 0 || backend.workspace === void 0 || settings.length === 0 || lacksName)
     return void 0;
@@ -70529,18 +72781,18 @@ function writtenBackend(block, graph, home) {
 }
 
 // src/hcl/template.ts
-var ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
+var ESCAPE2 = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
 var ESCAPED = { n: "\n", r: "\r", t: "	" };
 var MARKER = /^template_(?:interpolation|for_start|for_end|if_intro|else_intro|if_end)$/;
-function unescaped(text4) {
-  return text4.replace(ESCAPE, (found, short, long, character) => {
+function unescaped2(text4) {
+  return text4.replace(ESCAPE2, (found, short, long, character) => {
     if (character) return ESCAPED[character] ?? character;
     const point = parseInt(short ?? long ?? "", 16);
     return point <= 1114111 ? String.fromCodePoint(point) : found.slice(1);
   });
 }
 function templateParts(template, source) {
-  const text4 = textOf(template, source);
+  const text4 = textOf2(template, source);
   const isHeredoc = template.type === "heredoc_template";
   const markers = markersIn(template);
   const start2 = template.start + (isHeredoc ? text4.indexOf("\n") + 1 : 1);
@@ -70551,7 +72803,7 @@ function templateParts(template, source) {
   return (text4.startsWith("<<-") ? unindented(written) : written).map((part, at) => {
     const left = markers[at - 1]?.children.at(-2)?.type === "strip_marker" ? part.trimStart() : part;
     const both = markers[at]?.children[1]?.type === "strip_marker" ? left.trimEnd() : left;
-    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped(both);
+    return isHeredoc ? both.replace(/([$%])\1\{/g, "$1{") : unescaped2(both);
   });
 }
 function markersIn(node) {
@@ -70569,11 +72821,11 @@ var STEPS = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
 function sectionOf(node, source) {
   const [type = "", ...labels2] = node.children.flatMap((child2) => {
     if (child2.type === "string_lit") return templateParts(child2, source);
-    return child2.type === "identifier" ? [textOf(child2, source)] : [];
+    return child2.type === "identifier" ? [textOf2(child2, source)] : [];
   });
   const [body2] = childrenOf(node, "body");
   const attributes = childrenOf(body2, "attribute").flatMap(
-    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), value2]] : []
+    ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf2(name2, source), value2]] : []
   );
   const blocks = childrenOf(body2, "block").map((block) => sectionOf(block, source));
   return { type, labels: labels2, attributes: new Map(attributes), blocks };
@@ -70593,14 +72845,14 @@ function evaluate(node, scope) {
     case "operation":
       return termOf(node.children, scope);
     case "numeric_lit":
-      return textOf(node, source);
+      return textOf2(node, source);
     case "bool_lit":
-      return textOf(node, source) === "true";
+      return textOf2(node, source) === "true";
     case "string_lit":
     case "quoted_template":
       return templateOf(node, scope);
     case "variable_expr":
-      return scope.variable(textOf(node, source));
+      return scope.variable(textOf2(node, source));
     case "function_call":
       return scope.call(functionName(node, source), argumentsOf(node, scope));
     case "tuple":
@@ -70618,12 +72870,12 @@ function evaluate(node, scope) {
   }
 }
 function functionName(call, source) {
-  return childrenOf(call, "identifier").map((name2) => textOf(name2, source)).join("::");
+  return childrenOf(call, "identifier").map((name2) => textOf2(name2, source)).join("::");
 }
 function argumentsOf(call, scope) {
-  const [list] = childrenOf(call, "function_arguments");
-  if (childrenOf(list, "ellipsis").length > 0) return [void 0];
-  return childrenOf(list, "expression").map((given) => evaluate(given, scope));
+  const [list2] = childrenOf(call, "function_arguments");
+  if (childrenOf(list2, "ellipsis").length > 0) return [void 0];
+  return childrenOf(list2, "expression").map((given2) => evaluate(given2, scope));
 }
 function termOf(nodes, scope) {
   const [head, ...steps] = nodes.filter(({ type }) => type !== "(" && type !== ")");
@@ -70637,7 +72889,7 @@ function termOf(nodes, scope) {
   );
 }
 function keyOf2(step, scope) {
-  if (step.type === "get_attr") return textOf(step, scope.source).slice(1).trim();
+  if (step.type === "get_attr") return textOf2(step, scope.source).slice(1).trim();
   const key = evaluate(childrenOf(step.children[0], "expression")[0], scope);
   return step.type === "index" && isWhole(key) ? key : void 0;
 }
@@ -70656,7 +72908,7 @@ function fieldNodes(object2, scope) {
     childrenOf(object2, "object_elem").map((element) => {
       const [key, value2] = childrenOf(element, "expression");
       const isName = key?.children.length === 1 && key.children[0]?.type === "variable_expr";
-      return [isName ? textOf(key, scope.source) : evaluate(key, scope), value2];
+      return [isName ? textOf2(key, scope.source) : evaluate(key, scope), value2];
     })
   );
 }
@@ -70674,7 +72926,7 @@ function referencesIn(top, scope) {
   const references = [];
   for (const { children: children2 } of descendants2(top)) {
     for (const child2 of children2) {
-      if (child2.type === "variable_expr") references.push([textOf(child2, scope.source)]);
+      if (child2.type === "variable_expr") references.push([textOf2(child2, scope.source)]);
       else if (child2.type === "function_call" || child2.type === ")") references.push([]);
       else if (STEPS.has(child2.type)) references.at(-1)?.push(keyOf2(child2, scope));
     }
@@ -70765,18 +73017,23 @@ var Configuration = class {
   exactVersions() {
     const versions = /* @__PURE__ */ new Map();
     for (const provider of valuesAt(this.json, "provider_config.*").map(record2)) {
-      const pinned = /(?:^|,)\s*=?\s*v?(\d+\.\d+\.\d+)\s*(?:,|$)/.exec(String(provider.version_constraint))?.[1];
+      const pinned2 = /(?:^|,)\s*=?\s*v?(\d+\.\d+\.\d+)\s*(?:,|$)/.exec(String(provider.version_constraint))?.[1];
       const name2 = String(provider.full_name ?? provider.name).replace(/.*\//, "");
-      if (pinned) versions.set(name2, pinned);
+      if (pinned2) versions.set(name2, pinned2);
     }
     return versions;
   }
   providerSetting(address, attribute) {
     return record2(this.providerArguments(address)?.[attribute]).constant_value;
   }
+  /** The root's variable that an argument of a block's provider is made of, where it is made of just one. */
+  providerVariable(address, attribute) {
+    const [name2, ...others] = referencesIn2(this.providerArguments(address)?.[attribute]);
+    return others.length === 0 ? /^var\.([\w-]+)$/.exec(name2 ?? "")?.[1] : void 0;
+  }
   providerOmits(address, attribute) {
-    const given = this.providerArguments(address);
-    return given !== void 0 && given[attribute] === void 0;
+    const given2 = this.providerArguments(address);
+    return given2 !== void 0 && given2[attribute] === void 0;
   }
   providerArguments(address) {
     const key = String(this.blocks.get(address)?.json.provider_config_key);
@@ -70903,9 +73160,9 @@ var InputReader = class {
   }
   followVariable(name2, place) {
     const { caller, module: module2 } = place.scope;
-    const given = caller?.call.arguments.get(name2);
+    const given2 = caller?.call.arguments.get(name2);
     if (!caller) this.found.variables.push(name2);
-    else if (given) this.read(given, { scope: caller.scope, owner: caller.call, part: place.part });
+    else if (given2) this.read(given2, { scope: caller.scope, owner: caller.call, part: place.part });
     else this.read(module2.defaults.get(name2), place);
   }
   followModule(call, rest, { scope, part = [], keys = [] }) {
@@ -71016,6 +73273,12 @@ var Graph = class {
     const all = root3 ? blocksUnder(root3) : [...this.configuration.blocks.keys()];
     return all.filter((block) => splitBlock(block).local.join(".").startsWith(`${type}.`));
   }
+  /** Whether the HCL declares a managed resource. */
+  hasResources() {
+    const root3 = this.root();
+    const isManaged = (block) => splitBlock(block).local.length === 2;
+    return root3 !== void 0 && blocksUnder(root3).some(isManaged);
+  }
   outputNames() {
     return [...this.root()?.module.outputs.keys() ?? this.configuration.outputNames()];
   }
@@ -71095,13 +73358,148 @@ function fromPlan({ targets }) {
   };
 }
 
+// src/inventory/thumbprints.ts
+var import_node_crypto10 = require("node:crypto");
+function reportsCertificateOf(consumer, source) {
+  const own = thumbprintsOf(source);
+  return thumbprintsOf(consumer).some((one) => own.includes(one));
+}
+function thumbprintsOf({ resource, before }) {
+  const found = before.leaves.flatMap(({ der, fingerprint: fingerprint2 }) => [
+    fingerprint2,
+    (0, import_node_crypto10.createHash)("sha1").update(der).digest("hex")
+  ]);
+  eachText(resource.before, (text4, name2) => {
+    if (text4.length >= 40 && /thumbprint|fingerprint/.test(name2)) found.push(text4.replaceAll(":", "").toLowerCase());
+  });
+  return found;
+}
+
+// src/inventory/links.ts
+var MOST_GUESSED = 8;
+var Linker = class {
+  constructor(certs, byBlock2, configuration) {
+    this.certs = certs;
+    this.byBlock = byBlock2;
+    this.configuration = configuration;
+    for (const cert of certs) {
+      const { resource, spec, certificate: certificate5 } = cert;
+      for (const id of unique(idsOf(cert).map((pointer2) => pointer2.id))) append(this.byPointer, id, cert);
+      append(this.byKeys, `${resource.block} ${instanceKeys(resource.address).join("")}`, cert);
+      if (spec.role !== "issuer" || !certificate5) continue;
+      append(this.byFingerprint, certificate5.fingerprint, cert);
+      append(this.byName, identityOf2(certificate5), cert);
+    }
+  }
+  certs;
+  byBlock;
+  configuration;
+  byFingerprint = /* @__PURE__ */ new Map();
+  byPointer = /* @__PURE__ */ new Map();
+  byName = /* @__PURE__ */ new Map();
+  byKeys = /* @__PURE__ */ new Map();
+  references = /* @__PURE__ */ new Map();
+  linkAll() {
+    for (const consumer of this.certs) {
+      if (consumer.spec.role === "issuer") continue;
+      const references = this.referencesOf(consumer);
+      const sources = /* @__PURE__ */ new Set([...this.byValue(consumer), ...this.byOlderCopy(consumer, references)]);
+      const referred = new Set(references.targets.flatMap((target) => this.instancesOf(target, consumer, sources)));
+      for (const source of /* @__PURE__ */ new Set([...sources, ...referred])) {
+        if (source === consumer || source.resource.address === consumer.resource.address) continue;
+        const link = this.describe(source, consumer, referred.has(source) && !references.opaque && !references.external);
+        source.consumers.push(link);
+        consumer.sources.push(link);
+      }
+    }
+  }
+  referencesOf({ resource, spec }) {
+    const paths = certificatePaths(spec);
+    return remembered(
+      this.references,
+      `${resource.block} ${paths.join()}`,
+      () => referencesThrough(this.configuration, resource.block, paths)
+    );
+  }
+  byValue({ resource, before, after }) {
+    const meant = ({ id, isName }) => (this.byPointer.get(id) ?? []).filter((one) => !isName || sharesScope(one.resource, resource, this.configuration));
+    return unique([before, after]).flatMap(({ leaves, pointers }) => [
+      ...leaves.flatMap((leaf) => this.byFingerprint.get(leaf.fingerprint) ?? []),
+      ...pointers.flatMap(meant)
+    ]);
+  }
+  /** Issuers of the same names that the consumer depends on, where it holds a certificate that no issuer has. */
+  byOlderCopy(consumer, { targets, opaque }) {
+    const mayBeAny = opaque && consumer.notOnThisRunner;
+    const dependsOn2 = (block) => mayBeAny || consumer.resource.dependsOn.includes(block) || targets.some((target) => target.block === block);
+    return this.orphans(consumer).flatMap(
+      (leaf) => (this.byName.get(identityOf2(leaf)) ?? []).filter(({ resource }) => dependsOn2(resource.block)).slice(0, MOST_GUESSED)
+    );
+  }
+  orphans({ before }) {
+    return before.leaves.filter(
+      (leaf) => this.byFingerprint.get(leaf.fingerprint)?.every(({ resource }) => resource.deposed) ?? true
+    );
+  }
+  instancesOf({ block, key, attribute }, consumer, known2) {
+    const all = this.byBlock.get(block) ?? [];
+    const spec = all[0]?.spec;
+    if (!spec || spec.role === "binding") return [];
+    const matched = [...known2].filter(({ resource }) => resource.block === block);
+    const successors = (found) => found.flatMap(({ resource }) => this.byKeys.get(`${block} ${instanceKeys(resource.address).join("")}`) ?? []);
+    if (attribute && !carriesCertificate(spec, attribute)) return [];
+    if (matched.length > 0 && !key) return successors(matched);
+    if (!attribute && consumer.before.leaves.length > 0 && this.orphans(consumer).length === 0) return [];
+    if (all.length === 1) return all;
+    const keys = instanceKeys(consumer.resource.address);
+    for (let length = keys.length; length >= 0; length--) {
+      const found = this.byKeys.get(`${block} ${keys.slice(0, length).join("")}${key}`);
+      if (found) return found;
+    }
+    return all.length <= MOST_GUESSED && consumer.before.leaves.length === 0 ? all : [];
+  }
+  describe(source, consumer, onlyFromReferences) {
+    const ids = consumer.before.pointers.length > 0 ? idsOf(source) : [];
+    const pointers = consumer.before.pointers.filter((pointer2) => ids.some(({ id }) => id === pointer2.id));
+    const newest = source.certificate;
+    const isOpaque = consumer.before.leaves.length + consumer.before.pointers.length === 0;
+    const reported = newest && isOpaque ? dateAt(consumer.resource.before, consumer.spec.expiry) : void 0;
+    const behindBy = newest && reported ? newest.notAfter - reported : void 0;
+    const hasCopy = newest !== void 0 && (consumer.before.all.includes(newest) || behindBy === 0);
+    const link = {
+      source,
+      consumer,
+      holds: hasCopy || pointers.length > 0,
+      pinned: pointers.some(({ version: version2 }) => version2)
+    };
+    if (source.resource.deposed || consumer.resource.deposed || !source.resource.before)
+      return { ...link, stale: false };
+    if (behindBy !== void 0) return { ...link, stale: onlyFromReferences && behindBy > DAY };
+    if (pointers.length > 0) {
+      const behind = ({ id, version: version2 }) => ids.some((own) => own.id === id && own.version && version2 && own.version !== version2);
+      const stale = pointers.every(behind);
+      return stale && reportsCertificateOf(consumer, source) ? { ...link, pinned: false, stale: false } : { ...link, stale };
+    }
+    const lost2 = (consumer.spec.mayNameOtherSecrets ? [] : consumer.before.pointers).filter(
+      ({ id }) => this.byPointer.get(id)?.every(({ resource }) => resource.deposed) ?? true
+    );
+    if (onlyFromReferences && ids.length > 0 && lost2.length > 0)
+      return { ...link, stale: !reportsCertificateOf(consumer, source) };
+    const older = (leaf) => newest !== void 0 && leaf.notBefore <= newest.notBefore && (identityOf2(leaf) === identityOf2(newest) || onlyFromReferences && leaf.isCa === newest.isCa);
+    return { ...link, stale: !hasCopy && this.orphans(consumer).some(older) };
+  }
+};
+function identityOf2({ subject, names }) {
+  return subject || names.join();
+}
+
 // src/inventory/snapshot.ts
 function takeSnapshot(plan3, { now, thresholds = {}, intent, ...options }) {
   const configuration = plan3.configuration || !intent ? new Configuration(plan3.configuration) : intent.configuration;
   const versions = new Map([...configuration.exactVersions(), ...options.versions ?? []]);
-  const certs = findCertificateResources({ plan: plan3, configuration, versions, intent });
-  const byBlock = groupBy(certs, ({ resource }) => resource.block);
-  new Linker(certs, byBlock, configuration).linkAll();
+  const { certs, lookups } = findCertificateResources({ plan: plan3, configuration, versions, intent });
+  const byBlock2 = groupBy(certs, ({ resource }) => resource.block);
+  new Linker(certs, byBlock2, configuration).linkAll();
   for (const cert of certs) cert.expiry = expiryOf(cert, now, thresholds);
   const current = certs.filter(({ resource }) => !resource.deposed);
   const byAddress = new Map(current.map((cert) => [cert.resource.address, cert]));
@@ -71110,7 +73508,10 @@ function takeSnapshot(plan3, { now, thresholds = {}, intent, ...options }) {
     if (successor) successor.hasDeposed = true;
   }
   const graph = new Graph(plan3, configuration, options.source);
-  const snapshot = { plan: plan3, configuration, graph, journal: readJournal(plan3.journal), certs, byAddress, byBlock, now };
+  const used = usedLookups(lookups, { plan: plan3, graph, certs });
+  for (const cert of used) cert.expiry = expiryOf(cert, now, thresholds);
+  const journal = readJournal(plan3.journal);
+  const snapshot = { plan: plan3, configuration, graph, journal, certs, lookups: used, byAddress, byBlock: byBlock2, now };
   markRotating(snapshot, intent);
   return snapshot;
 }
@@ -71118,16 +73519,17 @@ function takeSnapshot(plan3, { now, thresholds = {}, intent, ...options }) {
 // src/plan/schema.ts
 var values = nullish(custom(isRecord));
 var strings = nullish(
-  custom((list) => Array.isArray(list) && list.every((one) => typeof one === "string"))
+  custom((items) => Array.isArray(items) && items.every((one) => typeof one === "string"))
 );
+var list = nullish(custom(Array.isArray));
 var text2 = nullish(string());
 var mode = picklist(["managed", "data", "ephemeral"]);
 var shownModule = object({
   address: text2,
-  resources: nullish(array(unknown())),
-  child_modules: nullish(array(unknown()))
+  resources: list,
+  child_modules: list
 });
-var check31 = object({
+var check37 = object({
   address: object({ kind: string(), to_display: string() }),
   status: string(),
   instances: nullish(
@@ -71146,22 +73548,23 @@ var shownDocument = object({
   values: stateValues,
   planned_values: values,
   prior_state: nullish(object({ values: stateValues })),
-  resource_changes: nullish(array(unknown())),
-  resource_drift: nullish(array(unknown())),
-  deferred_changes: nullish(array(unknown())),
+  resource_changes: list,
+  resource_drift: list,
+  deferred_changes: list,
   output_changes: nullish(
     record(
       string(),
       object({
         actions: array(string()),
         before: optional(unknown()),
+        after: optional(unknown()),
         after_unknown: optional(unknown())
       })
     )
   ),
   configuration: values,
   variables: values,
-  checks: nullish(array(check31)),
+  checks: nullish(array(check37)),
   errored: nullish(boolean()),
   complete: nullish(boolean())
 });
@@ -71210,10 +73613,13 @@ function listOf2(guard, least = 0) {
   return (value2) => Array.isArray(value2) && value2.length >= least && value2.every(guard);
 }
 function entry2(shape) {
-  const fields2 = Object.entries(shape).map(([name2, guard]) => ({ name: name2, guard }));
+  const fields2 = Object.entries(shape).filter(([, guard]) => guard !== anything).map(([name2, guard]) => ({ name: name2, guard, isOptional: guard(void 0) }));
   return (input, within2) => {
     if (!isRecord(input)) throw notUnderstood(within2);
-    for (const { name: name2, guard } of fields2) if (!guard(input[name2])) throw notUnderstood(`${within2}.${name2}`);
+    for (let at = 0, field = fields2[0]; field; field = fields2[++at]) {
+      const value2 = input[field.name];
+      if (value2 == null ? !field.isOptional : !field.guard(value2)) throw notUnderstood(`${within2}.${field.name}`);
+    }
     return input;
   };
 }
@@ -71247,8 +73653,12 @@ var change = entry2({
 // src/plan/json.ts
 var SHOW = "Give the whole output of `terraform show -json PLANFILE`.";
 var [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [34, 92, 91, 93, 123, 125];
+var [COMMA, COLON] = [44, 58];
+var COST = { character: 2, object: 200, resource: 500, list: 40, key: 48, item: 16 };
+var RESOURCE_DEPTH = 5;
 function parseJson2(text4) {
   const outline = outlineOf(text4);
+  needMemory(outline.cost, "This plan or state");
   try {
     return JSON.parse(text4);
   } catch {
@@ -71258,11 +73668,15 @@ function parseJson2(text4) {
 function outlineOf(text4) {
   let depth = 0;
   let documents = 0;
+  let cost = text4.length * COST.character;
   for (let at = 0; at < text4.length; at++) {
     const code2 = text4.charCodeAt(at);
     if (code2 === QUOTE) {
       at = closingQuote(text4, at);
+    } else if (code2 === COLON || code2 === COMMA) {
+      cost += code2 === COLON ? COST.key : COST.item;
     } else if (code2 === OPEN_LIST || code2 === OPEN_OBJECT) {
+      cost += code2 === OPEN_LIST ? COST.list : depth < RESOURCE_DEPTH ? COST.resource : COST.object;
       if (++depth <= LIMITS.nesting) continue;
       if (!/^\s*[{[]/.test(text4)) break;
       throw badInput(`The JSON is nested more than ${LIMITS.nesting} levels deep, which is certgate's limit.`, SHOW);
@@ -71270,7 +73684,7 @@ function outlineOf(text4) {
       documents++;
     }
   }
-  return { documents, open: depth > 0 };
+  return { documents, open: depth > 0, cost };
 }
 function closingQuote(text4, opening) {
   for (let at = text4.indexOf('"', opening + 1); at > 0; at = text4.indexOf('"', at + 1)) {
@@ -71301,18 +73715,13 @@ function explain3(text4, { documents, open: open2 }) {
 }
 
 // src/plan/parse.ts
-var ACTIONS = {
-  "no-op": "no-op",
-  read: "read",
-  create: "create",
-  update: "update",
-  delete: "delete",
-  forget: "forget",
-  "delete,create": "delete-create",
-  "create,delete": "create-delete",
-  "create,forget": "create-forget",
-  "forget,create": "create-forget"
-};
+var ACTIONS = new Map([
+  ...["no-op", "read", "create", "update", "delete", "forget"].map((name2) => [name2, name2]),
+  ["delete,create", "delete-create"],
+  ["create,delete", "create-delete"],
+  ["create,forget", "create-forget"],
+  ["forget,create", "create-forget"]
+]);
 function parsePlan(text4) {
   const json = parseJson2(text4);
   if (isRecord(json) && "encrypted_data" in json) {
@@ -71343,7 +73752,7 @@ function usersChecks(document2) {
 }
 function stateOf(byId) {
   const [journal] = textsAt(byId.get(JOURNAL)?.before, ["input", "input.value"]);
-  for (const [id, { type, address }] of byId) if (type === "terraform_data" && isOurOwn(address)) byId.delete(id);
+  byId.forEach(({ id, type, address }) => type === "terraform_data" && isOurOwn(address) && byId.delete(id));
   return {
     kind: "state",
     errored: false,
@@ -71361,6 +73770,13 @@ function stateOf(byId) {
   };
 }
 var EMPTY_STATE = stateOf(/* @__PURE__ */ new Map());
+function isGone({
+  actions,
+  after,
+  after_unknown: unknown3
+}) {
+  return actions.join() === "delete" || actions.join() === "update" && after === null && !isMarked(unknown3);
+}
 function fromPlan2(document2) {
   const resources = /* @__PURE__ */ new Map();
   if (document2.prior_state?.values) readModule(document2.prior_state.values.root_module, resources);
@@ -71381,7 +73797,7 @@ function fromPlan2(document2) {
     variables: document2.variables,
     checks: usersChecks(document2),
     changedOutputs: outputs.map(([name2]) => name2),
-    removedOutputs: outputs.filter(([, { actions }]) => actions.join() === "delete").map(([name2]) => name2),
+    removedOutputs: outputs.filter(([, change2]) => isGone(change2)).map(([name2]) => name2),
     outputsBefore: Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0])),
     unknownOutputs: outputs.filter(([, change2]) => isMarked(change2.after_unknown)).map(([name2]) => name2)
   };
@@ -71424,7 +73840,7 @@ function readModule(input, resources) {
     resource.before = shown.values ?? {};
     resource.tainted = shown.tainted ?? false;
     resource.dependsOn = shown.depends_on ?? [];
-    resource.sensitive.push(shown.sensitive_values);
+    resource.sensitive = [shown.sensitive_values];
   }
   for (const child2 of module2.child_modules ?? []) readModule(child2, resources);
 }
@@ -71437,12 +73853,12 @@ function readChange(input, resources) {
   const resource = entryFor2(resources, entry5, entry5.deposed);
   resource.before = before ?? resource.before;
   resource.tainted ||= entry5.action_reason === "replace_because_tainted";
-  resource.sensitive.push(after_sensitive);
+  resource.sensitive = [resource.sensitive[0], after_sensitive];
   resource.change = {
-    action: Object.hasOwn(ACTIONS, actions.join()) && ACTIONS[actions.join()] || "unknown",
+    action: ACTIONS.get(actions.length === 1 ? actions[0] : actions.join()) ?? "unknown",
     after: after ?? void 0,
     unknown: after_unknown,
-    forcedBy: (replace_paths ?? []).map((path6) => path6.filter((step) => typeof step === "string").join(".")),
+    forcedBy: replace_paths?.map((path6) => path6.filter((step) => typeof step === "string").join(".")) ?? [],
     reason: entry5.action_reason ?? void 0,
     movedFrom: entry5.previous_address ?? void 0,
     importing: importing != null
@@ -71563,14 +73979,14 @@ function* namedStrings(source, name2 = "") {
     const inner = raw.startsWith('"') ? raw.slice(1, -1) : raw.replace(/^.*\r?\n|\r?\n.*$/g, "");
     const isKey = /^\s*[=:](?!=)/.test(source.slice(end, end + 4)) && /^[\w.-]+$/.test(inner) && !before.includes("?");
     if (isKey) name2 = inner;
-    else yield* partsOf2(inner, name2);
+    else yield* partsOf3(inner, name2);
   }
 }
 function lastNameIn(code2) {
   const isLabel = /^\s*[\w-]+ +$/.test(code2.slice(code2.lastIndexOf("\n") + 1));
   return [...code2.matchAll(/(?<![\w-])([\w-]+)"?\s*[=:](?!=)/g)].at(-1)?.[1] ?? (isLabel ? "type" : void 0);
 }
-function* partsOf2(template, name2) {
+function* partsOf3(template, name2) {
   const part = (text4) => ({ text: text4.replace(/\\(["\\])|\$(\$\{)/g, "$1$2"), name: name2 });
   const opening = /(?<!\$)\$\{/g;
   let at = 0;
@@ -71594,18 +74010,18 @@ var import_node_path6 = require("node:path");
 var STEPS2 = /* @__PURE__ */ new Set(["get_attr", "index", "splat"]);
 var WRAPPERS = /* @__PURE__ */ new Set(["expression", "literal_value", "collection_value", "template_expr"]);
 function valueOf3(node, source) {
-  const text4 = textOf(node, source);
-  const inner = unwrapped(node);
+  const text4 = textOf2(node, source);
+  const inner = unwrapped2(node);
   switch (inner.type) {
     case "numeric_lit":
     case "bool_lit":
-      return constantValue(text4, textOf(inner, source));
+      return constantValue(text4, textOf2(inner, source));
     case "string_lit":
     case "quoted_template":
     case "heredoc_template": {
       const parts2 = templateParts(inner, source);
       if (parts2.length === 1) return constantValue(text4, parts2[0]);
-      const code2 = combined2(text4, partsOf3(inner, source));
+      const code2 = combined2(text4, partsOf4(inner, source));
       return { ...code2, literals: [...parts2.filter(Boolean), ...code2.literals] };
     }
     case "tuple": {
@@ -71615,7 +74031,7 @@ function valueOf3(node, source) {
     case "object":
       return objectOf(inner, text4, source);
     default:
-      return combined2(text4, partsOf3(inner, source));
+      return combined2(text4, partsOf4(inner, source));
   }
 }
 function parseExpression(text4, parse7) {
@@ -71630,16 +74046,16 @@ function withoutVariables(expression, names) {
   const inner = fields2 && new Map(Array.from(fields2, ([key, field]) => [key, withoutVariables(field, names)]));
   return { text: text4, references, functions, literals, ...inner && { fields: inner } };
 }
-function unwrapped(node) {
+function unwrapped2(node) {
   const inner = node.children.filter(({ type }) => type !== "(" && type !== ")");
-  return WRAPPERS.has(node.type) && inner[0] && inner.length === 1 ? unwrapped(inner[0]) : node;
+  return WRAPPERS.has(node.type) && inner[0] && inner.length === 1 ? unwrapped2(inner[0]) : node;
 }
 function objectOf(object2, text4, source) {
   const entries = childrenOf(object2, "object_elem").flatMap((element) => {
     const [key, value2] = childrenOf(element, "expression");
     if (!key || !value2) return [];
     const isName = key.children.length === 1 && key.children[0]?.type === "variable_expr";
-    const name2 = textOf(key, source);
+    const name2 = textOf2(key, source);
     return [[isName ? constantValue(name2, name2) : valueOf3(key, source), valueOf3(value2, source)]];
   });
   return objectValue(text4, entries);
@@ -71649,22 +74065,22 @@ function objectValue(text4, entries) {
   if (entries.some(([key]) => key.constant === void 0)) return whole;
   return { ...whole, fields: new Map(entries.map(([key, value2]) => [key.constant ?? "", value2])) };
 }
-function partsOf3(node, source) {
+function partsOf4(node, source) {
   if (node.type === "variable_expr") return [referenceOf(node, [], source)];
   if (node.type === "function_call") {
-    const functions = childrenOf(node, "identifier").map((name2) => textOf(name2, source));
-    const given = childrenOf(node, "function_arguments").flatMap((list) => partsOf3(list, source));
-    return [{ text: "", references: [], functions, literals: [] }, ...given];
+    const functions = childrenOf(node, "identifier").map((name2) => textOf2(name2, source));
+    const given2 = childrenOf(node, "function_arguments").flatMap((list2) => partsOf4(list2, source));
+    return [{ text: "", references: [], functions, literals: [] }, ...given2];
   }
   const parts2 = node.children.flatMap((child2, at2) => {
     if (WRAPPERS.has(child2.type)) return [valueOf3(child2, source)];
     if (child2.type === "variable_expr") return [referenceOf(child2, stepsAfter(node, at2), source)];
     if (child2.type === "index" && stepOf(child2, source)) return [];
-    return [combined2("", partsOf3(child2, source))];
+    return [combined2("", partsOf4(child2, source))];
   });
   const at = node.children.findIndex(({ type }) => type === "for_intro" || type === "template_for_start");
   if (at < 0) return parts2;
-  const names = childrenOf(node.children[at], "identifier").map((name2) => textOf(name2, source));
+  const names = childrenOf(node.children[at], "identifier").map((name2) => textOf2(name2, source));
   return parts2.map((part, index) => index > at ? withoutVariables(part, names) : part);
 }
 function stepsAfter({ children: children2 }, at) {
@@ -71672,15 +74088,15 @@ function stepsAfter({ children: children2 }, at) {
   return children2.slice(at + 1, end < 0 ? void 0 : end);
 }
 function referenceOf(variable, steps, source) {
-  const reference = textOf(variable, source) + steps.map((step) => stepOf(step, source)).join("");
+  const reference = textOf2(variable, source) + steps.map((step) => stepOf(step, source)).join("");
   return { text: reference, references: [reference], functions: [], literals: [] };
 }
 function stepOf(step, source) {
-  if (step.type === "identifier") return `.${textOf(step, source)}`;
-  if (step.type === "legacy_index") return `[${textOf(step, source).slice(1).trim()}]`;
+  if (step.type === "identifier") return `.${textOf2(step, source)}`;
+  if (step.type === "legacy_index") return `[${textOf2(step, source).slice(1).trim()}]`;
   if (step.type !== "new_index") return step.children.map((child2) => stepOf(child2, source)).join("");
-  const [key] = childrenOf(step, "expression").map(unwrapped);
-  if (key?.type === "numeric_lit") return `[${textOf(key, source)}]`;
+  const [key] = childrenOf(step, "expression").map(unwrapped2);
+  if (key?.type === "numeric_lit") return `[${textOf2(key, source)}]`;
   return key?.type === "string_lit" ? `[${JSON.stringify(templateParts(key, source)[0])}]` : "";
 }
 
@@ -71688,14 +74104,14 @@ function stepOf(step, source) {
 function typeOf({ type, labels: labels2 }) {
   return type === "dynamic" ? labels2[0] ?? type : type;
 }
-function fieldsOf(block) {
+function fieldsOf2(block) {
   const nested = block.blocks.map(
     (inner) => [typeOf(inner), inner.type === "dynamic" ? dynamicExpression(inner) : bodyExpression(inner)]
   );
   return mergedByKey([...block.arguments, ...nested]);
 }
 function bodyExpression(block) {
-  const fields2 = fieldsOf(block);
+  const fields2 = fieldsOf2(block);
   return { ...combined2(block.body, [...fields2.values()]), fields: fields2 };
 }
 function dynamicExpression(block) {
@@ -71764,7 +74180,7 @@ function blocksAt(type, labels2, node, labelCount, parse7) {
 function blockOf2(type, labels2, node, parse7) {
   const blocks = [];
   const values2 = /* @__PURE__ */ new Map();
-  let broken = false;
+  let broken2 = false;
   for (const [name2, inner] of propertiesOf(node)) {
     const labelCount = NESTED.get(type)?.get(name2);
     if (labelCount !== void 0) {
@@ -71776,12 +74192,12 @@ function blockOf2(type, labels2, node, parse7) {
       type === "variable" ? void 0 : parse7,
       type !== "locals" && REFERENCE_LISTS.has(name2)
     );
-    broken ||= !value2;
+    broken2 ||= !value2;
     values2.set(name2, value2 ?? constantValue(JSON.stringify(inner)));
   }
-  broken ||= blocks.some((block) => block.broken);
+  broken2 ||= blocks.some((block) => block.broken);
   const body2 = JSON.stringify(node, void 0, 1);
-  return { type, labels: labels2, line: 1, body: body2, arguments: values2, blocks, ...broken && { broken } };
+  return { type, labels: labels2, line: 1, body: body2, arguments: values2, blocks, ...broken2 && { broken: broken2 } };
 }
 function valueOf4(node, parse7, isReference = false) {
   const text4 = JSON.stringify(node);
@@ -71876,7 +74292,7 @@ function argumentsIn(code2, shape) {
     Array.from(blanked(shape, bracesIn(shape)).matchAll(ARGUMENT), ({ 0: line, 1: name2 = "", index }) => {
       const text4 = code2.slice(index + line.indexOf("=") + 1, index + line.length).trim();
       const [, quoted, bare] = CONSTANT.exec(text4) ?? [];
-      return [name2, constantValue(text4, quoted === void 0 ? bare : unescaped(quoted))];
+      return [name2, constantValue(text4, quoted === void 0 ? bare : unescaped2(quoted))];
     })
   );
 }
@@ -71898,8 +74314,8 @@ function lineFinder(source, firstLine) {
 function parseBlocks(file2, parse7) {
   const source = file2.replace(/^\uFEFF/, "");
   return wholeBlocks(source, parse7, 1) ?? skimBlocks(source).flatMap(({ text: text4, ...block }) => {
-    const parsed4 = block.broken ? void 0 : wholeBlocks(text4, parse7, block.line);
-    return parsed4?.length ? parsed4 : [{ ...block, broken: true }];
+    const parsed3 = block.broken ? void 0 : wholeBlocks(text4, parse7, block.line);
+    return parsed3?.length ? parsed3 : [{ ...block, broken: true }];
   });
 }
 function wholeBlocks(source, parse7, firstLine) {
@@ -71910,7 +74326,7 @@ function wholeBlocks(source, parse7, firstLine) {
   const blockOf3 = (node) => {
     const [type = "", ...labels2] = node.children.flatMap((child2) => {
       if (child2.type === "string_lit") return templateParts(child2, source);
-      return child2.type === "identifier" ? [textOf(child2, source)] : [];
+      return child2.type === "identifier" ? [textOf2(child2, source)] : [];
     });
     const [body2] = childrenOf(node, "body");
     return {
@@ -71927,7 +74343,7 @@ function wholeBlocks(source, parse7, firstLine) {
 function argumentsOf2(body2, source) {
   return new Map(
     childrenOf(body2, "attribute").flatMap(
-      ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf(name2, source), valueOf3(value2, source)]] : []
+      ({ children: [name2, , value2] }) => name2 && value2 ? [[textOf2(name2, source), valueOf3(value2, source)]] : []
     )
   );
 }
@@ -72116,7 +74532,7 @@ var import_node_path11 = require("node:path");
 // src/source/terragrunt-files.ts
 var import_node_fs7 = require("node:fs");
 var import_node_path10 = require("node:path");
-var parsed3 = /* @__PURE__ */ new Map();
+var parsed2 = /* @__PURE__ */ new Map();
 var UnitFiles = class {
   constructor(unit2) {
     this.unit = unit2;
@@ -72132,7 +74548,7 @@ var UnitFiles = class {
   fileAt(path6, directory, isIncluded) {
     const text4 = (0, import_node_fs7.statSync)(path6, { throwIfNoEntry: false })?.isFile() ? readIfPresent(path6) : void 0;
     const source = text4 ?? "";
-    const syntax = text4 === void 0 ? void 0 : remembered(parsed3, text4, () => requiredParser()(text4)?.root);
+    const syntax = text4 === void 0 ? void 0 : remembered(parsed2, text4, () => requiredParser()(text4)?.root);
     const section = sectionOf(syntax ?? { type: "", start: 0, end: 0, children: [] }, source);
     const included = (name2) => {
       if (isIncluded) return (0, import_node_path10.dirname)(path6);
@@ -72223,7 +74639,7 @@ function readUnit(directory) {
     directory,
     files,
     complete,
-    source: sourceOf(declared(merged3, "terraform"), directory),
+    source: sourceOf2(declared(merged3, "terraform"), directory),
     setsBackend: merged3.some(setsBackend),
     binary: merged3.map(({ attributes, scope }) => evaluate(attributes.get("terraform_binary"), scope)).find(isWhole),
     dependencies: [
@@ -72263,12 +74679,12 @@ function pathFrom(directory, path6) {
   if (typeof path6 !== "string") return GAP;
   return path6.startsWith(GAP) ? (0, import_node_path11.normalize)(path6) : (0, import_node_path11.resolve)(directory, path6);
 }
-function sourceOf(blocks, directory) {
+function sourceOf2(blocks, directory) {
   const source = argument(blocks, "source", "");
   if (source === "") return void 0;
   if (typeof source !== "string") return { folder: GAP };
-  const isRemote2 = !(0, import_node_path11.isAbsolute)(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source);
-  return isRemote2 ? { address: source } : { folder: pathFrom(directory, source) };
+  const isRemote = !(0, import_node_path11.isAbsolute)(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source);
+  return isRemote ? { address: source } : { folder: pathFrom(directory, source) };
 }
 function setsBackend(file2) {
   if (blocksNamed(file2, "remote_state").length > 0 || file2.attributes.has("remote_state")) return true;
@@ -72311,10 +74727,10 @@ function pathsReadBy({ files, complete }) {
 function pathsInTerraformBlock(file2) {
   const blocks = blocksNamed(file2, "terraform").flatMap((block) => block.blocks);
   return blocks.flatMap((block) => {
-    const list = (name2) => [argument([{ block, file: file2 }], name2, [])].flat();
-    const words = [...list("arguments"), ...list("execute")].filter((word) => typeof word === "string");
+    const list2 = (name2) => [argument([{ block, file: file2 }], name2, [])].flat();
+    const words = [...list2("arguments"), ...list2("execute")].filter((word) => typeof word === "string");
     const named2 = words.map((word) => word.replace(/^-[\w-]+=/, "")).filter((word) => /^[^\s=]+\.[a-z]+$/.test(word));
-    return [...list("required_var_files"), ...list("optional_var_files"), ...named2].map(
+    return [...list2("required_var_files"), ...list2("optional_var_files"), ...named2].map(
       (path6) => pathFrom(file2.directory, path6)
     );
   });
@@ -72342,10 +74758,10 @@ function usesTerragrunt(root3) {
   if (root3.tool) return namesTerragrunt(root3.tool);
   return hasUnitFile(root3.directory) && needsTerragrunt(readUnit(root3.directory), root3);
 }
-function needsTerragrunt({ directory, source, setsBackend: setsBackend2, complete }, given) {
+function needsTerragrunt({ directory, source, setsBackend: setsBackend2, complete }, given2) {
   if (!hasTerraformFiles(directory) || source && source.folder !== directory) return true;
-  const hasState = placedBackend(directory, given) !== void 0 || hasLocalState(directory);
-  return (setsBackend2 || !complete) && !hasState || lacksVariables(directory, given);
+  const hasState = placedBackend(directory, given2) !== void 0 || hasLocalState(directory);
+  return (setsBackend2 || !complete) && !hasState || lacksVariables(directory, given2);
 }
 function toolUnder(directory) {
   const signs = [readUnit(directory).binary, ...lockedProviders(directory).map(({ address }) => address.split("/")[0])];
@@ -72353,14 +74769,14 @@ function toolUnder(directory) {
 }
 function dependenciesOf2(directory) {
   const all = hasUnitFile(directory) ? readUnit(directory).dependencies : [];
-  const known = all.filter((one) => one.enabled && isWhole(one.directory));
+  const known2 = all.filter((one) => one.enabled && isWhole(one.directory));
   return Array.from(
-    groupBy(known, (one) => one.directory),
+    groupBy(known2, (one) => one.directory),
     ([folder, blocks]) => {
       const lists = blocks.map(({ outputs, skipsOutputs }) => skipsOutputs ? [] : outputs);
       return {
         directory: folder,
-        outputs: lists.every((list) => list !== void 0) ? unique(lists.flat()) : void 0
+        outputs: lists.every((list2) => list2 !== void 0) ? unique(lists.flat()) : void 0
       };
     }
   );
@@ -72377,7 +74793,7 @@ function backendOf({ directory, backendConfig }, sources, workspace) {
   if (!block && hasUnitFile(directory)) return void 0;
   const type = block ? block.labels[0] ?? block.type : "local";
   const written = (block ? [block, ...block.blocks] : []).flatMap((one) => [...one.arguments]);
-  const given = backendConfig.flatMap((item2) => {
+  const given2 = backendConfig.flatMap((item2) => {
     if (item2.includes("=")) return [[item2.replace(/=.*/s, ""), item2.replace(/^[^=]*=/, "")]];
     const text4 = readIfPresent((0, import_node_path13.resolve)(directory, item2)) ?? readIfPresent((0, import_node_path13.resolve)(item2)) ?? "";
     return Array.from(namedStrings(text4), ({ name: name2, text: value2 }) => [name2, value2]);
@@ -72385,7 +74801,7 @@ function backendOf({ directory, backendConfig }, sources, workspace) {
   const settings = {
     ...type === "local" && { path: "terraform.tfstate" },
     ...Object.fromEntries(written.map(([name2, { constant }]) => [name2, constant])),
-    ...Object.fromEntries(given)
+    ...Object.fromEntries(given2)
   };
   return { type, settings, workspace };
 }
@@ -72407,7 +74823,7 @@ var import_node_path14 = require("node:path");
 
 // src/hcl/merge.ts
 function withOverrides(blocks) {
-  return blocks.length === 0 || blocks.some(({ broken }) => broken) ? void 0 : blocks.reduce(overridden);
+  return blocks.length === 0 || blocks.some(({ broken: broken2 }) => broken2) ? void 0 : blocks.reduce(overridden);
 }
 function overridden(base, override) {
   const replaced = /* @__PURE__ */ new Set([...override.arguments.keys(), ...override.blocks.map(typeOf)]);
@@ -72424,12 +74840,12 @@ ${override.body}`,
   };
 }
 function overriddenLifecycle(base, override) {
-  const given = [...override.arguments].filter(([name2, { items }]) => {
+  const given2 = [...override.arguments].filter(([name2, { items }]) => {
     const own = base?.arguments.get(name2);
     const ignoresAll = name2 === "ignore_changes" && own !== void 0 && !own.items;
     return name2 !== "replace_triggered_by" && items?.length !== 0 && !ignoresAll;
   });
-  const taken = { ...override, arguments: new Map(given) };
+  const taken = { ...override, arguments: new Map(given2) };
   return base ? overridden(base, taken) : taken;
 }
 
@@ -72439,31 +74855,31 @@ var RESOURCE_META = [...META, "provider", "lifecycle", "provisioner", "connectio
 var CALL_META = [...META, "source", "version", "providers"];
 function moduleOf(blocks, called) {
   const of = (...types) => blocksOf2({ blocks }, ...types);
-  const checked2 = of("check").flatMap((check33) => check33.broken ? [] : blocksOf2(check33, "data"));
+  const checked2 = of("check").flatMap((check39) => check39.broken ? [] : blocksOf2(check39, "data"));
   return {
-    resources: byName([...checked2, ...of("resource", "data", "ephemeral")], resourceOf),
-    calls: byName(of("module"), (block, name2) => ({ ...blockSourceOf(block, CALL_META), module: called(name2) })),
+    resources: byName4([...checked2, ...of("resource", "data", "ephemeral")], resourceOf),
+    calls: byName4(of("module"), (block, name2) => ({ ...blockSourceOf(block, CALL_META), module: called(name2) })),
     locals: localsOf(of("locals")),
-    outputs: byName(of("output"), (block) => {
+    outputs: byName4(of("output"), (block) => {
       const value2 = block.arguments.get("value");
       return value2 && { value: value2, dependsOn: dependsOn(block) };
     }),
-    defaults: byName(of("variable"), (block) => block.arguments.get("default")),
-    providers: byName(of("provider"), bodyExpression)
+    defaults: byName4(of("variable"), (block) => block.arguments.get("default")),
+    providers: byName4(of("provider"), bodyExpression)
   };
 }
 function lifecycleList(block, name2) {
   const value2 = blocksOf2(block, "lifecycle")[0]?.arguments.get(name2);
   return value2 ? (value2.items ?? [value2]).map(keywordOf) : [];
 }
-function nameOf3({ type, labels: labels2, arguments: values2 }) {
+function nameOf4({ type, labels: labels2, arguments: values2 }) {
   const alias = type === "provider" ? values2.get("alias") : void 0;
   const mode3 = type === "data" || type === "ephemeral" ? [type] : [];
   return [...mode3, ...labels2, ...alias ? [keywordOf(alias)] : []].join(".");
 }
-function byName(blocks, read) {
+function byName4(blocks, read) {
   const found = /* @__PURE__ */ new Map();
-  for (const [name2, declarations] of groupBy(blocks, nameOf3)) {
+  for (const [name2, declarations] of groupBy(blocks, nameOf4)) {
     const block = withOverrides(declarations);
     const source = block && read(block, name2);
     if (source) found.set(name2, source);
@@ -72486,7 +74902,7 @@ function dependsOn(block) {
 }
 function blockSourceOf(block, meta) {
   return {
-    arguments: new Map([...fieldsOf(block)].filter(([name2]) => !meta.includes(name2))),
+    arguments: new Map([...fieldsOf2(block)].filter(([name2]) => !meta.includes(name2))),
     repetition: block.arguments.get("for_each") ?? block.arguments.get("count"),
     dependsOn: dependsOn(block)
   };
@@ -72550,8 +74966,8 @@ var Sources = class {
     const text4 = readIfPresent((0, import_node_path14.join)(this.dataDirectory, "modules", "modules.json"));
     const stamp = [text4, (0, import_node_fs9.existsSync)((0, import_node_path14.join)(this.directory, ".terraform.lock.hcl")), Boolean(loadedParser())].join();
     if (this.known?.stamp === stamp) return this.known;
-    const parsed4 = safeParse(manifest, text4);
-    const modules = parsed4.success ? parsed4.output.Modules : [];
+    const parsed3 = safeParse(manifest, text4);
+    const modules = parsed3.success ? parsed3.output.Modules : [];
     const installed = new Map(modules.map(({ Key, Dir }) => [Key, (0, import_node_path14.resolve)(this.directory, Dir)]));
     return this.known = { stamp, installed, blocks: /* @__PURE__ */ new Map(), inUse: /* @__PURE__ */ new Map(), calls: /* @__PURE__ */ new Map() };
   }
@@ -72674,18 +75090,16 @@ var SHORTEST_VALUE = 8;
 var LONGEST_INPUT = 1e5;
 function scrub(texts4, sources, length = 600) {
   if (texts4.length === 0) return [];
-  const plain2 = texts4.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
-  const secrets = secretsIn([...new Set(plain2)].join("\n"), sources);
-  return plain2.map((text4) => capped(oneLine(masked(text4, secrets)), length));
+  const plain3 = texts4.map((text4) => spaced((0, import_node_util.stripVTControlCharacters)(text4.slice(0, LONGEST_INPUT))));
+  const secrets = secretsIn2([...new Set(plain3)].join("\n"), sources);
+  return plain3.map((text4) => capped(oneLine(masked(text4, secrets)), length));
 }
 function withoutKeyShapes(text4) {
   return masked(text4, []);
 }
 function withoutSecrets(text4, secrets) {
-  const rest = secrets.reduce(
-    (left, secret2) => secret2.length < SHORTEST_VALUE ? left : left.replaceAll(secret2, MASK),
-    text4
-  );
+  let rest = text4;
+  for (const secret2 of secrets) if (secret2.length >= SHORTEST_VALUE) rest = rest.replaceAll(secret2, MASK);
   return rest.includes("-----BEGIN ") ? rest.replace(PEM2, MASK) : rest;
 }
 function spaced(text4) {
@@ -72694,7 +75108,7 @@ function spaced(text4) {
 function isPublic(text4, name2) {
   return PUBLIC_NAME.test(name2) || PUBLIC_SHAPES.some((shape) => shape.test(text4));
 }
-function secretsIn(whole, sources) {
+function secretsIn2(whole, sources) {
   const starts = /* @__PURE__ */ new Set();
   for (let at = 0; at + SHORTEST_SECRET <= whole.length; at++) starts.add(whole.slice(at, at + SHORTEST_SECRET));
   const found = /* @__PURE__ */ new Set();
@@ -72703,8 +75117,8 @@ function secretsIn(whole, sources) {
     if (!sensitive && isPublic(text4, name2)) return;
     for (const form of spellings(text4, sensitive)) {
       if (form.length > whole.length * 2) continue;
-      const plain2 = spaced(form);
-      if (starts.has(plain2.slice(0, SHORTEST_SECRET)) && whole.includes(plain2)) found.add(plain2);
+      const plain3 = spaced(form);
+      if (starts.has(plain3.slice(0, SHORTEST_SECRET)) && whole.includes(plain3)) found.add(plain3);
     }
   };
   for (const source of sources) source(visit);
@@ -72778,14 +75192,14 @@ function visitConstants(node, name2, visit) {
 
 // src/rules/judge.ts
 var SLOW_ROLLOUT = 5;
-function checkSnapshot(snapshot, given, rules = rulesFor(snapshot, given)) {
+function checkSnapshot(snapshot, given2, rules = rulesFor(snapshot, given2)) {
   return runRules(rules, {
     ...snapshot,
-    ...given,
-    handshakes: given.handshakes ?? [],
-    slowRollout: given.slowRollout ?? SLOW_ROLLOUT,
-    sourceOf: given.sourceOf ?? (() => void 0),
-    scrub: given.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan)]))
+    ...given2,
+    handshakes: given2.handshakes ?? [],
+    slowRollout: given2.slowRollout ?? SLOW_ROLLOUT,
+    sourceOf: given2.sourceOf ?? (() => void 0),
+    scrub: given2.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan)]))
   });
 }
 function rulesFor({ plan: plan3 }, { scanning }) {
@@ -72803,8 +75217,8 @@ function runRules(rules, context3) {
   }
   return [...findings.values()].filter(({ rule, address }) => !superseded.has(`${rule} ${address}`));
 }
-function certificatesOf({ certs }, policy) {
-  return certs.filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy)).filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0).sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE)).map(factsOf);
+function certificatesOf({ certs, lookups }, policy) {
+  return [...certs, ...lookups].filter((cert) => !cert.resource.deposed && !isIgnored(cert.resource.address, policy)).filter((cert) => holdsCertificate(cert) || cert.after.leaves.length > 0).sort((a, b) => (a.expiry.notAfter ?? Number.MAX_VALUE) - (b.expiry.notAfter ?? Number.MAX_VALUE)).map(factsOf);
 }
 function factsOf(cert) {
   const { status, critical, notAfter, renewAt } = cert.expiry;
@@ -72833,20 +75247,20 @@ var import_node_path16 = require("node:path");
 var import_node_fs10 = require("node:fs");
 var import_node_path15 = require("node:path");
 var SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i;
-var BOOLEAN = /^(?:true|false)$/;
+var BOOLEAN2 = /^(?:true|false)$/;
 var ARGUMENT2 = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g;
 function localSecrets(sources, files, assignments) {
   return (visit) => {
     const blocks = sources.allFolders().flatMap((folder) => sources.blocksIn(folder));
     const sensitive = new Set(
-      blocks.filter(({ type }) => type === "variable").filter(({ broken, arguments: values2 }) => broken ?? values2.get("sensitive")?.constant === "true").map(({ labels: labels2 }) => labels2[0])
+      blocks.filter(({ type }) => type === "variable").filter(({ broken: broken2, arguments: values2 }) => broken2 ?? values2.get("sensitive")?.constant === "true").map(({ labels: labels2 }) => labels2[0])
     );
     const variable = (text4, name2) => {
       visit(text4, name2, sensitive.has(name2) || void 0);
     };
     for (const { type, labels: labels2, body: body2, arguments: values2 } of blocks) {
       const constant = type === "variable" ? values2.get("default")?.constant : void 0;
-      if (constant && !BOOLEAN.test(constant)) variable(constant, labels2[0] ?? "");
+      if (constant && !BOOLEAN2.test(constant)) variable(constant, labels2[0] ?? "");
       for (const { text: text4, name: name2 } of namedStrings(body2))
         variable(text4, type === "variable" && name2 === "default" ? labels2[0] ?? name2 : name2);
     }
@@ -72867,7 +75281,7 @@ function localSecrets(sources, files, assignments) {
           variable(part, name2.slice("TF_VAR_".length));
       } else if (name2.startsWith("TF_CLI_ARGS")) {
         for (const [, key = "", value2 = ""] of text4.matchAll(ARGUMENT2)) variable(value2, key);
-      } else if (SECRET_VARIABLE.test(name2) && !BOOLEAN.test(text4)) visit(text4, name2, true);
+      } else if (SECRET_VARIABLE.test(name2) && !BOOLEAN2.test(text4)) visit(text4, name2, true);
     }
   };
 }
@@ -72908,14 +75322,14 @@ function declaredSecrets({ place: { directory, varFiles }, sources }) {
   localSecrets(sources, files, [])((text4, _name, sensitive) => sensitive && found.push(text4));
   return found;
 }
-function check32(root3, rules, snapshot, given = {}) {
+function check38(root3, rules, snapshot, given2 = {}) {
   const { settings, sources, tool } = root3;
   const surroundings = {
     scanning: settings.options.command === "scan",
     slowRollout: settings.config.thresholds?.["slow-rollout"],
     sourceOf: (address) => sources.find(address)[0]?.body,
     scrub: tool?.scrub ?? ((texts4) => scrub(texts4, [secretsOf(snapshot.plan), localSecrets(sources, [], [])])),
-    ...given
+    ...given2
   };
   return underPolicy(root3, checkSnapshot(snapshot, surroundings, rules));
 }
@@ -72923,7 +75337,7 @@ function underPolicy(root3, findings) {
   return applyPolicy(findings, root3.policy, nowOf(root3));
 }
 function clean({ secrets }, text4) {
-  return capped(withoutSecrets(text4, [...secrets]), LONGEST_TEXT);
+  return capped(withoutSecrets(text4, secrets), LONGEST_TEXT);
 }
 
 // src/rollout/root-report.ts
@@ -72951,9 +75365,11 @@ function reportOf(root3, snapshot, findings, extras = {}) {
       finding2
     ])
   );
+  const locations = /* @__PURE__ */ new Map();
+  const locationOf2 = ({ address }) => remembered(locations, blockOf(address), () => locate(root3, address));
   const facts2 = {
     certificates: snapshot ? certificatesOf(snapshot, root3.policy) : [],
-    findings: [...distinct.values()].map((finding2) => ({ ...finding2, location: locate(root3, finding2.address) })),
+    findings: [...distinct.values()].map((finding2) => ({ ...finding2, location: locationOf2(finding2) })),
     ...extras
   };
   return rootReport({ path: place.path, workspace, environment: place.environment, ...cleanAll(root3, facts2) });
@@ -72968,7 +75384,10 @@ function withFindings(root3, report5, findings) {
 function cleanAll(root3, value2, key = "") {
   if (typeof value2 === "string") return OUR_OWN_WORDS.has(key) ? value2 : clean(root3, value2);
   if (Array.isArray(value2)) return value2.map((item2) => cleanAll(root3, item2));
-  return isRecord(value2) ? Object.fromEntries(Object.entries(value2).map(([name2, item2]) => [name2, cleanAll(root3, item2, name2)])) : value2;
+  if (!isRecord(value2)) return value2;
+  const cleaned = {};
+  for (const name2 in value2) cleaned[name2] = cleanAll(root3, value2[name2], name2);
+  return cleaned;
 }
 function locate({ sources, settings }, address) {
   const [block] = address ? sources.find(address) : [];
@@ -72989,15 +75408,31 @@ function factsOf2(root3, state2, planned = state2) {
   ];
   const provides = providedBy(state2, unfinished2);
   const isNormal = planned.plan.kind === "plan" && !planned.plan.errored;
-  const found = [...copiesIn(state2), ...lookupsWithProgress(state2, isNormal ? planned : void 0)];
+  const found = [
+    ...copiesIn(state2),
+    ...fileDigestsIn(state2),
+    ...lookupsWithProgress(state2, isNormal ? planned : void 0)
+  ];
+  const isEmpty2 = !plan3.resources.some(({ mode: mode3, before, recorded }) => mode3 === "managed" && (before ?? recorded)) && graph.blocksOfType("data").length + (root3.dependencies?.length ?? 0) > 0 && graph.hasResources();
   return cleanAll(root3, {
     path: place.path,
+    environment: place.environment,
+    workspace: place.environment === void 0 ? place.workspace : void 0,
+    isEmpty: isEmpty2 || void 0,
     state: backend ? locationOf(backend, home) : {},
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
     reads: [...remoteStatesIn(graph, plan3, home), ...unitReadsOf(root3.dependencies ?? [], settings.repository)],
     planned: plan3.variables !== void 0 || plan3.kind !== "state"
   });
+}
+async function withLastApplied(root3, facts2, planned) {
+  const users = facts2.uses.some(({ lookedUp }) => lookedUp) ? usersThatShowNothing(planned) : [];
+  if (users.length === 0) return facts2;
+  const last = lookedUpIn(snapshotOf(root3, await root3.tool.state())).filter(({ user }) => users.includes(user.address));
+  const current = new Set(facts2.uses.flatMap(({ marks }) => marks));
+  const older = usesOf(last, current).map((use) => ({ ...use, behind: "unplanned" }));
+  return { ...facts2, uses: [...facts2.uses, ...cleanAll(root3, older)] };
 }
 function writtenFactsOf(root3) {
   const snapshot = takeSnapshot(EMPTY_STATE, { now: 0, source: () => root3.sources.module() });
@@ -73026,20 +75461,20 @@ function changeFindings(root3, planned, {
   issuedFirst: issuedFirst2,
   keptForNow = issuedFirst2
 }) {
-  const own = check32(root3, CHANGE_RULES, planned, { issuedFirst: issuedFirst2, knowsOtherRoots: estate?.unread.size === 0 });
+  const own = check38(root3, CHANGE_RULES, planned, { issuedFirst: issuedFirst2, knowsOtherRoots: estate?.unread.size === 0 });
   if (!estate) return own;
   const removals = removalsIn(planned, keptForNow);
   const found = [
     ...removalFindings(nameOfRoot(root3), removals, estate, nowOf(root3)),
     ...unreadFindings(
-      removals.map(({ address }) => address),
+      unique([...removals, ...own.filter(({ rule }) => rule === "revoke-while-served")].map(({ address }) => address)),
       estate.unread
     )
   ];
   return [...own, ...underPolicy(root3, found)];
 }
-function lagsBehind(root3, certificate3, estate) {
-  return estate.lags().filter(({ source }) => source.root === nameOfRoot(root3) && source.address === clean(root3, certificate3));
+function lagsBehind(root3, certificate5, estate) {
+  return estate.lags().filter(({ source }) => source.root === nameOfRoot(root3) && source.address === clean(root3, certificate5));
 }
 
 // src/rollout/gate.ts
@@ -73047,8 +75482,8 @@ var CHECKED = /* @__PURE__ */ Symbol("checked");
 function risksOf(root3, planned, issuedFirst2) {
   if (planned.plan.kind !== "plan") return [];
   const { keepOld = [] } = planned.options;
-  const given = { estate: root3.history.estate, issuedFirst: issuedFirst2, keptForNow: /* @__PURE__ */ new Set([...keepOld, ...issuedFirst2 ?? []]) };
-  return changeFindings(root3, planned, given).filter(({ rule, address }) => {
+  const given2 = { estate: root3.history.estate, issuedFirst: issuedFirst2, keptForNow: /* @__PURE__ */ new Set([...keepOld, ...issuedFirst2 ?? []]) };
+  return changeFindings(root3, planned, given2).filter(({ rule, address }) => {
     if (rule === "consumer-lags") return !planned.plan.partial || planned.plan.byId.get(address)?.change !== void 0;
     return !(keepOld.includes(address) && (rule === "revoke-while-served" || rule === "delete-in-use"));
   });
@@ -73088,7 +75523,11 @@ async function applyChecked(root3, purpose, checked2) {
   for (const resource of done) {
     history.applied.set(resource.id, resource);
     history.notApplied.delete(resource.address);
+    history.failedUpdates.delete(resource.id);
   }
+  const updates = failedUpdates(planned, failed);
+  for (const resource of updates) history.failedUpdates.set(resource.id, resource);
+  history.journal = withUnsent(history.journal, planned, { done, failed: updates });
   const failure2 = errors.length > 0 ? tool.failure("apply-failed", `The apply (${purpose})`, errors) : void 0;
   if (failure2 && failureOf(failure2).reason !== "apply-failed") throw failure2;
   history.hasApplied = true;
@@ -73226,11 +75665,11 @@ function matches(pattern, folder) {
   const parts2 = pattern.split(GAP).map((part) => part.replace(/[^\w\s]/g, "\\$&"));
   return new RegExp(`^${parts2.join(".*")}\\${import_node_path18.sep}?$`).test(folder);
 }
-function unitsMadeFrom(folder, given, units, repository) {
-  if (given.backendConfig.length > 0 || hasLocalState(folder)) return [];
+function unitsMadeFrom(folder, given2, units, repository) {
+  if (given2.backendConfig.length > 0 || hasLocalState(folder)) return [];
   const users = units().filter((unit2) => unit2.directory !== folder && isSourceOf(unit2, folder, repository));
   if (users.length === 0) return users;
-  const isShared = ![void 0, "local"].includes(placedBackend(folder, given));
+  const isShared = ![void 0, "local"].includes(placedBackend(folder, given2));
   return isShared && !users.some(({ setsBackend: setsBackend2 }) => setsBackend2) ? [] : users;
 }
 
@@ -73259,10 +75698,10 @@ function isInside(folder, path6) {
 }
 function chooseDirectories(settings, search) {
   const { options, config, repository } = settings;
-  const given = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search }));
+  const given2 = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search }));
   const entries = options["plan-json"] ? [] : config.roots ?? [];
   const configured = entries.map(({ path: path6 }) => ({ text: path6, base: repository, search: false }));
-  const patterns = given.some(includes) ? given : [...configured, ...given];
+  const patterns = given2.some(includes) ? given2 : [...configured, ...given2];
   const roots = lazy2(() => findRootsAndUnits(repository, (folder) => rootsAt(folder, settings)[0] ?? NOTHING_GIVEN));
   const wanted = patterns.filter(includes).flatMap((pattern) => {
     const found = foldersOf(pattern, roots);
@@ -73273,9 +75712,9 @@ function chooseDirectories(settings, search) {
   return unique(chosen).filter((folder) => !exclusions.some((pattern) => covers2(pattern, folder)));
 }
 function isNamed(folder, { options, config, repository }, searched2) {
-  const given = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search: searched2 }));
+  const given2 = options["working-directory"].map((text4) => ({ text: text4, base: process.cwd(), search: searched2 }));
   const configured = (config.roots ?? []).map(({ path: path6 }) => ({ text: path6, base: repository, search: false }));
-  const patterns = [...given, ...configured].filter(includes);
+  const patterns = [...given2, ...configured].filter(includes);
   if (patterns.length === 0) return folder === process.cwd();
   return patterns.some((pattern) => !pattern.search && pathOf(pattern) === folder);
 }
@@ -73350,7 +75789,7 @@ var import_gte2 = __toESM(require_gte(), 1);
 // src/terraform/binary.ts
 var import_node_fs15 = require("node:fs");
 var import_node_path20 = require("node:path");
-var EXTENSION = process.platform === "win32" ? ".exe" : "";
+var EXTENSION2 = process.platform === "win32" ? ".exe" : "";
 function findBinary(tool) {
   const found = (tool ? [tool] : ["terraform", "tofu"]).flatMap(candidates).find(isExecutable);
   if (!found) {
@@ -73367,8 +75806,8 @@ function candidates(tool) {
   const folders = (0, import_node_path20.basename)(tool) === tool ? (process.env.PATH ?? "").split(import_node_path20.delimiter).filter(Boolean) : [(0, import_node_path20.dirname)(tool)];
   const wrapped = { terraform: process.env.TERRAFORM_CLI_PATH, tofu: process.env.TOFU_CLI_PATH }[tool];
   return [
-    ...wrapped ? [(0, import_node_path20.join)(wrapped, `${name2}-bin${EXTENSION}`)] : [],
-    ...folders.flatMap((folder) => [(0, import_node_path20.resolve)(folder, `${name2}-bin${EXTENSION}`), (0, import_node_path20.resolve)(folder, name2 + EXTENSION)])
+    ...wrapped ? [(0, import_node_path20.join)(wrapped, `${name2}-bin${EXTENSION2}`)] : [],
+    ...folders.flatMap((folder) => [(0, import_node_path20.resolve)(folder, `${name2}-bin${EXTENSION2}`), (0, import_node_path20.resolve)(folder, name2 + EXTENSION2)])
   ];
 }
 function isExecutable(path6) {
@@ -73456,9 +75895,9 @@ var EventLog = class {
   refreshed = 0;
   lastSaid = Date.now();
   read(line) {
-    const parsed4 = safeParse(event, line);
-    if (!parsed4.success) return;
-    const { type, hook: hook2, diagnostic } = parsed4.output;
+    const parsed3 = safeParse(event, line);
+    if (!parsed3.success) return;
+    const { type, hook: hook2, diagnostic } = parsed3.output;
     if (diagnostic?.severity === "error") {
       const { summary: summary3, detail, address, range } = diagnostic;
       this.errors.push({ summary: summary3, detail, address, place: range ? `${range.filename}:${range.start.line}` : void 0 });
@@ -73543,9 +75982,9 @@ function describeErrors(errors, scrub2) {
   return shown.join("; ") || "it gave no reason";
 }
 function toolFailure(reason2, step, errors, scrub2) {
-  const known = KNOWN.find(({ pattern }) => errors.some(({ summary: summary3, detail }) => pattern.test(`${summary3} ${detail}`)));
-  const remedy = known?.remedy ?? REMEDIES[reason2] ?? "Correct the cause, and run again.";
-  return new CertgateError(known?.reason ?? reason2, `${step} failed: ${describeErrors(errors, scrub2)}.`, remedy);
+  const known2 = KNOWN.find(({ pattern }) => errors.some(({ summary: summary3, detail }) => pattern.test(`${summary3} ${detail}`)));
+  const remedy = known2?.remedy ?? REMEDIES[reason2] ?? "Correct the cause, and run again.";
+  return new CertgateError(known2?.reason ?? reason2, `${step} failed: ${describeErrors(errors, scrub2)}.`, remedy);
 }
 
 // src/terraform/process.ts
@@ -73593,13 +76032,13 @@ async function run2(invocation) {
   };
   const chunks = [];
   let size = 0;
-  const collect = (chunk) => {
+  const collect2 = (chunk) => {
     size += chunk.length;
     if (size <= LIMITS.planBytes) chunks.push(chunk);
     else child2.kill();
   };
   if (onLine) (0, import_node_readline.createInterface)({ input: child2.stdout }).on("line", onLine);
-  else child2.stdout.on("data", collect);
+  else child2.stdout.on("data", collect2);
   let stderr = "";
   child2.stderr.setEncoding("utf8").on("data", (chunk) => stderr = (stderr + chunk).slice(-STDERR_KEPT));
   if (onErrorLine) (0, import_node_readline.createInterface)({ input: child2.stderr }).on("line", onErrorLine);
@@ -73937,7 +76376,7 @@ function breaksSavedPlans({ terraform }) {
 function extraVariables({ terraform }) {
   const extras = Object.values(terraform.extra_arguments);
   const words = extras.flatMap((extra) => joined(extra.arguments));
-  const environment3 = extras.flatMap(({ env_vars: given }) => Object.entries(isRecord(given) ? given : {}));
+  const environment3 = extras.flatMap(({ env_vars: given2 }) => Object.entries(isRecord(given2) ? given2 : {}));
   const assignments = [...words, ...environment3.map(([name2, value2]) => `${name2}=${String(value2)}`)];
   return {
     files: [
@@ -73997,7 +76436,7 @@ function configurationText(value2) {
 
 // src/terraform/terragrunt-mocks.ts
 var import_node_path24 = require("node:path");
-function namesOf3(rendered, test) {
+function namesOf2(rendered, test) {
   return Object.entries(rendered.dependency).flatMap(([name2, one]) => test(one, name2) ? name2 : []);
 }
 function outputsRead2(name2, unit2) {
@@ -74012,10 +76451,10 @@ function mockedWholly(warnings, rendered, unit2) {
     ({ dependent }) => (0, import_node_path24.basename)(dependent) !== UNIT_FILE || unit2.files.some(({ path: path6 }) => path6 === dependent) || (0, import_node_path24.dirname)(dependent) === unit2.directory
   );
   const warned = ours.flatMap(({ dependency: dependency2 }) => {
-    const names = namesOf3(rendered, (one) => folderOf2(one, unit2.directory) === (0, import_node_path24.dirname)(dependency2));
+    const names = namesOf2(rendered, (one) => folderOf2(one, unit2.directory) === (0, import_node_path24.dirname)(dependency2));
     return names.length > 0 ? names : (0, import_node_path24.basename)((0, import_node_path24.dirname)(dependency2));
   });
-  const disabled = namesOf3(rendered, (one) => !one.enabled && Boolean(one.mock_outputs));
+  const disabled = namesOf2(rendered, (one) => !one.enabled && Boolean(one.mock_outputs));
   return unique([...warned, ...disabled]).filter((name2) => isRead(name2, unit2));
 }
 function lacksOutputs(warnings, rendered, unit2) {
@@ -74027,7 +76466,7 @@ function strategyOf(one) {
   return one.mock_outputs_merge_strategy_with_state ?? (one.mock_outputs_merge_with_state ? "shallow" : "no_merge");
 }
 function merging(rendered, unit2) {
-  return namesOf3(rendered, (one, name2) => {
+  return namesOf2(rendered, (one, name2) => {
     const commands = one.mock_outputs_allowed_terraform_commands;
     const inPlans = commands.length === 0 || commands.includes("plan");
     return one.enabled && !one.skip && Boolean(one.mock_outputs) && strategyOf(one) !== "no_merge" && inPlans && isRead(name2, unit2);
@@ -74035,7 +76474,7 @@ function merging(rendered, unit2) {
 }
 function mockedInPart(real, rendered, unit2) {
   const names = merging(rendered, unit2);
-  return namesOf3(rendered, (one, name2) => {
+  return namesOf2(rendered, (one, name2) => {
     const read = Object.entries(one.mock_outputs ?? {}).filter(
       ([key]) => outputsRead2(name2, unit2)?.includes(key) ?? true
     );
@@ -74067,9 +76506,9 @@ var Progress = class {
   applied = false;
   read(line) {
     const own = line.slice(Math.max(0, line.indexOf('{"@level"')));
-    const parsed4 = safeParse(event2, own);
-    if (!parsed4.success) return;
-    const { type, diagnostic, changes: changes2 } = parsed4.output;
+    const parsed3 = safeParse(event2, own);
+    if (!parsed3.success) return;
+    const { type, diagnostic, changes: changes2 } = parsed3.output;
     if (type === "version") this.failed = false;
     if (diagnostic?.severity === "error") this.failed = true;
     if (type === "change_summary" && changes2?.operation !== "plan") this.applied = true;
@@ -74099,8 +76538,8 @@ function onlyShown(exit) {
 }
 var info3 = pipe(string(), parseJson(), object({ working_dir: string(), terraform_binary: string() }));
 function infoIn(stdout) {
-  const parsed4 = safeParse(info3, /\{\s+"config_path"[^]*?\n\}/.exec(stdout)?.[0]);
-  return parsed4.success ? parsed4.output : void 0;
+  const parsed3 = safeParse(info3, /\{\s+"config_path"[^]*?\n\}/.exec(stdout)?.[0]);
+  return parsed3.success ? parsed3.output : void 0;
 }
 
 // src/terraform/terragrunt-process.ts
@@ -74120,12 +76559,12 @@ var TerragruntLog = class {
   errors = [];
   others = [];
   read(line) {
-    const parsed4 = safeParse(entry3, line.slice(Math.max(0, line.indexOf('{"time":'))));
-    if (!parsed4.success || parsed4.output["tf-path"]) {
-      if (this.others.push(parsed4.success ? parsed4.output.msg : line) > MOST_KEPT) this.others.shift();
+    const parsed3 = safeParse(entry3, line.slice(Math.max(0, line.indexOf('{"time":'))));
+    if (!parsed3.success || parsed3.output["tf-path"]) {
+      if (this.others.push(parsed3.success ? parsed3.output.msg : line) > MOST_KEPT) this.others.shift();
       return;
     }
-    const { level, msg } = parsed4.output;
+    const { level, msg } = parsed3.output;
     if (level === "error" && this.errors.length < MOST_KEPT) this.errors.push(msg);
     if (level !== "warn" || !msg.includes("mock outputs")) return;
     const [dependency2 = "", dependent = ""] = MOCKED.exec(msg)?.slice(1).filter(Boolean) ?? [];
@@ -74287,10 +76726,10 @@ var Terragrunt = class extends Terraform {
     const file2 = `${this.host.scratch.newFile()}.json`;
     const args2 = ["render", "--json", "--write", `--out=${file2}`];
     const exit = await this.terragrunt({ args: args2 }, { config, prepares: !this.prepared });
-    const parsed4 = safeParse(renderedSchema, (0, import_node_fs20.existsSync)(file2) ? (0, import_node_fs20.readFileSync)(file2, "utf8") : "");
+    const parsed3 = safeParse(renderedSchema, (0, import_node_fs20.existsSync)(file2) ? (0, import_node_fs20.readFileSync)(file2, "utf8") : "");
     (0, import_node_fs20.rmSync)(file2, { force: true });
-    if (!exit.ok || !parsed4.success) throw this.failure("init-failed", "`terragrunt render`", errorsOf(exit));
-    return { rendered: parsed4.output, log: exit.log };
+    if (!exit.ok || !parsed3.success) throw this.failure("init-failed", "`terragrunt render`", errorsOf(exit));
+    return { rendered: parsed3.output, log: exit.log };
   }
   written(rendered) {
     return this.saved(withoutDependencies(rendered, this.unit.directory), "hcl.json");
@@ -74397,6 +76836,7 @@ async function openRoot(root3, host, log2) {
     findings: [],
     applied: /* @__PURE__ */ new Map(),
     notApplied: /* @__PURE__ */ new Set(),
+    failedUpdates: /* @__PURE__ */ new Map(),
     journal: [],
     stored: [],
     moves: []
@@ -74406,9 +76846,9 @@ async function openRoot(root3, host, log2) {
 function withOptions(root3, options) {
   return { ...root3, base: combined(root3.base, options) };
 }
-async function plan(root3, purpose, given = {}, intent) {
+async function plan(root3, purpose, given2 = {}, intent) {
   const { base, history, tool } = root3;
-  const options = given.refreshOnly ? given : combined(given.targets ? { ...base, excludes: [] } : base, given);
+  const options = given2.refreshOnly ? given2 : combined(given2.targets ? { ...base, excludes: [] } : base, given2);
   const targets = options.targets && unique([...options.targets, ...history.moves]);
   const saved = await tool.plan(purpose, { ...options, targets });
   const moves = saved.plan.resources.flatMap(
@@ -74427,7 +76867,8 @@ function see(root3, { plan: seen }, intent) {
   return root3.history.latest = snapshotOf(root3, state2, intent);
 }
 async function readState(root3, intent) {
-  return root3.history.latest ?? see(root3, { plan: await root3.tool.state() }, intent);
+  const { history, tool } = root3;
+  return history.latest ?? see(root3, { plan: withoutFailedUpdates(await tool.state(), history.failedUpdates) }, intent);
 }
 function canOverride({ sources }, block) {
   return canWriteBeside(block, sources) && sources.lifecycleList(block, "ignore_changes") !== void 0;
@@ -74451,10 +76892,10 @@ function unreachableBlocks(errors, snapshot) {
 }
 function failedBlocks({ address = "", summary: summary3 }, { configuration }) {
   if (REFUSED.test(summary3)) return [];
-  const providerOf = (type) => type.replace(/_.*/, "");
+  const providerOf2 = (type) => type.replace(/_.*/, "");
   const block = configuration.blocks.get(blockOf(address));
-  const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf(block.type));
-  const theirs = [...configuration.blocks.values()].filter(({ type }) => providerOf(type) === provider);
+  const provider = /provider\["[^"]*\/([^"/]+)"\]/.exec(address)?.[1] ?? (block && providerOf2(block.type));
+  const theirs = [...configuration.blocks.values()].filter(({ type }) => providerOf2(type) === provider);
   const issues = PROVIDERS.some(
     ({ name: name2, resources }) => name2 === provider && resources.every(({ role }) => role !== "binding")
   );
@@ -74476,16 +76917,16 @@ function addressesIn(errors, candidates2) {
 }
 
 // src/decide/release.ts
-function sortRenewals(whole, given) {
-  const { journal, policy } = given;
-  const broken = certsAt(given.broken, whole);
-  const due = unique([...renewalsIn(whole), ...broken]);
+function sortRenewals(whole, given2) {
+  const { journal, policy } = given2;
+  const broken2 = certsAt(given2.broken, whole);
+  const due = unique([...renewalsIn(whole), ...broken2]);
   const rejected = rejectedIn(journal, whole);
   if (due.length + rejected.length === 0) return { waiting: [], stuck: [] };
   const changes2 = changesOf(whole, { renewing: addressesOf(due), journal });
   const cannotWait = (cert) => {
     const { resource, spec, expiry, settings } = cert;
-    if (broken.includes(cert)) return false;
+    if (broken2.includes(cert)) return false;
     if (expiry.status === "expired" && spec.renewal?.renewsAtEnd?.(settings)) return true;
     return isIssuing(cert) && changes2.some(
       (change2) => change2.resource === resource && change2.other === "release" && forcesReplacement(change2.arguments, cert)
@@ -74519,9 +76960,9 @@ function causesOfLoss(lost2, certs, whole) {
 }
 
 // src/decide/renewal-scope.ts
-function tiedTo(certificate3, changes2, whole) {
-  const members = membersOf(certificate3, changes2);
-  const blocks = /* @__PURE__ */ new Set([blockOf(certificate3), ...members.map(({ resource }) => resource.block)]);
+function tiedTo(certificate5, changes2, whole) {
+  const members = membersOf(certificate5, changes2);
+  const blocks = /* @__PURE__ */ new Set([blockOf(certificate5), ...members.map(({ resource }) => resource.block)]);
   const above = whole.graph.above(blocks);
   const pulledIn = changes2.filter(({ resource: { block } }) => above.has(block) && !blocks.has(block));
   return [...members, ...pulledIn].filter(isUnrelated);
@@ -74547,20 +76988,20 @@ function tieFindings(tied, certificates, { byAddress }) {
   });
 }
 function affectedBy(addresses, entries, { graph }) {
-  const scopeOf2 = (entry5) => [entry5.address, ...entry5.owed.map(({ address }) => address)];
+  const scopeOf3 = (entry5) => [entry5.address, ...entry5.owed.map(({ address }) => address)];
   const affected = unique(
     (addresses.length > 0 ? addresses : [""]).flatMap((address) => {
-      const listing2 = entries.filter((entry5) => scopeOf2(entry5).includes(address));
+      const listing2 = entries.filter((entry5) => scopeOf3(entry5).includes(address));
       const madeOf = address.startsWith("output.") ? graph.inputsOfOutput(address.slice("output.".length)).targets : [];
       const near = entries.filter((entry5) => {
-        const blocks = scopeOf2(entry5).map(blockOf);
+        const blocks = scopeOf3(entry5).map(blockOf);
         if (madeOf.length > 0) return madeOf.some(({ block }) => blocks.includes(block));
         return graph.above(blocks).has(blockOf(address)) || graph.below(blocks).has(blockOf(address));
       });
       return ([listing2, near].find((some) => some.length > 0) ?? entries).map((entry5) => entry5.address);
     })
   );
-  const leaves = entries.filter((entry5) => affected.includes(entry5.address)).flatMap(scopeOf2);
+  const leaves = entries.filter((entry5) => affected.includes(entry5.address)).flatMap(scopeOf3);
   return entries.map((entry5) => entry5.address).filter((address) => leaves.includes(address));
 }
 function deployTargets(entries, whole) {
@@ -74618,7 +77059,7 @@ async function deploy(root3, whole, certificates, evidence) {
   const forbidden = history.journal.filter(({ address }) => rejected.includes(address)).flatMap(toApply).map(({ address }) => address);
   let left = acceptedIn(history.journal, state2).filter(({ address }) => certificates.includes(address));
   const stop2 = (addresses, failure2) => {
-    for (const certificate3 of addresses) history.events.push({ certificate: certificate3, kind: "failed", failure: failure2 });
+    for (const certificate5 of addresses) history.events.push({ certificate: certificate5, kind: "failed", failure: failure2 });
     left = left.filter(({ address }) => !addresses.includes(address));
   };
   const shared = left.filter(
@@ -74689,8 +77130,8 @@ function objectionTo(held, full, certs) {
   const added = realChanges(held).find((one) => !full.plan.errored && !isCoveredBy(one, full.plan.byId.get(one.id)));
   return added && { why: `postponing it would also change ${code(added.id)}` };
 }
-function isOverridden(block, { byBlock }) {
-  return (byBlock.get(block) ?? []).some(
+function isOverridden(block, { byBlock: byBlock2 }) {
+  return (byBlock2.get(block) ?? []).some(
     (cert) => Object.entries(holdOf(cert)?.attributes ?? {}).every(
       ([name2, value2]) => cert.resource.change?.after?.[name2] === value2
     )
@@ -74723,7 +77164,7 @@ async function planWithout(root3, full, certs) {
   else if (!blocksOf(certs).every((block) => canOverride(root3, block)))
     objection = { why: "its folder cannot be written" };
   else {
-    held = await plan(root3, "with the renewals postponed", holding(certs), full);
+    held = await plan(root3, "with the renewals postponed", holding2(certs), full);
     objection = objectionTo(held, full, certs);
     if (!objection) return { planned: held, omission: NOTHING_OMITTED };
   }
@@ -74774,7 +77215,7 @@ function afterMoves(journal, { plan: plan3 }) {
   return journal.map((entry5) => ({ ...moved(entry5), owed: entry5.owed.map(moved) }));
 }
 function inferred(snapshot) {
-  const { byAddress, byBlock, graph } = snapshot;
+  const { byAddress, byBlock: byBlock2, graph } = snapshot;
   const changes2 = sinceIssuance(snapshot);
   const isBroken = ({ resource }) => {
     if (isLostConsumer(resource, snapshot)) return true;
@@ -74782,13 +77223,13 @@ function inferred(snapshot) {
     const cert = byAddress.get(resource.address);
     if (cert && isIssuing(cert))
       return resource.tainted && (cert.hasDeposed || cert.consumers.some(({ stale }) => stale));
-    return cert !== void 0 || graph.waitsFor(resource.block).targets.some(({ block }) => byBlock.has(block));
+    return cert !== void 0 || graph.waitsFor(resource.block).targets.some(({ block }) => byBlock2.has(block));
   };
   const behind = new Set(
     changes2.filter((change2) => change2.behind === "yes").flatMap(({ certificates }) => certificates)
   );
-  const broken = changes2.filter(isBroken).flatMap(({ resource: { address }, certificates }) => certificates.includes(address) ? address : certificates);
-  return certsAt(unique([...behind, ...broken]), snapshot).map((cert) => {
+  const broken2 = changes2.filter(isBroken).flatMap(({ resource: { address }, certificates }) => certificates.includes(address) ? address : certificates);
+  return certsAt(unique([...behind, ...broken2]), snapshot).map((cert) => {
     const entry5 = emptyEntry(cert);
     const old = wasIssued(entry5, cert) ? entry5 : { ...entry5, fingerprint: null, notAfter: null };
     return { ...old, owed: behind.has(entry5.address) ? triggeredBy(cert, snapshot) : [] };
@@ -74866,15 +77307,15 @@ async function saveJournal(root3, intent) {
 }
 
 // src/rollout/release.ts
-async function prepareRelease(plain2) {
-  const first = await plan(plain2, "the release");
-  const broken = addressesOf(await takeStock(plain2, first));
-  const root3 = await withWhatIsOwed(plain2, first);
-  const full = root3 === plain2 ? first : await plan(root3, "the release, with what a renewal left");
+async function prepareRelease(plain3) {
+  const first = await plan(plain3, "the release");
+  const broken2 = addressesOf(await takeStock(plain3, first));
+  const root3 = await withWhatIsOwed(plain3, first);
+  const full = root3 === plain3 ? first : await plan(root3, "the release, with what a renewal left");
   const down = unreachableBlocks(full.errors, full);
   const view = down.length > 0 ? withOptions(root3, withoutRefresh(full)) : root3;
   const whole = down.length > 0 ? await plan(view, "the release, without a refresh") : full;
-  const renewals = sortRenewals(whole, { journal: plain2.history.journal, broken, policy: root3.policy });
+  const renewals = sortRenewals(whole, { journal: plain3.history.journal, broken: broken2, policy: root3.policy });
   const { waiting, stuck } = renewals;
   if (!full.plan.errored && waiting.length + stuck.length === 0) return { root: root3, full, whole, planned: full, held: [] };
   const without = await planWithout(view, whole, [...waiting, ...stuck.filter(({ resource }) => !resource.before)]);
@@ -74893,7 +77334,7 @@ async function prepareRelease(plain2) {
     if (offline) return { ...release, ...offline };
   }
   const toSettle = mayPostpone && objection?.passing && without.held ? { certs: waiting, held: without.held } : void 0;
-  return { ...release, ...await skipping(plain2, release, { renewals, down, without, loss }), toSettle };
+  return { ...release, ...await skipping(plain3, release, { renewals, down, without, loss }), toSettle };
 }
 async function withWhatIsOwed(root3, first, skipped2 = /* @__PURE__ */ new Set()) {
   const { journal } = root3.history;
@@ -74915,7 +77356,7 @@ async function planUnrefreshed(root3, full, waiting) {
   const unrefreshed = `A refresh would bring on the renewal of ${codeList(addressesOf(waiting))}.`;
   return planned && omission === NOTHING_OMITTED ? { root: view, planned, unrefreshed } : void 0;
 }
-async function skipping(plain2, { full, whole }, {
+async function skipping(plain3, { full, whole }, {
   renewals,
   down,
   without,
@@ -74925,13 +77366,13 @@ async function skipping(plain2, { full, whole }, {
   const unreachable = whole.certs.filter(
     ({ spec, resource }) => spec.role === "issuer" && !resource.deposed && down.includes(resource.block)
   );
-  const canPostpone = plain2.settings.hold && without.planned !== void 0;
+  const canPostpone = plain3.settings.hold && without.planned !== void 0;
   const certs = unique([...stuck, ...unreachable, ...canPostpone ? [] : waiting]);
   const held = waiting.filter((cert) => !certs.includes(cert));
   const timers = originsOf2(certs, whole).map(blockOf);
   const blocks = unique([...down, ...timers, ...blocksToSkip(certs, whole)]);
   const omission = omitting(full, originsOf2(held, whole), blocks);
-  const root3 = await withWhatIsOwed(plain2, full, omission.blocks);
+  const root3 = await withWhatIsOwed(plain3, full, omission.blocks);
   const canExclude = held.length === 0 && whole.plan.resources.some(({ block }) => blocks.includes(block)) && await root3.tool.supports("-exclude");
   const planned = await planAround(
     root3,
@@ -74941,7 +77382,7 @@ async function skipping(plain2, { full, whole }, {
     canExclude ? excluding(full, blocks) : void 0
   );
   const lost2 = loss(planned, omission);
-  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain2.settings.hold ? without.objection?.why ?? "the plan fails without it" : "`hold` is false"}.`;
+  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "`hold` is false"}.`;
   const causes = causesOfLoss(lost2.lost, [...certs, ...held], whole);
   return {
     planned,
@@ -75015,12 +77456,12 @@ async function planRenewal(root3, full, certs, named2 = []) {
   const whole = isForced ? await plan(root3, "the renewal", options, full) : full;
   const { planned, omission } = await planWithout(root3, full, unique([...renewalsIn(full), ...certs.filter(isIssuing)]));
   if (whole.plan.errored && !planned) throw planFailure(root3, whole);
-  const known = { named: named2, journal: root3.history.journal };
+  const known2 = { named: named2, journal: root3.history.journal };
   const renewing = addressesOf([...renewalsIn(whole), ...certs]);
-  const evidence = { ...known, renewing, baseline: planned && baselineOf(planned, omission, full, known) };
-  return { ...await scopeOf(root3, whole, addressesOf(certs), evidence), options };
+  const evidence = { ...known2, renewing, baseline: planned && baselineOf(planned, omission, full, known2) };
+  return { ...await scopeOf2(root3, whole, addressesOf(certs), evidence), options };
 }
-async function scopeOf(root3, whole, chosen, evidence) {
+async function scopeOf2(root3, whole, chosen, evidence) {
   const changes2 = changesOf(whole, evidence);
   const members = chosen.flatMap((address) => membersOf(address, changes2));
   const signed = certsAt(
@@ -75168,6 +77609,8 @@ async function issue2(root3, renewal2, entries, tiesIn2 = () => []) {
         throw thrown;
       });
       await takeResult(root3, whole, planned, left, result);
+      const dropped = earlier.filter(({ address }) => !history.journal.some((one) => one.address === address));
+      history.journal = [...history.journal, ...dropped.filter((one) => one.owed.length > toApply(one).length)];
       return;
     }
     history.journal = earlier;
@@ -75226,21 +77669,21 @@ async function takeResult(root3, whole, planned, entries, result) {
   const state2 = await readState(root3, whole);
   const failed = [];
   for (const entry5 of entries) {
-    const { address: certificate3 } = entry5;
-    const [before, after] = [whole.byAddress.get(certificate3), state2.byAddress.get(certificate3)];
+    const { address: certificate5 } = entry5;
+    const [before, after] = [whole.byAddress.get(certificate5), state2.byAddress.get(certificate5)];
     if (!before) continue;
     const deployed = toApply(entry5).map(({ address }) => address).filter((address) => result.done.includes(address));
-    if (deployed.length > 0) history.events.push({ certificate: certificate3, kind: "deployed", addresses: deployed });
-    const isNew = after?.certificate ? after.certificate !== before.certificate && !after.resource.tainted : result.done.includes(certificate3);
+    if (deployed.length > 0) history.events.push({ certificate: certificate5, kind: "deployed", addresses: deployed });
+    const isNew = after?.certificate ? after.certificate !== before.certificate && !after.resource.tainted : result.done.includes(certificate5);
     if (after && isNew) {
       const note = before.resource.before && before.spec.renewal?.withoutRetiring?.(before.stored)?.note;
-      history.events.push({ certificate: certificate3, kind: "issued", note });
+      history.events.push({ certificate: certificate5, kind: "issued", note });
       const why = wasIssued(entry5, after) ? rejectionOf(after, entry5) : void 0;
-      if (why) history.events.push({ certificate: certificate3, kind: "rejected", why });
+      if (why) history.events.push({ certificate: certificate5, kind: "rejected", why });
     } else if (result.errors.length === 0) {
-      history.events.push({ certificate: certificate3, kind: "rejected", why: "it still has the same certificate" });
+      history.events.push({ certificate: certificate5, kind: "rejected", why: "it still has the same certificate" });
     } else {
-      const own = result.errors.filter(({ address }) => address === certificate3);
+      const own = result.errors.filter(({ address }) => address === certificate5);
       const isServed = entry5.owed.every(
         ({ address }) => !whole.plan.byId.get(address)?.before || state2.plan.byId.has(address)
       );
@@ -75268,8 +77711,8 @@ async function clearCreateFirst(root3, planned, failed) {
 }
 
 // src/rollout/before-release.ts
-async function* stepsBefore(plain2, first, approval) {
-  const { history, settings } = plain2;
+async function* stepsBefore(plain3, first, approval) {
+  const { history, settings } = plain3;
   const tried = /* @__PURE__ */ new Set();
   const isFirstTry = (step) => !tried.has(step) && Boolean(tried.add(step));
   for (let release = first; ; ) {
@@ -75302,8 +77745,8 @@ async function* stepsBefore(plain2, first, approval) {
     const triggered = planned?.plan.resources.filter(
       ({ id, block, change: change2 }) => change2?.reason === "replace_by_triggers" && below.has(block) && !history.applied.has(id)
     );
-    plain2 = withOptions(plain2, { replaces: triggered?.map(({ address }) => address) });
-    const next = await prepareRelease(plain2);
+    plain3 = withOptions(plain3, { replaces: triggered?.map(({ address }) => address) });
+    const next = await prepareRelease(plain3);
     if ("failure" in next) throw next.failure;
     yield release = next;
   }
@@ -75318,7 +77761,7 @@ async function settle({ root: root3, whole }, certs) {
   const changing = realChanges(whole).map(({ address }) => address);
   const options = combined(
     only(whole, siblings, changing, () => false),
-    holding(certs),
+    holding2(certs),
     { withoutRefresh: root3.base.withoutRefresh }
   );
   await applyIfQuiet(
@@ -75329,7 +77772,7 @@ async function settle({ root: root3, whole }, certs) {
 }
 async function issueNeeded(root3, planned, addresses) {
   const { events: events2, journal } = root3.history;
-  const renewal2 = await scopeOf(root3, planned, addresses, { renewing: addresses, journal });
+  const renewal2 = await scopeOf2(root3, planned, addresses, { renewing: addresses, journal });
   const earlier = events2.length;
   await issue2(
     root3,
@@ -75353,7 +77796,7 @@ async function issueNeeded(root3, planned, addresses) {
 function servingOf(cert, first, state2, notApplied) {
   const names = namesOf(cert);
   const users = [cert, ...downstream(cert)].filter((one) => serves(one) && one.resource.before);
-  const old = users.find(({ certificate: certificate3 }) => certificate3) ?? cert;
+  const old = users.find(({ certificate: certificate5 }) => certificate5) ?? cert;
   const started = first.journal.find((one) => one.address === cert.resource.address && wasIssued(one, cert));
   const found = (where, addresses = []) => ({
     names: names.length > 0 ? names : [cert.resource.address],
@@ -75368,10 +77811,10 @@ function servingOf(cert, first, state2, notApplied) {
   if (users.length === 0 && !started)
     return found(now(cert)?.certificate === cert.certificate && exists2(cert) ? "in-state" : "gone");
   const contents = (one) => JSON.stringify([one?.before.leaves.map(({ fingerprint: fingerprint2 }) => fingerprint2), one?.before.pointers]);
-  const kept = users.filter(
+  const kept2 = users.filter(
     (one) => contents(one) === contents(now(one)) && !(started && one.certificate && one.certificate === cert.certificate)
   );
-  if (kept.length > 0) return kept.length === users.length ? found("served") : found("partly-served", addressesOf(kept));
+  if (kept2.length > 0) return kept2.length === users.length ? found("served") : found("partly-served", addressesOf(kept2));
   const below = first.graph.below([cert.resource.block]);
   const waiting = notApplied.filter((address) => below.has(blockOf(address)));
   return waiting.length > 0 ? found("maybe-served", waiting) : found("replaced");
@@ -75384,14 +77827,14 @@ function headlineOf(events2, serving, now) {
     return rest === void 0 ? [] : { certificate: event3.certificate, kind: event3.kind, rest };
   });
   const sentences = [...groupBy(told, ({ kind, rest }) => `${kind} ${rest}`).values()].flatMap((same) => {
-    const addresses = codeList(same.map(({ certificate: certificate3 }) => certificate3).filter(Boolean), 10);
+    const addresses = codeList(same.map(({ certificate: certificate5 }) => certificate5).filter(Boolean), 10);
     return same.slice(0, 1).map(({ rest }) => rest.replace(SUBJECT, () => addresses));
   });
   return unique([...serving.map((one) => servingSentence(one, now)), ...sentences]);
 }
 var SUBJECT = "\0";
 function predicateOf(event3, all) {
-  const own = all.filter(({ certificate: certificate3 }) => certificate3 === event3.certificate);
+  const own = all.filter(({ certificate: certificate5 }) => certificate5 === event3.certificate);
   switch (event3.kind) {
     case "held":
       return `The renewal of ${SUBJECT} is postponed for \`certgate renew\`. Your other changes use the current certificate.`;
@@ -75413,7 +77856,7 @@ function predicateOf(event3, all) {
     case "failed":
       return event3.canWait ? `${SUBJECT} was not renewed; a later run tries again. ${event3.failure.message}` : void 0;
     case "unverified":
-      return event3.certificate ? `${SUBJECT} is deployed, but not verified. ${event3.why}` : event3.why;
+      return event3.certificate ? `The renewal of ${SUBJECT} is not verified. ${event3.why}` : event3.why;
     case "old-kept":
       return `The old certificate of ${SUBJECT} is still valid, as a deposed object. \`terraform apply\` would destroy and revoke it, so use \`certgate renew\`.`;
     case "verified":
@@ -75458,8 +77901,8 @@ async function attempt({ history }, certificates, step) {
       (kind) => certificatesWith(kind, history.events)
     );
     const open2 = certificates.filter((address) => !ended.includes(address));
-    for (const certificate3 of open2.length > 0 ? open2 : [""])
-      history.events.push({ certificate: certificate3, kind: "failed", failure: failureOf(thrown) });
+    for (const certificate5 of open2.length > 0 ? open2 : [""])
+      history.events.push({ certificate: certificate5, kind: "failed", failure: failureOf(thrown) });
   }
 }
 async function conclude(root3, first, troubled) {
@@ -75477,8 +77920,8 @@ async function conclude(root3, first, troubled) {
       });
   });
   const state2 = signal.aborted ? history.latest : await readState(root3, first).catch(() => void 0);
-  for (const { address: certificate3 } of history.journal)
-    if (state2 && hasOldToKeep(certificate3, state2)) events2.push({ certificate: certificate3, kind: "old-kept" });
+  for (const { address: certificate5 } of history.journal)
+    if (state2 && hasOldToKeep(certificate5, state2)) events2.push({ certificate: certificate5, kind: "old-kept" });
   const applied = [...new Set([...history.applied.values()].map(({ address }) => address))];
   const notApplied = [...history.notApplied];
   const serving = certsAt(troubled, first).filter(exists2).slice(0, 10).map((cert) => servingOf(cert, first, state2, notApplied));
@@ -75536,14 +77979,29 @@ function fromUnknown(estate) {
   );
 }
 function stateOf2(lags2) {
-  return lags2.some(({ certainty }) => certainty === "yes") ? "still has the old one" : "may still have the old one";
+  const has = new Set(lags2.map(({ root: root3 }) => root3)).size > 1 ? "have" : "has";
+  return lags2.some(({ certainty }) => certainty === "yes") ? `still ${has} the old one` : "may still have the old one";
 }
+var MAKE_IT_FOLLOW = "It takes the certificate in a provisioner or a write-only argument. Make its `triggers_replace`, or the version of that argument, change with the certificate, and run `certgate apply`.";
 function cureFor(lags2, { roots }) {
-  const flags2 = unique(lags2.map(({ root: root3 }) => `--working-directory ${shellWord(roots.get(root3)?.path ?? root3)}`));
-  const command = (name2) => code(`certgate ${name2} ${flags2.slice(0, 10).join(" ")}`);
+  const selections = groupBy(
+    lags2.flatMap(({ root: root3 }) => roots.get(root3) ?? []),
+    ({ environment: environment3, workspace }) => environment3 ? ` --environment ${shellWord(environment3)}` : workspace ? ` --workspace ${shellWord(workspace)}` : ""
+  );
+  const command = (name2) => Array.from(selections, ([state2, all]) => {
+    const folders = unique(all.map(({ path: path6 }) => ` --working-directory ${shellWord(path6)}`));
+    return code(`certgate ${name2}${folders.slice(0, 10).join("")}${state2}`);
+  }).join(" and ");
+  if (lags2.every(({ takesOnce }) => takesOnce)) return MAKE_IT_FOLLOW;
   if (lags2.some(({ looksUp }) => !looksUp))
-    return `That root has a copy, and does not look the certificate up. Update the copy, then run ${command("apply")}.`;
-  return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it and issues nothing.`;
+    return `That root does not look the certificate up. If it has a pasted copy, update that. Then run ${command("apply")}.`;
+  return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it without issuing it again.`;
+}
+function withoutCopiesOfOthers(findings, root3, estate) {
+  const isTheirs = (address) => (estate.roots.get(root3)?.uses ?? []).some(
+    (use) => use.lookedUp && use.addresses.includes(address) && estate.isProvided(use)
+  );
+  return findings.filter(({ rule, address }) => rule !== "never-renews" || !isTheirs(address));
 }
 
 // src/rollout/probe.ts
@@ -75639,27 +78097,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run3 = async (function_, resolve24, arguments_2) => {
+  const run3 = async (function_, resolve25, arguments_2) => {
     const result = (async () => function_(...arguments_2))();
-    resolve24(result);
+    resolve25(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve24, reject, arguments_2) => {
+  const enqueue = (function_, resolve25, reject, arguments_2) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run3.bind(void 0, function_, resolve24, arguments_2));
+    }).then(run3.bind(void 0, function_, resolve25, arguments_2));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_2) => new Promise((resolve24, reject) => {
-    enqueue(function_, resolve24, reject, arguments_2);
+  const generator = (function_, ...arguments_2) => new Promise((resolve25, reject) => {
+    enqueue(function_, resolve25, reject, arguments_2);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -75720,21 +78178,44 @@ function validateConcurrency(concurrency) {
   }
 }
 
+// src/rollout/endpoint-owner.ts
+var import_node_path26 = require("node:path");
+function namesNothing(endpoint3, { place, settings }, { plan: plan3, configuration }) {
+  const { certificate: certificate5 } = endpoint3;
+  if (!certificate5) return false;
+  const block = blockOf(certificate5);
+  const isDeclared = [...configuration.blocks.keys()].some((address) => matchesAddress(block, address));
+  if (isDeclared && !plan3.resources.some(({ address }) => matchesAddress(block, address))) return false;
+  if (isOwnEndpoint(endpoint3, place.path, settings.config)) return true;
+  const others = [...foldersWith(settings.repository, isConfigurationFile)].filter(
+    (folder) => (0, import_node_path26.resolve)(folder) !== (0, import_node_path26.resolve)(place.directory)
+  );
+  return !others.some((folder) => declares(folder, block));
+}
+function declares(folder, block) {
+  const steps = stepsOf(block).map(({ name: name2 }) => name2);
+  const first = steps.slice(0, steps[0] === "data" ? 3 : 2).join(".");
+  return blocksIn(folder).some(
+    ({ type, labels: labels2 }) => matchesAddress(first, [...type === "resource" ? [] : [type], ...labels2].join("."))
+  );
+}
+
 // src/rollout/probe.ts
 var HANDSHAKE_TIMEOUT = 10 * SECOND;
 var LONGEST_PAUSE = 15 * SECOND;
 var AT_ONCE = 100;
-async function probe({ place }, snapshot, patience) {
+async function probe(root3, snapshot, patience) {
   const limit = pLimit(AT_ONCE);
   const started = Date.now();
-  const results = place.endpoints.map(async ({ host, port = 443, "server-name": serverName = host, certificate: certificate3 }) => {
+  const results = root3.place.endpoints.map(async (endpoint3) => {
+    const { host, port = 443, "server-name": serverName = host, certificate: certificate5 } = endpoint3;
     const asked = {
       endpoint: `${serverName === host ? "" : `${serverName} at `}${host}:${port}`,
       serverName,
-      certificate: certificate3
+      certificate: certificate5
     };
     const expected = expectedAt(asked, snapshot);
-    if (expected.length === 0) return [];
+    if (expected.length === 0) return namesNothing(endpoint3, root3, snapshot) ? [{ ...asked, namesNothing: true }] : [];
     const waits = expected.some(({ resource }) => patience.waitFor?.has(resource.address));
     const deadline = started + (waits ? patience.timeout ?? 0 : 0);
     for (let round = 0; ; round++) {
@@ -75753,11 +78234,11 @@ async function probe({ place }, snapshot, patience) {
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve24) => {
+  return new Promise((resolve25) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve24({ ...asked, ...result });
+      resolve25({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -75789,10 +78270,10 @@ async function planToVerify(root3, whole, certificates, unreachable = []) {
     return fresh;
   }
   const why = planFailure(root3, fresh).message;
-  for (const certificate3 of certificates) root3.history.events.push({ certificate: certificate3, kind: "unverified", why });
+  for (const certificate5 of certificates) root3.history.events.push({ certificate: certificate5, kind: "unverified", why });
   return void 0;
 }
-function converges(root3, fresh, certificate3, back) {
+function converges(root3, fresh, certificate5, back) {
   const findings = underPolicy(
     root3,
     back.map((resource) => comesBack(resource, fresh))
@@ -75802,7 +78283,7 @@ function converges(root3, fresh, certificate3, back) {
   if (stuck.length === 0) return true;
   const message = `A fresh plan still changes ${codeList(stuck)}.`;
   root3.history.events.push({
-    certificate: certificate3,
+    certificate: certificate5,
     kind: "failed",
     failure: { reason: "not-converging", message, remedy: "See the `not-converging` finding." }
   });
@@ -75832,10 +78313,10 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
   });
   return { again, done };
 }
-async function verify(root3, fresh, certificates, waitFor = []) {
+async function verify2(root3, fresh, certificates, waitFor = []) {
   const { history, settings, signal } = root3;
   const state2 = { ...await readState(root3, fresh), journal: history.journal };
-  const deployedOf = (certificate3) => deployedFor(certificate3, history.events);
+  const deployedOf = (certificate5) => deployedFor(certificate5, history.events);
   const own = certificates.filter((address) => state2.byAddress.has(address));
   if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
   const isHopeless = (address) => history.estate !== void 0 && lagsBehind(root3, address, history.estate).length > 0;
@@ -75844,46 +78325,49 @@ async function verify(root3, fresh, certificates, waitFor = []) {
   );
   const patience = { timeout: settings.verifyTimeout, waitFor: waiting, signal, say: root3.say };
   const handshakes = await probe(root3, state2, patience);
-  const behind = check32(root3, [notDeployed], state2, { handshakes, scanning: true }).filter(
+  const behind = check38(root3, [notDeployed], state2, { handshakes, scanning: true }).filter(
     ({ severity: severity2 }) => severity2 !== "notice"
   );
-  const verified = certificates.filter((certificate3) => {
-    const doubted = doubtedFor([certificate3, ...deployedOf(certificate3)], state2, behind, handshakes);
+  const verified = certificates.filter((certificate5) => {
+    const doubted = doubtedFor([certificate5, ...deployedOf(certificate5)], state2, behind, handshakes);
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)));
     const why = `${codeList(doubted)} is not known to have the new certificate.`;
-    if (doubted.length > 0) history.events.push({ certificate: certificate3, kind: "unverified", why });
-    return isEverywhere(root3, certificate3, hasOldToKeep(certificate3, state2)) && doubted.length === 0;
+    if (doubted.length > 0) history.events.push({ certificate: certificate5, kind: "unverified", why });
+    return isEverywhere(root3, certificate5, hasOldToKeep(certificate5, state2)) && doubted.length === 0;
   });
-  const kept = await destroyOld(
+  const kept2 = await destroyOld(
     root3,
     fresh,
     verified.filter((address) => hasOldToKeep(address, state2))
   );
-  for (const certificate3 of verified.filter((one) => !kept.includes(one)))
-    history.events.push({ certificate: certificate3, kind: "verified" });
+  for (const certificate5 of verified.filter((one) => !kept2.includes(one)))
+    history.events.push({ certificate: certificate5, kind: "verified" });
   history.journal = history.journal.filter(
-    ({ address, owed: owed2 }) => !certificates.includes(address) || kept.includes(address) || !verified.includes(address) && (owed2.length > 0 || hasOldToKeep(address, state2))
+    ({ address, owed: owed2 }) => !certificates.includes(address) || kept2.includes(address) || !verified.includes(address) && (owed2.length > 0 || hasOldToKeep(address, state2))
   );
   return handshakes;
 }
-function isEverywhere(root3, certificate3, revokes) {
+function isEverywhere(root3, certificate5, revokes) {
   const { estate, events: events2, findings } = root3.history;
-  if (!estate || root3.history.journal.some(({ address, marks }) => marks && address === certificate3)) return true;
-  const lags2 = lagsBehind(root3, certificate3, estate);
-  findings.push(...underPolicy(root3, unreadFindings([certificate3], estate.unread, revokes ? "warn" : "notice")));
+  if (!estate || root3.history.journal.some(({ address, marks: marks2 }) => marks2 && address === certificate5)) return true;
+  const lags2 = lagsBehind(root3, certificate5, estate);
+  findings.push(...underPolicy(root3, unreadFindings([certificate5], estate.unread, revokes ? "warn" : "notice")));
+  const marks = estate.provided({ root: nameOfRoot(root3), address: clean(root3, certificate5) }).flatMap((one) => one.marks);
+  const once2 = revokes && lags2.length === 0 ? estate.usersOf(nameOfRoot(root3), marks, (use) => use.takesOnce === true) : [];
   const doubts = [
+    ...once2.length > 0 ? [`Nothing gives the new one to ${placesNamed(once2)}. ${MAKE_IT_FOLLOW}`] : [],
     ...lags2.length > 0 ? [`${placesNamed(lags2)} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
     ...revokes && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
   ];
-  for (const why of doubts) events2.push({ certificate: certificate3, kind: "unverified", why });
+  for (const why of doubts) events2.push({ certificate: certificate5, kind: "unverified", why });
   return doubts.length === 0;
 }
-function doubtedFor([certificate3 = "", ...deployed], state2, behind, handshakes) {
-  const owed2 = state2.journal.filter(({ address }) => address === certificate3).flatMap((entry5) => entry5.owed);
+function doubtedFor([certificate5 = "", ...deployed], state2, behind, handshakes) {
+  const owed2 = state2.journal.filter(({ address }) => address === certificate5).flatMap((entry5) => entry5.owed);
   const chain = [
-    certificate3,
+    certificate5,
     ...deployed,
-    ...addressesOf(certsAt([certificate3], state2).flatMap(downstream)),
+    ...addressesOf(certsAt([certificate5], state2).flatMap(downstream)),
     ...owed2.map(({ address }) => address)
   ];
   const silent = handshakes.filter((handshake2) => {
@@ -75915,7 +78399,7 @@ async function destroyOld(root3, fresh, certificates) {
   const planned = await plan(
     { ...root3, base: {} },
     "to destroy the old certificate",
-    { ...options, ...holding(holds) },
+    { ...options, ...holding2(holds) },
     fresh
   );
   const strays = realChanges(planned).filter(({ deposed }) => !deposed);
@@ -75924,7 +78408,7 @@ async function destroyOld(root3, fresh, certificates) {
   if (verdict && !("blocking" in verdict) && errors.length === 0) return [];
   const failure2 = verdict && "blocking" in verdict ? blocked(verdict.blocking) : failureOf(tool.failure("apply-failed", "Destroying the old certificate", errors));
   const why = strays.length > 0 ? `Destroying the old one would also change ${code(strays[0]?.address ?? "")}.` : failure2.message;
-  for (const certificate3 of certificates) history.events.push({ certificate: certificate3, kind: "unverified", why });
+  for (const certificate5 of certificates) history.events.push({ certificate: certificate5, kind: "unverified", why });
   return [...certificates];
 }
 
@@ -75932,7 +78416,7 @@ async function destroyOld(root3, fresh, certificates) {
 async function applyRoot(root3, approval, otherRoots) {
   const first = await prepareRelease(root3);
   if ("failure" in first)
-    return reportOf(root3, first.full, check32(root3, STATE_RULES, first.full), { failure: failureOf(first.failure) });
+    return reportOf(root3, first.full, check38(root3, STATE_RULES, first.full), { failure: failureOf(first.failure) });
   const { history } = root3;
   let release = first;
   let handshakes = [];
@@ -75948,18 +78432,18 @@ async function applyRoot(root3, approval, otherRoots) {
       (event3) => event3.kind === "failed" && (!event3.certificate || event3.failure.reason === "not-converging")
     )
   );
-  const leaves = addressesOf(originals(first.full).filter(({ certificate: certificate3 }) => !certificate3?.isCa));
+  const leaves = addressesOf(originals(first.full).filter(({ certificate: certificate5 }) => !certificate5?.isCa));
   if (!failure2 && certificatesWith("verified", history.events).length === 0) history.latest ??= first.full;
   const { state: state2, rollout: rollout2 } = await conclude(root3, first.full, failure2 ? leaves : []);
   rollout2.headline.splice(failure2 ? rollout2.headline.length : 0, 0, ...said);
   if (history.events.some(({ kind }) => kind === "unverified")) rollout2.outcome = "unverified";
-  const standing = check32(root3, STATE_RULES, state2, { handshakes }).filter(({ rule }) => rule !== "plan-errored");
+  const standing = check38(root3, STATE_RULES, state2, { handshakes }).filter(({ rule }) => rule !== "plan-errored");
   return reportOf(root3, state2, [...history.findings, ...releaseFindings(release), ...standing], { failure: failure2, rollout: rollout2 });
 }
 async function applyRelease({ root: root3, planned, held, skip }) {
   const { history, settings, tool } = root3;
-  for (const certificate3 of addressesOf(held)) history.events.push({ certificate: certificate3, kind: "held" });
-  for (const certificate3 of addressesOf(skip?.certs ?? [])) history.events.push({ certificate: certificate3, kind: "skipped" });
+  for (const certificate5 of addressesOf(held)) history.events.push({ certificate: certificate5, kind: "held" });
+  for (const certificate5 of addressesOf(skip?.certs ?? [])) history.events.push({ certificate: certificate5, kind: "skipped" });
   const changes2 = planned ? realChanges(planned) : [];
   const ofRelease = changes2.filter(({ address, deposed }) => !deposed || !history.journal.some((one) => one.address === address)).map(({ address }) => address);
   history.notApplied = /* @__PURE__ */ new Set([...settings.options["dry-run"] ? [] : ofRelease, ...skip?.skipped ?? []]);
@@ -75998,7 +78482,7 @@ async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed },
     ...unplanned,
     ...unreachable
   ]);
-  if (!fresh) return verify(root3, planned, [], waitFor);
+  if (!fresh) return verify2(root3, planned, [], waitFor);
   const back = fresh.certs.filter((cert) => {
     const applied = history.applied.get(cert.resource.id);
     return applied?.change?.after !== void 0 && !cert.resource.deposed && (!cert.resource.before || changesCertificate(cert) && cameBack(cert.resource, applied));
@@ -76011,14 +78495,14 @@ async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed },
   ))
     return [];
   const { again, done } = compareWithJournal(root3, fresh, deployed, { journal: history.journal }, false);
-  for (const certificate3 of again)
+  for (const certificate5 of again)
     history.events.push({
-      certificate: certificate3,
+      certificate: certificate5,
       kind: "unverified",
       why: "A fresh plan has more changes for it. Run `certgate renew`."
     });
   if (!isPartial(skip)) await otherRoots();
-  return verify(root3, fresh, done, waitFor);
+  return verify2(root3, fresh, done, waitFor);
 }
 function isPartial(skip) {
   return skip !== void 0 && skip.lost.length > 0 && !skip.renewsFirst;
@@ -76041,7 +78525,7 @@ function refuseIfPartial({ root: { history, settings }, skip }) {
 }
 
 // src/config/request.ts
-var import_node_path26 = require("node:path");
+var import_node_path27 = require("node:path");
 var import_yaml2 = __toESM(require_dist(), 1);
 var HEADER3 = `# Merging this file approves the renewal of these certificates.
 # It is spent once nothing holds them any more, and may then stay or be deleted.
@@ -76068,7 +78552,7 @@ var requestSchema = strictObject(
 function requestPath({ path: path6, workspace, environment: environment3 }) {
   const folders = path6.split("/").map((name3) => name3 === ".." ? "_" : name3);
   const name2 = environment3 === void 0 ? workspace : `${environment3}.environment`;
-  return import_node_path26.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
+  return import_node_path27.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
 }
 function writeRequest({ path: path6, workspace, environment: environment3 }, due) {
   const certificates = due.map(
@@ -76107,24 +78591,28 @@ function placeOf({ place, workspace }) {
 }
 async function approvalOnDefaultBranch(run3, root3) {
   if (run3.settings.approval === "none") return () => true;
-  if (!run3.front.online) {
-    throw badInput(
-      "`approval: pull-request` reads the default branch on GitHub.",
-      "Add `--github`, or `--approval none` to renew without a request."
-    );
-  }
+  if (!run3.front.online) refuseOffline();
   const place = placeOf(root3);
   const text4 = await (await run3.github()).readFromDefaultBranch(requestPath(place));
   return approvalBy(readRequest(place, text4, run3.notes), root3);
+}
+async function approvalIfNeeded(run3, root3) {
+  return run3.front.online || run3.settings.approval === "none" ? approvalOnDefaultBranch(run3, root3) : refuseOffline;
+}
+function refuseOffline() {
+  throw badInput(
+    "`approval: pull-request` reads the default branch on GitHub.",
+    "Add `--github`, or `--approval none` to renew without a request."
+  );
 }
 function approvalBy(requested, root3) {
   return (cert) => {
     const consumers = downstream(cert);
     const isBehind = consumers.some(({ sources }) => sources.some(({ stale }) => stale));
     return [cert, ...exists2(cert) && !isBehind ? [] : consumers].some(
-      ({ certificate: certificate3, expiry }) => isRequested(requested, {
+      ({ certificate: certificate5, expiry }) => isRequested(requested, {
         address: clean(root3, cert.resource.address),
-        fingerprint: certificate3?.fingerprint ?? null,
+        fingerprint: certificate5?.fingerprint ?? null,
         notAfter: expiry.notAfter === void 0 ? null : timestamp(expiry.notAfter)
       })
     );
@@ -76132,11 +78620,12 @@ function approvalBy(requested, root3) {
 }
 
 // src/estate/graph.ts
+var EMPTY2 = "Its state is empty. Check its workspace and its backend settings, or apply it if it is new.";
 var Estate = class {
-  /** `unread` has the listed roots whose facts are missing, each with the reason. */
   constructor(roots, unread = /* @__PURE__ */ new Map()) {
     this.roots = roots;
-    this.unread = unread;
+    const empty2 = [...roots].flatMap(([root3, { isEmpty: isEmpty2 }]) => isEmpty2 ? [[root3, EMPTY2]] : []);
+    this.unread = new Map([...empty2, ...unread]);
     const used = new Set([...roots.values()].flatMap(({ uses }) => uses.flatMap(({ marks }) => marks)));
     for (const [root3, { provides, state: state2, path: path6 }] of roots) {
       append(this.byState, state2.key, root3);
@@ -76150,13 +78639,14 @@ var Estate = class {
     }
   }
   roots;
-  unread;
   /** By the marks that some root uses. */
   current = /* @__PURE__ */ new Map();
   old = /* @__PURE__ */ new Map();
   byName = /* @__PURE__ */ new Map();
   byState = /* @__PURE__ */ new Map();
   byPath = /* @__PURE__ */ new Map();
+  /** The listed roots of which it is not known what they hold, each with the reason. */
+  unread;
   uses = lazy2(
     () => [...this.roots].flatMap(([root3, { uses }]) => uses.map((use) => ({ ...use, root: root3 })))
   );
@@ -76191,7 +78681,7 @@ var Estate = class {
     const issued = [...this.byName.values()].flat().map((one) => ({ ...one, addresses: [one.address] }));
     const all = [...issued, ...this.uses().filter(({ leaving: leaving2, handsOn }) => !leaving2 && !handsOn)];
     return placesOf(
-      all.filter(({ certificate: certificate3 }) => certificate3 && certificate3.notAfter > now && marks.includes(certificate3.signer)),
+      all.filter(({ certificate: certificate5 }) => certificate5 && certificate5.notAfter > now && marks.includes(certificate5.signer)),
       root3
     );
   }
@@ -76230,7 +78720,12 @@ var Estate = class {
         (wanted) => same.filter(({ certainty }) => certainty === wanted)
       );
       const addresses = unique(same.flatMap((one) => one.certainty === surest?.certainty ? one.addresses : []));
-      return surest ? { ...surest, addresses, looksUp: same.some(({ looksUp }) => looksUp) } : [];
+      return surest ? {
+        ...surest,
+        addresses,
+        looksUp: same.some(({ looksUp }) => looksUp),
+        takesOnce: same.every(({ takesOnce }) => takesOnce)
+      } : [];
     });
   });
   *lagsIn(root3, { uses }) {
@@ -76251,19 +78746,19 @@ var Estate = class {
         const looksUp = addresses.some((address) => lookingUp().has(address)) || related().includes(one.root);
         const certainty = older.length > 0 ? "yes" : use.behind ?? "yes";
         if (addresses.length > 0 && this.provided(source).length > 0)
-          yield { root: root3, addresses, source, certainty, looksUp };
+          yield { root: root3, addresses, source, certainty, looksUp, takesOnce: use.takesOnce };
       }
     }
   }
   /** For a certificate that no root has issued last: the newer ones of its name, where more than the name links them. */
-  successorsOf({ certificate: certificate3, marks: [own = ""] }, root3, related) {
-    if (!certificate3 || this.current.has(own)) return [];
-    const newer = (this.byName.get(certificate3.name) ?? []).filter(
-      (one) => one.root !== root3 && (one.certificate?.notBefore ?? 0) >= certificate3.notBefore
+  successorsOf({ certificate: certificate5, marks: [own = ""] }, root3, related) {
+    if (!certificate5 || this.current.has(own)) return [];
+    const newer = (this.byName.get(certificate5.name) ?? []).filter(
+      (one) => one.root !== root3 && (one.certificate?.notBefore ?? 0) >= certificate5.notBefore
     );
     const linked = newer.filter((one) => related().includes(one.root));
     const alike = (linked.length > 1 ? linked : newer).filter(
-      (one) => one.certificate?.key === certificate3.key || one.certificate?.signer === certificate3.signer
+      (one) => one.certificate?.key === certificate5.key || one.certificate?.signer === certificate5.signer
     );
     return [linked, alike].find((some) => some.length === 1) ?? [];
   }
@@ -76335,8 +78830,8 @@ function reversed(order) {
 // src/terraform/scratch.ts
 var import_node_fs21 = require("node:fs");
 var import_node_os = require("node:os");
-var import_node_path27 = require("node:path");
-var NAME = /^certgate-plans-(\d+)-/;
+var import_node_path28 = require("node:path");
+var NAME3 = /^certgate-plans-(\d+)-/;
 function temporaryFolder() {
   return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
 }
@@ -76347,8 +78842,8 @@ var Scratch = class {
     return `${this.newPath()}.tfplan`;
   }
   newPath() {
-    this.folder ??= (0, import_node_fs21.mkdtempSync)((0, import_node_path27.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
-    return (0, import_node_path27.join)(this.folder, String(++this.files));
+    this.folder ??= (0, import_node_fs21.mkdtempSync)((0, import_node_path28.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    return (0, import_node_path28.join)(this.folder, String(++this.files));
   }
   remove() {
     if (this.folder) (0, import_node_fs21.rmSync)(this.folder, { recursive: true, force: true });
@@ -76356,10 +78851,10 @@ var Scratch = class {
 };
 function removeAbandonedScratch() {
   for (const name2 of (0, import_node_fs21.readdirSync)(temporaryFolder())) {
-    const owner = NAME.exec(name2)?.[1];
+    const owner = NAME3.exec(name2)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs21.rmSync)((0, import_node_path27.join)(temporaryFolder(), name2), { recursive: true, force: true });
+      (0, import_node_fs21.rmSync)((0, import_node_path28.join)(temporaryFolder(), name2), { recursive: true, force: true });
     } catch {
     }
   }
@@ -76416,7 +78911,7 @@ function declaredOrder(sessions, { repository, configPath }) {
 
 // src/commands/session.ts
 var import_node_os2 = require("node:os");
-var import_node_path29 = require("node:path");
+var import_node_path30 = require("node:path");
 
 // src/terraform/plugin-cache.ts
 var import_node_fs22 = require("node:fs");
@@ -76445,7 +78940,7 @@ var PluginCache = class {
   mayRewrite(lock) {
     return [...lock].some(([provider, hashes]) => {
       const earlier = this.installed.get(provider);
-      return earlier !== void 0 && !earlier.some((known) => known.every((hash) => hashes.includes(hash)));
+      return earlier !== void 0 && !earlier.some((known2) => known2.every((hash) => hashes.includes(hash)));
     });
   }
 };
@@ -76454,15 +78949,15 @@ function readLock(directory) {
 }
 
 // src/terraform/terragrunt-dependencies.ts
-var import_node_path28 = require("node:path");
+var import_node_path29 = require("node:path");
 var listing = pipe(
   string(),
   parseJson(),
   array(object({ path: string(), dependencies: optional(array(string()), []) }))
 );
 async function findDependencies({ path: path6, directory, tool }, { signal, forceSignal }) {
-  const known = dependenciesOf2(directory);
-  if (!hasUnknownDependencies(directory)) return known;
+  const known2 = dependenciesOf2(directory);
+  if (!hasUnknownDependencies(directory)) return known2;
   const args2 = ["find", "--json", "--dependencies"];
   const exit = await runTerragrunt({
     binary: findTerragrunt(path6, tool),
@@ -76472,9 +78967,9 @@ async function findDependencies({ path: path6, directory, tool }, { signal, forc
     signal,
     forceSignal
   });
-  const parsed4 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
-  const unit2 = exit.ok && parsed4.success ? parsed4.output.find((one) => one.path === ".") : void 0;
-  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path28.resolve)(directory, folder)).filter((folder) => !known.some((one) => one.directory === folder));
+  const parsed3 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
+  const unit2 = exit.ok && parsed3.success ? parsed3.output.find((one) => one.path === ".") : void 0;
+  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path29.resolve)(directory, folder)).filter((folder) => !known2.some((one) => one.directory === folder));
   if (!unit2 || exit.log.hasErrors) {
     throw new CertgateError(
       "init-failed",
@@ -76482,7 +78977,7 @@ async function findDependencies({ path: path6, directory, tool }, { signal, forc
       "`terragrunt render` in that folder shows the error."
     );
   }
-  return [...known, ...others.map((folder) => ({ directory: folder, outputs: void 0 }))];
+  return [...known2, ...others.map((folder) => ({ directory: folder, outputs: void 0 }))];
 }
 
 // src/commands/session.ts
@@ -76499,7 +78994,7 @@ function sharedBy({ settings, front }, cachesProviders) {
   return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
 }
 function defaultPluginCache() {
-  return (0, import_node_path29.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path29.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path30.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path30.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
 }
 var Session = class {
   constructor(root3, shared, log2) {
@@ -76704,7 +79199,8 @@ var Roots = class {
     const findings = leftBehind(this.estate());
     return reports.map((report5, at) => {
       const root3 = this.selected[at]?.root;
-      return root3 ? withFindings(root3, report5, underPolicy(root3, findings.get(rootName(report5)) ?? [])) : report5;
+      const own = { ...report5, findings: withoutCopiesOfOthers(report5.findings, rootName(report5), this.estate()) };
+      return root3 ? withFindings(root3, own, underPolicy(root3, findings.get(rootName(report5)) ?? [])) : report5;
     });
   }
   close() {
@@ -76712,7 +79208,7 @@ var Roots = class {
   }
 };
 function earlierFacts(file2) {
-  const report5 = file2 === void 0 ? void 0 : parseReport(file2, readText2(file2, LIMITS.planBytes));
+  const report5 = file2 === void 0 ? void 0 : parseReport(file2, readText(file2, LIMITS.planBytes));
   if (report5 && report5.command !== "scan" && report5.command !== "report")
     throw badInput(
       `\`estate\` is a report of ${code(report5.command)}.`,
@@ -76750,7 +79246,7 @@ async function applyAll(run3, roots, order) {
     const otherRoots = () => {
       roots.forget(session);
       applied();
-      return session.pause(() => new Promise((verify2) => verifying.push(verify2)));
+      return session.pause(() => new Promise((verify3) => verifying.push(verify3)));
     };
     reports.delete(session.name);
     const report5 = applyOne(run3, roots, session, otherRoots);
@@ -76770,7 +79266,7 @@ async function applyAll(run3, roots, order) {
       else await start2(session);
     });
   }
-  for (const verify2 of verifying) verify2();
+  for (const verify3 of verifying) verify3();
   await Promise.all(running);
   return reports;
 }
@@ -76804,10 +79300,10 @@ function skipped({ root: root3 }, failed, reports) {
 
 // src/commands/discover.ts
 var import_node_fs24 = require("node:fs");
-var import_node_path31 = require("node:path");
+var import_node_path32 = require("node:path");
 
 // src/github/marker.ts
-var import_node_crypto8 = require("node:crypto");
+var import_node_crypto11 = require("node:crypto");
 var MARKER2 = /^<!-- certgate:v\d+ key=([\da-f]+)(?: data=([\w-]+))? -->\r?\n?/;
 var texts3 = fallback(array(string()), []);
 var memorySchema = object({
@@ -76823,7 +79319,7 @@ var memorySchema = object({
 });
 var NO_MEMORY = { seen: [], attempts: [], lines: [], subjects: [], withdrawn: false };
 function digest(...parts2) {
-  return (0, import_node_crypto8.createHash)("sha256").update(JSON.stringify(parts2)).digest("hex").slice(0, 12);
+  return (0, import_node_crypto11.createHash)("sha256").update(JSON.stringify(parts2)).digest("hex").slice(0, 12);
 }
 function rootKey(kind, { path: path6, workspace, environment: environment3 }) {
   return digest(kind, path6, environment3 === void 0 ? workspace : { environment: environment3 });
@@ -76836,17 +79332,17 @@ ${body2}`;
 function readMarker(text4) {
   const [whole, key, data = ""] = MARKER2.exec(text4 ?? "") ?? [];
   if (!whole || !key) return void 0;
-  const parsed4 = safeParse(pipe(string(), parseJson(), memorySchema), Buffer.from(data, "base64url").toString());
+  const parsed3 = safeParse(pipe(string(), parseJson(), memorySchema), Buffer.from(data, "base64url").toString());
   return {
     key,
-    memory: parsed4.success ? parsed4.output : NO_MEMORY,
+    memory: parsed3.success ? parsed3.output : NO_MEMORY,
     body: (text4 ?? "").slice(whole.length).replaceAll("\r\n", "\n")
   };
 }
 
 // src/source/touched.ts
 var import_node_fs23 = require("node:fs");
-var import_node_path30 = require("node:path");
+var import_node_path31 = require("node:path");
 var ANY_FILE = "";
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
@@ -76864,13 +79360,13 @@ function inputsOf(directory, settings) {
   const sources = new Sources(directory);
   const named2 = rootsAt(directory, settings).flatMap(
     ({ path: path6, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path30.resolve)(directory, file2), (0, import_node_path30.resolve)(file2)]),
-      (0, import_node_path30.resolve)(settings.repository, requestPath({ path: path6, workspace, environment: environment3 }))
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path31.resolve)(directory, file2), (0, import_node_path31.resolve)(file2)]),
+      (0, import_node_path31.resolve)(settings.repository, requestPath({ path: path6, workspace, environment: environment3 }))
     ]
   );
   const folders = sources.localFolders();
   const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path6 = ""]) => path6)).flatMap((path6) => [(0, import_node_path30.resolve)(folder, path6), (0, import_node_path30.resolve)(directory, path6)])
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path6 = ""]) => path6)).flatMap((path6) => [(0, import_node_path31.resolve)(folder, path6), (0, import_node_path31.resolve)(directory, path6)])
   );
   const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
   return [...inputs, ...inputs.filter(import_node_fs23.existsSync).map((path6) => (0, import_node_fs23.realpathSync)(path6))];
@@ -76882,12 +79378,12 @@ function inputsOfUnit(directory, settings) {
   const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
   return paths.flatMap((path6) => {
     if (!path6.includes(GAP)) return (0, import_node_fs23.existsSync)(path6) ? [path6, (0, import_node_fs23.realpathSync)(path6)] : path6;
-    return path6.startsWith(GAP) ? ANY_FILE : (0, import_node_path30.dirname)(path6.slice(0, path6.indexOf(GAP) + 1));
+    return path6.startsWith(GAP) ? ANY_FILE : (0, import_node_path31.dirname)(path6.slice(0, path6.indexOf(GAP) + 1));
   });
 }
 function linksIn(folder) {
   const entries = (0, import_node_fs23.existsSync)(folder) ? (0, import_node_fs23.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path30.join)(folder, name2));
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path31.join)(folder, name2));
 }
 
 // src/commands/discover.ts
@@ -76896,7 +79392,7 @@ async function discover(run3) {
   const { environment: environment3 } = settings.options;
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
   if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
-  if (all.length === 0 && !(0, import_node_fs24.existsSync)((0, import_node_path31.join)(settings.repository, ".git"))) {
+  if (all.length === 0 && !(0, import_node_fs24.existsSync)((0, import_node_path32.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] ? await changedFiles(run3) : void 0;
@@ -76912,7 +79408,7 @@ async function changedFiles(run3) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || files.includes(configPath)) return void 0;
-  return files.map((file2) => (0, import_node_path31.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path32.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
   const { "max-jobs": most, environment: chosen } = settings.options;
@@ -76966,7 +79462,7 @@ function onInterrupt(log2) {
 }
 
 // src/commands/plan.ts
-var import_node_path33 = require("node:path");
+var import_node_path34 = require("node:path");
 
 // src/rules/shared/doubt.ts
 function isInDoubt(snapshot) {
@@ -76985,12 +79481,12 @@ function hasLostItsIssuer({ resource, spec, sources, before }, { configuration }
     )
   );
 }
-function mayHaveLostABinding({ configuration, byBlock }) {
+function mayHaveLostABinding({ configuration, byBlock: byBlock2 }) {
   return [...configuration.blocks.values()].some(({ address, type, mode: mode3, repeated }) => {
     const paths = repeated && mode3 === "managed" ? listingsOf(type).flatMap(({ spec }) => certificatePaths(spec)) : [];
     if (paths.length === 0) return false;
     return configuration.references(address, paths).targets.some(
-      ({ block, attribute }) => byBlock.get(block)?.some(
+      ({ block, attribute }) => byBlock2.get(block)?.some(
         ({ spec, consumers }) => spec.role !== "binding" && carriesCertificate(spec, attribute) && consumers.length === 0
       ) ?? false
     );
@@ -76998,8 +79494,8 @@ function mayHaveLostABinding({ configuration, byBlock }) {
 }
 
 // src/decide/preview.ts
-function isDueOnlyByPinnedClock({ expiry: { renewAt = 0 } }, pinned, clock) {
-  return renewAt <= pinned && renewAt > clock;
+function isDueOnlyByPinnedClock({ expiry: { renewAt = 0 } }, pinned2, clock) {
+  return renewAt <= pinned2 && renewAt > clock;
 }
 function previewOptions(snapshot, { rehearse, policy, clock }) {
   const issuers = snapshot.certs.filter(
@@ -77039,12 +79535,12 @@ function previewOf(planned, certificates, risks) {
 // src/rollout/preview.ts
 function previewRenewal(root3, planned, certs) {
   if (certs.length === 0) return { findings: [] };
-  const withRenew = check32(root3, CHANGE_RULES, planned, {
+  const withRenew = check38(root3, CHANGE_RULES, planned, {
     issuedFirst: issuedFirstIn(planned, ALL_ABILITIES),
     // `renew` keeps the old certificate until they all have the new one.
     knowsOtherRoots: root3.readOthers !== void 0
   });
-  return previewOf(planned, certs, { plain: check32(root3, CHANGE_RULES, planned), withRenew });
+  return previewOf(planned, certs, { plain: check38(root3, CHANGE_RULES, planned), withRenew });
 }
 
 // src/rules/remote-runs.ts
@@ -77080,7 +79576,7 @@ async function scanRemote(root3) {
   const handshakes = await probe(root3, snapshot, { signal: root3.signal });
   if (root3.signal.aborted) throw cancelled();
   const findings = [
-    ...check32(root3, STATE_RULES, snapshot, { handshakes }),
+    ...check38(root3, STATE_RULES, snapshot, { handshakes }),
     ...underPolicy(root3, missingFromState(snapshot.plan, root3.sources.module()))
   ];
   const report5 = remoteReport(root3, snapshot, findings);
@@ -77090,7 +79586,7 @@ async function scanRemote(root3) {
 }
 async function planRemote(root3, remote, more) {
   const snapshot = snapshotOf(root3, await remote.plan());
-  return remoteReport(root3, snapshot, [...check32(root3, rulesFor(snapshot, { scanning: false }), snapshot), ...more]);
+  return remoteReport(root3, snapshot, [...check38(root3, rulesFor(snapshot, { scanning: false }), snapshot), ...more]);
 }
 function remoteReport(root3, snapshot, findings) {
   const report5 = reportOf(root3, snapshot, findings.map(withRemoteFix));
@@ -77126,8 +79622,8 @@ function addedWaivers(proposed, trusted, path6) {
       ...Object.entries(severities).filter(([, severity2]) => severity2 !== "block").map(([rule, severity2]) => ({ address: "", what: `sets ${code(rule)} to ${code(severity2)}` }))
     ];
   };
-  const known = new Set(describe2(trusted).map(({ what }) => what));
-  return describe2(proposed).filter(({ what }) => !known.has(what)).map(
+  const known2 = new Set(describe2(trusted).map(({ what }) => what));
+  return describe2(proposed).filter(({ what }) => !known2.has(what)).map(
     ({ address, what }) => findingOf(waiverAdded, {
       about: address,
       message: `This change ${what}. That holds only once it is merged.`,
@@ -77308,16 +79804,16 @@ function table(rows) {
   );
 }
 function fitted(sections, bytes, rest) {
-  const kept = [];
+  const kept2 = [];
   let used = 300;
   for (const section of sections.filter(Boolean)) {
     used += Buffer.byteLength(section) + 2;
     if (used > bytes) break;
-    kept.push(section);
+    kept2.push(section);
   }
-  const dropped = sections.filter(Boolean).length - kept.length;
-  if (dropped > 0) kept.push(`_${plural(dropped, "more section")} did not fit. ${rest}_`);
-  return kept.join("\n\n");
+  const dropped = sections.filter(Boolean).length - kept2.length;
+  if (dropped > 0) kept2.push(`_${plural(dropped, "more section")} did not fit. ${rest}_`);
+  return kept2.join("\n\n");
 }
 
 // src/report/formats/sections.ts
@@ -77326,15 +79822,15 @@ var ROWS_A_TABLE = 100;
 function remaining2({ notAfter }, now) {
   return notAfter ? timeLeft(Date.parse(notAfter), now) : "end unknown";
 }
-function statusOf({ status, critical }) {
+function statusOf2({ status, critical }) {
   return critical && status === "due" ? "critical" : status;
 }
 function counts2(findings) {
-  const count = (severity2) => findings.filter((finding2) => finding2.severity === severity2).length;
+  const count2 = (severity2) => findings.filter((finding2) => finding2.severity === severity2).length;
   const parts2 = [
-    [count("block"), "blocking finding"],
-    [count("warn"), "warning"],
-    [count("notice"), "notice"]
+    [count2("block"), "blocking finding"],
+    [count2("warn"), "warning"],
+    [count2("notice"), "notice"]
   ];
   return parts2.flatMap(([number2, noun]) => number2 > 0 ? plural(number2, noun) : []).join(", ") || "no findings";
 }
@@ -77367,19 +79863,19 @@ function failureSection({ message, remedy }, where = []) {
 >
 > ${prose(remedy)}`;
 }
-function endCell(certificate3, now) {
-  const left = remaining2(certificate3, now).replaceAll(" ", "&nbsp;");
-  return certificate3.notAfter ? `${certificate3.notAfter.slice(0, 10)} (${left})` : "";
+function endCell(certificate5, now) {
+  const left = remaining2(certificate5, now).replaceAll(" ", "&nbsp;");
+  return certificate5.notAfter ? `${certificate5.notAfter.slice(0, 10)} (${left})` : "";
 }
 function inventorySections(roots, now) {
   const several = roots.length > 1;
-  const rows = roots.flatMap((root3) => root3.certificates.map((certificate3) => ({ root: root3, certificate: certificate3 }))).sort((a, b) => (a.certificate.notAfter ?? "z").localeCompare(b.certificate.notAfter ?? "z")).map(({ root: root3, certificate: certificate3 }) => [
-    codeList(certificate3.names, 2),
-    statusOf(certificate3),
-    endCell(certificate3, now),
+  const rows = roots.flatMap((root3) => root3.certificates.map((certificate5) => ({ root: root3, certificate: certificate5 }))).sort((a, b) => (a.certificate.notAfter ?? "z").localeCompare(b.certificate.notAfter ?? "z")).map(({ root: root3, certificate: certificate5 }) => [
+    codeList(certificate5.names, 2),
+    statusOf2(certificate5),
+    endCell(certificate5, now),
     ...several ? [code(rootName(root3))] : [],
-    code(certificate3.address),
-    codeList(certificate3.servedBy, 2)
+    code(certificate5.address),
+    codeList(certificate5.servedBy, 2)
   ]);
   const head = ["Names", "Status", "Ends", ...several ? ["Root"] : [], "Address", "Served by"];
   return Array.from(
@@ -77482,20 +79978,20 @@ function renderComment(report5) {
 var import_promises2 = require("node:timers/promises");
 
 // src/github/errors.ts
-function statusOf2(thrown) {
+function statusOf3(thrown) {
   return isRecord(thrown) && typeof thrown.status === "number" ? thrown.status : void 0;
 }
 function isRateLimit(thrown) {
-  return statusOf2(thrown) === 429 || thrown instanceof Error && /rate limit/i.test(thrown.message);
+  return statusOf3(thrown) === 429 || thrown instanceof Error && /rate limit/i.test(thrown.message);
 }
 function forbidsPullRequests(thrown) {
-  return statusOf2(thrown) === 403 && thrown instanceof Error && /not permitted to create/i.test(thrown.message);
+  return statusOf3(thrown) === 403 && thrown instanceof Error && /not permitted to create/i.test(thrown.message);
 }
 async function attempt2(doing, permission, calls) {
   try {
     return await calls();
   } catch (thrown) {
-    const status = statusOf2(thrown);
+    const status = statusOf3(thrown);
     if (status === void 0 || !(thrown instanceof Error)) throw thrown;
     const said = `GitHub answered ${status} when certgate tried to ${doing}: ${code(capped(thrown.message.replace(/ - https:.*/, ""), 200))}.`;
     throw new CertgateError("github", said, remedyFor(status, thrown, permission));
@@ -77513,7 +80009,7 @@ async function unlessMissing(call) {
   try {
     return await call;
   } catch (thrown) {
-    if (statusOf2(thrown) === 404) return void 0;
+    if (statusOf3(thrown) === 404) return void 0;
     throw thrown;
   }
 }
@@ -77544,7 +80040,7 @@ var GitHub2 = class _GitHub {
   login = lazy2(
     () => attempt2("learn who it is", "contents: read", async () => {
       const refused = (thrown) => {
-        if ((statusOf2(thrown) ?? 0) >= 500 || statusOf2(thrown) === 401 || isRateLimit(thrown)) throw thrown;
+        if ((statusOf3(thrown) ?? 0) >= 500 || statusOf3(thrown) === 401 || isRateLimit(thrown)) throw thrown;
         return void 0;
       };
       const user = await this.octokit.rest.users.getAuthenticated().catch(refused);
@@ -77596,7 +80092,7 @@ var GitHub2 = class _GitHub {
       try {
         return await create();
       } catch (thrown) {
-        if ((statusOf2(thrown) ?? 0) < 500) throw thrown;
+        if ((statusOf3(thrown) ?? 0) < 500) throw thrown;
         await (0, import_promises2.setTimeout)(tries * SECOND);
         const made = await find();
         if (made !== void 0) return made;
@@ -77638,7 +80134,7 @@ function keepComment(github, pullRequest, key, report5, dryRun) {
 }
 
 // src/github/notify.ts
-var import_node_path32 = require("node:path");
+var import_node_path33 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -77668,7 +80164,7 @@ function within(root3, mark = (name2) => name2) {
 function headlines(certificates, now) {
   const lines2 = certificates.slice(0, MOST_HEADLINES).map((one) => {
     const served = one.servedBy.length > 0 ? ` Served by ${codeList(one.servedBy, 3)}.` : ` Held in ${code(one.address)}.`;
-    return `**${codeList(one.names, 3) || code(one.address)} is ${statusOf(one)}: ${remaining2(one, now)}.**${served}`;
+    return `**${codeList(one.names, 3) || code(one.address)} is ${statusOf2(one)}: ${remaining2(one, now)}.**${served}`;
   });
   return certificates.length > MOST_HEADLINES ? [...lines2, `And ${certificates.length - MOST_HEADLINES} more, below.`] : lines2;
 }
@@ -77706,7 +80202,7 @@ function renderIssue(root3, history, now) {
     ...first ? details(root3, now) : [],
     "_certgate keeps this issue up to date, and closes it once the new certificate is deployed._"
   ];
-  const subject = soonest ? `Certificate ${statusOf(soonest)}: ${hosts(certificates)}` : first ? "Certificates need attention" : "Certificates could not be checked";
+  const subject = soonest ? `Certificate ${statusOf2(soonest)}: ${hosts(certificates)}` : first ? "Certificates need attention" : "Certificates could not be checked";
   return { title: title(subject + within(root3)), body: fitted(sections, BODY_BYTES, SEE_SUMMARY) };
 }
 function renderSharedFailure(failure2, roots) {
@@ -77747,8 +80243,8 @@ function renderPullRequest(root3, due, now) {
 var MOST_REMEMBERED = 200;
 function alarmsOf({ certificates, findings, failure: failure2, rollout: rollout2 }, now) {
   const alarms = certificates.filter((one) => needsRenewal(one) && one.critical && !one.issuer).map((one) => ({
-    key: digest(one.address, statusOf(one), one.notAfter),
-    line: `${code(one.names[0] ?? one.address)} is ${statusOf(one)}: ${remaining2(one, now)}.`
+    key: digest(one.address, statusOf2(one), one.notAfter),
+    line: `${code(one.names[0] ?? one.address)} is ${statusOf2(one)}: ${remaining2(one, now)}.`
   }));
   if (failure2) alarms.push({ key: digest(failure2.reason), line: failure2.message });
   if (rollout2?.attemptFailed) {
@@ -77917,7 +80413,7 @@ var Board = class {
       `open the issue ${code(title2)}`,
       "issues: write",
       () => create(assignees).catch((thrown) => {
-        if (statusOf2(thrown) !== 422 || assignees.length === 0) throw thrown;
+        if (statusOf3(thrown) !== 422 || assignees.length === 0) throw thrown;
         this.notes.push("GitHub refused the assignees, so the issue has none. Check them in certgate.yml.");
         return create([]);
       })
@@ -78095,7 +80591,7 @@ var RenewalPullRequest = class {
     const requests = this.sort(await this.history(), merged3, open2);
     const base = await baseOfOwnCommit(board.github, open2);
     if (!base) {
-      const taken = requests.wanted.filter((one) => open2.memory.subjects.includes(identityOf2(one)));
+      const taken = requests.wanted.filter((one) => open2.memory.subjects.includes(identityOf3(one)));
       return { number: open2.number, covers: false, leftToPeople: [...requests.declined, ...taken] };
     }
     const proposed = await branch.read();
@@ -78124,7 +80620,7 @@ var RenewalPullRequest = class {
     const requests = { approved: [], declined: [], wanted: [] };
     for (const one of dueIn(this.root)) {
       if (isRequested(requested, one)) requests.approved.push(one);
-      else if (refused.includes(identityOf2(one))) requests.declined.push(one);
+      else if (refused.includes(identityOf3(one))) requests.declined.push(one);
       else requests.wanted.push(one);
     }
     return requests;
@@ -78132,7 +80628,7 @@ var RenewalPullRequest = class {
   /** A certificate that could not be read is not known to have been renewed. */
   hasLostSight({ memory }, proposed) {
     const { certificates, findings } = this.root;
-    const stillDue2 = dueIn(this.root).map(identityOf2);
+    const stillDue2 = dueIn(this.root).map(identityOf3);
     if (memory.subjects.every((subject) => stillDue2.includes(subject))) return false;
     const addresses = readRequestOrNothing(this.root, proposed).map(({ address }) => address);
     return findings.some(({ rule }) => rule === "plan-partial") || certificates.some(({ address, status }) => status === "unknown" && addresses.includes(address));
@@ -78142,7 +80638,7 @@ var RenewalPullRequest = class {
     return writeRequest(this.root, [...approved, ...wanted]);
   }
   entry({ wanted }, seen) {
-    const memory = { ...NO_MEMORY, seen, subjects: wanted.map(identityOf2).sort() };
+    const memory = { ...NO_MEMORY, seen, subjects: wanted.map(identityOf3).sort() };
     return { key: this.key, ...renderPullRequest(this.root, wanted, this.now), memory };
   }
   async withdraw(open2) {
@@ -78163,7 +80659,7 @@ function dueIn({ certificates, findings }) {
     (one) => needsRenewal(one) && one.renewable && raised.has(one.address) && (one.fingerprint ?? one.notAfter)
   );
 }
-function identityOf2({ address, fingerprint: fingerprint2, notAfter }) {
+function identityOf3({ address, fingerprint: fingerprint2, notAfter }) {
   return digest(address, fingerprint2 ?? notAfter);
 }
 function withoutPullRequest({ approved, declined }) {
@@ -78174,7 +80670,7 @@ function withoutPullRequest({ approved, declined }) {
 var RESOLVED = "Resolved: a check of the whole root found every certificate healthy and deployed.";
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path: path6 }) => rootsAt((0, import_node_path32.resolve)(settings.repository, path6), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path: path6 }) => rootsAt((0, import_node_path33.resolve)(settings.repository, path6), settings)[0]?.owners ?? []);
   return {
     labels: labels2,
     // GitHub takes ten assignees, and no teams.
@@ -78228,10 +80724,10 @@ async function notifyOfRoot(board, root3, settings, now) {
 function needsIssue({ findings, verdict }, { covers: covers3, leftToPeople }) {
   if (verdict === "error" || leftToPeople.some(({ critical }) => critical)) return true;
   if (covers3) return false;
-  const known = new Set(leftToPeople.map(({ address }) => address));
+  const known2 = new Set(leftToPeople.map(({ address }) => address));
   const isKnown = ({ rule, address, ofRenewal }) => {
-    if (rule === "certificate-due" || rule === "never-renews") return known.has(address);
-    return known.size > 0 && (ofRenewal === true || rule === "condition-failed");
+    if (rule === "certificate-due" || rule === "never-renews") return known2.has(address);
+    return known2.size > 0 && (ofRenewal === true || rule === "condition-failed");
   };
   return findings.some((finding2) => finding2.severity !== "notice" && !isKnown(finding2));
 }
@@ -78287,17 +80783,17 @@ async function plan2(run3) {
   return publishComment(run3, run3.report(roots));
 }
 async function checkFile({ root: root3, readOthers }, file2, more) {
-  const given = parsePlan(readText2(file2, LIMITS.planBytes));
-  if (given.kind !== "plan" && !given.errored) {
+  const given2 = parsePlan(readText(file2, LIMITS.planBytes));
+  if (given2.kind !== "plan" && !given2.errored) {
     throw badInput(
-      `This is ${given.kind === "state" ? "a state" : "a refresh-only plan"}, which shows no changes, so \`plan\` cannot judge it.`,
+      `This is ${given2.kind === "state" ? "a state" : "a refresh-only plan"}, which shows no changes, so \`plan\` cannot judge it.`,
       "Give a normal plan, or use `scan`."
     );
   }
-  const snapshot = snapshotOf(root3, given);
-  const joins = root3.settings.options.estate !== void 0 && !given.errored && removalsIn(snapshot).length > 0;
+  const snapshot = snapshotOf(root3, given2);
+  const joins = root3.settings.options.estate !== void 0 && !given2.errored && removalsIn(snapshot).length > 0;
   const estate = joins ? await readOthers?.(factsOf2(root3, snapshot)) : void 0;
-  const findings = estate ? [...check32(root3, STATE_RULES, snapshot), ...changeFindings(root3, snapshot, { estate })] : check32(root3, rulesFor(snapshot, { scanning: false }), snapshot);
+  const findings = estate ? [...check38(root3, STATE_RULES, snapshot), ...changeFindings(root3, snapshot, { estate })] : check38(root3, rulesFor(snapshot, { scanning: false }), snapshot);
   return reportOf(root3, snapshot, [...findings, ...more]);
 }
 async function checkLive(run3, root3, more) {
@@ -78305,7 +80801,7 @@ async function checkLive(run3, root3, more) {
   if (remote) return planRemote(root3, remote, more);
   const prepared = await prepareRelease(root3);
   const { full } = prepared;
-  const standing = check32(root3, STATE_RULES, full);
+  const standing = check38(root3, STATE_RULES, full);
   if ("failure" in prepared)
     return reportOf(root3, full, [...standing, ...more], { failure: failureOf(prepared.failure) });
   const isApproved = run3.settings.approval === "none" ? () => true : approvalBy(readRequestOrNothing(placeOf(root3), proposedRequest(root3)), root3);
@@ -78340,7 +80836,7 @@ async function requestedRenewal(run3, { root: root3, full }) {
   return [...ties, ...renewal2.risks];
 }
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path33.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path34.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested(run3, root3) {
   const place = placeOf(root3);
@@ -78371,7 +80867,7 @@ function leaveToTheirRoots(root3, estate) {
   const uses = estate.roots.get(nameOfRoot(root3))?.uses ?? [];
   const theirs = uses.filter((use) => estate.isProvided(use)).flatMap(({ addresses }) => addresses);
   root3.history.events = root3.history.events.filter(
-    ({ kind, certificate: certificate3 }) => kind !== "unrenewable" || !theirs.includes(clean(root3, certificate3))
+    ({ kind, certificate: certificate5 }) => kind !== "unrenewable" || !theirs.includes(clean(root3, certificate5))
   );
 }
 function sourcesToFetch(root3, estate) {
@@ -78390,7 +80886,10 @@ async function catchUp(root3, progress, estate, isStale) {
   const others = history.journal.filter((one) => !arriving.some(({ address }) => address === one.address));
   const journal = [...others, ...arriving];
   const baseline = isStale && !before.plan.errored ? before : void 0;
-  const owing = arriving.map((entry5) => withOwed(entry5, first, journal, baseline)).filter((one) => toApply(one).length > 0);
+  const behindOf = ({ address }) => lagsOf(root3, estate).flatMap(
+    (lag) => nameOf3(lag.source) === address && lag.certainty === "yes" ? lag.addresses : []
+  );
+  const owing = arriving.map((entry5) => withOwed(entry5, first, { journal, before: baseline, behind: behindOf(entry5) })).filter(({ owed: owed2 }) => owed2.length > 0);
   history.journal = [...others, ...owing];
   if (!settings.options["dry-run"]) for (const { address } of owing.flatMap(toApply)) history.notApplied.add(address);
   const unexplained = baseline ? unexplainedSince(baseline, first, journal) : [];
@@ -78459,13 +80958,13 @@ function certificatesIn2({ toIssue, toFinish }) {
 async function chooseIn(root3, terms) {
   const { history, settings, policy } = root3;
   const first = await plan(root3, "what is due");
-  const broken = await takeStock(root3, first);
-  const choice2 = choose(first, history.journal, broken, { ...terms, policy, patterns: settings.options.certificates });
+  const broken2 = await takeStock(root3, first);
+  const choice2 = choose(first, history.journal, broken2, { ...terms, policy, patterns: settings.options.certificates });
   const until = timestamp(terms.waitUntil ?? 0);
   history.events.push(
-    ...addressesOf(choice2.unapproved).map((certificate3) => ({ certificate: certificate3, kind: "unapproved" })),
-    ...addressesOf(choice2.backingOff).map((certificate3) => ({ certificate: certificate3, kind: "backing-off", until })),
-    ...addressesOf(choice2.unrenewable).map((certificate3) => ({ certificate: certificate3, kind: "unrenewable" }))
+    ...addressesOf(choice2.unapproved).map((certificate5) => ({ certificate: certificate5, kind: "unapproved" })),
+    ...addressesOf(choice2.backingOff).map((certificate5) => ({ certificate: certificate5, kind: "backing-off", until })),
+    ...addressesOf(choice2.unrenewable).map((certificate5) => ({ certificate: certificate5, kind: "unrenewable" }))
   );
   return { first, choice: choice2, fresh: first, done: [] };
 }
@@ -78483,16 +80982,16 @@ async function finishIn(root3, { first, choice: choice2, fresh, done }) {
   const { history, signal } = root3;
   let handshakes = [];
   await attempt(root3, done, async () => {
-    if (!signal.aborted) handshakes = await verify(root3, fresh, done);
+    if (!signal.aborted) handshakes = await verify2(root3, fresh, done);
   });
   const troubled = [...certificatesWith("failed", history.events), ...certificatesWith("rejected", history.events)];
   const isQuiet = certificatesIn2(choice2).length === 0 || fresh !== first;
   const doubts = underPolicy(root3, isQuiet && troubled.length === 0 ? doubtsIn(fresh) : []);
   return report2(root3, first, { troubled, handshakes, doubts });
 }
-async function renewAll(plain2, first, { toIssue: wanted, toFinish }, tiesElsewhere) {
-  const { history, settings } = plain2;
-  const { root: root3, full, unreachable } = await aroundFailedIssuers(plain2, first, [...addressesOf(wanted), ...toFinish]);
+async function renewAll(plain3, first, { toIssue: wanted, toFinish }, tiesElsewhere) {
+  const { history, settings } = plain3;
+  const { root: root3, full, unreachable } = await aroundFailedIssuers(plain3, first, [...addressesOf(wanted), ...toFinish]);
   const isOpen = (address) => !certificatesWith("failed", history.events).includes(address);
   const certs = certsAt(addressesOf(wanted).filter(isOpen), full);
   const named2 = settings.options.certificates.length > 0 ? addressesOf(certs) : [];
@@ -78536,8 +81035,8 @@ async function issueAlone(root3, renewal2, tiesElsewhere) {
   );
   const blocking = [...here, ...[...elsewhere.values()].flat()];
   const entries = unaffectedBy(here, renewal2).filter(({ address }) => elsewhere.get(address)?.length === 0);
-  for (const { address: certificate3 } of renewal2.entries.filter((entry5) => !entries.includes(entry5)))
-    history.events.push({ certificate: certificate3, kind: "failed", failure: blocked(blocking) });
+  for (const { address: certificate5 } of renewal2.entries.filter((entry5) => !entries.includes(entry5)))
+    history.events.push({ certificate: certificate5, kind: "failed", failure: blocked(blocking) });
   if (settings.options["dry-run"]) {
     announce(root3, entries);
     return;
@@ -78583,7 +81082,7 @@ async function report2(root3, first, {
 }) {
   const { history, settings } = root3;
   const { events: events2 } = history;
-  const findingsOf = (state3) => [...doubts, ...check32(root3, STATE_RULES, state3 ?? first, { handshakes })].filter(
+  const findingsOf = (state3) => [...doubts, ...check38(root3, STATE_RULES, state3 ?? first, { handshakes })].filter(
     ({ rule }) => rule !== "plan-errored"
   );
   const said = history.findings.map(({ address }) => address);
@@ -78656,11 +81155,14 @@ async function renewAll2(run3, roots) {
     roots.selected.map(async (session) => {
       const isQuiet = await session.visit(async () => {
         try {
-          const isApproved = await approvalOnDefaultBranch(run3, session.root);
+          const isApproved = await approvalIfNeeded(run3, session.root);
           const root3 = await session.open();
           const one = { root: root3, progress: await chooseIn(root3, { isApproved, waitUntil: await backoff(run3, root3) }) };
           started.set(session, one);
-          const uses = record3(session, one, one.progress.first)?.uses ?? [];
+          const planned = record3(session, one, one.progress.first);
+          const facts2 = planned && await withLastApplied(root3, planned, one.progress.first);
+          if (facts2) roots.record(session, facts2);
+          const uses = facts2?.uses ?? [];
           const { choice: choice2 } = one.progress;
           const hasWork = certificatesIn2(choice2).length + choice2.unrenewable.length > 0;
           needsOthers ||= hasWork || uses.some(({ behind }) => behind);
@@ -78703,7 +81205,7 @@ async function backoff(run3, root3) {
 
 // src/commands/report.ts
 var import_node_fs25 = require("node:fs");
-var import_node_path34 = require("node:path");
+var import_node_path35 = require("node:path");
 
 // node_modules/tinyglobby/dist/index.mjs
 var import_fs3 = require("fs");
@@ -79489,8 +81991,8 @@ function withSelectedUnits(roots, settings, notes) {
   const found = folders.filter(({ directory }) => !isNamed(directory, settings, isDiscovered));
   const forOtherTool = found.filter(({ directory, tool }) => (planJson ?? tool) && !hasTerraformFiles(directory));
   const unselected = command === "apply" || command === "renew" ? found.filter(usesTerragrunt) : [];
-  const kept = roots.filter((root3) => !forOtherTool.includes(root3) && !unselected.includes(root3));
-  const plain2 = planJson ? [] : folders.filter((root3) => !root3.tool && !usesTerragrunt(root3));
+  const kept2 = roots.filter((root3) => !forOtherTool.includes(root3) && !unselected.includes(root3));
+  const plain3 = planJson ? [] : folders.filter((root3) => !root3.tool && !usesTerragrunt(root3));
   const about2 = (some, text4) => some.length > 0 ? [`${text4}: ${codeList([...new Set(some.map(({ path: path6 }) => path6))], MOST_NAMED)}.`] : [];
   const leftOut2 = [
     ...about2(
@@ -79503,16 +82005,16 @@ function withSelectedUnits(roots, settings, notes) {
     )
   ];
   const remedy = "To select a unit, set `tool: terragrunt` for it, or list its path under `roots` in certgate.yml.";
-  if (kept.length === 0 && leftOut2.length > 0) throw badInput(leftOut2.join(" "), remedy);
+  if (kept2.length === 0 && leftOut2.length > 0) throw badInput(leftOut2.join(" "), remedy);
   const said = [
     ...leftOut2.map((text4) => `${text4} ${remedy}`),
     ...about2(
-      plain2,
+      plain3,
       "These folders work without Terragrunt, so their `terragrunt.hcl` is not read unless `tool` is `terragrunt`"
     )
   ];
   notes.push(...said.filter((note) => !notes.includes(note)));
-  return kept;
+  return kept2;
 }
 
 // src/commands/run.ts
@@ -79595,7 +82097,7 @@ function readLegs(patterns) {
   const damaged = [];
   for (const file2 of reportFiles(patterns)) {
     try {
-      legs.push(parseReport(repositoryPath(process.cwd(), file2), readText2(file2, LIMITS.planBytes)));
+      legs.push(parseReport(repositoryPath(process.cwd(), file2), readText(file2, LIMITS.planBytes)));
     } catch (thrown) {
       damaged.push(failureOf(thrown));
     }
@@ -79632,7 +82134,7 @@ function joined2(reports, command, settings) {
     if (added.length === 0) return one;
     const place = {
       path: one.path,
-      directory: (0, import_node_path34.resolve)(settings.repository, one.path),
+      directory: (0, import_node_path35.resolve)(settings.repository, one.path),
       workspace: one.workspace,
       varFiles: [],
       backendConfig: [],
@@ -79655,7 +82157,7 @@ function expectedRoots({ settings }) {
   return matrix2.output.include.flatMap((leg) => {
     const options = { ...settings.options, environment: leg.environment ?? settings.options.environment };
     return leg["working-directory"].split("\n").flatMap((path6) => {
-      const roots = rootsAt((0, import_node_path34.resolve)(path6), { ...settings, options });
+      const roots = rootsAt((0, import_node_path35.resolve)(path6), { ...settings, options });
       if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
       return roots;
     });
@@ -79664,7 +82166,7 @@ function expectedRoots({ settings }) {
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
     if (!(0, import_node_fs25.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs25.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path34.resolve)(pattern)];
+    return (0, import_node_fs25.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path35.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -79674,15 +82176,15 @@ var NEEDS_A_PLAN = ["certificate-due", "certificate-expired", "not-deployed", "r
 async function scan(run3) {
   const file2 = run3.settings.options["plan-json"];
   if (!file2) return publishScan(run3, await withRoots(run3, (all) => scanAll(run3, all)));
-  const given = {};
+  const given2 = {};
   const roots = await withRoots(
     run3,
     (all) => all.each(({ root: root3 }) => {
-      given.plan = parsePlan(readText2(file2, LIMITS.planBytes));
-      return scanGiven(root3, given.plan, run3.front.signal);
+      given2.plan = parsePlan(readText(file2, LIMITS.planBytes));
+      return scanGiven(root3, given2.plan, run3.front.signal);
     })
   );
-  if (given.plan?.kind === "state" && given.plan.resources.length === 0) {
+  if (given2.plan?.kind === "state" && given2.plan.resources.length === 0) {
     run3.notes.push("The state is empty, so no issue is closed. Check the folder and workspace that it came from.");
     return run3.report(roots);
   }
@@ -79707,9 +82209,9 @@ async function hasOpenIssue(run3, root3) {
   const found = run3.board().then((board) => board.find(issueKey(placeOf(root3))));
   return await found.catch(() => void 0) !== void 0;
 }
-async function scanGiven(root3, given, signal) {
-  const snapshot = snapshotOf(root3, given);
-  const findings = check32(root3, STATE_RULES, snapshot, { handshakes: await probe(root3, snapshot, { signal }) });
+async function scanGiven(root3, given2, signal) {
+  const snapshot = snapshotOf(root3, given2);
+  const findings = check38(root3, STATE_RULES, snapshot, { handshakes: await probe(root3, snapshot, { signal }) });
   const renewal2 = renewalIn(root3, snapshot);
   return reportOf(root3, snapshot, [...findings, ...renewal2.findings], {
     preview: renewal2.preview,
@@ -79722,12 +82224,12 @@ async function scanLive(root3, needsProof) {
   const refreshed = await plan(root3, "refresh only", { refreshOnly: true });
   const handshakes = await probe(root3, refreshed, { signal });
   if (signal.aborted) throw cancelled();
-  const first = check32(root3, STATE_RULES, refreshed, { handshakes });
+  const first = check38(root3, STATE_RULES, refreshed, { handshakes });
   if (refreshed.plan.errored) {
     return reportOf(root3, refreshed, first, { failure: failureOf(planFailure(root3, refreshed)) });
   }
   const alarmed = first.some(({ rule, severity: severity2 }) => NEEDS_A_PLAN.includes(rule) && severity2 !== "notice");
-  const facts2 = factsOf2(root3, refreshed);
+  const facts2 = await withLastApplied(root3, factsOf2(root3, refreshed), refreshed);
   const hasDoubts = isInDoubt(refreshed) || mayHaveOldDigest(refreshed) || facts2.uses.some(({ behind }) => behind);
   if (!alarmed && !needsProof && !settings.rehearse && !hasDoubts) return reportOf(root3, refreshed, first, { facts: facts2 });
   const options = previewOptions(refreshed, { rehearse: settings.rehearse, policy, clock: Date.now() });
@@ -79739,15 +82241,15 @@ async function scanLive(root3, needsProof) {
     return reportOf(root3, refreshed, first, alarmed ? { preview: preview3, facts: facts2 } : { failure: failure2, facts: facts2 });
   }
   const snapshot = overridden2 ? refreshed : snapshotOf(root3, refreshed.plan, planned);
-  const findings = check32(root3, STATE_RULES, snapshot, { handshakes });
+  const findings = check38(root3, STATE_RULES, snapshot, { handshakes });
   const { findings: risks, preview: preview2 } = renewalIn(root3, planned);
   return reportOf(root3, snapshot, [...findings, ...seenOnlyIn(planned, root3, findings), ...risks], {
     preview: preview2,
-    facts: factsOf2(root3, snapshot, planned)
+    facts: await withLastApplied(root3, factsOf2(root3, snapshot, planned), planned)
   });
 }
-function seenOnlyIn(planned, root3, known) {
-  return [...check32(root3, [neverRenews, rotationIncomplete], planned), ...underPolicy(root3, olderValuesIn(planned))].filter((one) => !known.some(({ rule, address }) => rule === one.rule && address === one.address)).filter(({ rule, address }) => {
+function seenOnlyIn(planned, root3, known2) {
+  return [...check38(root3, [neverRenews, rotationIncomplete], planned), ...underPolicy(root3, olderValuesIn(planned))].filter((one) => !known2.some(({ rule, address }) => rule === one.rule && address === one.address)).filter(({ rule, address }) => {
     const cert = planned.byAddress.get(address);
     return !(rule === "never-renews" && cert && isDueOnlyByPinnedClock(cert, planned.now, Date.now()));
   });
@@ -79762,24 +82264,24 @@ function renewalIn(root3, planned) {
 
 // src/commands/execute.ts
 var IMPLEMENTATIONS = { scan, plan: plan2, apply, renew, discover, report: report4 };
-async function execute(given, front) {
+async function execute(given2, front) {
   const signals = onInterrupt(front.log);
   let options;
   try {
-    options = parseOptions(given);
+    options = parseOptions(given2);
     if (!options["plan-json"] && options.command !== "report") await loadHclParser();
     const run3 = new Run(loadSettings(options), { ...front, ...signals, event: readEvent() });
     return { options, report: await IMPLEMENTATIONS[options.command](run3) };
   } catch (thrown) {
-    return { options, report: failedReport(given.command, thrown) };
+    return { options, report: failedReport(given2.command, thrown) };
   }
 }
 function failedReport(command, thrown) {
-  const known = COMMANDS.find((name2) => name2 === command?.trim().toLowerCase()) ?? "scan";
-  return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
+  const known2 = COMMANDS.find((name2) => name2 === command?.trim().toLowerCase()) ?? "scan";
+  return wholeReport({ command: known2, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs26.mkdirSync)((0, import_node_path35.dirname)(file2), { recursive: true });
+  (0, import_node_fs26.mkdirSync)((0, import_node_path36.dirname)(file2), { recursive: true });
   (0, import_node_fs26.writeFileSync)(file2, "");
   for (const text4 of jsonOf(saved)) (0, import_node_fs26.appendFileSync)(file2, text4);
 }
@@ -79817,7 +82319,7 @@ function certificateTable({ certificates }, now) {
   for (const one of certificates.slice(0, MOST_ROWS)) {
     const left = one.notAfter ? remaining2(one, now).replace(/ left$/, "") : "-";
     table2.push([
-      statusOf(one),
+      statusOf2(one),
       left,
       capped(oneLine(listed(one.names, 2)), 60) || "-",
       capped(oneLine(one.address), 160)
@@ -79901,8 +82403,8 @@ function exitStatus({ verdict, roots }, failOn) {
   return verdict === "block" || verdict === "warn" && failOn === "warn" ? 1 : 0;
 }
 function failureReason({ failure: failure2, roots }) {
-  const [given] = [failure2, ...roots.map((root3) => root3.failure)].flatMap((one) => one?.reason ?? []);
-  if (given) return given;
+  const [given2] = [failure2, ...roots.map((root3) => root3.failure)].flatMap((one) => one?.reason ?? []);
+  if (given2) return given2;
   if (roots.some(({ verdict }) => verdict === "error")) return "plan-failed";
   if (roots.some(({ rollout: rollout2 }) => rollout2?.attemptFailed)) return "issuance-failed";
   return roots.some(({ verdict }) => verdict === "block") ? "blocked" : void 0;
@@ -79929,13 +82431,13 @@ function annotate({ level, message, ...properties }) {
   core_exports[level](message, properties);
 }
 async function main() {
-  const given = Object.fromEntries(OPTION_NAMES.map((name2) => [name2, getInput(name2)]));
-  const pause = (0, import_node_crypto9.randomUUID)();
+  const given2 = Object.fromEntries(OPTION_NAMES.map((name2) => [name2, getInput(name2)]));
+  const pause = (0, import_node_crypto12.randomUUID)();
   info2(`::stop-commands::${pause}`);
   const log2 = (line) => {
     info2(logLine(line));
   };
-  const { report: report5, options } = await execute(given, { log: log2, online: true });
+  const { report: report5, options } = await execute(given2, { log: log2, online: true });
   info2(renderText(report5));
   info2(`::${pause}::`);
   const status = exitStatus(report5, options?.["fail-on"] ?? "block");
@@ -79944,10 +82446,11 @@ async function main() {
   for (const [name2, value2] of Object.entries(outputsOf2(report5))) setOutput(name2, value2);
   if (process.env.GITHUB_STEP_SUMMARY) (0, import_node_fs27.appendFileSync)(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report5)}
 `);
-  const reportPath = (0, import_node_path36.resolve)(given["report-file"] || (0, import_node_path36.join)(temporaryFolder(), `certgate-report-${(0, import_node_crypto9.randomUUID)()}.json`));
+  const reportPath = (0, import_node_path37.resolve)(given2["report-file"] || (0, import_node_path37.join)(temporaryFolder(), `certgate-report-${(0, import_node_crypto12.randomUUID)()}.json`));
   saveReport(report5, reportPath);
   setOutput("report-path", reportPath);
 }
+optimiseLess();
 main().catch((thrown) => {
   const { message, remedy } = failureOf(thrown);
   setFailed(`${message} ${remedy}`);

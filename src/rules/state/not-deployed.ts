@@ -74,10 +74,12 @@ function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<
       yield {
         about: address,
         message: `${code(address)} takes the certificate of ${code(entry.address)} in ${writeOnly ? code(writeOnly) : 'a provisioner or an argument in `ignore_changes`'}, which no plan sees change, so it still has the old one.`,
-        fix: `Make it change whenever the certificate does, and run \`certgate apply\`. Example:`,
-        hcl: writeOnly
-          ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
-          : `lifecycle {\n  replace_triggered_by = [${pem}]\n}`,
+        fix: `Make it change whenever the certificate does, and run \`certgate apply\`.${entry.marks ? '' : ' Example:'}`,
+        ...(!entry.marks && {
+          hcl: writeOnly
+            ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
+            : `lifecycle {\n  replace_triggered_by = [${pem}]\n}`,
+        }),
       }
     }
   }
