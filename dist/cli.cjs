@@ -60382,16 +60382,6 @@ var package_default = {
   }
 };
 
-// src/base/compiler.ts
-var import_node_v8 = require("node:v8");
-var PATIENT = {
-  20: ["--interrupt-budget=2000000"],
-  24: ["--invocation-count-for-maglev=20000", "--invocation-count-for-turbofan=100000"]
-};
-function optimiseLess() {
-  for (const flag3 of PATIENT[Number.parseInt(process.versions.node)] ?? []) (0, import_node_v8.setFlagsFromString)(flag3);
-}
-
 // src/base/errors.ts
 var REFUSALS = [
   "blocked",
@@ -60450,6 +60440,16 @@ function failureOf(thrown) {
 }
 function isSystemError(thrown) {
   return typeof thrown === "object" && thrown !== null && "syscall" in thrown && "code" in thrown;
+}
+
+// src/commands/compiler.ts
+var import_node_v8 = require("node:v8");
+var PATIENT = {
+  20: ["--interrupt-budget=2000000"],
+  24: ["--invocation-count-for-maglev=20000", "--invocation-count-for-turbofan=100000"]
+};
+function optimiseLess() {
+  for (const flag3 of PATIENT[Number.parseInt(process.versions.node)] ?? []) (0, import_node_v8.setFlagsFromString)(flag3);
 }
 
 // src/commands/execute.ts
@@ -69490,7 +69490,9 @@ function explainKnown(resource, difference, inquiry) {
   const inputs = snapshot.graph.inputsOf(resource.block, path);
   const { certificates, values: values2 } = inquiry.reach(resource, [inputs]);
   const shown = certificates.length > 0 ? compareByValue(difference, tracesOf(values2), inquiry.isInUse) : "same";
-  const isWhole2 = shown === "hidden" && inquiry.journal?.some(({ marks }) => marks) && values2.some((value2) => typeof value2 !== "object" && String(value2) === String(difference.after));
+  const isWhole2 = shown === "hidden" && inquiry.journal?.some(({ marks }) => marks) && values2.some(
+    (value2) => (typeof value2 === "string" || typeof value2 === "number") && String(value2) === String(difference.after)
+  );
   if (shown === "only" || isWhole2) return { ...reason(certificates, "nothing"), behind: "yes" };
   const cert = snapshot.byAddress.get(resource.address);
   const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? [];
@@ -74554,7 +74556,10 @@ async function runTerragrunt(invocation, command = []) {
 function interrupt(terragrunt, planFile) {
   const applying = planFile ? processApplying(planFile, terragrunt.pid) : void 0;
   try {
-    if (applying && process.kill(applying, "SIGINT")) return;
+    if (applying) {
+      process.kill(applying, "SIGINT");
+      return;
+    }
   } catch {
   }
   terragrunt.kill("SIGINT");
@@ -79044,7 +79049,7 @@ async function renewAll2(run3, roots) {
       if (!isAlone) record3(session, one, await readState(root3, one.progress.first));
     });
   };
-  let needsOthers = false;
+  const needingOthers = /* @__PURE__ */ new Set();
   await Promise.all(
     roots.selected.map(async (session) => {
       const isQuiet = await session.visit(async () => {
@@ -79059,7 +79064,7 @@ async function renewAll2(run3, roots) {
           const uses = facts2?.uses ?? [];
           const { choice: choice2 } = one.progress;
           const hasWork = certificatesIn2(choice2).length + choice2.unrenewable.length > 0;
-          needsOthers ||= hasWork || uses.some(({ behind }) => behind);
+          if (hasWork || uses.some(({ behind }) => behind)) needingOthers.add(session);
           if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false;
           await work(session, one);
           return true;
@@ -79071,7 +79076,7 @@ async function renewAll2(run3, roots) {
       if (isQuiet) await finish(session);
     })
   );
-  if (needsOthers && !isAlone) await roots.readAll();
+  if (needingOthers.size > 0 && !isAlone) await roots.readAll();
   const order = await roots.order();
   await roots.inOrder(order, async (session) => {
     const one = started.get(session);

@@ -72,7 +72,7 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
     })
   }
 
-  let needsOthers = false
+  const needingOthers = new Set<Session>()
   await Promise.all(
     roots.selected.map(async (session) => {
       const isQuiet = await session.visit(async () => {
@@ -87,7 +87,7 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
           const uses = facts?.uses ?? []
           const { choice } = one.progress
           const hasWork = certificatesIn(choice).length + choice.unrenewable.length > 0
-          needsOthers ||= hasWork || uses.some(({ behind }) => behind)
+          if (hasWork || uses.some(({ behind }) => behind)) needingOthers.add(session)
           if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false
           await work(session, one)
           return true
@@ -100,7 +100,7 @@ async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
       if (isQuiet) await finish(session)
     }),
   )
-  if (needsOthers && !isAlone) await roots.readAll()
+  if (needingOthers.size > 0 && !isAlone) await roots.readAll()
   const order = await roots.order()
   await roots.inOrder(order, async (session) => {
     const one = started.get(session)

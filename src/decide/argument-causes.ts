@@ -97,7 +97,9 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
   const isWhole =
     shown === 'hidden' &&
     inquiry.journal?.some(({ marks }) => marks) &&
-    values.some((value) => typeof value !== 'object' && String(value) === String(difference.after))
+    values.some(
+      (value) => (typeof value === 'string' || typeof value === 'number') && String(value) === String(difference.after),
+    )
   if (shown === 'only' || isWhole) return { ...reason(certificates, 'nothing'), behind: 'yes' }
 
   // The links between stores and bindings also know ids and versions, and keystores that are not text.

@@ -53,7 +53,10 @@ export async function runTerragrunt(invocation: Invocation, command: readonly st
 function interrupt(terragrunt: ChildProcess, planFile: string | undefined): void {
   const applying = planFile ? processApplying(planFile, terragrunt.pid) : undefined
   try {
-    if (applying && process.kill(applying, 'SIGINT')) return
+    if (applying) {
+      process.kill(applying, 'SIGINT')
+      return
+    }
   } catch {
     // It has just ended.
   }
