@@ -65923,6 +65923,7 @@ function passwordsByKeystore({ resources }) {
 }
 
 // src/inventory/contents.ts
+var MOST_COMPARED = 10;
 var NOTHING = { leaves: [], all: [], pointers: [] };
 function payloadsAt(values2, paths = [], spec, whole = false, plan3) {
   const candidates2 = [];
@@ -65962,13 +65963,22 @@ function ownLeaves(payloads, issued) {
   const leaves = leavesOf(everything.certificates);
   if (leaves.every(({ fingerprint: fingerprint2 }) => issued.has(fingerprint2))) return leaves;
   const roots = (certificates) => certificates.filter((one) => one.selfSigned).length;
+  const keyless = payloads.filter(({ keys }) => keys.length === 0).map(({ certificates }) => certificates);
   const bundled = new Set(
-    payloads.filter(
-      ({ certificates, keys }) => keys.length === 0 && roots(certificates) > 1 && certificates.some((one) => one.isCa)
-    ).flatMap(({ certificates }) => certificates.filter((one) => one.isCa || one.selfSigned))
+    keyless.filter((certificates) => roots(certificates) > 1 && certificates.some((one) => one.isCa)).flatMap((certificates) => certificates.filter((one) => one.isCa || one.selfSigned))
+  );
+  const retired = keyless.flatMap(
+    (certificates) => certificates.length > MOST_COMPARED ? [] : retiredAmong(certificates)
   );
   return leaves.filter(
-    (leaf) => issued.has(leaf.fingerprint) || !(bundled.has(leaf) || (leaf.isCa || leaf.selfSigned) && isPublicAuthority(leaf))
+    (leaf) => issued.has(leaf.fingerprint) || !(bundled.has(leaf) || retired.includes(leaf) || (leaf.isCa || leaf.selfSigned) && isPublicAuthority(leaf))
+  );
+}
+function retiredAmong(all) {
+  return all.filter(
+    (one) => all.some(
+      ({ subject, names, notAfter }) => notAfter > one.notAfter && subject === one.subject && one.names.every((name2) => names.includes(name2))
+    )
   );
 }
 function attributesWithBytes(values2) {
@@ -66457,14 +66467,15 @@ function askedKeyType({ change: change2 }) {
 var certificateRefused = {
   id: "certificate-refused",
   severity: "block",
-  summary: "The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key.",
+  severityNote: "warn for one that is not valid yet, or that takes the place of no valid one in a type that may hold anything",
+  summary: "The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key. Or clients will, since it has expired or is not valid yet.",
   example: "A CloudFront distribution is given an ACM certificate from eu-west-1.",
   fix: "Create the certificate in the region that the finding names. For another key type, import the certificate as a new resource.",
   check: check4
 };
 function* check4(context3) {
   for (const cert of context3.certs) {
-    const draft = wrongRegion(cert) ?? otherKeyType(cert, context3);
+    const draft = wrongRegion(cert) ?? otherKeyType(cert, context3) ?? outOfDate(cert, context3);
     if (draft) yield { about: cert, ...draft };
   }
 }
@@ -66503,6 +66514,26 @@ function otherKeyType(cert, context3) {
   return {
     message: `${named(cert)} is updated in place from an ${was} key to an ${will} key. The service refuses another type or size of key, and keeps the old certificate.`,
     fix: "Import the new certificate as a second resource, move what uses the old one, and then remove the old one."
+  };
+}
+function outOfDate(cert, { now }) {
+  const { spec, before, after, sources, certificate: old } = cert;
+  const [coming] = after.leaves.toSorted((a, b) => b.notAfter - a.notAfter);
+  if (!coming || before.leaves.includes(coming) || sources.length > 0 || spec.role === "issuer" || !(cert.provider ?? serves(cert)))
+    return void 0;
+  const given2 = `${named(cert)} is given a certificate for ${codeList(coming.names, 2) || "no name"}`;
+  if (coming.notAfter <= now) {
+    return {
+      severity: !spec.optional || old && old.notAfter > now ? "block" : "warn",
+      message: `${given2} that expired on ${calendarDate(coming.notAfter)}. The service or its clients will refuse it.`,
+      fix: "Give it a certificate that is valid now."
+    };
+  }
+  if (after.leaves.some(({ notBefore }) => notBefore <= now + DAY)) return void 0;
+  return {
+    severity: "warn",
+    message: `${given2} that is not valid before ${calendarDate(coming.notBefore)}. Clients will refuse it until then.`,
+    fix: "Apply it on that day or later, unless nothing uses it before."
   };
 }
 
@@ -66727,10 +66758,11 @@ function sourceOf({ block, address }, paths = [], { configuration, plan: plan3 }
 
 // src/rules/change/chain-broken.ts
 var JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /;
+var IN_ORDER = "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own.";
 var chainBroken = {
   id: "chain-broken",
   severity: "block",
-  severityNote: "warn for a missing intermediate, for a CA's subject, for a file that may not be meant as PEM, and where it is already applied",
+  severityNote: "warn for a missing intermediate, for a CA's subject, for a file that may not be meant as PEM, for a type with no provider file, and where it is already applied",
   summary: "The PEM is damaged, in the wrong order, joined without a line break or encoded in base64 once too often. Or the chain did not sign the leaf, in an issuer too, or the leaf has its CA's subject. Without the intermediate, many clients refuse it.",
   example: "Only `certificate_pem` is deployed, without `issuer_pem`.",
   fix: "Give it the leaf, then its CAs in order.",
@@ -66750,7 +66782,7 @@ function* check5(context3) {
   }
   yield* unusedChains(context3);
   for (const held of given(context3)) {
-    const draft = encodedTwice(held, context3) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context3);
+    const draft = encodedTwice(held, context3) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context3) ?? brokenIfUnlisted(held);
     if (draft) yield draft;
   }
 }
@@ -66762,6 +66794,15 @@ function* checkState(context3) {
     if (draft) yield draft;
   }
 }
+function brokenIfUnlisted({ cert, values: values2 }) {
+  const { spec, provider, after } = cert;
+  if (provider || !serves(cert)) return void 0;
+  const chains = spec.input?.filter((name2) => /chain|intermediate/.test(name2));
+  const [leaf, ...more] = after.leaves.filter(({ isCa: isCa2, selfSigned }) => !isCa2 && !selfSigned);
+  const sent = merged(payloadsAt(values2, chains, spec)).certificates.filter((one) => one !== leaf);
+  const fault = textsAt(values2, spec.input).some((text4) => JOINED_BLOCKS.test(text4)) ? "two PEM blocks are joined with no line break" : leaf && more.length === 0 && sent.length > 0 && pathAbove(leaf, after.all).length === 0 ? "no certificate of the chain signed the leaf" : void 0;
+  return fault ? { about: cert, severity: "warn", message: `What ${named(cert)} is given is broken: ${fault}.`, fix: IN_ORDER } : void 0;
+}
 function broken(upload, { now }) {
   const { cert } = upload;
   const fault = faultOf(upload);
@@ -66769,7 +66810,7 @@ function broken(upload, { now }) {
   return {
     about: cert,
     message: `What ${named(cert)} is given for ${theCertificate(cert, now)} is broken: ${fault}.`,
-    fix: "Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own."
+    fix: IN_ORDER
   };
 }
 function withoutIntermediate(cert, { resource, spec }, { now }) {
@@ -67062,16 +67103,26 @@ function* checkState2(context3) {
 function mismatchIn(held, context3) {
   const { cert, values: values2 } = held;
   if (cert.spec.role !== "issuer") {
-    return !cert.spec.needsKey && hasMismatchByName(values2) ? withAnotherKey(cert, context3) : void 0;
+    return !cert.spec.needsKey && (hasMismatchByName(values2) || hasMismatchInOneValue(held)) ? withAnotherKey(cert, context3) : void 0;
   }
   const mismatch = issuerMismatch(held);
   return mismatch && { about: cert, message: `${named(cert)} ${mismatch.why}.`, fix: mismatch.fix };
 }
-function withAnotherKey(cert, { now }) {
+function hasMismatchInOneValue({ cert: { spec }, values: values2 }) {
+  const isOnePair = (text4) => text4.startsWith("-----BEGIN ") && text4.includes("PRIVATE KEY-----");
+  const payloads = textsAt(values2, spec.input).filter(isOnePair).flatMap((text4) => payloadsAt({ text: text4 }, ["text"], spec));
+  return payloads.some(
+    ({ certificates, keys }) => areStrangers(
+      leavesOf(certificates).filter(({ isCa: isCa2 }) => !isCa2),
+      keys
+    )
+  );
+}
+function withAnotherKey(cert, { now, scanning }) {
   return {
     about: cert,
     severity: "warn",
-    message: `${named(cert)} has ${theCertificate(cert, now)} beside a private key that is not its own, so every handshake fails.`,
+    message: `${named(cert)} ${isChanging(cert.resource) && !scanning ? "is given a certificate" : `has ${theCertificate(cert, now)}`} beside a private key that is not its own, so every handshake fails.`,
     fix: `${FIX}.`
   };
 }
@@ -67683,7 +67734,7 @@ function wasIssued({ fingerprint: fingerprint2, notAfter, marks }, cert) {
 var CERTIFICATE_TYPE2 = /_(?:\w*certificate|cert)(?:_(?:pack|order|bundle|import|upload|version|v\d+))*$/;
 var TLS_TYPE = /_(?:certs?|certificates?|ssl|tls|x509|keystores?)(?:_|$)/;
 var SECRET_TYPE = /_(?:secret|keystore)(?:_v\d+)?$/;
-var NEVER = /_ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/;
+var NEVER = /(?:^|_)ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/;
 var EXPIRY = /(?:^|_)(?:not_?(?:valid_)?after(?:_time)?|expir(?:y|es?|ed|ation)(?:_(?:at|on|date|time|timestamp))*|valid_(?:to|until|till)(?:_date)?|(?:cert_|validity_)?end_(?:date|time))$/;
 var START = /(?:^|_)(?:not_?(?:valid_)?before(?:_time)?|valid_from(?:_date)?|start_(?:date|time)|issued?_(?:at|on|date))$/;
 var NAMES3 = /^(?:common_name|subject_name|domains?|domain_names?|hosts|host_?names?|dns_names|sans?|(?:subject_)?alt(?:ernative)?_names?|subject_alternative_name|alternative_domains)$/;
@@ -67735,7 +67786,7 @@ function shapeOf(type, values2, hasBytes) {
     hidesExpiry: !hasBytes && expiry.length === 0 && (names.length > 0 || given2.length > 0 || isUploaded) ? true : void 0,
     serviceWindow: isRenewed ? () => 30 * DAY : void 0,
     reissuedBy: isRenewed ? (path6) => names.includes(path6) : void 0,
-    stalled: isRenewed ? stalled2 : void 0
+    stalled: isRenewed || stalled2(values2) ? stalled2 : void 0
   };
 }
 function isHostName(value2) {
@@ -67755,7 +67806,9 @@ function saysManaged(type, values2) {
   return values2.auto_renew === true || words.some((word) => BY_A_SERVICE.test(word) && !SELF_MANAGED.test(word));
 }
 var stalled2 = (values2) => {
-  const path6 = ["renewal_status", "renew_status"].find((one) => /fail|error/i.test(textsAt(values2, [one]).join()));
+  const path6 = ["renewal_status", "renew_status", "status", "state"].find(
+    (one) => /renew.*(?:fail|error)/i.test(`${one} ${textsAt(values2, [one]).join()}`)
+  );
   if (!path6) return void 0;
   return {
     now: true,
@@ -67773,7 +67826,7 @@ function statusOf(values2) {
     status: {
       path: path6,
       revoked: when(/^revoked$/i),
-      failed: when(/^(?:failed|error|validation_timed_out)$/i),
+      failed: when(/^(?:failed|error|invalid|validation_timed_out)$/i),
       expired: when(/^expired$/i),
       active: when(/^(?:active|issued|valid|verified|ready)$/i)
     },
@@ -68080,6 +68133,7 @@ function unlistedSpec(resource, configuration) {
   const handedOver = found.some((name2) => !block || configuration.isSet(resource.block, name2));
   return {
     ...shape,
+    ...handedOver && !stateOnly && servedHosts(resource, withBytes, configuration),
     types: [type],
     role: "store",
     optional: true,
@@ -68088,6 +68142,16 @@ function unlistedSpec(resource, configuration) {
     isAuthority: isAuthorityType(type),
     input: unique([...found, ...shape?.input ?? []])
   };
+}
+function servedHosts(resource, withBytes, configuration) {
+  const values2 = resource.change?.after ?? resource.before ?? {};
+  if (!withBytes.some(holdsServerCertificate)) return {};
+  const isSet = (name2) => configuration.isSet(resource.block, name2);
+  const names = Object.keys(values2).filter(
+    (name2) => holdsServedHosts(name2) && isSet(name2) && isHostName(textsAt(values2, [name2])[0])
+  );
+  const hasKey = names.length > 0 && Object.keys(values2).some((name2) => /(?:^|_)key(?:_pem)?$/.test(name2) && isSet(name2));
+  return hasKey ? { names, sites: (all) => [all] } : {};
 }
 function withPointing(type, own, { serves: serves2, names, ...pointing }) {
   if (own) return { ...own, ...pointing, hidesExpiry: void 0 };
@@ -68164,13 +68228,23 @@ function certificateResourceOf({ resource, spec, provider }, sources, issued) {
     stored: stored2,
     before,
     after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, plan: plan3, from }) : before,
-    certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    certificate: inUse({ resource, spec, provider }, before, sources, issued).sort(
+      (a, b) => a.notAfter - b.notAfter
+    )[0],
     notOnThisRunner,
     hasDeposed: false,
     sources: [],
     consumers: [],
     expiry: { status: "unknown", critical: false }
   };
+}
+function inUse({ resource, spec, provider }, { leaves }, { configuration }, issued) {
+  const isData = resource.mode === "data";
+  if (leaves.length < 2 || !(isData || !provider && configuration.blocks.has(resource.block))) return [...leaves];
+  const set = isData ? [] : spec.input?.filter((name2) => configuration.isSet(resource.block, name2));
+  const given2 = readContents(resource.before, { spec, issued, from: [set] }).leaves;
+  const retired = retiredAmong(leaves);
+  return leaves.filter((leaf) => given2.includes(leaf) || !retired.includes(leaf));
 }
 function isDroppedButWanted({ before, recorded, change: change2, block }, { plan: plan3, configuration }) {
   if (before || !recorded) return false;
@@ -68797,7 +68871,7 @@ function* check23(context3) {
   for (const cert of watched(context3)) {
     const { status, providerStatus: providerStatus2 } = cert.expiry;
     if (status !== "expired" && status !== "revoked") continue;
-    const why = providerStatus2 ? `is ${providerStatus2}, its provider says` : "has expired";
+    const why = providerStatus2 ? `${providerStatus2 === "revoked" ? "is" : "has"} ${providerStatus2}, its provider says` : "has expired";
     yield {
       about: cert,
       // The change under review may be the very one that mends it.
@@ -69099,11 +69173,14 @@ function* check29(context3) {
     if (hosts2.length === 0) continue;
     const sources = linksOf(cert, context3).map(({ source }) => source);
     const where = sources.length === 1 && sources[0] ? named(sources[0]) : "the certificate";
+    const isIssued = sources.some(
+      (source) => source.spec.role === "issuer" || source.before.leaves.length + source.after.leaves.length === 0
+    );
     const serves2 = !context3.scanning && isChanging(cert.resource) ? "would serve" : "serves";
     yield {
       about: cert,
       message: `${named(cert)} ${serves2} ${codeList(hosts2)} with a certificate that covers only ${codeList(missing.covered)}. The service or its clients will refuse that.`,
-      fix: `Add ${codeList(hosts2)} to the DNS names of ${where}, or stop serving it from ${named(cert)}.`
+      fix: `${isIssued ? `Add ${codeList(hosts2)} to the DNS names of ${where}` : `Get a certificate that covers ${codeList(hosts2)}`}, or stop serving it from ${named(cert)}.`
     };
   }
 }
@@ -71394,8 +71471,9 @@ function isMadeAsBefore(before, { expressions, incomplete }, given2) {
   const wordsOf = (values2) => leavesOf2(values2, true).join(" ").match(/[\p{L}\d]+/gu) ?? [];
   const expected = wordsOf([expressions.map(({ literals }) => literals), given2.variables]);
   const text4 = textOf3(before);
-  if (isPlainText(expressions, given2.variables) && expected.some((word) => !text4.includes(word))) return "no";
   let rest = text4.replace(PEM, " ");
+  const searched2 = expected.includes("BEGIN") ? text4 : rest;
+  if (isPlainText(expressions, given2.variables) && expected.some((word) => !searched2.includes(word))) return "no";
   for (const trace of tracesOf(given2.oldValues)) rest = rest.replaceAll(trace, " ");
   const found = wordsOf(rest.replace(TIMESTAMP, " ").replace(UUID, " "));
   if (expected.length === 0 && found.length < 2 && rest === text4) return "yes";
@@ -71647,7 +71725,7 @@ function explainChanges(snapshot, question) {
       remembered(origins, id, () => []).push(cert.resource.address);
   }
   const answers3 = /* @__PURE__ */ new Map();
-  const inUse = lazy2(() => new Set(tracesInUse(snapshot)));
+  const inUse2 = lazy2(() => new Set(tracesInUse(snapshot)));
   const changed = lazy2(() => changedValues(realChanges(snapshot), snapshot));
   const inquiry = {
     ...question,
@@ -71658,7 +71736,7 @@ function explainChanges(snapshot, question) {
       const change2 = { resource, ...explain(resource, inquiry) };
       return question.correct?.(change2) ?? change2;
     }),
-    isInUse: (text4) => inUse().has(text4),
+    isInUse: (text4) => inUse2().has(text4),
     hasChanged: (variable) => changed().has(variable)
   };
   return realChanges(snapshot).map(inquiry.explain);

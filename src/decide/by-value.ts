@@ -119,8 +119,10 @@ export function isMadeAsBefore(
       .match(/[\p{L}\d]+/gu) ?? []
   const expected = wordsOf([expressions.map(({ literals }) => literals), given.variables])
   const text = textOf(before)
-  if (isPlainText(expressions, given.variables) && expected.some((word) => !text.includes(word))) return 'no'
   let rest = text.replace(PEM, ' ')
+  // A short word turns up in base64 by chance.
+  const searched = expected.includes('BEGIN') ? text : rest
+  if (isPlainText(expressions, given.variables) && expected.some((word) => !searched.includes(word))) return 'no'
   for (const trace of tracesOf(given.oldValues)) rest = rest.replaceAll(trace, ' ')
   const found = wordsOf(rest.replace(TIMESTAMP, ' ').replace(UUID, ' '))
   // A digest of nothing but references.

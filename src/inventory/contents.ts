@@ -8,6 +8,8 @@ import { mayHoldCertificate, merged, needsPassword, readPayload, type Payload } 
 import { passwordsElsewhere, passwordsIn } from './passwords.js'
 import type { Contents } from './types.js'
 
+const MOST_COMPARED = 10
+
 export const NOTHING: Contents = { leaves: [], all: [], pointers: [] }
 
 export function payloadsAt(
@@ -80,18 +82,29 @@ function ownLeaves(payloads: readonly Payload[], issued: ReadonlySet<string>): C
   if (leaves.every(({ fingerprint }) => issued.has(fingerprint))) return leaves
   const roots = (certificates: readonly Certificate[]): number => certificates.filter((one) => one.selfSigned).length
   // The oldest roots have no CA flag, so a bundle is told by its many roots and its lack of keys.
+  const keyless = payloads.filter(({ keys }) => keys.length === 0).map(({ certificates }) => certificates)
   const bundled = new Set(
-    payloads
-      .filter(
-        ({ certificates, keys }) =>
-          keys.length === 0 && roots(certificates) > 1 && certificates.some((one) => one.isCa),
-      )
-      .flatMap(({ certificates }) => certificates.filter((one) => one.isCa || one.selfSigned)),
+    keyless
+      .filter((certificates) => roots(certificates) > 1 && certificates.some((one) => one.isCa))
+      .flatMap((certificates) => certificates.filter((one) => one.isCa || one.selfSigned)),
+  )
+  const retired = keyless.flatMap((certificates) =>
+    certificates.length > MOST_COMPARED ? [] : retiredAmong(certificates),
   )
   return leaves.filter(
     (leaf) =>
       issued.has(leaf.fingerprint) ||
-      !(bundled.has(leaf) || ((leaf.isCa || leaf.selfSigned) && isPublicAuthority(leaf))),
+      !(bundled.has(leaf) || retired.includes(leaf) || ((leaf.isCa || leaf.selfSigned) && isPublicAuthority(leaf))),
+  )
+}
+
+/** Those that stand beside their successor, as after a rollover. */
+export function retiredAmong(all: readonly Certificate[]): Certificate[] {
+  return all.filter((one) =>
+    all.some(
+      ({ subject, names, notAfter }) =>
+        notAfter > one.notAfter && subject === one.subject && one.names.every((name) => names.includes(name)),
+    ),
   )
 }
 

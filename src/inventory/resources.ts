@@ -5,13 +5,14 @@ import type { Plan, Resource } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
 import { listingsOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
+import type { Certificate } from '../x509/certificate.js'
 import { certificatePaths, inputChanges } from './changes.js'
-import { readContents } from './contents.js'
+import { readContents, retiredAmong } from './contents.js'
 import { IdIndex } from './id-index.js'
 import { lookupKinds } from './lookups.js'
 import { currentValues, intendedSettings, storedSettings } from './settings.js'
 import { isCertificateType } from './shape.js'
-import type { CertificateResource, Kind } from './types.js'
+import type { CertificateResource, Contents, Kind } from './types.js'
 import { unlistedSpec, withPointing } from './unlisted.js'
 
 /** Of heap, for a certificate with its links, its findings and its part of the report. */
@@ -103,13 +104,30 @@ function certificateResourceOf(
     stored,
     before,
     after: isChanging(resource) ? readContents(resource.change?.after, { spec, provider, issued, plan, from }) : before,
-    certificate: [...before.leaves].sort((a, b) => a.notAfter - b.notAfter)[0],
+    certificate: inUse({ resource, spec, provider }, before, sources, issued).sort(
+      (a, b) => a.notAfter - b.notAfter,
+    )[0],
     notOnThisRunner,
     hasDeposed: false,
     sources: [],
     consumers: [],
     expiry: { status: 'unknown', critical: false },
   }
+}
+
+/** A data source, or an attribute that the provider fills in, may list a certificate that its successor has replaced. */
+function inUse(
+  { resource, spec, provider }: Kind,
+  { leaves }: Contents,
+  { configuration }: Sources,
+  issued: ReadonlySet<string>,
+): Certificate[] {
+  const isData = resource.mode === 'data'
+  if (leaves.length < 2 || !(isData || (!provider && configuration.blocks.has(resource.block)))) return [...leaves]
+  const set = isData ? [] : spec.input?.filter((name) => configuration.isSet(resource.block, name))
+  const given = readContents(resource.before, { spec, issued, from: [set] }).leaves
+  const retired = retiredAmong(leaves)
+  return leaves.filter((leaf) => given.includes(leaf) || !retired.includes(leaf))
 }
 
 /** The refresh did not find it, and the configuration still has it. */

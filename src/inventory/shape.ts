@@ -11,7 +11,7 @@ import { dateOf } from './dates.js'
 const CERTIFICATE_TYPE = /_(?:\w*certificate|cert)(?:_(?:pack|order|bundle|import|upload|version|v\d+))*$/
 const TLS_TYPE = /_(?:certs?|certificates?|ssl|tls|x509|keystores?)(?:_|$)/
 const SECRET_TYPE = /_(?:secret|keystore)(?:_v\d+)?$/
-const NEVER = /_ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/
+const NEVER = /(?:^|_)ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/
 
 const EXPIRY =
   /(?:^|_)(?:not_?(?:valid_)?after(?:_time)?|expir(?:y|es?|ed|ation)(?:_(?:at|on|date|time|timestamp))*|valid_(?:to|until|till)(?:_date)?|(?:cert_|validity_)?end_(?:date|time))$/
@@ -80,7 +80,7 @@ export function shapeOf(type: string, values: Values, hasBytes: boolean): Partia
       !hasBytes && expiry.length === 0 && (names.length > 0 || given.length > 0 || isUploaded) ? true : undefined,
     serviceWindow: isRenewed ? () => 30 * DAY : undefined,
     reissuedBy: isRenewed ? (path) => names.includes(path) : undefined,
-    stalled: isRenewed ? stalled : undefined,
+    stalled: isRenewed || stalled(values) ? stalled : undefined,
   }
 }
 
@@ -111,8 +111,10 @@ function saysManaged(type: string, values: Values): boolean {
   return values.auto_renew === true || words.some((word) => BY_A_SERVICE.test(word) && !SELF_MANAGED.test(word))
 }
 
-const stalled: ResourceType['stalled'] = (values) => {
-  const path = ['renewal_status', 'renew_status'].find((one) => /fail|error/i.test(textsAt(values, [one]).join()))
+const stalled: NonNullable<ResourceType['stalled']> = (values) => {
+  const path = ['renewal_status', 'renew_status', 'status', 'state'].find((one) =>
+    /renew.*(?:fail|error)/i.test(`${one} ${textsAt(values, [one]).join()}`),
+  )
   if (!path) return undefined
   return {
     now: true,
@@ -131,7 +133,7 @@ function statusOf(values: Values): Partial<ResourceType> {
     status: {
       path,
       revoked: when(/^revoked$/i),
-      failed: when(/^(?:failed|error|validation_timed_out)$/i),
+      failed: when(/^(?:failed|error|invalid|validation_timed_out)$/i),
       expired: when(/^expired$/i),
       active: when(/^(?:active|issued|valid|verified|ready)$/i),
     },

@@ -3,13 +3,14 @@ import { unique } from '../base/collections.js'
 import { actionOf, attributeOf, isChanging } from '../plan/changes.js'
 import type { Configuration, Reference } from '../plan/configuration.js'
 import type { Resource } from '../plan/types.js'
-import { isMarked } from '../plan/values.js'
+import { isMarked, textsAt } from '../plan/values.js'
 import { isAuthorityType, isKeyOrRequestType, isUtility, listingsOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
 import { attributesWithBytes, holdsBytes } from './contents.js'
 import type { Pointing } from './id-index.js'
 import { currentValues } from './settings.js'
-import { hasTellingName, shapeOf } from './shape.js'
+import { hasTellingName, isHostName, shapeOf } from './shape.js'
+import { holdsServedHosts, holdsServerCertificate } from './vocabulary.js'
 
 /** From where certificates stand in it, and from its shape. */
 export function unlistedSpec(resource: Resource, configuration: Configuration): ResourceType | undefined {
@@ -29,6 +30,7 @@ export function unlistedSpec(resource: Resource, configuration: Configuration): 
   const handedOver = found.some((name) => !block || configuration.isSet(resource.block, name))
   return {
     ...shape,
+    ...(handedOver && !stateOnly && servedHosts(resource, withBytes, configuration)),
     types: [type],
     role: 'store',
     optional: true,
@@ -37,6 +39,23 @@ export function unlistedSpec(resource: Resource, configuration: Configuration): 
     isAuthority: isAuthorityType(type),
     input: unique([...found, ...(shape?.input ?? [])]),
   }
+}
+
+/** The hosts that it is configured to serve with a certificate and a key of its own. */
+function servedHosts(
+  resource: Resource,
+  withBytes: readonly string[],
+  configuration: Configuration,
+): Partial<ResourceType> {
+  const values = resource.change?.after ?? resource.before ?? {}
+  if (!withBytes.some(holdsServerCertificate)) return {}
+  const isSet = (name: string): boolean => configuration.isSet(resource.block, name)
+  const names = Object.keys(values).filter(
+    (name) => holdsServedHosts(name) && isSet(name) && isHostName(textsAt(values, [name])[0]),
+  )
+  const hasKey =
+    names.length > 0 && Object.keys(values).some((name) => /(?:^|_)key(?:_pem)?$/.test(name) && isSet(name))
+  return hasKey ? { names, sites: (all) => [all] } : {}
 }
 
 /** Adds where it names a stored certificate. One that has no certificate of its own is a binding. */

@@ -1,5 +1,6 @@
-import { code } from '../../base/text.js'
-import { getsNewCertificate, isUnknown } from '../../inventory/changes.js'
+import { code, codeList } from '../../base/text.js'
+import { DAY, calendarDate } from '../../base/time.js'
+import { getsNewCertificate, isUnknown, serves } from '../../inventory/changes.js'
 import { keyTypeOf, plannedKeyType } from '../../inventory/key-types.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { actionOf, isCreated } from '../../plan/changes.js'
@@ -11,8 +12,10 @@ import { named } from '../shared/wording.js'
 export const certificateRefused: Rule = {
   id: 'certificate-refused',
   severity: 'block',
+  severityNote:
+    'warn for one that is not valid yet, or that takes the place of no valid one in a type that may hold anything',
   summary:
-    'The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key.',
+    'The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key. Or clients will, since it has expired or is not valid yet.',
   example: 'A CloudFront distribution is given an ACM certificate from eu-west-1.',
   fix: 'Create the certificate in the region that the finding names. For another key type, import the certificate as a new resource.',
   check,
@@ -20,7 +23,7 @@ export const certificateRefused: Rule = {
 
 function* check(context: Context): Iterable<Draft> {
   for (const cert of context.certs) {
-    const draft = wrongRegion(cert) ?? otherKeyType(cert, context)
+    const draft = wrongRegion(cert) ?? otherKeyType(cert, context) ?? outOfDate(cert, context)
     if (draft) yield { about: cert, ...draft }
   }
 }
@@ -69,5 +72,33 @@ function otherKeyType(cert: CertificateResource, context: Context): Omit<Draft, 
   return {
     message: `${named(cert)} is updated in place from an ${was} key to an ${will} key. The service refuses another type or size of key, and keeps the old certificate.`,
     fix: 'Import the new certificate as a second resource, move what uses the old one, and then remove the old one.',
+  }
+}
+
+/** For a certificate from outside the root. What an issuer in it has is `certificate-expired`. */
+function outOfDate(cert: CertificateResource, { now }: Context): Omit<Draft, 'about'> | undefined {
+  const { spec, before, after, sources, certificate: old } = cert
+  const [coming] = after.leaves.toSorted((a, b) => b.notAfter - a.notAfter)
+  if (
+    !coming ||
+    before.leaves.includes(coming) ||
+    sources.length > 0 ||
+    spec.role === 'issuer' ||
+    !(cert.provider ?? serves(cert))
+  )
+    return undefined
+  const given = `${named(cert)} is given a certificate for ${codeList(coming.names, 2) || 'no name'}`
+  if (coming.notAfter <= now) {
+    return {
+      severity: !spec.optional || (old && old.notAfter > now) ? 'block' : 'warn',
+      message: `${given} that expired on ${calendarDate(coming.notAfter)}. The service or its clients will refuse it.`,
+      fix: 'Give it a certificate that is valid now.',
+    }
+  }
+  if (after.leaves.some(({ notBefore }) => notBefore <= now + DAY)) return undefined
+  return {
+    severity: 'warn',
+    message: `${given} that is not valid before ${calendarDate(coming.notBefore)}. Clients will refuse it until then.`,
+    fix: 'Apply it on that day or later, unless nothing uses it before.',
   }
 }

@@ -1,24 +1,28 @@
 import { lazy } from '../../base/collections.js'
 import { code } from '../../base/text.js'
 import { getsNewCertificate, serves, upstream } from '../../inventory/changes.js'
+import { payloadsAt } from '../../inventory/contents.js'
 import type { CertificateResource } from '../../inventory/types.js'
+import { textsAt } from '../../plan/values.js'
 import type { Certificate } from '../../x509/certificate.js'
 import { leavesOf, pathAbove } from '../../x509/chain.js'
+import { merged } from '../../x509/payload.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { encodedTwice } from '../shared/encoded-twice.js'
-import { given, kept } from '../shared/held.js'
+import { given, kept, type Held } from '../shared/held.js'
 import { missingKey } from '../shared/missing-key.js'
 import { plannedWithSubjectOfCa, signingFault } from '../shared/signing.js'
 import { issuerOutputs, uncheckedUpload, uploads, type Upload } from '../shared/uploads.js'
 import { named, theCertificate } from '../shared/wording.js'
 
 const JOINED_BLOCKS = /-----END [A-Z ]+----------BEGIN /
+const IN_ORDER = 'Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own.'
 
 export const chainBroken: Rule = {
   id: 'chain-broken',
   severity: 'block',
   severityNote:
-    "warn for a missing intermediate, for a CA's subject, for a file that may not be meant as PEM, and where it is already applied",
+    "warn for a missing intermediate, for a CA's subject, for a file that may not be meant as PEM, for a type with no provider file, and where it is already applied",
   summary:
     "The PEM is damaged, in the wrong order, joined without a line break or encoded in base64 once too often. Or the chain did not sign the leaf, in an issuer too, or the leaf has its CA's subject. Without the intermediate, many clients refuse it.",
   example: 'Only `certificate_pem` is deployed, without `issuer_pem`.',
@@ -41,7 +45,11 @@ function* check(context: Context): Iterable<Draft> {
   }
   yield* unusedChains(context)
   for (const held of given(context)) {
-    const draft = encodedTwice(held, context) ?? signingFault(held) ?? plannedWithSubjectOfCa(held.cert, context)
+    const draft =
+      encodedTwice(held, context) ??
+      signingFault(held) ??
+      plannedWithSubjectOfCa(held.cert, context) ??
+      brokenIfUnlisted(held)
     if (draft) yield draft
   }
 }
@@ -55,6 +63,23 @@ function* checkState(context: Context): Iterable<Draft> {
   }
 }
 
+/** What such a type accepts is not known, so only what no service can use counts. */
+function brokenIfUnlisted({ cert, values }: Held): Draft | undefined {
+  const { spec, provider, after } = cert
+  if (provider || !serves(cert)) return undefined
+  const chains = spec.input?.filter((name) => /chain|intermediate/.test(name))
+  const [leaf, ...more] = after.leaves.filter(({ isCa, selfSigned }) => !isCa && !selfSigned)
+  const sent = merged(payloadsAt(values, chains, spec)).certificates.filter((one) => one !== leaf)
+  const fault = textsAt(values, spec.input).some((text) => JOINED_BLOCKS.test(text))
+    ? 'two PEM blocks are joined with no line break'
+    : leaf && more.length === 0 && sent.length > 0 && pathAbove(leaf, after.all).length === 0
+      ? 'no certificate of the chain signed the leaf'
+      : undefined
+  return fault
+    ? { about: cert, severity: 'warn', message: `What ${named(cert)} is given is broken: ${fault}.`, fix: IN_ORDER }
+    : undefined
+}
+
 function broken(upload: Upload, { now }: Context): Draft | undefined {
   const { cert } = upload
   const fault = faultOf(upload)
@@ -62,7 +87,7 @@ function broken(upload: Upload, { now }: Context): Draft | undefined {
   return {
     about: cert,
     message: `What ${named(cert)} is given for ${theCertificate(cert, now)} is broken: ${fault}.`,
-    fix: 'Give it the leaf, then the CAs that signed it in order, each PEM block whole and on lines of its own.',
+    fix: IN_ORDER,
   }
 }
 

@@ -1,7 +1,9 @@
 import { codeList } from '../../base/text.js'
+import { payloadsAt } from '../../inventory/contents.js'
 import { referencesThrough } from '../../inventory/references.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { isMarked } from '../../plan/values.js'
+import { isChanging } from '../../plan/changes.js'
+import { isMarked, textsAt } from '../../plan/values.js'
 import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'
 import { leavesOf } from '../../x509/chain.js'
 import { areStrangers } from '../../x509/key.js'
@@ -54,17 +56,32 @@ function* checkState(context: Context): Iterable<Draft> {
 function mismatchIn(held: Held, context: Context): Draft | undefined {
   const { cert, values } = held
   if (cert.spec.role !== 'issuer') {
-    return !cert.spec.needsKey && hasMismatchByName(values) ? withAnotherKey(cert, context) : undefined
+    return !cert.spec.needsKey && (hasMismatchByName(values) || hasMismatchInOneValue(held))
+      ? withAnotherKey(cert, context)
+      : undefined
   }
   const mismatch = issuerMismatch(held)
   return mismatch && { about: cert, message: `${named(cert)} ${mismatch.why}.`, fix: mismatch.fix }
 }
 
-function withAnotherKey(cert: CertificateResource, { now }: Context): Draft {
+function hasMismatchInOneValue({ cert: { spec }, values }: Held): boolean {
+  const isOnePair = (text: string): boolean => text.startsWith('-----BEGIN ') && text.includes('PRIVATE KEY-----')
+  const payloads = textsAt(values, spec.input)
+    .filter(isOnePair)
+    .flatMap((text) => payloadsAt({ text }, ['text'], spec))
+  return payloads.some(({ certificates, keys }) =>
+    areStrangers(
+      leavesOf(certificates).filter(({ isCa }) => !isCa),
+      keys,
+    ),
+  )
+}
+
+function withAnotherKey(cert: CertificateResource, { now, scanning }: Context): Draft {
   return {
     about: cert,
     severity: 'warn',
-    message: `${named(cert)} has ${theCertificate(cert, now)} beside a private key that is not its own, so every handshake fails.`,
+    message: `${named(cert)} ${isChanging(cert.resource) && !scanning ? 'is given a certificate' : `has ${theCertificate(cert, now)}`} beside a private key that is not its own, so every handshake fails.`,
     fix: `${FIX}.`,
   }
 }

@@ -18,7 +18,9 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of watched(context)) {
     const { status, providerStatus } = cert.expiry
     if (status !== 'expired' && status !== 'revoked') continue
-    const why = providerStatus ? `is ${providerStatus}, its provider says` : 'has expired'
+    const why = providerStatus
+      ? `${providerStatus === 'revoked' ? 'is' : 'has'} ${providerStatus}, its provider says`
+      : 'has expired'
     yield {
       about: cert,
       // The change under review may be the very one that mends it.

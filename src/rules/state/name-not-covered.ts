@@ -26,11 +26,14 @@ function* check(context: Context): Iterable<Draft> {
     if (hosts.length === 0) continue
     const sources = linksOf(cert, context).map(({ source }) => source)
     const where = sources.length === 1 && sources[0] ? named(sources[0]) : 'the certificate'
+    const isIssued = sources.some(
+      (source) => source.spec.role === 'issuer' || source.before.leaves.length + source.after.leaves.length === 0,
+    )
     const serves = !context.scanning && isChanging(cert.resource) ? 'would serve' : 'serves'
     yield {
       about: cert,
       message: `${named(cert)} ${serves} ${codeList(hosts)} with a certificate that covers only ${codeList(missing.covered)}. The service or its clients will refuse that.`,
-      fix: `Add ${codeList(hosts)} to the DNS names of ${where}, or stop serving it from ${named(cert)}.`,
+      fix: `${isIssued ? `Add ${codeList(hosts)} to the DNS names of ${where}` : `Get a certificate that covers ${codeList(hosts)}`}, or stop serving it from ${named(cert)}.`,
     }
   }
 }
