@@ -64702,7 +64702,7 @@ function brokenIfUnlisted({ cert, values: values2 }) {
   const chains = spec.input?.filter((name2) => /chain|intermediate/.test(name2));
   const [leaf, ...more] = after.leaves.filter(({ isCa: isCa2, selfSigned }) => !isCa2 && !selfSigned);
   const sent = merged(payloadsAt(values2, chains, spec)).certificates.filter((one) => one !== leaf);
-  const fault = textsAt(values2, spec.input).some((text4) => JOINED_BLOCKS.test(text4)) ? "two PEM blocks are joined with no line break" : leaf && more.length === 0 && sent.length > 0 && pathAbove(leaf, after.all).length === 0 ? "no certificate of the chain signed the leaf" : void 0;
+  const fault = allTexts(spec.input?.map((path) => valuesAt(values2, path))).some((text4) => JOINED_BLOCKS.test(text4)) ? "two PEM blocks are joined with no line break" : leaf && more.length === 0 && sent.length > 0 && pathAbove(leaf, after.all).length === 0 ? "no certificate of the chain signed the leaf" : void 0;
   return fault ? { about: cert, severity: "warn", message: `What ${named(cert)} is given is broken: ${fault}.`, fix: IN_ORDER } : void 0;
 }
 function broken(upload, { now }) {
@@ -65012,7 +65012,7 @@ function mismatchIn(held, context) {
 }
 function hasMismatchInOneValue({ cert: { spec }, values: values2 }) {
   const isOnePair = (text4) => text4.startsWith("-----BEGIN ") && text4.includes("PRIVATE KEY-----");
-  const payloads = textsAt(values2, spec.input).filter(isOnePair).flatMap((text4) => payloadsAt({ text: text4 }, ["text"], spec));
+  const payloads = allTexts(spec.input?.map((path) => valuesAt(values2, path))).filter(isOnePair).flatMap((text4) => payloadsAt({ text: text4 }, ["text"], spec));
   return payloads.some(
     ({ certificates, keys }) => areStrangers(
       leavesOf(certificates).filter(({ isCa: isCa2 }) => !isCa2),
@@ -66052,7 +66052,8 @@ function servedHosts(resource, withBytes, configuration) {
   const names = Object.keys(values2).filter(
     (name2) => holdsServedHosts(name2) && isSet(name2) && isHostName(textsAt(values2, [name2])[0])
   );
-  const hasKey = names.length > 0 && Object.keys(values2).some((name2) => /(?:^|_)key(?:_pem)?$/.test(name2) && isSet(name2));
+  const given2 = names.length > 0 ? Object.keys(values2).filter(isSet) : [];
+  const hasKey = given2.some((name2) => allTexts(values2[name2]).some((text4) => text4.includes("PRIVATE KEY-----")));
   return hasKey ? { names, sites: (all) => [all] } : {};
 }
 function withPointing(type, own, { serves: serves2, names, ...pointing }) {

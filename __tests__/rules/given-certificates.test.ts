@@ -22,14 +22,22 @@ describe('a certificate from outside the root', () => {
   })
 
   test.each([
-    ['is for another host', { ...pair(next), domain_name: 'api.example.com' }, ['warn name-not-covered']],
+    [
+      'is for another host',
+      { certificate_config: [pair(next)], domain_name: 'api.example.com' },
+      ['warn name-not-covered'],
+    ],
     [
       'is joined to its chain with no line break',
       { certificate: next.pem.trim() + intermediate.pem },
       ['warn chain-broken'],
     ],
     ['has a chain that did not sign it', { ...pair(next), certificate_chain: makeCa().pem }, ['warn chain-broken']],
-    ['has another key in the same value', { certificate: next.pem + current.keyPem }, ['warn key-mismatch']],
+    [
+      'has another key in the same value',
+      { custom: [{ certificate: next.pem + current.keyPem }] },
+      ['warn key-mismatch'],
+    ],
     [
       'is whole',
       { ...pair(next), domain_name: HOST, certificate_chain: intermediate.pem, bundle: next.pem + next.keyPem },

@@ -3,7 +3,7 @@ import { unique } from '../base/collections.js'
 import { actionOf, attributeOf, isChanging } from '../plan/changes.js'
 import type { Configuration, Reference } from '../plan/configuration.js'
 import type { Resource } from '../plan/types.js'
-import { isMarked, textsAt } from '../plan/values.js'
+import { allTexts, isMarked, textsAt } from '../plan/values.js'
 import { isAuthorityType, isKeyOrRequestType, isUtility, listingsOf } from '../providers/registry.js'
 import type { ResourceType } from '../providers/types.js'
 import { attributesWithBytes, holdsBytes } from './contents.js'
@@ -53,8 +53,8 @@ function servedHosts(
   const names = Object.keys(values).filter(
     (name) => holdsServedHosts(name) && isSet(name) && isHostName(textsAt(values, [name])[0]),
   )
-  const hasKey =
-    names.length > 0 && Object.keys(values).some((name) => /(?:^|_)key(?:_pem)?$/.test(name) && isSet(name))
+  const given = names.length > 0 ? Object.keys(values).filter(isSet) : []
+  const hasKey = given.some((name) => allTexts(values[name]).some((text) => text.includes('PRIVATE KEY-----')))
   return hasKey ? { names, sites: (all) => [all] } : {}
 }
 

@@ -1,5 +1,5 @@
-import { X509Certificate } from 'node:crypto'
 import { expect, test } from '@jest/globals'
+import { X509Certificate } from 'node:crypto'
 import { scratchDir } from '../../support/cleanup.js'
 import { Folder } from '../../support/folder.js'
 import { FakeGitHub } from '../../support/github/fake-github.js'
@@ -126,12 +126,15 @@ describeEachTool('environments', (tool) => {
     }
   })
 
-  testOnlyOn('terraform', tool)('without a backend block, which Terraform only warns of, nothing is applied', async () => {
-    const { root, cli } = await deploy()
-    root.edit('main.tf', 'backend "local" {}', '')
-    expect((await cli(['apply'])).status).toBe(2)
-    expect(root.exists('terraform.tfstate')).toBe(false)
-  })
+  testOnlyOn('terraform', tool)(
+    'without a backend block, which Terraform only warns of, nothing is applied',
+    async () => {
+      const { root, cli } = await deploy()
+      root.edit('main.tf', 'backend "local" {}', '')
+      expect((await cli(['apply'])).status).toBe(2)
+      expect(root.exists('terraform.tfstate')).toBe(false)
+    },
+  )
 
   testOnlyOn('tofu', tool)('var files alone will do only where the backend reads them', async () => {
     const { states, repository, root, fingerprint, cli } = await deploy()

@@ -3,7 +3,7 @@ import { code } from '../../base/text.js'
 import { getsNewCertificate, serves, upstream } from '../../inventory/changes.js'
 import { payloadsAt } from '../../inventory/contents.js'
 import type { CertificateResource } from '../../inventory/types.js'
-import { textsAt } from '../../plan/values.js'
+import { allTexts, valuesAt } from '../../plan/values.js'
 import type { Certificate } from '../../x509/certificate.js'
 import { leavesOf, pathAbove } from '../../x509/chain.js'
 import { merged } from '../../x509/payload.js'
@@ -70,7 +70,7 @@ function brokenIfUnlisted({ cert, values }: Held): Draft | undefined {
   const chains = spec.input?.filter((name) => /chain|intermediate/.test(name))
   const [leaf, ...more] = after.leaves.filter(({ isCa, selfSigned }) => !isCa && !selfSigned)
   const sent = merged(payloadsAt(values, chains, spec)).certificates.filter((one) => one !== leaf)
-  const fault = textsAt(values, spec.input).some((text) => JOINED_BLOCKS.test(text))
+  const fault = allTexts(spec.input?.map((path) => valuesAt(values, path))).some((text) => JOINED_BLOCKS.test(text))
     ? 'two PEM blocks are joined with no line break'
     : leaf && more.length === 0 && sent.length > 0 && pathAbove(leaf, after.all).length === 0
       ? 'no certificate of the chain signed the leaf'

@@ -3,7 +3,7 @@ import { payloadsAt } from '../../inventory/contents.js'
 import { referencesThrough } from '../../inventory/references.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { isChanging } from '../../plan/changes.js'
-import { isMarked, textsAt } from '../../plan/values.js'
+import { allTexts, isMarked, valuesAt } from '../../plan/values.js'
 import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'
 import { leavesOf } from '../../x509/chain.js'
 import { areStrangers } from '../../x509/key.js'
@@ -66,7 +66,7 @@ function mismatchIn(held: Held, context: Context): Draft | undefined {
 
 function hasMismatchInOneValue({ cert: { spec }, values }: Held): boolean {
   const isOnePair = (text: string): boolean => text.startsWith('-----BEGIN ') && text.includes('PRIVATE KEY-----')
-  const payloads = textsAt(values, spec.input)
+  const payloads = allTexts(spec.input?.map((path) => valuesAt(values, path)))
     .filter(isOnePair)
     .flatMap((text) => payloadsAt({ text }, ['text'], spec))
   return payloads.some(({ certificates, keys }) =>
