@@ -69924,10 +69924,13 @@ function unseenUsers(cert, snapshot) {
       (file2) => isFileOnRunner(file2) && graph.allInputsOf(file2.block).some((inputs) => takes(file2, inputs))
     )
   );
-  const namesFile = ({ targets, expressions }) => files().some(({ block, before, recorded }) => {
-    const name2 = import_node_path4.posix.basename(textsAt(before ?? recorded, ["filename"])[0] ?? "");
-    const isSpelt = expressions.some(({ literals }) => literals.some((text4) => text4.split(/[^\w.-]+/).includes(name2)));
-    return name2 !== "" && isSpelt || targets.some((one) => one.block === block && one.attribute === "filename");
+  const namesFile = (user, inputs) => files().some((file2) => {
+    const name2 = import_node_path4.posix.basename(textsAt(file2.before ?? file2.recorded, ["filename"])[0] ?? "");
+    const words = inputs.expressions.flatMap(({ literals }) => literals.flatMap((text4) => text4.split(/[^\w.-]+/)));
+    const isReferred = sourcesOf(user, inputs, snapshot).some(
+      (one) => one.resource === file2 && one.attribute === "filename"
+    );
+    return isReferred || name2 !== "" && words.includes(name2);
   });
   return existingBelow(cert.resource, snapshot).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
     const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
@@ -69938,7 +69941,7 @@ function unseenUsers(cert, snapshot) {
     const usesItself = provisioners.expressions.some(
       ({ references }) => references.some((one) => /^self\.(?:in|out)put\b/.test(one))
     );
-    return takes(user, provisioners) || namesFile(provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
+    return takes(user, provisioners) || namesFile(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
   });
 }
 function takerOf(cert, snapshot) {
@@ -74952,6 +74955,20 @@ function causesOfLoss(lost2, certs, whole) {
   return lost2.length > 0 && above.length === 0 ? [...certs] : above;
 }
 
+// src/decide/new-key.ts
+function awaitingKey({ address, owed: owed2 }, snapshot) {
+  const cert = snapshot.byAddress.get(address);
+  const keys = cert ? keysOf2(cert.resource, [cert.spec.key, cert.spec.request], snapshot) : [];
+  return (keys.length > 0 ? realChanges(snapshot) : []).filter((user) => user.address !== address && !owed2.some((one) => one.address === user.address)).flatMap((resource) => {
+    const moving = argumentChanges(resource, snapshot).filter((difference) => {
+      const given2 = sourcesOf(resource, snapshot.graph.inputsOf(resource.block, difference.path), snapshot).filter((one) => keys.includes(one.resource) && one.attribute.startsWith("private_key")).map((one) => valueOf2(one, "before"));
+      return ["only", "more"].includes(compareByValue(difference, tracesOf(given2), () => false));
+    });
+    const names = moving.map(({ path }) => path);
+    return names.length > 0 ? [{ resource, certificates: [], other: "release", arguments: names }] : [];
+  });
+}
+
 // src/decide/renewal-scope.ts
 function tiedTo(certificate5, changes2, whole) {
   const members = membersOf(certificate5, changes2);
@@ -75062,6 +75079,11 @@ async function deploy(root3, whole, certificates, evidence) {
     shared.map(({ address }) => address),
     SHARED
   );
+  for (const entry5 of left) {
+    const ties = underPolicy(root3, tieFindings(awaitingKey(entry5, whole), [entry5.address], whole));
+    const blocking = blockingAmong(root3, ties);
+    if (blocking.length > 0) stop2([entry5.address], blocked(blocking));
+  }
   while (left.length > 0) {
     const ours = left.map(({ address }) => address);
     const theirs = history.journal.filter(({ address }) => !ours.includes(address)).flatMap(toApply).map(({ address }) => address);

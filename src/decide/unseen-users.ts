@@ -37,11 +37,14 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Reso
     ),
   )
   // A path gives no value that changes, but what reads the file has the certificate all the same.
-  const namesFile = ({ targets, expressions }: Inputs): boolean =>
-    files().some(({ block, before, recorded }) => {
-      const name = posix.basename(textsAt(before ?? recorded, ['filename'])[0] ?? '')
-      const isSpelt = expressions.some(({ literals }) => literals.some((text) => text.split(/[^\w.-]+/).includes(name)))
-      return (name !== '' && isSpelt) || targets.some((one) => one.block === block && one.attribute === 'filename')
+  const namesFile = (user: Resource, inputs: Inputs): boolean =>
+    files().some((file) => {
+      const name = posix.basename(textsAt(file.before ?? file.recorded, ['filename'])[0] ?? '')
+      const words = inputs.expressions.flatMap(({ literals }) => literals.flatMap((text) => text.split(/[^\w.-]+/)))
+      const isReferred = sourcesOf(user, inputs, snapshot).some(
+        (one) => one.resource === file && one.attribute === 'filename',
+      )
+      return isReferred || (name !== '' && words.includes(name))
     })
   return existingBelow(cert.resource, snapshot)
     .filter((user) => !isReplaced(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
@@ -57,7 +60,7 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Reso
       )
       return (
         takes(user, provisioners) ||
-        namesFile(provisioners) ||
+        namesFile(user, provisioners) ||
         (usesItself && takes(user, graph.inputsOf(user.block, 'input')))
       )
     })

@@ -3,6 +3,7 @@ import { originsOf, renewalsIn } from '../decide/hold.js'
 import { hasOldToKeep, withoutRetiring, type Abilities } from '../decide/issue-order.js'
 import { addressesIn } from '../decide/issuer-errors.js'
 import { acceptedIn, rejectedIn } from '../decide/new-certificate.js'
+import { awaitingKey } from '../decide/new-key.js'
 import { deployedFor } from '../decide/outcome.js'
 import { toApply } from '../decide/owed.js'
 import { affectedBy, deployTargets, straysIn, tieFindings } from '../decide/renewal-scope.js'
@@ -13,8 +14,9 @@ import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { combined, type PlanOptions } from '../plan/options.js'
-import { applyChecked, blocked, gate, type Result } from './gate.js'
+import { applyChecked, blocked, blockingAmong, gate, type Result } from './gate.js'
 import { abilitiesOf, plan, readState, withJournal, type OpenRoot, type Planned } from './open-root.js'
+import { underPolicy } from './root.js'
 
 /** What any apply that deploys these entries needs: the replacements that they are owed, and their old certificates kept. */
 export function finishing(
@@ -84,6 +86,11 @@ export async function deploy(
     shared.map(({ address }) => address),
     SHARED,
   )
+  for (const entry of left) {
+    const ties = underPolicy(root, tieFindings(awaitingKey(entry, whole), [entry.address], whole))
+    const blocking = blockingAmong(root, ties)
+    if (blocking.length > 0) stop([entry.address], blocked(blocking))
+  }
 
   while (left.length > 0) {
     const ours = left.map(({ address }) => address)

@@ -8,7 +8,7 @@ import { copyBundle } from './command.js'
 import { runScenario } from './scenario.js'
 
 // Picked so that each kind of fault occurs, and estates of two and three roots. For more: npm run search -- 100
-const SEEDS = { terraform: [7, 12, 14, 23, 33, 99, 109, 112, 274, 7102], tofu: [32, 35, 103] }
+const SEEDS = { terraform: [7, 12, 14, 23, 33, 99, 109, 112, 274, 7102, 9176, 9199], tofu: [32, 35, 103] }
 
 describeEachTool('a generated root keeps the promises', (tool) => {
   let bundle, vault
