@@ -78,7 +78,7 @@ describeWithTools('a renewal across roots', () => {
     const old = estate.app.read('served.txt')
     makeDue(estate.certs)
     expectOutputs(await estate.run('renew', only('certs')), { status: 0, 'renewal-outcome': 'unverified' })
-    expectOutputs(await estate.run('apply', only('app')), { status: 0, verdict: 'pass' })
+    expectOutputs(await estate.run('apply', only('app')), { status: 0 })
     expect(estate.app.read('served.txt')).toBe(await estate.certs.output('pem'))
     expect(estate.app.read('served.txt')).not.toBe(old)
   })

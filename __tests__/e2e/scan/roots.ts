@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { createHash, createPrivateKey } from 'node:crypto'
 import { daysFrom, makeCertificate } from '../../support/certificates.js'
 import type { Files } from '../../support/folder.js'
 import { createRoot } from '../../support/repository.js'
@@ -56,7 +56,8 @@ export function age(root: Root, daysLeft: number, stateFile = 'terraform.tfstate
   const state = JSON.parse(root.read(stateFile))
   const attributesOf = (type: string) =>
     state.resources.find((one: { type: string }) => one.type === type)?.instances[0].attributes
-  const old = makeCertificate({ names: [HOST], notAfter: daysFrom(Date.now(), daysLeft + 0.5) })
+  const key = createPrivateKey(attributesOf('tls_private_key').private_key_pem)
+  const old = makeCertificate({ names: [HOST], key, notAfter: daysFrom(Date.now(), daysLeft + 0.5) })
   Object.assign(attributesOf('tls_self_signed_cert'), {
     cert_pem: old.pem,
     validity_start_time: old.notBefore.toISOString(),

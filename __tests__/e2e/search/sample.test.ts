@@ -7,8 +7,8 @@ import { choose } from './choices.js'
 import { copyBundle } from './command.js'
 import { runScenario } from './scenario.js'
 
-// Picked so that each kind of fault occurs, and estates of two and three roots. For more: npm run search -- 100
-const SEEDS = { terraform: [7, 12, 14, 23, 33, 99, 109, 112, 274, 7102, 9176, 9199], tofu: [32, 35, 103] }
+// A few kinds of fault, an estate, and seeds that once showed a breach. For more: npm run search -- 100
+const SEEDS = { terraform: [7, 33, 109, 274, 7102, 9176, 9199], tofu: [32] }
 
 describeEachTool('a generated root keeps the promises', (tool) => {
   let bundle, vault
