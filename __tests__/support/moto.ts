@@ -134,6 +134,7 @@ export async function startMoto() {
     certificateArns: async () =>
       (await acm('ListCertificates')).CertificateSummaryList.map(({ CertificateArn }) => CertificateArn),
     loadBalancer,
+    pemOf,
     zone,
     /** The actions that the provider is denied, such as `ImportCertificate`. */
     refused,
