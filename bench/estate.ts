@@ -8,25 +8,13 @@ import { runCli } from '../__tests__/support/run.js'
 import { tools } from '../__tests__/support/tools.js'
 import { lazy } from '../src/base/collections.js'
 import { compare, type Work } from './measure.js'
+import { certificates, watchedTerraform } from './roots.js'
 import { CLI, ratio, type Row } from './table.js'
 
 const CERTIFICATES = 20
 const ONE_BEHIND_IN = 100
 
-const ISSUING = `
-resource "tls_private_key" "service" {
-  count       = ${CERTIFICATES}
-  algorithm   = "ECDSA"
-  ecdsa_curve = "P256"
-}
-resource "tls_self_signed_cert" "service" {
-  count                 = ${CERTIFICATES}
-  private_key_pem       = tls_private_key.service[count.index].private_key_pem
-  dns_names             = ["service-\${count.index}.example.com"]
-  validity_period_hours = 2160
-  early_renewal_hours   = 720
-  allowed_uses          = ["server_auth"]
-}
+const ISSUING = `${certificates(CERTIFICATES)}
 output "pems" { value = tls_self_signed_cert.service[*].cert_pem }
 output "port" { value = 443 }`
 
@@ -50,19 +38,16 @@ const deployed = lazy(async () => {
 
 export async function* rootsRead(): AsyncIterable<Row> {
   const repository = await deployed()
-  const counter = new Folder(scratchDir())
-  const script = `#!/bin/sh\npwd >> "${counter.path('calls')}"\nexec "${tools.terraform}" "$@"\n`
-  const tool = counter.write({ terraform: script }).path('terraform')
   const changes = [
     ['adds a resource', `${ISSUING}\nresource "terraform_data" "new" {}`, 0],
     ['removes an output', ISSUING.replace(/output "port".*/, ''), 1],
   ] as const
   for (const [what, main, expected] of changes) {
-    counter.write({ calls: '' })
+    const { tool, calls } = watchedTerraform('$(pwd)')
     repository.write({ 'certs/main.tf': main })
     const args = ['plan', '--working-directory=certs', `--tool=${tool}`, '--format=json']
     assert.equal((await runCli(args, { cwd: repository.dir })).report.verdict, 'pass')
-    const others = new Set(counter.read('calls').trim().split('\n')).size - 1
+    const others = new Set(calls()).size - 1
     yield {
       work: `\`plan\` one of two roots, for a change that ${what}`,
       against: '',

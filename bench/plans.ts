@@ -1,32 +1,19 @@
 // How many plans each command makes, counted by a script that stands before the real Terraform.
 import assert from 'node:assert/strict'
 import { X509Certificate } from 'node:crypto'
-import { scratchDir } from '../__tests__/support/cleanup.js'
-import { Folder } from '../__tests__/support/folder.js'
 import { createRoot } from '../__tests__/support/repository.js'
 import type { Root } from '../__tests__/support/root.js'
 import { runCli } from '../__tests__/support/run.js'
+import { WINDOW_HOURS, certificates, watchedTerraform } from './roots.js'
 import type { Row } from './table.js'
 
 const CERTIFICATES = 30
-const WINDOW_HOURS = 720
 const NUMBERS = [...Array(CERTIFICATES).keys()]
 
 /** The first `short` certificates last ten days, which is within the window. */
-const configuration = (short: number) => `
-resource "tls_private_key" "service" {
-  count       = ${CERTIFICATES}
-  algorithm   = "ECDSA"
-  ecdsa_curve = "P256"
-}
-resource "tls_self_signed_cert" "service" {
-  count                 = ${CERTIFICATES}
-  private_key_pem       = tls_private_key.service[count.index].private_key_pem
-  dns_names             = ["service-\${count.index}.example.com"]
-  validity_period_hours = ${short > 0 ? `count.index < ${short} ? 240 : 2160` : 2160}
-  early_renewal_hours   = ${WINDOW_HOURS}
-  allowed_uses          = ["server_auth"]
-}
+const configuration = (
+  short: number,
+) => `${certificates(CERTIFICATES, short > 0 ? `count.index < ${short} ? 240 : 2160` : undefined)}
 resource "local_file" "served" {
   count    = ${CERTIFICATES}
   filename = "out/\${count.index}.pem"
@@ -46,13 +33,10 @@ async function deploy(due: number) {
 }
 
 async function countPlans(root: Root, command: string) {
-  const counter = new Folder(scratchDir())
-  const script = `#!/bin/sh\necho "$1" >> "${counter.path('calls')}"\nexec "${root.binary}" "$@"\n`
-  const tool = counter.write({ terraform: script }).path('terraform')
+  const { tool, calls } = watchedTerraform('$1')
   const { status, report, stderr } = await runCli([command, `--tool=${tool}`, '--format=json'], { cwd: root.dir })
   assert.equal(status, 0, stderr)
-  const calls = counter.read('calls').split('\n')
-  return { report, plans: calls.filter((call) => call === 'plan').length }
+  return { report, plans: calls().filter((call) => call === 'plan').length }
 }
 
 const served = (root: Root) => NUMBERS.map((number) => root.read(`out/${number}.pem`))

@@ -8,24 +8,12 @@ import { createRoot } from '../__tests__/support/repository.js'
 import { runCli } from '../__tests__/support/run.js'
 import { tools } from '../__tests__/support/tools.js'
 import { compare, type Work } from './measure.js'
+import { certificates } from './roots.js'
 import { CLI, ratio, type Row } from './table.js'
 
 const CERTIFICATES = 50
 
-const THOUSAND_RESOURCES = `
-resource "tls_private_key" "service" {
-  count       = ${CERTIFICATES}
-  algorithm   = "ECDSA"
-  ecdsa_curve = "P256"
-}
-resource "tls_self_signed_cert" "service" {
-  count                 = ${CERTIFICATES}
-  private_key_pem       = tls_private_key.service[count.index].private_key_pem
-  dns_names             = ["service-\${count.index}.example.com"]
-  validity_period_hours = 2160
-  early_renewal_hours   = 720
-  allowed_uses          = ["server_auth"]
-}
+const THOUSAND_RESOURCES = `${certificates(CERTIFICATES)}
 resource "local_file" "served" {
   count    = ${CERTIFICATES}
   filename = "out/\${count.index}.pem"

@@ -81014,8 +81014,8 @@ async function catchUp(root3, progress, estate, isStale) {
 async function handOn(root3, progress, estate) {
   const { history, settings } = root3;
   const { fresh, first, done, choice: choice2 } = progress;
-  const entries = sourcesToFetch(root3, estate).map((source) => foreignEntry(source, estate.provided(source))).filter(({ address }) => done.includes(address) || !choice2.toFinish.includes(address)).filter((entry5) => outputsMadeOf(entry5, fresh).length > 0);
-  const outputs = entries.flatMap((entry5) => outputsMadeOf(entry5, fresh));
+  const handed = sourcesToFetch(root3, estate).map((source) => foreignEntry(source, estate.provided(source))).filter(({ address }) => done.includes(address) || !choice2.toFinish.includes(address)).map((entry5) => ({ entry: entry5, outputs: outputsMadeOf(entry5, fresh) })).filter((one) => one.outputs.length > 0);
+  const outputs = handed.flatMap((one) => one.outputs);
   if (outputs.length === 0 || settings.options["dry-run"]) return progress;
   const sources = outputs.map(({ inputs }) => inputs.targets.flatMap(({ block }) => instancesOf(block, fresh)));
   const changing = realChanges(fresh).map(({ address }) => address);
@@ -81027,8 +81027,9 @@ async function handOn(root3, progress, estate) {
   if (!await applyIfQuiet(root3, "record outputs", await plan(root3, "to record outputs", options, first)))
     return progress;
   const after = await planToVerify(root3, first, [""]) ?? fresh;
-  for (const entry5 of entries.filter((one) => !done.includes(one.address) && outputsMadeOf(one, after).length === 0)) {
-    const addresses = outputsMadeOf(entry5, fresh).map(({ user }) => user.address);
+  for (const { entry: entry5, outputs: own } of handed) {
+    if (done.includes(entry5.address) || outputsMadeOf(entry5, after).length > 0) continue;
+    const addresses = own.map(({ user }) => user.address);
     history.events.push({ certificate: entry5.address, kind: "deployed", addresses });
     history.events.push({ certificate: entry5.address, kind: "verified" });
   }

@@ -95,11 +95,12 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
 export async function handOn(root: OpenRoot, progress: Progress, estate: Estate): Promise<Progress> {
   const { history, settings } = root
   const { fresh, first, done, choice } = progress
-  const entries = sourcesToFetch(root, estate)
+  const handed = sourcesToFetch(root, estate)
     .map((source) => foreignEntry(source, estate.provided(source)))
     .filter(({ address }) => done.includes(address) || !choice.toFinish.includes(address))
-    .filter((entry) => outputsMadeOf(entry, fresh).length > 0)
-  const outputs = entries.flatMap((entry) => outputsMadeOf(entry, fresh))
+    .map((entry) => ({ entry, outputs: outputsMadeOf(entry, fresh) }))
+    .filter((one) => one.outputs.length > 0)
+  const outputs = handed.flatMap((one) => one.outputs)
   if (outputs.length === 0 || settings.options['dry-run']) return progress
   const sources = outputs.map(({ inputs }) => inputs.targets.flatMap(({ block }) => instancesOf(block, fresh)))
   const changing = realChanges(fresh).map(({ address }) => address)
@@ -112,8 +113,9 @@ export async function handOn(root: OpenRoot, progress: Progress, estate: Estate)
   if (!(await applyIfQuiet(root, 'record outputs', await plan(root, 'to record outputs', options, first))))
     return progress
   const after = (await planToVerify(root, first, [''])) ?? fresh
-  for (const entry of entries.filter((one) => !done.includes(one.address) && outputsMadeOf(one, after).length === 0)) {
-    const addresses = outputsMadeOf(entry, fresh).map(({ user }) => user.address)
+  for (const { entry, outputs: own } of handed) {
+    if (done.includes(entry.address) || outputsMadeOf(entry, after).length > 0) continue
+    const addresses = own.map(({ user }) => user.address)
     history.events.push({ certificate: entry.address, kind: 'deployed', addresses })
     history.events.push({ certificate: entry.address, kind: 'verified' })
   }
