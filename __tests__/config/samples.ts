@@ -13,6 +13,15 @@ thresholds:
   ca-due: 365d
   critical: 48h
   slow-rollout: 12
+renewal-hours:
+  days: [mon, tue]
+  from: '22:00'
+  to: '04:00'
+  timezone: Europe/Berlin
+freezes:
+  - from: 2027-11-20
+    until: 2027-11-30
+    reason: Black Friday
 severities:
   slow-rollout: off
 ignore:
@@ -66,5 +75,11 @@ export const MISTAKES: [string, RegExp][] = [
   ['waivers:\n  - rule: certificate-due\n    address: a.b\n    reason: c', /until` is missing/],
   ['waivers:\n  - { rule: certificate-due, address: a.b, reason: c, until: 01/02/2027 }', /year first/],
   ['roots:\n  - path: a\n    environments:\n      - workspace: prod', /line 4.*name` is missing/],
+  ['renewal-hours:\n  days:\n    - mon\n    - thurday', /line 4.*must be a day/],
+  ['renewal-hours:\n  days: mon-fri', /line 2.*such as \[mon, tue\]/],
+  ['renewal-hours:\n  from: 9am', /line 2.*24-hour clock/],
+  ['renewal-hours:\n  from: "09:00"\n  timezone: BST', /line 3.*area and city/],
+  ['renewal-hours:\n  time-zone: UTC', /Did you mean `timezone`/],
+  ['freezes:\n  - from: 2027-01-01\n    to: 2027-01-05', /line 3.*from, until, reason/],
   ['- notify', /mapping/],
 ]

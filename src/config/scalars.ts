@@ -1,5 +1,6 @@
 import parseDuration from 'parse-duration'
 import * as v from 'valibot'
+import { WEEKDAYS } from '../base/calendar.js'
 
 const TRUE = ['true', 'yes', 'on']
 const FALSE = ['false', 'no', 'off']
@@ -75,6 +76,45 @@ export const date = v.pipe(
       .join('-'),
   ),
   v.check(isCalendarDay, DATE),
+)
+
+const WEEKDAY = `must be a day (${WEEKDAYS.join(', ')}), and several days are a list, such as [mon, tue]`
+const DAY_NAME = /^(?:(?:mon|fri|sun)(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|sat(?:urday)?)$/
+
+export const weekday = v.pipe(
+  v.string(WEEKDAY),
+  v.metadata({ enum: WEEKDAYS }),
+  v.trim(),
+  v.toLowerCase(),
+  v.transform((name) => (DAY_NAME.test(name) ? name.slice(0, 3) : name)),
+  v.picklist(WEEKDAYS, WEEKDAY),
+)
+
+const TIME_OF_DAY = "must be a time on the 24-hour clock, such as '09:00' or '17:30'"
+
+export const timeOfDay = v.pipe(
+  v.string(TIME_OF_DAY),
+  v.trim(),
+  v.regex(/^(?:(?:[01]?\d|2[0-3]):[0-5]\d|24:00)(?::00)?$/, TIME_OF_DAY),
+  v.transform((time) => time.replace(/^\d:/, '0$&').slice(0, 5)),
+)
+
+function isTimeZone(name: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en-US', { timeZone: name }))
+  } catch {
+    return false
+  }
+}
+
+const TIME_ZONE = 'must be UTC or a time zone by its area and city, such as Europe/Berlin or America/New_York'
+
+export const timeZone = v.pipe(
+  v.string(TIME_ZONE),
+  v.trim(),
+  // `Intl` also takes abbreviations, and reads BST as Bangladesh's time.
+  v.regex(/\/|^(?:UTC|utc|Utc|GMT|gmt)$/, TIME_ZONE),
+  v.check(isTimeZone, TIME_ZONE),
 )
 
 const INSTANT = 'must be a time with its zone, such as 2027-01-31T12:00:00Z, or a date'

@@ -1,7 +1,19 @@
 import * as v from 'valibot'
 import { blockOf } from '../plan/address.js'
 import { RULE_IDS } from '../rules/registry.js'
-import { choice, date, duration, flag, listOf, longDuration, text, wholeNumber } from './scalars.js'
+import {
+  choice,
+  date,
+  duration,
+  flag,
+  listOf,
+  longDuration,
+  text,
+  timeOfDay,
+  timeZone,
+  weekday,
+  wholeNumber,
+} from './scalars.js'
 
 const ADJUSTABLE = RULE_IDS.filter((rule) => rule !== 'plan-errored')
 const MAPPING = 'must be a mapping of settings'
@@ -61,6 +73,45 @@ const waiver = v.strictObject(
     root: optional(text, 'A path or glob. Without it, the waiver holds in every root.'),
   },
   MAPPING,
+)
+
+const renewalHours = v.pipe(
+  v.strictObject(
+    {
+      days: optional(listOf(weekday), 'Defaults to every day.'),
+      from: optional(timeOfDay, 'Defaults to 00:00.'),
+      to: optional(timeOfDay, 'Defaults to 24:00. If it is before `from`, the hours end on the next day.'),
+      timezone: optional(timeZone, 'For the dates of `freezes` too. Defaults to UTC.'),
+    },
+    MAPPING,
+  ),
+  v.forward(
+    v.check(({ days }) => days?.length !== 0, 'must name a day, or nothing would be renewed in time'),
+    ['days'],
+  ),
+  v.forward(
+    v.check(({ from }) => from !== '24:00', "must be before 24:00: a day starts at '00:00'"),
+    ['from'],
+  ),
+  v.forward(
+    v.check(({ from = '00:00', to }) => from !== to, 'must differ from `from`: for the whole day, leave both out'),
+    ['to'],
+  ),
+)
+
+const freeze = v.pipe(
+  v.strictObject(
+    {
+      from: described(date, 'Its first day.'),
+      until: described(date, 'Its last day.'),
+      reason: optional(text, 'Shown wherever it makes a renewal wait.'),
+    },
+    MAPPING,
+  ),
+  v.forward(
+    v.check(({ from, until }) => from <= until, 'is before `from`, so the freeze ends before it starts'),
+    ['until'],
+  ),
 )
 
 // `a, b` would be taken for one item, which matches nothing.
@@ -143,6 +194,8 @@ export const configSchema = v.strictObject(
       ),
       'When a certificate is due or critical.',
     ),
+    'renewal-hours': optional(renewalHours, 'When a certificate that can wait may be renewed. Defaults to any time.'),
+    freezes: optional(listOf(freeze), 'Days on which no certificate that can wait is renewed.'),
     severities: optional(
       v.strictObject(Object.fromEntries(ADJUSTABLE.map((rule) => [rule, severity])), MAPPING),
       'Another severity for a rule.',
