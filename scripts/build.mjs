@@ -1,5 +1,6 @@
 // Writes the generated files that are committed: the two bundles, their third-party notices, the JSON Schema of
-// certgate.yml and docs/rules.md. With --check it writes nothing, and fails when any of them is stale.
+// certgate.yml, action.yml, the manual's table of inputs and docs/rules.md. With --check it writes nothing, and fails
+// when any of them is stale.
 import { existsSync, readFileSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
@@ -9,6 +10,7 @@ import { compileFunction } from 'node:vm'
 import { toJsonSchema } from '@valibot/to-json-schema'
 import { build } from 'esbuild'
 import { loadLate } from './load-late.mjs'
+import { actionFile, withInputsTable } from './options-pages.mjs'
 import { rulesPage } from './rules-page.mjs'
 import { thirdPartyNotices } from './third-party-notices.mjs'
 import { writeAtomically } from './write-atomically.mjs'
@@ -87,16 +89,20 @@ async function configJsonSchema() {
 }
 
 async function generate() {
-  const [action, cli, schema] = await Promise.all([
+  const [action, cli, schema, { INPUTS }, { withoutLinks }] = await Promise.all([
     bundle('src/action.ts'),
     quickToStart('src/cli.ts'),
     configJsonSchema(),
+    load('src/config/options.ts'),
+    load('src/config/help.ts'),
   ])
   return [
     { path: 'dist/index.cjs', content: action.code },
     { path: 'dist/cli.cjs', content: cli.code.startsWith('#!') ? cli.code : SHEBANG + cli.code, executable: true },
     { path: 'dist/THIRD-PARTY-NOTICES.txt', content: thirdPartyNotices(ROOT, [...action.inputs, ...cli.inputs]) },
     { path: 'schema/certgate.schema.json', content: schema },
+    { path: 'action.yml', content: actionFile(INPUTS, withoutLinks) },
+    { path: 'docs/configuration.md', content: withInputsTable(INPUTS) },
     { path: 'docs/rules.md', content: rulesPage(await load('src/rules/registry.ts')) },
   ]
 }
@@ -122,7 +128,7 @@ if (values.check) {
     console.error(`Stale: ${paths.join(', ')}. Run \`npm run bundle\` and commit the result.`)
     process.exit(1)
   }
-  console.log('dist/, schema/ and docs/rules.md are current.')
+  console.log('The generated files are current.')
 } else {
   for (const { path, content, executable } of stale) {
     writeAtomically(join(ROOT, path), content, executable ? 0o755 : 0o644)

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path'
 import { failureOf } from './base/errors.js'
 import { optimiseLess } from './commands/compiler.js'
 import { execute, saveReport } from './commands/execute.js'
-import { OPTION_NAMES } from './config/options.js'
+import { INPUTS } from './config/options.js'
 import { annotationsOf, type Annotation } from './report/formats/annotations.js'
 import { renderSummary } from './report/formats/summary.js'
 import { logLine, renderText } from './report/formats/terminal.js'
@@ -17,14 +17,15 @@ function annotate({ level, message, ...properties }: Annotation): void {
 }
 
 async function main(): Promise<void> {
-  const given = Object.fromEntries(OPTION_NAMES.map((name) => [name, core.getInput(name)]))
+  const given = Object.fromEntries(INPUTS.map(({ name }) => [name, core.getInput(name)]))
+  for (const { name, secretVariable } of INPUTS) if (secretVariable && given[name]) core.setSecret(given[name])
   // Names and messages are other people's text: the runner must not read commands in them.
   const pause = randomUUID()
   core.info(`::stop-commands::${pause}`)
   const log = (line: string): void => {
     core.info(logLine(line))
   }
-  const { report, options } = await execute(given, { log, online: true })
+  const { report, options } = await execute(given, { log, online: () => true })
   core.info(renderText(report))
   core.info(`::${pause}::`)
 

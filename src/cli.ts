@@ -1,9 +1,11 @@
 import manifest from '../package.json' with { type: 'json' }
-import { badInput } from './base/errors.js'
 import { optimiseLess } from './commands/compiler.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
-import { HELP, parseFlags } from './config/flags.js'
+import { commandNamed } from './config/command-table.js'
+import { parseFlags, withSecrets } from './config/flags.js'
+import { helpFor } from './config/help.js'
+import { parseInitOptions, type Options } from './config/options.js'
 import { jsonOf } from './report/formats/json.js'
 import { logLine, renderText } from './report/formats/terminal.js'
 import { exitStatus } from './report/result.js'
@@ -14,30 +16,30 @@ function log(line: string): void {
 
 /** Returns text where there is no report. */
 async function dispatch(args: string[]): Promise<Result | string> {
-  const { help, version, ...flags } = parseFlags(args)
-  const { command, ...others } = flags
-  if (help ?? command === 'help') return HELP
+  const { given, help, version } = parseFlags(args)
+  const { command, ...others } = given
+  if (help) return helpFor(commandNamed(command))
   if (version) return manifest.version
-  if (command === 'init') return init(others)
-  const { github, format = 'text', 'default-branch': defaultBranch, ...given } = flags
-  if (defaultBranch !== undefined) throw badInput('`--default-branch` is only for `init`.', 'Leave it out.')
-  if (format !== 'text' && format !== 'json') throw badInput('`--format` must be text or json.', 'Correct the flag.')
-  const online = github ? github !== 'false' : given.token !== undefined || (given.notify ?? 'none') !== 'none'
-  const result = await execute({ ...given, token: given.token ?? process.env.GITHUB_TOKEN ?? '' }, { log, online })
+  if (commandNamed(command) === 'init') return init(parseInitOptions(others))
+  const online = ({ github, notify = 'none' }: Options): boolean =>
+    github ?? (given.token !== undefined || notify !== 'none')
+  const result = await execute(withSecrets(given, process.env), { log, online })
   if (given['report-file']) saveReport(result.report, given['report-file'])
   return result
 }
 
 async function main(args: string[]): Promise<void> {
   const result = await dispatch(args).catch((thrown: unknown): Result => ({
-    report: { ...failedReport(args[0], thrown), ...(args[0] === 'init' && { command: 'init' }) },
+    report: failedReport(args[0], thrown),
   }))
   if (typeof result === 'string') {
     process.stdout.write(`${result}\n`)
     return
   }
-  // Read from the words themselves, so that a mistyped flag still gets its error as JSON.
-  const asJson = args.some((word, at) => word === '--format=json' || (word === 'json' && args[at - 1] === '--format'))
+  // A mistyped flag still gets its error as JSON, so without options the words themselves are read.
+  const asJson = result.options
+    ? result.options.format === 'json'
+    : /(?:^|\0)--format[=\0]json(?:\0|$)/i.test(args.join('\0'))
   for (const text of asJson ? jsonOf(result.report) : [`${renderText(result.report)}\n`]) process.stdout.write(text)
   process.exitCode = exitStatus(result.report, result.options?.['fail-on'] ?? 'block')
 }

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals'
 import { parse } from 'yaml'
 import { LIMITS, MIB } from '../../src/base/limits.js'
-import { OPTION_NAMES, parseOptions } from '../../src/config/options.js'
+import { INPUTS, parseOptions } from '../../src/config/options.js'
 import { parseConfig } from '../../src/config/settings.js'
 import { outputsOf } from '../../src/report/result.js'
 import { wholeReport } from '../../src/report/report.js'
@@ -31,8 +31,8 @@ function keysOf(node: typeof schema): string[] {
 }
 
 test('the manual, action.yml and the code have the same inputs', () => {
-  expect(namesIn('Inputs').sort()).toEqual([...OPTION_NAMES].sort())
-  expect(Object.keys(action.inputs).sort()).toEqual([...OPTION_NAMES].sort())
+  expect(namesIn('Inputs').sort()).toEqual(INPUTS.map(({ name }) => name).sort())
+  expect(Object.keys(action.inputs).sort()).toEqual(INPUTS.map(({ name }) => name).sort())
 })
 
 test("the defaults of action.yml are the manual's and the command's", () => {

@@ -2,7 +2,8 @@ import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { failureOf } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
-import { COMMANDS, parseOptions, type Command, type OptionName, type Options } from '../config/options.js'
+import { commandNamed, type Command } from '../config/command-table.js'
+import { parseOptions, type Given, type Options } from '../config/options.js'
 import { loadSettings } from '../config/settings.js'
 import { readEvent } from '../github/event.js'
 import { jsonOf } from '../report/formats/json.js'
@@ -27,15 +28,20 @@ export interface Result {
 
 /** Runs a command for either front. Whatever is thrown becomes a report with the verdict `error`. */
 export async function execute(
-  given: Partial<Record<OptionName, string>>,
-  front: Pick<Front, 'log' | 'online'>,
+  given: Given,
+  front: { log: Front['log']; online: (options: Options) => boolean },
 ): Promise<Result> {
   const signals = onInterrupt(front.log)
   let options: Options | undefined
   try {
     options = parseOptions(given)
     if (!options['plan-json'] && options.command !== 'report') await loadHclParser()
-    const run = new Run(loadSettings(options), { ...front, ...signals, event: readEvent() })
+    const run = new Run(loadSettings(options), {
+      ...front,
+      ...signals,
+      online: front.online(options),
+      event: readEvent(),
+    })
     return { options, report: await IMPLEMENTATIONS[options.command](run) }
   } catch (thrown) {
     return { options, report: failedReport(given.command, thrown) }
@@ -43,7 +49,7 @@ export async function execute(
 }
 
 export function failedReport(command: string | undefined, thrown: unknown): Report {
-  const known = COMMANDS.find((name) => name === command?.trim().toLowerCase()) ?? 'scan'
+  const known = commandNamed(command) ?? 'scan'
   return wholeReport({ command: known, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) })
 }
 

@@ -1,94 +1,102 @@
 import { parseArgs } from 'node:util'
-import { badInput } from '../base/errors.js'
+import * as v from 'valibot'
+import { badInput, type CertgateError } from '../base/errors.js'
 import { code, nearest } from '../base/text.js'
-import { OPTION_NAMES, type OptionName } from './options.js'
+import { commandNamed } from './command-table.js'
+import { OPTIONS, type Given } from './options.js'
+import { flag } from './scalars.js'
 
-const SWITCHES = ['rehearse', 'hold', 'dry-run', 'changed-only', 'github', 'help', 'version']
-const LISTS = ['working-directory', 'var-file', 'backend-config', 'certificates', 'reports']
-const NAMES = [...new Set([...OPTION_NAMES, ...SWITCHES, 'format', 'default-branch'])]
+const SWITCHES = [...OPTIONS.filter(({ value }) => !value).map(({ name }) => name), 'help', 'version']
+const LISTS: string[] = OPTIONS.filter(({ isList }) => isList).map(({ name }) => name)
+const NAMES = [...new Set([...OPTIONS.map(({ name }) => name), ...SWITCHES])]
 
-export type Flags = Partial<Record<OptionName | 'github' | 'help' | 'version' | 'format' | 'default-branch', string>>
+const NEVER_ASKS = 'Leave it out: certgate never asks.'
 
-/** Every input is a flag. A list's flag may be repeated; a switch may stand alone or take true or false. */
+/** What to do in place of Terraform's own flags, which fingers type from habit. */
+const TERRAFORM_FLAGS = new Map([
+  ['var', 'Set `TF_VAR_name` in the environment, or use `--var-file`.'],
+  ['chdir', 'Use `--working-directory`.'],
+  ['json', 'Use `--format json`.'],
+  ['auto-approve', `${NEVER_ASKS} To look first, use \`--dry-run\`.`],
+  ['input', NEVER_ASKS],
+  ['no-color', 'Leave it out: certgate prints no colours.'],
+  ['detailed-exitcode', 'Leave it out. `--fail-on` says which findings set the exit status.'],
+  ['out', 'Leave it out: certgate keeps no plan, as plans contain private keys. `--report-file` saves the report.'],
+  ['replace', 'To replace a certificate, run `certgate renew --certificates ADDRESS`.'],
+  ['target', 'certgate plans the whole root. To renew one certificate, run `certgate renew --certificates ADDRESS`.'],
+  ['refresh-only', 'Run `certgate scan`, which makes a refresh-only plan.'],
+  ['parallelism', 'Put `-parallelism=N` in `TF_CLI_ARGS_plan` and `TF_CLI_ARGS_apply`.'],
+  ['upgrade', 'Put `-upgrade` in `TF_CLI_ARGS_init`.'],
+])
+
+export interface Flags {
+  given: Given
+  help: boolean
+  version: boolean
+}
+
+/** Every input is a flag. A list's flag may be repeated; a switch may stand alone or take a value. */
 export function parseFlags(args: string[]): Flags {
   const options = Object.fromEntries(
     NAMES.map((name) => [name, { type: SWITCHES.includes(name) ? 'boolean' : 'string' } as const]),
   )
-  const { tokens } = parseArgs({
-    args,
-    options: { ...options, help: { type: 'boolean', short: 'h' } },
-    strict: false,
-    tokens: true,
-  })
+  const { tokens } = parseArgs({ args, options, strict: false, tokens: true })
   const flags: Record<string, string | undefined> = {}
   let lastSwitch: string | undefined
   for (const token of tokens) {
-    if (token.kind === 'positional') {
-      if (lastSwitch && /^(?:true|false)$/i.test(token.value)) flags[lastSwitch] = token.value
-      else if (flags.command === undefined) flags.command = token.value
-      else
-        throw badInput(
-          `${code(token.value)} is not a flag.`,
-          'Name a root with `--working-directory`, and a plan with `--plan-json`.',
-        )
-    }
+    const before = lastSwitch
     lastSwitch = undefined
-    if (token.kind !== 'option') continue
-    const { name, rawName, value, inlineValue } = token
-    if (!NAMES.includes(name)) {
-      const meant = nearest(name, NAMES)
-      throw badInput(
-        `${code(rawName)} is not a flag of certgate.`,
-        meant ? `Did you mean \`--${meant}\`?` : 'See `certgate --help`.',
-      )
+    if (token.kind === 'positional') {
+      const { value } = token
+      if (before && v.is(flag, value)) flags[before] = value
+      else if (value === 'help') flags.help = 'true'
+      else if (flags.command === undefined && (!before || commandNamed(value))) flags.command = value
+      else throw strayWord(value, before)
+    } else if (token.kind === 'option') {
+      const { value, inlineValue } = token
+      const name = nameOf(args[token.index] ?? '')
+      if (SWITCHES.includes(name)) lastSwitch = inlineValue ? undefined : name
+      else if (value === undefined || (!inlineValue && value.startsWith('--')))
+        throw badInput(`\`--${name}\` needs a value.`, 'See `certgate --help`.')
+      const earlier = LISTS.includes(name) ? flags[name] : undefined
+      flags[name] = earlier ? `${earlier}\n${value ?? ''}` : (value ?? 'true')
     }
-    if (SWITCHES.includes(name)) lastSwitch = name
-    else if (value === undefined || (!inlineValue && value.startsWith('--')))
-      throw badInput(`${code(rawName)} needs a value.`, 'See `certgate --help`.')
-    const earlier = LISTS.includes(name) ? flags[name] : undefined
-    flags[name] = earlier ? `${earlier}\n${value ?? ''}` : (value ?? 'true')
   }
-  return flags
+  const { help, version, ...given } = flags
+  return { given, help: isOn('help', help), version: isOn('version', version) }
 }
 
-export const HELP = `Usage: certgate <command> [flags]
+/** From the whole word, since `parseArgs` takes `-var-file` for eight flags. The value may be a secret. */
+function nameOf(word: string): string {
+  const typed = word.replace(/=.*/s, '')
+  const name = typed.replace(/^--?/, '')
+  if (typed === '-h' || typed === '-help') return 'help'
+  if (typed === '-version') return 'version'
+  if (NAMES.includes(name) && typed.startsWith('--')) return name
+  if (NAMES.includes(name)) throw badInput(`${code(typed)} needs two dashes in certgate.`, `Write \`--${name}\`.`)
+  const instead = TERRAFORM_FLAGS.get(name)
+  if (instead) throw badInput(`${code(typed)} is a flag of Terraform, not of certgate.`, instead)
+  const meant = nearest(name, NAMES)
+  throw badInput(
+    `${code(typed)} is not a flag of certgate.`,
+    meant ? `Did you mean \`--${meant}\`?` : 'See `certgate --help`.',
+  )
+}
 
-Commands
-  init       Write the workflows and a starter certgate.yml, report-only at first; never overwrites
-  scan       Find certificates that are due, from a refresh-only plan (the default)
-  plan       Judge what a change would do to certificates
-  apply      Apply the root with renewals held back
-  renew      Issue, bind and verify what is due
-  discover   Print the root modules as a job matrix
-  report     Merge the reports of a matrix
+function strayWord(word: string, afterSwitch: string | undefined): CertgateError {
+  const places = 'Name a root with `--working-directory`, and a plan with `--plan-json`.'
+  if (afterSwitch) return badInput(`\`--${afterSwitch}\` must be true or false, not ${code(word)}.`, places)
+  return badInput(`${code(word)} is not a flag.`, places)
+}
 
-Setting up (init)
-  --dry-run                  --tool terraform|tofu           --default-branch NAME
+function isOn(name: string, value = 'false'): boolean {
+  const result = v.safeParse(flag, value)
+  if (!result.success) throw badInput(`\`--${name}\` must be true or false.`, 'Leave the value out.')
+  return result.output
+}
 
-Roots
-  --working-directory PATH   A root or a glob (repeatable; default: the current folder)
-  --workspace NAME           --var-file FILE (repeatable)    --backend-config FILE|KEY=VALUE (repeatable)
-  --environment NAME         Only this one of the \`environments\` in certgate.yml
-  --tool terraform|tofu|terragrunt|PATH
-  --plan-json FILE           Judge this \`show -json\` output and run nothing
-  --config-file FILE         Default: .github/certgate.yml
-  --estate FILE              A report of scan, for the listed roots that cannot be read
-  --parallel N               Roots at once (default: 4)
-
-Judging
-  --fail-on block|warn|never --now TIME                      --rehearse
-  --format text|json         --report-file FILE
-
-Applying and renewing
-  --dry-run                  --break-glass REASON            --hold false
-  --certificates ADDRESS     Renew it now, due or not (repeatable)
-  --approval none|pull-request
-  --lock-timeout 5m          --verify-timeout 10m
-
-GitHub (only with --github, --token or --notify; reads GITHUB_TOKEN and GITHUB_REPOSITORY)
-  --notify issue|pull-request|none                           --comment-key KEY
-
-Matrices
-  --changed-only             --max-jobs N                    --matrix JSON    --reports PATH (repeatable)
-
-Exit status: 0 pass or warn, 1 blocked or a failed apply, 2 could not judge.`
+/** A secret on the command line shows in the list of processes, so each can come from the environment. */
+export function withSecrets(given: Given, env: NodeJS.ProcessEnv): Given {
+  const secrets = OPTIONS.map(({ name, secretVariable }) => [name, secretVariable && env[secretVariable]] as const)
+  return { token: env.GITHUB_TOKEN ?? '', ...Object.fromEntries(secrets.filter(([, value]) => value)), ...given }
+}

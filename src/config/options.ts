@@ -1,87 +1,76 @@
 import * as v from 'valibot'
 import { badInput } from '../base/errors.js'
-import { code } from '../base/text.js'
-import { choice, flag, instant, text, wholeNumber } from './scalars.js'
-import { sharedSettings } from './schema.js'
+import { code, codeList } from '../base/text.js'
+import { COMMANDS, formatsOf, type AnyCommand } from './command-table.js'
+import { OPTION_TABLE, type OptionEntry } from './option-table.js'
+import { lines } from './scalars.js'
 
-export const COMMANDS = ['scan', 'plan', 'apply', 'renew', 'discover', 'report'] as const
-export type Command = (typeof COMMANDS)[number]
-
-// One item a line, since addresses contain commas.
-const lines = v.optional(
-  v.pipe(
-    v.string(),
-    v.transform((value) =>
-      value
-        .split(/[\r\n]+/)
-        .map((line) => line.trim())
-        .filter(Boolean),
-    ),
-  ),
-  '',
-)
-
-const optionsSchema = v.object({
-  command: v.optional(choice(COMMANDS), 'scan'),
-  'working-directory': lines,
-  workspace: v.optional(text),
-  environment: v.optional(text),
-  'var-file': lines,
-  'backend-config': lines,
-  'config-file': v.optional(text),
-  token: v.optional(text),
-  tool: v.optional(text),
-  'plan-json': v.optional(text),
-  estate: v.optional(text),
-  ...sharedSettings,
-  certificates: lines,
-  'fail-on': v.optional(choice(['block', 'warn', 'never']), 'block'),
-  'break-glass': v.optional(
-    v.pipe(
-      text,
-      v.check((reason) => !/^(?:true|false|yes|no|0|1)$/i.test(reason), 'must be a reason in words, or empty'),
-    ),
-  ),
-  now: v.optional(instant),
-  'dry-run': v.optional(flag, false),
-  parallel: v.optional(wholeNumber(1, 64), 4),
-  'comment-key': v.optional(text),
-  'report-file': v.optional(text),
-  'changed-only': v.optional(flag, false),
-  'max-jobs': v.optional(wholeNumber(1, 256), 256),
-  matrix: v.optional(text),
-  reports: lines,
-})
-
+export type OptionName = keyof typeof OPTION_TABLE
 export type Options = v.InferOutput<typeof optionsSchema>
-export type OptionName = keyof Options
+/** Inputs or flags, as text. */
+export type Given = Partial<Record<OptionName, string>>
 
-export const OPTION_NAMES = Object.keys(optionsSchema.entries) as OptionName[]
-
-/** Inputs that would be silently ignored by any other command, with harm. */
-const ONLY_FOR: Partial<Record<OptionName, readonly Command[]>> = {
-  now: ['scan', 'plan', 'discover', 'report'],
-  'plan-json': ['scan', 'plan'],
-  certificates: ['renew'],
-  'break-glass': ['apply', 'renew'],
+export interface Option extends OptionEntry {
+  name: OptionName
+  for: readonly AnyCommand[]
+  isList: boolean
+  /** The schema's default. */
+  preset?: string
 }
 
-/** Takes inputs or flags as text. An empty one counts as not given, as the runner makes no difference. */
-export function parseOptions(given: Partial<Record<OptionName, string>>): Options {
+export const OPTIONS = Object.entries<OptionEntry>(OPTION_TABLE).map(([name, entry]): Option => {
+  const preset = entry.schema.default
+  return {
+    ...entry,
+    name: name as OptionName,
+    for: entry.for ?? COMMANDS,
+    isList: entry.schema === lines,
+    preset: typeof preset === 'string' && preset !== '' ? preset : undefined,
+  }
+})
+
+export const INPUTS = OPTIONS.filter(({ flagOnly }) => !flagOnly)
+
+const optionsSchema = v.object(
+  Object.fromEntries(OPTIONS.map(({ name, schema }) => [name, schema])) as {
+    [Name in OptionName]: (typeof OPTION_TABLE)[Name]['schema']
+  },
+)
+
+export function parseOptions(given: Given): Options {
+  const options = parseValues(given)
+  const { command, format } = options
+  for (const option of OPTIONS) {
+    const isSet = given[option.name]?.trim() && options[option.name] !== false
+    if (isSet && option.refusedElsewhere && !option.for.includes(command))
+      throw badInput(
+        `${label(option)} is only for ${codeList(option.for, 9)}, so \`${command}\` refuses it.`,
+        'Leave it out.',
+      )
+  }
+  const formats = formatsOf(command)
+  if (!formats.includes(format))
+    throw badInput(`\`--format\` must be one of ${formats.join(', ')} for \`${command}\`.`, 'Correct the flag.')
+  return options
+}
+
+/** `init` writes workflows, so a flag that it ignored would be taken for one that they have. */
+export function parseInitOptions(given: Given): Options {
+  const foreign = OPTIONS.find((option) => option.name in given && !option.for.includes('init'))
+  if (foreign) throw badInput(`\`--${foreign.name}\` is not a flag of \`init\`.`, 'See `certgate init --help`.')
+  return parseValues(given)
+}
+
+/** An empty value counts as not given, as the runner makes no difference. */
+function parseValues(given: Given): Options {
   const present = Object.fromEntries(Object.entries(given).filter(([, value]) => value.trim() !== ''))
   const result = v.safeParse(optionsSchema, present)
-  if (!result.success) {
-    const [issue] = result.issues
-    throw badInput(
-      `${code(v.getDotPath(issue) ?? 'An input')} ${issue.message}.`,
-      'Correct the input, or leave it out.',
-    )
-  }
-  const { command } = result.output
-  for (const [name, commands] of Object.entries(ONLY_FOR)) {
-    if (name in present && !commands.includes(command)) {
-      throw badInput(`\`${command}\` refuses \`${name}\`, which is only for ${commands.join(', ')}.`, 'Leave it out.')
-    }
-  }
-  return result.output
+  if (result.success) return result.output
+  const [issue] = result.issues
+  const option = OPTIONS.find(({ name }) => name === v.getDotPath(issue))
+  throw badInput(`${option ? label(option) : 'An input'} ${issue.message}.`, 'Correct it, or leave it out.')
+}
+
+function label({ name, flagOnly }: Option): string {
+  return code(flagOnly ? `--${name}` : name)
 }

@@ -2,8 +2,8 @@ import parseDuration from 'parse-duration'
 import * as v from 'valibot'
 import { WEEKDAYS } from '../base/calendar.js'
 
-const TRUE = ['true', 'yes', 'on']
-const FALSE = ['false', 'no', 'off']
+const TRUE = ['true', 'yes', 'on', '1']
+const FALSE = ['false', 'no', 'off', '0']
 const UNIT = '(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)'
 const DURATION = new RegExp(`^(?:\\d+(?:\\.\\d{1,2})?\\s*${UNIT}\\s*)+$`)
 
@@ -21,11 +21,25 @@ export function choice<const T extends readonly string[]>(options: T): v.Generic
 }
 
 export const flag = v.pipe(
-  v.union([v.boolean(), v.string()], 'must be true or false'),
+  v.union([v.boolean(), v.string(), v.number()], 'must be true or false'),
   v.metadata({ type: 'boolean' }),
   v.transform((value) => String(value).trim().toLowerCase()),
   v.picklist([...TRUE, ...FALSE], 'must be true or false'),
   v.transform((value) => TRUE.includes(value)),
+)
+
+/** One item a line, since addresses contain commas. */
+export const lines = v.optional(
+  v.pipe(
+    v.string(),
+    v.transform((value) =>
+      value
+        .split(/[\r\n]+/)
+        .map((line) => line.trim())
+        .filter(Boolean),
+    ),
+  ),
+  '',
 )
 
 export function wholeNumber(least: number, most: number): v.GenericSchema<string | number, number> {

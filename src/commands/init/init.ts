@@ -1,9 +1,7 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import * as v from 'valibot'
 import { badInput } from '../../base/errors.js'
-import type { Flags } from '../../config/flags.js'
-import { choice, flag, text } from '../../config/scalars.js'
+import type { Options } from '../../config/options.js'
 import { doubts, findings, nextSteps } from './advice.js'
 import { loadHclParser } from '../../source/parser.js'
 import { starterFiles } from './files.js'
@@ -13,18 +11,10 @@ import { TOOLS } from './tools.js'
 const KEPT =
   'A file that was kept may name other roots, or lack a permission. To get one that fits, move it away and run init again.'
 
-const flagsSchema = v.strictObject(
-  {
-    'dry-run': v.optional(flag, false),
-    tool: v.optional(choice(TOOLS)),
-    'default-branch': v.optional(v.pipe(text, v.regex(/^[^\s~^:?*[\\]+$/, 'must be the name of a branch'))),
-  },
-  'is not a flag of `init`',
-)
-
 /** Writes the workflows and a starter certgate.yml, and returns what to tell the user. */
-export async function init(flags: Flags): Promise<string> {
-  const { 'dry-run': dryRun, tool, 'default-branch': defaultBranch } = parse(flags)
+export async function init(options: Options): Promise<string> {
+  const { 'dry-run': dryRun, 'default-branch': defaultBranch } = options
+  const tool = toolNamed(options.tool)
   await loadHclParser()
   const found = survey({ tool, defaultBranch })
   const outcomes = Object.entries(starterFiles(found)).map(([path, content]) => {
@@ -42,11 +32,10 @@ export async function init(flags: Flags): Promise<string> {
   return [...findings(found), '', ...outcomes, ...(kept > 0 ? [KEPT] : []), '', ...advice].join('\n')
 }
 
-function parse(flags: Flags): v.InferOutput<typeof flagsSchema> {
-  const result = v.safeParse(flagsSchema, flags)
-  if (result.success) return result.output
-  const [issue] = result.issues
-  throw badInput(`\`--${v.getDotPath(issue) ?? ''}\` ${issue.message}.`, 'See `certgate --help`.')
+function toolNamed(name: string | undefined): (typeof TOOLS)[number] | undefined {
+  const tool = TOOLS.find((known) => known === name?.toLowerCase())
+  if (name && !tool) throw badInput(`\`--tool\` must be one of ${TOOLS.join(', ')}.`, 'See `certgate init --help`.')
+  return tool
 }
 
 /** A dangling link counts too. */

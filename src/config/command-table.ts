@@ -1,0 +1,35 @@
+export interface CommandEntry {
+  summary: string
+  /** What `--format` may be, where that is not `text` or `json`. */
+  formats?: readonly string[]
+}
+
+/** The commands of both the action and the command line. `commands/execute.ts` says what runs each. */
+const RUNS = {
+  scan: { summary: 'Find certificates that are due, from a refresh-only plan (the default)' },
+  plan: { summary: 'Check what a change would do to certificates' },
+  apply: { summary: 'Apply your changes, and postpone any renewal that is only due' },
+  renew: { summary: 'Issue, deploy and verify the certificates that are due' },
+  discover: { summary: 'Print the root modules as a job matrix' },
+  report: { summary: "Merge the reports of a matrix's jobs" },
+} satisfies Record<string, CommandEntry>
+
+export type Command = keyof typeof RUNS
+export type AnyCommand = Command | 'init'
+
+export const COMMANDS = Object.keys(RUNS) as Command[]
+
+export const COMMAND_TABLE: Record<AnyCommand, CommandEntry> = {
+  init: { summary: 'Write the workflows and a starter certgate.yml, report-only at first; never overwrites' },
+  ...RUNS,
+}
+
+export const ALL_COMMANDS = Object.keys(COMMAND_TABLE) as AnyCommand[]
+
+export function commandNamed(word: string | undefined): AnyCommand | undefined {
+  return ALL_COMMANDS.find((name) => name === word?.trim().toLowerCase())
+}
+
+export function formatsOf(command: AnyCommand): readonly string[] {
+  return COMMAND_TABLE[command].formats ?? ['text', 'json']
+}

@@ -1,0 +1,240 @@
+import * as v from 'valibot'
+import { COMMANDS, type AnyCommand } from './command-table.js'
+import { choice, flag, instant, lines, text, wholeNumber } from './scalars.js'
+import { sharedSettings } from './schema.js'
+
+export interface OptionEntry {
+  /** Reads the text that was given. Its default, as text too, goes into action.yml. */
+  schema: v.OptionalSchema<v.GenericSchema, unknown>
+  /** The value as the help shows it. An option without one is a switch. */
+  value?: string
+  /** Markdown, with links relative to docs/. */
+  meaning: string
+  /** What happens when it is left out, where the schema has no default. */
+  otherwise?: string
+  /** The commands that use it. By default, all but `init`. */
+  for?: readonly AnyCommand[]
+  /** Other commands refuse it, as ignoring it would do harm. A switch that is off is never refused. */
+  refusedElsewhere?: true
+  /** It is not an input of the action. */
+  flagOnly?: true
+  /** A default that only the runner can work out. */
+  expression?: string
+  /** Makes it a secret: the action masks it, and the command line reads this variable, which Terraform does not get. */
+  secretVariable?: string
+}
+
+const READING = COMMANDS.filter((command) => command !== 'report' && command !== 'discover')
+const APPLYING = ['apply', 'renew'] as const
+
+/** Makes the inputs, the flags, the help, action.yml and the manual's table. Run `npm run bundle` after a change. */
+export const OPTION_TABLE = {
+  command: {
+    schema: v.optional(choice(COMMANDS), 'scan'),
+    value: 'NAME',
+    meaning: `One of ${COMMANDS.map((name) => `\`${name}\``).join(', ')}.`,
+  },
+  'working-directory': {
+    schema: lines,
+    value: 'PATH',
+    meaning: 'Root modules, as paths or globs; `!` excludes.',
+    otherwise: 'the `roots` of certgate.yml, else `.`',
+  },
+  workspace: {
+    schema: v.optional(text),
+    value: 'NAME',
+    meaning: 'The workspace, which must exist.',
+    otherwise: 'those of certgate.yml, else the selected one',
+  },
+  environment: {
+    schema: v.optional(text),
+    value: 'NAME',
+    meaning: 'One of the [environments](backends.md#environments) of certgate.yml. Roots that lack it are left out.',
+    otherwise: 'each of them',
+  },
+  'var-file': {
+    schema: lines,
+    value: 'FILE',
+    meaning: 'Variable files, relative to the root or to the current folder.',
+    for: READING,
+  },
+  'backend-config': {
+    schema: lines,
+    value: 'FILE|KEY=VALUE',
+    meaning: 'Backend files or `key=value` pairs for `terraform init`.',
+    for: READING,
+  },
+  'config-file': {
+    schema: v.optional(text),
+    value: 'FILE',
+    meaning: 'Another settings file, which must exist.',
+    otherwise: '`.github/certgate.yml`',
+  },
+  token: {
+    schema: v.optional(text),
+    value: 'TOKEN',
+    meaning: 'For issues, pull requests and comments. Terraform does not get it.',
+    otherwise: "the workflow's token, or `GITHUB_TOKEN`",
+    expression: '${{ github.token }}',
+  },
+  tool: {
+    schema: v.optional(text),
+    value: 'NAME|PATH',
+    meaning: '`terraform`, `tofu`, `terragrunt` or a path. A [unit](terragrunt.md) gets `terragrunt` by itself.',
+    otherwise: '`terraform`, else `tofu`',
+    for: ['init', ...COMMANDS],
+  },
+  'plan-json': {
+    schema: v.optional(text),
+    value: 'FILE',
+    meaning: 'Check this `show -json` output and run nothing. `scan` also takes a state, shown or raw.',
+    for: ['scan', 'plan'],
+    refusedElsewhere: true,
+  },
+  estate: {
+    schema: v.optional(text),
+    value: 'FILE',
+    meaning:
+      'The report of an earlier `scan`, for the [roots that this job cannot read](many-roots.md#certificates-that-cross-roots).',
+    for: ['plan', ...APPLYING],
+  },
+  notify: {
+    schema: sharedSettings.notify,
+    value: 'HOW',
+    meaning: '`issue`, `pull-request`, or `none`, which also turns off the comment of `plan`.',
+    otherwise: '`issue`',
+  },
+  approval: {
+    schema: sharedSettings.approval,
+    value: 'none|pull-request',
+    meaning: 'With `pull-request`, a certificate is renewed only if a merged request names it.',
+    otherwise: '`none`',
+  },
+  certificates: {
+    schema: lines,
+    value: 'ADDRESS',
+    meaning: 'Addresses to renew now, due or not.',
+    for: ['renew'],
+    refusedElsewhere: true,
+  },
+  rehearse: {
+    schema: sharedSettings.rehearse,
+    meaning: 'Also check the future renewal of healthy certificates, with a second plan.',
+    otherwise: '`false`',
+    for: ['scan'],
+  },
+  hold: {
+    schema: sharedSettings.hold,
+    meaning: 'With `false`, a due certificate and what depends on it are [skipped](renewal.md#apply), not postponed.',
+    otherwise: '`true`',
+    for: ['plan', 'apply'],
+  },
+  'lock-timeout': {
+    schema: sharedSettings['lock-timeout'],
+    value: 'DURATION',
+    meaning: 'How long to wait for the state lock. The other commands take no lock.',
+    otherwise: '`5m`',
+    for: APPLYING,
+  },
+  'verify-timeout': {
+    schema: sharedSettings['verify-timeout'],
+    value: 'DURATION',
+    meaning: 'How long endpoints have to serve a new certificate.',
+    otherwise: '`10m`',
+    for: APPLYING,
+  },
+  'fail-on': {
+    schema: v.optional(choice(['block', 'warn', 'never']), 'block'),
+    value: 'LEVEL',
+    meaning: '`block`, `warn` or `never`: which findings fail the step. It never lets a blocked plan be applied.',
+  },
+  'break-glass': {
+    schema: v.optional(
+      v.pipe(
+        text,
+        v.check((reason) => !v.is(flag, reason), 'must be a reason in words, or empty'),
+      ),
+    ),
+    value: 'REASON',
+    meaning: 'A reason to go on in spite of blocking findings. The report records it.',
+    for: APPLYING,
+    refusedElsewhere: true,
+  },
+  now: {
+    schema: v.optional(instant),
+    value: 'TIME',
+    meaning: "Pins certgate's clock, as `2027-01-31T12:00:00Z`. Providers and conditions keep the real one.",
+    for: COMMANDS.filter((command) => command !== 'apply' && command !== 'renew'),
+    refusedElsewhere: true,
+  },
+  'dry-run': {
+    schema: v.optional(flag, 'false'),
+    meaning: 'Say what would be written, applied or posted, and do none of it.',
+    for: ['init', ...COMMANDS],
+  },
+  parallel: {
+    schema: v.optional(wholeNumber(1, 64), '4'),
+    value: 'N',
+    meaning: 'How many roots run side by side.',
+    for: READING,
+  },
+  'comment-key': {
+    schema: v.optional(text),
+    value: 'KEY',
+    meaning: 'Tells apart the comments of steps that have the same inputs.',
+    otherwise: 'made from the step and its inputs',
+    for: ['plan', 'report'],
+  },
+  'report-file': {
+    schema: v.optional(text),
+    value: 'FILE',
+    meaning: 'Where to write the JSON report.',
+    otherwise: 'a temporary file; none on the command line',
+  },
+  'changed-only': {
+    schema: v.optional(flag, 'false'),
+    meaning: 'On a pull request or in a merge queue, keep only the roots that the change touches.',
+    for: ['discover'],
+  },
+  'max-jobs': {
+    schema: v.optional(wholeNumber(1, 256), '256'),
+    value: 'N',
+    meaning: 'Past this many roots, a job gets several.',
+    for: ['discover'],
+  },
+  matrix: {
+    schema: v.optional(text),
+    value: 'JSON',
+    meaning: 'The `matrix` output of `discover`, which says what reports to expect. Leave it out elsewhere.',
+    otherwise: "the job's own",
+    for: ['report'],
+    expression: '${{ toJSON(matrix) }}',
+  },
+  reports: {
+    schema: lines,
+    value: 'PATH',
+    meaning: "The reports of a matrix's jobs, as files, folders or globs.",
+    for: ['report'],
+  },
+  format: {
+    schema: v.optional(v.pipe(text, v.toLowerCase()), 'text'),
+    value: 'FORMAT',
+    meaning: 'What to print on standard output.',
+    flagOnly: true,
+  },
+  github: {
+    schema: v.optional(flag),
+    meaning: 'Talk to GitHub, with `GITHUB_TOKEN` and `GITHUB_REPOSITORY`.',
+    otherwise: 'only with `--token` or `--notify`',
+    flagOnly: true,
+  },
+  'default-branch': {
+    schema: v.optional(v.pipe(text, v.regex(/^[^\s~^:?*[\\]+$/, 'must be the name of a branch'))),
+    value: 'NAME',
+    meaning: 'The branch that the workflows deploy from.',
+    otherwise: "the repository's",
+    for: ['init'],
+    refusedElsewhere: true,
+    flagOnly: true,
+  },
+} as const satisfies Record<string, OptionEntry>
