@@ -23,6 +23,7 @@ jobs:
     permissions:
       contents: read
       pull-requests: read # The changed files.
+      issues: read # A root with an open issue gets a second plan, which closing the issue takes.
     outputs:
       matrix: ${{ steps.roots.outputs.matrix }}
       has-roots: ${{ steps.roots.outputs.has-roots }}

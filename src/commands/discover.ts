@@ -5,12 +5,13 @@ import { badInput } from '../base/errors.js'
 import { plural } from '../base/text.js'
 import { noSuchEnvironment } from '../config/environments.js'
 import { repositoryPath } from '../config/files.js'
-import { rootsAt, type Root, type Settings } from '../config/settings.js'
+import { rootsAt, selectedWorkspace, type Root, type Settings } from '../config/settings.js'
 import { digest } from '../github/marker.js'
 import { rootName, type Matrix, type Report } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
 import { toolUnder, usesTerragrunt } from '../source/terragrunt.js'
 import { touchedRoots } from '../source/touched.js'
+import { hasOpenIssue } from './open-issues.js'
 import type { Run } from './run.js'
 
 export async function discover(run: Run): Promise<Report> {
@@ -26,7 +27,34 @@ export async function discover(run: Run): Promise<Report> {
   run.notes.push(
     `Found ${plural(all.length, 'root')}${changed ? `, ${directories.length} of them touched by this change` : ''}.`,
   )
-  return run.report([], { matrix: matrixOf(directories, settings) })
+  const { include } = matrixOf(directories, settings)
+  const mayScan = run.front.online && !run.front.event.baseSha
+  return run.report([], { matrix: { include: mayScan ? await withOpenIssues(run, include) : include } })
+}
+
+/** Asked once for all the jobs, whose tokens may not read issues. */
+function withOpenIssues(run: Run, jobs: Matrix['include']): Promise<Matrix['include']> {
+  return Promise.all(
+    jobs.map(async (job) => {
+      const roots = rootsOfJob(job, run.settings)
+      const open = await Promise.all(
+        roots.map(({ workspace, ...root }) =>
+          hasOpenIssue(run, { ...root, workspace: workspace ?? selectedWorkspace(root.directory) }),
+        ),
+      )
+      return { ...job, 'open-issue': open.some((one) => one !== false) }
+    }),
+  )
+}
+
+export function rootsOfJob(job: { 'working-directory': string; environment?: string }, settings: Settings): Root[] {
+  const options = { ...settings.options, environment: job.environment ?? settings.options.environment }
+  return job['working-directory'].split('\n').flatMap((path) => {
+    const roots = rootsAt(resolve(path), { ...settings, options })
+    // Expecting nothing of a job would let it pass without a report.
+    if (roots.length === 0) throw noSuchEnvironment(options.environment ?? '')
+    return roots
+  })
 }
 
 /** Undefined where it is not known what changed: then every root counts. */

@@ -6,9 +6,8 @@ import { groupBy, unique } from '../base/collections.js'
 import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { codeList } from '../base/text.js'
-import { noSuchEnvironment } from '../config/environments.js'
 import { readText, repositoryPath } from '../config/files.js'
-import { policyFor, rootsAt, type Root, type Settings } from '../config/settings.js'
+import { policyFor, type Root, type Settings } from '../config/settings.js'
 import { Estate } from '../estate/graph.js'
 import { VERDICTS, rootName, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { parseReport } from '../report/stored.js'
@@ -17,6 +16,7 @@ import { rootAt, underPolicy } from '../rollout/root.js'
 import { leftBehind } from '../rules/left-behind.js'
 import { removalFindings } from '../rules/removals.js'
 import { trustedConfig } from './base-policy.js'
+import { rootsOfJob } from './discover.js'
 import { publishComment, publishScan } from './publish.js'
 import { failedRoot, type Run } from './run.js'
 
@@ -117,15 +117,7 @@ function expectedRoots({ settings }: Run): Root[] {
       'Pass that output on. If it is empty, the `discover` job failed.',
     )
   }
-  return matrix.output.include.flatMap((leg) => {
-    const options = { ...settings.options, environment: leg.environment ?? settings.options.environment }
-    return leg['working-directory'].split('\n').flatMap((path) => {
-      const roots = rootsAt(resolve(path), { ...settings, options })
-      // Expecting nothing of a job would let it pass without a report.
-      if (roots.length === 0) throw noSuchEnvironment(options.environment ?? '')
-      return roots
-    })
-  })
+  return matrix.output.include.flatMap((job) => rootsOfJob(job, settings))
 }
 
 function reportFiles(patterns: readonly string[]): string[] {

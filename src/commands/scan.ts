@@ -4,7 +4,6 @@ import { readText } from '../config/files.js'
 import { olderValuesIn } from '../decide/doubts.js'
 import { mayHaveOldDigest } from '../decide/interrupted.js'
 import { isDueOnlyByPinnedClock, previewOptions } from '../decide/preview.js'
-import { issueKey } from '../github/issues.js'
 import { isDue, isIssuing } from '../inventory/changes.js'
 import type { Snapshot } from '../inventory/types.js'
 import { parsePlan } from '../plan/parse.js'
@@ -24,6 +23,7 @@ import { neverRenews } from '../rules/state/never-renews.js'
 import { rotationIncomplete } from '../rules/state/rotation-incomplete.js'
 import { cancelled } from '../terraform/process.js'
 import { placeOf } from './approval.js'
+import { mayCloseIssue } from './open-issues.js'
 import { publishScan } from './publish.js'
 import { withRoots, type Roots } from './roots.js'
 import type { Run } from './run.js'
@@ -46,30 +46,28 @@ export async function scan(run: Run): Promise<Report> {
     run.notes.push('The state is empty, so no issue is closed. Check the folder and workspace that it came from.')
     return run.report(roots)
   }
-  return publishScan(run, roots)
+  return publishScan(run, roots.map(checked))
+}
+
+function checked(report: RootReport): RootReport {
+  return report.failure ? report : { ...report, deploymentChecked: true }
 }
 
 /** The roots that were not selected are read only to find where a newer certificate is from, or to close an issue. */
 async function scanAll(run: Run, roots: Roots): Promise<RootReport[]> {
   const wanted = new Set<Session>()
   const reports = await roots.each(async (session) => {
-    const needsProof = await hasOpenIssue(run, session.root)
+    const needsProof = await mayCloseIssue(run, placeOf(session.root))
     const report = await scanLive(await session.open(), needsProof)
     const { facts, verdict } = report
     if (facts) roots.record(session, facts)
-    const isClosing = needsProof && verdict === 'pass' && facts?.provides.length
+    // In a matrix, `report` joins the roots.
+    const isClosing = needsProof && run.notifies && verdict === 'pass' && facts?.provides.length
     if (isClosing || facts?.uses.some(({ behind }) => behind)) wanted.add(session)
-    return report
+    return needsProof ? checked(report) : report
   })
   if (wanted.size > 0 && !run.front.signal.aborted) await roots.readAll()
   return roots.withLeftBehind(reports)
-}
-
-/** A failure to ask is reported when the issue is kept, which asks the same. */
-async function hasOpenIssue(run: Run, root: Root): Promise<boolean> {
-  if (!run.notifies) return false
-  const found = run.board().then((board) => board.find(issueKey(placeOf(root))))
-  return (await found.catch(() => undefined)) !== undefined
 }
 
 async function scanGiven(root: Root, given: Plan, signal: AbortSignal): Promise<RootReport> {

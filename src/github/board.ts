@@ -13,6 +13,9 @@ export interface Item extends Post {
   memory: Memory
   open: boolean
   isPullRequest: boolean
+  /** A workflow's token cannot comment on it. */
+  locked: boolean
+  assignees: string[]
 }
 
 export interface Entry extends Post {
@@ -26,15 +29,18 @@ interface Listed {
   body?: string | null
   state: string
   user: { login: string } | null
+  locked?: boolean
+  assignees?: { login: string }[] | null
 }
 
 export function itemOf(
-  { number, title, body, state, user }: Listed,
+  { number, title, body, state, user, locked = false, assignees }: Listed,
   login: string,
   isPullRequest: boolean,
 ): Item | undefined {
   const marker = user?.login === login ? readMarker(body) : undefined
-  return marker && { number, title, ...marker, open: state === 'open', isPullRequest }
+  const logins = (assignees ?? []).map((one) => one.login)
+  return marker && { number, title, ...marker, open: state === 'open', isPullRequest, locked, assignees: logins }
 }
 
 /** Our issues and pull requests. They are listed once for all roots: the search API lags, which makes duplicates. */
@@ -62,7 +68,8 @@ export class Board {
   }
 
   async find(key: string, state: 'open' | 'closed' = 'open'): Promise<Item | undefined> {
-    return (await this.items(state)).find((item) => item.key === key)
+    const items = (await this.items(state)).filter((item) => item.key === key)
+    return items.find(({ locked }) => !locked) ?? items[0]
   }
 
   /** Makes a change, or in a dry run only says that it would. */
@@ -89,41 +96,34 @@ export class Board {
         ))
   }
 
-  async comment(item: Item, text: string): Promise<void> {
+  async comment(item: Pick<Item, 'number' | 'isPullRequest'>, text: string): Promise<void> {
     const permission = item.isPullRequest ? 'pull-requests: write' : 'issues: write'
     await this.write(`comment on number ${item.number}`, permission, () =>
       addComment(this.github, item.number, digest(text, Date.now()), text),
     )
   }
 
+  /** Undefined in a dry run. `assigned` is false where GitHub refused one of the assignees, and so all. */
   async createIssue(
     { key, title, body, memory }: Entry,
     labels: string[],
     assignees: string[],
-  ): Promise<number | undefined> {
+  ): Promise<{ number: number; assigned: boolean } | undefined> {
     const { octokit, repo } = this.github
+    const issue = { ...repo, title, body: marked(key, body, memory), labels, ...NO_RETRY }
     const create = (people: string[]): Promise<number> =>
       this.github.createOnce(
-        async () =>
-          (
-            await octokit.rest.issues.create({
-              ...repo,
-              title,
-              body: marked(key, body, memory),
-              labels,
-              assignees: people,
-              ...NO_RETRY,
-            })
-          ).data.number,
-        async () => (await this.list('open')).find((item) => item.key === key)?.number,
+        async () => (await octokit.rest.issues.create({ ...issue, assignees: people })).data.number,
+        async () => (await this.list('open')).find((item) => item.key === key && !item.locked)?.number,
       )
-    return this.write(`open the issue ${code(title)}`, 'issues: write', () =>
-      create(assignees).catch((thrown: unknown) => {
+    return this.write(`open the issue ${code(title)}`, 'issues: write', async () => {
+      try {
+        return { number: await create(assignees), assigned: true }
+      } catch (thrown) {
         // Someone who has left the team must not keep the alarm from being raised.
         if (statusOf(thrown) !== 422 || assignees.length === 0) throw thrown
-        this.notes.push('GitHub refused the assignees, so the issue has none. Check them in certgate.yml.')
-        return create([])
-      }),
-    )
+        return { number: await create([]), assigned: false }
+      }
+    })
   }
 }

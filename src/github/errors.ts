@@ -26,15 +26,34 @@ export async function attempt<T>(doing: string, permission: string, calls: () =>
   }
 }
 
+/** Refusals that share their status with a missing permission, by what GitHub says. */
+const CAUSES: [RegExp, string][] = [
+  [/locked/i, 'The conversation is locked. Unlock it.'],
+  [/archived/i, 'The repository is archived, and so read-only. Unarchive it, or set `notify` to `none`.'],
+  [/SAML|single sign-on/i, 'The organisation uses single sign-on. Authorise the `token` for it.'],
+  [/IP allow list/i, "The organisation's IP allow list does not have this runner's address. Add it."],
+  [/suspended/i, 'The account or App of the `token` is suspended.'],
+  [/forbids access via a/i, "The organisation's policy does not allow this kind of `token`."],
+  [/interactions/i, 'The repository limits who may comment. Lift the limit, or give an App token.'],
+  [/commenting is disabled/i, 'GitHub takes no more comments there. Lock the issue, and certgate opens a new one.'],
+  [
+    /rule violation|protected (?:branch|ref)|ruleset|creations being restricted/i,
+    'A ruleset or branch protection covers the branches `certgate/renew-*`. Leave them out of it.',
+  ],
+]
+
 function remedyFor(status: number, thrown: Error, permission: string): string {
   if (status === 410) return 'Issues are turned off in this repository. Turn them on, or set `notify` to `none`.'
   if (status === 401) return 'The `token` is wrong or has expired.'
   if (isRateLimit(thrown)) return 'The rate limit is spent. Run it again later.'
-  if (status === 403 || status === 404)
+  if (status >= 500) return 'GitHub is failing or cannot be reached. Run it again later.'
+  const cause = CAUSES.find(([said]) => said.test(thrown.message))
+  if (cause) return cause[1]
+  if (status === 404 || /not accessible|must have|permission/i.test(thrown.message))
     return `Add \`${permission}\` to the \`permissions\` of the job. A fork's or Dependabot's token is read-only.`
-  return status >= 500
-    ? 'GitHub is failing or cannot be reached. Run it again later.'
-    : 'Check the labels, assignees and reviewers in certgate.yml.'
+  return /label|assignee|reviewer/i.test(thrown.message)
+    ? 'Check the labels, assignees and reviewers in certgate.yml.'
+    : `If that does not name the cause, check that the job has \`${permission}\`.`
 }
 
 export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {

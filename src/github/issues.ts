@@ -3,15 +3,10 @@ import { capped } from '../base/text.js'
 import { renderIssue, renderSharedFailure } from '../report/formats/issue.js'
 import { needsRenewal, type RootIdentity, type RootReport } from '../report/report.js'
 import { failureSection, rolloutLines } from '../report/formats/sections.js'
-import type { Board, Entry } from './board.js'
+import { assign, mentionOnIssue, type Audience } from './audience.js'
+import type { Board, Entry, Item } from './board.js'
 import { escalation } from './escalation.js'
 import { NO_MEMORY, rootKey, type Memory } from './marker.js'
-
-export interface Audience {
-  labels: string[]
-  assignees: string[]
-  reviewers: string[]
-}
 
 const FAILURE = /^<!-- failure -->\n[^]*?<!-- \/failure -->\n\n/
 const MOST_ATTEMPTS = 30
@@ -28,11 +23,29 @@ async function raise(
   comment: string | undefined,
 ): Promise<number | undefined> {
   const item = (await board.find(entry.key)) ?? (await board.find(entry.key, 'closed'))
-  if (!item) return board.createIssue(entry, audience.labels, audience.assignees)
+  if (!item || item.locked) return openIssue(board, entry, audience, item)
   // The comment goes first: if the edit were saved and the comment lost, nobody would ever be told.
-  if (item.open && comment) await board.comment(item, comment)
+  if (item.open && comment) {
+    await assign(board, item, audience)
+    await board.comment(item, comment)
+  }
   await board.edit(item, entry)
+  if (!item.open) {
+    await assign(board, item, audience, true)
+    await mentionOnIssue(board, item.number, audience)
+  }
   return item.number
+}
+
+/** Nobody could be told of anything on a `locked` one. */
+async function openIssue(board: Board, entry: Entry, audience: Audience, locked?: Item): Promise<number | undefined> {
+  const created = await board.createIssue(entry, audience.labels, audience.assignees)
+  if (!created) return undefined
+  const { number, assigned } = created
+  if (!assigned) await assign(board, { number, assignees: [] }, audience)
+  await mentionOnIssue(board, number, audience)
+  if (locked?.open) await close(board, locked, `This issue is locked, so #${number} takes its place.`)
+  return number
 }
 
 export async function raiseIssue(
@@ -81,12 +94,13 @@ function withHistory(memory: Memory, { rollout, certificates, verdict }: RootRep
   return { ...memory, attempts, lines }
 }
 
-export async function closeIssue(board: Board, key: string, why: string): Promise<number | undefined> {
-  const item = await board.find(key)
-  if (!item) return undefined
+async function close(board: Board, item: Item, why: string): Promise<void> {
   const body = `**${why}** What follows is the last report before that.\n\n${item.body}`
-  await board.edit(item, { key, title: item.title, body, memory: NO_MEMORY }, 'closed')
-  return item.number
+  await board.edit(item, { key: item.key, title: item.title, body, memory: NO_MEMORY }, 'closed')
+}
+
+export async function closeIssue(board: Board, key: string, why: string): Promise<void> {
+  for (const item of await board.items('open')) if (item.key === key) await close(board, item, why)
 }
 
 /** One issue for a cause that breaks several roots. */

@@ -1,27 +1,15 @@
-import { resolve } from 'node:path'
-import { groupBy, unique } from '../base/collections.js'
-import { rootsAt, type Settings } from '../config/settings.js'
-import type { RootReport } from '../report/report.js'
+import { groupBy } from '../base/collections.js'
+import { code } from '../base/text.js'
+import type { Settings } from '../config/settings.js'
+import { rootName, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
+import { audienceOf } from './audience.js'
 import type { Board } from './board.js'
-import { closeIssue, closeSharedIssues, issueKey, raiseIssue, raiseSharedIssue, type Audience } from './issues.js'
+import { closeIssue, closeSharedIssues, issueKey, raiseIssue, raiseSharedIssue } from './issues.js'
 import { digest } from './marker.js'
 import { RenewalPullRequest, type PullRequestState } from './renewal-pull-request.js'
 
 const RESOLVED = 'Resolved: a check of the whole root found every certificate healthy and deployed.'
-
-function audienceOf(roots: readonly RootReport[], settings: Settings): Audience {
-  const { labels = ['certgate'], assignees = [], reviewers = [] } = settings.config
-  const owners = roots.flatMap(({ path }) => rootsAt(resolve(settings.repository, path), settings)[0]?.owners ?? [])
-  return {
-    labels,
-    // GitHub takes ten assignees, and no teams.
-    assignees: unique([...owners, ...assignees])
-      .filter((name) => !name.includes('/'))
-      .slice(0, 10),
-    reviewers: unique([...owners, ...reviewers]),
-  }
-}
 
 /** Failures that differ only in where they happened, or in a request id, have one cause. */
 function causeOf({ failure }: RootReport): string {
@@ -46,7 +34,7 @@ export async function notifyOfScan(
   const shared = [...failed].filter(([, group]) => group.length > 1)
   const covered = new Set<RootReport>()
   for (const [cause, group] of shared) {
-    const number = await raiseSharedIssue(board, cause, group, audienceOf([], settings))
+    const number = await raiseSharedIssue(board, cause, group, audienceOf(group, settings))
     for (const root of group) {
       root.issueNumber = number
       // A certificate that is due is still that root's own news.
@@ -72,8 +60,14 @@ async function notifyOfRoot(board: Board, root: RootReport, settings: Settings, 
   const pull =
     settings.notify === 'pull-request' ? await new RenewalPullRequest(board, root, audience, now).keep() : undefined
   root.pullRequestNumber = pull?.number
-  if (root.verdict === 'pass') {
+  if (root.verdict === 'pass' && root.deploymentChecked) {
     await closeIssue(board, issueKey(root), RESOLVED)
+  } else if (root.verdict === 'pass') {
+    root.issueNumber = (await board.find(issueKey(root)))?.number
+    if (root.issueNumber)
+      board.notes.push(
+        `Issue ${root.issueNumber} stays open: the scan of ${code(rootName(root))} did not know of it, and so did not check that every certificate is deployed. Give the \`discover\` job \`issues: read\`, and each scan \`notify: none\` with a \`report-file\` or a matrix.`,
+      )
   } else if (!pull || needsIssue(root, pull) || (await board.find(issueKey(root)))) {
     root.issueNumber = await raiseIssue(board, root, audience, now, pull?.explanation)
   }

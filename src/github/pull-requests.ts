@@ -3,7 +3,6 @@ import { code } from '../base/text.js'
 import { itemOf, type Board, type Entry, type Item } from './board.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { attempt, forbidsPullRequests } from './errors.js'
-import type { Audience } from './issues.js'
 import { marked } from './marker.js'
 
 const PERMISSION = 'pull-requests: write'
@@ -62,23 +61,4 @@ export function openPullRequest(board: Board, branch: string, entry: Entry): Pro
       throw forbidsPullRequests(thrown) ? new CertgateError('github', FORBIDDEN, ALLOW_IT) : thrown
     }),
   )
-}
-
-/** The pull request stands even if a label or a reviewer is refused. */
-export async function addAudience(board: Board, number: number, { labels, reviewers }: Audience): Promise<void> {
-  const { octokit, repo } = board.github
-  const refused = (what: string) => (): void => {
-    board.notes.push(`GitHub refused ${what} for pull request ${number}. Check certgate.yml.`)
-  }
-  if (labels.length > 0) {
-    await octokit.rest.issues.addLabels({ ...repo, issue_number: number, labels }).catch(refused('the labels'))
-  }
-  // One at a time: a name that GitHub refuses would take the others in its request with it.
-  for (const name of reviewers) {
-    const team = name.split('/')[1]
-    const reviewer = team ? { team_reviewers: [team] } : { reviewers: [name] }
-    await octokit.rest.pulls
-      .requestReviewers({ ...repo, pull_number: number, ...reviewer })
-      .catch(refused(`the reviewer ${code(name)}`))
-  }
 }

@@ -4,17 +4,11 @@ import { isRequested, readRequestOrNothing, writeRequest } from '../config/reque
 import { renderPullRequest } from '../report/formats/issue.js'
 import { needsRenewal, type RootReport } from '../report/report.js'
 import type { CertificateFacts } from '../rules/finding.js'
+import { requestReviews, type Audience } from './audience.js'
 import type { Board, Entry, Item } from './board.js'
 import { escalation } from './escalation.js'
-import type { Audience } from './issues.js'
 import { NO_MEMORY, digest } from './marker.js'
-import {
-  addAudience,
-  baseOfOwnCommit,
-  openPullRequest,
-  pullRequestsFrom,
-  type PastPullRequest,
-} from './pull-requests.js'
+import { baseOfOwnCommit, openPullRequest, pullRequestsFrom, type PastPullRequest } from './pull-requests.js'
 import { RenewalBranch, renewalKey } from './renewal-branch.js'
 
 const APPROVED = 'The renewal is approved, and `renew` has not completed it yet.'
@@ -84,7 +78,7 @@ export class RenewalPullRequest {
         throw thrown
       },
     )
-    if (number) await addAudience(this.board, number, this.audience)
+    if (number) await requestReviews(this.board, number, this.audience)
     return { number, covers: true, leftToPeople: requests.declined }
   }
 
@@ -108,9 +102,12 @@ export class RenewalPullRequest {
     if (proposed !== request || merged !== (await board.github.readFile(branch.path, base)))
       await branch.commit(request)
     const { seen, comment } = escalation(root, open.memory, this.now)
-    if (comment) await board.comment(open, comment)
+    if (comment && !open.locked) await board.comment(open, comment)
     await board.edit(open, this.entry(requests, seen))
-    return { number: open.number, covers: true, leftToPeople: requests.declined }
+    const explanation = open.locked
+      ? `Pull request ${open.number} requests the renewal. It is locked, so certgate keeps this issue too.`
+      : undefined
+    return { number: open.number, covers: !open.locked, leftToPeople: requests.declined, explanation }
   }
 
   private history(): Promise<PastPullRequest[]> {

@@ -159,6 +159,8 @@ const root = v.object({
   preview: v.optional(preview),
   rollout: v.optional(rollout),
   facts: v.optional(facts),
+  /** This scan looked for resources that lack their certificate, which closing an issue takes. */
+  deploymentChecked: v.optional(v.boolean()),
   issueNumber: v.optional(v.number()),
   pullRequestNumber: v.optional(v.number()),
 })
@@ -171,6 +173,8 @@ const matrix = v.object({
       'working-directory': v.string(),
       environment: v.optional(v.string()),
       tools: v.string(),
+      /** Whether one of its roots has an open issue. Left out where `discover` did not ask. */
+      'open-issue': v.optional(v.boolean()),
     }),
   ),
 })

@@ -68,7 +68,11 @@ describe('report', () => {
 
     await merge(['edge', 'mail'], [healthy('mail')], { github })
     expect(github.issues).toMatchObject([{ state: 'open' }])
-    await merge(['edge', 'mail'], [healthy('mail'), healthy('edge')], { github })
+    const unproved = await merge(['edge', 'mail'], [healthy('mail'), healthy('edge')], { github })
+    expect(github.issues).toMatchObject([{ state: 'open' }])
+    expect(unproved.summary).toContain('Issue 1 stays open')
+    const proved = healthy('edge').replace('"findings"', '"deploymentChecked":true,"findings"')
+    await merge(['edge', 'mail'], [healthy('mail'), proved], { github })
     expect(github.issues).toMatchObject([{ state: 'closed' }])
   })
 

@@ -18,8 +18,10 @@ test.concurrent('a due certificate gets one pull request, which adds only the re
   const run = await scan(65, { web })
 
   expect(github.pulls).toMatchObject([
-    { base: 'trunk', state: 'open', labels: ['tls'], reviewers: ['operator'], teamReviewers: ['platform'] },
+    { base: 'trunk', state: 'open', labels: ['tls'], reviewers: ['operator'], teamReviewers: [] },
   ])
+  expect(github.pulls[0].comments).toMatchObject([{ body: expect.stringContaining('@departed, @acme/platform') }])
+  expect(run.summary).toContain('a team needs a token that can read teams')
   const [{ head, title, body }] = github.pulls
   expect(title).toContain('www.example.com')
   expect(body).toContain('Will be renewed: `tls_self_signed_cert.web`')

@@ -21,7 +21,7 @@ async function scene(options: Parameters<typeof FakeGitHub.start>[0] = {}, confi
     return runAction({ cwd: folder.dir, github, inputs })
   }
   const renew = () => folder.write({ 'state.json': stateWith(100, START) })
-  return { github, night, renew }
+  return { github, night, renew, folder }
 }
 
 test('the issue is edited silently as days pass, with one comment each time things get worse', async () => {
@@ -67,10 +67,48 @@ test('it has the configured labels and assignees', async () => {
   expect(github.issues).toMatchObject([{ labels: ['tls', 'ops'], assignees: ['maintainer'] }])
 })
 
-test('an assignee who has left does not keep it from being opened', async () => {
-  const { github, night } = await scene({ collaborators: [] }, 'assignees: [maintainer]\n')
-  expect((await night()).stdout).toContain('refused the assignees')
-  expect(github.issues).toMatchObject([{ labels: ['certgate'], assignees: [] }])
+test('an assignee who has left keeps neither it from being opened, nor the others from being assigned', async () => {
+  const { github, night } = await scene({ collaborators: ['stays'] }, 'assignees: [left, stays, acme/platform]\n')
+  expect((await night()).stdout).toMatch(/refused the assignees `left`[^]*mentions `acme\/platform`/)
+  expect(github.issues).toMatchObject([
+    { labels: ['certgate'], assignees: ['stays'], comments: [{ body: expect.stringContaining('@acme/platform') }] },
+  ])
+})
+
+test('the present assignees get it when it gets worse, and alone when it is reopened', async () => {
+  const { github, night, folder } = await scene({}, 'assignees: [first]\n')
+  await night()
+  folder.write({ '.github/certgate.yml': 'assignees: [second]\n' })
+  await night(15)
+  expect(github.issues).toMatchObject([{ assignees: ['first', 'second'] }])
+  github.close(1)
+  folder.write({ '.github/certgate.yml': 'assignees: [Second, third]\n' })
+  await night(15)
+  expect(github.issues).toMatchObject([{ state: 'open', assignees: ['second', 'third'] }])
+})
+
+test.each(['open', 'closed'])('a locked issue that is %s gives way to a new one', async (state) => {
+  const { github, night } = await scene()
+  await night()
+  if (state === 'closed') github.close(1)
+  github.issues[0].locked = true
+  await night(1)
+  await night(15)
+  expect(github.issues).toMatchObject([
+    { state: 'closed', comments: [] },
+    { state: 'open', comments: [{ body: expect.stringContaining('5 days') }] },
+  ])
+})
+
+test.each([
+  ['Repository was archived so is read-only.', 'Unarchive it'],
+  ['Resource protected by organization SAML enforcement.', 'single sign-on'],
+])('a refusal names its cause, and blames no permission: %s', async (message, remedy) => {
+  const { github, night } = await scene()
+  github.failNext({ method: 'POST', path: '/issues', status: 403, message })
+  const { failure } = (await night()).report
+  expect(failure.remedy).toContain(remedy)
+  expect(failure.remedy).not.toContain('permissions')
 })
 
 test('a marker of version 1 is still read, on a later page, and only from our own author', async () => {

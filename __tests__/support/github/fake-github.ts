@@ -90,8 +90,9 @@ export class FakeGitHub {
 
   // Faults
 
-  failNext({ status = 502, when = 'before', ...matcher }: Matcher & { status?: number; when?: Fault['when'] } = {}) {
-    this.#traffic.faults.push({ times: 1, ...matcher, when, reply: { status, body: { message: 'Server Error' } } })
+  failNext(options: Matcher & { status?: number; message?: string; when?: Fault['when'] } = {}) {
+    const { status = 502, message = 'Server Error', when = 'before', ...matcher } = options
+    this.#traffic.faults.push({ times: 1, ...matcher, when, reply: { status, body: { message } } })
   }
 
   rateLimitNext(options: Matcher & { status?: 403 | 429; retryAfter?: number; primary?: boolean } = {}) {
@@ -138,14 +139,28 @@ export class FakeGitHub {
     this.#store.reopen(this.#store.issue(number))
   }
 
-  /** Returns the new commit on the base branch. */
-  merge(number: number, { by = MAINTAINER, squash = false, deleteBranch = false } = {}) {
+  /** The commit that GitHub makes for `refs/pull/N/merge`, or for the merge queue. */
+  testMerge(number: number) {
+    const { bare } = this.#store
+    const { baseSha, headSha } = this.#store.pull(number)
+    const tree = bare.git('merge-tree', '--write-tree', baseSha, headSha)
+    const sha = bare.writeCommit(tree, [baseSha, headSha], 'Test merge', identityOf(MAINTAINER))
+    bare.setRef(`pull/${number}/merge`, sha)
+    return sha
+  }
+
+  /** Returns the new tip of the base branch. */
+  merge(number: number, { by = MAINTAINER, squash = false, rebase = false, deleteBranch = false } = {}) {
     const { bare } = this.#store
     const pull = this.#store.pull(number)
     if (pull.state !== 'open') throw new Error(`#${number} is closed.`)
-    const tree = bare.git('merge-tree', '--write-tree', pull.baseSha, pull.headSha)
-    const parents = squash ? [pull.baseSha] : [pull.baseSha, pull.headSha]
-    const sha = bare.writeCommit(tree, parents, `${pull.title} (#${number})`, identityOf(by))
+    const steps = rebase ? bare.commits(`${pull.baseSha}..${pull.headSha}`).map((one) => one.sha) : [pull.headSha]
+    let sha = pull.baseSha
+    for (const step of steps) {
+      const tree = bare.git('merge-tree', '--write-tree', pull.baseSha, step)
+      sha = bare.writeCommit(tree, squash || rebase ? [sha] : [sha, step], `${pull.title} (#${number})`, identityOf(by))
+      pull.landed.push(sha)
+    }
     bare.setRef(`heads/${pull.base}`, sha)
     if (deleteBranch) bare.deleteRef(`heads/${pull.head}`)
     pull.merged = true

@@ -29,6 +29,7 @@ function commonJson(store: Store, issue: Issue) {
     body: issue.body || null,
     user: userJson(issue.author),
     state: issue.state,
+    locked: issue.locked,
     labels: issue.labels.map(labelJson),
     assignees: issue.assignees.map(userJson),
     created_at: issue.createdAt,
@@ -59,6 +60,7 @@ export function pullSummaryJson(store: Store, pull: Pull) {
     base: side(pull.base, pull.baseSha),
     draft: pull.draft,
     merged_at: mergedAt(pull),
+    merge_commit_sha: pull.landed.at(-1) ?? null,
     requested_reviewers: pull.reviewers.map(userJson),
     requested_teams: pull.teamReviewers.map((slug) => ({ slug })),
   }

@@ -40,6 +40,7 @@ export interface Issue {
   stateReason: string | null
   labels: string[]
   assignees: string[]
+  locked: boolean
   comments: Comment[]
   createdAt: string
   updatedAt: string
@@ -55,6 +56,8 @@ export interface Pull extends Issue {
   baseSha: string
   draft: boolean
   merged: boolean
+  /** What its merge put on the base branch. */
+  landed: string[]
   reviewers: string[]
   teamReviewers: string[]
 }
@@ -111,6 +114,7 @@ export class Store {
       stateReason: null,
       labels,
       assignees,
+      locked: false,
       comments: [],
       createdAt: this.timestamp(),
       updatedAt: this.timestamp(),
@@ -123,7 +127,7 @@ export class Store {
 
   openPull(author: string, { head, base, draft = false, ...fields }: PullFields): Pull {
     const tips = this.#tipsToOpen(head, base)
-    const pull = { head, base, ...tips, draft, merged: false, reviewers: [], teamReviewers: [] }
+    const pull = { head, base, ...tips, draft, merged: false, landed: [], reviewers: [], teamReviewers: [] }
     return Object.assign(this.openIssue(author, fields), pull)
   }
 

@@ -106,6 +106,7 @@ export const issueRoutes: Route[] = [
     schema: 'issues/create-comment',
     answer(call) {
       const issue = reach(call, 'write')
+      if (issue.locked) throw new Refusal(403, 'Unable to create comment because issue is locked.')
       return created(commentJson(call.store, issue, call.store.addComment(issue, call.actor.login, call.body.body)))
     },
   },

@@ -51,6 +51,16 @@ export const pullRoutes: Route[] = [
     },
   },
   {
+    on: 'GET ~/commits/{sha}/pulls',
+    needs: 'pull-requests',
+    query: PAGING,
+    answer({ store, params: { sha }, url }) {
+      if (store.bare.resolve(sha) !== sha) throw new Refusal(422, `No commit found for SHA: ${sha}`)
+      const pulls = store.issues.filter(isPull).filter((pull) => pull.landed.includes(sha) || pull.headSha === sha)
+      return page(url, pulls, (pull) => pullSummaryJson(store, pull))
+    },
+  },
+  {
     on: 'GET ~/pulls/{number}/files',
     needs: 'pull-requests',
     query: PAGING,
@@ -80,13 +90,15 @@ export const pullRoutes: Route[] = [
     on: 'POST ~/pulls/{number}/requested_reviewers',
     needs: 'pull-requests',
     schema: 'pulls/request-reviewers',
-    answer({ store, params, body: { reviewers = [], team_reviewers: teams = [] } }) {
+    answer({ store, actor, params, body: { reviewers = [], team_reviewers: teams = [] } }) {
       const pull = store.pull(params.number)
       if (reviewers.includes(pull.author))
         throw new Refusal(422, 'Review cannot be requested from pull request author.')
       if (!reviewers.every((login: string) => store.isCollaborator(login))) {
         throw new Refusal(422, 'Reviews may only be requested from collaborators.')
       }
+      if (teams.length > 0 && actor.login === ACTIONS_BOT)
+        throw new Refusal(422, "Could not resolve to a node with the global id of 'T_team'.")
       pull.reviewers = [...new Set([...pull.reviewers, ...reviewers])]
       pull.teamReviewers = [...new Set([...pull.teamReviewers, ...teams])]
       return created(pullSummaryJson(store, pull))

@@ -1,0 +1,121 @@
+// Who is told of an issue or a pull request. What GitHub refuses here never keeps the alarm from being raised.
+import { resolve } from 'node:path'
+import { unique } from '../base/collections.js'
+import { CertgateError } from '../base/errors.js'
+import { codeList } from '../base/text.js'
+import { rootsAt, type Settings } from '../config/settings.js'
+import type { RootReport } from '../report/report.js'
+import type { Board, Item } from './board.js'
+import { attempt, statusOf } from './errors.js'
+
+const MOST_ASSIGNEES = 10
+
+export interface Audience {
+  labels: string[]
+  assignees: string[]
+  /** Meant for the issue, but GitHub assigns no team, and only ten people. */
+  mentioned: string[]
+  reviewers: string[]
+}
+
+function isTeam(name: string): boolean {
+  return name.includes('/')
+}
+
+export function audienceOf(roots: readonly RootReport[], settings: Settings): Audience {
+  const { labels = ['certgate'], assignees = [], reviewers = [] } = settings.config
+  const owners = roots.flatMap(({ path }) => rootsAt(resolve(settings.repository, path), settings)[0]?.owners ?? [])
+  const wanted = unique([...owners, ...assignees])
+  const assignable = wanted.filter((name) => !isTeam(name)).slice(0, MOST_ASSIGNEES)
+  return {
+    labels,
+    assignees: assignable,
+    mentioned: wanted.filter((name) => !assignable.includes(name)),
+    reviewers: unique([...owners, ...reviewers]),
+  }
+}
+
+async function orNote(board: Board, work: () => Promise<unknown>): Promise<void> {
+  try {
+    await work()
+  } catch (thrown) {
+    if (!(thrown instanceof CertgateError)) throw thrown
+    board.notes.push(`${thrown.message} ${thrown.remedy}`)
+  }
+}
+
+/** Adds those who are not assigned yet. With `only`, whoever is no longer listed is taken off. */
+export async function assign(
+  board: Board,
+  { number, assignees: present }: Pick<Item, 'number' | 'assignees'>,
+  { assignees }: Audience,
+  only = false,
+): Promise<void> {
+  const { octokit, repo } = board.github
+  const issue = { ...repo, issue_number: number }
+  const lacks = (list: readonly string[]) => (name: string) =>
+    !list.some((other) => other.toLowerCase() === name.toLowerCase())
+  const missing = assignees.filter(lacks(present))
+  const former = only ? present.filter(lacks(assignees)) : []
+  if (missing.length + former.length === 0) return
+  await orNote(board, () =>
+    board.write(`set the assignees of issue ${number}`, 'issues: write', async () => {
+      const kept = present.filter(lacks(former))
+      if (former.length > 0) await octokit.rest.issues.update({ ...issue, assignees: kept })
+      if (missing.length === 0) return
+      // Unlike an update, this passes over whoever cannot be assigned.
+      const { data } = await octokit.rest.issues.addAssignees({ ...issue, assignees: missing })
+      const refused = missing.filter(lacks(data.assignees?.map(({ login }) => login) ?? missing))
+      if (refused.length > 0)
+        board.notes.push(
+          `GitHub refused the assignees ${codeList(refused, MOST_ASSIGNEES)} of issue ${number}: an assignee needs access to the repository. Correct \`assignees\` or \`owners\` in certgate.yml.`,
+        )
+    }),
+  )
+}
+
+/** `why` they were not assigned or requested. */
+export async function mention(
+  board: Board,
+  item: Pick<Item, 'number' | 'isPullRequest'>,
+  names: readonly string[],
+  why: string,
+): Promise<void> {
+  if (names.length === 0) return
+  const asked = item.isPullRequest ? 'please review this renewal' : 'this issue is yours'
+  await orNote(board, async () => {
+    await board.comment(item, `${names.map((name) => `@${name}`).join(', ')}: ${asked}. ${why}`)
+    const reach = names.some(isTeam)
+      ? " A team is notified only if the token can read teams, which the workflow's own cannot: list a person too, or give an App token with `Members: read`."
+      : ''
+    board.notes.push(`${why} So a comment on number ${item.number} mentions ${codeList(names, 20)}.${reach}`)
+  })
+}
+
+export function mentionOnIssue(board: Board, number: number, { mentioned }: Audience): Promise<void> {
+  return mention(board, { number, isPullRequest: false }, mentioned, 'GitHub assigns no team, and at most ten people.')
+}
+
+/** For a new pull request. */
+export async function requestReviews(board: Board, number: number, { labels, reviewers }: Audience): Promise<void> {
+  const { octokit, repo } = board.github
+  const PERMISSION = 'pull-requests: write'
+  if (labels.length > 0) {
+    const label = (): Promise<unknown> => octokit.rest.issues.addLabels({ ...repo, issue_number: number, labels })
+    await orNote(board, () => attempt(`label pull request ${number}`, PERMISSION, label))
+  }
+  const refused: string[] = []
+  // One at a time: a name that GitHub refuses would take the others in its request with it.
+  for (const name of reviewers) {
+    const reviewer = isTeam(name) ? { team_reviewers: name.split('/').slice(1, 2) } : { reviewers: [name] }
+    const request = (): Promise<unknown> =>
+      octokit.rest.pulls.requestReviewers({ ...repo, pull_number: number, ...reviewer }).catch((thrown: unknown) => {
+        refused.push(name)
+        if (statusOf(thrown) !== 422) throw thrown
+      })
+    await orNote(board, () => attempt(`request a review of pull request ${number}`, PERMISSION, request))
+  }
+  const why =
+    'GitHub refused the review request: a reviewer needs access to the repository, and a team needs a token that can read teams.'
+  await mention(board, { number, isPullRequest: true }, refused, why)
+}
