@@ -1,3 +1,5 @@
+import { realpathSync } from 'node:fs'
+import { join } from 'node:path'
 import manifest from '../package.json' with { type: 'json' }
 import { optimiseLess } from './commands/compiler.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
@@ -14,13 +16,18 @@ function log(line: string): void {
   process.stderr.write(`${logLine(line)}\n`)
 }
 
+/** The folder of certgate's package.json. npm starts the command through a link. */
+function installation(): string {
+  return join(realpathSync(process.argv[1] ?? '.'), '..', '..')
+}
+
 /** Returns text where there is no report. */
 async function dispatch(args: string[]): Promise<Result | string> {
   const { given, help, version } = parseFlags(args)
   const { command, ...others } = given
   if (help) return helpFor(commandNamed(command))
   if (version) return manifest.version
-  if (commandNamed(command) === 'init') return init(parseInitOptions(others))
+  if (commandNamed(command) === 'init') return init(parseInitOptions(others), installation())
   const online = ({ github, notify = 'none' }: Options): boolean =>
     github ?? (given.token !== undefined || notify !== 'none')
   const result = await execute(withSecrets(given, process.env), { log, online })

@@ -1,5 +1,5 @@
 // Runs a workflow under `act`, offline and without Docker. Only for `describeWithTools(name, body, ['act'])`.
-import { cpSync, readFileSync, readdirSync } from 'node:fs'
+import { readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parse } from 'yaml'
 import { runChild } from './child.js'
@@ -58,8 +58,8 @@ const OFFLINE = [
   ...['--no-cache-server', '--cache-server-addr', LOOPBACK, '--artifact-server-addr', LOOPBACK],
 ]
 
-/** `act` ignores `permissions`, so this copy of the action swaps the workflow's token for one that obeys them. */
-function packagedAction(workflow: Workflow, github: FakeGitHub) {
+/** `act` ignores `permissions`, so this script swaps the workflow's token for one that obeys them. */
+function tokenSwap(workflow: Workflow, github: FakeGitHub) {
   const none = { contents: 'none', issues: 'none', 'pull-requests': 'none' } as const
   const tokens = Object.fromEntries(
     Object.entries(workflow.jobs).map(([id, { permissions = workflow.permissions }]) => [
@@ -67,14 +67,14 @@ function packagedAction(workflow: Workflow, github: FakeGitHub) {
       github.addToken(ACTIONS_BOT, { ...none, ...permissions }),
     ]),
   )
-  const action = new Folder(scratchDir()).write({
-    'action.yml': readFileSync(join(PROJECT_ROOT, 'action.yml')),
-    'dist/index.cjs': `const { env } = process
-if (env.INPUT_TOKEN === '${github.token}') env.INPUT_TOKEN = ${JSON.stringify(tokens)}[env.GITHUB_JOB]
-require('./bundle.cjs')`,
-  })
-  cpSync(join(PROJECT_ROOT, 'dist/index.cjs'), action.path('dist/bundle.cjs'))
-  return action.dir
+  return `const { env } = process
+if (env.INPUT_TOKEN === '${github.token}') env.INPUT_TOKEN = ${JSON.stringify(tokens)}[env.GITHUB_JOB]`
+}
+
+/** The built action's files, for a repository that `init` has not put them in. */
+export function actionFiles(folder = '.github/actions/certgate') {
+  const names = ['action.yml', 'dist/index.cjs']
+  return Object.fromEntries(names.map((name) => [join(folder, name), readFileSync(join(PROJECT_ROOT, name))]))
 }
 
 function localActions(workflow: Workflow, folders: Record<string, string>) {
@@ -111,16 +111,20 @@ function jobsIn(stdout: string) {
 export async function runWorkflow(path: string, options: WorkflowOptions) {
   const { repository, github, event = { name: 'schedule' }, inputs } = options
   const workflow: Workflow = parse(repository.read(path))
-  const actions = { ...STUBS, 'certgate/certgate': packagedAction(workflow, github), ...options.actions }
+  const actions = { ...STUBS, ...options.actions }
   const ref = `refs/heads/${repository.git('branch', '--show-current')}`
   const payload = { repository: github.repositoryPayload(), ref, inputs, ...event.payload }
-  const home = new Folder(scratchDir()).write({ 'event.json': JSON.stringify(payload) })
+  const home = new Folder(scratchDir()).write({
+    'event.json': JSON.stringify(payload),
+    'token.cjs': tokenSwap(workflow, github),
+  })
   const artifacts = new Folder(scratchDir())
   const args = [
     ...[event.name, '--json', '--workflows', path, '--eventpath', home.path('event.json'), ...OFFLINE],
     ...['--no-skip-checkout', '--defaultbranch', github.settings.defaultBranch],
     ...flags('--local-repository', localActions(workflow, actions)),
     ...flags('--env', { ...github.env, ARTIFACTS: artifacts.dir, CHECKOUT: repository.dir, ...options.env }),
+    ...flags('--env', { NODE_OPTIONS: `--require=${home.path('token.cjs')}` }),
     ...flags('--secret', { GITHUB_TOKEN: github.token, ...options.secrets }),
     ...flags('--var', options.vars),
   ]

@@ -45,7 +45,7 @@ jobs:
           terraform_version: latest
           terraform_wrapper: false
       # Log in to your backend and providers here.
-      - uses: certgate/certgate@v0
+      - uses: ./.github/actions/certgate
         with:
           command: apply
           break-glass: ${{ inputs.break-glass }}
@@ -74,6 +74,6 @@ jobs:
           terraform_version: latest
           terraform_wrapper: false
       # Log in to your backend and providers here.
-      - uses: certgate/certgate@v0
+      - uses: ./.github/actions/certgate
         with:
           command: renew

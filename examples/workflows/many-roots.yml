@@ -32,7 +32,7 @@ jobs:
         with:
           persist-credentials: false
       - id: roots
-        uses: certgate/certgate@v0
+        uses: ./.github/actions/certgate
         with:
           command: discover
           changed-only: true
@@ -70,7 +70,7 @@ jobs:
           tf_path: ${{ contains(matrix.tools, 'tofu') && 'tofu' || 'terraform' }}
       # Log in to your backend and providers here. A plan runs the pull request's code: use a read-only identity.
       - id: certgate
-        uses: certgate/certgate@v0
+        uses: ./.github/actions/certgate
         with:
           command: ${{ (github.event_name == 'pull_request' || github.event_name == 'merge_group') && 'plan' || 'scan' }}
           working-directory: ${{ matrix.working-directory }}
@@ -106,7 +106,7 @@ jobs:
         with:
           pattern: certgate-*
           path: ${{ runner.temp }}/reports
-      - uses: certgate/certgate@v0
+      - uses: ./.github/actions/certgate
         with:
           command: report
           matrix: ${{ needs.discover.outputs.matrix }}

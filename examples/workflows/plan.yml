@@ -30,6 +30,6 @@ jobs:
           terraform_version: latest
           terraform_wrapper: false
       # Log in to your backend and providers here. A plan runs the pull request's code: use a read-only identity.
-      - uses: certgate/certgate@v0
+      - uses: ./.github/actions/certgate
         with:
           command: plan

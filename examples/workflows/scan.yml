@@ -35,6 +35,6 @@ jobs:
           terraform_version: latest
           terraform_wrapper: false
       # Log in to your backend and providers here.
-      - uses: certgate/certgate@v0
+      - uses: ./.github/actions/certgate
         with:
           command: scan

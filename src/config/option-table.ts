@@ -228,6 +228,23 @@ export const OPTION_TABLE = {
     otherwise: 'only with `--token` or `--notify`',
     flagOnly: true,
   },
+  action: {
+    schema: v.optional(
+      v.pipe(
+        text,
+        v.regex(
+          /^(?:\w[\w-]*(?:\/(?!\.\.?[/@])[\w.-]+)+@\w[\w./+-]*|\.\/\.github\/actions\/certgate)$/,
+          'must be OWNER/REPO@REF, with a tag or a commit as REF, or ./.github/actions/certgate',
+        ),
+      ),
+    ),
+    value: 'OWNER/REPO@REF',
+    meaning: 'The action that the workflows use. `./.github/actions/certgate` puts a copy of it in your repository.',
+    otherwise: 'the repository that published this package, else the copy',
+    for: ['init'],
+    refusedElsewhere: true,
+    flagOnly: true,
+  },
   'default-branch': {
     schema: v.optional(v.pipe(text, v.regex(/^[^\s~^:?*[\\]+$/, 'must be the name of a branch'))),
     value: 'NAME',

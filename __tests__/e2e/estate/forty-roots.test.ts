@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from '@jest/globals'
-import { runWorkflow } from '../../support/act.js'
+import { actionFiles, runWorkflow } from '../../support/act.js'
 import { Estate } from '../../support/estate.js'
 import { FakeGitHub } from '../../support/github/fake-github.js'
 import { runAction } from '../../support/run.js'
@@ -17,7 +17,7 @@ const SHARING = ['roots/r30', 'roots/r31']
 const BROKEN = 'roots/r25'
 
 async function pushed(paths: string[]) {
-  const [repository, github] = [new Estate({ [WORKFLOW]: EXAMPLE }), await FakeGitHub.start()]
+  const [repository, github] = [new Estate({ [WORKFLOW]: EXAMPLE, ...actionFiles() }), await FakeGitHub.start()]
   for (const path of paths) {
     await repository.add(path, { due: DUE.includes(path), shared: SHARING.includes(path), broken: path === BROKEN })
   }

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals'
-import { runWorkflow } from '../../support/act.js'
+import { actionFiles, runWorkflow } from '../../support/act.js'
 import { FakeGitHub } from '../../support/github/fake-github.js'
 import { Repository } from '../../support/repository.js'
 import { describeWithTools } from '../../support/with-tools.js'
@@ -34,7 +34,7 @@ jobs:
     permissions: { contents: read }
     steps:
       - uses: actions/checkout@v7
-      - uses: certgate/certgate@v0
+      - uses: ./.github/actions/certgate
         with: { plan-json: absent.json }
 `
 
@@ -43,7 +43,7 @@ describeWithTools(
   () => {
     test('passes artifacts between jobs, reports results and outputs, and enforces permissions', async () => {
       const github = await FakeGitHub.start()
-      const repository = new Repository({ 'workflow.yml': WORKFLOW })
+      const repository = new Repository({ 'workflow.yml': WORKFLOW, ...actionFiles() })
       github.push(repository)
       const run = await runWorkflow('workflow.yml', { repository, github, event: { name: 'workflow_dispatch' } })
       expect(run.legs('leg').map(({ result }) => result)).toEqual(['success', 'success'])

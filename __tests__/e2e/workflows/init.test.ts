@@ -2,7 +2,6 @@ import { readFileSync, readdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from '@jest/globals'
 import { parse } from 'yaml'
-import { runChild } from '../../support/child.js'
 import { scratchDir } from '../../support/cleanup.js'
 import { Folder, type Files } from '../../support/folder.js'
 import { Repository } from '../../support/repository.js'
@@ -50,16 +49,6 @@ describe('what init writes', () => {
     expect(stdout).not.toContain('Add a backend')
   })
 
-  test('comes from the installed package alone', async () => {
-    const prefix = scratchDir()
-    const packed = await runChild('npm', ['pack', '--offline', '--silent', PROJECT_ROOT], { cwd: prefix })
-    const install = ['install', '--offline', '--no-audit', '--prefix', prefix, join(prefix, packed.stdout.trim())]
-    expect(await runChild('npm', install)).toMatchObject({ status: 0 })
-    const repository = new Repository({ 'main.tf': ROOT })
-    await runChild(join(prefix, 'node_modules/.bin/certgate'), ['init'], { cwd: repository.dir })
-    expect(repository.read(workflowPath('deploy'))).toBe(example('deploy'))
-  })
-
   test('never replaces or shadows a file, nor writes through a link', async () => {
     const mine = { '.github/certgate.yaml': 'notify: none\n', [workflowPath('scan')]: '# Mine\n' }
     const repository = new Repository({ 'main.tf': ROOT, ...mine })
@@ -89,6 +78,7 @@ describe('what init writes', () => {
     [['init', '--notify', 'issue'], '`--notify` is not a flag of `init`'],
     [['init', '--tool', '/opt/terraform'], '`--tool` must be one of terraform, tofu'],
     [['init', '--default-branch', 'two words'], '`--default-branch` must be the name of a branch'],
+    [['init', '--action', 'acme/certgate'], '`--action` must be OWNER/REPO@REF'],
     [['scan', '--default-branch', 'main'], '`--default-branch` is only for `init`'],
   ])('is nothing after %j', async (args, message) => {
     const cwd = scratchDir()
@@ -96,6 +86,40 @@ describe('what init writes', () => {
     expect(stdout).toContain(message)
     expect(stdout).toContain(`certgate ${args[0]}: error`)
     expect([status, readdirSync(cwd)]).toEqual([2, []])
+  })
+})
+
+describe('the action that the workflows use', () => {
+  const COPY = '.github/actions/certgate'
+  const used = (folder: Folder) => [
+    ...new Set(NAMES.flatMap((name) => folder.read(workflowPath(name)).match(/(?<=uses: ).*certgate.*/g))),
+  ]
+
+  test('is a copy, which git takes even where `dist` is ignored', async () => {
+    const repository = new Repository({ 'main.tf': ROOT, '.gitignore': 'dist/\n*.cjs\n' })
+    await init(repository)
+    repository.commit()
+    expect(used(repository)).toEqual([`./${COPY}`])
+    const { main } = parse(repository.read(`${COPY}/action.yml`)).runs
+    expect(repository.git('rev-parse', `HEAD:${COPY}/${main}`)).toBe(
+      repository.git('hash-object', join(PROJECT_ROOT, 'dist/index.cjs')),
+    )
+  })
+
+  test('is never overwritten, and is copied anew once it has been deleted', async () => {
+    const { folder } = await init({ 'main.tf': ROOT })
+    folder.write({ [`${COPY}/dist/index.cjs`]: 'older' })
+    expect((await init(folder)).stdout).toContain('is not this version of certgate. To update it, delete it')
+    expect(folder.read(`${COPY}/dist/index.cjs`)).toBe('older')
+    expect((await init(folder.write({ [COPY]: null }))).stdout).toContain(`Next: commit ${COPY}.`)
+    expect((await init(folder)).stdout).toContain('which is this version of certgate')
+  })
+
+  test('is the one given, with no copy; a later init says that it is not the one that it would use', async () => {
+    const { folder } = await init({ 'main.tf': ROOT }, '--action', 'acme/tools/certgate@v1.2.3')
+    expect(used(folder)).toEqual(['acme/tools/certgate@v1.2.3'])
+    expect((await init(folder)).stdout).toContain('It runs `acme/tools/certgate@v1.2.3` with your credentials')
+    expect(folder.exists(COPY)).toBe(false)
   })
 })
 

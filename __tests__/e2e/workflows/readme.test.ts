@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from '@jest/globals'
-import { runWorkflow } from '../../support/act.js'
+import { actionFiles, runWorkflow } from '../../support/act.js'
 import { deployDueRoot } from '../../support/due-root.js'
 import { FakeGitHub } from '../../support/github/fake-github.js'
 import { PROJECT_ROOT } from '../../support/tools.js'
@@ -18,7 +18,7 @@ describeWithTools(
       const vault = await startVault()
       const { repository } = await deployDueRoot(vault)
       const github = await FakeGitHub.start()
-      github.push(repository.write({ [WORKFLOW]: pasted }))
+      github.push(repository.write({ [WORKFLOW]: pasted, ...actionFiles() }))
       expect(await runWorkflow(WORKFLOW, { repository, github, env: vault.env })).toMatchObject({ status: 0 })
       expect(github.issues).toMatchObject([{ state: 'open', title: expect.stringContaining('www.example.com') }])
     })

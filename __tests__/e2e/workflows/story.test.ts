@@ -111,7 +111,7 @@ describeWithTools(
         root.write({ 'broken.tf': 'resource {' })
         github.push(repository)
         for (const name of ['scan', 'deploy', 'renew']) {
-          expect((await run(name, { event: BY_HAND })).log).not.toContain('certgate/certgate')
+          expect((await run(name, { event: BY_HAND })).log).not.toContain('actions/certgate')
         }
 
         const event = github.pullRequestEvent(github.addPull({ head: 'broken' }).number)

@@ -1,6 +1,7 @@
 import { groupBy } from '../../base/collections.js'
 import { code, codeList, plural } from '../../base/text.js'
 import { CONFIG_PATH } from '../../config/settings.js'
+import { COPY_PATH, LOCAL_ACTION } from './action.js'
 import type { FoundRoot } from './found-root.js'
 import type { Survey } from './survey.js'
 import { tokensOf } from './tokens.js'
@@ -45,7 +46,7 @@ export function doubts({ roots, unused }: Survey): string[] {
   return lines.length > 0 ? [heading, ...lines.map((line) => `  - ${line}`), ''] : []
 }
 
-export function nextSteps(found: Survey): string[] {
+export function nextSteps(found: Survey, action: string): string[] {
   const { roots, tools, defaultBranch } = found
   const onHcp = roots.filter(({ isOnHcp }) => isOnHcp).map(({ path }) => path)
   const stateless = roots.filter(({ hasBackend }) => !hasBackend).map(({ path }) => path)
@@ -67,6 +68,8 @@ export function nextSteps(found: Survey): string[] {
       `If the runs of ${codeList(onHcp)} are remote, certgate cannot apply or renew there. See certgate's docs/backends.md.`,
     tools.some(({ version }) => !version) && 'Replace `latest` in each job with the version that you use.',
     'Turn on Settings > Actions > General > "Allow GitHub Actions to create and approve pull requests".',
+    action === LOCAL_ACTION &&
+      `Commit ${COPY_PATH} with the workflows, which run that copy. To use a repository instead, give init \`--action OWNER/REPO@REF\`.`,
     `Merge into ${code(defaultBranch)}, and run "Certificate scan" from the Actions tab.`,
   ].filter((step) => step !== false)
   return [

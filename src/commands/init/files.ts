@@ -4,6 +4,7 @@ import plan from '../../../examples/workflows/plan.yml' with { type: 'text' }
 import renew from '../../../examples/workflows/renew.yml' with { type: 'text' }
 import scan from '../../../examples/workflows/scan.yml' with { type: 'text' }
 import { CONFIG_PATH } from '../../config/settings.js'
+import { LOCAL_ACTION } from './action.js'
 import type { Survey } from './survey.js'
 import { tokensOf } from './tokens.js'
 import type { Program, Tool } from './tools.js'
@@ -20,7 +21,7 @@ const SETUP_TERRAGRUNT = `      - uses: gruntwork-io/terragrunt-action@v3
           tg_version: latest
           tf_path: terraform
 `
-const CERTGATE_STEP = /^ {6}- uses: certgate\/.*\n/gm
+const CERTGATE_STEP = /^ {6}[- ] uses: \.\/\.github\/actions\/certgate\n/gm
 
 // `fail-on: never` would not do: a plan that cannot be made still fails.
 const REPORT_ONLY =
@@ -39,7 +40,7 @@ approval: pull-request
 `
 
 /** By path within the repository. The workflows are the examples, fitted to it. */
-export function starterFiles(found: Survey): Record<string, string> {
+export function starterFiles(found: Survey, action: string): Record<string, string> {
   const workflows = {
     scan,
     plan: plan.replace(CERTGATE_STEP, (line) => line + REPORT_ONLY),
@@ -50,7 +51,7 @@ export function starterFiles(found: Survey): Record<string, string> {
     `.github/workflows/certgate-${name}.yml`,
     text
       .replace(SETUP_STEP, (step) => setupSteps(found, step))
-      .replace(CERTGATE_STEP, (line) => line + variables(found)),
+      .replace(CERTGATE_STEP, (line) => line.replace(LOCAL_ACTION, () => action) + variables(found)),
   ])
   return { [CONFIG_PATH]: CONFIG + rootsSetting(found), ...Object.fromEntries(fitted) }
 }

@@ -1,7 +1,10 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { badInput } from '../../base/errors.js'
+import { code } from '../../base/text.js'
+import { readIfPresent } from '../../config/files.js'
 import type { Options } from '../../config/options.js'
+import { COPY_PATH, LOCAL_ACTION, actionsIn, defaultAction, filesOfCopy, isCurrentCopy, writeCopy } from './action.js'
 import { doubts, findings, nextSteps } from './advice.js'
 import { loadHclParser } from '../../source/parser.js'
 import { starterFiles } from './files.js'
@@ -12,24 +15,52 @@ const KEPT =
   'A file that was kept may name other roots, or lack a permission. To get one that fits, move it away and run init again.'
 
 /** Writes the workflows and a starter certgate.yml, and returns what to tell the user. */
-export async function init(options: Options): Promise<string> {
+export async function init(options: Options, installation: string): Promise<string> {
   const { 'dry-run': dryRun, 'default-branch': defaultBranch } = options
   const tool = toolNamed(options.tool)
+  const action = options.action ?? defaultAction(readIfPresent(join(installation, 'package.json')))
   await loadHclParser()
   const found = survey({ tool, defaultBranch })
-  const outcomes = Object.entries(starterFiles(found)).map(([path, content]) => {
+  const files = Object.entries(starterFiles(found, action)).map(([path, content]) => {
     // A `.yml` beside a `.yaml` would shadow the settings, or run the workflow twice.
     const present = [path, path.replace(/yml$/, 'yaml')].find((name) => isTaken(join(found.top, name)))
-    if (present) return `Kept ${present}, which already exists.`
+    return { path, present, content: present ? (readIfPresent(join(found.top, present)) ?? '') : content }
+  })
+  const needsCopy = files.some(({ content }) => actionsIn(content).includes(LOCAL_ACTION))
+  const copied = needsCopy ? [copyAction(found.top, installation, dryRun)] : []
+  const outcomes = files.map(({ path, present, content }) => {
+    if (present) return `Kept ${present}, which already exists.${otherAction(content, action)}`
     if (dryRun) return `Would write ${path}`
     const file = join(found.top, path)
     mkdirSync(dirname(file), { recursive: true })
     writeFileSync(file, content, { flag: 'wx' })
     return `Wrote ${path}`
   })
-  const kept = outcomes.filter((line) => line.startsWith('Kept')).length
-  const advice = kept === outcomes.length ? ['Nothing to write.'] : [...doubts(found), ...nextSteps(found)]
-  return [...findings(found), '', ...outcomes, ...(kept > 0 ? [KEPT] : []), '', ...advice].join('\n')
+  const kept = files.filter(({ present }) => present).length
+  const isAllKept = [...copied, ...outcomes].every((line) => line.startsWith('Kept'))
+  const advice =
+    kept < files.length
+      ? [...doubts(found), ...nextSteps(found, action)]
+      : [isAllKept ? 'Nothing to write.' : `Next: commit ${COPY_PATH}.`]
+  return [...findings(found), '', ...copied, ...outcomes, ...(kept > 0 ? [KEPT] : []), '', ...advice].join('\n')
+}
+
+function copyAction(top: string, installation: string, dryRun: boolean): string {
+  const files = filesOfCopy(installation)
+  if (isTaken(join(top, COPY_PATH))) {
+    return isCurrentCopy(top, files)
+      ? `Kept ${COPY_PATH}, which is this version of certgate.`
+      : `Kept ${COPY_PATH}, which is not this version of certgate. To update it, delete it and run init again.`
+  }
+  if (!dryRun) writeCopy(top, files)
+  return `${dryRun ? 'Would copy' : 'Copied'} the action to ${COPY_PATH}`
+}
+
+/** An earlier version wrote a name that anyone could have registered. */
+function otherAction(workflow: string, action: string): string {
+  const owner = (name: string): string => name.replace(/@.*/, '').toLowerCase()
+  const other = actionsIn(workflow).find((name) => name !== LOCAL_ACTION && owner(name) !== owner(action))
+  return other ? ` It runs ${code(other)} with your credentials: unless you trust its owner, use ${code(action)}.` : ''
 }
 
 function toolNamed(name: string | undefined): (typeof TOOLS)[number] | undefined {

@@ -1,0 +1,73 @@
+// Which action the workflows use. Their jobs have the user's credentials, so its name is never a guess.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import * as v from 'valibot'
+import { badInput } from '../../base/errors.js'
+import { readIfPresent } from '../../config/files.js'
+
+export const COPY_PATH = '.github/actions/certgate'
+export const LOCAL_ACTION = `./${COPY_PATH}`
+
+const COPIED = ['action.yml', 'dist/index.cjs', 'dist/THIRD-PARTY-NOTICES.txt', 'LICENSE']
+// Many repositories ignore `dist`, or send large files through Git LFS, which a checkout leaves as pointers.
+const FOR_GIT = {
+  '.gitignore': '!/dist/\n!/dist/*\n',
+  '.gitattributes': 'dist/** -diff -filter linguist-generated\n',
+}
+
+// The forms of npm's `repository` that name a repository on github.com.
+const ON_GITHUB =
+  /^(?:github:|(?:git\+)?(?:https|ssh|git):\/\/(?:git@)?github\.com\/|git@github\.com:)?(\w[\w-]*\/[\w.-]+?)(?:\.git)?\/?$/
+
+const manifestSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({
+    // Beside a lone copy of the bundle, package.json is another project's.
+    bin: v.object({ certgate: v.string() }),
+    version: v.pipe(v.string(), v.regex(/^\d+\.\d+\.\d+(?:-[\w.-]+)?$/)),
+    repository: v.union([v.string(), v.object({ url: v.string() })]),
+  }),
+)
+
+/** From the text of certgate's own package.json, to which a release adds `repository`. */
+export function defaultAction(manifest: string | undefined): string {
+  const parsed = v.safeParse(manifestSchema, manifest)
+  if (!parsed.success) return LOCAL_ACTION
+  const { version, repository } = parsed.output
+  const name = ON_GITHUB.exec(typeof repository === 'string' ? repository : repository.url)?.[1]
+  // A prerelease does not move the major tag.
+  return name ? `${name}@v${version.includes('-') ? version : version.replace(/\..*/, '')}` : LOCAL_ACTION
+}
+
+/** The copy's files by their paths in it, from the folder that certgate is installed in. */
+export function filesOfCopy(installation: string): Record<string, string> {
+  try {
+    const files = COPIED.map((name) => [name, readFileSync(join(installation, name), 'utf8')] as const)
+    return { ...Object.fromEntries(files), ...FOR_GIT }
+  } catch {
+    throw badInput(
+      `This installation of certgate lacks the files of its action, so init cannot copy them to ${COPY_PATH}.`,
+      'Install the whole package, or name a repository that has the action with `--action OWNER/REPO@REF`.',
+    )
+  }
+}
+
+export function writeCopy(top: string, files: Record<string, string>): void {
+  for (const [name, content] of Object.entries(files)) {
+    const file = join(top, COPY_PATH, name)
+    mkdirSync(dirname(file), { recursive: true })
+    writeFileSync(file, content, { flag: 'wx' })
+  }
+}
+
+/** Git may have changed the line endings. */
+export function isCurrentCopy(top: string, files: Record<string, string>): boolean {
+  const plain = (text = ''): string => text.replaceAll('\r\n', '\n')
+  return COPIED.every((name) => plain(readIfPresent(join(top, COPY_PATH, name))) === plain(files[name]))
+}
+
+/** What a workflow's steps name as certgate's action. */
+export function actionsIn(workflow: string): string[] {
+  return workflow.match(/(?<=^[ -]*uses: +['"]?)[\w./-]+\/certgate(?:@[^\s'"]+|(?=[\s'"]|$))/gm) ?? []
+}
