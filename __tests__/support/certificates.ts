@@ -24,6 +24,8 @@ export interface CertificateOptions extends SubjectOptions {
   issuer?: Certificate
   ca?: boolean
   serial?: number
+  /** It carries the policy that every publicly trusted certificate must. */
+  isPublic?: boolean
 }
 
 export interface Certificate {
@@ -49,6 +51,8 @@ const OID = {
   keyUsage: '2.5.29.15',
   subjectAltName: '2.5.29.17',
   basicConstraints: '2.5.29.19',
+  policies: '2.5.29.32',
+  domainValidated: '2.23.140.1.2.1',
   extensionRequest: '1.2.840.113549.1.9.14',
   sha256WithRsa: '1.2.840.113549.1.1.11',
   ecdsaWithSha256: '1.2.840.10045.4.3.2',
@@ -118,6 +122,8 @@ export function makeCertificate(options: CertificateOptions = {}): Certificate {
   const { notBefore, notAfter } = validityOf(options)
   const signer = issuer ?? { key, subject }
   if (ca) extensions.push(...caExtensions())
+  const policies = der.octets(der.sequence(der.sequence(der.oid(OID.domainValidated))))
+  if (options.isPublic) extensions.push(der.sequence(der.oid(OID.policies), policies))
   const content = der.sequence(
     der.explicit(0, der.integer(2)),
     der.integer(serial),

@@ -1,7 +1,8 @@
 // Runs the pure core in process, as `plan` and `scan` do on a `plan-json`.
 import { takeSnapshot } from '../../src/inventory/snapshot.js'
 import { parsePlan } from '../../src/plan/parse.js'
-import { certificatesOf, checkSnapshot, type Surroundings } from '../../src/rules/judge.js'
+import { certificatesOf } from '../../src/rules/certificate-facts.js'
+import { checkSnapshot, type Surroundings } from '../../src/rules/judge.js'
 import { NO_POLICY } from '../../src/rules/policy.js'
 import { planText, refreshText, type Planned } from './plan-builder.js'
 

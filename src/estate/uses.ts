@@ -140,7 +140,9 @@ export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[]
       handsOn,
       takesOnce,
     }))
-    if (addresses.length < MOST_ADDRESSES && !addresses.includes(user.address)) addresses.push(user.address)
+    // Each resource with the certificate itself is in the report anyway. One with its id is listed only here.
+    if ((!certificate || addresses.length < MOST_ADDRESSES) && !addresses.includes(user.address))
+      addresses.push(user.address)
   }
   return [...uses.values()]
 }

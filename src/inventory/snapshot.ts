@@ -39,7 +39,7 @@ export function takeSnapshot(plan: Plan, { now, thresholds = {}, intent, ...opti
   const used = usedLookups(lookups, { plan, graph, certs })
   for (const cert of used) cert.expiry = expiryOf(cert, now, thresholds)
   const journal = readJournal(plan.journal)
-  const snapshot = { plan, configuration, graph, journal, certs, lookups: used, byAddress, byBlock, now }
+  const snapshot = { plan, configuration, graph, journal, certs, lookups: used, byAddress, byBlock, now, thresholds }
   markRotating(snapshot, intent)
   return snapshot
 }

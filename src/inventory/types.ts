@@ -88,6 +88,7 @@ export interface Snapshot {
   byAddress: ReadonlyMap<string, CertificateResource>
   byBlock: ReadonlyMap<string, CertificateResource[]>
   now: number
+  thresholds: Thresholds
 }
 
 export interface Thresholds {

@@ -1,5 +1,13 @@
 import { DAY, SECOND } from '../base/time.js'
-import type { Hold, Provider, Settings } from './types.js'
+import type { Hold, Provider, Settings, Signer } from './types.js'
+
+const PUBLIC_DIRECTORY = /^https:\/\/[\w.-]+\.(?:letsencrypt\.org|pki\.goog|zerossl\.com|buypass\.(?:com|no))\//
+
+/** A private CA may speak ACME too. */
+function signer(settings: Settings): Signer | undefined {
+  const url = settings.text('certificate_url') ?? settings.provider('server_url')
+  return typeof url === 'string' && PUBLIC_DIRECTORY.test(url) ? { trust: 'public' } : undefined
+}
 
 function daysWindow(settings: Settings, lifetime: number): number {
   if (settings.flag('min_days_dynamic')) return lifetime / (lifetime <= 10 * DAY ? 2 : 3) + DAY
@@ -61,6 +69,8 @@ export const acme: Provider = {
       names: ['common_name', 'subject_alternative_names'],
       expiry: ['certificate_not_after'],
       start: ['certificate_not_before'],
+      signer,
+      validity: { path: 'validity_days', unitDays: 1 },
       renewal: {
         window: daysWindow,
         suggestedWindow,

@@ -69,6 +69,7 @@ export const aws: Provider = {
         when: (values) => values.type === 'PRIVATE' || Boolean(values.certificate_authority_arn),
       },
       role: 'issuer',
+      signer: () => ({ trust: 'private', name: 'AWS Private CA' }),
       renewal: {
         window: (settings) => acmDuration(settings.text('early_renewal_duration')),
         windowSetting: 'early_renewal_duration',
@@ -93,6 +94,7 @@ export const aws: Provider = {
           values.type === 'AMAZON_ISSUED' || ['DNS', 'EMAIL'].includes(String(values.validation_method)),
       },
       role: 'issuer',
+      signer: () => ({ trust: 'public', name: 'Amazon' }),
       serviceWindow: () => 45 * DAY,
       stalled,
       provisioning: {
@@ -127,6 +129,7 @@ export const aws: Provider = {
     {
       types: ['aws_acmpca_certificate'],
       role: 'issuer',
+      signer: () => ({ trust: 'private' }),
       certificate: ['certificate'],
       chain: ['certificate_chain'],
       request: ['certificate_signing_request'],

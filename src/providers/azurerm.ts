@@ -121,6 +121,8 @@ export const azurerm: Provider = {
       role: 'issuer',
       names: ['certificate_policy.x509_certificate_properties.subject_alternative_names.dns_names'],
       serviceWindow: autoRenewWindow,
+      serviceWindowSetting: 'days_before_expiry',
+      validity: { path: 'certificate_policy.x509_certificate_properties.validity_in_months', unitDays: 31 },
       reissuedBy: (path) => /^certificate_policy\.(?!lifetime_action)/.test(path),
     },
     {
@@ -208,6 +210,7 @@ export const azurerm: Provider = {
       expiry: ['expiration_date'],
       start: ['issue_date'],
       ids: ['id', 'thumbprint'],
+      signer: () => ({ trust: 'public', name: 'Azure App Service' }),
       serviceWindow: () => 45 * DAY,
       uniqueName: ['custom_hostname_binding_id'],
       overlap: ONE_AT_A_TIME,

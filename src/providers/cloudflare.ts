@@ -12,6 +12,7 @@ export const cloudflare: Provider = {
     {
       types: ['cloudflare_origin_ca_certificate'],
       role: 'issuer',
+      signer: () => ({ trust: 'private' }),
       certificate: ['certificate'],
       request: ['csr'],
       names: ['hostnames'],
@@ -61,6 +62,8 @@ export const cloudflare: Provider = {
       // Version 4 has neither a status nor an expiry.
       hidesExpiry: true,
       expiry: ['certificates.expires_on'],
+      signer: (settings) => ({ trust: 'public', name: settings.text('certificate_authority') }),
+      validity: { path: 'validity_days', unitDays: 1, allowed: [14, 30, 90, 365] },
       lifetime: (settings) => (settings.number('validity_days') ?? 0) * DAY || undefined,
       status: {
         path: 'status',

@@ -31,6 +31,7 @@ export const digitalocean: Provider = {
       ...certificate,
       kind: { label: "Let's Encrypt", when: (values) => values.type === 'lets_encrypt' },
       role: 'issuer',
+      signer: () => ({ trust: 'public', name: "Let's Encrypt" }),
       serviceWindow: () => 30 * DAY,
     },
     // The state has only a hash of each argument.

@@ -28,6 +28,7 @@ export const fastly: Provider = {
       hidesExpiry: true,
       status: { path: 'state', failed: ['failed'], active: ['issued', 'renewing'] },
       reissuedBy: (path) => path === 'domains',
+      signer: (settings) => ({ trust: 'public', name: settings.text('certificate_authority') }),
       serviceWindow: () => 30 * DAY,
       overlap: SECOND_RESOURCE,
     },

@@ -11,6 +11,10 @@ const managed = {
   abandoned,
   role: 'issuer',
   names: ['managed.domains'],
+  signer: (settings) =>
+    settings.text('managed.issuance_config')
+      ? { trust: 'private', name: 'Google CA Service' }
+      : { trust: 'public', name: 'Google-managed' },
   serviceWindow: () => 30 * DAY,
   provisioning: {
     advice:
@@ -87,6 +91,7 @@ export const google: Provider = {
     {
       types: ['google_privateca_certificate'],
       role: 'issuer',
+      signer: () => ({ trust: 'private' }),
       certificate: ['pem_certificate'],
       chain: ['pem_certificate_chain'],
       request: ['pem_csr'],

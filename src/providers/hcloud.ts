@@ -32,6 +32,7 @@ export const hcloud: Provider = {
       types: ['hcloud_managed_certificate'],
       role: 'issuer',
       certificate: ['certificate'],
+      signer: () => ({ trust: 'public', name: "Let's Encrypt" }),
       serviceWindow: () => 30 * DAY,
     },
     {

@@ -31,6 +31,7 @@ const vanishesWhenDue = (settings: Settings): boolean => settings.since('2.1.0')
 const certificate = {
   role: 'issuer',
   stateOnly: true,
+  signer: () => ({ trust: 'private' }),
   certificate: ['cert_pem'],
   expiry: ['validity_end_time'],
   start: ['validity_start_time'],

@@ -96,6 +96,22 @@ export interface Renewal {
   createFirst?(settings: Settings): boolean
 }
 
+/** The CA behind a type of issuer. */
+export interface Signer {
+  trust: 'public' | 'private'
+  /** For where the state has no certificate to read it from. */
+  name?: string
+}
+
+/** The argument that asks the CA for a lifetime. */
+export interface Validity {
+  path: string
+  /** The most days that one unit of it can be. */
+  unitDays: number
+  /** Its only values, smallest first. */
+  allowed?: number[]
+}
+
 /** Paths are dotted; see `valuesAt`. */
 export interface ResourceType {
   types: string[]
@@ -156,6 +172,10 @@ export interface ResourceType {
   expiryIsLive?: boolean
   /** What the values of a status attribute mean; `*` is any value. */
   status?: { path: string; revoked?: string[]; failed?: string[]; expired?: string[]; active?: string[] }
+  /** Where the type or its arguments tell. Otherwise the certificate does. */
+  signer?(settings: Settings): Signer | undefined
+  /** Only of a type that a public CA may be behind. */
+  validity?: Validity
   isAuthority?: boolean
   /** Its certificates are never signed by a root directly. */
   alwaysIntermediate?: boolean
@@ -176,6 +196,8 @@ export interface ResourceType {
   renewal?: Renewal
   /** The service renews it, about this many milliseconds before its end. */
   serviceWindow?: (settings: Settings, lifetime: number) => number | undefined
+  /** The argument that sets that window, in days. */
+  serviceWindowSetting?: string
   /** Why the service will not renew it, where it says so. `now`: it has tried already, so waiting is no help. */
   stalled?(values: Values): { why: string; fix: string; now?: boolean } | undefined
   /** Creating it returns before it is issued; the advice says how to wait. */

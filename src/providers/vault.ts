@@ -40,6 +40,7 @@ const issuer = {
   certificate: ['certificate'],
   chain: ['issuing_ca', 'ca_chain'],
   names: NAMES,
+  signer: () => ({ trust: 'private' }),
   includesKey: (settings) => settings.text('format')?.endsWith('bundle') === true,
   needlessReplacements: [{ from: '5.10.0', fixedIn: '5.10.1' }],
 } satisfies Partial<ResourceType>

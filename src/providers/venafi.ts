@@ -25,6 +25,7 @@ export const venafi: Provider = {
       bundle: ['pkcs12'],
       password: ['key_password'],
       names: ['common_name', 'san_dns', 'san_ip'],
+      validity: { path: 'valid_days', unitDays: 1 },
       renewal: {
         window: (settings) => (settings.number('expiration_window') ?? 168) * HOUR,
         windowSetting: 'expiration_window',

@@ -4,7 +4,7 @@ import { FAILURE_REASONS, badInput, type Failure } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { OUTCOMES } from '../decide/outcome.js'
 import type { Provided, Read, Removal, RootFacts, StateLocation, Summary, Use } from '../estate/facts.js'
-import type { CertificateFacts, Finding } from '../rules/finding.js'
+import type { CertificateFacts, Finding, LeafFacts, LimitEdit, User } from '../rules/finding.js'
 import { RULE_IDS } from '../rules/registry.js'
 
 export const VERDICTS = ['pass', 'warn', 'block', 'error'] as const
@@ -25,18 +25,34 @@ const failure = v.object({
   remedy: v.string(),
 } satisfies EveryField<Failure>)
 
-const certificate = v.object({
-  address: v.string(),
-  role: v.picklist(['issuer', 'store']),
+const leaf = v.object({
   names: texts,
   fingerprint: v.nullable(v.string()),
   status: v.picklist(['valid', 'due', 'expired', 'revoked', 'planned', 'unknown']),
   critical: v.boolean(),
   notAfter: v.nullable(time),
   renewAt: v.nullable(time),
+  lifetimeSeconds: v.optional(v.pipe(v.number(), v.finite(), v.minValue(0))),
+  signedBy: v.optional(v.string()),
+  trust: v.optional(v.picklist(['public', 'private', 'unknown'])),
+  renewal: v.optional(v.picklist(['service', 'certgate', 'manual'])),
+  edits: v.optional(
+    v.array(v.object({ maxDays: v.number(), problem: v.string(), hcl: v.string() } satisfies EveryField<LimitEdit>)),
+  ),
+} satisfies EveryField<LeafFacts>)
+
+const certificate = v.object({
+  address: v.string(),
+  role: v.picklist(['issuer', 'store']),
+  ...leaf.entries,
   issuer: v.nullable(v.string()),
   renewable: v.boolean(),
   servedBy: texts,
+  usedBy: v.optional(
+    v.array(v.object({ address: v.string(), via: v.optional(v.string()) } satisfies EveryField<User>)),
+  ),
+  others: v.optional(v.array(leaf)),
+  marks: v.optional(texts),
 } satisfies EveryField<CertificateFacts>)
 
 const finding = v.object({
@@ -152,6 +168,7 @@ const root = v.object({
   path: v.string(),
   workspace: v.string(),
   environment: v.optional(v.string()),
+  owners: v.optional(texts),
   verdict: v.picklist(VERDICTS),
   certificates: v.array(certificate),
   findings: v.array(finding),

@@ -1,7 +1,7 @@
 // `scan` and `plan` where HCP Terraform runs the plans. Its runs are plain applies, so nothing is postponed for `renew`.
 import type { Snapshot } from '../inventory/types.js'
 import type { RootReport } from '../report/report.js'
-import type { Finding } from '../rules/finding.js'
+import type { CertificateFacts, Finding } from '../rules/finding.js'
 import { rulesFor } from '../rules/judge.js'
 import { STATE_RULES } from '../rules/registry.js'
 import { missingFromState, withRemoteFix } from '../rules/remote-runs.js'
@@ -34,5 +34,10 @@ export async function planRemote(root: OpenRoot, remote: RemoteRuns, more: reado
 /** Offers neither a command nor a renewal pull request that would be refused. */
 function remoteReport(root: OpenRoot, snapshot: Snapshot, findings: readonly Finding[]): RootReport {
   const report = reportOf(root, snapshot, findings.map(withRemoteFix))
-  return { ...report, certificates: report.certificates.map((one) => ({ ...one, renewable: false })) }
+  const certificates = report.certificates.map((one): CertificateFacts => ({
+    ...one,
+    renewable: false,
+    renewal: one.renewal === 'certgate' ? 'manual' : one.renewal,
+  }))
+  return { ...report, certificates }
 }

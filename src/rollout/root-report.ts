@@ -5,7 +5,7 @@ import type { Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { rootReport, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
-import { certificatesOf } from '../rules/judge.js'
+import { certificatesOf } from '../rules/certificate-facts.js'
 import { overriddenBackend } from '../rules/run/backend-overridden.js'
 import { clean, underPolicy, type Root } from './root.js'
 
@@ -15,6 +15,8 @@ const OUR_OWN_WORDS = new Set([
   'severity',
   'status',
   'role',
+  'trust',
+  'renewal',
   'outcome',
   'reason',
   'safe',
@@ -51,7 +53,8 @@ export function reportOf(
     findings: [...distinct.values()].map((finding) => ({ ...finding, location: locationOf(finding) })),
     ...extras,
   }
-  return rootReport({ path: place.path, workspace, environment: place.environment, ...cleanAll(root, facts) })
+  const { path, environment, owners } = place
+  return rootReport({ path, workspace, environment, ...(owners.length > 0 && { owners }), ...cleanAll(root, facts) })
 }
 
 /** The same report with more findings, which other roots showed. */

@@ -8,6 +8,7 @@ export type RuleId =
   | 'condition-unknown'
   | 'never-renews'
   | 'window-unworkable'
+  | 'lifetime-limit'
   | 'not-deployed'
   | 'rotation-incomplete'
   | 'chain-expires-first'
@@ -65,19 +66,48 @@ export interface Finding {
   waiver?: { reason: string; until: string; ended: boolean }
 }
 
-/** All that a report may know of a certificate. */
-export interface CertificateFacts {
-  address: string
-  role: 'issuer' | 'store'
+/** An argument that stops working once public certificates may last only so many days. */
+export interface LimitEdit {
+  maxDays: number
+  problem: string
+  hcl: string
+}
+
+/** What is true of a certificate wherever it is. The optional fields are not in older reports, nor given for a copy. */
+export interface LeafFacts {
   names: string[]
   fingerprint: string | null
   status: 'valid' | 'due' | 'expired' | 'revoked' | 'planned' | 'unknown'
   critical: boolean
   notAfter: string | null
   renewAt: string | null
+  lifetimeSeconds?: number
+  signedBy?: string
+  /** `public`: a TLS server certificate from a CA that browsers trust. */
+  trust?: 'public' | 'private' | 'unknown'
+  renewal?: 'service' | 'certgate' | 'manual'
+  edits?: LimitEdit[]
+}
+
+/** A resource that uses a certificate: directly, or through another of the same list. */
+export interface User {
+  address: string
+  via?: string
+}
+
+/** All that a report may know of a resource with a certificate. */
+export interface CertificateFacts extends LeafFacts {
+  address: string
+  role: 'issuer' | 'store'
   /** The resource that it came from, where that is in this root. */
   issuer: string | null
   /** `renew` can reissue it. */
   renewable: boolean
   servedBy: string[]
+  /** Up to the next resource that has the certificate itself. */
+  usedBy?: User[]
+  /** The resource's other certificates, which expire later. */
+  others?: LeafFacts[]
+  /** Of a data source: digests of the ids of what it reads. */
+  marks?: string[]
 }

@@ -34,6 +34,7 @@ import { certificateUnreadable } from './state/certificate-unreadable.js'
 import { chainExpiresFirst } from './state/chain-expires-first.js'
 import { conditionFailed } from './state/condition-failed.js'
 import { conditionUnknown } from './state/condition-unknown.js'
+import { lifetimeLimit } from './state/lifetime-limit.js'
 import { mockOutputs } from './state/mock-outputs.js'
 import { nameNotCovered } from './state/name-not-covered.js'
 import { neverRenews } from './state/never-renews.js'
@@ -60,6 +61,7 @@ export const STATE_RULES: readonly Rule[] = [
   conditionUnknown,
   neverRenews,
   windowUnworkable,
+  lifetimeLimit,
   chainExpiresFirst,
   nameNotCovered,
   stagingCertificate,

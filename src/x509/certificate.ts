@@ -56,7 +56,7 @@ export function matchesKey(certificate: Certificate, key: KeyObject): boolean {
   return certificate.x509()?.checkPrivateKey(key) ?? false
 }
 
-const publicRootNames = lazy(() => {
+export const publicRootNames = lazy(() => {
   const bodies = rootCertificates.map((pem) => Buffer.from(pem.replace(/-----.*-----/g, ''), 'base64'))
   return new Set(bodies.map((der) => parseCertificate(der)?.subject))
 })

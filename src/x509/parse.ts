@@ -27,7 +27,9 @@ export const EXTENSION = {
   keyUsage: '551d0f',
   alternativeNames: '551d11',
   basicConstraints: '551d13',
+  policies: '551d20',
   authorityKeyId: '551d23',
+  extendedKeyUsage: '551d25',
 }
 const [VERSION, EXTENSIONS, BOOLEAN, BITS, UTC_TIME] = [0xa0, 0xa3, 0x01, 0x03, 0x17]
 const SIGNS_CERTIFICATES = 0x04

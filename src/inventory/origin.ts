@@ -1,0 +1,27 @@
+// Who signed a certificate, and who renews it.
+import { signerNameOf, trustIn, type Trust } from '../x509/trust.js'
+import { issuerOf } from './expiry.js'
+import { isRenewable } from './renewable.js'
+import type { CertificateResource } from './types.js'
+
+export function trustOf({ spec, settings, certificate, before }: CertificateResource): Trust {
+  return spec.signer?.(settings)?.trust ?? (certificate ? trustIn(certificate, before.all) : 'unknown')
+}
+
+export function signerOf({ spec, settings, certificate }: CertificateResource): string | undefined {
+  return certificate ? signerNameOf(certificate) : spec.signer?.(settings)?.name
+}
+
+/** Undefined where it is renewed somewhere that this root does not show. */
+export function renewerOf(cert: CertificateResource): 'service' | 'certgate' | 'manual' | undefined {
+  const origin = issuerOf(cert) ?? cert
+  const { resource, spec, provider, settings, expiry, certificate } = origin
+  if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1))
+    return expiry.notAfter !== undefined && spec.stalled?.(resource.before ?? {}) ? 'manual' : 'service'
+  if (isRenewable(origin)) return 'certgate'
+  // Such as the certificate that a cluster makes for itself, or that a listener reports from a store.
+  const isOnlyReported = provider
+    ? spec.role === 'binding' && !certificate
+    : certificate !== undefined && !spec.serves && !spec.stateOnly
+  return resource.mode === 'data' || isOnlyReported ? undefined : 'manual'
+}

@@ -1,0 +1,47 @@
+import { code, plural } from '../../base/text.js'
+import { DAY, roughly } from '../../base/time.js'
+import { nextLifetime } from '../../inventory/expiry.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import type { LimitEdit } from '../finding.js'
+import { windowHcl } from './window-advice.js'
+
+/** The arguments of an issuer that stop working once its CA gives no more than this. */
+export function limitEdits(cert: CertificateResource, maxDays: number): LimitEdit[] {
+  const request = shorterRequest(cert, maxDays)
+  const window = shorterWindow(cert, (request?.days ?? maxDays) * DAY)
+  return [request, window].flatMap((edit) => (edit ? { maxDays, problem: edit.problem, hcl: edit.hcl } : []))
+}
+
+type Edit = Omit<LimitEdit, 'maxDays'>
+
+function shorterRequest(cert: CertificateResource, maxDays: number): (Edit & { days: number }) | undefined {
+  const { spec, settings, stored, expiry } = cert
+  if (!spec.validity) return undefined
+  const { path, unitDays, allowed } = spec.validity
+  const name = path.replace(/.*\./, '')
+  const asked = settings.number(path) ?? 0
+  if (asked * unitDays <= maxDays || (name === path && settings.omits(path))) return undefined
+  // A CA that has already given much less than was asked for shortens a request, and does not refuse it.
+  if (asked === stored.number(path) && (expiry.lifetime ?? Infinity) < 0.9 * asked * unitDays * DAY) return undefined
+  const most = Math.floor(maxDays / unitDays)
+  const value = allowed?.findLast((one) => one <= most) ?? most
+  return {
+    days: value * unitDays,
+    problem: `${code(`${name} = ${asked}`)} asks for more than ${plural(maxDays, 'day')}, which the CA may refuse.`,
+    hcl: `${name} = ${value}`,
+  }
+}
+
+function shorterWindow(cert: CertificateResource, lifetime: number): Edit | undefined {
+  const { spec, settings } = cert
+  const { renewal, serviceWindow, serviceWindowSetting } = spec
+  const setting = renewal?.windowSetting ?? serviceWindowSetting
+  const window = (renewal?.window?.(settings, lifetime) ?? serviceWindow?.(settings, lifetime)) || 0
+  // One that is too long already is for `window-unworkable`.
+  if (!setting || window < lifetime || window >= (nextLifetime(cert) ?? Infinity)) return undefined
+  const advised = Math.min(lifetime / 3, 30 * DAY)
+  return {
+    problem: `${code(setting)} (${roughly(window)}) is not less than a lifetime of ${roughly(lifetime)}, so each new certificate is due at once.`,
+    hcl: windowHcl(cert, advised) ?? `${setting} = ${Math.round(advised / DAY)}`,
+  }
+}

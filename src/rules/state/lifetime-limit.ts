@@ -1,0 +1,54 @@
+import { limitAt, renewalsAYear, type PublicLimit } from '../../base/public-limits.js'
+import { code } from '../../base/text.js'
+import { DAY, calendarDate } from '../../base/time.js'
+import { isIssuing } from '../../inventory/changes.js'
+import { renewerOf, trustOf } from '../../inventory/origin.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { limitEdits } from '../shared/limit-edits.js'
+import { originals } from '../shared/selection.js'
+import { named } from '../shared/wording.js'
+
+export const lifetimeLimit: Rule = {
+  id: 'lifetime-limit',
+  severity: 'warn',
+  severityNote: 'a notice where a certificate that is renewed by hand only gets shorter',
+  summary:
+    'A public CA may issue a certificate for 200 days, for 100 from 2027-03-15, and for 47 from 2029-03-15. At the next renewal, the renewal window or the requested lifetime no longer fits that limit. Private CAs are not bound by it. [`certgate inventory`](inventory.md#readiness) shows the later limits too.',
+  example: '`expiration_window = 2880` (120 days) on a public certificate that is next renewed in April 2027.',
+  fix: 'Set the values that the finding gives.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
+  for (const cert of originals(context)) {
+    if (cert.expiry.renewAt === undefined || cert.spec.signer?.(cert.settings)?.trust === 'private') continue
+    const renewal = isIssuing(cert) ? context.now : Math.max(context.now, cert.expiry.renewAt)
+    const limit = limitAt(renewal)
+    const draft = limit && draftFor(cert, limit, renewal > context.now ? `, on ${calendarDate(renewal)},` : '')
+    if (draft && trustOf(cert) === 'public') yield draft
+  }
+}
+
+function draftFor(cert: CertificateResource, { from, maxDays }: PublicLimit, when: string): Draft | undefined {
+  const edits = limitEdits(cert, maxDays)
+  // A service that will not renew is for `never-renews`.
+  const isByHand = renewerOf(cert) === 'manual' && !cert.spec.stalled
+  const isShortenedByHand = isByHand && (cert.expiry.lifetime ?? 0) > (maxDays + 1) * DAY
+  if (edits.length === 0 && !isShortenedByHand) return undefined
+  const lead = `The next renewal of ${named(cert)}${when} gets at most ${maxDays} days, the limit for public CAs from ${from}.`
+  if (edits.length === 0) {
+    return {
+      about: cert,
+      severity: 'notice',
+      message: `${lead} That makes at least ${renewalsAYear(maxDays)} renewals a year by hand.`,
+      fix: 'Move it to an issuer that renews it, such as `acme_certificate` or a certificate that your cloud manages.',
+    }
+  }
+  return {
+    about: cert,
+    message: [lead, ...edits.map(({ problem }) => problem)].join(' '),
+    fix: `Set ${edits.map(({ hcl }) => code(hcl)).join(' and ')}.`,
+    hcl: edits.map(({ hcl }) => hcl).join('\n'),
+  }
+}

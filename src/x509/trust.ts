@@ -1,0 +1,50 @@
+// Whether browsers trust a certificate's CA. It goes by names and checks no signature: it only decides which advice applies.
+import { lazy, reachable } from '../base/collections.js'
+import { DAY } from '../base/time.js'
+import { isPublicAuthority, publicRootNames, type Certificate } from './certificate.js'
+import { children } from './der.js'
+import { EXTENSION, layoutOf } from './parse.js'
+
+export type Trust = 'public' | 'private' | 'unknown'
+
+const SERVER_AUTH = '2b06010505070301'
+/** 2.23.140.1.1 and 2.23.140.1.2.x, one of which every public TLS certificate must carry. */
+const PUBLIC_POLICY = /^67810c01(?:01|02..)$/
+/** No public certificate has been allowed more since 2020. */
+const LONGEST_PUBLIC = 399 * DAY
+/** Public CAs that do not sign under the name of their root's owner. */
+const OTHER_PUBLIC_NAMES = ["Let's Encrypt", 'ZeroSSL', 'Google Trust Services', 'GoDaddy.com, Inc.']
+
+function partOf(name: string, label: string): string | undefined {
+  return name
+    .split('\n')
+    .find((line) => line.startsWith(`${label}=`))
+    ?.slice(label.length + 1)
+}
+
+const publicOrganizations = lazy(
+  () => new Set([...OTHER_PUBLIC_NAMES, ...[...publicRootNames()].flatMap((name) => partOf(name ?? '', 'O') ?? [])]),
+)
+
+/** `pool` is what came with it, which may have its chain. */
+export function trustIn(leaf: Certificate, pool: readonly Certificate[]): Trust {
+  if (leaf.isCa || leaf.selfSigned) return 'private'
+  const extensions = layoutOf(leaf.der)?.extensions
+  const usages = children(extensions?.get(EXTENSION.extendedKeyUsage)).map((one) => one.text('hex'))
+  if (usages.length > 0 && !usages.includes(SERVER_AUTH)) return 'private'
+  const policies = children(extensions?.get(EXTENSION.policies)).map((one) => children(one)[0]?.text('hex') ?? '')
+  if (policies.some((policy) => PUBLIC_POLICY.test(policy))) return 'public'
+  const chain = [leaf, ...reachable([leaf], ({ issuer }) => pool.filter(({ subject }) => subject === issuer))]
+  if (leaf.notAfter - leaf.notBefore > LONGEST_PUBLIC) return 'private'
+  if (chain.some(isPublicAuthority)) return 'public'
+  if (chain.some(({ selfSigned }) => selfSigned)) return 'private'
+  return publicOrganizations().has(partOf(leaf.issuer, 'O') ?? '') ? 'public' : 'unknown'
+}
+
+/** "Let's Encrypt R11", where the common name alone would say too little. */
+export function signerNameOf({ issuer, selfSigned }: Certificate): string {
+  if (selfSigned) return 'self-signed'
+  const [organization = '', name = ''] = [partOf(issuer, 'O'), partOf(issuer, 'CN')]
+  const saysWhose = name.toLowerCase().includes(organization.toLowerCase().replace(/\W.*/s, ''))
+  return (saysWhose && name ? name : `${organization} ${name}`.trim()) || issuer.replaceAll('\n', ', ')
+}
