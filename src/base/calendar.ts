@@ -1,3 +1,7 @@
+import { remembered } from './collections.js'
+import { code } from './text.js'
+import { DAY, HOUR, MINUTE, timestamp } from './time.js'
+
 export const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const
 export type Weekday = (typeof WEEKDAYS)[number]
 
@@ -14,4 +18,97 @@ export interface Freeze {
   from: string
   until: string
   reason?: string
+}
+
+/** When a certificate that can wait may be renewed. */
+export interface Calendar {
+  'renewal-hours'?: RenewalHours
+  freezes?: readonly Freeze[]
+}
+
+export type Obstacle = Freeze | 'renewal-hours'
+
+// No time zone's clocks change by more.
+const LARGEST_SHIFT = 3 * HOUR
+
+const formats = new Map<string, Intl.DateTimeFormat>()
+
+function zoneOf(calendar: Calendar): string {
+  return calendar['renewal-hours']?.timezone ?? 'UTC'
+}
+
+/** What the zone's clocks show at `time`, as if that were in UTC. */
+function clockAt(time: number, timeZone: string): number {
+  const format = remembered(
+    formats,
+    timeZone,
+    () => new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' }),
+  )
+  const [, sign = '+', offset = '00:00'] = /GMT([+-])(\d\d:\d\d)/.exec(format.format(time)) ?? []
+  return time + (sign === '+' ? 1 : -1) * sinceMidnight(offset)
+}
+
+function sinceMidnight(time: string): number {
+  return Number(time.slice(0, 2)) * HOUR + Number(time.slice(3)) * MINUTE
+}
+
+function endOf({ until }: Freeze): number {
+  return Date.parse(until) + DAY
+}
+
+function freezeAt(clock: number, { freezes = [] }: Calendar): Freeze | undefined {
+  return freezes.find((freeze) => Date.parse(freeze.from) <= clock && clock < endOf(freeze))
+}
+
+function weekdayAt(clock: number): Weekday | undefined {
+  return WEEKDAYS.at(new Date(clock).getUTCDay() - 1)
+}
+
+function nextHours(clock: number, { days = [...WEEKDAYS], from = '00:00', to = '24:00' }: RenewalHours = {}): number {
+  const end = sinceMidnight(to) + (to < from ? DAY : 0)
+  let day = Math.floor(clock / DAY) * DAY - DAY
+  while (day + end <= clock || !days.some((one) => one === weekdayAt(day))) day += DAY
+  return Math.max(clock, day + sinceMidnight(from))
+}
+
+function nextOnClock(clock: number, calendar: Calendar): number {
+  const next = nextHours(clock, calendar['renewal-hours'])
+  const freeze = freezeAt(next, calendar)
+  return freeze ? nextOnClock(endOf(freeze), calendar) : next
+}
+
+/** The first moment from `from` on that is within the renewal hours and in no freeze. */
+export function nextChance(calendar: Calendar, from: number): number {
+  if (!calendar['renewal-hours'] && !calendar.freezes) return from
+  for (let time = from; ;) {
+    const clock = clockAt(time, zoneOf(calendar))
+    const wait = nextOnClock(clock, calendar) - clock
+    // Clocks that go back may repeat hours that have just ended, and clocks that go forward shorten the wait.
+    const shiftsWithin = (span: number): boolean => clockAt(time + span, zoneOf(calendar)) - clock !== span
+    const safe = shiftsWithin(LARGEST_SHIFT) ? 0 : Math.max(0, wait - LARGEST_SHIFT)
+    if (wait === 0 || ![LARGEST_SHIFT, safe, wait].some(shiftsWithin)) return time + wait
+    time = Math.floor((time + safe) / MINUTE) * MINUTE + MINUTE
+  }
+}
+
+/** What keeps a renewal from going at `time`: a freeze that it would wait for, or else the hours. */
+export function obstacleAt(calendar: Calendar, time: number): Obstacle | undefined {
+  if (nextChance(calendar, time) === time) return undefined
+  const clock = clockAt(time, zoneOf(calendar))
+  return freezeAt(clock, calendar) ?? freezeAt(nextHours(clock, calendar['renewal-hours']), calendar) ?? 'renewal-hours'
+}
+
+/** "the freeze from 2027-11-20 to 2027-11-30 (`Black Friday`)" */
+export function obstacleNamed(obstacle: Obstacle): string {
+  if (obstacle === 'renewal-hours') return '`renewal-hours`'
+  const { from, until, reason } = obstacle
+  return `the freeze ${from === until ? `on ${from}` : `from ${from} to ${until}`}${reason ? ` (${code(reason)})` : ''}`
+}
+
+/** "`2027-12-01T08:00:00Z` (Wed 09:00 in Europe/Berlin)" */
+export function timeNamed(time: number, calendar: Calendar): string {
+  const timeZone = zoneOf(calendar)
+  const shown = { timeZone, weekday: 'short', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const
+  const local = new Date(time).toLocaleString('en-US', shown)
+  return `${code(timestamp(time))}${timeZone.includes('/') ? ` (${local} in ${timeZone})` : ''}`
 }

@@ -92,6 +92,12 @@ export const date = v.pipe(
   v.check(isCalendarDay, DATE),
 )
 
+export const wholeDay = v.pipe(
+  v.string(DATE),
+  v.check((value) => !/[T ]\s*[\d:.]*[1-9]/.test(value.trim()), 'must be a date with no time: a freeze is whole days'),
+  date,
+)
+
 const WEEKDAY = `must be a day (${WEEKDAYS.join(', ')}), and several days are a list, such as [mon, tue]`
 const DAY_NAME = /^(?:(?:mon|fri|sun)(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|sat(?:urday)?)$/
 

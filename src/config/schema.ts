@@ -12,6 +12,7 @@ import {
   timeOfDay,
   timeZone,
   weekday,
+  wholeDay,
   wholeNumber,
 } from './scalars.js'
 
@@ -102,8 +103,8 @@ const renewalHours = v.pipe(
 const freeze = v.pipe(
   v.strictObject(
     {
-      from: described(date, 'Its first day.'),
-      until: described(date, 'Its last day.'),
+      from: described(wholeDay, 'Its first day.'),
+      until: described(wholeDay, 'Its last day.'),
       reason: optional(text, 'Shown wherever it makes a renewal wait.'),
     },
     MAPPING,

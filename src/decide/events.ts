@@ -4,6 +4,9 @@ import type { Failure } from '../base/errors.js'
 export type Event = { certificate: string } & (
   | { kind: 'held' | 'skipped' | 'verified' | 'unapproved' | 'unrenewable' }
   | { kind: 'backing-off'; until: string }
+  | ({ kind: 'deferred' } & Deferral)
+  /** It goes in a freeze, or outside the renewal hours. `why` names which, and the reason. */
+  | { kind: 'at-once'; why: string }
   | { kind: 'dry-run'; addresses: string[] }
   | { kind: 'issued'; note?: string }
   | { kind: 'rejected'; why: string }
@@ -14,6 +17,14 @@ export type Event = { certificate: string } & (
   /** `canWait`: the issuer failed, and the old certificate is served and has time to spare. */
   | { kind: 'failed'; failure: Failure; canWait?: boolean }
 )
+
+/** A renewal that waits for the end of a freeze, or for the renewal hours. */
+export interface Deferral {
+  until: string
+  reason: 'freeze' | 'renewal-hours'
+  /** Follows "waits" in a sentence. */
+  why: string
+}
 
 /** Where a certificate that a failed run was working on is now. */
 export interface Serving {

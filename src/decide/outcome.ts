@@ -34,6 +34,7 @@ function outcomeOfEvent(event: Event): Outcome | undefined {
     case 'unverified':
       return 'unverified'
     case 'backing-off':
+    case 'deferred':
     case 'dry-run':
       return 'deferred'
     case 'rejected':

@@ -93,8 +93,8 @@ export async function notifyOfRenewal(board: Board, root: RootReport, settings: 
   if (root.failure?.reason === 'remote-runs') return
   const open = await board.find(issueKey(root))
   root.issueNumber = open?.number
-  // A run that is backing off has nothing to add.
-  if (outcome === 'deferred' && !root.rollout?.attemptFailed) return
+  // A run that only waits has nothing to add.
+  if (outcome === 'deferred' && !root.rollout?.attemptFailed && !root.rollout?.applied.length) return
   if (outcome === 'renewed' && root.verdict === 'pass') await closeIssue(board, issueKey(root), RESOLVED)
   else if (outcome !== 'renewed' || open)
     root.issueNumber = await raiseIssue(board, root, audienceOf([root], settings), now)

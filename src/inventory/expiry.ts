@@ -2,7 +2,7 @@ import { DAY } from '../base/time.js'
 import { changedPaths, isReplaced } from '../plan/changes.js'
 import type { Values } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
-import { exists, isIssuing, upstream } from './changes.js'
+import { downstream, exists, isIssuing, upstream } from './changes.js'
 import { dateAt } from './dates.js'
 import { currentValues } from './settings.js'
 import type { CertificateResource, Expiry, Status, Thresholds } from './types.js'
@@ -47,11 +47,17 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
     notAfter,
     lifetime,
     renewAt,
+    criticalAt,
     window,
     suggestedWindow,
     cutShort,
     ...unusable,
   }
+}
+
+/** When it, or a copy that a resource has of it, turns critical. Never, where no date is known. */
+export function criticalFrom(cert: CertificateResource): number {
+  return Math.min(...[cert, ...downstream(cert)].map(({ expiry }) => expiry.criticalAt ?? Infinity))
 }
 
 /** Some providers round their date, or leave out the time zone. One from before the certificate existed is not about it. */

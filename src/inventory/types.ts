@@ -25,6 +25,7 @@ export interface Expiry {
   notAfter?: number
   lifetime?: number
   renewAt?: number
+  criticalAt?: number
   /** The provider's own window, where it has one. */
   window?: number
   /** The CA's window, where the provider follows it. */

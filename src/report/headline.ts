@@ -30,6 +30,12 @@ function predicateOf(event: Event, all: readonly Event[]): string | undefined {
       return `${SUBJECT} is due, but certgate has no way to renew it.`
     case 'backing-off':
       return `${SUBJECT} failed to issue before, so scheduled runs leave it until ${code(event.until)}. A manual run goes at once.`
+    case 'deferred':
+      return `The renewal of ${SUBJECT} waits ${event.why}. The first run from then on renews it. To renew it now, name it in \`certificates\`.`
+    case 'at-once':
+      return own.some(({ kind }) => ['issued', 'deployed', 'failed', 'dry-run'].includes(kind))
+        ? `The renewal of ${SUBJECT} does not wait for ${event.why}.`
+        : undefined
     case 'dry-run':
       return `${SUBJECT} would be renewed, but this is a dry run. It would also change ${codeList(event.addresses, 30) || 'nothing else'}.`
     case 'issued': {

@@ -95,6 +95,10 @@ const rollout = v.object({
   held: texts,
   issued: texts,
   outcome: v.optional(v.picklist(OUTCOMES)),
+  /** The renewals that wait, each with the time from which a run renews it. */
+  deferred: v.optional(
+    v.array(v.object({ address: v.string(), until: time, reason: v.picklist(['freeze', 'renewal-hours']) })),
+  ),
   /** This run asked an issuer for a certificate and got none that was usable. */
   attemptFailed: v.optional(v.boolean()),
   breakGlass: v.optional(v.string()),

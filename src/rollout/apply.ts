@@ -1,5 +1,6 @@
 import { CertgateError, fail, failureOf } from '../base/errors.js'
 import { codeList, plural } from '../base/text.js'
+import { adviceOnDeferred } from '../decide/deferral.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
 import { getsNewCertificate, upstream } from '../inventory/changes.js'
@@ -62,6 +63,7 @@ async function applyRelease({ root, planned, held, skip }: Release): Promise<str
   const { history, settings, tool } = root
   for (const certificate of addressesOf(held)) history.events.push({ certificate, kind: 'held' })
   for (const certificate of addressesOf(skip?.certs ?? [])) history.events.push({ certificate, kind: 'skipped' })
+  history.events.push(...(skip?.timing.filter(({ kind }) => kind === 'deferred') ?? []))
   const changes = planned ? realChanges(planned) : []
   // An old certificate is destroyed once the new one is verified, which the release does not wait for.
   const ofRelease = changes
@@ -154,7 +156,8 @@ function refuseIfPartial({ root: { history, settings }, skip }: Release): void {
     throw new CertgateError(
       'partial-release',
       `Some changes were not applied. The renewal of ${codeList(addressesOf(skip.certs)) || 'an issuer'} could not be postponed, and ${codeList(skip.lost, 10)} cannot be applied without it.`,
-      `Run \`certgate renew${settings.hold ? '' : ' --hold false'}\`, or bring the issuer back. Then run \`certgate apply\` again.`,
+      adviceOnDeferred(skip.timing, settings.hold) ??
+        `Run \`certgate renew${settings.hold ? '' : ' --hold false'}\`, or bring the issuer back. Then run \`certgate apply\` again.`,
     )
   }
   if (undone.length > 0)

@@ -44,6 +44,7 @@ export async function* stepsBefore(plain: OpenRoot, first: Release, approval: Ap
       const renewal = isFirstTry('renewal') ? await renewalFirst(release, approval) : undefined
       if (renewal) blockingAmong(root, renewal.risks)
       if (!renewal?.entries.length) return
+      history.events.push(...(release.skip?.timing.filter(({ kind }) => kind === 'at-once') ?? []))
       await issue(root, renewal, renewal.entries)
     }
     // A trigger fires only within one plan, so what those changes set off has to be replaced by name.

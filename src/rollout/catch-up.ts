@@ -1,6 +1,7 @@
 // A root's part in the renewal of another root's certificate.
 import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
+import { goingAtOnce } from '../decide/deferral.js'
 import { changesInTheWay, foreignEntry, nameOf, unexplainedSince, withOwed } from '../decide/other-roots.js'
 import { outputsInTheWay, outputsMadeOf } from '../decide/outputs.js'
 import { toApply } from '../decide/owed.js'
@@ -82,7 +83,9 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
     const why = `${codeList(unexplained)} plans a change since the renewal, and is not known to be part of it. Run \`certgate apply\`.`
     history.events.push({ certificate: '', kind: 'unverified', why })
   }
-  const toFinish = unique([...choice.toFinish, ...owing.map(({ address }) => address)])
+  const arrived = owing.map(({ address }) => address)
+  history.events.push(...goingAtOnce(arrived, settings.config, first.now, 'the certificate is already issued'))
+  const toFinish = unique([...choice.toFinish, ...arrived])
   return {
     first,
     fresh: first,

@@ -60,12 +60,16 @@ export async function conclude(
     .slice(0, 10)
     .map((cert) => servingOf(cert, first, state, notApplied))
   const hasFailed = events.some(({ kind }) => kind === 'failed' || kind === 'rejected')
+  const deferred = events.flatMap((event) =>
+    event.kind === 'deferred' ? { address: event.certificate, until: event.until, reason: event.reason } : [],
+  )
   const rollout = {
     headline: headlineOf(events, serving, Date.now()),
     applied,
     notApplied,
     held: certificatesWith('held', events),
     issued: certificatesWith('issued', events),
+    deferred: deferred.length > 0 ? deferred : undefined,
     attemptFailed: attemptFailed(events) || undefined,
     breakGlass: history.breakGlass,
     retry: hasFailed ? retryCommand({ ...place, command, certificates }) : undefined,

@@ -1,4 +1,6 @@
+import { adviceOnDeferred } from '../decide/deferral.js'
 import { issuedFirstIn, orderOf } from '../decide/issue-order.js'
+import { certificatesWith } from '../decide/outcome.js'
 import { blocksToSkip } from '../decide/skip.js'
 import { unseenUsers } from '../decide/unseen-users.js'
 import { canIssue, type Terms } from '../decide/what-to-renew.js'
@@ -21,7 +23,7 @@ export type Approval = () => Promise<Terms['isApproved']>
 /** What `plan` and `apply` both say of how the release goes out. */
 export function releaseFindings({ root, skip, unrefreshed }: Release): Finding[] {
   return underPolicy(root, [
-    ...(skip ? skipFindings(skip) : []),
+    ...(skip ? skipFindings(skip, adviceOnDeferred(skip.timing, root.settings.hold)) : []),
     ...(unrefreshed ? [unrefreshedFinding(unrefreshed)] : []),
   ])
 }
@@ -35,9 +37,10 @@ export async function renewalFirst({ root, whole, skip }: Release, approval: App
     !root.base.withoutRefresh || blocksToSkip([cert], whole).length === 1
   const isWanted = (cert: CertificateResource): boolean =>
     !root.base.withoutRefresh || isIssuing(cert) || cert.expiry.status !== 'valid'
-  const certs = skip.causes.filter(
-    (cert) => canIssue(cert, whole) && isApproved(cert) && isSafe(cert) && isWanted(cert),
-  )
+  const deferred = certificatesWith('deferred', skip.timing)
+  const certs = skip.causes
+    .filter(({ resource }) => !deferred.includes(resource.address))
+    .filter((cert) => canIssue(cert, whole) && isApproved(cert) && isSafe(cert) && isWanted(cert))
   if (certs.length === 0 || (whole.plan.errored && root.base.withoutRefresh)) return undefined
   const renewal = await planRenewal(root, whole, certs)
   const blocking = root.settings.options['break-glass']

@@ -1,6 +1,8 @@
 import { unique } from '../base/collections.js'
 import type { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
+import { underCalendar } from '../decide/deferral.js'
+import type { Event } from '../decide/events.js'
 import { isDueByRefresh, originsOf, withoutRefresh } from '../decide/hold.js'
 import { unreachableBlocks } from '../decide/issuer-errors.js'
 import { acceptedIn } from '../decide/new-certificate.js'
@@ -8,6 +10,7 @@ import { canGoWithoutRefresh, causesOfLoss, sortRenewals, type Renewals } from '
 import { blocksToSkip, lossOf, type Loss } from '../decide/skip.js'
 import { NOTHING_OMITTED, excluding, omitting } from '../decide/targets.js'
 import { baselineOf, changesOf } from '../decide/unrelated-changes.js'
+import { canIssue } from '../decide/what-to-renew.js'
 import { isIssuing } from '../inventory/changes.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
@@ -41,6 +44,8 @@ export interface Skip extends Loss {
   causes: CertificateResource[]
   why: string
   renewsFirst?: boolean
+  /** What a freeze or the renewal hours make of step 5, for each of `causes` that they concern. */
+  timing: Event[]
 }
 
 /** Takes steps 1 to 4 of docs/renewal.md as far as plans go. It applies nothing, so that `plan` agrees with `apply`. */
@@ -157,9 +162,14 @@ async function skipping(
         ? 'an earlier renewal left it half done.'
         : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : '`hold` is false'}.`
   const causes = causesOfLoss(lost.lost, [...certs, ...held], whole)
+  const { events: timing } = underCalendar(
+    { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
+    whole,
+    { calendar: plain.settings.config, journal: plain.history.journal, broken: addressesOf(stuck) },
+  )
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),
-    skip: { ...lost, certs: unique([...certs, ...causes]), causes, why },
+    skip: { ...lost, certs: unique([...certs, ...causes]), causes, why, timing },
   }
 }

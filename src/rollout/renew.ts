@@ -1,6 +1,7 @@
 import { failureOf } from '../base/errors.js'
 import { codeList } from '../base/text.js'
 import { timestamp } from '../base/time.js'
+import { underCalendar } from '../decide/deferral.js'
 import { doubtsIn } from '../decide/doubts.js'
 import type { Event } from '../decide/events.js'
 import { withoutRefresh } from '../decide/hold.js'
@@ -50,9 +51,17 @@ export async function chooseIn(root: OpenRoot, terms: Pick<Terms, 'isApproved' |
   const { history, settings, policy } = root
   const first = await plan(root, 'what is due')
   const broken = await takeStock(root, first)
-  const choice = choose(first, history.journal, broken, { ...terms, policy, patterns: settings.options.certificates })
+  const wanted = choose(first, history.journal, broken, { ...terms, policy, patterns: settings.options.certificates })
+  const { choice, events } = underCalendar(wanted, first, {
+    calendar: settings.config,
+    journal: history.journal,
+    broken: addressesOf(broken),
+    areNamed: settings.options.certificates.length > 0,
+    waitUntil: terms.waitUntil,
+  })
   const until = timestamp(terms.waitUntil ?? 0)
   history.events.push(
+    ...events,
     ...addressesOf(choice.unapproved).map((certificate): Event => ({ certificate, kind: 'unapproved' })),
     ...addressesOf(choice.backingOff).map((certificate): Event => ({ certificate, kind: 'backing-off', until })),
     ...addressesOf(choice.unrenewable).map((certificate): Event => ({ certificate, kind: 'unrenewable' })),
@@ -64,10 +73,11 @@ export async function chooseIn(root: OpenRoot, terms: Pick<Terms, 'isApproved' |
 export async function renewIn(root: OpenRoot, progress: Progress, tiesElsewhere: TiesOf): Promise<Progress> {
   const { first, choice } = progress
   const working = certificatesIn(choice)
+  const isWaiting = choice.backingOff.length + certificatesWith('deferred', root.history.events).length > 0
   let deployed = {}
   await attempt(root, working, async () => {
     if (working.length > 0) deployed = await renewAll(root, first, choice, tiesElsewhere)
-    else if (first.plan.errored && choice.backingOff.length === 0) throw planFailure(root, first)
+    else if (first.plan.errored && !isWaiting) throw planFailure(root, first)
   })
   return { ...progress, ...deployed }
 }

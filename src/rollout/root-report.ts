@@ -22,6 +22,7 @@ const OUR_OWN_WORDS = new Set([
   'safe',
   'notAfter',
   'renewAt',
+  'until',
   'stage',
   'behind',
   'kind',

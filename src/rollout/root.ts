@@ -83,6 +83,7 @@ export function check(
   const surroundings: Surroundings = {
     scanning: settings.options.command === 'scan',
     slowRollout: settings.config.thresholds?.['slow-rollout'],
+    calendar: settings.config,
     sourceOf: (address) => sources.find(address)[0]?.body,
     scrub: tool?.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan), localSecrets(sources, [], [])])),
     ...given,

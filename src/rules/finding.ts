@@ -3,6 +3,7 @@ export type Severity = 'block' | 'warn' | 'notice'
 export type RuleId =
   | 'certificate-due'
   | 'certificate-expired'
+  | 'critical-before-renewal'
   | 'certificate-unreadable'
   | 'condition-failed'
   | 'condition-unknown'

@@ -35,6 +35,7 @@ import { chainExpiresFirst } from './state/chain-expires-first.js'
 import { conditionFailed } from './state/condition-failed.js'
 import { conditionUnknown } from './state/condition-unknown.js'
 import { lifetimeLimit } from './state/lifetime-limit.js'
+import { criticalBeforeRenewal } from './state/critical-before-renewal.js'
 import { mockOutputs } from './state/mock-outputs.js'
 import { nameNotCovered } from './state/name-not-covered.js'
 import { neverRenews } from './state/never-renews.js'
@@ -54,6 +55,7 @@ export const STATE_RULES: readonly Rule[] = [
   planErrored,
   certificateExpired,
   certificateDue,
+  criticalBeforeRenewal,
   certificateUnreadable,
   notDeployed,
   rotationIncomplete,

@@ -25,7 +25,9 @@ export interface Skipped {
   renewsFirst?: boolean
 }
 
-export function skipFindings({ certs, why, skipped, lost, renewsFirst }: Skipped): Finding[] {
+const FIX = 'Run `certgate renew`, or bring the issuer back. The next `certgate apply` applies the rest.'
+
+export function skipFindings({ certs, why, skipped, lost, renewsFirst }: Skipped, fix = FIX): Finding[] {
   const fails = lost.length > 0 && !renewsFirst
   const result = renewsFirst
     ? `\`certgate apply\` renews it first, since your changes to ${codeList(lost)} depend on it.`
@@ -35,7 +37,7 @@ export function skipFindings({ certs, why, skipped, lost, renewsFirst }: Skipped
       about: cert ?? '',
       severity: fails ? 'block' : 'warn',
       message: `The renewal of ${cert ? named(cert) : 'a certificate'} cannot be postponed: ${why} ${result}`,
-      fix: 'Run `certgate renew`, or bring the issuer back. The next `certgate apply` applies the rest.',
+      fix,
     }),
   )
 }

@@ -1,4 +1,6 @@
+import { obstacleAt, obstacleNamed, type Obstacle } from '../../base/calendar.js'
 import { calendarDate } from '../../base/time.js'
+import { isRenewable } from '../../inventory/renewable.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
 import { watched } from '../shared/selection.js'
@@ -13,7 +15,12 @@ export const certificateDue: Rule = {
   check,
 }
 
+function unlessNamed(obstacle: Obstacle): string {
+  return ` Because of ${obstacleNamed(obstacle)}, \`renew\` waits for now, unless \`certificates\` names the certificate.`
+}
+
 function* check(context: Context): Iterable<Draft> {
+  const obstacle = obstacleAt(context.calendar ?? {}, context.now)
   for (const cert of watched(context)) {
     const { status, critical, notAfter } = cert.expiry
     if (status !== 'due') continue
@@ -21,7 +28,7 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: cert,
       message: `${sentence(theCertificate(cert, context.now))} is ${critical ? 'about to expire' : 'due for renewal'}.${end}`,
-      fix: renewalAdvice(cert),
+      fix: renewalAdvice(cert) + (obstacle && !critical && isRenewable(cert) ? unlessNamed(obstacle) : ''),
     }
   }
 }

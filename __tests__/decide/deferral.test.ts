@@ -1,0 +1,88 @@
+import { describe, expect, test } from '@jest/globals'
+import { DAY } from '../../src/base/time.js'
+import { underCalendar } from '../../src/decide/deferral.js'
+import { attemptFailed, failureIn, outcomeOf } from '../../src/decide/outcome.js'
+import { headlineOf } from '../../src/report/headline.js'
+import { NOW, judgePlan, judgeScan } from '../support/judge.js'
+import { acmeCertificate, acmeRenewal, leaf, tlsSecret } from '../support/resources.js'
+
+// NOW is the start of Tuesday 2030-01-01. A certificate is due for its last 30 days, and critical for its last 7.
+const ADDRESS = 'acme_certificate.web'
+const frozen = (from: string, until: string) => ({ freezes: [{ from, until, reason: 'Stock *count*' }] })
+const WEEK = frozen('2029-12-30', '2030-01-05')
+
+function decide(daysLeft: number, given, more = []) {
+  const { snapshot } = judgePlan([acmeRenewal(acmeCertificate(leaf(daysLeft))), ...more])
+  const wanted = { toIssue: [snapshot.byAddress.get(ADDRESS)], toFinish: [], backingOff: [] }
+  const { choice, events } = underCalendar(wanted, snapshot, { journal: [], broken: [], calendar: WEEK, ...given })
+  const goes = choice.toIssue.length > 0
+  const said = headlineOf([...events, ...(goes ? [{ certificate: ADDRESS, kind: 'issued' }] : [])], [], NOW).join()
+  return { goes, events, said }
+}
+
+test('a renewal waits for the end of a freeze, which is no failure', () => {
+  const { goes, events, said } = decide(20, {})
+  expect([goes, outcomeOf(events), attemptFailed(events), failureIn(events)]).toEqual([
+    false,
+    'deferred',
+    false,
+    undefined,
+  ])
+  expect(events).toMatchObject([{ until: '2030-01-06T00:00:00Z', reason: 'freeze' }])
+  expect(said).toContain('the freeze from 2029-12-30 to 2030-01-05 (`Stock *count*`), until `2030-01-06T00:00:00Z`.')
+})
+
+test.each([
+  ['the hours', 20, { calendar: { 'renewal-hours': { days: ['thu'], from: '09:00' } } }, '2030-01-03T09:00:00Z'],
+  ['the moment that it turns critical', 10, {}, '2030-01-04T00:00:00Z'],
+  ['a freeze with no end in sight', 20, { calendar: frozen('2029-01-01', '9999-12-31') }, '2030-01-14T00:00:00Z'],
+  ['the end of a longer back-off', 20, { waitUntil: NOW + 6 * DAY }, '2030-01-07T00:00:00Z'],
+])('it waits until %s', (_, daysLeft, given, until) => {
+  expect(decide(daysLeft, given)).toMatchObject({ goes: false, events: [{ until }] })
+})
+
+const entry = (cause: string) => ({
+  address: ADDRESS,
+  fingerprint: null,
+  notAfter: null,
+  names: [],
+  owed: [{ address: 'a.b', cause }],
+})
+
+test.each([
+  ['it is about to expire', 7, {}, []],
+  ['it is about to expire', 20, {}, [tlsSecret(leaf(3)).refers({ data: `${ADDRESS}.certificate_pem` })]],
+  ['it has expired', -1, {}, []],
+  ['`certificates` asks for it', 80, { areNamed: true }, []],
+  ['an earlier renewal is not finished', 20, { broken: [ADDRESS] }, []],
+  ['an earlier renewal is not finished', 20, { journal: [entry('certificate')] }, []],
+])('it goes at once since %s', (why, daysLeft, given, more) => {
+  const { goes, said } = decide(daysLeft, given, more)
+  expect([goes, said]).toEqual([true, expect.stringMatching(`does not wait for the freeze .*, since ${why}.$`)])
+})
+
+test('nothing is said at a time when any renewal may go', () => {
+  expect(decide(20, { calendar: frozen('2030-01-02', '2030-01-05') })).toEqual({ goes: true, events: [], said: '' })
+})
+
+describe('critical-before-renewal', () => {
+  const severity = (daysLeft: number, calendar, certificate = acmeCertificate) =>
+    judgeScan([certificate(leaf(daysLeft))], { calendar }).finding('critical-before-renewal')?.severity
+
+  test.each([
+    ['warn', 'is due in a freeze that outlasts it', 10, WEEK],
+    [undefined, 'has a day between the freeze and turning critical', 13, WEEK],
+    [undefined, 'is critical already', 5, WEEK],
+    ['warn', 'will fall due in a freeze that starts soon', 60, frozen('2030-01-20', '2030-03-01')],
+    ['notice', 'will fall due in a freeze that is far off', 85, frozen('2030-02-20', '2030-04-01')],
+    [undefined, 'will fall due before the freeze', 60, frozen('2030-02-05', '2030-03-01')],
+    ['warn', 'would wait too long for its day of the week', 10, { 'renewal-hours': { days: ['mon'] } }],
+    [undefined, 'has no calendar', 10, {}],
+  ])('is %s where the certificate %s', (expected, _, daysLeft, calendar) => {
+    expect(severity(daysLeft, calendar)).toBe(expected)
+  })
+
+  test('leaves out a certificate that `renew` does not renew', () => {
+    expect(severity(10, WEEK, tlsSecret)).toBeUndefined()
+  })
+})
