@@ -8,7 +8,7 @@ branding:
 # An input with no default here takes its value from certgate.yml, or else the default that its description names.
 inputs:
   command:
-    description: One of `scan`, `plan`, `apply`, `renew`, `discover`, `report`.
+    description: One of `scan`, `plan`, `apply`, `renew`, `discover`, `report`, `inventory`.
     default: scan
   working-directory:
     description: 'Root modules, as paths or globs; `!` excludes. One a line. Default: the `roots` of certgate.yml, else `.`.'
@@ -28,7 +28,7 @@ inputs:
   tool:
     description: '`terraform`, `tofu`, `terragrunt` or a path. A unit gets `terragrunt` by itself. Default: `terraform`, else `tofu`.'
   plan-json:
-    description: Check this `show -json` output and run nothing. `scan` also takes a state, shown or raw. For `scan`, `plan`.
+    description: Check this `show -json` output and run nothing. `scan` also takes a state, shown or raw. For `scan`, `plan`, `inventory`.
   estate:
     description: The report of an earlier `scan`, for the roots that this job cannot read. For `plan`, `apply`, `renew`.
   notify:
@@ -69,10 +69,12 @@ inputs:
     description: Past this many roots, a job gets several. For `discover`.
     default: '256'
   matrix:
-    description: The `matrix` output of `discover`, which says what reports to expect. Leave it out elsewhere. For `report`.
+    description: The `matrix` output of `discover`, which says what reports to expect. Leave it out elsewhere. For `report`, `inventory`.
     default: ${{ toJSON(matrix) }}
   reports:
-    description: The reports of a matrix's jobs, as files, folders or globs. One a line. For `report`.
+    description: Saved reports, such as those of a matrix's jobs, as files, folders or globs. One a line. For `report`, `inventory`.
+  inventory-file:
+    description: Files to save the inventory in, as `.html`, `.csv`, `.prom`, `.json`, `.md` or `.txt`. One a line. For `inventory`.
 
 outputs:
   verdict:

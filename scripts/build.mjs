@@ -11,6 +11,7 @@ import { toJsonSchema } from '@valibot/to-json-schema'
 import { build } from 'esbuild'
 import { loadLate } from './load-late.mjs'
 import { actionFile, withInputsTable } from './options-pages.mjs'
+import { page } from './page.mjs'
 import { rulesPage } from './rules-page.mjs'
 import { thirdPartyNotices } from './third-party-notices.mjs'
 import { writeAtomically } from './write-atomically.mjs'
@@ -40,7 +41,7 @@ async function bundle(entry, plugins = []) {
     target: 'node20',
     // Paths appear in the output: they must not depend on where a linked node_modules really is.
     preserveSymlinks: true,
-    plugins: [inlineWasm, ...plugins],
+    plugins: [inlineWasm, page, ...plugins],
     loader: { '.wasm': 'base64' },
     metafile: true,
     write: false,

@@ -6,10 +6,11 @@ import { failureOf } from './base/errors.js'
 import { optimiseLess } from './commands/compiler.js'
 import { execute, saveReport } from './commands/execute.js'
 import { INPUTS } from './config/options.js'
-import { annotationsOf, type Annotation } from './report/formats/annotations.js'
-import { renderSummary } from './report/formats/summary.js'
-import { logLine, renderText } from './report/formats/terminal.js'
-import { exitStatus, outputsOf } from './report/result.js'
+import type { Annotation } from './report/formats/annotations.js'
+import { logLine } from './report/formats/terminal.js'
+import { stepOfInventory } from './report/inventory/step.js'
+import { outputsOf } from './report/result.js'
+import { stepOf } from './report/step.js'
 import { temporaryFolder } from './terraform/scratch.js'
 
 function annotate({ level, message, ...properties }: Annotation): void {
@@ -25,15 +26,17 @@ async function main(): Promise<void> {
   const log = (line: string): void => {
     core.info(logLine(line))
   }
-  const { report, options } = await execute(given, { log, online: () => true })
-  core.info(renderText(report))
+  const { report, options, inventory } = await execute(given, { log, online: () => true })
+  const step = inventory
+    ? stepOfInventory(inventory, outputsOf(report))
+    : stepOf(report, options?.['fail-on'] ?? 'block')
+  core.info(step.log)
   core.info(`::${pause}::`)
 
-  const status = exitStatus(report, options?.['fail-on'] ?? 'block')
-  process.exitCode = Math.min(status, 1)
-  annotationsOf(report).forEach(annotate)
-  for (const [name, value] of Object.entries(outputsOf(report))) core.setOutput(name, value)
-  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${renderSummary(report)}\n`)
+  process.exitCode = Math.min(step.status, 1)
+  step.annotations.forEach(annotate)
+  for (const [name, value] of Object.entries(step.outputs)) core.setOutput(name, value)
+  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `${step.summary}\n`)
   // Last, so that a path that cannot be written costs nothing else.
   const reportPath = resolve(given['report-file'] || join(temporaryFolder(), `certgate-report-${randomUUID()}.json`))
   saveReport(report, reportPath)

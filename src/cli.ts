@@ -10,6 +10,10 @@ import { helpFor } from './config/help.js'
 import { parseInitOptions, type Options } from './config/options.js'
 import { jsonOf } from './report/formats/json.js'
 import { logLine, renderText } from './report/formats/terminal.js'
+import { INVENTORY_FORMATS } from './report/inventory/formats.js'
+import { inventoryStatus } from './report/inventory/step.js'
+import { problemLines } from './report/inventory/text.js'
+import type { Inventory } from './report/inventory/types.js'
 import { exitStatus } from './report/result.js'
 
 function log(line: string): void {
@@ -35,12 +39,23 @@ async function dispatch(args: string[]): Promise<Result | string> {
   return result
 }
 
+function printInventory(inventory: Inventory, format = 'text'): void {
+  process.stdout.write(INVENTORY_FORMATS.find(({ name }) => name === format)?.render(inventory) ?? '')
+  // The other formats mostly go to a file.
+  if (format !== 'text') inventory.problems.flatMap(problemLines).forEach(log)
+  process.exitCode = inventoryStatus(inventory)
+}
+
 async function main(args: string[]): Promise<void> {
   const result = await dispatch(args).catch((thrown: unknown): Result => ({
     report: failedReport(args[0], thrown),
   }))
   if (typeof result === 'string') {
     process.stdout.write(`${result}\n`)
+    return
+  }
+  if (result.inventory) {
+    printInventory(result.inventory, result.options?.format)
     return
   }
   // A mistyped flag still gets its error as JSON, so without options the words themselves are read.

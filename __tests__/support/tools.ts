@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
 export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url))
@@ -9,6 +9,11 @@ export type ToolSet = 'main' | 'old' | 'legacy' | 'cloud' | 'estate' | 'servers'
 export type Tool = 'terraform' | 'tofu' | 'oldTerraform'
 
 const inTools = (path: string) => join(PROJECT_ROOT, '.tools', path)
+
+function onPath(...names: string[]) {
+  const folders = [inTools('debian'), ...(process.env.PATH ?? '').split(delimiter)]
+  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync)
+}
 
 export function isInstalled(set: ToolSet) {
   return existsSync(inTools(`${set}/.installed`))
@@ -28,6 +33,9 @@ export const tools = {
   moto: inTools('servers/bin/moto_server'),
   etcd: inTools('servers/bin/etcd'),
   kubeApiserver: inTools('servers/bin/kube-apiserver'),
+  // scripts/setup-debian.sh installs these two.
+  chromium: onPath('chromium', 'google-chrome'),
+  promtool: onPath('promtool'),
   // The bundles can be tested without the tools, on whichever Node.js runs the tests.
   node24: isInstalled('main') ? inTools('main/bin/node') : process.execPath,
   node20: isInstalled('old') ? inTools('old/bin/node') : process.execPath,

@@ -1,15 +1,20 @@
 import { networkInterfaces } from 'node:os'
 import { describe, test } from '@jest/globals'
-import { isInstalled, type ToolSet } from './tools.js'
+import { isInstalled, tools, type ToolSet } from './tools.js'
 
-type Need = ToolSet | 'act'
+type Need = ToolSet | 'act' | 'chromium' | 'promtool'
 
 function isLoopbackOnly() {
   return Object.values(networkInterfaces()).every((addresses = []) => addresses.every(({ internal }) => internal))
 }
 
 function whatIsMissing(needs: Need[]) {
-  const sets = new Set<ToolSet>(['main', ...needs.filter((need) => need !== 'act')])
+  const program = needs.find((need) => (need === 'chromium' || need === 'promtool') && !tools[need])
+  if (program) return `they need ${program}. Put it on the PATH, or run scripts/setup-debian.sh`
+  const sets = new Set<ToolSet>([
+    'main',
+    ...needs.filter((need) => need !== 'act' && need !== 'chromium' && need !== 'promtool'),
+  ])
   const absent = [...sets].filter((set) => !isInstalled(set))
   if (absent.length > 0) {
     return `they need real tools. Install micromamba, mamba or conda, then run \`npm run setup -- ${absent.join(' ')}\``

@@ -7,23 +7,35 @@ import { parseOptions, type Given, type Options } from '../config/options.js'
 import { loadSettings } from '../config/settings.js'
 import { readEvent } from '../github/event.js'
 import { jsonOf } from '../report/formats/json.js'
+import { inventoryOf } from '../report/inventory/inventory.js'
+import type { Inventory } from '../report/inventory/types.js'
 import { wholeReport, type Report } from '../report/report.js'
 import { loadHclParser } from '../source/parser.js'
 import { apply } from './apply.js'
 import { discover } from './discover.js'
 import { onInterrupt } from './interrupt.js'
+import { takeInventory } from './inventory.js'
 import { plan } from './plan.js'
 import { renew } from './renew.js'
 import { report } from './report.js'
 import { Run, type Front } from './run.js'
 import { scan } from './scan.js'
 
-const IMPLEMENTATIONS: Record<Command, (run: Run) => Promise<Report>> = { scan, plan, apply, renew, discover, report }
+const IMPLEMENTATIONS: Record<Exclude<Command, 'inventory'>, (run: Run) => Promise<Report>> = {
+  scan,
+  plan,
+  apply,
+  renew,
+  discover,
+  report,
+}
 
 export interface Result {
   report: Report
   /** Undefined if they were not valid. */
   options?: Options
+  /** What `inventory` shows in place of the report. */
+  inventory?: Inventory
 }
 
 /** Runs a command for either front. Whatever is thrown becomes a report with the verdict `error`. */
@@ -35,16 +47,20 @@ export async function execute(
   let options: Options | undefined
   try {
     options = parseOptions(given)
-    if (!options['plan-json'] && options.command !== 'report') await loadHclParser()
+    const readsReports = options.command === 'report' || (options.command === 'inventory' && options.reports.length > 0)
+    if (!options['plan-json'] && !readsReports) await loadHclParser()
     const run = new Run(loadSettings(options), {
       ...front,
       ...signals,
       online: front.online(options),
       event: readEvent(),
     })
+    if (options.command === 'inventory') return { options, ...(await takeInventory(run)) }
     return { options, report: await IMPLEMENTATIONS[options.command](run) }
   } catch (thrown) {
-    return { options, report: failedReport(given.command, thrown) }
+    const failed = failedReport(given.command, thrown)
+    const inventory = options?.command === 'inventory' ? inventoryOf([failed], { now: Date.now() }) : undefined
+    return { options, report: failed, inventory }
   }
 }
 

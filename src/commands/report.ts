@@ -70,13 +70,16 @@ function mergedRoots(legs: readonly Report[], expected: readonly Root[]): RootRe
     .sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict))
   // Of two reports of one root, the worse one stands.
   const found = [...new Map(mildestFirst.map((root) => [rootName(root), root])).values()]
+  return [...found, ...missingRoots(found, expected)].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))
+}
+
+export function missingRoots(found: readonly RootReport[], expected: readonly Root[]): RootReport[] {
   const byPath = groupBy(found, ({ path }) => path)
   const isReported = ({ path, workspace, environment }: Root): boolean =>
     (byPath.get(path) ?? []).some(
       (root) => root.environment === environment && (workspace === undefined || root.workspace === workspace),
     )
-  const missing = expected.filter((root) => !isReported(root)).map((root) => failedRoot(root, MISSING))
-  return [...found, ...missing].sort((a, b) => (rootName(a) < rootName(b) ? -1 : 1))
+  return expected.filter((root) => !isReported(root)).map((root) => failedRoot(root, MISSING))
 }
 
 /** Adds what only the facts of several jobs show together. */
@@ -109,7 +112,7 @@ function joined(reports: readonly RootReport[], command: string, settings: Setti
   })
 }
 
-function expectedRoots({ settings }: Run): Root[] {
+export function expectedRoots({ settings }: Run): Root[] {
   const matrix = v.safeParse(matrixSchema, settings.options.matrix)
   if (!matrix.success) {
     throw badInput(
@@ -120,7 +123,7 @@ function expectedRoots({ settings }: Run): Root[] {
   return matrix.output.include.flatMap((job) => rootsOfJob(job, settings))
 }
 
-function reportFiles(patterns: readonly string[]): string[] {
+export function reportFiles(patterns: readonly string[]): string[] {
   const found = patterns.flatMap((pattern) => {
     if (!existsSync(pattern)) return globSync(pattern, { absolute: true })
     return statSync(pattern).isDirectory()

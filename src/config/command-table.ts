@@ -12,6 +12,10 @@ const RUNS = {
   renew: { summary: 'Issue, deploy and verify the certificates that are due' },
   discover: { summary: 'Print the root modules as a job matrix' },
   report: { summary: "Merge the reports of a matrix's jobs" },
+  inventory: {
+    summary: 'List every certificate, with its owners, its places and its readiness for shorter lifetimes',
+    formats: ['text', 'json', 'markdown', 'csv', 'html', 'prometheus'],
+  },
 } satisfies Record<string, CommandEntry>
 
 export type Command = keyof typeof RUNS

@@ -88,7 +88,7 @@ export const OPTION_TABLE = {
     schema: v.optional(text),
     value: 'FILE',
     meaning: 'Check this `show -json` output and run nothing. `scan` also takes a state, shown or raw.',
-    for: ['scan', 'plan'],
+    for: ['scan', 'plan', 'inventory'],
     refusedElsewhere: true,
   },
   estate: {
@@ -207,14 +207,21 @@ export const OPTION_TABLE = {
     value: 'JSON',
     meaning: 'The `matrix` output of `discover`, which says what reports to expect. Leave it out elsewhere.',
     otherwise: "the job's own",
-    for: ['report'],
+    for: ['report', 'inventory'],
     expression: '${{ toJSON(matrix) }}',
   },
   reports: {
     schema: lines,
     value: 'PATH',
-    meaning: "The reports of a matrix's jobs, as files, folders or globs.",
-    for: ['report'],
+    meaning: "Saved reports, such as those of a matrix's jobs, as files, folders or globs.",
+    for: ['report', 'inventory'],
+  },
+  'inventory-file': {
+    schema: lines,
+    value: 'FILE',
+    meaning: 'Files to save the [inventory](inventory.md) in, as `.html`, `.csv`, `.prom`, `.json`, `.md` or `.txt`.',
+    for: ['inventory'],
+    refusedElsewhere: true,
   },
   format: {
     schema: v.optional(v.pipe(text, v.toLowerCase()), 'text'),

@@ -90,6 +90,10 @@ function entriesFor({ roots = [] }: Config, path: string): RootEntry[] {
   return roots.filter((entry) => matchesPath(entry.path, path))
 }
 
+export function ownersOf(config: Config, path: string): string[] {
+  return entriesFor(config, path).findLast(({ owners }) => owners)?.owners ?? []
+}
+
 export function dataDirectoryOf(directory: string): string {
   return resolve(directory, process.env.TF_DATA_DIR || '.terraform')
 }
@@ -119,7 +123,7 @@ export function rootsAt(directory: string, { options, config, repository }: Sett
       backendConfig: expand([...backend, ...(environment?.['backend-config'] ?? [])]),
       reconfigure: backend.some((item) => item.includes('{workspace}')),
       after: last('after') ?? [],
-      owners: last('owners') ?? [],
+      owners: ownersOf(config, path),
       endpoints: [...(config.endpoints ?? []), ...entries.flatMap((entry) => entry.endpoints ?? [])].filter(
         (endpoint) =>
           (endpoint.workspace ?? name) === name && (endpoint.environment ?? environment?.name) === environment?.name,

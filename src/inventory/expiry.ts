@@ -1,3 +1,4 @@
+import { criticalTime } from '../base/critical.js'
 import { DAY } from '../base/time.js'
 import { changedPaths, isReplaced } from '../plan/changes.js'
 import type { Values } from '../plan/types.js'
@@ -37,7 +38,7 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
   // A service is late once half of its own window has passed, unless it says that it will not renew.
   const patience = service && values && spec.stalled?.(values) ? 1 : 2
   const margin = own ?? (service ? Math.min(service, span / 3) / patience : Math.min(span / 3, longest))
-  const criticalAt = notAfter - Math.min(span / 10, thresholds.critical ?? 7 * DAY)
+  const criticalAt = criticalTime(notAfter, span, thresholds.critical)
   const renewAt = Math.min(notAfter - margin, criticalAt)
   const due = now >= renewAt || (issuer.certificate === certificate && providerSaysDue(issuer, now, renewAt))
   const status: Status = now >= notAfter ? 'expired' : due ? 'due' : 'valid'

@@ -48,7 +48,7 @@ export function wholeReport(report: Omit<Report, 'schemaVersion' | 'verdict'>): 
   return { ...{ schemaVersion: 1, command: report.command, verdict }, ...report, verdict }
 }
 
-export function needsRenewal({ status }: CertificateFacts): boolean {
+export function needsRenewal({ status }: Pick<CertificateFacts, 'status'>): boolean {
   return status === 'due' || status === 'expired' || status === 'revoked'
 }
 

@@ -56,7 +56,7 @@ export function findingSections(roots: readonly RootReport[]): string[] {
   })
 }
 
-export function failureSection({ message, remedy }: Failure, where: readonly string[] = []): string {
+export function failureSection({ message, remedy }: Omit<Failure, 'reason'>, where: readonly string[] = []): string {
   return `> ❌ ${where.length > 0 ? `${codeList(where, 50)}: ` : ''}${prose(message)}\n>\n> ${prose(remedy)}`
 }
 

@@ -13,7 +13,7 @@ import {
 } from './sections.js'
 
 // GitHub drops a summary over 1 MiB whole, and refuses a body over 65,536 characters.
-const SUMMARY_BYTES = 1_000_000
+export const SUMMARY_BYTES = 1_000_000
 export const BODY_BYTES = 55_000
 export const SEE_SUMMARY = 'The whole report is in the job summary.'
 

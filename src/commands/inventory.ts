@@ -1,0 +1,119 @@
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
+import { dirname, extname } from 'node:path'
+import { badInput, failureOf, type Failure } from '../base/errors.js'
+import { LIMITS } from '../base/limits.js'
+import { code, codeList } from '../base/text.js'
+import { readText, repositoryPath } from '../config/files.js'
+import { ownersOf, type Root } from '../config/settings.js'
+import { INVENTORY_FORMATS, type Format } from '../report/inventory/formats.js'
+import { inventoryOf, latestOfEach } from '../report/inventory/inventory.js'
+import type { Inventory } from '../report/inventory/types.js'
+import type { Report } from '../report/report.js'
+import { parseReport } from '../report/stored.js'
+import { loadHclParser } from '../source/parser.js'
+import { expectedRoots, missingRoots, reportFiles } from './report.js'
+import { Run } from './run.js'
+import { scan } from './scan.js'
+
+/** `report` is what the inventory was made from. Nothing is posted. */
+export async function takeInventory(run: Run): Promise<{ report: Report; inventory: Inventory }> {
+  const { config, options } = run.settings
+  const files = options['inventory-file'].map((path) => ({ path, format: formatOf(path) }))
+  const [report, all] = options.reports.length > 0 ? await fromSavedReports(run) : await fromScan(run)
+  const inventory = inventoryOf(all, {
+    now: run.now(),
+    critical: config.thresholds?.critical,
+    ownersOf: (path) => ownersOf(config, path),
+  })
+  if (options.reports.length === 0) inventory.notes.push(...report.notes)
+  for (const { path, format } of files) save(path, format.render(inventory))
+  return { report, inventory }
+}
+
+function formatOf(path: string): Format {
+  const format = INVENTORY_FORMATS.find(({ extension }) => extension === extname(path).toLowerCase())
+  if (format) return format
+  const known = INVENTORY_FORMATS.map(({ extension }) => extension)
+  throw badInput(
+    `The name of ${code(path)} does not say which format to write.`,
+    `End it in one of ${codeList(known, 9)}.`,
+  )
+}
+
+/** A web server or node_exporter may be reading the file meanwhile. */
+function save(path: string, text: string): void {
+  const temporary = `${path}.${process.pid}.tmp`
+  mkdirSync(dirname(path), { recursive: true })
+  writeFileSync(temporary, text)
+  renameSync(temporary, path)
+}
+
+async function fromScan({ settings, front }: Run): Promise<[Report, Report[]]> {
+  const options = { ...settings.options, command: 'scan', notify: undefined } as const
+  const run = new Run({ ...settings, options, notify: 'none', rehearse: false }, { ...front, online: false })
+  const report = await scan(run).catch((thrown: unknown) => run.report([], { failure: failureOf(thrown) }))
+  return [report, [report]]
+}
+
+async function fromSavedReports(run: Run): Promise<[Report, Report[]]> {
+  const failed = (failure: Failure): Report => run.report([], { failure })
+  const read = (file: string): Report => {
+    try {
+      return readReport(file)
+    } catch (thrown) {
+      return failed({
+        ...failureOf(thrown),
+        remedy: 'Give `reports` only files that `scan` or `report` saved with `report-file`.',
+      })
+    }
+  }
+  const found = run.settings.options.reports.map((pattern) => ({ pattern, files: reportFiles([pattern]) }))
+  const saved = [...new Set(found.flatMap(({ files }) => files))].map(read)
+  const all = [
+    ...found.flatMap(({ pattern, files }) => (files.length === 0 ? failed(noReportAt(pattern)) : [])),
+    ...saved,
+    await rootsToExpect(run).then(
+      (expected) =>
+        run.report(
+          missingRoots(
+            saved.flatMap(({ roots }) => roots),
+            expected,
+          ),
+        ),
+      (thrown: unknown) => failed(failureOf(thrown)),
+    ),
+  ]
+  const latest = latestOfEach(all)
+  const merged = run.report(
+    latest.map(({ report }) => report),
+    { failure: all.find(({ failure }) => failure)?.failure },
+  )
+  // It must not pass for newer than its oldest part.
+  const [now = merged.now] = latest.flatMap(({ scannedAt }) => scannedAt ?? []).sort()
+  return [{ ...merged, now }, all]
+}
+
+function readReport(file: string): Report {
+  const name = repositoryPath(process.cwd(), file)
+  const report = parseReport(name, readText(file, LIMITS.planBytes))
+  if (report.roots.length > 0 || report.failure) return report
+  throw badInput(`${code(name)} is a report of ${code(report.command)}, and has no root.`, '')
+}
+
+function noReportAt(pattern: string): Failure {
+  return {
+    reason: 'missing-report',
+    message: `There is no report at ${code(pattern)}.`,
+    remedy: 'Give a file, a folder with JSON files or a glob, relative to the current folder.',
+  }
+}
+
+/** Those that a scan would check, where anything says which they are. */
+async function rootsToExpect(run: Run): Promise<Root[]> {
+  const { config, options } = run.settings
+  // Outside a matrix, the action's default is `null`.
+  if (options.matrix?.includes('"include"')) return expectedRoots(run)
+  if (options['working-directory'].length === 0 && !config.roots?.length) return []
+  await loadHclParser()
+  return run.roots()
+}

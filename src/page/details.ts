@@ -1,0 +1,70 @@
+import { groupBy } from '../base/collections.js'
+import type { Inventory, Place, Row } from '../report/inventory/types.js'
+import { adviceOf, limitOf } from '../report/inventory/wording.js'
+import { element, prose, type Child } from './dom.js'
+
+const ROLES: Record<Place['role'], string> = { issuer: 'issues', store: 'stores', user: 'uses' }
+const RENEWALS = {
+  service: 'The service that issued it renews it.',
+  certgate: '`certgate renew` renews it.',
+  manual: 'A person has to replace it.',
+  unknown: 'The reports do not show what renews it.',
+}
+
+/** What a row opens to. */
+export function detailsOf(row: Row, { readiness, certificates }: Inventory): HTMLElement {
+  const needs = readiness.flatMap((step) =>
+    step.needs
+      .filter(({ certificate }) => certificates[certificate] === row)
+      .map((need) => element('li', {}, element('strong', {}, `${limitOf(step)}. `), ...prose(adviceOf(need, row)))),
+  )
+  const renewal = [
+    row.superseded && 'Its issuer has a newer certificate, which these places do not have yet. ',
+    ...prose(RENEWALS[row.renewal ?? 'unknown']),
+    row.renewAt && ` It is due from ${row.renewAt.slice(0, 10)}.`,
+  ]
+  const facts = [
+    row.names.length > 0 && fact('Names', row.names.join(', ')),
+    fact('Renewal', ...renewal),
+    needs.length > 0 && fact('Readiness', element('ul', {}, ...needs)),
+    row.fingerprint && fact('SHA-256', element('code', {}, row.fingerprint)),
+  ]
+  return element(
+    'div',
+    { className: 'details' },
+    element(
+      'div',
+      { className: 'path', tabIndex: 0, role: 'group', ariaLabel: 'Path from issuer to consumer' },
+      pathOf(row),
+    ),
+    element('dl', {}, ...facts),
+  )
+}
+
+function fact(name: string, ...value: Child[]): HTMLElement {
+  return element('div', {}, element('dt', {}, name), element('dd', {}, ...value))
+}
+
+/** A tree, from the CA down. */
+function pathOf({ places, signedBy, trust }: Row): HTMLElement {
+  const below = groupBy(places.entries(), ([, { from }]) => from)
+  const shown = new Set<number>()
+  const itemOf = ([at, { root, address, role }]: [number, Place]): HTMLElement[] => {
+    if (shown.has(at)) return []
+    shown.add(at)
+    const children = (below.get(at) ?? []).flatMap(itemOf)
+    const parts = [element('b', {}, ROLES[role]), element('code', {}, address), element('small', {}, root)]
+    return [
+      element(
+        'li',
+        {},
+        element('span', { className: role }, ...parts),
+        children.length > 0 && element('ul', {}, ...children),
+      ),
+    ]
+  }
+  // The second list has only what is in a cycle.
+  const tops = [...(below.get(undefined) ?? []), ...places.entries()].flatMap(itemOf)
+  const signer = [element('b', {}, 'CA'), signedBy ?? 'Not known', trust !== 'unknown' && element('small', {}, trust)]
+  return element('ul', {}, element('li', {}, element('span', {}, ...signer), element('ul', {}, ...tops)))
+}

@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto'
+import { markup, script, style } from 'certgate:page'
+import type { Inventory } from './types.js'
+
+/** One file that asks for nothing else. Other people's text is only in its JSON, from which the script makes text nodes. */
+export function inventoryHtml(inventory: Inventory): string {
+  const allow = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`
+  const policy = `default-src 'none'; script-src ${allow(script)}; style-src ${allow(style)}; img-src data:; base-uri 'none'; form-action 'none'`
+  const data = JSON.stringify(inventory).replaceAll('<', '\\u003c')
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Certificate inventory</title>
+<link rel="icon" href="data:,">
+<style>${style}</style>
+</head>
+<body>
+${markup}<script type="application/json" id="inventory">${data}</script>
+<script>${script}</script>
+</body>
+</html>
+`
+}

@@ -1,0 +1,89 @@
+import { groupBy } from '../../base/collections.js'
+import type { Failure } from '../../base/errors.js'
+import { code, codeList } from '../../base/text.js'
+import { timestamp } from '../../base/time.js'
+import { rootName, type Report, type RootReport } from '../report.js'
+import { joinRoots } from './join.js'
+import { readinessOf } from './readiness.js'
+import { rowsOf, type Surroundings } from './rows.js'
+import type { Inventory, Problem } from './types.js'
+
+/** The last word on a root. If that is a failure, `report` may be an earlier one that has its certificates. */
+interface Scanned {
+  name: string
+  report: RootReport
+  scannedAt: string | null
+  failure?: Omit<Failure, 'reason'>
+}
+
+const PLAN_FAILED = { message: 'Its plan failed.', remedy: 'Run `certgate scan` for this root, to see why.' }
+/** These say that a root may have certificates that its report lacks. */
+const GAPS = ['certificate-unreadable', 'plan-partial', 'mock-outputs']
+
+/** Joins reports, which may be of different times and may overlap. */
+export function inventoryOf(reports: readonly Report[], surroundings: Surroundings): Inventory {
+  const roots = latestOfEach(reports)
+  const certificates = rowsOf(joinRoots(new Map(roots.map(({ name, report }) => [name, report]))), surroundings)
+  const problems = [
+    // Failing to post an issue takes nothing from a report.
+    ...reports.flatMap(({ failure }) => (failure && failure.reason !== 'github' ? problemOf(null, failure) : [])),
+    ...roots.flatMap(({ name, failure }) => (failure ? problemOf(name, failure) : [])),
+  ]
+  return {
+    now: timestamp(surroundings.now),
+    certificates,
+    readiness: readinessOf(certificates, surroundings.now),
+    roots: roots.map(({ name, failure, scannedAt }) => ({ root: name, readable: !failure, scannedAt })),
+    problems,
+    notes: [...olderFormatNote(roots), ...roots.flatMap(gapsIn)],
+  }
+}
+
+function problemOf(root: string | null, { message, remedy }: Omit<Failure, 'reason'>): Problem {
+  return { root, message, remedy }
+}
+
+export function latestOfEach(reports: readonly Report[]): Scanned[] {
+  const all = reports.flatMap(({ roots, now }) =>
+    roots.map((report) => ({ report, now, time: Date.parse(now), failure: failureToRead(report) })),
+  )
+  all.sort((a, b) => b.time - a.time || Number(!a.failure) - Number(!b.failure))
+  return Array.from(
+    groupBy(all, ({ report }) => rootName(report)),
+    ([name, same]) => {
+      const read = same.find(({ failure, report }) => !failure || report.certificates.length > 0)
+      return same.slice(0, 1).map(({ report, failure }) => ({
+        name,
+        report: read?.report ?? report,
+        scannedAt: read?.now ?? null,
+        failure,
+      }))
+    },
+  )
+    .flat()
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+}
+
+/** An apply that failed has still read the root. */
+function failureToRead({ verdict, failure, certificates }: RootReport): Scanned['failure'] {
+  if (verdict === 'error') return failure ?? PLAN_FAILED
+  return certificates.length === 0 ? failure : undefined
+}
+
+function olderFormatNote(roots: readonly Scanned[]): string[] {
+  const older = roots.filter(
+    ({ report: { certificates } }) => certificates.length > 0 && certificates.every(({ trust }) => !trust),
+  )
+  if (older.length === 0) return []
+  return [
+    `An older certgate saved the report of ${codeList(older.map(({ name }) => name))}. It has no lifetimes or CAs, does not say what a service renews, and may leave out resources that use a certificate. Scan again to get them.`,
+  ]
+}
+
+function gapsIn({ name, report: { findings, facts } }: Scanned): string[] {
+  const gaps = findings.filter(({ rule, severity }) => GAPS.includes(rule) && severity !== 'notice')
+  return [
+    ...gaps.map(({ message }) => `In ${code(name)}: ${message}`),
+    ...(facts?.isEmpty ? [`The state of ${code(name)} is empty. Check its workspace and its backend settings.`] : []),
+  ]
+}

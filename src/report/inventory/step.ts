@@ -1,0 +1,35 @@
+import { oneLine } from '../../base/text.js'
+import { SUMMARY_BYTES } from '../formats/summary.js'
+import { logLine } from '../formats/terminal.js'
+import { needsRenewal } from '../report.js'
+import type { ActionStep } from '../step.js'
+import { inventoryMarkdown } from './markdown.js'
+import { inventoryText } from './text.js'
+import type { Inventory } from './types.js'
+
+/** An inventory is a list and no gate: it fails only when it is incomplete. */
+export function inventoryStatus({ problems }: Inventory): 0 | 2 {
+  return problems.length > 0 ? 2 : 0
+}
+
+/** A saved report's verdict may be out of date, so these outputs go by the inventory. */
+export function stepOfInventory(inventory: Inventory, outputs: ActionStep['outputs']): ActionStep {
+  const status = inventoryStatus(inventory)
+  const isDue = inventory.certificates.some(needsRenewal)
+  return {
+    status,
+    log: inventoryText(inventory),
+    summary: inventoryMarkdown(inventory, SUMMARY_BYTES),
+    annotations: inventory.problems.map(({ root, message, remedy }) => ({
+      level: 'error',
+      title: logLine(root === null ? 'certgate' : `certgate: ${root}`),
+      message: logLine(oneLine(`${message} ${remedy}`)),
+    })),
+    outputs: {
+      ...outputs,
+      verdict: status ? 'error' : isDue ? 'warn' : 'pass',
+      'renewal-due': isDue ? 'true' : status ? '' : 'false',
+      'failure-reason': status ? (outputs['failure-reason'] ?? '') : '',
+    },
+  }
+}
