@@ -10,6 +10,8 @@ import { LOOPBACK, listen } from './loopback.js'
 interface Endpoint {
   port: number
   serverName?: string
+  /** The CAs to trust. With them, a certificate that they do not verify fails the handshake. */
+  ca?: string
 }
 
 /**
@@ -55,9 +57,9 @@ export async function startTlsServer(files: string | string[], { delayMs = 0, pa
   return Object.assign(state, { host: LOOPBACK, port, stop })
 }
 
-/** The SHA-256 fingerprint of the certificate served, in lower-case hex. Whether it is trusted is not asked. */
-export async function handshake({ port, serverName }: Endpoint) {
-  const socket = connect({ host: LOOPBACK, port, servername: serverName, rejectUnauthorized: false })
+/** The SHA-256 fingerprint of the certificate served, in lower-case hex. */
+export async function handshake({ port, serverName, ca }: Endpoint) {
+  const socket = connect({ host: LOOPBACK, port, servername: serverName, ca, rejectUnauthorized: ca !== undefined })
   socket.setTimeout(10_000, () => socket.destroy(new Error('The handshake timed out.')))
   try {
     await once(socket, 'secureConnect')

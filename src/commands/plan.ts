@@ -4,17 +4,18 @@ import { LIMITS } from '../base/limits.js'
 import { readIfPresent, readText } from '../config/files.js'
 import { readRequest, readRequestOrNothing, requestPath, type Requested } from '../config/request.js'
 import { choose } from '../decide/what-to-renew.js'
+import { rotationStepsIn } from '../estate/rotation-steps.js'
 import { parsePlan } from '../plan/parse.js'
 import type { Report, RootReport } from '../report/report.js'
 import { factsOf } from '../rollout/facts.js'
 import { foresee, releaseFindings, releaseRisks } from '../rollout/foresee.js'
 import { planFailure, type OpenRoot } from '../rollout/open-root.js'
-import { changeFindings } from '../rollout/other-roots.js'
+import { changeFindings, concernsOthers } from '../rollout/other-roots.js'
 import { previewRenewal } from '../rollout/preview.js'
 import { prepareRelease, type Release } from '../rollout/release.js'
 import { planRemote } from '../rollout/remote.js'
 import { planRenewal, tiesOf } from '../rollout/renewal.js'
-import { reportOf } from '../rollout/root-report.js'
+import { cleanAll, reportOf } from '../rollout/root-report.js'
 import { check, snapshotOf, type Root } from '../rollout/root.js'
 import type { Finding } from '../rules/finding.js'
 import { rulesFor } from '../rules/judge.js'
@@ -47,7 +48,7 @@ async function checkFile({ root, readOthers }: Session, file: string, more: read
     )
   }
   const snapshot = snapshotOf(root, given)
-  const joins = root.settings.options.estate !== undefined && !given.errored && removalsIn(snapshot).length > 0
+  const joins = root.settings.options.estate !== undefined && !given.errored && concernsOthers(snapshot)
   const estate = joins ? await readOthers?.(factsOf(root, snapshot)) : undefined
   const findings = estate
     ? [...check(root, STATE_RULES, snapshot), ...changeFindings(root, snapshot, { estate })]
@@ -80,6 +81,7 @@ async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Pr
   )
   const facts = {
     ...factsOf(root, full),
+    rotates: release.planned && cleanAll(root, rotationStepsIn(release.planned)),
     removes: release.planned ? removalsIn(release.planned, new Set(release.planned.options.keepOld)) : [],
   }
   return reportOf(root, full, [...findings, ...risks, ...later], { preview: renewal.preview, facts })

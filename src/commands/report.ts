@@ -14,7 +14,7 @@ import { parseReport } from '../report/stored.js'
 import { withFindings } from '../rollout/root-report.js'
 import { rootAt, underPolicy } from '../rollout/root.js'
 import { leftBehind } from '../rules/left-behind.js'
-import { removalFindings } from '../rules/removals.js'
+import { removalFindings, rotationFindings } from '../rules/removals.js'
 import { trustedConfig } from './base-policy.js'
 import { rootsOfJob } from './discover.js'
 import { publishComment, publishScan } from './publish.js'
@@ -91,7 +91,10 @@ function joined(reports: readonly RootReport[], command: string, settings: Setti
   return reports.map((one) => {
     const name = rootName(one)
     const now = settings.options.now ?? Date.now()
-    const found = behind?.get(name) ?? removalFindings(name, one.facts?.removes ?? [], estate, now)
+    const found = behind?.get(name) ?? [
+      ...removalFindings(name, one.facts?.removes ?? [], estate, now),
+      ...rotationFindings(name, one.facts?.rotates ?? [], estate),
+    ]
     // The job may have read the other root itself.
     const added = found.filter(
       ({ rule, address }) => !one.findings.some((old) => old.rule === rule && old.address === address),

@@ -69,6 +69,41 @@ export interface Removal {
   kind: 'delete' | 'remove' | 'name' | 'revoke' | 'authority' | 'output'
   address: string
   marks: string[]
+  /** Of a CA: nothing takes its place. */
+  isDeleted?: boolean
+}
+
+/** The resources of a root whose certificate one private CA signed. */
+export interface Signed {
+  signer: string
+  issuers: string[]
+  copies: string[]
+  /** What has yet to get such a certificate, or failed to. */
+  unfinished: string[]
+}
+
+/** A CA stands here as the marks of signers.ts. */
+export interface TrustFacts {
+  /** Each with its root CAs, the oldest first. */
+  stores: { address: string; type: string; authorities: string[][] }[]
+  intermediates: { marks: string[]; signer: string }[]
+  signed: Signed[]
+}
+
+/** `move`: a certificate goes from the CAs in `from` to those in `to`. `drop`: a trust store loses `from`, and keeps `to`. */
+export interface RotationStep {
+  kind: 'move' | 'drop'
+  address: string
+  from: string[]
+  to: string[]
+  /** Of a move: the trust stores that the same plan changes. */
+  changing?: string[]
+  /** Of a move: it only deploys, so it cannot be left for a later change. */
+  isIssued?: boolean
+  /** Of a drop. */
+  authority?: { name: string; fingerprint: string }
+  /** Of a drop: the plan does not show that it is one. */
+  isUnsure?: boolean
 }
 
 export interface RootFacts {
@@ -82,8 +117,10 @@ export interface RootFacts {
   provides: Provided[]
   uses: Use[]
   reads: Read[]
+  trust?: TrustFacts
   /** They come from a plan, and not from the state alone. */
   planned: boolean
   /** Only `plan` gives these. */
   removes?: Removal[]
+  rotates?: RotationStep[]
 }

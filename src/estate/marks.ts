@@ -22,7 +22,7 @@ function markOfKey(key: KeyObject): string {
   return markOf(key.export({ type: 'spki', format: 'der' }).toString('hex'))
 }
 
-function keyMarkOf(certificate: Certificate): string {
+export function keyMarkOf(certificate: Certificate): string {
   const key = publicKeyOf(certificate)
   return key ? markOfKey(key) : markOf('key', certificate.fingerprint)
 }

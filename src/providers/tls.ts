@@ -1,6 +1,6 @@
 import { HOUR } from '../base/time.js'
 import type { Values } from '../plan/types.js'
-import { textsAt } from '../plan/values.js'
+import { allTexts, isEmpty, textsAt } from '../plan/values.js'
 import type { Provider, ResourceType, Settings } from './types.js'
 
 const NAMES = { names: ['subject.common_name', 'dns_names', 'ip_addresses'], commonName: ['subject.common_name'] }
@@ -33,6 +33,10 @@ const certificate = {
   stateOnly: true,
   signer: () => ({ trust: 'private' }),
   certificate: ['cert_pem'],
+  authority: {
+    identity: ['subject', 'is_ca_certificate'],
+    signs: (values) => allTexts(values.allowed_uses).includes('cert_signing') || isEmpty(values.allowed_uses),
+  },
   expiry: ['validity_end_time'],
   start: ['validity_start_time'],
   renewal: {

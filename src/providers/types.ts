@@ -1,4 +1,4 @@
-import type { Values } from '../plan/types.js'
+import type { Resource, Values } from '../plan/types.js'
 import type { Naming } from './advice.js'
 
 /** A resource's arguments as the configuration means them, which after a hold is not what the state says. */
@@ -177,6 +177,10 @@ export interface ResourceType {
   /** Only of a type that a public CA may be behind. */
   validity?: Validity
   isAuthority?: boolean
+  /** As a CA, it can be reissued with the same key: the arguments that must stay, and whether it may still sign. */
+  authority?: { key?: string[]; identity: string[]; signs?(values: Values): boolean }
+  /** Whether its arguments name this CA of the same root to sign its next certificate. */
+  isSignedBy?(own: Resource, authority: Resource): boolean
   /** Its certificates are never signed by a root directly. */
   alwaysIntermediate?: boolean
 

@@ -1,9 +1,22 @@
 import parseDuration from 'parse-duration'
 import { code } from '../base/text.js'
 import { MINUTE, SECOND } from '../base/time.js'
+import type { Resource } from '../plan/types.js'
 import type { Provider, Renewal, ResourceType, Settings } from './types.js'
 
 const NAMES = ['common_name', 'alt_names', 'ip_sans']
+const ROOT = 'vault_pki_secret_backend_root_cert'
+const SUBJECT = [
+  'common_name',
+  'ou',
+  'organization',
+  'country',
+  'locality',
+  'province',
+  'street_address',
+  'postal_code',
+  'use_csr_values',
+]
 const DEFERRED = ['ttl', 'not_after', 'issuer_ref']
 
 /** Vault takes a bare number for seconds. */
@@ -35,6 +48,16 @@ function revokedBy(...flags: string[]): ResourceType['revocation'] {
   }
 }
 
+/** A mount's default issuer may be any, so without an `issuer_ref` only a move to another mount tells. */
+function isSignedBy({ before, change }: Resource, authority: Resource): boolean {
+  const { backend, issuer_ref: wanted } = change?.after ?? {}
+  const ca = authority.change?.after ?? authority.before ?? {}
+  if (authority.type !== ROOT || backend !== ca.backend) return false
+  return wanted && wanted !== 'default'
+    ? wanted === ca.issuer_id || wanted === ca.issuer_name
+    : backend !== before?.backend
+}
+
 const issuer = {
   role: 'issuer',
   certificate: ['certificate'],
@@ -52,6 +75,7 @@ export const vault: Provider = {
       ...issuer,
       types: ['vault_pki_secret_backend_cert'],
       stateOnly: true,
+      isSignedBy,
       key: ['private_key'],
       expiry: ['expiration'],
       renewal,
@@ -63,16 +87,18 @@ export const vault: Provider = {
       types: ['vault_pki_secret_backend_sign'],
       stateOnly: true,
       request: ['csr'],
+      isSignedBy,
       expiry: ['expiration'],
       renewal,
       deferredUpdates: DEFERRED,
     },
-    { ...issuer, types: ['vault_pki_secret_backend_root_cert'], isAuthority: true, chain: ['issuing_ca'] },
+    { ...issuer, types: [ROOT], isAuthority: true, chain: ['issuing_ca'] },
     {
       ...issuer,
       types: ['vault_pki_secret_backend_root_sign_intermediate'],
       stateOnly: true,
       isAuthority: true,
+      authority: { key: ['csr'], identity: SUBJECT },
       bundle: ['certificate_bundle'],
       revocation: revokedBy('revoke'),
     },

@@ -3,7 +3,18 @@ import * as v from 'valibot'
 import { FAILURE_REASONS, badInput, type Failure } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { OUTCOMES } from '../decide/outcome.js'
-import type { Provided, Read, Removal, RootFacts, StateLocation, Summary, Use } from '../estate/facts.js'
+import type {
+  Provided,
+  Read,
+  Removal,
+  RootFacts,
+  RotationStep,
+  Signed,
+  StateLocation,
+  Summary,
+  TrustFacts,
+  Use,
+} from '../estate/facts.js'
 import type { CertificateFacts, Finding, LeafFacts, LimitEdit, User } from '../rules/finding.js'
 import { RULE_IDS } from '../rules/registry.js'
 
@@ -117,6 +128,24 @@ const state = v.object({
   bucket: v.optional(v.string()),
 } satisfies EveryField<StateLocation>)
 
+const trust = v.object({
+  stores: v.array(v.object({ address: v.string(), type: v.string(), authorities: v.array(texts) })),
+  intermediates: v.array(v.object({ marks: texts, signer: v.string() })),
+  signed: v.array(
+    v.object({ signer: v.string(), issuers: texts, copies: texts, unfinished: texts } satisfies EveryField<Signed>),
+  ),
+} satisfies EveryField<TrustFacts>)
+const rotationStep = v.object({
+  kind: v.picklist(['move', 'drop']),
+  address: v.string(),
+  from: texts,
+  to: texts,
+  changing: v.optional(texts),
+  isIssued: v.optional(v.boolean()),
+  authority: v.optional(v.object({ name: v.string(), fingerprint: v.string() })),
+  isUnsure: v.optional(v.boolean()),
+} satisfies EveryField<RotationStep>)
+
 /** What joins a root to the others. */
 const facts = v.object({
   path: v.string(),
@@ -156,6 +185,8 @@ const facts = v.object({
       readsAny: v.optional(v.boolean()),
     } satisfies EveryField<Read>),
   ),
+  trust: v.optional(trust),
+  rotates: v.optional(v.array(rotationStep)),
   planned: v.boolean(),
   removes: v.optional(
     v.array(
@@ -163,6 +194,7 @@ const facts = v.object({
         kind: v.picklist(['delete', 'remove', 'name', 'revoke', 'authority', 'output']),
         address: v.string(),
         marks: texts,
+        isDeleted: v.optional(v.boolean()),
       } satisfies EveryField<Removal>),
     ),
   ),

@@ -9,6 +9,7 @@ import { toApply } from '../decide/owed.js'
 import { affectedBy, deployTargets, straysIn, tieFindings } from '../decide/renewal-scope.js'
 import { only } from '../decide/targets.js'
 import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
+import { rotationStepsIn } from '../estate/rotation-steps.js'
 import { isDue } from '../inventory/changes.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
@@ -16,6 +17,7 @@ import type { Snapshot } from '../inventory/types.js'
 import { combined, type PlanOptions } from '../plan/options.js'
 import { applyChecked, blocked, blockingAmong, gate, type Result } from './gate.js'
 import { abilitiesOf, plan, readState, withJournal, type OpenRoot, type Planned } from './open-root.js'
+import { consultOthers } from './other-roots.js'
 import { underPolicy } from './root.js'
 
 /** What any apply that deploys these entries needs: the replacements that they are owed, and their old certificates kept. */
@@ -110,6 +112,8 @@ export async function deploy(
       stop(affectedBy(addressesIn(planned.errors, targets), left, whole), failure)
       continue
     }
+    // An issuer such as Vault shows only now which CA signed the certificate.
+    if (rotationStepsIn(planned).length > 0) await consultOthers(root, planned)
     const changes = changesOf(planned, { ...evidence, renewing: [], journal: history.journal })
     const verdict = gate(root, planned, tieFindings(straysIn(planned, changes, ours, []), ours, planned))
     if ('blocking' in verdict) {

@@ -5,6 +5,7 @@ import { toApply } from '../decide/owed.js'
 import type { RootFacts, Use } from '../estate/facts.js'
 import { providedBy } from '../estate/provides.js'
 import { locationOf, remoteStatesIn } from '../estate/remote-state.js'
+import { trustOf } from '../estate/trust.js'
 import { copiesIn, fileDigestsIn, lookedUpIn, usesOf } from '../estate/uses.js'
 import { isWhole } from '../hcl/evaluate.js'
 import type { ModuleSource } from '../hcl/types.js'
@@ -44,6 +45,7 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
     !plan.resources.some(({ mode, before, recorded }) => mode === 'managed' && (before ?? recorded)) &&
     graph.blocksOfType('data').length + (root.dependencies?.length ?? 0) > 0 &&
     graph.hasResources()
+  const trust = trustOf(state)
   return cleanAll(root, {
     path: place.path,
     environment: place.environment,
@@ -53,6 +55,7 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
     reads: [...remoteStatesIn(graph, plan, home), ...unitReadsOf(root.dependencies ?? [], settings.repository)],
+    trust: trust.stores.length + trust.signed.length > 0 ? trust : undefined,
     planned: plan.variables !== undefined || plan.kind !== 'state',
   })
 }

@@ -1,5 +1,7 @@
-import { unique } from '../base/collections.js'
+import { lazy, unique } from '../base/collections.js'
 import type { Estate, Lag } from '../estate/graph.js'
+import { rotationStepsIn } from '../estate/rotation-steps.js'
+import { trustsIn } from '../estate/rotation.js'
 import type { Snapshot } from '../inventory/types.js'
 import { rootName } from '../report/report.js'
 import { unreadFindings } from '../rules/estate/root-unread.js'
@@ -14,10 +16,14 @@ export function nameOfRoot({ place, workspace }: Root): string {
   return rootName({ ...place, workspace })
 }
 
-/** Reads the other roots only if the plan takes away something that they may rely on. */
+/** Whether the plan takes away something that other roots may rely on, or takes a step of a CA rotation. */
+export function concernsOthers(planned: Snapshot): boolean {
+  return removalsIn(planned).length + rotationStepsIn(planned).length > 0
+}
+
+/** Reads the other roots only if the plan concerns them. */
 export async function consultOthers(root: OpenRoot, planned: Snapshot): Promise<void> {
-  if (root.readOthers && removalsIn(planned).length > 0)
-    root.history.estate = await root.readOthers(factsOf(root, planned))
+  if (root.readOthers && concernsOthers(planned)) root.history.estate = await root.readOthers(factsOf(root, planned))
 }
 
 /** What the rules say of a plan, in this root and in those of `estate`. `keptForNow`: see `removalsIn`. */
@@ -30,13 +36,22 @@ export function changeFindings(
     keptForNow = issuedFirst,
   }: { estate?: Estate; issuedFirst?: ReadonlySet<string>; keptForNow?: ReadonlySet<string> },
 ): Finding[] {
-  const own = check(root, CHANGE_RULES, planned, { issuedFirst, knowsOtherRoots: estate?.unread.size === 0 })
+  const otherTrusts = estate && lazy(() => new Map([...trustsIn(estate)].filter(([name]) => name !== nameOfRoot(root))))
+  const own = check(root, CHANGE_RULES, planned, {
+    issuedFirst,
+    otherTrusts,
+    knowsOtherRoots: estate?.unread.size === 0,
+  })
   if (!estate) return own
   const removals = removalsIn(planned, keptForNow)
   const found = [
     ...removalFindings(nameOfRoot(root), removals, estate, nowOf(root)),
     ...unreadFindings(
-      unique([...removals, ...own.filter(({ rule }) => rule === 'revoke-while-served')].map(({ address }) => address)),
+      unique(
+        [...removals, ...rotationStepsIn(planned), ...own.filter(({ rule }) => rule === 'revoke-while-served')].map(
+          ({ address }) => address,
+        ),
+      ),
       estate.unread,
     ),
   ]

@@ -31,6 +31,7 @@ import { compareWithJournal, planToVerify, verify } from './verify.js'
 
 // For resources that learn of a certificate one apply late.
 const MOST_ROUNDS = 3
+const LASTING = ['names-dropped', 'ca-reissued', 'ca-not-trusted']
 
 /** A root's renewal between its three parts, which other roots' work may come between. */
 export interface Progress {
@@ -241,7 +242,7 @@ async function report(
   // Warnings about how to get there no longer apply once the certificate is in place.
   const risks = history.findings.filter(
     ({ severity, rule, waiver }) =>
-      outcome !== 'renewed' || severity === 'block' || waiver !== undefined || rule === 'names-dropped',
+      outcome !== 'renewed' || severity === 'block' || waiver !== undefined || LASTING.includes(rule),
   )
   return reportOf(root, state, [...risks, ...findingsOf(state)], {
     failure: failureIn(events),

@@ -1,5 +1,8 @@
 import { bindingGap } from './change/binding-gap.js'
 import { bindingRemoved } from './change/binding-removed.js'
+import { caNotTrusted } from './change/ca-not-trusted.js'
+import { caReissued } from './change/ca-reissued.js'
+import { caStillNeeded } from './change/ca-still-needed.js'
 import { certificateRefused } from './change/certificate-refused.js'
 import { chainBroken } from './change/chain-broken.js'
 import { consumerLags } from './change/consumer-lags.js'
@@ -34,8 +37,8 @@ import { certificateUnreadable } from './state/certificate-unreadable.js'
 import { chainExpiresFirst } from './state/chain-expires-first.js'
 import { conditionFailed } from './state/condition-failed.js'
 import { conditionUnknown } from './state/condition-unknown.js'
-import { lifetimeLimit } from './state/lifetime-limit.js'
 import { criticalBeforeRenewal } from './state/critical-before-renewal.js'
+import { lifetimeLimit } from './state/lifetime-limit.js'
 import { mockOutputs } from './state/mock-outputs.js'
 import { nameNotCovered } from './state/name-not-covered.js'
 import { neverRenews } from './state/never-renews.js'
@@ -82,6 +85,9 @@ export const CHANGE_RULES: readonly Rule[] = [
   revokeWhileServed,
   provisioningGap,
   trustRootReplaced,
+  caReissued,
+  caNotTrusted,
+  caStillNeeded,
   keyMissing,
   keyMismatch,
   chainBroken,

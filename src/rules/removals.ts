@@ -1,21 +1,27 @@
 // The rules about deleting, revoking and replacing, for what other roots rely on.
 import { code } from '../base/text.js'
-import type { Removal } from '../estate/facts.js'
-import type { Estate } from '../estate/graph.js'
-import { markOf, marksAsSigner } from '../estate/marks.js'
+import type { Removal, RotationStep } from '../estate/facts.js'
+import type { Estate, Place } from '../estate/graph.js'
+import { markOf } from '../estate/marks.js'
 import { marksOf } from '../estate/provides.js'
+import { hasMovedOn, trustsIn } from '../estate/rotation.js'
+import { marksOfAuthority } from '../estate/signers.js'
+import { isAuthority, isReissuedAsItIs } from '../inventory/authorities.js'
 import { revokesOnDestroy } from '../inventory/changes.js'
 import { namesOf } from '../inventory/names.js'
 import { idsOf } from '../inventory/references.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf, isDestroyed } from '../plan/changes.js'
+import { caNotTrusted, movedTooEarly } from './change/ca-not-trusted.js'
+import { caStillNeeded, droppedTooEarly } from './change/ca-still-needed.js'
 import { deleteInUse } from './change/delete-in-use.js'
 import { revokeWhileServed } from './change/revoke-while-served.js'
-import { isAuthority, trustRootReplaced } from './change/trust-root-replaced.js'
+import { rotationAdvice, trustRootReplaced } from './change/trust-root-replaced.js'
 import { findingOf } from './draft.js'
 import { outputFindings } from './estate/output-in-use.js'
 import type { Finding } from './finding.js'
 import { isDeleted } from './shared/deletion.js'
+import { HERE } from './shared/rotation.js'
 import { placesNamed } from './shared/wording.js'
 
 /** What a plan takes away. The old certificate of one in `keptForNow` is destroyed only once no root has it. */
@@ -25,12 +31,14 @@ export function removalsIn(snapshot: Snapshot, keptForNow: ReadonlySet<string> =
     const { address, deposed } = cert.resource
     const marks = isDestroyed(cert.resource) ? marksOf(cert) : []
     if (marks.length === 0) return isDeleted(cert) ? byName(cert) : []
+    if (isReissuedAsItIs(cert)) return []
     if (isAuthority(cert) && cert.certificate && !deposed)
       return [
         {
           kind: 'authority',
+          isDeleted: actionOf(cert.resource) === 'delete' || undefined,
           address,
-          marks: [markOf(cert.certificate.fingerprint), ...marksAsSigner(cert.certificate)],
+          marks: [markOf(cert.certificate.fingerprint), ...marksOfAuthority(cert.certificate)],
         },
       ]
     if (keptForNow.has(address)) return []
@@ -65,17 +73,18 @@ function hasSuccessor(cert: CertificateResource, { certs }: Snapshot): boolean {
 }
 
 export function removalFindings(root: string, removals: readonly Removal[], estate: Estate, now: number): Finding[] {
-  return removals.flatMap(({ kind, address: about, marks }): Finding[] => {
+  return removals.flatMap(({ kind, address: about, marks, isDeleted: isGone = false }): Finding[] => {
     if (kind === 'output') return outputFindings(about, estate.readersOf(root, about.slice('output.'.length)))
     // What goes with the same change no longer needs it, unless it stops working before then.
     const users = estate.usersOf(root, marks, ({ leaving }) => !leaving || kind === 'revoke' || kind === 'delete')
     const signed = kind === 'authority' ? estate.signedBy(root, marks, now) : []
-    const who = placesNamed(signed.length > 0 ? signed : users)
+    const who = placesNamed(
+      signed.length > 0 ? signed : kind === 'authority' ? stillTrusting(users, marks, estate) : users,
+    )
     if (!who) return []
     if (kind === 'authority') {
       const message = `The CA ${code(about)} is destroyed, but ${who} ${signed.length > 0 ? 'has a certificate that it signed' : 'trusts it'}. Clients that trust only the old CA will refuse what the new one signs.`
-      const fix =
-        'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.'
+      const fix = rotationAdvice(isGone && signed.length > 0, who)
       return [findingOf(trustRootReplaced, { about, message, fix })]
     }
     if (kind === 'revoke') {
@@ -91,5 +100,24 @@ export function removalFindings(root: string, removals: readonly Removal[], esta
     const message = `${code(about)} is deleted while ${who} still uses it.`
     const fix = 'Give that root another certificate and apply it. Delete this one in a later change.'
     return [findingOf(deleteInUse, { about, message, fix })]
+  })
+}
+
+function stillTrusting(users: readonly Place[], marks: readonly string[], { roots }: Estate): Place[] {
+  return users
+    .map(({ root, addresses }) => ({
+      root,
+      addresses: addresses.filter((one) => !hasMovedOn(one, marks, roots.get(root)?.trust)),
+    }))
+    .filter(({ addresses }) => addresses.length > 0)
+}
+
+/** For the steps of a plan that another job made, which may have seen only its own root. */
+export function rotationFindings(root: string, steps: readonly RotationStep[], estate: Estate): Finding[] {
+  if (steps.length === 0) return []
+  const trusts = new Map(Array.from(trustsIn(estate), ([name, facts]) => [name === root ? HERE : name, facts]))
+  return steps.flatMap((step) => {
+    const draft = movedTooEarly(step, trusts) ?? droppedTooEarly(step, trusts)
+    return draft ? findingOf(step.kind === 'move' ? caNotTrusted : caStillNeeded, draft) : []
   })
 }

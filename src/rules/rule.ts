@@ -1,4 +1,5 @@
 import type { Calendar } from '../base/calendar.js'
+import type { Trusts } from '../estate/rotation.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Finding, RuleId, Severity } from './finding.js'
 
@@ -25,6 +26,8 @@ export interface Context extends Snapshot {
   issuedFirst?: ReadonlySet<string>
   /** Other roots are listed and each was read, so what uses a certificate there is known. */
   knowsOtherRoots?: boolean
+  /** What the other roots have of private CAs, where they were read. */
+  otherTrusts?: () => Trusts
   /** The HCL of a block, where the files are at hand. */
   sourceOf: (address: string) => string | undefined
   /** Cleans other people's text. */

@@ -51,19 +51,19 @@ describeWithTools('the gate of one root among others', () => {
     estate.repository.write({ 'pki/main.tf': PKI, 'certs/main.tf': LEAF, 'app/main.tf': USER })
     return result
   }
-  const longer = (name) => PKI.replace(new RegExp(`(tls_private_key.${name}.private_key_pem[^]*?)87600`), '$187601')
+  const rekeyed = (name) => PKI.replace(`"${name}" { algorithm = "ECDSA"`, `"${name}" { algorithm = "ED25519"`)
   const BROKEN = { 'app/main.tf': `${USER}module "gone" { source = "./gone" }` }
 
   test('blocks replacing the CA of another root, in apply too, and not a CA of the same name that signed nothing', async () => {
     const state = estate.pki.read('terraform.tfstate')
     for (const command of ['plan', 'apply']) {
-      const result = await withFiles({ 'pki/main.tf': longer('ca') }, command, only('pki'))
+      const result = await withFiles({ 'pki/main.tf': rekeyed('ca') }, command, only('pki'))
       expectOutputs(result, { status: 1, verdict: 'block' })
       expect(result.found('pki', 'trust-root-replaced')[0].message).toContain('`certs` (`tls_locally_signed_cert.web`')
       expect(result.stdout).not.toMatch(/\[\w+\] plan/)
     }
     expect(estate.pki.read('terraform.tfstate')).toBe(state)
-    expectOutputs(await withFiles({ 'pki/main.tf': longer('spare') }, 'plan', only('pki')), {
+    expectOutputs(await withFiles({ 'pki/main.tf': rekeyed('spare') }, 'plan', only('pki')), {
       status: 0,
       verdict: 'pass',
     })

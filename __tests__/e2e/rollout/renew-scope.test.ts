@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals'
+import { X509Certificate } from 'node:crypto'
 import { describeEachTool, testOnlyOn } from '../../support/with-tools.js'
 import {
   TLS_KEY,
@@ -99,7 +100,7 @@ describeEachTool('what a renewal changes', (tool) => {
   })
 
   testOnlyOn('terraform', tool)(
-    'includes the leaves of a CA, once the change of trust is waived, and outputs made of other things too',
+    'includes the leaves of a CA, which the old CA still verifies, and outputs made of other things too',
     async () => {
       const leaf = `
 resource "tls_cert_request" "leaf" {
@@ -131,15 +132,12 @@ output "both" {
           leaf,
       )
       const old = root.read('leaf.pem')
-      const stopped = await certgate(root, 'renew')
-      expectOutputs(stopped, { 'renewal-outcome': 'blocked' })
-      expect(stopped.rules).toContain('trust-root-replaced')
-
-      root.write({
-        '.github/certgate.yml':
-          'waivers: [{ rule: trust-root-replaced, address: "*", reason: same key, until: 2999-01-01 }]',
-      })
-      expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+      const [{ attributes: oldCa }] = stateOf(root, 'tls_self_signed_cert', 'ca')
+      const renewed = await certgate(root, 'renew')
+      expectOutputs(renewed, { status: 0, verdict: 'warn', 'renewal-outcome': 'renewed' })
+      expect(renewed.rules).toContain('ca-reissued')
+      const [leafNow, caBefore] = [root.read('leaf.pem'), oldCa.cert_pem].map((pem) => new X509Certificate(pem))
+      expect(leafNow.checkIssued(caBefore) && leafNow.verify(caBefore.publicKey)).toBe(true)
       expect(root.read('leaf.pem')).not.toBe(old)
       expect((await root.run('plan', '-detailed-exitcode')).status).toBe(0)
     },

@@ -97,10 +97,13 @@ describeWithTools('a chain through a module, for_each, a local and count', () =>
     expect((await judgeLive(root, [`-replace=${leafOf('c')}`])).findings).toEqual([])
   })
 
-  test('blocks replacing the CA', async () => {
-    expect((await judgeLive(root, ['-var=ca_hours=90000'])).at('trust-root-replaced')).toEqual([
-      'tls_self_signed_cert.ca',
-    ])
+  test('blocks giving the CA another key, and warns of reissuing it on the same one', async () => {
+    const [rekeyed, longer] = [
+      await judgeLive(root, ['-replace=tls_private_key.ca']),
+      await judgeLive(root, ['-var=ca_hours=90000']),
+    ]
+    expect([rekeyed.at('trust-root-replaced'), rekeyed.at('ca-reissued')]).toEqual([['tls_self_signed_cert.ca'], []])
+    expect([longer.at('trust-root-replaced'), longer.at('ca-reissued')]).toEqual([[], ['tls_self_signed_cert.ca']])
   })
 
   test('warns of a gap where the certificate is in hand', async () => {

@@ -1,4 +1,5 @@
 import { code } from '../../base/text.js'
+import { isAuthority, isReissuedAsItIs } from '../../inventory/authorities.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { actionOf, isDestroyed } from '../../plan/changes.js'
 import { ACCOUNTS } from '../../providers/registry.js'
@@ -14,20 +15,20 @@ export const trustRootReplaced: Rule = {
   severity: 'block',
   summary:
     'Clients that trust only the old CA refuse what the new one signs. A destroyed ACME account cannot be registered again with its key.',
-  example: 'The validity of a `tls_self_signed_cert` CA with live leaves is changed.',
-  fix: 'Add the new CA beside the old, have clients trust both, reissue, then remove the old one.',
+  example: 'The key or the subject of a `tls_self_signed_cert` CA with live leaves is changed.',
+  fix: '[Rotate it](ca-rotation.md): add the new CA beside the old, have clients trust both, reissue, then remove the old one.',
   check,
 }
 
 function* check({ certs, plan, now }: Context): Iterable<Draft> {
   for (const cert of certs) {
-    if (!isDestroyed(cert.resource) || cert.resource.deposed || !isAuthority(cert)) continue
+    if (!isDestroyed(cert.resource) || cert.resource.deposed || !isAuthority(cert) || isReissuedAsItIs(cert)) continue
     const leaves = certs.filter((leaf) => leaf !== cert && isLiveLeafOf(leaf, cert, now))
     if (leaves.length === 0) continue
     yield {
       about: cert,
       message: `${named(cert)} is destroyed, and with it ${theCertificate(cert, now)}, the CA of ${allNamed(leaves)}. Clients that trust only the old CA will refuse what the new one signs.`,
-      fix: 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.',
+      fix: rotationAdvice(actionOf(cert.resource) === 'delete', allNamed(leaves)),
       hcl: PREVENT,
     }
   }
@@ -43,9 +44,11 @@ function* check({ certs, plan, now }: Context): Iterable<Draft> {
   }
 }
 
-/** A store with a copy of a CA is not the CA. */
-export function isAuthority({ spec, certificate }: CertificateResource): boolean {
-  return spec.isAuthority === true || (spec.role === 'issuer' && certificate?.isCa === true)
+/** For a CA that is deleted, the rotation is under way. */
+export function rotationAdvice(isDeleted: boolean, left: string): string {
+  return isDeleted
+    ? `Keep the old CA for now. Reissue and deploy ${left} under the new CA, and remove the old one in a later change.`
+    : 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.'
 }
 
 function isLiveLeafOf(
@@ -56,5 +59,7 @@ function isLiveLeafOf(
   if (actionOf(resource) === 'delete') return false
   const ca = authority.certificate
   if (!ca) return resource.dependsOn.includes(authority.resource.block)
-  return contents.leaves.some((leaf) => leaf !== ca && leaf.notAfter > now && isSignedBy(leaf, ca))
+  return contents.leaves.some(
+    (leaf) => leaf !== ca && !(leaf.isCa && leaf.selfSigned) && leaf.notAfter > now && isSignedBy(leaf, ca),
+  )
 }

@@ -1,0 +1,58 @@
+// The CAs of a root, and which of them will sign a certificate.
+import { differencesAt, isReplaced } from '../plan/changes.js'
+import { textsAt } from '../plan/values.js'
+import type { Certificate } from '../x509/certificate.js'
+import { areStrangers } from '../x509/key.js'
+import { merged } from '../x509/payload.js'
+import { isIssuing, revokesOnDestroy } from './changes.js'
+import { payloadsAt } from './contents.js'
+import type { CertificateResource, Snapshot } from './types.js'
+
+/** A store with a copy of a CA is not the CA. */
+export function isAuthority({ spec, certificate }: CertificateResource): boolean {
+  return spec.isAuthority === true || (spec.role === 'issuer' && certificate?.isCa === true)
+}
+
+/** Whether the plan replaces a CA with one of the same key and subject, so that either verifies what the other signs. */
+export function isReissuedAsItIs(cert: CertificateResource): boolean {
+  const { resource, spec, certificate } = cert
+  const after = resource.change?.after
+  if (!spec.authority || !certificate?.isCa || !after || !isReplaced(resource) || revokesOnDestroy(cert)) return false
+  // A write-only key shows in neither.
+  const keyPaths = spec.authority.key ?? spec.request ?? spec.key ?? []
+  if (
+    textsAt(after, keyPaths).length === 0 ||
+    differencesAt(resource, [...keyPaths, ...spec.authority.identity]).length > 0
+  )
+    return false
+  return (
+    !areStrangers([certificate], merged(payloadsAt(after, spec.key, spec)).keys) &&
+    (spec.authority.signs?.(after) ?? true)
+  )
+}
+
+/** The CA above the certificate that an issuer makes next. `new`: a root CA that this plan creates. Undefined: not known. */
+export function nextSignerOf(cert: CertificateResource, snapshot: Snapshot): Certificate | 'new' | undefined {
+  const { resource, spec } = cert
+  const [given] = spec.signerKey ? merged(payloadsAt(resource.change?.after, spec.chain, spec)).certificates : []
+  if (given) return given
+  const [source, ...others] = possibleSigners(cert, snapshot)
+  if (!source || others.length > 0) return undefined
+  if (!isIssuing(source) || isReissuedAsItIs(source)) return source.certificate
+  // Giving a CA another key in place is `trust-root-replaced`.
+  if (source.resource.before) return undefined
+  return source.spec.signerKey ? nextSignerOf(source, snapshot) : 'new'
+}
+
+function possibleSigners(cert: CertificateResource, { certs, graph, byBlock }: Snapshot): CertificateResource[] {
+  const { resource, spec } = cert
+  if (spec.isSignedBy)
+    return certs.filter(
+      (one) => one.spec.isAuthority && !one.resource.deposed && spec.isSignedBy?.(resource, one.resource),
+    )
+  // The CA is not known yet, so it is one that the plan issues.
+  return (spec.signerKey ? (spec.chain ?? []) : [])
+    .flatMap((path) => graph.inputsOf(resource.block, path).targets)
+    .flatMap(({ block }) => byBlock.get(block) ?? [])
+    .filter((one, at, all) => isIssuing(one) && one.resource.block !== resource.block && all.indexOf(one) === at)
+}

@@ -1,0 +1,35 @@
+import { calendarDate } from '../../base/time.js'
+import { isReissuedAsItIs } from '../../inventory/authorities.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import type { Context, Draft, Rule } from '../rule.js'
+import { named } from '../shared/wording.js'
+
+export const caReissued: Rule = {
+  id: 'ca-reissued',
+  severity: 'warn',
+  severityNote: 'notice where nothing in its root refers to the CA',
+  summary:
+    "A CA is reissued with the same key and subject. Clients that have the CA's old certificate accept what it signs, but only until that certificate expires.",
+  example: 'A `tls_self_signed_cert` CA is due, and is renewed.',
+  fix: 'Hand out the new certificate before the old one expires.',
+  check,
+}
+
+function* check(context: Context): Iterable<Draft> {
+  for (const cert of context.certs.filter(isReissuedAsItIs)) {
+    const { notAfter = 0, selfSigned } = cert.certificate ?? {}
+    const date = calendarDate(notAfter)
+    const isValid = notAfter > context.now
+    yield {
+      about: cert,
+      severity: isReferredTo(cert, context) ? 'warn' : 'notice',
+      message: `The CA ${named(cert)} is reissued with the same key and subject. Its old certificate ${isValid ? `verifies what it signs until ${date}` : `expired on ${date}`}.`,
+      fix: `Hand out the CA's new certificate to ${selfSigned ? 'every client that trusts it' : 'every server that sends it'}${isValid ? ` before ${date}` : ' now'}, above all where Terraform does not.`,
+    }
+  }
+}
+
+function isReferredTo({ resource: { block } }: CertificateResource, { graph }: Context): boolean {
+  const handsOn = (name: string): boolean => graph.inputsOfOutput(name).targets.some((target) => target.block === block)
+  return graph.below([block]).size > 0 || graph.outputNames().some(handsOn)
+}

@@ -1,0 +1,37 @@
+import { code } from '../../base/text.js'
+import type { RotationStep } from '../../estate/facts.js'
+import { leftToDo, type Trusts } from '../../estate/rotation.js'
+import type { Draft, Rule } from '../rule.js'
+import { checkSteps, resourcesNamed } from '../shared/rotation.js'
+
+export const caStillNeeded: Rule = {
+  id: 'ca-still-needed',
+  severity: 'block',
+  severityNote: 'warn where the plan does not show whether the CA is dropped',
+  summary:
+    'A [trust store](ca-rotation.md#trust-stores) drops a private CA while a certificate that it signed is not yet reissued, or its successor not yet deployed.',
+  example: 'The old CA is taken out of the trust file while one load balancer still has a certificate that it signed.',
+  fix: 'Reissue and deploy what the finding lists, and drop the CA in a later change.',
+  check: (context) => checkSteps(context, droppedTooEarly),
+}
+
+export function droppedTooEarly(step: RotationStep, trusts: Trusts): Draft | undefined {
+  const { address, authority, isUnsure } = step
+  if (!authority) return undefined
+  const { reissue, deploy } = leftToDo(step, trusts)
+  const tasks = [
+    ...(reissue.length > 0 ? [`reissue ${resourcesNamed(reissue)} under the new CA`] : []),
+    ...(deploy.length > 0 ? [`deploy the new certificate to ${resourcesNamed(deploy)}`] : []),
+  ]
+  if (tasks.length === 0) return undefined
+  const how =
+    reissue.length > 0
+      ? `Point each certificate at the new CA and run \`certgate apply\`. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}.`
+      : 'Run `certgate renew` for all roots, or `certgate apply` where a certificate is pasted in.'
+  return {
+    about: address,
+    severity: isUnsure ? 'warn' : 'block',
+    message: `${code(address)} ${isUnsure ? 'may drop' : 'drops'} the CA ${code(authority.name)}, so its clients would refuse the certificates under that CA. Still to do: ${tasks.join('; then ')}.`,
+    fix: `Keep the old CA in ${code(address)} for now. ${how} Drop the CA in a later change.`,
+  }
+}
