@@ -257,3 +257,14 @@ test.each([
     hasMovedOn('local_file.ca', marksOfAuthority(readCertificate(OLD.der)), trustOf(judgePlan(resources).snapshot)),
   ).toBe(expected)
 })
+
+test("a file with a leaf's chain does not stop a renewal that issues first", () => {
+  const address = 'vault_pki_secret_backend_cert.web'
+  const web = resource(address, {}, { certificate: oldLeaf.pem, issuing_ca: OLD.pem }).replaced({})
+  const chain = file('ca', OLD)
+    .replaced({ content: UNKNOWN })
+    .refers({ content: `${address}.issuing_ca` })
+  const unbound = (issuedFirst: string[]) =>
+    judgePlan([web, chain], { issuedFirst: new Set(issuedFirst) }).at('unbind-before-issue')
+  expect([unbound([]), unbound([address])]).toEqual([['local_file.ca'], []])
+})

@@ -1,5 +1,6 @@
 import { unique } from '../base/collections.js'
 import { variablesOf } from '../estate/lookups.js'
+import { followsItsCa } from '../inventory/authorities.js'
 import { certificatePaths } from '../inventory/changes.js'
 import type { Journal } from '../inventory/journal.js'
 import { realDifferences } from '../inventory/select.js'
@@ -104,6 +105,9 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
 
   // The links between stores and bindings also know ids and versions, and keystores that are not text.
   const cert = snapshot.byAddress.get(resource.address)
+  // The old CA would count as in use, since this very argument has it.
+  if (cert?.spec.chain?.includes(path) && certificates.length > 0 && followsItsCa(cert))
+    return { ...reason(certificates, 'nothing'), behind: 'yes' }
   const stale = cert?.sources.filter((link) => link.stale).map(({ source }) => source.resource.address) ?? []
   const paths = cert ? linkedPaths(cert.spec, difference) : []
   const linked = unique([...certificates, ...stale.filter((address) => issued.includes(address))])

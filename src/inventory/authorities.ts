@@ -31,6 +31,21 @@ export function isReissuedAsItIs(cert: CertificateResource): boolean {
   )
 }
 
+/** Whether the plan gives an issuer a later certificate of the CA that it has, which makes it sign anew. */
+export function followsItsCa({ resource, spec }: CertificateResource): boolean {
+  if (!spec.signerKey || !isReplaced(resource) || differencesAt(resource, spec.signerKey).length > 0) return false
+  const [old, next] = [resource.before, resource.change?.after].map(
+    (values) => merged(payloadsAt(values, spec.chain, spec)).certificates[0],
+  )
+  return (
+    old !== undefined &&
+    next !== undefined &&
+    old !== next &&
+    old.subject === next.subject &&
+    old.notBefore <= next.notBefore
+  )
+}
+
 /** The CA above the certificate that an issuer makes next. `new`: a root CA that this plan creates. Undefined: not known. */
 export function nextSignerOf(cert: CertificateResource, snapshot: Snapshot): Certificate | 'new' | undefined {
   const { resource, spec } = cert

@@ -8,6 +8,7 @@ import { toApply } from '../decide/owed.js'
 import { instancesOf } from '../decide/sources.js'
 import { only } from '../decide/targets.js'
 import type { Estate, Lag } from '../estate/graph.js'
+import { followsItsCa } from '../inventory/authorities.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
 import type { Finding } from '../rules/finding.js'
@@ -85,12 +86,20 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
   }
   const arrived = owing.map(({ address }) => address)
   history.events.push(...goingAtOnce(arrived, settings.config, first.now, 'the certificate is already issued'))
+  // A CA has arrived when what it signs here is signed anew, which waits for nothing, as in the CA's own root.
+  const signed = addressesOf(
+    certsAt(
+      owing.flatMap(toApply).map(({ address }) => address),
+      first,
+    ).filter(followsItsCa),
+  )
+  history.events = history.events.filter(({ certificate }) => !signed.includes(certificate))
   const toFinish = unique([...choice.toFinish, ...arrived])
   return {
     first,
     fresh: first,
     done: [],
-    choice: { ...choice, toIssue: certsAt(addressesOf(choice.toIssue), first), toFinish },
+    choice: { ...choice, toIssue: certsAt(unique([...addressesOf(choice.toIssue), ...signed]), first), toFinish },
   }
 }
 

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals'
+import { X509Certificate } from 'node:crypto'
 import { makeCertificate } from '../../support/certificates.js'
 import { startNginx } from '../../support/nginx.js'
 import { followRunbook } from '../../support/runbook.js'
@@ -6,22 +7,22 @@ import { until } from '../../support/child.js'
 import { handshake } from '../../support/tls.js'
 import { describeWithTools } from '../../support/with-tools.js'
 import { deployEstate, file, only, output, remoteState } from '../estate/estates.js'
-import { TLS_KEY, expectOutputs, fingerprintOf, stateOf } from '../rollout/roots.js'
+import { NO_WINDOW, TLS_KEY, expectOutputs, fingerprintOf, makeDue, stateOf } from '../rollout/roots.js'
 
 // The two CAs have one subject, so that only their keys tell them apart.
-const authority = (name: string) => `
+const authority = (name: string, life = 'validity_period_hours = 87600') => `
 resource "tls_private_key" "${name}" { algorithm = "ED25519" }
 resource "tls_self_signed_cert" "${name}" {
   private_key_pem       = tls_private_key.${name}.private_key_pem
   is_ca_certificate     = true
-  validity_period_hours = 87600
   allowed_uses          = ["cert_signing"]
+  ${life}
   subject { common_name = "Example CA" }
 }
 ${output(name, `{ pem = tls_self_signed_cert.${name}.cert_pem, key = tls_private_key.${name}.private_key_pem }`)}`
 
 const pki = (...names: string[]) =>
-  names.map(authority).join('') +
+  names.map((name) => authority(name)).join('') +
   file('published', `join("", [${names.map((name) => `tls_self_signed_cert.${name}.cert_pem`).join()}])`)
 
 const certs = (signer: string) => `${remoteState('pki')}${TLS_KEY}
@@ -122,3 +123,21 @@ describeWithTools(
   },
   ['estate'],
 )
+
+describeWithTools('a due CA that signs in another root', () => {
+  test('is renewed on its key with its leaves, which its old certificate still verifies', async () => {
+    const served = file('served', 'tls_locally_signed_cert.web.cert_pem')
+    const estate = await deployEstate({ pki: authority('ca', NO_WINDOW.tls), certs: certs('ca') + served })
+    const ca = () => stateOf(estate.pki, 'tls_self_signed_cert', 'ca')[0].attributes.cert_pem
+    const [oldCa, oldLeaf] = [ca(), estate.certs.read('served.txt')]
+    makeDue(estate.pki)
+
+    const result = await estate.run('renew')
+    expectOutputs(result, { status: 0, 'renewal-outcome': 'renewed' })
+    expect(result.found('pki', 'ca-reissued')).toMatchObject([{ severity: 'warn' }])
+    expect([ca() === oldCa, estate.certs.read('served.txt') === oldLeaf]).toEqual([false, false])
+    const [leaf, authorityBefore] = [estate.certs.read('served.txt'), oldCa].map((pem) => new X509Certificate(pem))
+    expect(leaf.checkIssued(authorityBefore) && leaf.verify(authorityBefore.publicKey)).toBe(true)
+    expect(await estate.certs.pendingChanges()).toEqual({})
+  })
+})

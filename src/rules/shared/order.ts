@@ -22,12 +22,19 @@ export function isUnboundFirst(cert: CertificateResource): boolean {
 export function awaitsCertificate(cert: CertificateResource, context: Context): boolean {
   if (!isUnknown(cert)) return false
   const sources = upstream(cert)
-  const issuers = sources.filter(isIssuing)
+  const issuers = [...sources, ...(sources.length > 0 ? [] : sourcesOfChain(cert, context))].filter(isIssuing)
   if (issuers.length > 0) return !issuers.every((issuer) => isIssuedFirst(issuer, context))
   if (sources.length > 0) return sources.some(lacksNewBytes)
   // It keeps what it names, so what is unknown is only what its provider fills in.
   const { before, after } = cert
   return before.leaves.length > 0 || after.pointers.length === 0 || after.pointers.length < before.pointers.length
+}
+
+/** A chain by itself is linked to no issuer, though it comes with each new certificate. */
+function sourcesOfChain({ resource, spec }: CertificateResource, { graph, byBlock }: Context): CertificateResource[] {
+  return (spec.input ?? [])
+    .flatMap((path) => graph.inputsOf(resource.block, path).targets)
+    .flatMap(({ block, attribute }) => (byBlock.get(block) ?? []).filter((one) => one.spec.chain?.includes(attribute)))
 }
 
 function lacksNewBytes(store: CertificateResource): boolean {
