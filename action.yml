@@ -37,6 +37,11 @@ inputs:
     description: 'With `pull-request`, a certificate is renewed only if a merged request names it. Default: `none`.'
   certificates:
     description: Addresses to renew now, due or not. One a line. For `renew`.
+  require-reviewed-plan:
+    description: '`plan` puts a digest of its changes in its comment, and `apply` blocks on any that the merged pull requests did not show. For `plan`, `apply`.'
+    default: 'false'
+  plan-key:
+    description: With it, the digest covers values too, and cannot be forged. Give `plan` and `apply` the same one. For `plan`, `apply`.
   rehearse:
     description: 'Also check the future renewal of healthy certificates, with a second plan. For `scan`. Default: `false`.'
   hold:

@@ -5,12 +5,24 @@ import tseslint from 'typescript-eslint'
 
 // The folders of src/, top to bottom. Each imports only from those after it; the fronts, src/*.ts, are above them all.
 const LAYERS_WITH_IO = ['commands', 'rollout', 'github', 'terraform', 'source', 'config']
-const PURE_LAYERS = ['report', 'decide', 'rules', 'estate', 'inventory', 'providers', 'plan', 'hcl', 'x509', 'base']
+const PURE_LAYERS = [
+  'report',
+  'review',
+  'decide',
+  'rules',
+  'estate',
+  'inventory',
+  'providers',
+  'plan',
+  'hcl',
+  'x509',
+  'base',
+]
 const LAYERS = [...LAYERS_WITH_IO, ...PURE_LAYERS]
 
 // What gets published never sees the layers that hold raw attribute values, private keys among them.
 const PUBLISHING_LAYERS = ['report', 'github']
-const LAYERS_WITH_SECRETS = ['inventory', 'providers', 'plan', 'hcl', 'x509', 'terraform', 'source']
+const LAYERS_WITH_SECRETS = ['review', 'inventory', 'providers', 'plan', 'hcl', 'x509', 'terraform', 'source']
 
 const IO_MODULES = ['fs', 'child_process', 'net', 'http', 'https', 'http2', 'dns', 'dgram', 'os', 'process']
 const NO_IO = 'This layer decides and does no I/O: take what it needs as an argument.'

@@ -4,6 +4,10 @@
 #   CERTGATE_APPLY=true        the infrastructure job applies every root in .github/certgate.yml
 #   CERTGATE_RENEW=true        the renewal job renews
 #   CERTGATE_ENVIRONMENT=NAME  optional: both run in that environment
+#   CERTGATE_RENEWAL_ENVIRONMENT=NAME  optional: the renewal runs in this one instead
+#   CERTGATE_REVIEWED=true     optional: apply only what the gate showed on the merged pull requests
+#
+# A release never waits for a renewal's job, so the two may run at once: the backend must lock its state.
 name: Deploy
 
 on:
@@ -17,12 +21,6 @@ on:
 
 permissions: {}
 
-# GitHub cancels a group's waiting job when another arrives. This group lets one deploy at a time ask for
-# `certgate-state`, and the renewal workflow's does the same, so only a newer deploy can displace a deploy.
-concurrency:
-  group: certgate-deploy-${{ github.ref }}
-  cancel-in-progress: false
-
 jobs:
   infrastructure:
     name: Infrastructure
@@ -31,14 +29,17 @@ jobs:
       && github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
     runs-on: ubuntu-latest
     environment: ${{ vars.CERTGATE_ENVIRONMENT }}
+    # GitHub cancels a group's waiting job when another arrives. The newer one applies both commits.
     concurrency:
       group: certgate-state
       cancel-in-progress: false
     permissions:
       contents: read
+      pull-requests: write # To read the reviewed plans, and to note that they are applied.
     steps:
       - uses: actions/checkout@v7
         with:
+          ref: ${{ github.ref }} # The tip: a newer commit may have been deployed since this run began.
           persist-credentials: false
       - uses: hashicorp/setup-terraform@v4
         with:
@@ -48,6 +49,9 @@ jobs:
       - uses: ./.github/actions/certgate
         with:
           command: apply
+          lock-timeout: 30m
+          require-reviewed-plan: ${{ vars.CERTGATE_REVIEWED == 'true' }}
+          plan-key: ${{ secrets.CERTGATE_PLAN_KEY }}
           break-glass: ${{ inputs.break-glass }}
 
   renewal:
@@ -58,9 +62,10 @@ jobs:
       && vars.CERTGATE_RENEW == 'true'
       && github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
     runs-on: ubuntu-latest
-    environment: ${{ vars.CERTGATE_ENVIRONMENT }}
+    environment: ${{ vars.CERTGATE_RENEWAL_ENVIRONMENT || vars.CERTGATE_ENVIRONMENT }}
+    # Each job of this group renews all that is due and approved, so a newer one may take a waiting one's place.
     concurrency:
-      group: certgate-state
+      group: certgate-renew
       cancel-in-progress: false
     permissions:
       contents: read
@@ -68,6 +73,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
+          ref: ${{ github.ref }} # The tip: a newer commit may have been deployed since this run began.
           persist-credentials: false
       - uses: hashicorp/setup-terraform@v4
         with:
@@ -77,3 +83,4 @@ jobs:
       - uses: ./.github/actions/certgate
         with:
           command: renew
+          lock-timeout: 30m

@@ -75,6 +75,8 @@ jobs:
           command: ${{ (github.event_name == 'pull_request' || github.event_name == 'merge_group') && 'plan' || 'scan' }}
           working-directory: ${{ matrix.working-directory }}
           environment: ${{ matrix.environment }}
+          require-reviewed-plan: ${{ vars.CERTGATE_REVIEWED == 'true' }}
+          plan-key: ${{ secrets.CERTGATE_PLAN_KEY }}
           # The report job posts, and decides.
           notify: none
           fail-on: never

@@ -33,3 +33,5 @@ jobs:
       - uses: ./.github/actions/certgate
         with:
           command: plan
+          require-reviewed-plan: ${{ vars.CERTGATE_REVIEWED == 'true' }}
+          plan-key: ${{ secrets.CERTGATE_PLAN_KEY }}

@@ -2,8 +2,10 @@
 #
 # It is off until you set a repository variable (Settings > Secrets and variables > Actions > Variables):
 #   CERTGATE_RENEW=true
-#   CERTGATE_ENVIRONMENT=NAME  optional. If it has required reviewers, delete the schedule: a job that waits
-#                              for them would hold up every deploy.
+#   CERTGATE_ENVIRONMENT=NAME  optional: it runs in that environment
+#   CERTGATE_RENEWAL_ENVIRONMENT=NAME  optional: it runs in this one instead
+#
+# It may run beside a release or another renewal: the backend must lock its state.
 name: Certificate renewal
 
 on:
@@ -35,11 +37,6 @@ on:
 
 permissions: {}
 
-# One renewal at a time asks for `certgate-state`, so that none displaces a deploy that is waiting for it.
-concurrency:
-  group: certgate-renew-${{ github.ref }}
-  cancel-in-progress: false
-
 jobs:
   renewal:
     name: Renewal
@@ -48,9 +45,10 @@ jobs:
       && (github.event_name == 'schedule'
       || github.ref == format('refs/heads/{0}', github.event.repository.default_branch))
     runs-on: ubuntu-latest
-    environment: ${{ vars.CERTGATE_ENVIRONMENT }}
+    environment: ${{ vars.CERTGATE_RENEWAL_ENVIRONMENT || vars.CERTGATE_ENVIRONMENT }}
+    # GitHub cancels a group's waiting job when another arrives, so a run started by hand has a group of its own.
     concurrency:
-      group: certgate-state
+      group: certgate-renew${{ github.event_name == 'workflow_dispatch' && github.run_id || '' }}
       cancel-in-progress: false
     permissions:
       contents: read
@@ -68,6 +66,7 @@ jobs:
       - uses: ./.github/actions/certgate
         with:
           command: renew
+          lock-timeout: 30m
           certificates: ${{ inputs.certificate }}
           working-directory: ${{ inputs.root }}
           workspace: ${{ inputs.workspace }}

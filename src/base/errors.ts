@@ -8,6 +8,7 @@ export const REFUSALS = [
   'bind-failed',
   'not-converging',
   'dependency-failed',
+  'superseded',
 ] as const
 
 /** The documented values of the `failure-reason` output. */

@@ -4,18 +4,30 @@ import type { Order } from '../estate/order.js'
 import type { Report, RootReport } from '../report/report.js'
 import { applyRoot } from '../rollout/apply.js'
 import { reportOf } from '../rollout/root-report.js'
+import { isStalePlan } from '../terraform/failures.js'
 import { approvalOnDefaultBranch } from './approval.js'
+import { reviewsFor, type MergedReviews } from './reviews.js'
 import { withRoots, type Roots } from './roots.js'
 import type { Run } from './run.js'
 import type { Session } from './session.js'
 
+const MOST_TRIES = 3
+
+interface Shared {
+  run: Run
+  roots: Roots
+  reviews?: MergedReviews
+}
+
 export function apply(run: Run): Promise<Report> {
   return withRoots(run, async (roots) => {
+    const reviews = reviewsFor(run, roots.selected.length > 1)
     // A cycle is refused before anything runs.
     await roots.order()
     if (roots.selected.some((session) => roots.looksUp(session))) await roots.readAll(roots.selected)
-    const reports = await applyAll(run, roots, await roots.order(run.notes))
+    const reports = await applyAll({ run, roots, reviews }, await roots.order(run.notes))
     const all = roots.selected.flatMap(({ name }) => reports.get(name) ?? [])
+    await reviews?.close(all)
     const hasIssued = all.some(({ rollout }) => rollout?.issued.length)
     if (!hasIssued || roots.all.length === 1 || run.front.signal.aborted) return run.report(all)
     await roots.readAll()
@@ -24,7 +36,8 @@ export function apply(run: Run): Promise<Report> {
 }
 
 /** A root that has a new certificate lets the later ones start, and verifies it once they have all applied. */
-async function applyAll(run: Run, roots: Roots, order: Order): Promise<Map<string, RootReport>> {
+async function applyAll(shared: Shared, order: Order): Promise<Map<string, RootReport>> {
+  const { roots } = shared
   const reports = new Map<string, RootReport>()
   const running: Promise<unknown>[] = []
   const verifying: (() => void)[] = []
@@ -36,7 +49,7 @@ async function applyAll(run: Run, roots: Roots, order: Order): Promise<Map<strin
         return session.pause(() => new Promise((verify) => verifying.push(verify)))
       }
       reports.delete(session.name)
-      const report = applyOne(run, roots, session, otherRoots)
+      const report = applyOne(shared, session, otherRoots)
       running.push(report.then((done) => reports.set(session.name, done)).finally(applied))
     })
   // In a new estate, a root cannot be planned until the secret that it looks up exists, which no state shows yet.
@@ -61,7 +74,11 @@ async function applyAll(run: Run, roots: Roots, order: Order): Promise<Map<strin
   return reports
 }
 
-function applyOne(run: Run, roots: Roots, session: Session, otherRoots: () => Promise<void>): Promise<RootReport> {
+function applyOne(
+  { run, roots, reviews }: Shared,
+  session: Session,
+  otherRoots: () => Promise<void>,
+): Promise<RootReport> {
   const approval = (): ReturnType<typeof approvalOnDefaultBranch> =>
     // What does not depend on the certificate still goes out.
     approvalOnDefaultBranch(run, session.root).catch((thrown: unknown) => {
@@ -70,11 +87,15 @@ function applyOne(run: Run, roots: Roots, session: Session, otherRoots: () => Pr
       return () => false
     })
   return session.finish(async () => {
-    const root = await session.open()
-    try {
-      return await applyRoot(root, approval, otherRoots)
-    } finally {
-      if (root.history.hasApplied) roots.forget(session)
+    for (let tries = 1; ; tries++) {
+      const root = await session.open()
+      const report = await applyRoot(root, approval, otherRoots, reviews).finally(() => {
+        if (root.history.hasApplied) roots.forget(session)
+      })
+      // A renewal may run beside a release, and must not fail it.
+      if (!isStalePlan(report.failure) || root.history.hasApplied || tries === MOST_TRIES) return report
+      root.say('another run wrote the state, so the plan is made again')
+      session.close()
     }
   })
 }

@@ -1,18 +1,34 @@
+import { onceEach } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
 import { isRequested, readRequest, requestPath, type Place, type Requested } from '../config/request.js'
 import type { Terms } from '../decide/what-to-renew.js'
 import { downstream, exists } from '../inventory/changes.js'
 import { clean, type Root } from '../rollout/root.js'
+import { configAt } from './base-policy.js'
 import type { Run } from './run.js'
 
 export function placeOf({ place, workspace }: Root): Place {
   return { path: place.path, workspace, environment: place.environment }
 }
 
+/** The input, else the setting of the default branch: a branch cannot turn it off for itself. */
+const needsApproval = onceEach(async (run: Run): Promise<boolean> => {
+  const { options, approval } = run.settings
+  if (options.approval !== undefined || !run.front.online) return approval !== 'none'
+  try {
+    const config = await configAt(run, `refs/heads/${await (await run.github()).defaultBranch()}`)
+    return (config ? config.approval : approval) === 'pull-request'
+  } catch (thrown) {
+    // GitHub's outage must not stop a renewal there, where the checkout has the same file.
+    if (run.front.event.isOnDefaultBranch) return approval !== 'none'
+    throw thrown
+  }
+})
+
 /** From the default branch, whatever is checked out. */
 export async function approvalOnDefaultBranch(run: Run, root: Root): Promise<Terms['isApproved']> {
-  if (run.settings.approval === 'none') return () => true
+  if (!(await needsApproval(run))) return () => true
   if (!run.front.online) refuseOffline()
   const place = placeOf(root)
   const text = await (await run.github()).readFromDefaultBranch(requestPath(place))

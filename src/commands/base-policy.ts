@@ -1,55 +1,56 @@
-import { code } from '../base/text.js'
+// A pull request cannot excuse itself: it is checked under the certgate.yml of its base, over the roots of both.
+import { resolve } from 'node:path'
+import { failureOf } from '../base/errors.js'
 import type { Config } from '../config/schema.js'
-import { parseConfig, policyFor } from '../config/settings.js'
-import { findingOf } from '../rules/draft.js'
-import type { Finding } from '../rules/finding.js'
-import { waiverAdded } from '../rules/run/waiver-added.js'
+import { CONFIG_PATHS, parseConfig, withConfig, type Settings } from '../config/settings.js'
+import { baseOfTestMerge } from '../github/commits.js'
 import type { Run } from './run.js'
 
-/**
- * A pull request cannot excuse itself: its waivers, ignored addresses and severities are those of its base commit.
- * Undefined where that cannot be read.
- */
-export async function trustedConfig(run: Run): Promise<Config | undefined> {
-  const { baseSha } = run.front.event
-  const { config, configPath } = run.settings
-  if (!baseSha) return config
-  let trusted: Config | undefined
-  if (!run.front.online) {
-    if (Object.keys(config).length > 0)
-      run.notes.push('No waiver holds, as the base commit cannot be read without `--github`.')
-    return trusted
-  }
-  await run.optionally('No waiver holds, as the base commit could not be read.', async () => {
-    const text = configPath.startsWith('..') ? undefined : await (await run.github()).readFile(configPath, baseSha)
-    trusted = parseConfig(configPath, text ?? '')
-  })
-  return trusted
+export interface Base {
+  /** Under the base's policy. */
+  run: Run
+  /** The settings as the pull request has them. */
+  proposed: Settings
+  /** These two are undefined outside a pull request, and where GitHub was not asked or did not answer. */
+  sha?: string
+  config?: Config
+  /** Why GitHub did not answer. */
+  unread?: string
 }
 
-/** What the change adds that would silence a finding once it is merged. */
-export function addedWaivers(proposed: Config, trusted: Config, path: string): Finding[] {
-  const describe = (config: Config): { address: string; what: string }[] => {
-    const { waivers, ignore, severities } = policyFor(config, path)
-    return [
-      ...waivers.map(({ rule, address, until, reason }) => ({
-        address,
-        what: `waives ${code(rule)} for ${code(address)} until ${until} (${code(reason)})`,
-      })),
-      ...ignore.map((address) => ({ address, what: `ignores ${code(address)}` })),
-      ...Object.entries(severities)
-        .filter(([, severity]) => severity !== 'block')
-        .map(([rule, severity]) => ({ address: '', what: `sets ${code(rule)} to ${code(severity)}` })),
-    ]
+/** Undefined where that commit or branch has no certgate.yml. */
+export async function configAt(run: Run, ref: string): Promise<Config | undefined> {
+  const { options, configPath, repository } = run.settings
+  const isOutside = configPath.startsWith('..') || resolve(repository, configPath) === configPath
+  for (const path of isOutside ? [] : options['config-file'] ? [configPath] : CONFIG_PATHS) {
+    const text = await (await run.github()).readFile(path, ref)
+    if (text !== undefined) return parseConfig(path, text)
   }
-  const known = new Set(describe(trusted).map(({ what }) => what))
-  return describe(proposed)
-    .filter(({ what }) => !known.has(what))
-    .map(({ address, what }) =>
-      findingOf(waiverAdded, {
-        about: address,
-        message: `This change ${what}. That holds only once it is merged.`,
-        fix: 'Review it. To have it cover a change, merge it first in a pull request of its own.',
-      }),
-    )
+  return undefined
+}
+
+export async function baseOf(run: Run): Promise<Base> {
+  const { settings: proposed, front } = run
+  if (!front.event.baseSha) return { run, proposed }
+  if (!front.online) {
+    if (Object.keys(proposed.config).length > 0)
+      run.notes.push(
+        'Waivers were ignored. On a pull request they are read from the base commit, which needs `--github`.',
+      )
+    return { run: withoutWaivers(run), proposed }
+  }
+  try {
+    const sha = (await baseOfTestMerge(await run.github(), front.event)) ?? front.event.baseSha
+    const config = (await configAt(run, sha)) ?? {}
+    const settings = withConfig(proposed, { ...config, roots: proposed.config.roots })
+    return { run: run.under({ ...settings, base: config }), proposed, sha, config }
+  } catch (thrown) {
+    const { message, remedy } = failureOf(thrown)
+    return { run: withoutWaivers(run), proposed, unread: `${message} ${remedy}` }
+  }
+}
+
+function withoutWaivers(run: Run): Run {
+  const { roots } = run.settings.config
+  return run.under({ ...run.settings, base: { roots: roots?.map((entry) => ({ ...entry, ignore: undefined })) } })
 }

@@ -3,26 +3,29 @@ import { join, resolve } from 'node:path'
 import { unique } from '../base/collections.js'
 import { badInput } from '../base/errors.js'
 import { plural } from '../base/text.js'
-import { noSuchEnvironment } from '../config/environments.js'
+import { checkEnvironmentIsListed, noSuchEnvironment } from '../config/environments.js'
 import { repositoryPath } from '../config/files.js'
-import { rootsAt, selectedWorkspace, type Root, type Settings } from '../config/settings.js'
+import { CONFIG_PATHS, rootsAt, selectedWorkspace, type Root, type Settings } from '../config/settings.js'
 import { digest } from '../github/marker.js'
 import { rootName, type Matrix, type Report } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
 import { toolUnder, usesTerragrunt } from '../source/terragrunt.js'
 import { touchedRoots } from '../source/touched.js'
+import { baseOf } from './base-policy.js'
 import { hasOpenIssue } from './open-issues.js'
 import type { Run } from './run.js'
 
-export async function discover(run: Run): Promise<Report> {
+export async function discover(given: Run): Promise<Report> {
+  const { run, sha, unread } = await baseOf(given)
   const { settings } = run
+  checkEnvironmentIsListed(settings)
   const { environment } = settings.options
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0)
   if (all.length === 0 && environment !== undefined) throw noSuchEnvironment(environment)
   if (all.length === 0 && !existsSync(join(settings.repository, '.git'))) {
     throw badInput('There is no root module here, and no repository.', 'Check out the repository first.')
   }
-  const changed = settings.options['changed-only'] ? await changedFiles(run) : undefined
+  const changed = settings.options['changed-only'] && !unread ? await changedFiles(run, sha) : undefined
   const directories = changed ? touchedRoots(all, changed, settings) : all
   run.notes.push(
     `Found ${plural(all.length, 'root')}${changed ? `, ${directories.length} of them touched by this change` : ''}.`,
@@ -58,12 +61,12 @@ export function rootsOfJob(job: { 'working-directory': string; environment?: str
 }
 
 /** Undefined where it is not known what changed: then every root counts. */
-async function changedFiles(run: Run): Promise<string[] | undefined> {
-  const { pullRequest, baseSha, headSha } = run.front.event
-  if (!baseSha || !headSha || !run.front.online) return undefined
+async function changedFiles(run: Run, baseSha: string | undefined): Promise<string[] | undefined> {
+  const { pullRequest, headSha } = run.front.event
+  if (!baseSha || !headSha) return undefined
   const files = await (await run.github()).changedFiles({ pullRequest, baseSha, headSha })
   const { configPath, repository } = run.settings
-  if (!files || files.includes(configPath)) return undefined
+  if (!files || [configPath, ...CONFIG_PATHS].some((path) => files.includes(path))) return undefined
   return files.map((file) => resolve(repository, file))
 }
 

@@ -20,12 +20,13 @@ import { renew } from './renew.js'
 import { report } from './report.js'
 import { Run, type Front } from './run.js'
 import { scan } from './scan.js'
+import { unlessSuperseded } from './superseded.js'
 
 const IMPLEMENTATIONS: Record<Exclude<Command, 'inventory'>, (run: Run) => Promise<Report>> = {
   scan,
   plan,
-  apply,
-  renew,
+  apply: unlessSuperseded(apply),
+  renew: unlessSuperseded(renew),
   discover,
   report,
 }

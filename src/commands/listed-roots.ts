@@ -10,7 +10,7 @@ import type { Session } from './session.js'
 
 /** The roots of certgate.yml. The inputs that pick one state are for the selected roots, and would misplace these. */
 export function listedRoots(settings: Settings): Place[] {
-  if (!settings.config.roots?.length) return []
+  if (!settings.config.roots?.length && !settings.base?.roots?.length) return []
   const { tool } = settings.options
   const options = {
     ...settings.options,

@@ -1,8 +1,7 @@
-import { join } from 'node:path'
 import { badInput, failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
-import { readIfPresent, readText } from '../config/files.js'
-import { readRequest, readRequestOrNothing, requestPath, type Requested } from '../config/request.js'
+import { readText } from '../config/files.js'
+import { readRequestOrNothing, type Requested } from '../config/request.js'
 import { choose } from '../decide/what-to-renew.js'
 import { rotationStepsIn } from '../estate/rotation-steps.js'
 import { parsePlan } from '../plan/parse.js'
@@ -16,30 +15,35 @@ import { prepareRelease, type Release } from '../rollout/release.js'
 import { planRemote } from '../rollout/remote.js'
 import { planRenewal, tiesOf } from '../rollout/renewal.js'
 import { cleanAll, reportOf } from '../rollout/root-report.js'
-import { check, snapshotOf, type Root } from '../rollout/root.js'
+import { check, snapshotOf } from '../rollout/root.js'
 import type { Finding } from '../rules/finding.js'
 import { rulesFor } from '../rules/judge.js'
 import { STATE_RULES } from '../rules/registry.js'
 import { removalsIn } from '../rules/removals.js'
 import { approvalBy, placeOf } from './approval.js'
-import { addedWaivers, trustedConfig } from './base-policy.js'
+import { baseOf } from './base-policy.js'
 import { publishComment } from './publish.js'
+import { newlyRequested, proposedRequest, withRequests } from './requests.js'
+import { reviewOf } from './reviews.js'
 import { withRoots } from './roots.js'
 import type { Run } from './run.js'
 import type { Session } from './session.js'
+import { withWeakenings } from './weakened.js'
 
-export async function plan(run: Run): Promise<Report> {
+export async function plan(given: Run): Promise<Report> {
+  const base = await baseOf(given)
+  const { run } = base
   const file = run.settings.options['plan-json']
-  const trusted = await trustedConfig(run)
   const checkOne = async (session: Session): Promise<RootReport> => {
-    const waivers = trusted ? addedWaivers(run.settings.config, trusted, session.root.place.path) : []
-    return file ? checkFile(session, file, waivers) : checkLive(run, await session.open(), waivers)
+    const requested = await newlyRequested(base, session.root)
+    const report = await (file ? checkFile(run, session, file) : checkLive(run, await session.open(), requested))
+    return withRequests(base, session.root, report, requested)
   }
-  const roots = await withRoots(run, (all) => all.each(checkOne), trusted ?? {})
-  return publishComment(run, run.report(roots))
+  const roots = await withRoots(run, (all) => all.each(checkOne))
+  return publishComment(run, run.report(await withWeakenings(base, roots)))
 }
 
-async function checkFile({ root, readOthers }: Session, file: string, more: readonly Finding[]): Promise<RootReport> {
+async function checkFile(run: Run, { root, readOthers }: Session, file: string): Promise<RootReport> {
   const given = parsePlan(readText(file, LIMITS.planBytes))
   if (given.kind !== 'plan' && !given.errored) {
     throw badInput(
@@ -53,28 +57,27 @@ async function checkFile({ root, readOthers }: Session, file: string, more: read
   const findings = estate
     ? [...check(root, STATE_RULES, snapshot), ...changeFindings(root, snapshot, { estate })]
     : check(root, rulesFor(snapshot, { scanning: false }), snapshot)
-  return reportOf(root, snapshot, [...findings, ...more])
+  return { ...reportOf(root, snapshot, findings), ...reviewOf(run, root, snapshot) }
 }
 
-async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Promise<RootReport> {
+async function checkLive(run: Run, root: OpenRoot, requested: readonly Requested[]): Promise<RootReport> {
   const remote = await root.tool.remoteRuns()
-  if (remote) return planRemote(root, remote, more)
+  if (remote) return planRemote(root, remote)
   const prepared = await prepareRelease(root)
   const { full } = prepared
   const standing = check(root, STATE_RULES, full)
-  if ('failure' in prepared)
-    return reportOf(root, full, [...standing, ...more], { failure: failureOf(prepared.failure) })
+  if ('failure' in prepared) return reportOf(root, full, standing, { failure: failureOf(prepared.failure) })
   // Once this change is merged, its requests are those of the default branch.
   const isApproved =
     run.settings.approval === 'none'
       ? () => true
       : approvalBy(readRequestOrNothing(placeOf(root), proposedRequest(root)), root)
   const release = await foresee(prepared, () => Promise.resolve(isApproved))
-  const findings = [...standing.filter(({ rule }) => rule !== 'plan-errored'), ...releaseFindings(release), ...more]
+  const findings = [...standing.filter(({ rule }) => rule !== 'plan-errored'), ...releaseFindings(release)]
   // An issuer that cannot plan is only a warning while none of the change itself goes unchecked with it.
   if (release.whole !== full && release.skip?.lost.length)
     return reportOf(root, full, findings, { failure: failureOf(planFailure(root, full)) })
-  const risks = [...(await releaseRisks(release)), ...(await requestedRenewal(run, release))]
+  const risks = [...(await releaseRisks(release)), ...(await requestedRenewal(release, requested))]
   const renewal = previewRenewal(root, full, full.plan.errored ? [] : [...release.held, ...(release.skip?.certs ?? [])])
   const later = renewal.findings.filter(
     (one) => !risks.some(({ rule, address }) => rule === one.rule && address === one.address),
@@ -84,15 +87,18 @@ async function checkLive(run: Run, root: OpenRoot, more: readonly Finding[]): Pr
     rotates: release.planned && cleanAll(root, rotationStepsIn(release.planned)),
     removes: release.planned ? removalsIn(release.planned, new Set(release.planned.options.keepOld)) : [],
   }
-  return reportOf(root, full, [...findings, ...risks, ...later], { preview: renewal.preview, facts })
+  const report = reportOf(root, full, [...findings, ...risks, ...later], { preview: renewal.preview, facts })
+  // What has to wait for a renewal is applied after it, and so is reviewed too.
+  const isWhole = prepared.skip !== undefined && !prepared.whole.plan.errored
+  return { ...report, ...reviewOf(run, root, isWhole ? prepared.whole : prepared.planned) }
 }
 
 /** The findings of a renewal that this change asks for, as `renew` would meet them. */
-async function requestedRenewal(run: Run, { root, full }: Release): Promise<Finding[]> {
+async function requestedRenewal({ root, full }: Release, requested: readonly Requested[]): Promise<Finding[]> {
   if (full.plan.errored) return []
-  const isApproved = approvalBy(await newlyRequested(run, root), root)
+  const isApproved = approvalBy(requested, root)
   const { toIssue } = choose(full, root.history.journal, [], {
-    patterns: run.settings.options.certificates,
+    patterns: root.settings.options.certificates,
     policy: root.policy,
     isApproved,
   })
@@ -103,23 +109,4 @@ async function requestedRenewal(run: Run, { root, full }: Release): Promise<Find
     one.severity === 'block' ? { ...one, severity: 'warn' } : one,
   )
   return [...ties, ...renewal.risks]
-}
-
-function proposedRequest(root: Root): string | undefined {
-  return readIfPresent(join(root.settings.repository, requestPath(placeOf(root))), LIMITS.configBytes)
-}
-
-/** A request that was merged earlier is not this pull request's to answer for. */
-async function newlyRequested(run: Run, root: Root): Promise<Requested[]> {
-  const place = placeOf(root)
-  const proposed = proposedRequest(root)
-  const { baseSha } = run.front.event
-  const onBase =
-    proposed && baseSha && run.front.online
-      ? await (await run.github()).readFile(requestPath(place), baseSha)
-      : undefined
-  if (onBase?.replaceAll('\r\n', '\n') === proposed?.replaceAll('\r\n', '\n')) return []
-  // A broken file on the base must not block the pull request that fixes it.
-  const merged = new Set(readRequestOrNothing(place, onBase).map((one) => JSON.stringify(one)))
-  return readRequest(place, proposed, run.notes).filter((one) => !merged.has(JSON.stringify(one)))
 }

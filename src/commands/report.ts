@@ -15,10 +15,11 @@ import { withFindings } from '../rollout/root-report.js'
 import { rootAt, underPolicy } from '../rollout/root.js'
 import { leftBehind } from '../rules/left-behind.js'
 import { removalFindings, rotationFindings } from '../rules/removals.js'
-import { trustedConfig } from './base-policy.js'
+import { baseOf } from './base-policy.js'
 import { rootsOfJob } from './discover.js'
 import { publishComment, publishScan } from './publish.js'
 import { failedRoot, type Run } from './run.js'
+import { withWeakenings } from './weakened.js'
 
 const matrixSchema = v.pipe(
   v.string(),
@@ -32,12 +33,12 @@ const MISSING: Failure = {
   remedy: 'Look at that job: it was cancelled, failed before certgate ran, or did not upload its report.',
 }
 
-export async function report(run: Run): Promise<Report> {
-  const expected = expectedRoots(run)
-  const { legs, failures } = readLegs(run.settings.options.reports)
-  const command = commandOf(legs) ?? (run.front.event.baseSha ? 'plan' : 'scan')
-  const config = command === 'plan' ? ((await trustedConfig(run)) ?? {}) : run.settings.config
-  const roots = joined(mergedRoots(legs, expected), command, { ...run.settings, config })
+export async function report(given: Run): Promise<Report> {
+  const { legs, failures } = readLegs(given.settings.options.reports)
+  const command = commandOf(legs) ?? (given.front.event.baseSha ? 'plan' : 'scan')
+  const base = command === 'plan' ? await baseOf(given) : { run: given, proposed: given.settings }
+  const { run } = base
+  const roots = await withWeakenings(base, joined(mergedRoots(legs, expectedRoots(run)), command, run.settings))
   const merged = command === 'scan' ? await publishScan(run, roots) : run.report(roots)
   const whole = wholeReport({ ...merged, failure: merged.failure ?? failures[0] })
   return command === 'plan' ? publishComment(run, whole) : whole
@@ -110,7 +111,7 @@ function joined(reports: readonly RootReport[], command: string, settings: Setti
       owners: [],
       endpoints: [],
     }
-    const root = rootAt(place, settings, policyFor(settings.config, one.path))
+    const root = rootAt(place, settings, policyFor(settings.base ?? settings.config, one.path))
     return withFindings(root, one, underPolicy(root, added))
   })
 }

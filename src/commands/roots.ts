@@ -3,7 +3,6 @@ import { badInput, failureOf } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { code } from '../base/text.js'
 import { readText } from '../config/files.js'
-import type { Config } from '../config/schema.js'
 import { policyFor, type Root as Place } from '../config/settings.js'
 import type { RootFacts } from '../estate/facts.js'
 import { Estate } from '../estate/graph.js'
@@ -33,11 +32,9 @@ export class Roots {
   private readonly after: Order
   private readonly earlier: Map<string, RootFacts>
 
-  constructor(
-    private readonly run: Run,
-    config: Config = run.settings.config,
-  ) {
+  constructor(private readonly run: Run) {
     const { settings, front } = run
+    const config = settings.base ?? settings.config
     const places = run.roots()
     const rootOf = (place: Place): ReturnType<typeof rootAt> => rootAt(place, settings, policyFor(config, place.path))
     const chosen = places.map(rootOf)
@@ -194,8 +191,8 @@ function earlierFacts(file: string | undefined): Map<string, RootFacts> {
   return new Map(report?.roots.flatMap((root) => (root.facts ? [[rootName(root), root.facts] as const] : [])))
 }
 
-export async function withRoots<T>(run: Run, work: (roots: Roots) => Promise<T>, config?: Config): Promise<T> {
-  const roots = new Roots(run, config)
+export async function withRoots<T>(run: Run, work: (roots: Roots) => Promise<T>): Promise<T> {
+  const roots = new Roots(run)
   try {
     return await work(roots)
   } finally {

@@ -1,7 +1,7 @@
 import { lazy } from '../base/collections.js'
 import { badInput, failureOf, type Failure } from '../base/errors.js'
 import { timestamp } from '../base/time.js'
-import { noSuchEnvironment } from '../config/environments.js'
+import { checkEnvironmentIsListed, noSuchEnvironment } from '../config/environments.js'
 import { rootsAt, type Root as Place, type Settings } from '../config/settings.js'
 import { Board } from '../github/board.js'
 import { GitHub } from '../github/client.js'
@@ -31,6 +31,11 @@ export class Run {
     readonly front: Front,
   ) {}
 
+  /** The same run under other settings. */
+  under(settings: Settings): Run {
+    return Object.assign(new Run(settings, this.front), { notes: this.notes, github: this.github })
+  }
+
   get notifies(): boolean {
     return this.front.online && this.settings.notify !== 'none' && !this.front.signal.aborted
   }
@@ -40,6 +45,7 @@ export class Run {
   }
 
   roots(): Place[] {
+    checkEnvironmentIsListed(this.settings)
     const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
     const { 'plan-json': planJson, certificates, environment } = this.settings.options
     const roots = withSelectedUnits(chosen, this.settings, this.notes)

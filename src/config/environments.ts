@@ -7,6 +7,7 @@ import type { Mistake } from './document.js'
 import { cleanPath } from './files.js'
 import type { Options } from './options.js'
 import type { Config, Environment, RootEntry } from './schema.js'
+import type { Settings } from './settings.js'
 
 export function* environmentMistakes(config: Config): Iterable<Mistake> {
   const entries = config.roots ?? []
@@ -88,8 +89,8 @@ function unknown(name: string, names: readonly string[]): Omit<Mistake, 'path'> 
   }
 }
 
-export function checkEnvironmentIsListed({ environment }: Options, config: Config, configPath: string): void {
-  const names = namesIn(config)
+export function checkEnvironmentIsListed({ options: { environment }, config, base, configPath }: Settings): void {
+  const names = unique([...namesIn(config), ...namesIn(base ?? {})])
   if (environment === undefined || names.includes(environment)) return
   const { fault, remedy } = unknown(environment, names)
   throw badInput(`In ${code(configPath)}, ${fault}.`, remedy)

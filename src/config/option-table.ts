@@ -117,6 +117,19 @@ export const OPTION_TABLE = {
     for: ['renew'],
     refusedElsewhere: true,
   },
+  'require-reviewed-plan': {
+    schema: v.optional(flag, 'false'),
+    meaning:
+      '`plan` puts a digest of its changes in its comment, and `apply` blocks on [any that the merged pull requests did not show](reviewed-plans.md).',
+    for: ['plan', 'apply'],
+  },
+  'plan-key': {
+    schema: v.optional(v.pipe(text, v.minLength(16, 'must have at least 16 characters, which should be random'))),
+    value: 'SECRET',
+    meaning: 'With it, the digest covers values too, and cannot be forged. Give `plan` and `apply` the same one.',
+    for: ['plan', 'apply'],
+    secretVariable: 'CERTGATE_PLAN_KEY',
+  },
   rehearse: {
     schema: sharedSettings.rehearse,
     meaning: 'Also check the future renewal of healthy certificates, with a second plan.',

@@ -16,7 +16,7 @@ import {
   wholeNumber,
 } from './scalars.js'
 
-const ADJUSTABLE = RULE_IDS.filter((rule) => rule !== 'plan-errored')
+const ADJUSTABLE = RULE_IDS.filter((rule) => rule !== 'plan-errored' && rule !== 'plan-changed')
 const MAPPING = 'must be a mapping of settings'
 
 /** The JSON Schema takes nothing that follows a transformation in a pipe, so these two wrap it first. */

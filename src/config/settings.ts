@@ -6,17 +6,20 @@ import { LIMITS } from '../base/limits.js'
 import { MINUTE } from '../base/time.js'
 import type { Policy } from '../rules/policy.js'
 import { parseYaml } from './document.js'
-import { checkEnvironmentIsListed, chooseEnvironments, environmentMistakes, twinOf } from './environments.js'
+import { chooseEnvironments, environmentMistakes, twinOf } from './environments.js'
 import { cleanPath, readIfPresent, readText, repositoryPath } from './files.js'
 import type { Options } from './options.js'
 import { configSchema, type Config, type Endpoint, type Environment, type RootEntry } from './schema.js'
 
 export const CONFIG_PATH = '.github/certgate.yml'
+export const CONFIG_PATHS = [CONFIG_PATH, '.github/certgate.yaml']
 
 /** Inputs over certgate.yml over defaults. */
 export interface Settings {
   options: Options
   config: Config
+  /** On a pull request, the certgate.yml of its base, whose policy counts and whose roots are checked too. */
+  base?: Config
   /** The top of the checkout. */
   repository: string
   /** Within the repository. */
@@ -52,11 +55,18 @@ export interface Root {
 
 export function loadSettings(options: Options): Settings {
   const repository = findRepository(resolve(picomatch.scan(options['working-directory'][0] ?? '.').base))
-  const usual = [CONFIG_PATH, '.github/certgate.yaml'].map((path) => join(repository, path)).find(existsSync)
+  const usual = CONFIG_PATHS.map((path) => join(repository, path)).find(existsSync)
   const file = options['config-file'] ?? usual
   const configPath = file ? repositoryPath(repository, resolve(file)) : CONFIG_PATH
   const config = file ? parseConfig(configPath, readText(file, LIMITS.configBytes)) : {}
-  checkEnvironmentIsListed(options, config, configPath)
+  return withConfig({ options, repository, configPath }, config)
+}
+
+/** The same inputs over other settings. */
+export function withConfig(
+  { options, repository, configPath }: Pick<Settings, 'options' | 'repository' | 'configPath'>,
+  config: Config,
+): Settings {
   return {
     options,
     config,
@@ -103,7 +113,23 @@ export function selectedWorkspace(directory: string): string {
 }
 
 /** A root in each of its environments or workspaces. None, where `environment` names one that the folder lacks. */
-export function rootsAt(directory: string, { options, config, repository }: Settings): Root[] {
+export function rootsAt(directory: string, settings: Settings): Root[] {
+  const { config, base, repository } = settings
+  const isListedIn = ({ roots = [] }: Config): boolean =>
+    roots.some(({ path }) => !path.startsWith('!') && matchesPath(path, repositoryPath(repository, directory)))
+  if (!base || !isListedIn(base)) return rootsUnder(directory, settings)
+  const own = isListedIn(config) ? rootsUnder(directory, settings) : []
+  const before = rootsUnder(directory, { ...settings, config: base })
+  return [...own, ...before.filter((root) => !own.some((other) => isSameRoot(root, other)))]
+}
+
+export function isSameRoot(one: Pick<Root, 'path' | 'workspace' | 'environment'>, other: typeof one): boolean {
+  const stateOf = ({ environment, workspace = 'default' }: typeof one): string =>
+    environment === undefined ? `workspace ${workspace}` : `environment ${environment}`
+  return one.path === other.path && stateOf(one) === stateOf(other)
+}
+
+function rootsUnder(directory: string, { options, config, repository }: Settings): Root[] {
   const path = repositoryPath(repository, directory)
   const entries = entriesFor(config, path)
   const last = <K extends keyof RootEntry>(key: K): RootEntry[K] | undefined =>

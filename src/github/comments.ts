@@ -1,29 +1,60 @@
-import type { Report } from '../report/report.js'
+import { digestLines } from '../report/formats/review.js'
 import { hasSomethingToSay, renderComment } from '../report/formats/summary.js'
+import type { Report } from '../report/report.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { attempt } from './errors.js'
-import { marked, readMarker } from './marker.js'
+import { digest, marked, readMarker, type Memory } from './marker.js'
+
+/** GitHub's limit, less room for the marker. */
+const LONGEST_BODY = 65_000
+const MOST_COMMENTS = 20
+const CONTINUED = "This comment only has more of the digests of certgate's plans.\n"
 
 interface Comment {
   id: number
-  body?: string
+  key: string
+  memory: Memory
+  body: string
 }
 
 /** Ours by marker and by author: anyone can copy a marker. */
-async function findComment(github: GitHub, issue_number: number, key: string): Promise<Comment | undefined> {
+export async function ownComments(github: GitHub, issue_number: number): Promise<Comment[]> {
   const { octokit, repo } = github
   const login = await github.login()
   const comments = await octokit.paginate(octokit.rest.issues.listComments, { ...repo, issue_number, per_page: 100 })
-  return comments.find(({ user, body }) => user?.login === login && readMarker(body)?.key === key)
+  return comments.flatMap(({ id, user, body }) => {
+    const marker = user?.login === login ? readMarker(body) : undefined
+    return marker ? { id, ...marker } : []
+  })
 }
 
-export async function addComment(github: GitHub, issue_number: number, key: string, text: string): Promise<void> {
+export async function addComment(
+  github: GitHub,
+  issue_number: number,
+  key: string,
+  text: string,
+  memory?: Memory,
+): Promise<void> {
   const { octokit, repo } = github
-  await github.createOnce<Comment>(
-    async () =>
-      (await octokit.rest.issues.createComment({ ...repo, issue_number, body: marked(key, text), ...NO_RETRY })).data,
-    () => findComment(github, issue_number, key),
+  await github.createOnce<unknown>(
+    () => octokit.rest.issues.createComment({ ...repo, issue_number, body: marked(key, text, memory), ...NO_RETRY }),
+    async () => (await ownComments(github, issue_number)).find((one) => one.key === key),
   )
+}
+
+/** The comment, and as many more as its digests need. */
+function bodiesOf(report: Report): string[] {
+  const lines = digestLines(report.roots)
+  const bodies: string[] = []
+  let body = renderComment(report) + (lines.length > 0 ? '\n' : '')
+  for (const line of lines) {
+    if (body.length + line.length > LONGEST_BODY) {
+      bodies.push(body)
+      body = CONTINUED
+    }
+    body += `\n${line}`
+  }
+  return [...bodies, body]
 }
 
 /** Keeps one comment on a pull request true. Returns what it did, if anything. */
@@ -35,17 +66,28 @@ export function keepComment(
   dryRun: boolean,
 ): Promise<string | undefined> {
   return attempt('comment on the pull request', 'pull-requests: write', async () => {
-    const existing = await findComment(github, pullRequest, key)
-    const text = renderComment(report)
-    if (existing ? readMarker(existing.body)?.body === text : !hasSomethingToSay(report)) return undefined
-    if (dryRun) return `Dry run: would ${existing ? 'update the' : 'add a'} comment on pull request ${pullRequest}.`
-    if (existing)
-      await github.octokit.rest.issues.updateComment({
-        ...github.repo,
-        comment_id: existing.id,
-        body: marked(key, text),
-      })
-    else await addComment(github, pullRequest, key, text)
-    return `${existing ? 'Updated the comment' : 'Commented'} on pull request ${pullRequest}.`
+    const comments = await ownComments(github, pullRequest)
+    const bodies = bodiesOf(report)
+    const wanted = Array.from({ length: MOST_COMMENTS }, (_, at) => {
+      const own = at === 0 ? key : digest(key, at)
+      return { key: own, text: bodies[at] ?? CONTINUED, existing: comments.find((one) => one.key === own) }
+    })
+    const isNew = wanted[0]?.existing === undefined
+    const writes = wanted.filter(({ text, existing }, at) =>
+      existing ? existing.body.trimEnd() !== text.trimEnd() : at < bodies.length,
+    )
+    if (writes.length === 0 || (isNew && !hasSomethingToSay(report))) return undefined
+    if (dryRun) return `Dry run: would ${isNew ? 'add a' : 'update the'} comment on pull request ${pullRequest}.`
+    for (const { key: own, text, existing } of writes) {
+      if (!existing) await addComment(github, pullRequest, own, text)
+      else
+        await github.octokit.rest.issues.updateComment({
+          ...github.repo,
+          comment_id: existing.id,
+          body: marked(own, text),
+        })
+    }
+    const cut = `The plans' digests need more than ${MOST_COMMENTS} comments, so \`apply\` will block on the changes that did not fit. Split the pull request.`
+    return `${isNew ? 'Commented' : 'Updated the comment'} on pull request ${pullRequest}.${bodies.length > MOST_COMMENTS ? ` ${cut}` : ''}`
   })
 }

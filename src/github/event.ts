@@ -8,19 +8,29 @@ export interface WorkflowEvent {
   /** Of the pull request or merge group. */
   baseSha?: string
   headSha?: string
+  baseRef?: string
+  /** The pull request's branch, by its short name. */
+  headRef?: string
+  /** What the run was started for. On a pull request, the test merge. */
+  sha?: string
+  ref?: string
+  isOnDefaultBranch: boolean
+  isRerun: boolean
   /** Tells this step from the others that may comment. */
   step: string
 }
 
-const commit = v.object({ sha: v.string() })
+const commit = v.object({ sha: v.string(), ref: v.optional(v.string()) })
 const payloadSchema = v.object({
   pull_request: v.optional(v.object({ number: v.number(), base: v.optional(commit), head: v.optional(commit) })),
   merge_group: v.optional(v.object({ base_sha: v.string(), head_sha: v.string() })),
+  repository: v.optional(v.object({ default_branch: v.optional(v.string()) })),
 })
 
 export function readEvent(): WorkflowEvent {
   const { GITHUB_EVENT_NAME, GITHUB_EVENT_PATH, GITHUB_WORKFLOW, GITHUB_JOB, GITHUB_ACTION } = process.env
-  const { pull_request, merge_group } = v.parse(
+  const { GITHUB_SHA, GITHUB_REF, GITHUB_RUN_ATTEMPT } = process.env
+  const { pull_request, merge_group, repository } = v.parse(
     payloadSchema,
     GITHUB_EVENT_PATH ? JSON.parse(readFileSync(GITHUB_EVENT_PATH, 'utf8')) : {},
   )
@@ -29,6 +39,14 @@ export function readEvent(): WorkflowEvent {
     pullRequest: pull_request?.number,
     baseSha: pull_request?.base?.sha ?? merge_group?.base_sha,
     headSha: pull_request?.head?.sha ?? merge_group?.head_sha,
+    baseRef: pull_request?.base?.ref && `refs/heads/${pull_request.base.ref}`,
+    headRef: pull_request?.head?.ref,
+    sha: GITHUB_SHA,
+    ref: GITHUB_REF,
+    // A schedule's payload may lack the repository, and it runs on no other branch.
+    isOnDefaultBranch:
+      GITHUB_EVENT_NAME === 'schedule' || GITHUB_REF === `refs/heads/${repository?.default_branch ?? ''}`,
+    isRerun: Number(GITHUB_RUN_ATTEMPT) > 1,
     step: [GITHUB_WORKFLOW, GITHUB_JOB, GITHUB_ACTION].join('/'),
   }
 }

@@ -11,6 +11,14 @@ export function renewalKey(place: Place): string {
   return rootKey('pull request', place)
 }
 
+export function renewalBranchOf(place: Place): string {
+  const slug = rootName(place)
+    .replace(/[^\w-]+/g, '-')
+    .slice(0, 60)
+    .replace(/^-+|-+$/g, '')
+  return `certgate/renew-${slug ? `${slug}-` : ''}${renewalKey(place).slice(0, 6)}`
+}
+
 /** The branch of one root's renewal pull request: one commit, which writes the request file. */
 export class RenewalBranch {
   readonly name: string
@@ -21,11 +29,7 @@ export class RenewalBranch {
     private readonly board: Board,
     place: Place,
   ) {
-    const slug = rootName(place)
-      .replace(/[^\w-]+/g, '-')
-      .slice(0, 60)
-      .replace(/^-+|-+$/g, '')
-    this.name = `certgate/renew-${slug ? `${slug}-` : ''}${renewalKey(place).slice(0, 6)}`
+    this.name = renewalBranchOf(place)
     this.path = requestPath(place)
     this.github = board.github
   }

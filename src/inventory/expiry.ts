@@ -11,6 +11,8 @@ import type { CertificateResource, Expiry, Status, Thresholds } from './types.js
 /** Assumed where only the end is known. */
 const USUAL_LIFETIME = 365 * DAY
 
+export const USUAL_THRESHOLDS = { due: 30 * DAY, caDue: 180 * DAY, critical: 7 * DAY }
+
 export function expiryOf(cert: CertificateResource, now: number, thresholds: Thresholds): Expiry {
   if (!exists(cert)) return { status: 'planned', critical: false }
   const { spec, certificate } = cert
@@ -34,7 +36,9 @@ export function expiryOf(cert: CertificateResource, now: number, thresholds: Thr
   const suggestedWindow = issuer.spec.renewal?.suggestedWindow?.(issuer.settings)
   const own = Math.max(window ?? 0, suggestedWindow ?? 0) || undefined
   const service = issuer.spec.serviceWindow?.(issuer.settings, span)
-  const longest = certificate?.isCa ? (thresholds.caDue ?? 180 * DAY) : (thresholds.due ?? 30 * DAY)
+  const longest = certificate?.isCa
+    ? (thresholds.caDue ?? USUAL_THRESHOLDS.caDue)
+    : (thresholds.due ?? USUAL_THRESHOLDS.due)
   // A service is late once half of its own window has passed, unless it says that it will not renew.
   const patience = service && values && spec.stalled?.(values) ? 1 : 2
   const margin = own ?? (service ? Math.min(service, span / 3) / patience : Math.min(span / 3, longest))

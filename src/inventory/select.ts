@@ -16,10 +16,15 @@ export function certsAt(addresses: readonly string[], { byAddress }: Snapshot): 
   return addresses.flatMap((address) => byAddress.get(address) ?? [])
 }
 
+/** The attributes that only steer a resource's renewal. */
+export function steeringOf({ address }: Resource, { byAddress }: Snapshot): string[] {
+  const renewal = byAddress.get(address)?.spec.renewal
+  return [...(renewal?.steering ?? []), ...(renewal?.paths ?? [])]
+}
+
 /** A resource's differences, apart from those in what only steers its renewal. */
-export function realDifferences(resource: Resource, { byAddress }: Snapshot): Difference[] {
-  const renewal = byAddress.get(resource.address)?.spec.renewal
-  const steering = [...(renewal?.steering ?? []), ...(renewal?.paths ?? [])]
+export function realDifferences(resource: Resource, snapshot: Snapshot): Difference[] {
+  const steering = steeringOf(resource, snapshot)
   return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)))
 }
 

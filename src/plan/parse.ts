@@ -66,6 +66,7 @@ function stateOf(byId: Resources): Plan {
     changedOutputs: [],
     removedOutputs: [],
     outputsBefore: {},
+    outputsAfter: {},
     unknownOutputs: [],
     journal,
   }
@@ -109,6 +110,7 @@ function fromPlan(document: ShownDocument): Plan {
     changedOutputs: outputs.map(([name]) => name),
     removedOutputs: outputs.filter(([, change]) => isGone(change)).map(([name]) => name),
     outputsBefore: Object.fromEntries(outputs.map(([name, { before }]) => [name, before ?? undefined])),
+    outputsAfter: Object.fromEntries(outputs.map(([name, { after }]) => [name, after ?? undefined])),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
   }
 }

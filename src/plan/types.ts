@@ -72,6 +72,7 @@ export interface Plan {
   removedOutputs: string[]
   /** What each changed output was, where it existed. */
   outputsBefore: Values
+  outputsAfter: Values
   /** Those that are known only after the apply, wholly or in part. */
   unknownOutputs: string[]
   /** The text of the journal in the state. certgate's own resources are not among `resources`. */

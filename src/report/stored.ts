@@ -200,6 +200,14 @@ const facts = v.object({
   ),
 } satisfies EveryField<RootFacts>)
 
+/** What `plan` shows a reviewer, and what `apply` compares its own plan with. */
+const review = v.object({
+  count: v.number(),
+  /** The first of them, in words. */
+  changes: texts,
+  digests: v.array(v.pipe(v.string(), v.regex(/^[\w.-]+$/))),
+})
+
 const root = v.object({
   path: v.string(),
   workspace: v.string(),
@@ -212,6 +220,7 @@ const root = v.object({
   preview: v.optional(preview),
   rollout: v.optional(rollout),
   facts: v.optional(facts),
+  review: v.optional(review),
   /** This scan looked for resources that lack their certificate, which closing an issue takes. */
   deploymentChecked: v.optional(v.boolean()),
   issueNumber: v.optional(v.number()),

@@ -12,7 +12,7 @@ import type { RootReport } from '../report/report.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Handshake } from '../rules/rule.js'
 import { originals } from '../rules/shared/selection.js'
-import { stepsBefore } from './before-release.js'
+import { stepsBefore, type Reviews } from './before-release.js'
 import { attempt, conclude } from './conclude.js'
 import { recordDeployed } from './deploy.js'
 import { releaseFindings, type Approval } from './foresee.js'
@@ -28,6 +28,7 @@ export async function applyRoot(
   root: OpenRoot,
   approval: Approval,
   otherRoots: () => Promise<void>,
+  reviews?: Reviews,
 ): Promise<RootReport> {
   const first = await prepareRelease(root)
   if ('failure' in first)
@@ -38,8 +39,9 @@ export async function applyRoot(
   let handshakes: Handshake[] = []
   const said: string[] = []
   await attempt(root, [], async () => {
-    for await (const next of stepsBefore(root, first, approval)) release = next
+    for await (const next of stepsBefore(root, first, approval, reviews)) release = next
     said.push(await applyRelease(release))
+    if (release.planned && history.hasApplied) await reviews?.noteApplied(root, release.planned)
     handshakes = await verifyRelease(release, otherRoots)
     refuseIfPartial(release)
   })

@@ -17,8 +17,20 @@ import { prepareRelease, type Release } from './release.js'
 import { scopeOf } from './renewal.js'
 import { underPolicy } from './root.js'
 
+/** What holds an apply to the plans that were reviewed. */
+export interface Reviews {
+  check(root: OpenRoot, planned: Planned): Promise<Finding[]>
+  /** A later root may look up what this one has written. */
+  noteApplied(root: OpenRoot, planned: Planned): Promise<void>
+}
+
 /** Applies what has to go before the release, and yields the release as it is planned anew after each. */
-export async function* stepsBefore(plain: OpenRoot, first: Release, approval: Approval): AsyncIterable<Release> {
+export async function* stepsBefore(
+  plain: OpenRoot,
+  first: Release,
+  approval: Approval,
+  reviews?: Reviews,
+): AsyncIterable<Release> {
   const { history, settings } = plain
   const tried = new Set<string>()
   const isFirstTry = (step: string): boolean => !tried.has(step) && Boolean(tried.add(step))
@@ -31,7 +43,8 @@ export async function* stepsBefore(plain: OpenRoot, first: Release, approval: Ap
       await consultOthers(root, planned)
       for (const { address } of realChanges(planned)) history.notApplied.add(address)
       const stuck = underPolicy(root, again?.map(({ resource }) => comesBack(resource, planned)) ?? [])
-      stopIfBlocked(blockingAmong(root, [...risksOf(root, planned, needed), ...stuck]))
+      const unreviewed = (await reviews?.check(root, planned)) ?? []
+      stopIfBlocked(blockingAmong(root, [...risksOf(root, planned, needed), ...stuck, ...unreviewed]))
     }
     if (settings.options['dry-run']) {
       yield await foresee(release, approval)

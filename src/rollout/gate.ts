@@ -60,11 +60,11 @@ export function gate(root: OpenRoot, planned: Planned, more: readonly Finding[] 
 }
 
 export function blocked(findings: readonly Finding[]): Failure {
+  const canWaive = findings.some(({ rule }) => rule !== 'plan-changed')
   return {
     reason: 'blocked',
     message: `Stopped by ${plural(findings.length, 'blocking finding')}: ${codeList(findings.map(({ rule }) => rule))}.`,
-    remedy:
-      "Fix the findings below, or waive them in .github/certgate.yml. To apply anyway, pass `--break-glass 'REASON'`.",
+    remedy: `Fix the findings below${canWaive ? ', or waive them in .github/certgate.yml' : ''}. To apply anyway, pass \`--break-glass 'REASON'\`.`,
   }
 }
 

@@ -26,9 +26,9 @@ export async function scanRemote(root: OpenRoot): Promise<RootReport> {
   return { ...report, preview: { safe: 'unknown', renews: [], rebinds: [], reason } }
 }
 
-export async function planRemote(root: OpenRoot, remote: RemoteRuns, more: readonly Finding[]): Promise<RootReport> {
+export async function planRemote(root: OpenRoot, remote: RemoteRuns): Promise<RootReport> {
   const snapshot = snapshotOf(root, await remote.plan())
-  return remoteReport(root, snapshot, [...check(root, rulesFor(snapshot, { scanning: false }), snapshot), ...more])
+  return remoteReport(root, snapshot, check(root, rulesFor(snapshot, { scanning: false }), snapshot))
 }
 
 /** Offers neither a command nor a renewal pull request that would be refused. */

@@ -6,7 +6,7 @@ import type { Finding } from './finding.js'
 import { CHANGE_RULES, STATE_RULES } from './registry.js'
 import type { Context, Rule } from './rule.js'
 
-const SLOW_ROLLOUT = 5
+export const SLOW_ROLLOUT = 5
 
 /** What the rules need beside the plan. Each has a default, for a plan that comes without its files. */
 export type Surroundings = Pick<Context, 'scanning'> & Partial<Omit<Context, keyof Snapshot>>

@@ -29,6 +29,9 @@ import { backendOverridden } from './run/backend-overridden.js'
 import { leftOut } from './run/left-out.js'
 import { notConverging } from './run/not-converging.js'
 import { notRefreshed } from './run/not-refreshed.js'
+import { planChanged } from './run/plan-changed.js'
+import { policyWeakened } from './run/policy-weakened.js'
+import { renewalRequested } from './run/renewal-requested.js'
 import { renewalTied } from './run/renewal-tied.js'
 import { waiverAdded } from './run/waiver-added.js'
 import { certificateDue } from './state/certificate-due.js'
@@ -108,7 +111,10 @@ export const RUN_RULES: readonly Rule[] = [
   notConverging,
   renewalTied,
   leftOut,
+  planChanged,
   waiverAdded,
+  policyWeakened,
+  renewalRequested,
   notRefreshed,
   backendOverridden,
 ]

@@ -1,13 +1,20 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { resolve, sep } from 'node:path'
 import picomatch from 'picomatch'
 import { lazy, unique } from '../base/collections.js'
 import { cleanPath, repositoryPath } from '../config/files.js'
 import { matchesPath, rootsAt, type Settings } from '../config/settings.js'
 import { blocksOf } from '../hcl/block.js'
-import { blocksIn, foldersWith, isConfigurationFile, localModules, type SourceBlock } from './files.js'
+import {
+  blocksIn,
+  foldersWith,
+  hasTerraformFiles,
+  isConfigurationFile,
+  localModules,
+  type SourceBlock,
+} from './files.js'
 import { NOTHING_GIVEN, type Given } from './own-state.js'
-import { findUnits, unitsUnder } from './terragrunt.js'
+import { findUnits, hasUnitFile, unitsUnder } from './terragrunt.js'
 import { unitsMadeFrom } from './unit-sources.js'
 
 /** Every root module under a folder that runs without Terragrunt. */
@@ -60,7 +67,22 @@ interface Pattern {
  * The folders that `working-directory` means, or else those of certgate.yml. A glob matches root modules only.
  * With `search`, a plain folder of `working-directory` stands for all the roots under it.
  */
-export function chooseDirectories(settings: Settings, search: boolean): string[] {
+export function chooseDirectories({ base, ...settings }: Settings, search: boolean): string[] {
+  const own = directoriesUnder(settings, search)
+  if (!base) return own
+  // A folder that the pull request deletes has nothing to plan.
+  const before = directoriesUnder({ ...settings, config: base }, search).filter(canBePlanned)
+  return unique([...own, ...before])
+}
+
+export function canBePlanned(folder: string): boolean {
+  return (
+    statSync(folder, { throwIfNoEntry: false })?.isDirectory() === true &&
+    (hasTerraformFiles(folder) || hasUnitFile(folder))
+  )
+}
+
+function directoriesUnder(settings: Settings, search: boolean): string[] {
   const { options, config, repository } = settings
   const given = options['working-directory'].map((text) => ({ text, base: process.cwd(), search }))
   const entries = options['plan-json'] ? [] : (config.roots ?? [])

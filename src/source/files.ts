@@ -12,9 +12,11 @@ export interface SourceBlock extends Block {
   file: string
 }
 
+export const TEMPORARY_FILES = { override: 'zzzz_certgate_override.tf', resource: 'zzzz_certgate.tf' }
+
 /** certgate's own temporary files are no part of the configuration. */
 export function isConfigurationFile(name: string): boolean {
-  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && !name.startsWith('zzzz_certgate')
+  return /^[^.#].*\.(?:tf|tofu)(?:\.json)?$/.test(name) && !Object.values(TEMPORARY_FILES).includes(name)
 }
 
 export function hasTerraformFiles(folder: string): boolean {

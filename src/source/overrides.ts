@@ -1,15 +1,16 @@
-import { accessSync, constants, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { accessSync, constants, lstatSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { remembered, unique } from '../base/collections.js'
-import { CertgateError } from '../base/errors.js'
+import { CertgateError, badInput } from '../base/errors.js'
 import { code } from '../base/text.js'
+import { readIfPresent, repositoryPath } from '../config/files.js'
 import { blockOf, modulePrefix, splitBlock } from '../plan/address.js'
 import type { Diagnostic } from '../plan/diagnostic.js'
 import { JOURNAL, KEEPER, type Override, type PlanOptions } from '../plan/options.js'
+import { TEMPORARY_FILES } from './files.js'
+import { isTracked } from './git.js'
 import type { Sources } from './sources.js'
 
-const OVERRIDE_FILE = 'zzzz_certgate_override.tf'
-const RESOURCE_FILE = 'zzzz_certgate.tf'
 const HEADER = '# Written by certgate for the length of one plan. If you find it later, delete it.\n'
 const KEEPERS_MESSAGE = 'certgate stops here on purpose, to keep the old certificate valid.'
 
@@ -55,9 +56,9 @@ export function temporaryFiles(
     const first = remembered(merged, declarationOf(override.block, sources), () => ({ block: override.block }))
     Object.assign(first, override)
   }
-  for (const override of merged.values()) add(override.block, OVERRIDE_FILE, blockText(override, sources))
-  for (const block of keepOld.map(blockOf)) add(block, RESOURCE_FILE, keeperText(block))
-  if (journal) add(JOURNAL, RESOURCE_FILE, journalText(journal))
+  for (const override of merged.values()) add(override.block, TEMPORARY_FILES.override, blockText(override, sources))
+  for (const block of keepOld.map(blockOf)) add(block, TEMPORARY_FILES.resource, keeperText(block))
+  if (journal) add(JOURNAL, TEMPORARY_FILES.resource, journalText(journal))
   const keepers = keepOld.map((address) => `${modulePrefix(address)}terraform_data.${keeperName(blockOf(address))}`)
   return { files, own: unique([...keepers, ...(journal ? [JOURNAL] : [])]) }
 }
@@ -110,6 +111,7 @@ function blockText({ block, attributes = {}, ignoreChanges, createFirst }: Overr
 
 /** A saved plan has its own copy of the configuration, so the files can go as soon as it is written. */
 export async function withFiles<T>(files: ReadonlyMap<string, string>, work: () => Promise<T>): Promise<T> {
+  for (const path of files.keys()) removeLeftOver(path)
   try {
     for (const [path, text] of files) writeFileSync(path, text)
     return await work()
@@ -118,7 +120,22 @@ export async function withFiles<T>(files: ReadonlyMap<string, string>, work: () 
   }
 }
 
-export function removeTemporaryFiles(folders: readonly string[]): void {
+export function removeTemporaryFiles(folders: readonly string[], sources: Sources): void {
   for (const folder of folders)
-    for (const name of [OVERRIDE_FILE, RESOURCE_FILE]) rmSync(join(folder, name), { force: true })
+    for (const name of Object.values(TEMPORARY_FILES)) removeLeftOver(join(folder, name), sources)
+}
+
+/** Deletes what a killed run left. Terraform obeys any other file of that name, so it must not go unread. */
+function removeLeftOver(file: string, sources?: Sources): void {
+  const stats = lstatSync(file, { throwIfNoEntry: false })
+  if (!stats) return
+  const original = sources?.originalOf(file) ?? file
+  const isOurs = stats.isFile() && (stats.size === 0 || readIfPresent(file)?.startsWith(HEADER))
+  if (!isOurs || isTracked(original)) {
+    throw badInput(
+      `${code(repositoryPath(process.cwd(), original))} has the name of one of certgate's temporary files, but it is committed or was not written by certgate.`,
+      'If certgate left it and it was committed by accident, delete it. Otherwise rename it.',
+    )
+  }
+  rmSync(file)
 }

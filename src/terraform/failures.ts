@@ -1,9 +1,10 @@
 import { unique } from '../base/collections.js'
-import { CertgateError, type FailureReason } from '../base/errors.js'
+import { CertgateError, type Failure, type FailureReason } from '../base/errors.js'
 import { code } from '../base/text.js'
 import type { Diagnostic } from '../plan/diagnostic.js'
 
 const MOST_SHOWN = 3
+const STALE = /Saved plan is stale/i
 
 const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
   {
@@ -13,10 +14,9 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
       'Wait for the run that holds the lock, or raise `lock-timeout`. certgate never unlocks by force: do that yourself only if that run is dead.',
   },
   {
-    pattern: /Saved plan is stale/i,
+    pattern: STALE,
     reason: 'state-locked',
-    remedy:
-      'Another run wrote the state between the plan and the apply, so this plan changed nothing. Run again, and put the jobs of one state in one `concurrency` group.',
+    remedy: 'Another run wrote the state between the plan and the apply, so this plan changed nothing. Run again.',
   },
   {
     pattern:
@@ -77,4 +77,8 @@ export function toolFailure(
   const known = KNOWN.find(({ pattern }) => errors.some(({ summary, detail }) => pattern.test(`${summary} ${detail}`)))
   const remedy = known?.remedy ?? REMEDIES[reason] ?? 'Correct the cause, and run again.'
   return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(errors, scrub)}.`, remedy)
+}
+
+export function isStalePlan(failure: Failure | undefined): boolean {
+  return failure?.reason === 'state-locked' && STALE.test(failure.message)
 }

@@ -150,7 +150,7 @@ export class Terraform implements Tool {
     const folders = this.sources.allFolders()
     await locks.during(folders, [INIT], async () => {
       // Under the lock, any such file is one that a killed run left.
-      removeTemporaryFiles(folders)
+      removeTemporaryFiles(folders, this.sources)
       this.say('init')
       if (this.root.environment !== undefined) await this.prepareEnvironment()
       const init = (env?: Record<string, string>): Promise<string> => this.read(args, 'init-failed', env)

@@ -133,7 +133,8 @@ describe('report', () => {
     ['reports of different commands', {}, 'different commands'],
     ['no matrix', { matrix: '' }, 'needs the `matrix`'],
   ])('refuses %s', async (_, inputs, message) => {
-    const { report, status } = await merge(['a', 'b'], [healthy('a'), healthy('b', 'plan')], { inputs })
+    const second = healthy('b', 'matrix' in inputs ? 'scan' : 'plan')
+    const { report, status } = await merge(['a', 'b'], [healthy('a'), second], { inputs })
     expect(report.failure.message).toContain(message)
     expect(status).toBe(1)
   })

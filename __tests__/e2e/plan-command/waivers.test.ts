@@ -47,8 +47,8 @@ describe('a waiver', () => {
     const { github, judge } = await openPullRequest(config('2030-06-01'))
     github.permissions.contents = 'none'
     const result = await judge(DANGEROUS)
-    expect(outcome(result)).toEqual([1, 'block delete-in-use'])
-    expect(result.summary).toContain('No waiver holds')
+    expect(outcome(result)).toEqual([1, 'block delete-in-use', 'warn policy-weakened'])
+    expect(result.summary).toMatch(/waivers were ignored.*contents: read/)
   })
 })
 

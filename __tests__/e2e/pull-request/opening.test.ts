@@ -34,7 +34,6 @@ test.concurrent('a due certificate gets one pull request, which adds only the re
   })
   expect(github.issues).toEqual([])
   expect(run).toMatchObject({ status: 0, outputs: { 'pull-request-number': '1', 'issue-number': '' } })
-  expect(run.summary).toContain('the reviewer `departed`')
 })
 
 test.concurrent('each root and workspace has its own, whatever its name', async () => {

@@ -1,13 +1,7 @@
-import { spawnSync } from 'node:child_process'
 import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { unique } from '../../base/collections.js'
-
-/** Undefined where git has no answer, or is not installed. */
-function git(...args: string[]): string | undefined {
-  const { status, stdout } = spawnSync('git', args, { encoding: 'utf8', maxBuffer: Infinity })
-  return (status === 0 && stdout.replace(/\r?\n$/, '')) || undefined
-}
+import { git } from '../../source/git.js'
 
 export function repositoryTop(): string {
   return resolve(git('rev-parse', '--show-toplevel') ?? '.')

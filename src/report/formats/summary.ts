@@ -1,6 +1,7 @@
 import { groupBy } from '../../base/collections.js'
 import { code, plural } from '../../base/text.js'
 import { fitted } from './markdown.js'
+import { changeSections } from './review.js'
 import { rootName, type Report, type RootReport } from '../report.js'
 import {
   bullets,
@@ -63,13 +64,16 @@ export function renderSummary(report: Report): string {
     report.matrix ? '' : tally(report),
     bullets(report.notes),
     ...(findings.length > 0 ? ['### Findings', ...findings] : []),
+    ...changeSections(report.roots),
     ...(certificates.length > 0 ? ['### Certificates', ...certificates] : []),
   ]
   return fitted(sections, SUMMARY_BYTES, 'The JSON report has everything.')
 }
 
 export function hasSomethingToSay({ verdict, roots }: Report): boolean {
-  return verdict !== 'pass' || roots.some(({ findings }) => findings.some(({ rule }) => rule === 'no-longer-watched'))
+  const isNews = ({ findings, review }: RootReport): boolean =>
+    Boolean(review?.count) || findings.some(({ rule }) => rule === 'no-longer-watched')
+  return verdict !== 'pass' || roots.some(isNews)
 }
 
 export function renderComment(report: Report): string {
@@ -80,6 +84,7 @@ export function renderComment(report: Report): string {
     ...failureSections(report),
     ...rootSections(report.roots),
     ...findingSections(report.roots),
+    ...changeSections(report.roots),
   ]
   return fitted(sections, BODY_BYTES, SEE_SUMMARY)
 }

@@ -1,0 +1,70 @@
+import { expect, test } from '@jest/globals'
+import { parseOptions } from '../../src/config/options.js'
+import { parseConfig, rootsAt, withConfig } from '../../src/config/settings.js'
+import { weakenings } from '../../src/config/weakening.js'
+
+function side(text: string) {
+  const config = parseConfig('certgate.yml', text)
+  const settings = withConfig({ options: parseOptions({}), repository: '/repository', configPath: '' }, config)
+  return { config, roots: (config.roots ?? []).flatMap(({ path }) => rootsAt(`/repository/${path}`, settings)) }
+}
+
+const said = (before: string, after: string) =>
+  weakenings(side(before), side(after), Date.parse('2030-01-01')).map(({ what }) => what)
+const root = (settings = '') => `roots: [{ path: web, ${settings} }]`
+
+// Going back weakens nothing.
+test.each([
+  ['', 'notify: none', '`notify`'],
+  ['notify: pull-request\napproval: pull-request', 'approval: pull-request', '`notify`'],
+  ['approval: pull-request', '', '`approval`'],
+  ['rehearse: true', '', '`rehearse`'],
+  ['', 'hold: false', '`hold`'],
+  ['', 'labels: []', '`labels`'],
+  ['assignees: [a, b]', 'assignees: [b]', '`a` off `assignees`'],
+  ['reviewers: [acme/a]', '', '`acme/a`'],
+  ['', 'thresholds: { due: 3d }', 'from 30 days to 3 days'],
+  ['thresholds: { ca-due: 365d }', '', '`thresholds.ca-due`'],
+  ['', 'thresholds: { slow-rollout: 99 }', 'raises'],
+  ['severities: { slow-rollout: block }', '', 'no longer sets `slow-rollout`'],
+  ['', 'severities: { left-out: "off" }', 'sets `left-out` to `off`'],
+  ['', 'ignore: [a.b]', 'ignores `a.b`'],
+  ['', 'waivers: [{ rule: left-out, address: "*", reason: x, until: 2031-01-01, root: other }]', 'in `other`'],
+  ['endpoints: [{ host: a.example.com }]', '', '`a.example.com:443`'],
+  [root(), '', 'takes `web` off'],
+  [root('workspaces: [a, b]'), root('workspaces: [a]'), '`web (b)`'],
+  [
+    root('environments: [{ name: a }, { name: b, workspace: b }]'),
+    root('environments: [{ name: a }]'),
+    'environment b',
+  ],
+  [root(), root('ignore: [a.b]'), 'ignores `a.b` in `web`'],
+  [root('owners: [a]'), root(), '`owners`'],
+  [root('after: [net]'), root(), '`after`'],
+  [root('var-files: [a.tfvars]'), root(), '`var-files`'],
+  [root('tool: terragrunt'), root(), 'terragrunt'],
+  [root('endpoints: [{ host: a.example.com }]'), root(), 'endpoint'],
+])('from %j to %j weakens %s', (before, after, expected) => {
+  expect(said(before, after)).toEqual([expect.stringContaining(expected)])
+  expect(said(after, before).filter((what) => !/^no longer sets/.test(what))).toEqual([])
+})
+
+test.each([
+  ['', 'renewal-hours: { days: [sun] }'],
+  ['', 'freezes: [{ from: 2030-02-01, until: 2040-01-01 }]'],
+  [root('backend-config: [token=hunter2]'), root('backend-config: [other.hcl]')],
+  [root('environments: [{ name: a }]'), root('environments: [{ name: a, workspace: empty }]')],
+])('between %j and %j, either way is worth a warning', (one, other) => {
+  const both = [said(one, other), said(other, one)]
+  expect(both.map(({ length }) => length)).toEqual([1, 1])
+  expect(both.join()).not.toContain('hunter2')
+})
+
+test.each([
+  ['freezes: [{ from: 2029-02-01, until: 2029-03-01 }]', ''],
+  ['ignore: [a.b]', `${root('ignore: [a.b]')}`],
+  ['endpoints: [{ host: a.example.com }]', root('endpoints: [{ host: a.example.com }]')],
+  ['', 'hold: true\nnotify: issue\nthresholds: { due: 30d }\nlock-timeout: 1m'],
+])('from %j to %j weakens nothing', (before, after) => {
+  expect(said(before, after)).toEqual([])
+})

@@ -1,0 +1,123 @@
+import { expect, test } from '@jest/globals'
+import { describeWithTools } from '../../support/with-tools.js'
+import { LEAF } from './hcl.js'
+import { data, findingsOf, startTeam, under } from './team.js'
+
+const REVIEWED = { 'require-reviewed-plan': true }
+const KEYED = { ...REVIEWED, 'plan-key': 'correct horse battery staple' }
+
+describeWithTools('with `require-reviewed-plan`', () => {
+  test('what several pull requests showed is applied once, however they were merged, and nothing else', async () => {
+    const files = { ...data('a', '"1"'), ...data('b', '"1"'), ...data('c', '"1"'), ...data('clock', 'timestamp()') }
+    const { github, repository, propose, gate, deploy, applied } = await startTeam(files, ['.'], REVIEWED)
+    const pulls = [propose(data('a', '"2"')), propose(data('b', '"2"')), propose(data('c', '"0"'), data('c', '"2"'))]
+    for (const { number } of pulls) await gate(number)
+    expect(pulls[0].comments).toMatchObject([{ body: expect.stringContaining('update `terraform_data.a`: `input`') }])
+    github.merge(1)
+    github.merge(2, { squash: true })
+    github.merge(3, { rebase: true })
+    github.commit('main', data('pushed', '"1"'))
+
+    const blocked = await deploy()
+    expect([blocked.status, ...findingsOf(blocked)]).toEqual([1, 'plan-changed terraform_data.pushed'])
+    expect(applied()).toMatchObject({ a: '1', b: '1', c: '1' })
+    github.commit('main', { 'pushed.tf': null })
+    expect((await deploy()).status).toBe(0)
+    expect(applied()).toMatchObject({ a: '2', b: '2', c: '2' })
+
+    // The same path as a review that has been applied.
+    github.commit('main', data('a', '"3"'))
+    expect(findingsOf(await deploy())).toEqual(['plan-changed terraform_data.a'])
+    expect((await deploy({ 'break-glass': 'An outage' })).status).toBe(0)
+    expect(applied().a).toBe('3')
+    expect(repository.git('status', '--porcelain')).toBe('')
+  })
+
+  test('a key covers values, and a renewal in between is no difference', async () => {
+    const files = {
+      'leaf.tf': `${LEAF}\nvariable "secret" {\n  sensitive = true\n}\n`,
+      'terraform.tfvars': 'secret = "the-first-secret"\n',
+      ...data('served', '{ pem = tls_self_signed_cert.web.cert_pem, port = 443, time = plantimestamp() }'),
+      ...data('app', 'var.secret'),
+    }
+    const { github, propose, gate, deploy, applied } = await startTeam(files, ['.'], KEYED)
+    const pull = propose({
+      'terraform.tfvars': 'secret = "the-second-secret"\n',
+      ...data('copy', 'sha256(tls_self_signed_cert.web.cert_pem)'),
+      ...data('later', '"${terraform_data.copy.id}-one"'),
+    })
+    const { published } = await gate(pull.number)
+    expect(published.replace(/::add-mask::.*/g, '')).not.toMatch(/-secret|correct horse/)
+    const old = applied().served.pem
+    expect((await deploy({ command: 'renew', certificates: 'tls_self_signed_cert.web' })).status).toBe(0)
+    expect(applied().served.pem).not.toBe(old)
+    const merged = github.merge(pull.number)
+
+    github.commit('main', {
+      'terraform.tfvars': 'secret = "a-third-secret"\n',
+      ...data('later', '"${terraform_data.copy.id}-two"'),
+    })
+    expect(findingsOf(await deploy())).toEqual(['plan-changed terraform_data.app', 'plan-changed terraform_data.later'])
+    github.git('update-ref', 'refs/heads/main', merged)
+    const otherKey = await deploy({ 'plan-key': 'not the key of the gate' })
+    expect(otherKey.report.roots[0].findings[0].message).toContain('another `plan-key`')
+    expect(findingsOf(await deploy())).toEqual([])
+    expect(applied()).toMatchObject({ app: 'the-second-secret', later: expect.stringMatching(/-one$/) })
+  })
+
+  test('a digest counts only for its own pull request and last commit, and from our own author', async () => {
+    const { github, propose, gate, deploy, applied } = await startTeam(data('a', '"1"'), ['.'], REVIEWED)
+    const first = propose(data('a', '"2"'))
+    await gate(first.number)
+    const [{ body, author }] = first.comments
+    github.commit(first.head, data('a', '"3"'))
+    github.merge(first.number)
+    const second = propose({ 'README.md': 'Unchecked\n' })
+    github.addComment(second.number, body, author)
+    github.merge(second.number)
+    const third = propose({ 'README.md': 'Checked\n' })
+    await gate(third.number)
+    third.comments[0].author = 'stranger'
+    github.merge(third.number)
+
+    const [{ message }] = (await deploy()).report.roots[0].findings
+    expect(message).toMatch(/3 showed no change.*2 has the digest of another.*1 was merged before its last commit/)
+    github.permissions['pull-requests'] = 'none'
+    expect((await deploy()).report.roots[0].findings[0].message).toContain('Add `pull-requests: write`')
+    expect(applied()).toEqual({ a: '1' })
+  })
+
+  test('a value that an earlier root wrote in this run, or that is new in every plan, is no difference', async () => {
+    const edge = (suffix: string) => ({
+      ...data('address', `"\${data.terraform_remote_state.net.outputs.name}-${suffix}"`),
+      ...data('follows', 'terraform_data.address.output'),
+      ...data('token', 'data.external.token.result.value'),
+      'reads.tf': `
+data "terraform_remote_state" "net" {
+  backend = "local"
+  config  = { path = "../net/terraform.tfstate" }
+}
+data "external" "token" {
+  program = ["sh", "-c", "printf '{\\"value\\":\\"%s\\"}' $$"]
+}
+`,
+    })
+    const net = (name: string) => ({ 'net/main.tf': `output "name" {\n  value = "${name}"\n}\n` })
+    const files = {
+      '.github/certgate.yml': 'roots: [{ path: net }, { path: edge }]\n',
+      ...net('blue'),
+      ...under('edge', edge('a')),
+    }
+    const { github, propose, gate, deploy, applied } = await startTeam(files, ['net', 'edge'], KEYED)
+    await gate(propose(net('green')).number)
+    github.merge(1)
+    expect(findingsOf(await deploy())).toEqual([])
+    expect(applied('edge')).toMatchObject({ address: 'green-a', follows: 'green-a' })
+
+    await gate(propose(net('red')).number)
+    github.merge(2)
+    github.commit('main', under('edge', edge('unreviewed')))
+    expect(findingsOf(await deploy())).toContain('plan-changed terraform_data.address')
+    expect(applied('edge').address).toBe('green-a')
+  })
+})

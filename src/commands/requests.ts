@@ -1,0 +1,51 @@
+// The renewal requests that a pull request brings.
+import { join } from 'node:path'
+import { LIMITS } from '../base/limits.js'
+import { code } from '../base/text.js'
+import { readIfPresent } from '../config/files.js'
+import { isRequested, readRequest, readRequestOrNothing, requestPath, type Requested } from '../config/request.js'
+import { renewalBranchOf } from '../github/renewal-branch.js'
+import { needsRenewal, rootReport, type RootReport } from '../report/report.js'
+import { cleanAll } from '../rollout/root-report.js'
+import { underPolicy, type Root } from '../rollout/root.js'
+import { findingOf } from '../rules/draft.js'
+import { renewalRequested } from '../rules/run/renewal-requested.js'
+import { placeOf } from './approval.js'
+import type { Base } from './base-policy.js'
+
+export function proposedRequest(root: Root): string | undefined {
+  return readIfPresent(join(root.settings.repository, requestPath(placeOf(root))), LIMITS.configBytes)
+}
+
+/** A request that was merged earlier is not this pull request's to answer for. */
+export async function newlyRequested({ run, sha }: Base, root: Root): Promise<Requested[]> {
+  const place = placeOf(root)
+  const proposed = proposedRequest(root)
+  const onBase = proposed && sha ? await (await run.github()).readFile(requestPath(place), sha) : undefined
+  if (onBase?.replaceAll('\r\n', '\n') === proposed?.replaceAll('\r\n', '\n')) return []
+  // A broken file on the base must not block the pull request that fixes it.
+  const merged = new Set(readRequestOrNothing(place, onBase).map((one) => JSON.stringify(one)))
+  return readRequest(place, proposed, run.notes).filter((one) => !merged.has(JSON.stringify(one)))
+}
+
+/** Without the base, it is not known which requests are new. */
+export function withRequests(
+  { run, sha }: Base,
+  root: Root,
+  report: RootReport,
+  added: readonly Requested[],
+): RootReport {
+  if (!sha || added.length === 0) return report
+  const isOurBranch = run.front.event.headRef === renewalBranchOf(placeOf(root))
+  const findings = added.map((request) => {
+    const isDue = report.certificates.some((one) => needsRenewal(one) && isRequested([request], one))
+    const finding = findingOf(renewalRequested, {
+      about: request.address,
+      severity: isDue && isOurBranch ? 'notice' : 'warn',
+      message: `Merging this change approves the renewal of ${code(request.address)}${isDue ? '' : ', which is not due yet: it will be renewed when it falls due, with no other review'}.`,
+      fix: `If that is not meant, take it out of ${code(requestPath(placeOf(root)))}.`,
+    })
+    return { ...finding, location: { file: requestPath(placeOf(root)), line: 1 } }
+  })
+  return rootReport({ ...report, findings: [...report.findings, ...cleanAll(root, underPolicy(root, findings))] })
+}

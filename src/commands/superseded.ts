@@ -1,0 +1,39 @@
+import type { Failure } from '../base/errors.js'
+import { code } from '../base/text.js'
+import { tipOf } from '../github/commits.js'
+import type { Report } from '../report/report.js'
+import { checkedOutCommit } from '../source/git.js'
+import { failedRoot, type Run } from './run.js'
+
+/** A re-run checks out the commit of its first attempt, and applying that would undo every later one. */
+export function unlessSuperseded(command: (run: Run) => Promise<Report>): (run: Run) => Promise<Report> {
+  return async (run) => {
+    const failure = await supersededBy(run)
+    return failure ? run.report(run.roots().map((root) => failedRoot(root, failure))) : command(run)
+  }
+}
+
+async function supersededBy(run: Run): Promise<Failure | undefined> {
+  const { isRerun, sha, ref } = run.front.event
+  const { options, repository } = run.settings
+  if (!isRerun || !sha || !ref?.startsWith('refs/heads/') || options['dry-run']) return undefined
+  // A workflow that checks out something else has chosen what to apply.
+  if ((checkedOutCommit(repository) ?? sha) !== sha) return undefined
+  if (!run.front.online) {
+    run.notes.push('This is a re-run. Without `--github`, certgate cannot tell whether the branch has a newer commit.')
+    return undefined
+  }
+  const tip = await tipOf(await run.github(), ref)
+  if (tip === sha) return undefined
+  const branch = code(ref.replace('refs/heads/', ''))
+  const message = `This is a re-run for the commit ${sha.slice(0, 7)}, but ${branch} ${tip ? `is now at ${tip.slice(0, 7)}` : 'is gone'}.`
+  if (options['break-glass']) {
+    run.notes.push(`${message} It went ahead under \`break-glass\`.`)
+    return undefined
+  }
+  return {
+    reason: 'superseded',
+    message: `${message} Nothing was applied, as that could undo later changes.`,
+    remedy: `Start a new run on ${branch}. To go back on purpose, revert the later commits.`,
+  }
+}

@@ -1,0 +1,96 @@
+// The warnings about what a pull request does to certgate.yml and to the listed roots.
+import { dirname, posix, resolve } from 'node:path'
+import picomatch from 'picomatch'
+import { unique } from '../base/collections.js'
+import { code } from '../base/text.js'
+import { isSameRoot, matchesPath, policyFor, withConfig, type Root } from '../config/settings.js'
+import { weakenings, type Weakening } from '../config/weakening.js'
+import { rootName, rootReport, type RootReport } from '../report/report.js'
+import { findingOf } from '../rules/draft.js'
+import type { Finding } from '../rules/finding.js'
+import { applyPolicy } from '../rules/policy.js'
+import { policyWeakened } from '../rules/run/policy-weakened.js'
+import { waiverAdded } from '../rules/run/waiver-added.js'
+import { canBePlanned } from '../source/discovery.js'
+import { isConfigurationFile } from '../source/files.js'
+import type { Base } from './base-policy.js'
+import { listedRoots } from './listed-roots.js'
+
+const NO_ROOT = rootReport({ path: '.', workspace: 'default', certificates: [], findings: [] })
+
+/** Says each warning once, in the first root. The jobs of a matrix have each said them too. */
+export async function withWeakenings(base: Base, reports: readonly RootReport[]): Promise<RootReport[]> {
+  const { run, proposed, config, unread } = base
+  if (!config && !unread) return [...reports]
+  const before = config ? listedRoots(withConfig(proposed, config)) : []
+  const after = config ? listedRoots(proposed) : []
+  const weakened = config
+    ? weakenings({ config, roots: before }, { config: proposed.config, roots: after }, run.now())
+    : []
+  const found = [
+    ...(unread ? [unreadBase(unread)] : []),
+    ...[...weakened, ...(await deletedRoots(base, before))].map(findingFor),
+  ].map((finding) => ({ ...finding, location: { file: proposed.configPath, line: 1 } }))
+  const findings = applyPolicy(found, policyFor(config ?? {}, '.'), run.now())
+
+  const wasListed = (root: RootReport): boolean =>
+    config?.roots?.length ? before.some((one) => isSameRoot(one, root)) : after.length > 0
+  const cleaned = reports.map((report) => {
+    const own = report.findings.filter(({ rule }) => rule !== 'policy-weakened' && rule !== 'waiver-added')
+    const isDropped = wasListed(report) && !after.some((one) => isSameRoot(one, report))
+    if (!isDropped || report.verdict !== 'error' || report.failure?.reason === 'missing-report')
+      return rootReport({ ...report, findings: own })
+    return withoutFailure({ ...report, findings: own })
+  })
+  const [first = NO_ROOT, ...rest] = cleaned
+  return findings.length > 0 ? [rootReport({ ...first, findings: [...first.findings, ...findings] }), ...rest] : cleaned
+}
+
+/** Otherwise a root whose backend is gone could never be taken off the list. */
+function withoutFailure({ failure, ...report }: RootReport): RootReport {
+  const unchecked: Finding = {
+    rule: 'plan-partial',
+    severity: 'warn',
+    address: '',
+    message: `${code(rootName(report))}, which this change takes off \`roots\`, could not be checked. ${failure?.message ?? ''}`,
+    fix: 'Make sure that none of its certificates is still in use.',
+  }
+  return rootReport({
+    ...report,
+    findings: [...report.findings.filter(({ rule }) => rule !== 'plan-errored'), unchecked],
+  })
+}
+
+function findingFor({ what, silences }: Weakening): Finding {
+  return findingOf(silences === undefined ? policyWeakened : waiverAdded, {
+    about: silences ?? '',
+    message: `This change ${what}. That counts only once it is merged.`,
+    fix: 'Review it. To have it cover another change, merge it first in a pull request of its own.',
+  })
+}
+
+function unreadBase(why: string): Finding {
+  return findingOf(policyWeakened, {
+    about: '',
+    message: `The certgate.yml of the base commit could not be read, so waivers were ignored, and this change may weaken it unseen. ${why}`,
+    fix: 'Run the job again, or review the changes to certgate.yml yourself.',
+  })
+}
+
+/** A glob no longer matches a folder that is gone, so only the changed files show it. */
+async function deletedRoots({ run, config, sha }: Base, known: readonly Root[]): Promise<Weakening[]> {
+  const globs = (config?.roots ?? []).filter(({ path }) => picomatch.scan(path).isGlob && !path.startsWith('!'))
+  const { pullRequest, headSha } = run.front.event
+  let files: string[] | undefined
+  if (globs.length === 0 || !sha || !headSha) return []
+  await run.optionally('A root that this change deletes may have gone unseen.', async () => {
+    files = await (await run.github()).changedFiles({ pullRequest, baseSha: sha, headSha })
+  })
+  const isOfRoot = (name: string): boolean => isConfigurationFile(name) || name === 'terragrunt.hcl'
+  return unique((files ?? []).filter((file) => isOfRoot(posix.basename(file))).map(dirname))
+    .filter((path) => globs.some((glob) => matchesPath(glob.path, path)) && !known.some((one) => one.path === path))
+    .filter((path) => !canBePlanned(resolve(run.settings.repository, path)))
+    .map((path) => ({
+      what: `deletes or moves ${code(path)}, so any certificates left in its state are no longer checked or renewed`,
+    }))
+}

@@ -1,0 +1,169 @@
+// What one certgate.yml checks, tells or requires less than another. Each text follows "This change".
+import { isDeepStrictEqual } from 'node:util'
+import { unique } from '../base/collections.js'
+import { code, codeList } from '../base/text.js'
+import { calendarDate, roughly } from '../base/time.js'
+import { USUAL_THRESHOLDS } from '../inventory/expiry.js'
+import { rootName } from '../report/report.js'
+import { SLOW_ROLLOUT } from '../rules/judge.js'
+import { ALL_RULES } from '../rules/registry.js'
+import type { Config, Endpoint, RootEntry } from './schema.js'
+import { isSameRoot, type Root } from './settings.js'
+
+/** One side of a pull request. */
+export interface Side {
+  config: Config
+  /** Those that it lists. */
+  roots: readonly Root[]
+}
+
+export interface Weakening {
+  what: string
+  /** Where it silences findings: their address, which is empty for a whole rule. */
+  silences?: string
+}
+
+type Compare = (before: Side, after: Side, now: number) => (string | Weakening)[]
+
+const harmless: Compare = () => []
+
+/** A new setting does not compile until it is here. */
+const SETTINGS: Record<keyof Config, Compare> = {
+  version: harmless,
+  'lock-timeout': harmless,
+  'verify-timeout': harmless,
+  notify: ({ config: { notify: before = 'issue' } }, { config: { notify: after = 'issue', approval } }) => {
+    if (before !== 'none' && after === 'none')
+      return ['sets `notify` to `none`, so nobody is told of a due certificate']
+    const stopsRequests = before === 'pull-request' && after === 'issue' && approval === 'pull-request'
+    return stopsRequests ? ['sets `notify` to `issue`, so no pull request is opened to approve a renewal'] : []
+  },
+  approval: (before, after) =>
+    before.config.approval === 'pull-request' && after.config.approval !== 'pull-request'
+      ? ['turns `approval` off, so renewals need no merged request']
+      : [],
+  rehearse: (before, after) =>
+    before.config.rehearse && !after.config.rehearse
+      ? ['turns `rehearse` off, so future renewals are not checked']
+      : [],
+  hold: (before, after) =>
+    before.config.hold !== false && after.config.hold === false
+      ? ['turns `hold` off, so `apply` cannot postpone a renewal']
+      : [],
+  labels: (before, after) =>
+    before.config.labels?.length !== 0 && after.config.labels?.length === 0 ? ['takes away all `labels`'] : [],
+  assignees: (before, after) => removed('`assignees`', before.config.assignees, after.config.assignees),
+  reviewers: (before, after) => removed('`reviewers`', before.config.reviewers, after.config.reviewers),
+  thresholds,
+  'renewal-hours': (before, after) =>
+    isDeepStrictEqual(before.config['renewal-hours'], after.config['renewal-hours'])
+      ? []
+      : ['changes `renewal-hours`, and so when certificates are renewed'],
+  freezes,
+  severities,
+  ignore: (before, after) =>
+    added(ignored(before.config), ignored(after.config))
+      .filter(({ address }) => !before.config.ignore?.includes(address))
+      .map(({ address, path }) => ({ silences: address, what: `ignores ${code(address)}${inRoot(path)}` })),
+  waivers: (before, after) =>
+    added(before.config.waivers, after.config.waivers).map(({ rule, address, until, reason, root }) => ({
+      silences: address,
+      what: `waives ${code(rule)} for ${code(address)}${inRoot(root)} until ${until} (${code(reason)})`,
+    })),
+  endpoints: (before, after) =>
+    added(endpointsOf(after), endpointsOf(before)).map(
+      ({ host, port = 443 }) => `removes or changes the check of the endpoint ${code(`${host}:${port}`)}`,
+    ),
+  roots: (before, after) =>
+    before.roots.flatMap((root) => {
+      const name = code(rootName({ ...root, workspace: root.workspace ?? 'default' }))
+      const next = after.roots.find((other) => isSameRoot(root, other))
+      if (!next) return `takes ${name} off \`roots\`, so its certificates are no longer checked or renewed`
+      return Object.values(OF_A_ROOT).flatMap((compare) => compare?.(root, next, name) ?? [])
+    }),
+}
+
+/** Those without a comparison are covered above. */
+const OF_A_ROOT: Record<keyof RootEntry, ((before: Root, after: Root, name: string) => string[]) | undefined> = {
+  path: undefined,
+  workspaces: undefined,
+  ignore: undefined,
+  endpoints: undefined,
+  environments: (before, after, name) =>
+    (before.workspace ?? 'default') === (after.workspace ?? 'default') ? [] : [`points ${name} at another workspace`],
+  tool: (before, after, name) =>
+    before.tool === 'terragrunt' && after.tool !== before.tool ? [`takes \`tool: terragrunt\` from ${name}`] : [],
+  // A `key=value` may be a credential, so it is not shown.
+  'backend-config': (before, after, name) =>
+    isDeepStrictEqual(before.backendConfig, after.backendConfig)
+      ? []
+      : [`changes the \`backend-config\` of ${name}, which may then be another state`],
+  'var-files': (before, after, name) => removed(`the \`var-files\` of ${name}`, before.varFiles, after.varFiles),
+  after: (before, after, name) => removed(`the \`after\` of ${name}`, before.after, after.after),
+  owners: (before, after, name) => removed(`the \`owners\` of ${name}`, before.owners, after.owners),
+}
+
+export function weakenings(before: Side, after: Side, now: number): Weakening[] {
+  const all = Object.values(SETTINGS).flatMap((compare) => compare(before, after, now))
+  const whole = all.map((one) => (typeof one === 'string' ? { what: one } : one))
+  return [...new Map(whole.map((one) => [one.what, one])).values()]
+}
+
+function added<T>(before: readonly T[] = [], after: readonly T[] = []): T[] {
+  return after.filter((item) => !before.some((other) => isDeepStrictEqual(item, other)))
+}
+
+function removed(list: string, before: readonly string[] = [], after: readonly string[] = []): string[] {
+  const gone = added(after, before)
+  return gone.length > 0 ? [`takes ${codeList(gone, 10)} off ${list}`] : []
+}
+
+function inRoot(path: string | undefined): string {
+  return path === undefined ? '' : ` in ${code(path)}`
+}
+
+function ignored({ ignore = [], roots = [] }: Config): { address: string; path?: string }[] {
+  return [
+    ...ignore.map((address) => ({ address })),
+    ...roots.flatMap(({ path, ignore: own = [] }) => own.map((address) => ({ address, path }))),
+  ]
+}
+
+function endpointsOf({ config, roots }: Side): Endpoint[] {
+  return unique([...(config.endpoints ?? []), ...roots.flatMap(({ endpoints }) => endpoints)])
+}
+
+function thresholds({ config: { thresholds: before } }: Side, { config: { thresholds: after } }: Side): string[] {
+  const { due, caDue, critical } = USUAL_THRESHOLDS
+  const usual = { due, 'ca-due': caDue, critical }
+  const lowered = (['due', 'ca-due', 'critical'] as const).flatMap((name) => {
+    const [from, to] = [before?.[name] ?? usual[name], after?.[name] ?? usual[name]]
+    return to < from ? `lowers \`thresholds.${name}\` from ${roughly(from)} to ${roughly(to)}` : []
+  })
+  const [from, to] = [before?.['slow-rollout'] ?? SLOW_ROLLOUT, after?.['slow-rollout'] ?? SLOW_ROLLOUT]
+  return [...lowered, ...(to > from ? [`raises \`thresholds.slow-rollout\` from ${from} to ${to}`] : [])]
+}
+
+/** A new freeze postpones renewals, and one that is taken away no longer does. */
+function freezes({ config: before }: Side, { config: after }: Side, now: number): string[] {
+  const spans = ({ freezes: all = [] }: Config): string[] =>
+    all.filter(({ until }) => until >= calendarDate(now)).map(({ from, until }) => `from ${from} until ${until}`)
+  return [
+    ...added(spans(before), spans(after)).map((span) => `adds a freeze ${span}, in which renewals wait`),
+    ...added(spans(after), spans(before)).map((span) => `removes the freeze ${span}`),
+  ]
+}
+
+function severities({ config: before }: Side, { config: after }: Side): Weakening[] {
+  const rank = (severity: string): number => ['off', 'notice', 'warn', 'block'].indexOf(severity)
+  return ALL_RULES.flatMap(({ id, severity: usual, severityNote }) => {
+    const [from, to] = [before.severities?.[id], after.severities?.[id]]
+    // Left to itself, a rule with a note gives some of its findings another severity.
+    const [highest, lowest] = severityNote === undefined ? [usual, usual] : ['block', 'notice']
+    if (from === to || rank(to ?? lowest) >= rank(from ?? highest)) return []
+    return {
+      silences: '',
+      what: to ? `sets ${code(id)} to ${code(to)}` : `no longer sets ${code(id)} to ${code(from ?? usual)}`,
+    }
+  })
+}

@@ -1,0 +1,28 @@
+import type { GitHub } from './client.js'
+import { attempt, unlessMissing } from './errors.js'
+import type { WorkflowEvent } from './event.js'
+
+/** Undefined where GitHub does not have the commit. */
+export function parentsOf({ octokit, repo }: GitHub, sha: string): Promise<string[] | undefined> {
+  return attempt(`read the commit ${sha.slice(0, 7)}`, 'contents: read', async () => {
+    const commit = await unlessMissing(octokit.rest.git.getCommit({ ...repo, commit_sha: sha }))
+    return commit?.data.parents.map((parent) => parent.sha)
+  })
+}
+
+/** `ref` starts with `refs/`. Undefined where there is none. */
+export function tipOf({ octokit, repo }: GitHub, ref: string): Promise<string | undefined> {
+  return attempt(`read ${ref}`, 'contents: read', async () => {
+    const found = await unlessMissing(octokit.rest.git.getRef({ ...repo, ref: ref.replace(/^refs\//, '') }))
+    return found?.data.object.sha
+  })
+}
+
+/** The commit that a pull request's test merge was made on: the event's own `base.sha` may be older. */
+export async function baseOfTestMerge(github: GitHub, event: WorkflowEvent): Promise<string | undefined> {
+  const { sha, headSha, baseRef, pullRequest } = event
+  const [first, second] = (pullRequest && sha && (await parentsOf(github, sha))) || []
+  if (!first || !second) return undefined
+  // Any other merge may be the author's own, whose parents the author chose.
+  return second === headSha || (baseRef && first === (await tipOf(github, baseRef))) ? first : undefined
+}

@@ -1,0 +1,112 @@
+// A plan as the list of changes that a review is about.
+import { append, isRecord, unique } from '../base/collections.js'
+import { realChanges, steeringOf } from '../inventory/select.js'
+import type { Snapshot } from '../inventory/types.js'
+import { actionOf, isReplaced } from '../plan/changes.js'
+import type { Inputs } from '../plan/inputs.js'
+import type { Action, Resource } from '../plan/types.js'
+import { isMarked } from '../plan/values.js'
+
+export interface PlannedPath {
+  /** Names and map keys, with no list index. */
+  keys: string[]
+  /** How many of the keys lie outside any sensitive value. */
+  shown: number
+  before: unknown[]
+  /** Each value with its list indexes. It may be a secret. */
+  after: unknown[]
+  unknown: boolean
+  inputs: () => Inputs
+}
+
+export interface PlannedChange {
+  address: string
+  action: Action | 'move' | 'import'
+  paths: PlannedPath[]
+  /** Undefined for an output. */
+  resource?: Resource
+}
+
+interface Leaf {
+  at: number[]
+  value: unknown
+  unknown: boolean
+}
+
+/** By the JSON of the keys. Unlike elsewhere, false, 0 and "" differ from null: the reviewer would see that change. */
+function leavesOf(values: unknown, marks?: unknown): Map<string, Leaf[]> {
+  const leaves = new Map<string, Leaf[]>()
+  const visit = (value: unknown, unknown: unknown, keys: string[], at: number[]): void => {
+    if (unknown === true) {
+      append(leaves, JSON.stringify(keys), { at, value: undefined, unknown })
+    } else if (Array.isArray(value)) {
+      value.forEach((item, index) => {
+        visit(item, Array.isArray(unknown) ? unknown[index] : undefined, keys, [...at, index])
+      })
+    } else if (isRecord(value)) {
+      const inner = new Map(Object.entries(isRecord(unknown) ? unknown : {}))
+      for (const key of unique([...Object.keys(value), ...inner.keys()]))
+        visit(Object.hasOwn(value, key) ? value[key] : undefined, inner.get(key), [...keys, key], at)
+    } else if (value != null) {
+      append(leaves, JSON.stringify(keys), { at, value, unknown: false })
+    }
+  }
+  visit(values, marks, [], [])
+  return leaves
+}
+
+function changedPaths(before: unknown, after: unknown, unknown: unknown): Omit<PlannedPath, 'shown' | 'inputs'>[] {
+  const [was, will] = [leavesOf(before), leavesOf(after, unknown)]
+  return unique([...will.keys(), ...was.keys()]).flatMap((path) => {
+    const [old = [], next = []] = [was.get(path), will.get(path)]
+    if (JSON.stringify(old) === JSON.stringify(next)) return []
+    return {
+      keys: JSON.parse(path) as string[],
+      before: old.map(({ value }) => value),
+      after: next,
+      unknown: next.some((leaf) => leaf.unknown),
+    }
+  })
+}
+
+/** With `anew`, as if the resource did not exist. */
+export function pathsOf(resource: Resource, snapshot: Snapshot, anew = false): PlannedPath[] {
+  const { block, before, change, sensitive } = resource
+  if (!change?.after) return []
+  const steering = steeringOf(resource, snapshot)
+  return changedPaths(anew ? {} : before, change.after, change.unknown).flatMap((path) => {
+    const [attribute = ''] = path.keys
+    const isComputed = path.unknown && !snapshot.graph.isSet(block, attribute)
+    if (isComputed || steering.includes(attribute)) return []
+    const shown = sensitive.some((mirror) => isMarked(mirror, attribute)) ? 1 : path.keys.length
+    return { ...path, shown, inputs: () => snapshot.graph.inputsOf(block, path.keys.join('.')) }
+  })
+}
+
+function ofResource(resource: Resource, snapshot: Snapshot): PlannedChange {
+  // Making again what failed half way is the same change as making it.
+  const action = resource.tainted && isReplaced(resource) ? 'create' : actionOf(resource)
+  return { address: resource.address, action, resource, paths: pathsOf(resource, snapshot, action === 'create') }
+}
+
+function ofOutput(name: string, { plan, graph }: Snapshot): PlannedChange {
+  const [before, after] = [plan.outputsBefore[name], plan.outputsAfter[name]]
+  const unknown = plan.unknownOutputs.includes(name)
+  const action = plan.removedOutputs.includes(name) ? 'delete' : before === undefined ? 'create' : 'update'
+  const inputs = (): Inputs => graph.inputsOfOutput(name)
+  const path = { keys: ['value'], shown: 1, before: [before], after: [after], unknown, inputs }
+  return { address: `output.${name}`, action, paths: action === 'delete' ? [] : [path] }
+}
+
+export function plannedChanges(snapshot: Snapshot): PlannedChange[] {
+  const { resources, changedOutputs } = snapshot.plan
+  const ofState = resources.flatMap(({ address, change }): PlannedChange[] => [
+    ...(change?.movedFrom ? [{ address, action: 'move' as const, paths: [] }] : []),
+    ...(change?.importing ? [{ address, action: 'import' as const, paths: [] }] : []),
+  ])
+  return [
+    ...realChanges(snapshot).map((resource) => ofResource(resource, snapshot)),
+    ...ofState,
+    ...changedOutputs.map((name) => ofOutput(name, snapshot)),
+  ]
+}

@@ -1,0 +1,156 @@
+// Which changes of a plan no review showed.
+import { groupBy, remembered, unique } from '../base/collections.js'
+import { isIssuing } from '../inventory/changes.js'
+import type { Snapshot } from '../inventory/types.js'
+import { overlaps } from '../plan/values.js'
+import { plannedChanges, type PlannedChange, type PlannedPath } from './changes.js'
+import { Hasher, type DigestEntry, type DigestPath, type PlanDigest } from './digest.js'
+import { Excuses, type Circumstances } from './excuses.js'
+
+export interface Unreviewed {
+  address: string
+  action: PlannedChange['action']
+  /** The actions that were reviewed at this address, where none covers `action`. */
+  insteadOf?: string[]
+  /** The attributes that differ. */
+  attributes: string[]
+  /** One of them is made of a data source. */
+  readsData: boolean
+}
+
+/** The reviewed actions that cover an action, beside itself: they do at least as much harm. */
+const COVERED_BY: Partial<Record<PlannedChange['action'], string[]>> = {
+  update: ['delete-create', 'create-delete'],
+  'create-delete': ['delete-create'],
+}
+
+interface Reviewed extends DigestEntry {
+  digest: PlanDigest
+}
+
+export function unreviewedIn(
+  snapshot: Snapshot,
+  digests: readonly PlanDigest[],
+  given: Circumstances & { root: string; key: string | undefined },
+): Unreviewed[] {
+  const hasher = new Hasher(snapshot, given.root, given.key)
+  const excuses = new Excuses(snapshot, given)
+  const reviewed = groupBy(
+    digests.flatMap((digest) => digest.changes.map((entry): Reviewed => ({ ...entry, digest }))),
+    ({ address }) => address,
+  )
+  const renewals = new Map<PlanDigest, Set<string>>()
+  const renewedSince = (digest: PlanDigest): Set<string> =>
+    remembered(renewals, digest, () => touchedByRenewals(snapshot, digest, hasher))
+
+  function isShown(
+    change: PlannedChange,
+    path: PlannedPath,
+    now: DigestPath,
+    then: DigestPath,
+    digest: PlanDigest,
+  ): boolean {
+    if (given.key === undefined) return true
+    const { targets } = path.inputs()
+    // Where either plan came without its HCL, only the values can be compared.
+    const canCompare = now.expressions !== undefined && then.expressions !== undefined
+    const hasSameVariables = now.variables === then.variables || excuses.writtenVariables(change, path).length > 0
+    const isMadeAlike = !canCompare || (now.expressions === then.expressions && hasSameVariables)
+    // Two unknown values are not equal: one may hide a new constant or variable.
+    if (now.value === then.value) return !now.unknown || isMadeAlike
+    if (!isMadeAlike) return false
+    const isRenewed = targets.some(({ block }) => renewedSince(digest).has(block))
+    return (then.unknown === true && targets.length > 0) || isRenewed || excuses.isUnsteady(change, path)
+  }
+
+  function differs(change: PlannedChange, path: PlannedPath, entries: readonly Reviewed[]): boolean {
+    const now = hasher.path(change, path)
+    const parents = hasher.pathAndParents(path)
+    const isOfPath = (then: DigestPath): boolean =>
+      then.path === now.path || (then.unknown === true && parents.includes(then.path))
+    const isSeen = entries.some(({ paths, digest }) =>
+      paths.some(
+        (then) =>
+          isOfPath(then) &&
+          (then.path === now.path
+            ? isShown(change, path, now, then, digest)
+            : isShown(
+                change,
+                path,
+                hasher.path(change, within(path, parents.indexOf(then.path), change, snapshot)),
+                then,
+                digest,
+              )),
+      ),
+    )
+    return !isSeen && !excuses.covers(change, path)
+  }
+
+  return plannedChanges(snapshot).flatMap((change): Unreviewed[] => {
+    const { address, action } = change
+    const all = reviewed.get(hasher.of(address)) ?? []
+    // What a resource would be created with says nothing of which of its attributes were to change.
+    const entries = all.filter((one) => action === 'create' || !change.resource || one.action !== 'create')
+    const differing = change.paths.filter((path) => differs(change, path, entries))
+    const covering = [
+      action,
+      ...(COVERED_BY[action] ?? []),
+      ...(!change.resource && action === 'update' ? ['create'] : []),
+    ]
+    const isActionSeen = all.some((one) => covering.includes(one.action)) || isActionExcused(change, excuses)
+    if ((isActionSeen && differing.length === 0) || excuses.coversWhole(change)) return []
+    return [
+      {
+        address,
+        action,
+        insteadOf: isActionSeen ? undefined : unique((entries.length > 0 ? entries : all).map((one) => one.action)),
+        attributes: unique(differing.flatMap(({ keys }) => keys.slice(0, 1))),
+        readsData: differing.some((path) => readsData(path, snapshot)),
+      },
+    ]
+  })
+}
+
+/** The part of a resource that contains a path, which the review had as unknown. */
+function within(path: PlannedPath, depth: number, { resource }: PlannedChange, { graph }: Snapshot): PlannedPath {
+  const keys = path.keys.slice(0, depth + 1)
+  return { ...path, keys, inputs: resource ? () => graph.inputsOf(resource.block, keys.join('.')) : path.inputs }
+}
+
+/** Nothing is ever created or deleted unreviewed. */
+function isActionExcused(change: PlannedChange, excuses: Excuses): boolean {
+  const { action, paths, resource } = change
+  const excused = paths.filter((path) => excuses.covers(change, path)).map(({ keys }) => keys.join('.'))
+  if (action === 'update') return excused.length > 0
+  if (!resource?.change || (action !== 'delete-create' && action !== 'create-delete')) return false
+  const { forcedBy, reason } = resource.change
+  if (reason === 'replace_by_triggers') return excuses.coversTrigger(resource)
+  return forcedBy.length > 0 && forcedBy.every((forced) => excused.some((path) => overlaps(path, forced)))
+}
+
+/** The blocks that may have other values since a review, for a certificate that was or is being renewed. */
+function touchedByRenewals({ certs, graph }: Snapshot, { certificates }: PlanDigest, hasher: Hasher): Set<string> {
+  const present = hasher.certificates()
+  const renewed = certs
+    .filter((cert) => {
+      const block = hasher.of(cert.resource.block)
+      return isIssuing(cert) || present[block] !== certificates[block]
+    })
+    .map(({ resource }) => resource.block)
+  const keys = [...graph.above(renewed)].filter((block) => /(?:^|\.)tls_(?:private_key|cert_request)\./.test(block))
+  return new Set([...renewed, ...keys, ...graph.below(renewed)])
+}
+
+function readsData(path: PlannedPath, { graph }: Snapshot): boolean {
+  const blocks = path.inputs().targets.map(({ block }) => block)
+  return [...blocks, ...graph.above(blocks)].some((block) => /(?:^|\.)data\./.test(block))
+}
+
+/** The data sources that two plans, made one after the other, read differently. */
+export function volatileIn(first: Snapshot, second: Snapshot): string[] {
+  const differing = first.plan.resources.filter(({ mode, id, before }) => {
+    const other = second.plan.byId.get(id)?.before
+    return mode === 'data' && before && other && JSON.stringify(before) !== JSON.stringify(other)
+  })
+  return unique(differing.map(({ block }) => block))
+}

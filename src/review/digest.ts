@@ -1,0 +1,158 @@
+// The stored form of a reviewed plan; see docs/formats.md. Without a key, nothing in it depends on any value.
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto'
+import { deflateRawSync, inflateRawSync } from 'node:zlib'
+import * as v from 'valibot'
+import { groupBy } from '../base/collections.js'
+import { MIB } from '../base/limits.js'
+import { variablesOf } from '../estate/lookups.js'
+import type { Snapshot } from '../inventory/types.js'
+import { isReplaced } from '../plan/changes.js'
+import { pathsOf, plannedChanges, type PlannedChange, type PlannedPath } from './changes.js'
+
+const VERSION = 1
+/** So that one digest always fits in a comment. */
+const MOST_PATHS = 600
+
+const pathSchema = v.object({
+  path: v.string(),
+  unknown: v.optional(v.boolean()),
+  /** These three only with a key. */
+  value: v.optional(v.string()),
+  expressions: v.optional(v.string()),
+  variables: v.optional(v.string()),
+})
+const entrySchema = v.object({ address: v.string(), action: v.string(), paths: v.array(pathSchema) })
+const digestSchema = v.object({
+  repository: v.string(),
+  pullRequest: v.number(),
+  head: v.string(),
+  root: v.string(),
+  /** By block, which certificates it had. */
+  certificates: v.record(v.string(), v.string()),
+  changes: v.array(entrySchema),
+})
+
+export type DigestPath = v.InferOutput<typeof pathSchema>
+export type DigestEntry = v.InferOutput<typeof entrySchema>
+export type PlanDigest = v.InferOutput<typeof digestSchema>
+export type Subject = Pick<PlanDigest, 'repository' | 'pullRequest' | 'head' | 'root'>
+
+function hashOf(text: string, key: string | undefined): string {
+  return (key === undefined ? createHash('sha256') : createHmac('sha256', key)).update(text).digest('base64url')
+}
+
+/** Hashes the parts of one root's plans. Equal values in two places get different hashes. */
+export class Hasher {
+  private readonly variables: Record<string, unknown>
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    private readonly root: string,
+    private readonly key: string | undefined,
+  ) {
+    this.variables = variablesOf(snapshot.plan)
+  }
+
+  of(...parts: unknown[]): string {
+    return hashOf(JSON.stringify([this.root, ...parts]), this.key).slice(0, 11)
+  }
+
+  /** The path's own comes last, after those of the paths that contain it. */
+  pathAndParents({ keys, shown }: PlannedPath): string[] {
+    // Below a sensitive attribute, a map's key may be the secret.
+    const kept = this.key === undefined ? keys.slice(0, shown) : keys
+    return kept.map((_, at) => this.of('path', kept.slice(0, at + 1)))
+  }
+
+  path({ address }: PlannedChange, planned: PlannedPath): DigestPath {
+    const path = { path: this.pathAndParents(planned).at(-1) ?? '', unknown: planned.unknown || undefined }
+    if (this.key === undefined) return path
+    const { expressions, variables, incomplete } = planned.inputs()
+    const hash = (value: unknown): string => this.of(address, planned.keys[0], value)
+    const value = hash([planned.keys, planned.after])
+    if (incomplete) return { ...path, value }
+    return {
+      ...path,
+      value,
+      expressions: hash(expressions.map(({ text }) => text.replace(/\s+/g, ' '))),
+      variables: variables.length > 0 ? hash(variables.map((name) => this.variables[name])) : undefined,
+    }
+  }
+
+  /** A certificate is public, so its fingerprint gives nothing away. */
+  certificates(): Record<string, string> {
+    const blocks = groupBy(
+      this.snapshot.certs.filter(({ spec, resource }) => spec.role === 'issuer' && !resource.deposed),
+      ({ resource }) => resource.block,
+    )
+    return Object.fromEntries(
+      [...blocks].map(([block, certs]) => [
+        this.of(block),
+        this.of(certs.map(({ certificate, expiry }) => certificate?.fingerprint ?? expiry.notAfter)),
+      ]),
+    )
+  }
+}
+
+function entriesOf(snapshot: Snapshot, hasher: Hasher): DigestEntry[] {
+  return plannedChanges(snapshot)
+    .flatMap((change): PlannedChange[] => {
+      const { resource } = change
+      // A replacement that fails half way leaves the resource to be created.
+      const isHalved = resource && change.action !== 'create' && isReplaced(resource)
+      return isHalved ? [change, { ...change, action: 'create', paths: pathsOf(resource, snapshot, true) }] : [change]
+    })
+    .flatMap((change) => {
+      const paths = change.paths.map((path) => hasher.path(change, path))
+      return slices(paths, () => 1).map((some) => ({
+        address: hasher.of(change.address),
+        action: change.action,
+        paths: some,
+      }))
+    })
+}
+
+/** At least one, which may be empty. */
+function slices<T>(items: readonly T[], sizeOf: (item: T) => number): T[][] {
+  const all: T[][] = [[]]
+  let room = MOST_PATHS
+  for (const item of items) {
+    if (room < sizeOf(item)) {
+      all.push([])
+      room = MOST_PATHS
+    }
+    all.at(-1)?.push(item)
+    room -= sizeOf(item)
+  }
+  return all
+}
+
+/** A large plan takes several, each of which stands alone. */
+export function writeDigests(snapshot: Snapshot, subject: Subject, key: string | undefined): string[] {
+  const hasher = new Hasher(snapshot, subject.root, key)
+  const certificates = key === undefined ? {} : hasher.certificates()
+  return slices(entriesOf(snapshot, hasher), ({ paths }) => 1 + paths.length).map((changes) => {
+    const packed = deflateRawSync(JSON.stringify({ ...subject, certificates, changes })).toString('base64url')
+    const signed = `v${VERSION}.${key === undefined ? 'plain' : 'keyed'}.${packed}`
+    return `${signed}.${hashOf(signed, key)}`
+  })
+}
+
+/** The digest, or else why it does not count, as the end of a sentence about a pull request. */
+export function readDigest(text: string, key: string | undefined): PlanDigest | string {
+  const [, signed = '', version, kind, packed = '', check = ''] =
+    /^(v(\d+)\.(\w+)\.([\w-]+))\.([\w-]{43})$/.exec(text) ?? []
+  const damaged = 'has a digest that is damaged'
+  if (!signed) return damaged
+  if (Number(version) !== VERSION) return 'has a digest from another version of certgate'
+  if (kind === 'plain' && key !== undefined) return 'was checked without `plan-key`, which this run has'
+  if (kind === 'keyed' && key === undefined) return 'was checked with a `plan-key`, which this run lacks'
+  if (!timingSafeEqual(Buffer.from(check), Buffer.from(hashOf(signed, key))))
+    return key === undefined ? damaged : `${damaged}, or made with another \`plan-key\``
+  try {
+    const json = inflateRawSync(Buffer.from(packed, 'base64url'), { maxOutputLength: MIB }).toString()
+    return v.parse(digestSchema, JSON.parse(json))
+  } catch {
+    return damaged
+  }
+}

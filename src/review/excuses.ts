@@ -1,0 +1,116 @@
+// Why a value may differ from the reviewed plan's although nobody changed the configuration.
+import { lazy, unique } from '../base/collections.js'
+import { isMadeAsBefore } from '../decide/by-value.js'
+import type { Change } from '../decide/reason.js'
+import { instancesOf } from '../decide/sources.js'
+import { changesOf } from '../decide/unrelated-changes.js'
+import { outputsOf, variablesOf } from '../estate/lookups.js'
+import { isDue, isIssuing } from '../inventory/changes.js'
+import type { Journal } from '../inventory/journal.js'
+import { addressesOf, realChanges } from '../inventory/select.js'
+import type { Snapshot } from '../inventory/types.js'
+import { isChanging } from '../plan/changes.js'
+import { noInputs, type Inputs } from '../plan/inputs.js'
+import type { Resource } from '../plan/types.js'
+import type { PlannedChange, PlannedPath } from './changes.js'
+import { takesWritten, type Written } from './written.js'
+
+const NEW_IN_EVERY_PLAN = ['timestamp', 'plantimestamp', 'uuid', 'bcrypt']
+
+export interface Circumstances {
+  journal: Journal
+  written: readonly Written[]
+  /** The data sources that gave another answer in a second plan. */
+  volatile: readonly string[]
+}
+
+export class Excuses {
+  constructor(
+    private readonly snapshot: Snapshot,
+    private readonly given: Circumstances,
+  ) {}
+
+  private readonly causes = lazy((): Map<Resource, Change> => {
+    const renewing = addressesOf(this.snapshot.certs.filter((cert) => isIssuing(cert) && isDue(cert)))
+    const changes = changesOf(this.snapshot, { renewing, journal: this.given.journal })
+    return new Map(changes.map((change) => [change.resource, change]))
+  })
+
+  /** The blocks that change, or are read anew, for a value of another root's or one that is new in every plan. */
+  private readonly unsteady = lazy((): Set<string> => {
+    const { graph } = this.snapshot
+    const takers = realChanges(this.snapshot).filter((resource) =>
+      graph.allInputsOf(resource.block).some((inputs) => this.isFromEarlierRoot(resource, inputs)),
+    )
+    const readers = this.snapshot.plan.resources.filter(
+      (one) =>
+        one.mode === 'data' && graph.allInputsOf(one.block).some((inputs) => this.isFromEarlierRoot(one, inputs)),
+    )
+    const first = unique([...[...takers, ...readers].map(({ block }) => block), ...this.given.volatile])
+    const follows = (block: string): boolean =>
+      instancesOf(block, this.snapshot).some((one) => one.mode === 'data' || isChanging(one))
+    return new Set([...first, ...[...graph.below(first)].filter(follows)])
+  })
+
+  private isFromEarlierRoot(user: Resource, inputs: Inputs): boolean {
+    return takesWritten(user, inputs, this.snapshot, this.given.written)
+  }
+
+  private userOf({ resource, address }: PlannedChange): Resource | undefined {
+    return resource ?? outputsOf(this.snapshot).find((one) => one.user.address === address)?.user
+  }
+
+  /** Those that Terragrunt, say, filled with what an earlier root of this run wrote. */
+  writtenVariables(change: PlannedChange, path: PlannedPath): string[] {
+    const user = this.userOf(change)
+    return path
+      .inputs()
+      .variables.filter((name) => user && this.isFromEarlierRoot(user, { ...noInputs(), variables: [name] }))
+  }
+
+  /** Whether the same expression may give another value in each plan. */
+  isUnsteady(change: PlannedChange, path: PlannedPath): boolean {
+    const { targets, expressions } = path.inputs()
+    const user = this.userOf(change)
+    return (
+      expressions.some(({ functions }) => functions.some((name) => NEW_IN_EVERY_PLAN.includes(name))) ||
+      targets.some(({ block }) => this.unsteady().has(block)) ||
+      (user !== undefined && this.isFromEarlierRoot(user, path.inputs()))
+    )
+  }
+
+  /** A renewal, what is left of one, or a change that is in every plan. */
+  coversWhole({ resource }: PlannedChange): boolean {
+    const cause = resource && this.causes().get(resource)
+    return cause?.other === 'recurring' || (cause?.other === 'nothing' && cause.certificates.length > 0)
+  }
+
+  /** For a path that no review has, or that has another expression now. */
+  covers(change: PlannedChange, path: PlannedPath): boolean {
+    if (change.action === 'create') return false
+    const inputs = path.inputs()
+    const written = this.writtenVariables(change, path)
+    const variables = inputs.variables.filter((name) => !written.includes(name))
+    const given = { variables: variables.map((name) => variablesOf(this.snapshot.plan)[name]), oldValues: [], keys: [] }
+    // A constant or a variable that the old value lacks is an edit of its own.
+    if (isMadeAsBefore(path.before, inputs, given) === 'no') return false
+    if (this.isUnsteady(change, path)) return true
+    const sources = inputs.targets.flatMap(({ block }) => instancesOf(block, this.snapshot))
+    // An output follows a resource whose own change is compared, or that a refresh or a renewal has changed.
+    if (!change.resource)
+      return sources.some((one) => isChanging(one) || one.recorded !== undefined || this.snapshot.byAddress.has(one.id))
+    const cause = this.causes().get(change.resource)
+    const isOfRenewal = cause !== undefined && cause.certificates.length > 0 && sources.length > 0
+    return isOfRenewal && !cause.arguments.includes(path.keys[0] ?? '') && this.followsCertificate(inputs)
+  }
+
+  /** Whether `replace_triggered_by` names something that is unsteady. */
+  coversTrigger({ block }: Resource): boolean {
+    return this.snapshot.graph.inputsOfMeta(block, 'triggers').targets.some((one) => this.unsteady().has(one.block))
+  }
+
+  private followsCertificate({ targets }: Inputs): boolean {
+    const blocks = targets.map(({ block }) => block)
+    return [...blocks, ...this.snapshot.graph.above(blocks)].some((block) => this.snapshot.byBlock.has(block))
+  }
+}

@@ -1,0 +1,50 @@
+import { unique } from '../base/collections.js'
+import { code, codeList, plural } from '../base/text.js'
+import type { Snapshot } from '../inventory/types.js'
+import { findingOf } from '../rules/draft.js'
+import type { Finding } from '../rules/finding.js'
+import { planChanged } from '../rules/run/plan-changed.js'
+import { plannedChanges } from './changes.js'
+import type { Unreviewed } from './compare.js'
+
+const MOST_FINDINGS = 50
+
+function verbOf(action: string): string {
+  if (action === 'create-delete') return 'replace, creating first,'
+  return action.includes('-') ? 'replace' : action === 'unknown' ? 'change' : action
+}
+
+/** What the reviewer is shown: never a value or a map's key. */
+export function changeLines(snapshot: Snapshot): string[] {
+  return plannedChanges(snapshot).map(({ address, action, paths, resource }) => {
+    const names = resource && action !== 'create' ? unique(paths.flatMap(({ keys }) => keys.slice(0, 1))) : []
+    return `${verbOf(action)} ${code(address)}${names.length > 0 ? `: ${codeList(names, 8)}` : ''}`
+  })
+}
+
+function differenceOf({ address, action, insteadOf, attributes }: Unreviewed): string {
+  const planned = `The plan would ${verbOf(action)} ${code(address)}`
+  if (insteadOf === undefined)
+    return `${planned}, and ${codeList(attributes, 8)} would not be as the reviewed plan had it.`
+  const [other] = insteadOf
+  return other
+    ? `${planned}, where the reviewed plan would ${verbOf(other).replace(/,$/, '')} it.`
+    : `${planned}, which no reviewed plan showed.`
+}
+
+/** `gaps` say why a review that there should be is missing. */
+export function planChangedFindings(unreviewed: readonly Unreviewed[], gaps: readonly string[]): Finding[] {
+  const fix =
+    "Open a pull request, even an empty one, and merge it once certgate's comment shows this change. To apply anyway, pass `--break-glass 'REASON'`."
+  const why = gaps
+    .slice(0, 3)
+    .map((gap) => ` ${gap}`)
+    .join('')
+  const rest = unreviewed.slice(MOST_FINDINGS).map(({ address }) => address)
+  return [
+    ...unreviewed.slice(0, MOST_FINDINGS).map((one) => ({ about: one.address, message: differenceOf(one) + why })),
+    ...(rest.length > 0
+      ? [{ about: '', message: `No review showed ${plural(rest.length, 'more change')}: ${codeList(rest, 20)}.` }]
+      : []),
+  ].map((draft) => findingOf(planChanged, { ...draft, fix }))
+}

@@ -1,0 +1,52 @@
+// What the roots that went earlier in a run wrote, which a later root may look up.
+import { isRecord } from '../base/collections.js'
+import { REMOTE_STATE, lookupsOf } from '../estate/lookups.js'
+import type { Snapshot } from '../inventory/types.js'
+import { isChanging } from '../plan/changes.js'
+import type { Inputs } from '../plan/inputs.js'
+import type { Plan, Resource } from '../plan/types.js'
+
+/** A shorter text is inside another by chance. */
+const SHORTEST_PART = 8
+
+export interface Written {
+  outputs: string[]
+  /** They may be secrets. */
+  values: string[]
+}
+
+function scalarsOf(value: unknown): string[] {
+  if (Array.isArray(value) || isRecord(value)) return Object.values(value).flatMap(scalarsOf)
+  return (typeof value === 'string' && value !== '') || typeof value === 'number' ? [String(value)] : []
+}
+
+function gained(before: unknown, after: unknown): string[] {
+  const old = new Set(scalarsOf(before))
+  return scalarsOf(after).filter((one) => !old.has(one))
+}
+
+/** `state` is the root's after `plan` was applied. */
+export function writtenBy(plan: Plan, state: Plan): Written {
+  return {
+    outputs: plan.changedOutputs,
+    values: [
+      ...plan.resources.filter(isChanging).flatMap(({ id, before }) => gained(before, state.byId.get(id)?.before)),
+      ...plan.changedOutputs.flatMap((name) => gained(plan.outputsBefore[name], plan.outputsAfter[name])),
+    ],
+  }
+}
+
+/** Whether a value is made of something that another root has just written. */
+export function takesWritten(user: Resource, inputs: Inputs, snapshot: Snapshot, all: readonly Written[]): boolean {
+  const isRemote = (block: string): boolean => block.includes(`data.${REMOTE_STATE}.`)
+  const byName = inputs.targets.some(
+    ({ block, path: [name] = [] }) =>
+      isRemote(block) && all.some(({ outputs }) => (name === undefined ? outputs.length > 0 : outputs.includes(name))),
+  )
+  if (byName || all.length === 0) return byName
+  const values = all.flatMap((one) => one.values)
+  return lookupsOf(user, [inputs], snapshot)
+    .filter(({ source }) => source?.type !== REMOTE_STATE)
+    .flatMap(({ value }) => scalarsOf(value))
+    .some((found) => values.some((one) => one === found || (one.length >= SHORTEST_PART && found.includes(one))))
+}
