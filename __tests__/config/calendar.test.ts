@@ -25,6 +25,7 @@ test.each([
   ['renewal-hours:\n  to: 24:30', /line 2.*24-hour clock/],
   ['freezes:\n  - from: 2027-02-30\n    until: 2027-03-05', /line 2.*must be a date/],
   ['freezes:\n  - from: 2027-12-20 18:00\n    until: 2027-12-31', /line 2.*whole days/],
+  ['freezes:\n  - from: Dec 20, 2027\n    until: 2027-12-31', /line 2.*year first/],
   ['freezes:\n  from: 2027-12-20\n  until: 2027-01-05', /line 3.*ends before it starts/],
   [
     'freezes:\n  - { from: 2027-01-01, until: 2027-01-02 }\n  - from: 2027-12-20\n    until: 2027-01-05',

@@ -1,8 +1,11 @@
 import { describe, expect, test } from '@jest/globals'
 import { DAY } from '../../src/base/time.js'
+import { renewSchedules } from '../../src/config/schedules.js'
 import { underCalendar } from '../../src/decide/deferral.js'
 import { attemptFailed, failureIn, outcomeOf } from '../../src/decide/outcome.js'
 import { headlineOf } from '../../src/report/headline.js'
+import { scratchDir } from '../support/cleanup.js'
+import { Folder } from '../support/folder.js'
 import { NOW, judgePlan, judgeScan } from '../support/judge.js'
 import { acmeCertificate, acmeRenewal, leaf, tlsSecret } from '../support/resources.js'
 
@@ -80,6 +83,27 @@ describe('critical-before-renewal', () => {
     [undefined, 'has no calendar', 10, {}],
   ])('is %s where the certificate %s', (expected, _, daysLeft, calendar) => {
     expect(severity(daysLeft, calendar)).toBe(expected)
+  })
+
+  const workflow = (schedule: string, step = 'with: { command: renew }') =>
+    `on:\n  schedule: [${schedule}]\njobs:\n  renewal:\n    steps:\n      - ${step}\n`
+
+  test.each([
+    ['warn', 'before the hours', workflow(`cron: '23 6 * * *'`)],
+    ['warn', 'before the hours, by the command line', workflow(`cron: '23 6 * * *'`, 'run: npx certgate renew')],
+    ['warn', 'on other days', workflow(`cron: '0 10 * * SAT,SUN'`)],
+    [undefined, 'as the hours start', workflow(`cron: '0 8 * * 1'`)],
+    [undefined, 'before them and within them', workflow(`cron: '23 6 * * *', cron: '23 */3 * * *'`)],
+    [undefined, 'within them, in a time zone', workflow(`{ cron: '23 6 * * *', timezone: America/New_York }`)],
+    [undefined, 'only a scan', workflow(`cron: '23 6 * * *'`, 'with: { command: scan }')],
+    [undefined, 'never, as it is broken', workflow(`cron: 'daily'`)],
+  ])('is %s where the workflow runs %s', (expected, _, text) => {
+    const repository = new Folder(scratchDir()).write({ '.github/workflows/renew.yml': text }).dir
+    const calendar = {
+      'renewal-hours': { days: ['mon', 'tue'], from: '09:00', to: '17:00', timezone: 'Europe/Berlin' },
+    }
+    const found = judgeScan([acmeCertificate(leaf(25))], { calendar, schedules: () => renewSchedules({ repository }) })
+    expect(found.finding('critical-before-renewal')?.severity).toBe(expected)
   })
 
   test('leaves out a certificate that `renew` does not renew', () => {

@@ -1,6 +1,6 @@
 import { remembered } from './collections.js'
 import { code } from './text.js'
-import { DAY, HOUR, MINUTE, timestamp } from './time.js'
+import { DAY, HOUR, MINUTE, SECOND, timestamp } from './time.js'
 
 export const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const
 export type Weekday = (typeof WEEKDAYS)[number]
@@ -24,6 +24,12 @@ export interface Freeze {
 export interface Calendar {
   'renewal-hours'?: RenewalHours
   freezes?: readonly Freeze[]
+}
+
+/** One `cron` of a workflow that runs `renew`. */
+export interface Schedule {
+  file: string
+  runAfter(time: number): number
 }
 
 export type Obstacle = Freeze | 'renewal-hours'
@@ -89,6 +95,22 @@ export function nextChance(calendar: Calendar, from: number): number {
     if (wait === 0 || ![LARGEST_SHIFT, safe, wait].some(shiftsWithin)) return time + wait
     time = Math.floor((time + safe) / MINUTE) * MINUTE + MINUTE
   }
+}
+
+/** Whether there are scheduled runs in that time, and each is in a freeze or outside the hours. */
+export function missesEveryChance(
+  schedules: readonly Schedule[],
+  calendar: Calendar,
+  from: number,
+  until: number,
+): boolean {
+  const runFrom = (time: number): number => Math.min(...schedules.map((one) => one.runAfter(time - SECOND)))
+  for (let run = runFrom(from); run <= until;) {
+    const chance = nextChance(calendar, run)
+    if (chance === run) return false
+    run = chance > until ? Infinity : runFrom(chance)
+  }
+  return runFrom(from) <= until
 }
 
 /** What keeps a renewal from going at `time`: a freeze that it would wait for, or else the hours. */

@@ -94,7 +94,10 @@ export const date = v.pipe(
 
 export const wholeDay = v.pipe(
   v.string(DATE),
-  v.check((value) => !/[T ]\s*[\d:.]*[1-9]/.test(value.trim()), 'must be a date with no time: a freeze is whole days'),
+  v.check(
+    (value) => !/^[\d/.-]{8,}[T ][0:.]*[1-9]/.test(value.trim()),
+    'must be a date with no time: a freeze is whole days',
+  ),
   date,
 )
 

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import { capped } from '../base/text.js'
+import { renewSchedules } from '../config/schedules.js'
 import type { Root as Place, Settings } from '../config/settings.js'
 import { takeSnapshot } from '../inventory/snapshot.js'
 import type { Snapshot } from '../inventory/types.js'
@@ -84,6 +85,7 @@ export function check(
     scanning: settings.options.command === 'scan',
     slowRollout: settings.config.thresholds?.['slow-rollout'],
     calendar: settings.config,
+    schedules: () => renewSchedules(settings),
     sourceOf: (address) => sources.find(address)[0]?.body,
     scrub: tool?.scrub ?? ((texts) => scrub(texts, [secretsOf(snapshot.plan), localSecrets(sources, [], [])])),
     ...given,

@@ -1,4 +1,4 @@
-import type { Calendar } from '../base/calendar.js'
+import type { Calendar, Schedule } from '../base/calendar.js'
 import type { Trusts } from '../estate/rotation.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Finding, RuleId, Severity } from './finding.js'
@@ -22,6 +22,7 @@ export interface Context extends Snapshot {
   handshakes: readonly Handshake[]
   slowRollout: number
   calendar?: Calendar
+  schedules?: () => readonly Schedule[]
   /** Issuers that certgate will issue in an apply of their own, keeping the old certificate until every consumer has moved. */
   issuedFirst?: ReadonlySet<string>
   /** Other roots are listed and each was read, so what uses a certificate there is known. */

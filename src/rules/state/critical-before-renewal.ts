@@ -1,8 +1,9 @@
-import { nextChance, obstacleAt, obstacleNamed } from '../../base/calendar.js'
-import { code, shellWord } from '../../base/text.js'
+import { missesEveryChance, nextChance, obstacleAt, obstacleNamed, timeNamed } from '../../base/calendar.js'
+import { code, codeList, shellWord } from '../../base/text.js'
 import { DAY, calendarDate } from '../../base/time.js'
 import { criticalFrom } from '../../inventory/expiry.js'
 import { isRenewable } from '../../inventory/renewable.js'
+import type { CertificateResource } from '../../inventory/types.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { sentence, theCertificate } from '../shared/wording.js'
@@ -14,12 +15,20 @@ export const criticalBeforeRenewal: Rule = {
   severity: 'warn',
   severityNote: 'notice while it is not due, and its last chance is more than 30 days away',
   summary:
-    'From the time that the certificate is due until it turns critical, `freezes` and `renewal-hours` allow no renewal. `renew` then goes in spite of them, with little time left for a failure.',
+    'From the time that the certificate is due until it turns critical, `freezes` and `renewal-hours` allow no renewal, or none of the scheduled runs of the renew workflow. `renew` then goes in spite of them, with little time left for a failure.',
   example:
     'A certificate falls due on 22 December and expires on 10 January, and a freeze lasts from 20 December to 6 January.',
-  fix: 'Renew it by name before the freeze, or widen its renewal window or the hours.',
+  fix: 'Renew it by name before the freeze, widen its renewal window or the hours, or move the `cron` into them.',
   check,
 }
+
+/** From when a certificate is due until it turns critical. */
+interface Span {
+  due: number
+  critical: number
+}
+
+type Cause = Pick<Draft, 'severity' | 'fix'> & { why: string }
 
 function* check(context: Context): Iterable<Draft> {
   const { calendar = {}, now } = context
@@ -28,20 +37,45 @@ function* check(context: Context): Iterable<Draft> {
     const { renewAt, status } = cert.expiry
     const critical = criticalFrom(cert)
     if (renewAt === undefined || cert.expiry.critical || critical <= now) continue
-    const due = status === 'due' ? now : Math.max(now, renewAt)
-    const obstacle = obstacleAt(calendar, due)
-    if (!obstacle || nextChance(calendar, due) <= critical) continue
-    const isNear = nextChance(calendar, Math.min(due, now + WARNING_TIME)) > critical
-    const byName = code(`certgate renew --certificates ${shellWord(cert.resource.address)}`)
-    const window = cert.spec.renewal?.windowSetting
+    const span = { due: status === 'due' ? now : Math.max(now, renewAt), critical }
+    const cause = noChance(cert, span, context) ?? noRun(span, context)
+    if (!cause) continue
     yield {
       about: cert,
-      severity: isNear ? 'warn' : 'notice',
-      message: `${sentence(theCertificate(cert, now))} ${due > now ? `falls due on ${calendarDate(due)}` : 'is due'}, but ${obstacleNamed(obstacle)} allows no renewal before it turns critical on ${calendarDate(critical)}. \`renew\` will then go at once, with little time left if the issuer fails.`,
-      fix:
-        obstacle === 'renewal-hours'
-          ? `Allow more days in \`renewal-hours\`${window ? `, or raise ${code(window)}` : ''}. To renew it now, run ${byName}.`
-          : `Run ${byName} ${obstacleAt(calendar, now) === obstacle ? 'at a time that suits you' : 'shortly before the freeze'}, or shorten the freeze.`,
+      severity: cause.severity,
+      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : 'is due'}, but ${cause.why} before it turns critical on ${calendarDate(critical)}. \`renew\` will then go at once, with little time left if the issuer fails.`,
+      fix: cause.fix,
     }
+  }
+}
+
+function noChance(
+  cert: CertificateResource,
+  { due, critical }: Span,
+  { calendar = {}, now }: Context,
+): Cause | undefined {
+  const obstacle = obstacleAt(calendar, due)
+  if (!obstacle || nextChance(calendar, due) <= critical) return undefined
+  const byName = code(`certgate renew --certificates ${shellWord(cert.resource.address)}`)
+  const window = cert.spec.renewal?.windowSetting
+  return {
+    severity: nextChance(calendar, Math.min(due, now + WARNING_TIME)) > critical ? 'warn' : 'notice',
+    why: `${obstacleNamed(obstacle)} allows no renewal`,
+    fix:
+      obstacle === 'renewal-hours'
+        ? `Allow more days in \`renewal-hours\`${window ? `, or raise ${code(window)}` : ''}. To renew it now, run ${byName}.`
+        : `Run ${byName} ${obstacleAt(calendar, now) === obstacle ? 'at a time that suits you' : 'shortly before the freeze'}, or shorten the freeze.`,
+  }
+}
+
+/** certgate starts no run, so hours that the workflow's `cron` misses never come. */
+function noRun({ due, critical }: Span, { calendar = {}, schedules, now }: Context): Cause | undefined {
+  const all = due <= now + WARNING_TIME ? (schedules?.() ?? []) : []
+  if (!missesEveryChance(all, calendar, due, critical)) return undefined
+  const files = codeList(all.map(({ file }) => file))
+  return {
+    severity: 'warn',
+    why: `\`renewal-hours\` and \`freezes\` allow none of the scheduled runs of ${files}`,
+    fix: `Give ${files} a \`cron\` within the hours. The next chance is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`,
   }
 }

@@ -1,0 +1,50 @@
+// When the repository's workflows run `renew` by themselves.
+import { join } from 'node:path'
+import { Cron } from 'croner'
+import { globSync } from 'tinyglobby'
+import * as v from 'valibot'
+import { parse } from 'yaml'
+import type { Schedule } from '../base/calendar.js'
+import { onceEach } from '../base/collections.js'
+import { LIMITS } from '../base/limits.js'
+import { readText } from './files.js'
+import type { Settings } from './settings.js'
+
+const step = v.object({
+  run: v.optional(v.unknown()),
+  with: v.optional(v.object({ command: v.optional(v.unknown()) })),
+})
+const workflow = v.object({
+  on: v.object({ schedule: v.array(v.object({ cron: v.string(), timezone: v.optional(v.string(), 'UTC') })) }),
+  jobs: v.record(v.string(), v.object({ steps: v.optional(v.array(step), []) })),
+})
+
+export const renewSchedules = onceEach(({ repository }: Pick<Settings, 'repository'>): Schedule[] =>
+  globSync('.github/workflows/*.{yml,yaml}', { cwd: repository })
+    .sort()
+    .flatMap((file) => {
+      try {
+        return schedulesIn(file, readText(join(repository, file), LIMITS.configBytes))
+      } catch {
+        // It has no schedule, or GitHub does not run it either.
+        return []
+      }
+    }),
+)
+
+function schedulesIn(file: string, text: string): Schedule[] {
+  const { on, jobs } = v.parse(workflow, parse(text, { logLevel: 'error' }))
+  const renews = Object.values(jobs)
+    .flatMap(({ steps }) => steps)
+    .some(
+      ({ run, with: inputs }) =>
+        inputs?.command === 'renew' || (typeof run === 'string' && /certgate\S* renew\b/.test(run)),
+    )
+  return (renews ? on.schedule : []).map(({ cron, timezone }) => {
+    const times = new Cron(cron, { timezone })
+    const runAfter = (time: number): number => times.nextRun(new Date(time))?.getTime() ?? Infinity
+    // An unknown time zone shows only now.
+    runAfter(0)
+    return { file, runAfter }
+  })
+}
