@@ -8,6 +8,7 @@ import { startVault, type Vault } from '../../support/vault.js'
 import { describeWithTools } from '../../support/with-tools.js'
 
 const ON = { CERTGATE_APPLY: 'true', CERTGATE_RENEW: 'true' }
+const REVIEWED = { vars: { ...ON, CERTGATE_REVIEWED: 'true' }, secrets: { CERTGATE_PLAN_KEY: 'k'.repeat(32) } }
 const PUSH = { name: 'push' }
 const BY_HAND = { name: 'workflow_dispatch' }
 const LONG = 600_000
@@ -52,7 +53,7 @@ describeWithTools(
     }
 
     test(
-      'take a certificate from due to renewed, and a release through an outage of its issuer',
+      'take a certificate from due to renewed, and a reviewed release through an outage of its issuer',
       async () => {
         const { repository, root, world, served, issuedSince, restoreIssuer, github, run } = await setUp()
         const old = served()
@@ -69,12 +70,20 @@ describeWithTools(
         expectJob(await run('plan', { event: github.pullRequestEvent(1) }), 'plan', 'success', { verdict: 'warn' })
         expect(pull.comments).toHaveLength(1)
 
-        await vault.deleteRole()
         github.merge(1, { deleteBranch: true })
         github.pull(repository)
+        repository.git('switch', '--quiet', '--create', 'release')
         root.edit('main.tf', '"v1"', '"v2"')
         github.push(repository)
-        const deploy = await run('deploy', { event: PUSH })
+        const release = github.addPull({ head: 'release' })
+        expectJob(await run('plan', { event: github.pullRequestEvent(release.number), ...REVIEWED }), 'plan', 'success')
+        expect(release.comments).toMatchObject([{ body: expect.stringContaining('replace `local_file.release`') }])
+
+        await vault.deleteRole()
+        github.merge(release.number, { squash: true })
+        github.pull(repository)
+        const deploy = await run('deploy', { event: PUSH, ...REVIEWED })
+        expect(release.comments[1].body).toContain('certgate applied `prod/edge`')
         expectJob(deploy, 'infrastructure', 'success')
         expectJob(deploy, 'renewal', 'success', { 'renewal-outcome': 'deferred' })
         expect([world.read('release.txt'), served()]).toEqual(['v2', old])
