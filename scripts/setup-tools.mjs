@@ -4,7 +4,17 @@
 //   npm run setup             everything that the tests use
 //   npm run setup -- demo     only the named sets
 import { spawnSync } from 'node:child_process'
-import { copyFileSync, existsSync, linkSync, mkdirSync, readFileSync, readdirSync, realpathSync, rmSync } from 'node:fs'
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+} from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { writeAtomically } from './write-atomically.mjs'
@@ -14,6 +24,7 @@ const TOOLS_LINK = fileURLToPath(new URL('../.tools', import.meta.url))
 // Worktrees may share one folder through a link, and what is installed records its own path.
 const TOOLS = existsSync(TOOLS_LINK) ? realpathSync(TOOLS_LINK) : TOOLS_LINK
 const MIRROR = join(TOOLS, 'mirror')
+const LAUNCHERS = join(TOOLS, 'launchers')
 const DEFAULT_SETS = ['main', 'old', 'legacy', 'cloud', 'estate', 'servers']
 const MANAGERS = ['micromamba', 'mamba', 'conda']
 // The first part of a provider's source address, as Terraform and OpenTofu each complete `hashicorp/tls`.
@@ -89,19 +100,38 @@ function mirrorProviders(set) {
   }
 }
 
+/**
+ * A second mirror, of scripts that start the real providers. Every Terraform command hashes each provider's file,
+ * which is a third of a small plan's time, and most of it with the AWS provider.
+ */
+function writeLaunchers(set) {
+  for (const [file, path] of providersOf(set)) {
+    for (const origin of [TERRAFORM_ORIGIN, OPENTOFU_ORIGIN]) {
+      const target = join(LAUNCHERS, origin, path)
+      const script = `#!/bin/sh\nexec '${file.replaceAll("'", "'\\''")}' "$@"\n`
+      mkdirSync(dirname(target), { recursive: true })
+      writeIfChanged(target, script)
+      chmodSync(target, 0o755)
+    }
+  }
+}
+
+function writeIfChanged(path, text) {
+  if (!existsSync(path) || readFileSync(path, 'utf8') !== text) writeAtomically(path, text)
+}
+
 /** With no `direct` block, a provider that the mirror lacks is an error and never a download. */
-function writeCliConfig() {
-  mkdirSync(MIRROR, { recursive: true })
-  const path = join(TOOLS, 'terraformrc')
+function writeCliConfig(name, mirror) {
+  mkdirSync(mirror, { recursive: true })
   const config = `disable_checkpoint = true
 
 provider_installation {
   filesystem_mirror {
-    path = ${JSON.stringify(MIRROR)}
+    path = ${JSON.stringify(mirror)}
   }
 }
 `
-  if (!existsSync(path) || readFileSync(path, 'utf8') !== config) writeAtomically(path, config)
+  writeIfChanged(join(TOOLS, name), config)
 }
 
 function setUp(set) {
@@ -111,6 +141,7 @@ function setUp(set) {
   const wanted = [TOOLS, ...packages, ''].join('\n')
   if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== wanted) install(set, packages)
   mirrorProviders(set)
+  writeLaunchers(set)
   writeAtomically(stamp, wanted)
   console.log(`${set}: ready in .tools/${set}`)
 }
@@ -120,5 +151,6 @@ const chosen = process.argv.length > 2 ? process.argv.slice(2) : DEFAULT_SETS
 const unknown = chosen.find((set) => !known.includes(set))
 if (unknown !== undefined) fail(`There is no set of tools named "${unknown}". Choose from: ${known.join(', ')}.`)
 
-writeCliConfig()
+writeCliConfig('terraformrc', MIRROR)
+writeCliConfig('launchers.tfrc', LAUNCHERS)
 chosen.forEach(setUp)

@@ -15,7 +15,8 @@ export function cleanEnv(extra: Environment = {}): Environment {
     HOME: home,
     TMPDIR: home,
     GIT_CONFIG_NOSYSTEM: '1',
-    TF_CLI_CONFIG_FILE: tools.cliConfig,
+    // The benchmark measures what users get. A root's lock file holds the hashes of one mirror only.
+    TF_CLI_CONFIG_FILE: process.env.CERTGATE_BENCH ? tools.cliConfig : tools.launchersConfig,
     CHECKPOINT_DISABLE: '1',
     ACT_DISABLE_VERSION_CHECK: '1',
     AWS_EC2_METADATA_DISABLED: 'true',

@@ -144,7 +144,7 @@ export async function startHcp(given: Workspace = {}) {
   })
   const origin = `http://${LOOPBACK}:${(await listen(server)).port}`
   const services = ['tfe.v2', 'tfe.v2.1'].map((name) => `"${name}" = "${origin}/api/v2/"`).join(', ')
-  const config = `${readFileSync(tools.cliConfig, 'utf8')}\nhost "${HOST}" {\n  services = { ${services} }\n}\n`
+  const config = `${readFileSync(tools.launchersConfig, 'utf8')}\nhost "${HOST}" {\n  services = { ${services} }\n}\n`
   const file = new Folder(scratchDir()).write({ terraformrc: config }).path('terraformrc')
   return { workspace, runs, writes, env: { TF_CLI_CONFIG_FILE: file, [`TF_TOKEN_${HOST}`]: TOKEN } }
 }

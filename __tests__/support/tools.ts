@@ -42,4 +42,6 @@ export const tools = {
   bin: inTools('main/bin'),
   mirror: inTools('mirror'),
   cliConfig: inTools('terraformrc'),
+  /** The same providers behind small scripts, which Terraform hashes faster. */
+  launchersConfig: inTools('launchers.tfrc'),
 }
