@@ -47,7 +47,7 @@ inputs:
   hold:
     description: 'With `false`, a due certificate and what depends on it are skipped, not postponed. For `plan`, `apply`. Default: `true`.'
   lock-timeout:
-    description: 'How long to wait for the state lock. The other commands take no lock. For `apply`, `renew`. Default: `5m`.'
+    description: 'How long to wait for the state lock. The other commands take no lock. For `apply`, `renew`. Default: that of `TF_CLI_ARGS`, else `5m`.'
   verify-timeout:
     description: 'How long endpoints have to serve a new certificate. For `apply`, `renew`. Default: `10m`.'
   fail-on:

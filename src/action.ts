@@ -17,9 +17,17 @@ function annotate({ level, message, ...properties }: Annotation): void {
   core[level](message, properties)
 }
 
+/** Terraform must not inherit the inputs. A name with a hyphen is a misspelt one, and any other is the user's own. */
+function forgetInputs(): void {
+  const names = INPUTS.map(({ name }) => `INPUT_${name.toUpperCase()}`)
+  for (const name of Object.keys(process.env))
+    if (names.includes(name) || /^INPUT_.*-/.test(name)) Reflect.deleteProperty(process.env, name)
+}
+
 async function main(): Promise<void> {
   const given = Object.fromEntries(INPUTS.map(({ name }) => [name, core.getInput(name)]))
   for (const { name, secretVariable } of INPUTS) if (secretVariable && given[name]) core.setSecret(given[name])
+  forgetInputs()
   // Names and messages are other people's text: the runner must not read commands in them.
   const pause = randomUUID()
   core.info(`::stop-commands::${pause}`)

@@ -30,6 +30,7 @@ export function sharedBy({ settings, front }: Run, cachesProviders: boolean): Sh
   const { options, lockTimeout } = settings
   const cache = process.env.TF_PLUGIN_CACHE_DIR || (cachesProviders ? defaultPluginCache() : undefined)
   const host = {
+    command: options.command,
     signal: front.signal,
     forceSignal: front.forceSignal,
     locks: new FolderLocks(),

@@ -146,7 +146,7 @@ export const OPTION_TABLE = {
     schema: sharedSettings['lock-timeout'],
     value: 'DURATION',
     meaning: 'How long to wait for the state lock. The other commands take no lock.',
-    otherwise: '`5m`',
+    otherwise: 'that of `TF_CLI_ARGS`, else `5m`',
     for: APPLYING,
   },
   'verify-timeout': {

@@ -10,6 +10,7 @@ import { chooseEnvironments, environmentMistakes, twinOf } from './environments.
 import { cleanPath, readIfPresent, readText, repositoryPath } from './files.js'
 import type { Options } from './options.js'
 import { configSchema, type Config, type Endpoint, type Environment, type RootEntry } from './schema.js'
+import { lockTimeoutIn } from './tool-flags.js'
 
 export const CONFIG_PATH = '.github/certgate.yml'
 export const CONFIG_PATHS = [CONFIG_PATH, '.github/certgate.yaml']
@@ -76,7 +77,7 @@ export function withConfig(
     approval: options.approval ?? config.approval ?? 'none',
     rehearse: options.rehearse ?? config.rehearse ?? false,
     hold: options.hold ?? config.hold ?? true,
-    lockTimeout: options['lock-timeout'] ?? config['lock-timeout'] ?? 5 * MINUTE,
+    lockTimeout: options['lock-timeout'] ?? config['lock-timeout'] ?? lockTimeoutIn(process.env) ?? 5 * MINUTE,
     verifyTimeout: options['verify-timeout'] ?? config['verify-timeout'] ?? 10 * MINUTE,
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { readIfPresent } from '../config/files.js'
+import { allToolFlags } from '../config/tool-flags.js'
 import { namedStrings } from '../hcl/strings.js'
 import type { SecretSource } from '../plan/scrub.js'
 import { allTexts } from '../plan/values.js'
@@ -8,7 +9,6 @@ import type { Sources } from './sources.js'
 
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PRIVATE|CREDENTIAL|_KEY$|_KEY_ID$|^TF_ENCRYPTION$/i
 const BOOLEAN = /^(?:true|false)$/
-const ARGUMENT = /-(?:var|backend-config)[= ]+['"]?([\w-]+)=['"]?([^\s'"]+)/g
 
 /** The values that reach Terraform without showing in a plan, or when there is no plan. */
 export function localSecrets(sources: Sources, files: readonly string[], assignments: readonly string[]): SecretSource {
@@ -24,6 +24,9 @@ export function localSecrets(sources: Sources, files: readonly string[], assignm
     const variable = (text: string, name: string): void => {
       visit(text, name, sensitive.has(name) || undefined)
     }
+    const assigned = (text: string, name: string): void => {
+      for (const part of [text, ...Array.from(namedStrings(text), (literal) => literal.text)]) variable(part, name)
+    }
     for (const { type, labels, body, arguments: values } of blocks) {
       // With its escapes read, as Terraform would print it.
       const constant = type === 'variable' ? values.get('default')?.constant : undefined
@@ -34,8 +37,16 @@ export function localSecrets(sources: Sources, files: readonly string[], assignm
     const automatic = existsSync(sources.directory)
       ? readdirSync(sources.directory).filter((name) => /\.tfvars(?:\.json)?$/.test(name))
       : []
+    const flags = allToolFlags(process.env).filter(({ name }) => /^(?:var|var-file|backend-config)$/.test(name))
+    const flagFiles: string[] = []
+    for (const { name, value = '' } of flags) {
+      const [, key, text = ''] = (name === 'var-file' ? undefined : /^([^=]+)=(.*)/s.exec(value)) ?? []
+      if (key) assigned(text, key)
+      else if (value) flagFiles.push(resolve(sources.directory, value))
+    }
     for (const file of [
       ...files,
+      ...flagFiles,
       ...(sources.cache?.varFiles ?? []),
       ...automatic.map((name) => join(sources.directory, name)),
     ]) {
@@ -45,12 +56,8 @@ export function localSecrets(sources: Sources, files: readonly string[], assignm
       for (const text of allTexts([value])) variable(text, name)
     for (const assignment of assignments) visit(assignment.replace(/^[^=]*=/, ''), assignment.replace(/=.*/s, ''))
     for (const [name, text = ''] of Object.entries(process.env)) {
-      if (name.startsWith('TF_VAR_')) {
-        for (const part of [text, ...Array.from(namedStrings(text), (literal) => literal.text)])
-          variable(part, name.slice('TF_VAR_'.length))
-      } else if (name.startsWith('TF_CLI_ARGS')) {
-        for (const [, key = '', value = ''] of text.matchAll(ARGUMENT)) variable(value, key)
-      } else if (SECRET_VARIABLE.test(name) && !BOOLEAN.test(text)) visit(text, name, true)
+      if (name.startsWith('TF_VAR_')) assigned(text, name.slice('TF_VAR_'.length))
+      else if (SECRET_VARIABLE.test(name) && !BOOLEAN.test(text)) visit(text, name, true)
     }
   }
 }

@@ -35,6 +35,11 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
       'Set `TF_TOKEN_app_terraform_io` to a token of HCP Terraform, or the `TF_TOKEN_` variable of your own host.',
   },
   {
+    pattern: /selected workspace .* does not exist/i,
+    reason: 'bad-input',
+    remedy: 'Check its spelling, or create it with `workspace new`.',
+  },
+  {
     pattern: /Backend configuration changed/i,
     remedy: 'The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`.',
   },

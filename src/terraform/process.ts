@@ -5,9 +5,15 @@ import { CertgateError } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { code } from '../base/text.js'
 import { checkSize } from '../config/files.js'
+import { OPTIONS } from '../config/options.js'
 
-// With these, code in a provider or a data source could read the token, set outputs or change later steps.
-const WITHHELD = /^(?:INPUT_.*|STATE_.*|GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|ACTIONS_RUNTIME_TOKEN)$/
+// With these, code in a provider or a data source could read certgate's secrets, set outputs or change later steps.
+const WITHHELD = [
+  ...['OUTPUT', 'ENV', 'PATH', 'STATE', 'STEP_SUMMARY'].map((name) => `GITHUB_${name}`),
+  'ACTIONS_RUNTIME_TOKEN',
+  ...OPTIONS.flatMap(({ secretVariable }) => secretVariable ?? []),
+]
+const LOG_LEVEL = /^TF_LOG(?:_CORE|_(?:PROVIDER|SDK)(?:_\w+)?)?$/
 const LAST_WAIT = 1000
 const STDERR_KEPT = 64 * 1024
 
@@ -44,9 +50,9 @@ export function cancelled(): CertgateError {
 
 function environment(extra: Invocation['env']): Invocation['env'] {
   // A debug log holds whole requests to providers. Without a file of its own it would mix with the errors.
-  const isLoose = (name: string): boolean => name.startsWith('TF_LOG') && !process.env.TF_LOG_PATH
-  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name) && !isLoose(name))
-  return { ...Object.fromEntries(inherited), TF_IN_AUTOMATION: '1', TF_INPUT: '0', CHECKPOINT_DISABLE: '1', ...extra }
+  const isLoose = (name: string): boolean => LOG_LEVEL.test(name) && !process.env.TF_LOG_PATH
+  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.includes(name) && !isLoose(name))
+  return { TF_IN_AUTOMATION: '1', CHECKPOINT_DISABLE: '1', ...Object.fromEntries(inherited), TF_INPUT: '0', ...extra }
 }
 
 function killGroup(child: ChildProcess): void {

@@ -5,7 +5,10 @@ import { lazy } from '../base/collections.js'
 import { badInput, type CertgateError, type FailureReason } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { SECOND } from '../base/time.js'
+import type { Command } from '../config/command-table.js'
 import type { Root } from '../config/settings.js'
+import type { ToolFlag } from '../config/tool-flags.js'
+import type { Block } from '../hcl/block.js'
 import type { Diagnostic } from '../plan/diagnostic.js'
 import type { PlanOptions } from '../plan/options.js'
 import { parsePlan } from '../plan/parse.js'
@@ -25,9 +28,13 @@ import { cancelled, run, type Exit, type Invocation } from './process.js'
 import { cannotApply, remoteRuns } from './remote.js'
 import type { Scratch } from './scratch.js'
 import type { Applied, RemoteRuns, SavedPlan, Tool } from './tool.js'
+import { checkUserFlags, flagVariables, variablesOf, type Step } from './user-flags.js'
+import { encryptionVariables, lendersOf, takesVariablesSince, type Since } from './variables.js'
+import { checkIsListed, initMayCreate } from './workspace.js'
 
 /** What the roots of one run share. */
 export interface Host {
+  command: Command
   signal: AbortSignal
   /** A second interrupt: stop waiting for the tool. */
   forceSignal: AbortSignal
@@ -83,11 +90,11 @@ export class Terraform implements Tool {
   }
 
   private readonly version = lazy(async () => {
-    const { stdout } = await this.run(['version'])
+    const { stdout } = await this.run('version', [])
     return { tofu: stdout.includes('OpenTofu'), number: /v(\d+\.\d+\.\d+)/.exec(stdout)?.[1] ?? '0.0.0' }
   })
 
-  private async isAtLeast(versions: { terraform?: string; tofu: string }): Promise<boolean> {
+  private async isAtLeast(versions: Since): Promise<boolean> {
     const { tofu, number } = await this.version()
     const least = tofu ? versions.tofu : versions.terraform
     return least !== undefined && gte(number, least)
@@ -97,26 +104,46 @@ export class Terraform implements Tool {
     return this.isAtLeast(feature === '-exclude' ? { tofu: '1.9.0' } : { terraform: '1.4.0', tofu: '1.6.0' })
   }
 
-  /** Outside `plan`, only some versions take variables: OpenTofu for backends and encryption, both for ephemeral ones. */
-  private async variables(since: { terraform?: string; tofu: string } = { tofu: '1.8.0' }): Promise<string[]> {
-    return this.varFiles.length > 0 && (await this.isAtLeast(since))
-      ? this.varFiles.map((file) => `-var-file=${file}`)
-      : []
+  protected blocks(): Block[] {
+    return this.sources.blocksIn(this.sources.directory)
+  }
+
+  /** The `-var` and `-var-file` flags that the user's own set-up has for a command. */
+  protected usersVariables(step: Step): ToolFlag[] {
+    return variablesOf(lendersOf(step, this.blocks()), process.env)
+  }
+
+  private async takesVariables(step: Step): Promise<boolean> {
+    const since = takesVariablesSince(step, this.blocks())
+    return typeof since === 'string' ? since === 'always' : this.isAtLeast(since)
   }
 
   private readonly ownDataDirectory = lazy(() => this.host.scratch.newPath())
 
-  private run(
-    args: readonly string[],
-    env: Record<string, string | undefined> = {},
+  private async run(
+    step: Step,
+    rest: readonly string[],
+    given: Invocation['env'] = {},
     onLine?: (line: string) => void,
   ): Promise<Exit> {
     const { directory } = this.root
-    const chosen = stateVariables(this.root, this.ownDataDirectory)
-    const { providers, signal, forceSignal } = this.host
+    const { command, providers, signal, forceSignal } = this.host
+    const theirs = this.usersVariables(step)
+    const withVariables = theirs.length + this.varFiles.length > 0 && (await this.takesVariables(step))
+    const args = [
+      ...step.split(' '),
+      ...(withVariables ? this.varFiles.map((file) => `-var-file=${file}`) : []),
+      ...rest,
+    ]
+    const env = {
+      ...stateVariables(this.root, this.ownDataDirectory),
+      ...flagVariables(step, { env: process.env, command, variables: withVariables ? theirs : [] }),
+      ...given,
+    }
     const start = (): Promise<Exit> =>
-      this.start({ binary: this.binary, args, directory, env: { ...chosen, ...env }, signal, forceSignal, onLine })
-    return providers && args[0] !== 'init' ? providers.use(start) : start()
+      this.start({ binary: this.binary, args, directory, env, signal, forceSignal, onLine })
+    // `init` has the cache to itself, and may ask for the version meanwhile.
+    return providers && step !== 'init' && step !== 'version' ? providers.use(start) : start()
   }
 
   protected start(invocation: Invocation): Promise<Exit> {
@@ -124,12 +151,13 @@ export class Terraform implements Tool {
   }
 
   private async read(
+    step: Step,
     args: readonly string[],
     reason: FailureReason,
-    env?: Record<string, string | undefined>,
+    env?: Invocation['env'],
   ): Promise<string> {
-    const exit = await this.run(args, env)
-    if (!exit.ok) throw this.failure(reason, code(args[0] ?? ''), errorsOf(exit))
+    const exit = await this.run(step, args, env)
+    if (!exit.ok) throw this.failure(reason, code(step), errorsOf(exit))
     return exit.stdout
   }
 
@@ -138,14 +166,23 @@ export class Terraform implements Tool {
   }
 
   async init(): Promise<void> {
+    for (const note of checkUserFlags(process.env, this.host.command)) this.say(note)
+    const workspace = this.root.workspace ?? this.sources.selectedWorkspace()
+    const asksFirst = initMayCreate(workspace, this.sources)
+    const where = asksFirst ? { TF_WORKSPACE: 'default' } : {}
+    await this.initialise(where)
+    if (workspace === 'default') return
+    checkIsListed(workspace, await this.reading(() => this.read('workspace list', [], 'init-failed', where)))
+    if (asksFirst) await this.initialise({})
+  }
+
+  private async initialise(env: Invocation['env']): Promise<void> {
     const { providers, locks } = this.host
     const args = [
-      'init',
       '-input=false',
       '-no-color',
       ...(this.root.reconfigure ? ['-reconfigure'] : []),
       ...this.backendConfig.map((item) => `-backend-config=${item}`),
-      ...(await this.variables()),
     ]
     const folders = this.sources.allFolders()
     await locks.during(folders, [INIT], async () => {
@@ -153,30 +190,16 @@ export class Terraform implements Tool {
       removeTemporaryFiles(folders, this.sources)
       this.say('init')
       if (this.root.environment !== undefined) await this.prepareEnvironment()
-      const init = (env?: Record<string, string>): Promise<string> => this.read(args, 'init-failed', env)
+      const init = (cache?: Invocation['env']): Promise<string> =>
+        this.read('init', args, 'init-failed', { ...cache, ...env })
       return providers ? providers.install(this.sources.directory, init) : init()
     })
-    await this.checkWorkspace()
   }
 
   private async prepareEnvironment(): Promise<void> {
     checkHasOwnState(this.root, this.sources)
-    const variables = await this.variables()
-    await this.read(['get', '-no-color', ...variables], 'init-failed', { TF_DATA_DIR: process.env.TF_DATA_DIR })
+    await this.read('get', ['-no-color'], 'init-failed', { TF_DATA_DIR: process.env.TF_DATA_DIR })
     shareModules(this.sources, this.ownDataDirectory())
-  }
-
-  /** Most backends take an unknown workspace for an empty one, which would look like a root with no certificates. */
-  private async checkWorkspace(): Promise<void> {
-    const workspace = this.root.workspace ?? this.sources.selectedWorkspace()
-    if (workspace === 'default') return
-    const args = ['workspace', 'list', ...(await this.variables())]
-    const listing = await this.reading(() => this.read(args, 'init-failed'))
-    if (listing.split('\n').some((line) => line.replace(/^\*/, '').trim() === workspace)) return
-    throw badInput(
-      `The workspace ${code(workspace)} does not exist.`,
-      'Check its spelling, or create it with `workspace new`.',
-    )
   }
 
   private lockArguments(): string[] {
@@ -184,9 +207,9 @@ export class Terraform implements Tool {
     return lockTimeout === undefined ? ['-lock=false'] : [`-lock-timeout=${Math.ceil(lockTimeout / SECOND)}s`]
   }
 
-  private async logged(args: readonly string[], env: PlanOptions['env']): Promise<Applied> {
+  private async logged(step: Step, args: readonly string[], env: PlanOptions['env']): Promise<Applied> {
     const log = new EventLog(this.say)
-    const exit = await this.run(args, env, (line) => {
+    const exit = await this.run(step, args, env, (line) => {
       log.read(line)
     })
     const { written, destroyed, failed } = log
@@ -198,9 +221,8 @@ export class Terraform implements Tool {
   }
 
   private readonly remote = lazy(() =>
-    remoteRuns(this.sources.blocksIn(this.sources.directory), {
-      plan: (args) =>
-        this.reading(() => this.run(['plan', ...args, ...this.varFiles.map((path) => `-var-file=${path}`)])),
+    remoteRuns(this.blocks(), {
+      plan: (args) => this.reading(() => this.run('plan', args)),
       show: (file) => this.show(file),
       isAtLeast: (version) => this.isAtLeast({ terraform: version, tofu: version }),
       newFile: () => this.host.scratch.newFile(),
@@ -215,16 +237,15 @@ export class Terraform implements Tool {
     const file = this.host.scratch.newFile()
     const { files, own } = temporaryFiles(options, this.sources)
     const args = [
-      ...['plan', '-input=false', '-json', `-out=${file}`, ...this.lockArguments()],
+      ...['-input=false', '-json', `-out=${file}`, ...this.lockArguments()],
       ...(refreshOnly ? ['-refresh-only'] : withoutRefresh ? ['-refresh=false'] : []),
-      ...this.varFiles.map((path) => `-var-file=${path}`),
       ...[...targets, ...(targets.length > 0 ? own : [])].map((address) => `-target=${address}`),
       ...excludes.map((address) => `-exclude=${address}`),
       ...replaces.map((address) => `-replace=${address}`),
     ]
     this.say(`plan: ${purpose}`)
     const { errors } = await this.host.locks.during(this.sources.allFolders(), [...files.keys()].map(dirname), () =>
-      withFiles(files, () => this.logged(args, options.env)),
+      withFiles(files, () => this.logged('plan', args, options.env)),
     )
     const ok = errors.length === 0
     if (this.host.signal.aborted) throw cancelled()
@@ -248,24 +269,23 @@ export class Terraform implements Tool {
   }
 
   private async show(file: readonly string[]): Promise<Plan> {
-    const args = ['show', '-json', '-no-color', ...(await this.variables()), ...file]
-    const plan = parsePlan(await this.reading(() => this.read(args, 'plan-failed')))
+    const plan = parsePlan(await this.reading(() => this.read('show', ['-json', '-no-color', ...file], 'plan-failed')))
     this.seen = [...this.seen.slice(-2), plan]
     return plan
   }
 
-  async apply(purpose: string, { file, options }: SavedPlan): Promise<Applied> {
-    const variables = await this.variables({ terraform: '1.10.0', tofu: '1.11.0' })
+  async apply(purpose: string, { file, options, plan }: SavedPlan): Promise<Applied> {
     this.say(`apply: ${purpose}`)
-    const args = ['apply', '-input=false', '-json', ...this.lockArguments(), ...variables, file]
-    const applied = await this.logged(args, options.env)
+    const env = { ...encryptionVariables(this.blocks(), plan.variables, process.env.TF_ENCRYPTION), ...options.env }
+    const applied = await this.logged('apply', ['-input=false', '-json', ...this.lockArguments(), file], env)
     return { ...applied, errors: applied.errors.filter((error) => !isKeepersError(error)) }
   }
 
   async forget(address: string): Promise<void> {
     // A local backend would leave its backup, with private keys in it, beside the state.
     const backup = `-backup=${this.host.scratch.newFile()}`
-    const args = ['state', 'rm', '-no-color', backup, ...this.lockArguments(), ...(await this.variables()), address]
-    await this.reading(() => this.read(args, 'apply-failed'))
+    await this.reading(() =>
+      this.read('state rm', ['-no-color', backup, ...this.lockArguments(), address], 'apply-failed'),
+    )
   }
 }

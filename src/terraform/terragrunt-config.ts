@@ -1,7 +1,10 @@
 // A unit's configuration as `terragrunt render --json` gives it, and the configurations that certgate makes from that.
+import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { isRecord } from '../base/collections.js'
+import { flagsInList, type ToolFlag } from '../config/tool-flags.js'
+import { flagsFor, type Step } from './user-flags.js'
 
 const fields = v.record(v.string(), v.unknown())
 const texts = v.nullish(v.array(v.string()), [])
@@ -56,6 +59,18 @@ export function breaksSavedPlans({ terraform }: Rendered): boolean {
   return Object.values(terraform.extra_arguments).some(
     (extra) => extra.commands.includes('apply') && extra.arguments.some((word) => VARIABLE_FLAG.test(word)),
   )
+}
+
+/** What `extra_arguments` add to a command. `directory` is the one that it runs in. */
+export function extraFlags({ terraform }: Rendered, command: Step, directory: string): ToolFlag[] {
+  return Object.values(terraform.extra_arguments)
+    .filter(({ commands }) => commands.includes(command))
+    .flatMap((extra) => {
+      const optional = extra.optional_var_files.filter((file) => existsSync(resolve(directory, file)))
+      const files = [...extra.required_var_files, ...optional].map((file) => `-var-file=${file}`)
+      const variables = mapped(extra.env_vars, String) as NodeJS.ProcessEnv | undefined
+      return [...flagsFor(command, variables ?? {}), ...flagsInList([...extra.arguments, ...files], 'extra_arguments')]
+    })
 }
 
 /** What `extra_arguments` give Terraform as variables. */

@@ -8,7 +8,7 @@ import { TerragruntLog } from './terragrunt-log.js'
 
 // With these, Terragrunt would run in other units, write secrets to files, empty its cache or hide its warnings.
 const WITHHELD =
-  /^(?:TG|TERRAGRUNT)_(?:ALL|GRAPH|FILTER\w*|CONFIG|WORKING_DIR|(?:JSON_)?OUT_DIR|(?:INPUTS_)?DEBUG|SOURCE_UPDATE|LOG_\w+|JSON_LOG|DISABLE_LOG_FORMATTING)$/
+  /^(?:TG|TERRAGRUNT)_(?:ALL|GRAPH|FILTER(?:S_FILE|_AFFECTED|_ALLOW_DESTROY)?|CONFIG|WORKING_DIR|(?:JSON_)?OUT_DIR|(?:INPUTS_)?DEBUG|SOURCE_UPDATE|LOG_(?:LEVEL|(?:CUSTOM_)?FORMAT|DISABLE|SHOW_ABS_PATHS)|JSON_LOG|DISABLE_LOG_FORMATTING)$/
 const FLAGS = ['--non-interactive', '--no-color', '--log-format=json', '--log-level=warn']
 const SECOND_SIGNAL = 200
 

@@ -5,6 +5,7 @@ import { reachable, unique } from '../base/collections.js'
 import { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
 import type { Root } from '../config/settings.js'
+import type { ToolFlag } from '../config/tool-flags.js'
 import { namedStrings } from '../hcl/strings.js'
 import type { PlanOptions } from '../plan/options.js'
 import { eachText } from '../plan/values.js'
@@ -19,6 +20,7 @@ import { run, type Exit, type Invocation } from './process.js'
 import { Terraform, type Host } from './terraform.js'
 import {
   breaksSavedPlans,
+  extraFlags,
   extraVariables,
   readingOutputs,
   renderedSchema,
@@ -30,6 +32,8 @@ import { lacksOutputs, merging, mockedInPart, mockedWholly } from './terragrunt-
 import { Progress, infoIn, onlyShown } from './terragrunt-output.js'
 import { findTerragrunt, runTerragrunt, type TerragruntExit } from './terragrunt-process.js'
 import type { Applied, RemoteRuns, SavedPlan } from './tool.js'
+import { cancelling, isVariable, refuseUnsafe, type Step } from './user-flags.js'
+import { lendersOf } from './variables.js'
 
 // Terragrunt reads a dependency's outputs in that unit's cache, which must not be halfway through an `init`.
 const caches = new FolderLocks()
@@ -88,7 +92,23 @@ export class Terragrunt extends Terraform {
       variables: [...Object.entries(rendered.inputs), ...values],
       varFiles: files.flatMap((file) => [resolve(info.working_dir, file), resolve(directory, file)]),
     })
+    const steps = this.host.lockTimeout === undefined ? (['plan'] as const) : (['plan', 'apply'] as const)
+    const flags = steps.flatMap((step) => this.extraFlags(step))
+    refuseUnsafe(
+      flags.filter(({ name }) => name !== ''),
+      this.host.command,
+    )
     await super.init()
+  }
+
+  private extraFlags(step: Step): ToolFlag[] {
+    return extraFlags(this.known.rendered, step, this.sources.directory)
+  }
+
+  /** `extra_arguments` seldom name the commands that only certgate runs, and an `apply` of a saved plan loses its own. */
+  protected override usersVariables(step: Step): ToolFlag[] {
+    const lenders = lendersOf(step, this.blocks()).filter((lender) => lender !== step)
+    return [...super.usersVariables(step), ...lenders.flatMap((lender) => this.extraFlags(lender)).filter(isVariable)]
   }
 
   private async whyNoCache(info: Exit): Promise<CertgateError> {
@@ -135,8 +155,9 @@ export class Terragrunt extends Terraform {
   }
 
   protected override async start(invocation: Invocation): Promise<Exit> {
-    const { args: command, onLine } = invocation
-    const [name = ''] = command
+    const { args: given, onLine } = invocation
+    const [name = '', ...rest] = given
+    const command = name === 'plan' ? [name, ...cancelling(this.extraFlags(name)), ...rest] : given
     const { binary, config } = this.known
     // These need no state, and through Terragrunt each would read every dependency's outputs again.
     if (name === 'version' || (name === 'show' && command.at(-1)?.endsWith('.tfplan'))) {

@@ -1,0 +1,36 @@
+import { beforeAll, expect, test } from '@jest/globals'
+import { parseBlocks } from '../../src/hcl/native.js'
+import { loadHclParser, requiredParser } from '../../src/source/parser.js'
+import { encryptionVariables } from '../../src/terraform/variables.js'
+
+beforeAll(loadHclParser)
+
+test('an apply gets in its environment only the variables that encryption uses, written as their types need', () => {
+  const text = `
+variable "pass" {}
+variable "kms" { type = object({ id = string }) }
+variable "loose" { type = any }
+variable "rounds" { type = number }
+variable "unused" {}
+locals {
+  outer = local.inner
+  inner = var.kms.id
+  other = var.unused
+}
+terraform {
+  encryption {
+    key_provider "pbkdf2" "k" {
+      passphrase = "\${var.pass}\${local.outer}"
+      iterations = var.rounds
+    }
+  }
+}`
+  const values = { pass: 'a"${b}', kms: { id: '${c}' }, loose: 'd', rounds: 600000, unused: 'e' }
+  const planned = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, { value }]))
+  expect(encryptionVariables(parseBlocks(text, requiredParser()), planned, 'passphrase = var.loose')).toEqual({
+    TF_VAR_pass: 'a"${b}',
+    TF_VAR_kms: '{"id":"$${c}"}',
+    TF_VAR_loose: '"d"',
+    TF_VAR_rounds: '600000',
+  })
+})

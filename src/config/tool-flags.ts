@@ -1,0 +1,68 @@
+// Reads Terraform's own flags, as TF_CLI_ARGS and Terragrunt's `extra_arguments` give them.
+import * as v from 'valibot'
+import { duration } from './scalars.js'
+
+export interface ToolFlag {
+  /** Without dashes. Empty for a word that is no flag, or that has an unclosed quote. */
+  name: string
+  value?: string
+  /** As it would be written in TF_CLI_ARGS. */
+  text: string
+  /** The setting that it came from. */
+  source: string
+}
+
+interface Word {
+  text: string
+  value: string
+  isUnclosed?: true
+}
+
+const TAKES_VALUE =
+  /^(?:var|(?:var|target|exclude)-file|target|exclude|replace|invoke|out|state|state-out|backup|lock-timeout|parallelism|generate-config-out|backend-config|plugin-dir|lockfile|from-module|test-directory|deprecation|json-into|plan|module)$/
+
+// Terraform splits as a shell would, expands nothing, and reads no further than an unquoted operator.
+const WORD = /(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'"\\;&|<>])+|([;&|<>].*)|(['"\\].*)/gs
+const QUOTED = /\\(.)|'([^']*)'|"((?:\\.|[^"\\])*)"/gs
+
+function wordsOf(line: string): Word[] {
+  const unquoted = (_: string, escaped?: string, single?: string, double = ''): string =>
+    escaped ?? single ?? double.replace(/\\(.)/gs, '$1')
+  return [...line.matchAll(WORD)]
+    .filter(([, operator]) => operator === undefined)
+    .map(([text, , unclosed]) =>
+      unclosed ? { text, value: '', isUnclosed: true } : { text, value: text.replace(QUOTED, unquoted) },
+    )
+}
+
+function flagsOf(words: Word[], source: string): ToolFlag[] {
+  const flags: ToolFlag[] = []
+  for (let word = words.shift(); word; word = words.shift()) {
+    const [, name = '', value] = /^--?(\w[\w-]*)(?:=(.*))?$/s.exec(word.value) ?? []
+    const next = value === undefined && TAKES_VALUE.test(name) && !words[0]?.isUnclosed ? words.shift() : undefined
+    flags.push({ name, value: next?.value ?? value, text: next ? `${word.text} ${next.text}` : word.text, source })
+  }
+  return flags
+}
+
+export function flagsInVariable(env: NodeJS.ProcessEnv, name: string): ToolFlag[] {
+  return flagsOf(wordsOf(env[name] ?? ''), name)
+}
+
+export function flagsInList(list: readonly string[], source: string): ToolFlag[] {
+  return flagsOf(
+    list.map((value) => ({ value, text: `'${value.replaceAll("'", `'"'"'`)}'` })),
+    source,
+  )
+}
+
+/** Of every TF_CLI_ARGS variable. */
+export function allToolFlags(env: NodeJS.ProcessEnv): ToolFlag[] {
+  return Object.keys(env).flatMap((name) => (/^TF_CLI_ARGS(?:_|$)/.test(name) ? flagsInVariable(env, name) : []))
+}
+
+export function lockTimeoutIn(env: NodeJS.ProcessEnv): number | undefined {
+  const flags = ['TF_CLI_ARGS_plan', 'TF_CLI_ARGS_apply', 'TF_CLI_ARGS'].flatMap((name) => flagsInVariable(env, name))
+  const parsed = v.safeParse(duration, flags.findLast(({ name }) => name === 'lock-timeout')?.value)
+  return parsed.success ? parsed.output : undefined
+}

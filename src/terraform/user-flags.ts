@@ -1,0 +1,114 @@
+// Which of the user's own flags each command of the tool gets. They were written for `init`, `plan` and `apply` in
+// the user's hands; certgate runs other commands too, and needs plans of the whole root.
+import { unique } from '../base/collections.js'
+import { badInput } from '../base/errors.js'
+import { code } from '../base/text.js'
+import type { Command } from '../config/command-table.js'
+import { flagsInVariable, type ToolFlag } from '../config/tool-flags.js'
+
+export type Step = 'version' | 'init' | 'get' | 'workspace list' | 'plan' | 'show' | 'apply' | 'state rm'
+
+const MAIN: readonly Step[] = ['init', 'plan', 'apply']
+const VARIABLE = /^var(?:-file)?$/
+const NOT_THE_WHOLE_PLAN = /^(?:(?:target|exclude)(?:-file)?|destroy|refresh-only|replace|invoke|allow-deferral)$/
+const OTHER_STATE = /^state(?:-out)?$/
+// Each of these would change what a command prints or how it exits, write a file, or copy a state.
+const IGNORED =
+  /^(?:detailed-exitcode|json(?:-into)?|out|generate-config-out|refresh|show-sensitive|concise|consolidate-\w+|migrate-state|force-copy|h|help|v|version)$/
+
+/** The commands that take a flag. Any other flag goes to `init`, `plan` and `apply`. */
+const TAKEN_BY: [RegExp, readonly Step[]][] = [
+  [/^(?:lock|lock-timeout)$/, [...MAIN, 'state rm']],
+  [/^ignore-remote-version$/, ['init', 'state rm']],
+  [/^(?:parallelism|compact-warnings|deprecation)$/, ['plan', 'apply']],
+  [/^(?:auto-approve|backup)$/, ['apply']],
+  [/^(?:backend(?:-config)?|get|plugin-dir|reconfigure|upgrade|lockfile|from-module|test-directory)$/, ['init']],
+]
+
+const variableFor = (step: Step): string => `TF_CLI_ARGS_${step.replace(' ', '_')}`
+const isOff = ({ value = '' }: ToolFlag): boolean => /^(?:0|f|false)$/i.test(value)
+export const isVariable = ({ name }: ToolFlag): boolean => VARIABLE.test(name)
+
+/** In Terraform's order, in which the last wins. */
+export function flagsFor(step: Step, env: NodeJS.ProcessEnv): ToolFlag[] {
+  return [...flagsInVariable(env, variableFor(step)), ...flagsInVariable(env, 'TF_CLI_ARGS')]
+}
+
+function narrowsPlan(flag: ToolFlag, command: Command): boolean {
+  // With `-replace` the plan is still whole, and a check of it shows what the replacement would do.
+  return NOT_THE_WHOLE_PLAN.test(flag.name) && !isOff(flag) && !(command === 'plan' && flag.name === 'replace')
+}
+
+/** Ignoring any of these would check, or apply, something that the user did not ask for. */
+export function refuseUnsafe(flags: readonly ToolFlag[], command: Command): void {
+  for (const flag of flags) {
+    const [name, source] = [code(`-${flag.name}`), code(flag.source)]
+    if (narrowsPlan(flag, command)) {
+      throw badInput(
+        `${source} has ${name}, but \`certgate ${command}\` needs an ordinary plan of the whole root.`,
+        flag.name === 'replace'
+          ? `Remove ${name} for this step. To replace a certificate, run \`certgate renew --certificates ADDRESS\`.`
+          : `Remove ${name} for this step. To check such a plan, make it yourself and give it as \`plan-json\`.`,
+      )
+    }
+    if (OTHER_STATE.test(flag.name)) {
+      throw badInput(
+        `${source} has ${name}, which not all the commands that certgate runs can take.`,
+        'Remove it. Add an empty `backend "local" {}` block, and give the file as `backend-config: path=FILE`.',
+      )
+    }
+    // The word itself may be part of a secret.
+    if (flag.name === '') {
+      throw badInput(
+        `${source} has a word that is not a flag, or a quote that is not closed.`,
+        'Write each flag as `-name=value`, with quotes around a value that has spaces.',
+      )
+    }
+  }
+}
+
+/** For a plan whose flags cannot be taken away: those that undo them, given later on the command line. */
+export function cancelling(flags: readonly ToolFlag[]): string[] {
+  const opposites = ['-detailed-exitcode=false', '-refresh=true', '-generate-config-out=', '-consolidate-errors=false']
+  return opposites.filter((opposite) => flags.some(({ name }) => opposite.startsWith(`-${name}=`)))
+}
+
+/** Throws where the variables ask for what certgate cannot do. Returns what to say of the flags that it ignores. */
+export function checkUserFlags(env: NodeJS.ProcessEnv, command: Command): string[] {
+  const isApplying = command === 'apply' || command === 'renew'
+  const flags = MAIN.filter((step) => step !== 'apply' || isApplying).flatMap((step) => flagsFor(step, env))
+  // A command that only looks at the certificates loses nothing by looking at all of them.
+  const onlyLooks = !isApplying && command !== 'plan'
+  const ignored = flags.filter((flag) => IGNORED.test(flag.name) || (onlyLooks && narrowsPlan(flag, command)))
+  refuseUnsafe(
+    flags.filter((flag) => !ignored.includes(flag)),
+    command,
+  )
+  return unique(ignored.map(({ name, source }) => `ignoring -${name} in ${source}`))
+}
+
+/**
+ * The variables to change so that `step` gets the flags that fit it, with `variables` in place of its own `-var` and
+ * `-var-file`. None, where it would get just those anyway.
+ */
+export function flagVariables(
+  step: Step,
+  { env, command, variables }: { env: NodeJS.ProcessEnv; command: Command; variables: readonly ToolFlag[] },
+): Record<string, string | undefined> {
+  const given = flagsFor(step, env)
+  const fits = (flag: ToolFlag): boolean => {
+    if (NOT_THE_WHOLE_PLAN.test(flag.name)) return step === 'plan' && !isOff(flag) && !narrowsPlan(flag, command)
+    const steps = TAKEN_BY.find(([pattern]) => pattern.test(flag.name))?.[1] ?? MAIN
+    return steps.includes(step) && !IGNORED.test(flag.name)
+  }
+  const others = given.filter((flag) => !isVariable(flag))
+  const kept = others.filter(fits)
+  const line = (flags: readonly ToolFlag[]): string => flags.map(({ text }) => text).join(' ')
+  if (kept.length === others.length && line(variables) === line(given.filter(isVariable))) return {}
+  return { TF_CLI_ARGS: undefined, [variableFor(step)]: line([...variables, ...kept]) }
+}
+
+/** The `-var` and `-var-file` flags of these commands. Those of the last win, and those of TF_CLI_ARGS over all. */
+export function variablesOf(steps: readonly Step[], env: NodeJS.ProcessEnv): ToolFlag[] {
+  return [...steps.map(variableFor), 'TF_CLI_ARGS'].flatMap((name) => flagsInVariable(env, name)).filter(isVariable)
+}

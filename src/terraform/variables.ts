@@ -1,0 +1,55 @@
+// Which commands need a root's variables, and how they get them. One that does not take `-var-file` fails on it.
+import { isRecord, reachable } from '../base/collections.js'
+import { blocksOf, type Block } from '../hcl/block.js'
+import type { Step } from './user-flags.js'
+
+/** The first versions that take `-var` and `-var-file`. */
+export interface Since {
+  terraform?: string
+  tofu: string
+}
+
+function declares(blocks: Block[], argument: string): boolean {
+  return blocksOf({ blocks }, 'variable').some((block) => block.arguments.has(argument))
+}
+
+/** OpenTofu reads variables early for backends, encryption and module sources; Terraform, those that are `const`. */
+export function takesVariablesSince(step: Step, blocks: Block[]): Since | 'always' | 'never' {
+  if (step === 'plan') return 'always'
+  if (step === 'version') return 'never'
+  if (step === 'apply') return { terraform: '1.10.0', tofu: '1.11.0' }
+  const isNeeded = step !== 'workspace list' && declares(blocks, 'const')
+  return { terraform: isNeeded ? '1.15.0' : undefined, tofu: '1.8.0' }
+}
+
+/** Whose variables a command gets, with its own last. Users often give them only to `plan`, or only to `apply`. */
+export function lendersOf(step: Step, blocks: Block[]): Step[] {
+  if (step === 'plan') return ['apply', 'plan']
+  // A saved plan has all but the ephemeral ones.
+  if (step === 'apply') return declares(blocks, 'ephemeral') ? ['plan', 'apply'] : ['apply']
+  return step === 'init' ? ['init'] : ['init', 'apply', 'plan', step]
+}
+
+/**
+ * OpenTofu needs the variables of `encryption` to open the saved plan that contains them. Before 1.11 `apply` refuses
+ * a var file, and Terragrunt drops its own, so they go in the environment. `planned` is the plan's `variables`.
+ */
+export function encryptionVariables(blocks: Block[], planned: unknown, inEnvironment = ''): Record<string, string> {
+  const settings = blocksOf({ blocks }, 'terraform').flatMap((block) => blocksOf(block, 'encryption'))
+  const locals = new Map(blocksOf({ blocks }, 'locals').flatMap((block) => [...block.arguments]))
+  const text = [inEnvironment, ...settings.map(({ body }) => body)].join('\n')
+  const textOf = (name: string): string => (name === '' ? text : (locals.get(name.replace(/^local\./, ''))?.text ?? ''))
+  const used = reachable([''], (name) => textOf(name).match(/\b(?:var|local)\.[\w-]+/g) ?? [])
+  const entries = blocksOf({ blocks }, 'variable').flatMap(({ labels: [name = ''], arguments: values }) => {
+    const entry = used.has(`var.${name}`) && isRecord(planned) ? planned[name] : undefined
+    const value = isRecord(entry) ? entry.value : undefined
+    return value === undefined || value === null ? [] : [[`TF_VAR_${name}`, written(value, values.get('type')?.text)]]
+  })
+  return Object.fromEntries(entries) as Record<string, string>
+}
+
+/** A variable of a simple type is read as it stands, and any other as an expression. */
+function written(value: unknown, type = 'string'): string {
+  if (typeof value === 'string' && /^"?(?:string|number|bool)"?$/.test(type)) return value
+  return JSON.stringify(value).replace(/([$%])\{/g, '$1$1{')
+}
