@@ -11,7 +11,10 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url))
 // Between them, these take `init` through every way in which it changes an example.
 const REPOSITORIES = {
   empty: { files: {}, flags: [] },
-  tofu: { files: { 'main.tofu': 'terraform {}', '.opentofu-version': '1.11.5' }, flags: ['--default-branch', 'trunk'] },
+  tofu: {
+    files: { 'main.tofu': 'terraform {}', '.opentofu-version': '1.11.5' },
+    flags: ['--default-branch', 'trunk', '--action', 'acme/certgate@v1'],
+  },
   estate: {
     files: {
       'unit/terragrunt.hcl': 'terraform { source = "../modules/web" }\nterraform_binary = "terraform"\n',
