@@ -168,7 +168,7 @@ export class Terraform implements Tool {
   async init(): Promise<void> {
     for (const note of checkUserFlags(process.env, this.host.command)) this.say(note)
     const workspace = this.root.workspace ?? this.sources.selectedWorkspace()
-    const asksFirst = initMayCreate(workspace, this.sources)
+    const asksFirst = initMayCreate(workspace, this.sources.directory, this.blocks())
     const where = asksFirst ? { TF_WORKSPACE: 'default' } : {}
     await this.initialise(where)
     if (workspace === 'default') return

@@ -61,6 +61,17 @@ export function breaksSavedPlans({ terraform }: Rendered): boolean {
   )
 }
 
+const generateSchema = v.object({ path: v.string(), contents: v.string(), disable: v.nullish(v.literal(false)) })
+
+/** The HCL that Terragrunt will generate, with only the type of a `remote_state` backend. */
+export function generatedTexts({ generate, remote_state: state }: Rendered): string[] {
+  const files = Object.values(isRecord(generate) ? generate : {}).filter((file) => v.is(generateSchema, file))
+  return [
+    ...files.filter(({ path }) => /\.(?:tf|tofu)$/.test(path)).map(({ contents }) => contents),
+    ...(isRecord(state) && state.backend ? [`terraform {\n  backend ${JSON.stringify(state.backend)} {}\n}\n`] : []),
+  ]
+}
+
 /** What `extra_arguments` add to a command. `directory` is the one that it runs in. */
 export function extraFlags({ terraform }: Rendered, command: Step, directory: string): ToolFlag[] {
   return Object.values(terraform.extra_arguments)

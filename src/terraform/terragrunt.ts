@@ -6,9 +6,12 @@ import { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
 import type { Root } from '../config/settings.js'
 import type { ToolFlag } from '../config/tool-flags.js'
+import type { Block } from '../hcl/block.js'
+import { parseBlocks } from '../hcl/native.js'
 import { namedStrings } from '../hcl/strings.js'
 import type { PlanOptions } from '../plan/options.js'
 import { eachText } from '../plan/values.js'
+import { requiredParser } from '../source/parser.js'
 import type { Sources } from '../source/sources.js'
 import { dependenciesOf } from '../source/terragrunt.js'
 import { readUnit, type Unit } from '../source/unit.js'
@@ -22,6 +25,7 @@ import {
   breaksSavedPlans,
   extraFlags,
   extraVariables,
+  generatedTexts,
   readingOutputs,
   renderedSchema,
   withoutDependencies,
@@ -53,6 +57,8 @@ export class Terragrunt extends Terraform {
   private readonly dependencies: string[]
   private prepared?: Prepared
   private warnings: MockWarning[] = []
+  /** What Terragrunt will generate: it writes those files only when `init` runs. */
+  private pending: Block[] = []
   private hasMergedOutputs = false
 
   constructor(root: Root, sources: Sources, host: Host, say: (line: string) => void) {
@@ -85,20 +91,29 @@ export class Terragrunt extends Terraform {
     if (!exit.ok || !info || info.working_dir === directory) throw await this.whyNoCache(exit)
     this.prepared.binary = findBinary(info.terraform_binary)
     const { files, values } = extraVariables(rendered)
-    this.sources.moveTo({
+    const cache = {
       directory: info.working_dir,
       tool: this.prepared.binary,
       originals: [this.root.directory, ...(source?.folder ? [source.folder] : [])],
       variables: [...Object.entries(rendered.inputs), ...values],
       varFiles: files.flatMap((file) => [resolve(info.working_dir, file), resolve(directory, file)]),
-    })
+    }
+    this.sources.moveTo(cache)
     const steps = this.host.lockTimeout === undefined ? (['plan'] as const) : (['plan', 'apply'] as const)
     const flags = steps.flatMap((step) => this.extraFlags(step))
     refuseUnsafe(
       flags.filter(({ name }) => name !== ''),
       this.host.command,
     )
+    this.pending = generatedTexts(rendered).flatMap((text) => parseBlocks(text, requiredParser()))
     await super.init()
+    this.pending = []
+    // What was read before lacks the generated files.
+    this.sources.moveTo(cache)
+  }
+
+  protected override blocks(): Block[] {
+    return [...super.blocks(), ...this.pending]
   }
 
   private extraFlags(step: Step): ToolFlag[] {

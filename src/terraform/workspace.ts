@@ -3,15 +3,14 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { badInput } from '../base/errors.js'
 import { code, nearest } from '../base/text.js'
-import { blocksOf } from '../hcl/block.js'
-import type { Sources } from '../source/sources.js'
+import { blocksOf, type Block } from '../hcl/block.js'
 
 /** With the local backend, `init` makes the folder whose presence is all that shows that a workspace exists. */
-export function initMayCreate(workspace: string, sources: Sources): boolean {
-  const settings = blocksOf({ blocks: sources.blocksIn(sources.directory) }, 'terraform')
+export function initMayCreate(workspace: string, directory: string, blocks: Block[]): boolean {
+  const settings = blocksOf({ blocks }, 'terraform')
   const backend = settings.flatMap((block) => blocksOf(block, 'backend', 'cloud')).at(-1)
   const isLocal = backend === undefined || backend.labels[0] === 'local'
-  return isLocal && workspace !== 'default' && !existsSync(join(sources.directory, 'terraform.tfstate.d', workspace))
+  return isLocal && workspace !== 'default' && !existsSync(join(directory, 'terraform.tfstate.d', workspace))
 }
 
 /** `listing` is what `workspace list` printed. */
