@@ -1,4 +1,6 @@
 // A made-up company's certificates, for the tests of the inventory and for its picture in the README.
+import { code } from '../../src/base/text.js'
+import type { Report } from '../../src/report/report.js'
 import { daysFrom, makeCa, makeCertificate, type Certificate } from './certificates.js'
 import { resource } from './plan-builder.js'
 import { savedReport, scanned } from './scanned.js'
@@ -69,4 +71,24 @@ export function exampleEstate() {
     scanned(path, [...resources], { now: TODAY, owners: [...owners] }),
   )
   return { report: savedReport(reports, TODAY), shop, legacy, api, pay }
+}
+
+/** The same report with `text` in each field that other people fill, and with one more root that could not be read. */
+export function withText(report: Report, text: string): Report {
+  const roots = report.roots.map((root, at) => ({
+    ...root,
+    path: `${text}${at}`,
+    owners: [text],
+    certificates: root.certificates.map((one) => ({
+      ...one,
+      names: [text, text + text],
+      signedBy: text,
+      address: text + one.address,
+    })),
+  }))
+  const failure = { reason: 'init-failed', message: `Terraform said ${code(text)}.`, remedy: 'Log in.' } as const
+  return {
+    ...report,
+    roots: [...roots, { path: text, workspace: 'default', verdict: 'error', certificates: [], findings: [], failure }],
+  }
 }

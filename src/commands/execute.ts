@@ -21,12 +21,13 @@ import { report } from './report.js'
 import { Run, type Front } from './run.js'
 import { scan } from './scan.js'
 import { unlessSuperseded } from './superseded.js'
+import { announce, checkWebhook } from './webhook/announce.js'
 
 const IMPLEMENTATIONS: Record<Exclude<Command, 'inventory'>, (run: Run) => Promise<Report>> = {
   scan,
   plan,
-  apply: unlessSuperseded(apply),
-  renew: unlessSuperseded(renew),
+  apply: unlessSuperseded(async (run) => announce(run, await apply(run), 'apply')),
+  renew: unlessSuperseded(async (run) => announce(run, await renew(run), 'renew')),
   discover,
   report,
 }
@@ -48,6 +49,7 @@ export async function execute(
   let options: Options | undefined
   try {
     options = parseOptions(given)
+    checkWebhook(options)
     const readsReports = options.command === 'report' || (options.command === 'inventory' && options.reports.length > 0)
     if (!options['plan-json'] && !readsReports) await loadHclParser()
     const run = new Run(loadSettings(options), {

@@ -18,6 +18,8 @@ import { scan } from './scan.js'
 /** `report` is what the inventory was made from. Nothing is posted. */
 export async function takeInventory(run: Run): Promise<{ report: Report; inventory: Inventory }> {
   const { config, options } = run.settings
+  if (options['plan-json'] && options.reports.length > 0)
+    throw badInput('`plan-json` and `reports` each say where the certificates are.', 'Give only one of them.')
   const files = options['inventory-file'].map((path) => ({ path, format: formatOf(path) }))
   const [report, all] = options.reports.length > 0 ? await fromSavedReports(run) : await fromScan(run)
   const inventory = inventoryOf(all, {
@@ -49,7 +51,7 @@ function save(path: string, text: string): void {
 }
 
 async function fromScan({ settings, front }: Run): Promise<[Report, Report[]]> {
-  const options = { ...settings.options, command: 'scan', notify: undefined } as const
+  const options = { ...settings.options, command: 'scan', notify: undefined, 'webhook-url': undefined } as const
   const run = new Run({ ...settings, options, notify: 'none', rehearse: false }, { ...front, online: false })
   const report = await scan(run).catch((thrown: unknown) => run.report([], { failure: failureOf(thrown) }))
   return [report, [report]]

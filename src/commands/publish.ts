@@ -1,18 +1,20 @@
-import { failureOf } from '../base/errors.js'
+import { failureOf, type Failure } from '../base/errors.js'
 import { keepComment } from '../github/comments.js'
 import { digest } from '../github/marker.js'
 import { notifyOfScan } from '../github/notify.js'
 import type { Report, RootReport } from '../report/report.js'
 import type { Run } from './run.js'
+import { announce } from './webhook/announce.js'
 
 /** A scan that cannot raise its alarm has failed, however well it judged. */
 export async function publishScan(run: Run, roots: RootReport[]): Promise<Report> {
+  let failure: Failure | undefined
   try {
     if (run.notifies) await notifyOfScan(await run.board(), roots, run.settings, run.now())
-    return run.report(roots)
   } catch (thrown) {
-    return run.report(roots, { failure: failureOf(thrown) })
+    failure = failureOf(thrown)
   }
+  return announce(run, run.report(roots, failure && { failure }), 'scan')
 }
 
 export async function publishComment(run: Run, report: Report): Promise<Report> {

@@ -5,7 +5,7 @@ import { badInput } from '../base/errors.js'
 import { LIMITS } from '../base/limits.js'
 import { code, nearest, oneLine } from '../base/text.js'
 
-const INPUT_ONLY = ['tool', 'now', 'fail-on', 'break-glass', 'token']
+const INPUT_ONLY = ['tool', 'now', 'fail-on', 'break-glass', 'token', 'webhook-url']
 
 /** What is wrong at one place in a file that fits its schema. */
 export interface Mistake {

@@ -104,6 +104,14 @@ export const OPTION_TABLE = {
     meaning: '`issue`, `pull-request`, or `none`, which also turns off the comment of `plan`.',
     otherwise: '`issue`',
   },
+  'webhook-url': {
+    schema: v.optional(text),
+    value: 'URL',
+    meaning:
+      'A secret URL that gets [one message](webhook.md) when a certificate becomes due, critical or expired, or a renewal fails or finishes.',
+    for: ['scan', ...APPLYING, 'report'],
+    secretVariable: 'CERTGATE_WEBHOOK_URL',
+  },
   approval: {
     schema: sharedSettings.approval,
     value: 'none|pull-request',

@@ -17,6 +17,8 @@ const memorySchema = v.object({
   subjects: texts,
   /** certgate closed it, not a person. */
   withdrawn: v.fallback(v.boolean(), false),
+  /** Digests of what the webhook has been told. */
+  told: v.optional(texts),
 })
 
 export type Memory = v.InferOutput<typeof memorySchema>

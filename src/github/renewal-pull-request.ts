@@ -103,7 +103,7 @@ export class RenewalPullRequest {
       await branch.commit(request)
     const { seen, comment } = escalation(root, open.memory, this.now)
     if (comment && !open.locked) await board.comment(open, comment)
-    await board.edit(open, this.entry(requests, seen))
+    await board.edit(open, this.entry(requests, seen, open.memory.told))
     const explanation = open.locked
       ? `Pull request ${open.number} requests the renewal. It is locked, so certgate keeps this issue too.`
       : undefined
@@ -148,8 +148,8 @@ export class RenewalPullRequest {
     return writeRequest(this.root, [...approved, ...wanted])
   }
 
-  private entry({ wanted }: Requests, seen: string[]): Entry {
-    const memory = { ...NO_MEMORY, seen, subjects: wanted.map(identityOf).sort() }
+  private entry({ wanted }: Requests, seen: string[], told?: string[]): Entry {
+    const memory = { ...NO_MEMORY, seen, told, subjects: wanted.map(identityOf).sort() }
     return { key: this.key, ...renderPullRequest(this.root, wanted, this.now), memory }
   }
 

@@ -252,6 +252,8 @@ const report = v.object({
   failure: v.optional(failure),
   /** What was posted, or why nothing was. */
   notes: texts,
+  /** What went wrong beside the result, and does not change the verdict. */
+  warnings: v.optional(texts),
   matrix: v.optional(matrix),
 })
 

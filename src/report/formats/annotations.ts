@@ -16,7 +16,7 @@ const LEVELS: Record<Severity, Annotation['level']> = { block: 'error', warn: 'w
 // GitHub shows no more than this of each level.
 const MOST = 10
 
-export function annotationsOf({ roots, failure }: Report): Annotation[] {
+export function annotationsOf({ roots, failure, warnings = [] }: Report): Annotation[] {
   const outcomes = [
     { failure, rollout: undefined, title: 'certgate' },
     ...roots.map((root) => ({ ...root, title: `certgate: ${rootName(root)}` })),
@@ -35,7 +35,8 @@ export function annotationsOf({ roots, failure }: Report): Annotation[] {
     file: location?.file,
     startLine: location?.line,
   }))
+  const others = warnings.map((message): Annotation => ({ level: 'warning', title: 'certgate', message }))
   return Object.values(LEVELS)
-    .flatMap((level) => [...outcomes, ...findings].filter((one) => one.level === level).slice(0, MOST))
+    .flatMap((level) => [...outcomes, ...others, ...findings].filter((one) => one.level === level).slice(0, MOST))
     .map((one) => ({ ...one, title: logLine(one.title), message: logLine(oneLine(one.message)) }))
 }

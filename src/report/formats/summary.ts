@@ -62,7 +62,7 @@ export function renderSummary(report: Report): string {
     ...rootSections(report.roots),
     ...failureSections(report),
     report.matrix ? '' : tally(report),
-    bullets(report.notes),
+    bullets([...report.notes, ...(report.warnings ?? []).map((warning) => `⚠️ ${warning}`)]),
     ...(findings.length > 0 ? ['### Findings', ...findings] : []),
     ...changeSections(report.roots),
     ...(certificates.length > 0 ? ['### Certificates', ...certificates] : []),

@@ -91,6 +91,7 @@ export function renderText(report: Report): string {
     ...report.roots.flatMap((root) => rootLines(root, Date.parse(report.now))),
     ...failureLines(report.failure),
     ...report.notes,
+    ...(report.warnings ?? []).map((warning) => `WARN ${warning}`),
     `certgate ${report.command}: ${report.verdict}${report.roots.length > 0 ? ` (${counts(findings)})` : ''}`,
   ]
     .map(logLine)

@@ -1,0 +1,86 @@
+import { expect, test } from '@jest/globals'
+import fc from 'fast-check'
+import { inventoryCsv } from '../../../src/report/inventory/csv.js'
+import { inventoryOf } from '../../../src/report/inventory/inventory.js'
+import { inventoryMarkdown } from '../../../src/report/inventory/markdown.js'
+import { inventoryMetrics } from '../../../src/report/inventory/prometheus.js'
+import { inventoryText } from '../../../src/report/inventory/text.js'
+import { TODAY, exampleEstate, withText } from '../../support/example-estate.js'
+import { rendered } from '../../support/rendered.js'
+
+const { report } = exampleEstate()
+const PARTS = [
+  '=',
+  '+',
+  '-',
+  '@all',
+  ';',
+  ',',
+  '"',
+  '\\',
+  '\n',
+  '\r',
+  '\t',
+  '|',
+  '`',
+  '<img src=x>',
+  '[a](b)',
+  '::error::',
+  '\u001b[2J',
+  ' ',
+]
+const hostile = fc.array(fc.oneof(fc.constantFrom(...PARTS), fc.string()), { minLength: 1 }).map((all) => all.join(''))
+
+function forAnyText(check: (inventory: ReturnType<typeof inventoryOf>) => void) {
+  const property = fc.property(hostile, (text) => check(inventoryOf([withText(report, text)], { now: TODAY })))
+  fc.assert(property, { seed: 15, numRuns: 60 })
+}
+
+function cellsOf(line: string) {
+  return Array.from(
+    `${line},`.matchAll(/(?:"((?:[^"]|"")*)"|([^",]*)),/gy),
+    ([, quoted, bare]) => bare ?? quoted.replaceAll('""', '"'),
+  )
+}
+
+test('CSV keeps its shape, and no cell is a formula', () => {
+  forAnyText((inventory) => {
+    const lines = inventoryCsv(inventory).split(/\r?\n/).slice(0, -1)
+    expect(lines.map((line) => cellsOf(line).length)).toEqual(Array(inventory.certificates.length + 2).fill(12))
+    for (const line of lines)
+      for (const cell of [...cellsOf(line), ...line.split(';')]) expect(cell).not.toMatch(/^[\s"]*[=+@-]/)
+    expect(cellsOf(lines[1])[1]).toBe('unreadable')
+  })
+})
+
+test('each line of the metrics is one sample, and no two have the same labels', () => {
+  forAnyText((inventory) => {
+    const samples = inventoryMetrics(inventory)
+      .split('\n')
+      .filter((line) => line !== '' && !line.startsWith('#'))
+    for (const line of samples) expect(line).toMatch(/^certgate_\w+(?:\{(?:\w+="(?:[^"\\]|\\["\\])*",?)+\})? \d+$/)
+    expect(new Set(samples.map((line) => line.replace(/ \d+$/, ''))).size).toBe(samples.length)
+    expect(samples).toContain('certgate_inventory_complete 0')
+  })
+})
+
+test('Markdown has the same elements and rows whatever the names are', () => {
+  const shapeOf = (inventory) => {
+    const { elements, html, outsideCode } = rendered(inventoryMarkdown(inventory))
+    expect(outsideCode).not.toMatch(/@\w/)
+    return [[...elements].sort(), html.split('<td').length]
+  }
+  const plain = shapeOf(inventoryOf([withText(report, 'plain')], { now: TODAY }))
+  forAnyText((inventory) => expect(shapeOf(inventory)).toEqual(plain))
+})
+
+test('text has no workflow command and no control character', () => {
+  forAnyText((inventory) => expect(inventoryText(inventory)).not.toMatch(/^\s*::|[^\P{Cc}\n]/mu))
+})
+
+test.each([inventoryText, inventoryMarkdown])('with nothing read, %p claims no count', (render) => {
+  const roots = withText(report, 'plain').roots.filter(({ failure }) => failure)
+  const shown = render(inventoryOf([{ ...report, roots }], { now: TODAY }))
+  expect(shown).toContain('No root could be read')
+  expect(shown).not.toMatch(/0 certificates|Ready/)
+})

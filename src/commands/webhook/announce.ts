@@ -1,0 +1,92 @@
+import { groupBy, unique } from '../../base/collections.js'
+import { badInput, failureOf } from '../../base/errors.js'
+import { plural } from '../../base/text.js'
+import type { Options } from '../../config/options.js'
+import { digest } from '../../github/marker.js'
+import { webhookMessage, type Story } from '../../report/formats/webhook.js'
+import { expiryNews, renewalNews, type News } from '../../report/news.js'
+import { rootName, type Report, type RootReport } from '../../report/report.js'
+import type { Run } from '../run.js'
+import { deliver, webhookUrl } from './deliver.js'
+import { forget, recall, remember } from './memory.js'
+
+/** A marker has room for only so many keys. The rest of a root's news share one. */
+const MOST_KEYS = 200
+const NOT_A_URL = '`webhook-url` is not a URL that starts with `https://` or `http://`.'
+const CHECK_IT = 'Check the secret that it comes from.'
+const IN_A_FILE =
+  'With no issue to keep it in, what the webhook was told is kept in `~/.cache/certgate-webhook`. Cache that folder, or the next run sends it again.'
+
+/** `apply` and `renew` only warn of a wrong URL, since a webhook never fails a release. */
+export function checkWebhook({ command, 'webhook-url': url }: Options): void {
+  if (url !== undefined && ['scan', 'report'].includes(command) && !webhookUrl(url)) throw badInput(NOT_A_URL, CHECK_IT)
+}
+
+/** Sends one message with all that the webhook has not been told yet. It never changes the verdict. */
+export async function announce(run: Run, report: Report, command: 'scan' | 'renew' | 'apply'): Promise<Report> {
+  const given = run.settings.options['webhook-url']
+  if (given === undefined || run.front.signal.aborted) return report
+  const url = webhookUrl(given)
+  const warning = url
+    ? await tell(run, url, report.roots, command).catch(
+        (thrown: unknown) =>
+          `What the webhook was told could not be saved, so it may be sent again. ${failureOf(thrown).message}`,
+      )
+    : `${NOT_A_URL} ${CHECK_IT}`
+  return warning ? { ...report, warnings: [...(report.warnings ?? []), warning] } : report
+}
+
+/** Returns a warning. */
+async function tell(run: Run, url: URL, roots: readonly RootReport[], command: string): Promise<string | undefined> {
+  const kind = command === 'scan' ? 'e' : 'r'
+  const known = await Promise.all(
+    roots.map(async (root) => {
+      const news = command === 'scan' ? expiryNews(root, run.now()) : renewalNews(root, command)
+      const keyed = withKeys(news ?? [], kind, root)
+      const keys = unique(keyed.flatMap(({ key }) => key ?? []))
+      return news ? [{ root, keyed, keys, told: await recall(run, root, keys) }] : []
+    }),
+  ).then((all) => all.flat())
+  // A certificate that is in several roots is one piece of news.
+  const told = new Set(known.flatMap((one) => one.told))
+  const fresh = known.flatMap(({ root, keyed }) =>
+    keyed.filter(({ key }) => !key || !told.has(key)).map((one) => ({ ...one, root })),
+  )
+  const stories = [
+    ...groupBy(fresh, (one) => (one.key ? JSON.stringify([one.key, one.identity]) : one)).values(),
+  ].flatMap((same) =>
+    same.slice(0, 1).map((first): Story => ({ ...first, roots: unique(same.map(({ root }) => rootName(root))) })),
+  )
+  if (run.settings.options['dry-run']) {
+    if (stories.length > 0) run.notes.push(`Dry run: would tell the webhook of ${plural(stories.length, 'event')}.`)
+    return undefined
+  }
+  if (stories.length > 0) {
+    const why = await deliver(url, webhookMessage(stories, sourceOf(process.env)))
+    if (why) return `The webhook was not told of ${plural(stories.length, 'event')}: ${why}. Check \`webhook-url\`.`
+    run.notes.push(`Told the webhook of ${plural(stories.length, 'event')}.`)
+  }
+  for (const { root, keys, told: own } of known) {
+    const isOver = (key: string): boolean => key.startsWith(kind) && !keys.includes(key)
+    forget(run, root, isOver)
+    if (!fresh.some((one) => one.root === root && one.key)) continue
+    const where = await remember(run, root, unique([...own.filter((key) => !isOver(key)), ...keys]))
+    if (where === 'file' && run.front.event.name && !run.notes.includes(IN_A_FILE)) run.notes.push(IN_A_FILE)
+  }
+  return undefined
+}
+
+/** A key starts with the kind of command that gives it, so that `scan` forgets nothing of `renew`'s. */
+function withKeys(news: readonly News[], kind: string, root: RootReport): (News & { key?: string })[] {
+  const rest = digest(news.slice(MOST_KEYS).map(({ identity }) => identity))
+  const scope = kind === 'r' ? rootName(root) : ''
+  return news.map((one, at) => ({
+    ...one,
+    key: one.identity && kind + (at < MOST_KEYS ? digest(scope, one.identity) : rest),
+  }))
+}
+
+function sourceOf(env: NodeJS.ProcessEnv): { repository?: string; url?: string } {
+  const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: id } = env
+  return { repository, url: server && repository && id ? `${server}/${repository}/actions/runs/${id}` : undefined }
+}

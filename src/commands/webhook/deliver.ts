@@ -1,0 +1,57 @@
+// The URL is a secret, and errors quote it: no text of theirs is passed on.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { unescape } from 'node:querystring'
+import { isRecord } from '../../base/collections.js'
+import { SECOND } from '../../base/time.js'
+
+const TIMEOUT = 5 * SECOND
+const PAUSES = [SECOND, 2 * SECOND]
+const LONGEST_PAUSE = 5 * SECOND
+
+interface Refusal {
+  why: string
+  mayPass: boolean
+  retryAfter?: number
+}
+
+export function webhookUrl(text: string): URL | undefined {
+  return /^https?:\/\/\S+$/i.test(text) && URL.canParse(text) ? new URL(text) : undefined
+}
+
+/** Returns why the message did not arrive. */
+export async function deliver(url: URL, body: string): Promise<string | undefined> {
+  let refusal = await post(url, body)
+  for (const pause of PAUSES) {
+    if (!refusal?.mayPass) break
+    await sleep(Math.min(refusal.retryAfter || pause, LONGEST_PAUSE))
+    refusal = await post(url, body)
+  }
+  return refusal?.why
+}
+
+async function post(url: URL, body: string): Promise<Refusal | undefined> {
+  const login = Buffer.from(`${unescape(url.username)}:${unescape(url.password)}`).toString('base64')
+  try {
+    // `fetch` refuses a URL that has a login in it.
+    const response = await fetch(url.origin + url.pathname + url.search, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(url.username && { authorization: `Basic ${login}` }) },
+      body,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT),
+    })
+    await response.body?.cancel().catch(() => undefined)
+    const { ok, status, headers } = response
+    const mayPass = status >= 500 || status === 429 || status === 408
+    return ok
+      ? undefined
+      : { why: `it answered with status ${status}`, mayPass, retryAfter: Number(headers.get('retry-after')) * SECOND }
+  } catch (thrown) {
+    const { name, cause } = isRecord(thrown) ? thrown : {}
+    const reason = isRecord(cause) && typeof cause.code === 'string' ? ` (${cause.code})` : ''
+    return {
+      why: name === 'TimeoutError' ? 'it did not answer in time' : `it could not be reached${reason}`,
+      mayPass: true,
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import { capped, listed, oneLine } from '../../base/text.js'
+import type { News } from '../news.js'
+
+/** One piece of news, and the roots that have it. */
+export type Story = News & { roots: string[] }
+
+const MOST_LINES = 20
+const MOST_EVENTS = 200
+const JOINER = '\u2060'
+const WORST_FIRST: News['event'][] = [
+  'expired',
+  'revoked',
+  'critical',
+  'renewal-failed',
+  'renewal-unverified',
+  'due',
+  'renewed',
+]
+
+/** `text` is for Slack, and `events` for a program. */
+export function webhookMessage(stories: readonly Story[], source: { repository?: string; url?: string }): string {
+  const sorted = stories.toSorted((a, b) => WORST_FIRST.indexOf(a.event) - WORST_FIRST.indexOf(b.event))
+  const lines = sorted
+    .slice(0, MOST_LINES)
+    .map(({ roots, text }) => `• ${roots.join() === '.' ? '' : `${listed(roots, 3)}: `}${text}`)
+  const more = sorted.length > MOST_LINES ? [`And ${sorted.length - MOST_LINES} more.`] : []
+  const text = [`certgate${source.repository ? ` in ${source.repository}` : ''}`, ...lines, ...more].map(literal)
+  return JSON.stringify({
+    text: [...text, ...(source.url ? [source.url] : [])].join('\n'),
+    mrkdwn: false,
+    unfurl_links: false,
+    schemaVersion: 1,
+    ...source,
+    events: sorted.slice(0, MOST_EVENTS).map(({ event, roots, certificates }) => ({ event, roots, certificates })),
+  })
+}
+
+/** Slack reads mentions and links between angle brackets, and the services that imitate it read a bare `@`. */
+function literal(line: string): string {
+  return capped(oneLine(line), 900)
+    .replaceAll('`', '')
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;')
+    .replaceAll('>', '&gt;')
+    .replace(/@|:(?=\/\/)|\](?=\()/g, `$&${JOINER}`)
+}

@@ -1,0 +1,79 @@
+// What a webhook may be told of a root.
+import { code, listed } from '../base/text.js'
+import type { CertificateFacts } from '../rules/finding.js'
+import { remaining } from './formats/sections.js'
+import { needsRenewal, type RootReport } from './report.js'
+
+export interface News {
+  event: 'due' | 'critical' | 'expired' | 'revoked' | 'renewal-failed' | 'renewal-unverified' | 'renewed'
+  text: string
+  certificates: Pick<CertificateFacts, 'address' | 'names' | 'fingerprint' | 'notAfter'>[]
+  /** Stays the same for as long as this is the same news. Without it, it is news every time. */
+  identity?: unknown[]
+}
+
+const RAISING = ['certificate-due', 'certificate-expired']
+
+/** After a scan. What is waived is left out. Undefined where the root could not be read. */
+export function expiryNews({ certificates, findings, failure }: RootReport, now: number): News[] | undefined {
+  if (failure && certificates.length === 0) return undefined
+  const raised = new Set(
+    findings
+      .filter(({ rule, severity }) => RAISING.includes(rule) && severity !== 'notice')
+      .map(({ address }) => address),
+  )
+  return certificates
+    .filter((one) => needsRenewal(one) && raised.has(one.address))
+    .map((one) => {
+      const { status, critical, fingerprint, address, notAfter } = one
+      const event = status === 'expired' || status === 'revoked' ? status : critical ? 'critical' : 'due'
+      const when = notAfter ? ` on ${notAfter.slice(0, 10)} (${remaining(one, now)})` : ''
+      const predicate = {
+        due: `is due for renewal${when && `, and expires${when}`}`,
+        critical: `is critical${when && `: it expires${when}`}`,
+        expired: `expired${notAfter ? ` on ${notAfter.slice(0, 10)}` : ''}`,
+        revoked: 'is revoked, or could not be issued',
+      }[event]
+      const identity = [event, fingerprint ?? [address, one.names, notAfter]]
+      return {
+        event,
+        text: `The certificate for ${namesOf([one])} ${predicate}.`,
+        certificates: [factsOf(one)],
+        identity,
+      }
+    })
+}
+
+/** After `renew` or `apply`. Undefined where the run did not try, so that an earlier failure still stands. */
+export function renewalNews({ rollout, failure, certificates }: RootReport, command: string): News[] | undefined {
+  const { outcome, issued = [], headline = [], attemptFailed } = rollout ?? {}
+  const renewed = certificates.filter(({ address }) => issued.includes(address))
+  const concerned = [...new Set([...renewed, ...certificates.filter((one) => one.renewable && needsRenewal(one))])]
+  const news = (event: News['event'], lead: string, about: readonly CertificateFacts[]): News => ({
+    event,
+    text: [`${lead}${about.length > 0 ? ` for ${namesOf(about)}` : ''}.`, ...headline.slice(0, 3), failure?.message]
+      .filter(Boolean)
+      .join(' '),
+    certificates: about.map(factsOf),
+    identity:
+      event === 'renewed' ? undefined : [event, failure?.reason, about.map((one) => one.fingerprint ?? one.address)],
+  })
+  if (failure?.reason === 'remote-runs') return undefined
+  const hasFailed = command === 'renew' ? (failure ?? outcome === 'blocked') : failure && issued.length > 0
+  if (attemptFailed ?? hasFailed) return [news('renewal-failed', 'The renewal failed', concerned)]
+  if (outcome === 'unverified' && (command === 'renew' || issued.length > 0))
+    return [news('renewal-unverified', 'The renewal is not verified', concerned)]
+  if (outcome === 'renewed' || issued.length > 0) return [news('renewed', 'The renewal finished', renewed)]
+  return outcome === 'nothing-due' ? [] : undefined
+}
+
+function namesOf(certificates: readonly CertificateFacts[]): string {
+  return listed(
+    certificates.map(({ names, address }) => code(names[0] ?? address)),
+    3,
+  )
+}
+
+function factsOf({ address, names, fingerprint, notAfter }: CertificateFacts): News['certificates'][number] {
+  return { address, names, fingerprint, notAfter }
+}
