@@ -33,6 +33,8 @@ inputs:
     description: The report of an earlier `scan`, for the roots that this job cannot read. For `plan`, `apply`, `renew`.
   notify:
     description: '`issue`, `pull-request`, or `none`, which also turns off the comment of `plan`. Default: `issue`.'
+  webhook-url:
+    description: A secret URL that gets one message when a certificate becomes due, critical or expired, or a renewal fails or finishes. Not for `plan`, `discover`, `inventory`.
   approval:
     description: 'With `pull-request`, a certificate is renewed only if a merged request names it. Default: `none`.'
   certificates:

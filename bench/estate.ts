@@ -11,7 +11,7 @@ import { compare, type Work } from './measure.js'
 import { certificates, watchedTerraform } from './roots.js'
 import { CLI, ratio, type Row } from './table.js'
 
-const CERTIFICATES = 20
+export const CERTIFICATES = 20
 const ONE_BEHIND_IN = 100
 
 const ISSUING = `${certificates(CERTIFICATES)}
@@ -60,16 +60,26 @@ export async function* rootsRead(): AsyncIterable<Row> {
   repository.write({ 'certs/main.tf': ISSUING })
 }
 
-/** Copies of a real scan's report. Each root issues its certificates, and serves those of the root before it. */
-async function joining(count: number): Promise<Work> {
+/** A real scan's report of two roots: `certs` issues some certificates, and `app` serves them. */
+export const scanOfTwoRoots = lazy(async () => {
   const { report } = await runCli(['scan', '--format=json'], { cwd: (await deployed()).dir })
   const [app, certs] = ['app', 'certs'].map((path) => report.roots.find((root) => root.path === path))
-  const copy = (value: unknown, number: number) =>
-    JSON.parse(
-      JSON.stringify(value).replace(/\b[\da-f]{16}(?:[\da-f]{48})?\b/g, (digest) =>
-        createHash('sha256').update(`${digest} ${number}`).digest('hex').slice(0, digest.length),
-      ),
-    )
+  return { report, app, certs }
+})
+
+/** With other fingerprints and marks, which are the same in all copies of one number. */
+export function copy(value: unknown, number: number) {
+  const other = (digest: string) => createHash('sha256').update(`${digest} ${number}`).digest('hex')
+  return JSON.parse(
+    JSON.stringify(value).replace(/\b[\da-f]{16}(?:[\da-f]{48})?\b/g, (digest) =>
+      other(digest).slice(0, digest.length),
+    ),
+  )
+}
+
+/** Copies of that report. Each root issues its certificates, and serves those of the root before it. */
+async function joining(count: number): Promise<Work> {
+  const { report, app, certs } = await scanOfTwoRoots()
   const folder = new Folder(scratchDir())
   const paths = Array.from({ length: count }, (_, number) => `r/${number}`)
   for (const [number, path] of paths.entries()) {

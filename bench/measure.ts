@@ -27,7 +27,7 @@ export async function measure({ command, check, cwd, env }: Work): Promise<Cost>
   return { cpu: user + system, wall, memory: kibibytes / 1024 }
 }
 
-function median(costs: Cost[]): Cost {
+export function median(costs: Cost[]): Cost {
   const of = (name: keyof Cost) => costs.map((cost) => cost[name]).sort((a, b) => a - b)[costs.length >> 1] ?? NaN
   return { cpu: of('cpu'), wall: of('wall'), memory: of('memory') }
 }

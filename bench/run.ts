@@ -4,6 +4,7 @@ import { markdownTable } from 'markdown-table'
 import { availableParallelism, totalmem } from 'node:os'
 import { cleanUp } from '../__tests__/support/cleanup.js'
 import { joiningReports, rootsRead } from './estate.js'
+import { aLargeInventory } from './inventory.js'
 import { againstConftest, againstParsing, atTenTimesTheSize } from './judging.js'
 import { plansMade } from './plans.js'
 import { againstBareTerraform, aQuietNight } from './scanning.js'
@@ -18,6 +19,7 @@ const BENCHMARKS = new Map([
   ['plans', plansMade],
   ['reads', rootsRead],
   ['join', joiningReports],
+  ['inventory', aLargeInventory],
 ])
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()]

@@ -13,6 +13,7 @@ export function listed(items: readonly string[], most = 4): string {
 
 /** Also drops the characters that move a terminal's cursor or reverse the direction of text. */
 export function oneLine(text: string): string {
+  if (!/[^ -~]/.test(text)) return text.trim()
   return text.replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, (run) => (/^ +$/.test(run) ? run : ' ')).trim()
 }
 

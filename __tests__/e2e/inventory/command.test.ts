@@ -36,8 +36,9 @@ describeWithTools('an inventory of real roots', () => {
 
     const served = new X509Certificate(app.read('served.txt'))
     const { certificates } = JSON.parse(repository.read('out/all.json'))
+    const lifetimeDays = (Date.parse(served.validTo) - Date.parse(served.validFrom)) / 86_400_000
     expect(certificates).toMatchObject([
-      { status: 'valid', lifetimeDays: 90, renewal: 'certgate', owners: ['alice', 'bob'] },
+      { status: 'valid', lifetimeDays, renewal: 'certgate', owners: ['alice', 'bob'] },
     ])
     expect(certificates[0].fingerprint).toBe(served.fingerprint256.replaceAll(':', '').toLowerCase())
     expect(new Date(certificates[0].notAfter)).toEqual(new Date(served.validTo))
