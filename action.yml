@@ -38,7 +38,10 @@ inputs:
   approval:
     description: 'With `pull-request`, a certificate is renewed only if a merged request names it. Default: `none`.'
   certificates:
-    description: Addresses to renew now, due or not. One a line. For `renew`.
+    description: 'Certificates to renew now, due or not: addresses, host names, fingerprints, or `signed-by:FINGERPRINT`. One a line. For `renew`.'
+  new-key:
+    description: Replace the private keys of `certificates` too, and every other certificate on those keys. For `renew`.
+    default: 'false'
   require-reviewed-plan:
     description: '`plan` puts a digest of its changes in its comment, and `apply` blocks on any that the merged pull requests did not show. For `plan`, `apply`.'
     default: 'false'

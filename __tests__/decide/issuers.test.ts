@@ -31,8 +31,12 @@ function errorsOf(name: string) {
   return JSON.parse(text).map(({ diagnostic }) => diagnostic)
 }
 
-const toIssue = (snapshot, patterns: string[] = []) =>
-  choose(snapshot, [], [], { patterns, policy: NO_POLICY, isApproved: () => true }).toIssue
+const toIssue = (snapshot, addresses?: string[]) =>
+  choose(snapshot, [], [], {
+    named: addresses?.map((address) => ({ address, by: [], action: 'reissue' })),
+    policy: NO_POLICY,
+    isApproved: () => true,
+  }).toIssue
 
 describe('Venafi', () => {
   test('is postponed for a release by ignoring renew_required', () => {

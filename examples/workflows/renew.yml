@@ -14,8 +14,11 @@ on:
   workflow_dispatch:
     inputs:
       certificate:
-        description: An address to renew now, due or not. Empty means whatever is due
+        description: Host names, addresses or fingerprints to renew now, with commas between. Empty means whatever is due
         type: string
+      new-key:
+        description: Replace their private keys too, as after a leak
+        type: boolean
       root:
         description: The root's folder. Empty means every root
         type: string
@@ -68,6 +71,7 @@ jobs:
           command: renew
           lock-timeout: 30m
           certificates: ${{ inputs.certificate }}
+          new-key: ${{ inputs.new-key }}
           working-directory: ${{ inputs.root }}
           workspace: ${{ inputs.workspace }}
           environment: ${{ inputs.environment }}

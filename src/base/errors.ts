@@ -9,6 +9,8 @@ export const REFUSALS = [
   'not-converging',
   'dependency-failed',
   'superseded',
+  'not-approved',
+  'not-verified',
 ] as const
 
 /** The documented values of the `failure-reason` output. */

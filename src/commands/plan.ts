@@ -98,7 +98,6 @@ async function requestedRenewal({ root, full }: Release, requested: readonly Req
   if (full.plan.errored) return []
   const isApproved = approvalBy(requested, root)
   const { toIssue } = choose(full, root.history.journal, [], {
-    patterns: root.settings.options.certificates,
     policy: root.policy,
     isApproved,
   })

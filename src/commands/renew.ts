@@ -1,32 +1,30 @@
 import { nextAttempt } from '../base/backoff.js'
-import { failureOf } from '../base/errors.js'
-import type { RootFacts } from '../estate/facts.js'
+import type { Selector } from '../decide/selectors.js'
+import type { Terms } from '../decide/what-to-renew.js'
 import { reversed } from '../estate/order.js'
 import { issueKey } from '../github/issues.js'
 import { notifyOfRenewal } from '../github/notify.js'
-import type { Snapshot } from '../inventory/types.js'
 import type { Report, RootReport } from '../report/report.js'
-import { catchUp, handOn, leaveToTheirRoots, sourcesToFetch, tiesIn } from '../rollout/catch-up.js'
-import { attempt } from '../rollout/conclude.js'
-import { factsOf, withLastApplied } from '../rollout/facts.js'
-import { readState, type OpenRoot } from '../rollout/open-root.js'
-import { certificatesIn, chooseIn, finishIn, renewIn, type Progress } from '../rollout/renew.js'
-import { reportOf } from '../rollout/root-report.js'
-import { clean, type Root } from '../rollout/root.js'
-import type { Finding } from '../rules/finding.js'
+import type { OpenRoot } from '../rollout/open-root.js'
+import { certificatesIn, chooseIn, planFirst, type Stock } from '../rollout/renew.js'
+import type { Root } from '../rollout/root.js'
 import { approvalIfNeeded, placeOf } from './approval.js'
+import { EstateRenewal } from './estate-renewal.js'
+import { failedUnlessDone, findInAll, selectorsOf } from './named.js'
 import { withRoots, type Roots } from './roots.js'
 import type { Run } from './run.js'
 import type { Session } from './session.js'
 
-/** A root between its plan and its report. */
-interface Started {
+/** A root that is planned, and waits for the others before anything is chosen in it. */
+interface Ready {
   root: OpenRoot
-  progress: Progress
+  stock: Stock
+  terms: Omit<Terms, 'policy'>
 }
 
 export async function renew(run: Run): Promise<Report> {
-  const roots = await withRoots(run, (all) => renewAll(run, all))
+  const selectors = selectorsOf(run.settings.options)
+  const roots = await withRoots(run, (all) => renewAll(run, all, selectors))
   for (const root of run.notifies && !run.settings.options['dry-run'] ? roots : []) {
     await run.optionally('The issue was not updated.', async () =>
       notifyOfRenewal(await run.board(), root, run.settings, run.now()),
@@ -36,78 +34,51 @@ export async function renew(run: Run): Promise<Report> {
 }
 
 /** Plans every root, then issues and deploys in order, then verifies backwards: an old certificate goes last of all. */
-async function renewAll(run: Run, roots: Roots): Promise<RootReport[]> {
+async function renewAll(run: Run, roots: Roots, selectors: readonly Selector[]): Promise<RootReport[]> {
+  const { options } = run.settings
   await roots.order()
-  const started = new Map<Session, Started>()
-  const reports = new Map<Session, RootReport>()
-  const isAlone = !roots.selected[0]?.readOthers
-  const record = (session: Session, { root, progress }: Started, state: Snapshot): RootFacts | undefined => {
-    const facts = isAlone ? undefined : factsOf(root, { ...state, journal: root.history.journal }, progress.fresh)
-    if (facts) roots.record(session, facts)
-    return facts
-  }
-  const finish = async (session: Session): Promise<void> => {
-    const progress = started.get(session)?.progress
-    started.delete(session)
-    if (progress) reports.set(session, await session.finish(async () => finishIn(await session.open(), progress)))
-  }
-  const work = async (session: Session, one: Started): Promise<void> => {
-    const { root } = one
-    const tiesElsewhere = (address: string): Finding[] =>
-      [...started].flatMap(([other, its]) => {
-        const source = { root: session.name, address: clean(root, address) }
-        const isUser = other !== session && roots.estate().lookedUpBy(other.name).includes(session.name)
-        return isUser ? tiesIn(its.root, its.progress, source, roots.estate()) : []
-      })
-    await attempt(root, certificatesIn(one.progress.choice), async () => {
-      await session.open()
-      leaveToTheirRoots(root, roots.estate())
-      if (sourcesToFetch(root, roots.estate()).length > 0) {
-        const isStale = [...started.values()].some((other) => other.root.history.hasApplied)
-        one.progress = await catchUp(root, one.progress, roots.estate(), isStale)
-      }
-      one.progress = await renewIn(root, one.progress, tiesElsewhere)
-      one.progress = await handOn(root, one.progress, roots.estate())
-      if (!isAlone) record(session, one, await readState(root, one.progress.first))
-    })
-  }
-
-  const needingOthers = new Set<Session>()
+  const renewal = new EstateRenewal(roots)
+  const planned = new Map<Session, Ready>()
+  let needsOthers = selectors.length > 0
   await Promise.all(
     roots.selected.map(async (session) => {
-      const isQuiet = await session.visit(async () => {
-        try {
-          const isApproved = await approvalIfNeeded(run, session.root)
-          const root = await session.open()
-          const one = { root, progress: await chooseIn(root, { isApproved, waitUntil: await backoff(run, root) }) }
-          started.set(session, one)
-          const planned = record(session, one, one.progress.first)
-          const facts = planned && (await withLastApplied(root, planned, one.progress.first))
-          if (facts) roots.record(session, facts)
-          const uses = facts?.uses ?? []
-          const { choice } = one.progress
-          const hasWork = certificatesIn(choice).length + choice.unrenewable.length > 0
-          if (hasWork || uses.some(({ behind }) => behind)) needingOthers.add(session)
-          if (hasWork || uses.some(({ lookedUp }) => lookedUp)) return false
-          await work(session, one)
-          return true
-        } catch (thrown) {
-          reports.set(session, reportOf(session.root, undefined, [], { failure: failureOf(thrown) }))
+      const isQuiet = await renewal.visit(session, async () => {
+        const isApproved = await approvalIfNeeded(run, session.root)
+        const root = await session.open()
+        const terms = { isApproved, waitUntil: await backoff(run, root) }
+        const stock = await planFirst(root)
+        const uses = (await renewal.recordFirst(session, root, stock.first))?.uses ?? []
+        if (selectors.length > 0) {
+          planned.set(session, { root, stock, terms })
           return false
         }
+        const { choice } = renewal.start(session, root, chooseIn(root, stock, terms))
+        const hasWork = certificatesIn(choice).length + choice.unrenewable.length > 0
+        needsOthers ||= hasWork || uses.some(({ behind }) => behind)
+        if (hasWork || uses.some(({ lookedUp }) => lookedUp) || renewal.mayUseOthersKey(stock.first)) return false
+        await renewal.work(session)
+        return true
       })
       // It has no part in any renewal, so its plans need not be kept.
-      if (isQuiet) await finish(session)
+      if (isQuiet) await renewal.finish(session)
     }),
   )
-  if (needingOthers.size > 0 && !isAlone) await roots.readAll()
+  if (needsOthers && !renewal.isAlone) await roots.readAll()
+  if (planned.size > 0) {
+    const named = await findInAll(selectors, options['new-key'], roots, planned).catch((thrown: unknown) => {
+      // It is the run that fails, unless there is only one root to say so.
+      if (roots.selected.length > 1) throw thrown
+      for (const session of planned.keys()) renewal.fail(session, thrown)
+    })
+    for (const [session, { root, stock, terms }] of named ? planned : [])
+      await renewal.visit(session, () =>
+        renewal.start(session, root, chooseIn(root, stock, { ...terms, named: named?.get(session.name) })),
+      )
+  }
   const order = await roots.order()
-  await roots.inOrder(order, async (session) => {
-    const one = started.get(session)
-    if (one) await session.visit(() => work(session, one))
-  })
-  await roots.inOrder(reversed(order), finish)
-  return roots.withLeftBehind(roots.selected.flatMap((session) => reports.get(session) ?? [])).map(unverifiedIfBehind)
+  await roots.inOrder(order, (session) => session.visit(() => renewal.work(session)))
+  await roots.inOrder(reversed(order), (session) => renewal.finish(session))
+  return failedUnlessDone(roots.withLeftBehind(renewal.reports()).map(unverifiedIfBehind), options)
 }
 
 /** "Nothing is due" and "renewed" are claims about every root that uses the certificate. */

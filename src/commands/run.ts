@@ -47,13 +47,13 @@ export class Run {
   roots(): Place[] {
     checkEnvironmentIsListed(this.settings)
     const chosen = chooseDirectories(this.settings, false).flatMap((directory) => rootsAt(directory, this.settings))
-    const { 'plan-json': planJson, certificates, environment } = this.settings.options
+    const { 'plan-json': planJson, environment } = this.settings.options
     const roots = withSelectedUnits(chosen, this.settings, this.notes)
     if (environment !== undefined && roots.length === 0) throw noSuchEnvironment(environment)
     if (roots.length === 0) throw badInput('`working-directory` leaves no root to check.', 'Check its `!` lines.')
-    if (roots.length > 1 && (planJson ?? certificates.length > 0)) {
+    if (roots.length > 1 && planJson) {
       throw badInput(
-        `\`${planJson ? 'plan-json' : 'certificates'}\` is for one root, but ${roots.length} are chosen.`,
+        `\`plan-json\` is for one root, but ${roots.length} are chosen.`,
         'Set `working-directory` and `workspace` or `environment` to that root.',
       )
     }

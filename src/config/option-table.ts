@@ -120,8 +120,15 @@ export const OPTION_TABLE = {
   },
   certificates: {
     schema: lines,
-    value: 'ADDRESS',
-    meaning: 'Addresses to renew now, due or not.',
+    value: 'NAME',
+    meaning:
+      'Certificates to [renew now](runbook.md), due or not: addresses, host names, fingerprints, or `signed-by:FINGERPRINT`.',
+    for: ['renew'],
+    refusedElsewhere: true,
+  },
+  'new-key': {
+    schema: v.optional(flag, 'false'),
+    meaning: 'Replace the private keys of `certificates` too, and every other certificate on those keys.',
     for: ['renew'],
     refusedElsewhere: true,
   },

@@ -12,7 +12,7 @@ import type { Resource } from '../plan/types.js'
 import { allTexts, overlaps } from '../plan/values.js'
 import type { ResourceType } from '../providers/types.js'
 import { mayHoldCertificate } from '../x509/payload.js'
-import { compareByValue, differsOnlyInTime, isMadeAsBefore, tracesOf } from './by-value.js'
+import { compareByValue, differsOnlyInTime, hasTrace, isMadeAsBefore, tracesOf } from './by-value.js'
 import { type Reach } from './reach.js'
 import { inherited, reason, sum, worst, type Change, type Reason } from './reason.js'
 import { asRecorded, changes, sourcesOf, valueOf, type Source } from './sources.js'
@@ -24,6 +24,8 @@ export interface Question {
   issued?: readonly string[]
   /** Its entries with marks are the certificates of other roots. */
   journal?: Journal
+  /** A plan of the whole root, where this one leaves certificates out. */
+  full?: Snapshot
   /** Data sources that give another answer each time. */
   volatile?: ReadonlySet<string>
   /** Where something other than this plan knows better. */
@@ -32,10 +34,12 @@ export interface Question {
 
 export interface Inquiry extends Question {
   snapshot: Snapshot
-  /** By the id of each certificate that is renewed, and of each timer that asks for it. */
+  /** By the id of each certificate that is renewed, of each timer that asks for it, and of its new key. */
   origins: Map<string, string[]>
   reach: Reach
   explain: (resource: Resource) => Change
+  /** The new keys that no resource makes, which only their values show the way of. */
+  givenKeys: () => { certificate: string; texts: string[] }[]
   isInUse: (text: string) => boolean
   /** Whether some change of the plan shows a new value of this variable. */
   hasChanged: (variable: string) => boolean
@@ -92,7 +96,12 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
   const { snapshot, volatile, issued = [] } = inquiry
   const { path } = difference
   const inputs = snapshot.graph.inputsOf(resource.block, path)
-  const { certificates, values } = inquiry.reach(resource, [inputs])
+  const reached = inquiry.reach(resource, [inputs])
+  const keys = inquiry
+    .givenKeys()
+    .filter(({ texts }) => texts.length > 0 && hasTrace(difference.after, tracesOf(texts)))
+  const certificates = unique([...reached.certificates, ...keys.map(({ certificate }) => certificate)])
+  const values = [...reached.values, ...keys.map(({ texts }) => texts)]
   const shown = certificates.length > 0 ? compareByValue(difference, tracesOf(values), inquiry.isInUse) : 'same'
   // A short value, such as the version of a secret, shows only where it is all of the argument.
   const isWhole =

@@ -2,6 +2,7 @@ import { lazy, remembered, unique } from '../base/collections.js'
 import { REMOTE_STATE, variablesOf } from '../estate/lookups.js'
 import { textsIn } from '../estate/marks.js'
 import { isIssuing } from '../inventory/changes.js'
+import { awaitingNewKey, type Journal } from '../inventory/journal.js'
 import { onlySteers, realChanges } from '../inventory/select.js'
 import { timersOf } from '../inventory/timers.js'
 import type { Snapshot } from '../inventory/types.js'
@@ -20,6 +21,7 @@ import {
 } from './argument-causes.js'
 import { tracesOf } from './by-value.js'
 import { changedValues } from './changed-values.js'
+import { givenKeys } from './key-change.js'
 import { reachOf } from './reach.js'
 import { inherited, reason, sum, worst, type Change, type Other, type Reason } from './reason.js'
 
@@ -27,11 +29,12 @@ import { inherited, reason, sum, worst, type Change, type Other, type Reason } f
 export function explainChanges(snapshot: Snapshot, question: Question): Change[] {
   const origins = new Map<string, string[]>()
   for (const cert of question.renewing?.flatMap((address) => snapshot.byAddress.get(address) ?? []) ?? []) {
-    for (const { id } of [cert.resource, ...timersOf(cert, snapshot)])
+    const key = question.journal?.find(({ address }) => address === cert.resource.address)?.newKey?.address
+    for (const id of [cert.resource.id, ...timersOf(cert, snapshot).map((timer) => timer.id), ...(key ? [key] : [])])
       remembered(origins, id, () => []).push(cert.resource.address)
   }
   const answers = new Map<string, Change>()
-  const inUse = lazy(() => new Set(tracesInUse(snapshot)))
+  const inUse = lazy(() => new Set(tracesInUse(snapshot, question.journal ?? [])))
   const changed = lazy(() => changedValues(realChanges(snapshot), snapshot))
   const inquiry: Inquiry = {
     ...question,
@@ -43,6 +46,7 @@ export function explainChanges(snapshot: Snapshot, question: Question): Change[]
         const change = { resource, ...explain(resource, inquiry) }
         return question.correct?.(change) ?? change
       }),
+    givenKeys: lazy(() => givenKeys(question.journal ?? [], question.full ?? snapshot)),
     isInUse: (text) => inUse().has(text),
     hasChanged: (variable) => changed().has(variable),
   }
@@ -106,7 +110,8 @@ function feeding(resource: Resource, all: readonly Inputs[], { snapshot, explain
 }
 
 /** What issuers have now, what is looked up, and what providers have computed for the resources that stay as they are. */
-function tracesInUse({ plan, certs, graph }: Snapshot): string[] {
+function tracesInUse(snapshot: Snapshot, journal: Journal): string[] {
+  const { plan, certs, graph } = snapshot
   const issuers = certs.filter(({ spec, resource }) => spec.role === 'issuer' && !resource.deposed)
   const computed = plan.resources
     .filter((resource) => !resource.deposed && ['no-op', 'delete'].includes(actionOf(resource)))
@@ -118,5 +123,10 @@ function tracesInUse({ plan, certs, graph }: Snapshot): string[] {
     variablesOf(plan),
   ]
   const lookedUp = textsIn(outside).map(({ text }) => text)
-  return [...tracesOf([issuers.map(({ resource }) => resource.before), lookedUp]), ...computed]
+  // A key that is being replaced stays with its issuer until the new certificate exists.
+  const leaving = awaitingNewKey(journal, snapshot).map(({ address }) => address)
+  const current = issuers.map(({ resource: { address, before = {} }, spec }) =>
+    Object.keys(before).flatMap((name) => (leaving.includes(address) && spec.key?.includes(name) ? [] : [before[name]])),
+  )
+  return [...tracesOf([current, lookedUp]), ...computed]
 }

@@ -35,7 +35,9 @@ function urgencyOf(cert: CertificateResource, full: Snapshot, given: Circumstanc
   if (cert.expiry.status === 'expired') return 'it has expired'
   const consumers = downstream(cert)
   if ([cert, ...consumers].some(({ expiry }) => expiry.critical)) return 'it is about to expire'
-  const isBegun = journal.some((entry) => entry.address === address && (entry.rotating || toApply(entry).length > 0))
+  const isBegun = journal.some(
+    (entry) => entry.address === address && (entry.rotating || entry.newKey !== undefined || toApply(entry).length > 0),
+  )
   if (isBegun || [...broken, ...addressesOf(rejectedIn(journal, full))].includes(address)) return UNFINISHED
   if (consumers.some((one) => isLost(one, [address]))) return UNFINISHED
   return canWait(cert) ? undefined : 'its expiry is not known'

@@ -39,7 +39,7 @@ function sinceIssuance(snapshot: Snapshot): Change[] {
 export function unfinished(snapshot: Snapshot, stored: Journal): Journal {
   const started = afterMoves(stored, snapshot).filter((entry) => {
     const cert = snapshot.byAddress.get(entry.address)
-    return wasIssued(entry, cert) || (cert !== undefined && entry.rotating)
+    return wasIssued(entry, cert) || (cert !== undefined && (entry.rotating || entry.newKey !== undefined))
   })
   const journal = [
     ...started,
@@ -58,7 +58,11 @@ function afterMoves(journal: Journal, { plan }: Snapshot): Journal {
     ...one,
     address: moves.get(one.address) ?? one.address,
   })
-  return journal.map((entry) => ({ ...moved(entry), owed: entry.owed.map(moved) }))
+  return journal.map((entry) => ({
+    ...moved(entry),
+    owed: entry.owed.map(moved),
+    ...(entry.newKey?.address && { newKey: moved({ ...entry.newKey, address: entry.newKey.address }) }),
+  }))
 }
 
 function inferred(snapshot: Snapshot): JournalEntry[] {

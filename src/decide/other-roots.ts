@@ -10,6 +10,7 @@ import { isRevision, objectDigest, type Journal, type JournalEntry } from '../in
 import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { changedPaths, isChanging, isDestroyed } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
 import { carryingRelease } from './changed-values.js'
 import { isAddedOrRemoved, leftUnchanged, membersOf, remaining, toApply } from './owed.js'
@@ -137,16 +138,21 @@ export function withOwed(
   return isNeeded || owed.length > 0 ? remaining({ ...entry, owed }, changes, planned) : entry
 }
 
-/** Before the certificate is issued: the unapplied changes that its renewal would take along in this root. */
-export function changesInTheWay(entry: JournalEntry, planned: Snapshot, journal: Journal): Change[] {
-  const { graph, plan } = planned
+/** The resources that another root's certificate or its key reaches. */
+export function usersOf(entry: JournalEntry, planned: Snapshot): Resource[] {
   const reach = reachOf([], planned, [entry])
-  const users = plan.resources.filter(
+  return planned.plan.resources.filter(
     (user) =>
       user.mode === 'managed' &&
       (user.before ?? user.recorded) &&
-      reach(user, graph.allInputsOf(user.block)).certificates.length > 0,
+      reach(user, planned.graph.allInputsOf(user.block)).certificates.length > 0,
   )
+}
+
+/** Before the certificate is issued: the unapplied changes that its renewal would take along in this root. */
+export function changesInTheWay(entry: JournalEntry, planned: Snapshot, journal: Journal): Change[] {
+  const { graph } = planned
+  const users = usersOf(entry, planned)
   const above = graph.above(users.map(({ block }) => block))
   const blocks = new Set(users.map(({ block }) => block))
   const changes = changesOf(planned, { journal: [...journal, entry] })

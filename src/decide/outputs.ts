@@ -6,6 +6,7 @@ import { isChanging } from '../plan/changes.js'
 import type { Inputs } from '../plan/inputs.js'
 import { isMadeAsBefore } from './by-value.js'
 import { holdOf } from './hold.js'
+import { halfReplaced, withheldOutputs } from './key-change.js'
 import { toApply } from './owed.js'
 import { reachOf } from './reach.js'
 import { instancesOf, valueOf } from './sources.js'
@@ -20,21 +21,31 @@ const NEW_IN_EVERY_PLAN = ['timestamp', 'plantimestamp', 'uuid', 'bcrypt']
 export function outputsTiedTo(entry: JournalEntry, whole: Snapshot, baseline: Baseline | undefined): string[] {
   const { graph, plan } = whole
   const renewed = new Set([entry, ...toApply(entry)].map(({ address }) => blockOf(address)))
+  // Every plan changes those that have yet to get a new key.
+  const waiting = withheldOutputs([...whole.journal, ...halfReplaced([entry], whole)])
   return plan.changedOutputs.filter((name) => {
     const inputs = graph.inputsOfOutput(name)
     const { targets } = inputs
     const [before, isRemoved] = [plan.outputsBefore[name], plan.removedOutputs.includes(name)]
     if (before === undefined || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false
     if (recurs(inputs)) return false
-    if (baseline && isPlannedAsItIs(inputs, baseline)) return baseline.snapshot.plan.changedOutputs.includes(name)
+    if (baseline && !waiting.includes(name) && isPlannedAsItIs(inputs, baseline))
+      return baseline.snapshot.plan.changedOutputs.includes(name)
     // One that waits for a change of the release is not recorded.
     const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole))
-    const oldValues = targets.flatMap(({ block, attribute }) =>
-      instancesOf(block, whole).map((resource) => valueOf({ resource, attribute }, 'before')),
-    )
-    const variables = inputs.variables.map((one) => variablesOf(plan)[one])
-    return !others.some(isChanging) && isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === 'no'
+    return !others.some(isChanging) && isMadeDifferently(name, whole)
   })
+}
+
+/** Whether an output that the plan changes is new, or is plainly no longer made of the same constants and variables. */
+export function isMadeDifferently(name: string, whole: Snapshot): boolean {
+  const { graph, plan } = whole
+  const [inputs, before] = [graph.inputsOfOutput(name), plan.outputsBefore[name]]
+  const oldValues = inputs.targets.flatMap(({ block, attribute }) =>
+    instancesOf(block, whole).map((resource) => valueOf({ resource, attribute }, 'before')),
+  )
+  const variables = inputs.variables.map((one) => variablesOf(plan)[one])
+  return before === undefined || isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === 'no'
 }
 
 function recurs({ expressions }: Inputs): boolean {

@@ -1,4 +1,4 @@
-import { remembered, unique } from '../base/collections.js'
+import { groupBy, remembered, unique } from '../base/collections.js'
 import { lookupsOf, type Lookup } from '../estate/lookups.js'
 import { allMarksOf, textsIn, type Text } from '../estate/marks.js'
 import type { Journal } from '../inventory/journal.js'
@@ -15,8 +15,13 @@ export type Reach = (user: Resource, inputs: readonly Inputs[]) => { certificate
 /** For certificates that are in the state already, so that no unknown value marks their way through a plan. */
 export function reachOf(issued: readonly string[], snapshot: Snapshot, journal: Journal = []): Reach {
   const { graph } = snapshot
-  const blocks = issued.map(blockOf)
-  const below = issued.length > 0 ? new Set([...blocks, ...graph.below(blocks)]) : new Set<string>()
+  // A new key is a part of its certificate, even before that is issued.
+  const byKey = groupBy(
+    journal.filter(({ newKey }) => newKey?.address),
+    ({ newKey }) => newKey?.address ?? '',
+  )
+  const blocks = [...issued, ...byKey.keys()].map(blockOf)
+  const below = blocks.length > 0 ? new Set([...blocks, ...graph.below(blocks)]) : new Set<string>()
   const foreign = journal.filter(({ marks }) => marks)
   const mayReach = (block: string): boolean => foreign.length > 0 || below.has(block)
   const answers = new Map<string, string[]>()
@@ -31,7 +36,8 @@ export function reachOf(issued: readonly string[], snapshot: Snapshot, journal: 
       const computedFrom =
         resource.mode === 'data' ? [graph.waitsFor(resource.block)] : graph.allInputsOf(resource.block)
       const inputs = isArgument ? [graph.inputsOf(resource.block, attribute)] : computedFrom
-      return unique([...(isOwn ? [resource.address] : []), ...reach(resource, inputs).certificates])
+      const keyed = (isArgument ? [] : (byKey.get(resource.address) ?? [])).map(({ address }) => address)
+      return unique([...(isOwn ? [resource.address] : []), ...keyed, ...reach(resource, inputs).certificates])
     })
 
   const reach: Reach = (user, inputs) => {

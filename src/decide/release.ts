@@ -8,6 +8,7 @@ import { blockOf } from '../plan/address.js'
 import { overlaps } from '../plan/values.js'
 import { isIgnored, type Policy } from '../rules/policy.js'
 import { renewalsIn } from './hold.js'
+import { halfReplaced } from './key-change.js'
 import { rejectedIn } from './new-certificate.js'
 import { blocksToSkip } from './skip.js'
 import { changesOf } from './unrelated-changes.js'
@@ -27,8 +28,9 @@ export function sortRenewals(
   const { journal, policy } = given
   const broken = certsAt(given.broken, whole)
   const due = unique([...renewalsIn(whole), ...broken])
-  const rejected = rejectedIn(journal, whole)
-  if (due.length + rejected.length === 0) return { waiting: [], stuck: [] }
+  const keyless = halfReplaced(journal, whole).map(({ address }) => address)
+  const unusable = [...rejectedIn(journal, whole), ...certsAt(keyless, whole)]
+  if (due.length + unusable.length === 0) return { waiting: [], stuck: [] }
   const changes = changesOf(whole, { renewing: addressesOf(due), journal })
   const cannotWait = (cert: CertificateResource): boolean => {
     const { resource, spec, expiry, settings } = cert
@@ -47,11 +49,12 @@ export function sortRenewals(
     cert.expiry.rotating === true && timersOf(cert, whole).length === 0 && blocksToSkip([cert], whole).length > 1
   const left = due.filter((cert) => !cannotWait(cert))
   const stuck = unique([
-    ...rejected,
+    ...unusable,
     ...left.filter((cert) => !(cert.resource.before ?? cert.resource.recorded) || hasNewKey(cert)),
   ])
   // `renew` passes over an ignored certificate, so postponing one would let it expire unseen.
-  const isWatched = ({ resource }: CertificateResource): boolean => !isIgnored(resource.address, policy)
+  const isWatched = ({ resource: { address } }: CertificateResource): boolean =>
+    keyless.includes(address) || !isIgnored(address, policy)
   return { waiting: left.filter((cert) => isWatched(cert) && !stuck.includes(cert)), stuck: stuck.filter(isWatched) }
 }
 

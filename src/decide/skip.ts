@@ -1,9 +1,12 @@
 import { unique } from '../base/collections.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
 import { isChanging } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { REQUESTS } from '../providers/registry.js'
 import { explainChanges, isFileOnRunner } from './causes.js'
+import { halfReplaced, keyUsersOf, withheldOutputs } from './key-change.js'
+import { isMadeDifferently } from './outputs.js'
 import { type Change } from './reason.js'
 import { sourcesOf } from './sources.js'
 import { isOmitted, type Omission } from './targets.js'
@@ -17,7 +20,14 @@ export function blocksToSkip(certs: readonly CertificateResource[], snapshot: Sn
     .filter(({ behind }) => behind)
     .flatMap(({ certificates }) => certificates)
   const moving = keys.filter((key) => isChanging(key) || onTheirWay.includes(key.address))
-  return unique([...certs.map(({ resource }) => resource.block), ...moving.map(({ block }) => block)])
+  const waiting = halfReplaced(snapshot.journal, snapshot)
+    .filter(({ address }) => certs.some(({ resource }) => resource.address === address))
+    .flatMap((entry) => [entry.newKey.address ?? [], ...keyUsersOf(entry, snapshot)].flat())
+  return unique([
+    ...certs.map(({ resource }) => resource.block),
+    ...moving.map(({ block }) => block),
+    ...waiting.map(blockOf),
+  ])
 }
 
 export function keysOf(user: Resource, paths: readonly (string[] | undefined)[], snapshot: Snapshot): Resource[] {
@@ -59,7 +69,10 @@ export function lossOf(
     ({ resource, other }) =>
       other !== 'nothing' && !(other === 'recurring' && (resource.deposed ?? isFileOnRunner(resource))),
   )
-  const outputs = ownOutputs(full, baseline).filter((name) => !planned?.plan.changedOutputs.includes(name))
+  const withheld = withheldOutputs(full.journal)
+  const outputs = ownOutputs(full, baseline)
+    .filter((name) => !planned?.plan.changedOutputs.includes(name))
+    .filter((name) => !withheld.includes(name) || isMadeDifferently(name, full))
   return {
     skipped: unique([...missing.map(({ resource }) => resource.address), ...unknown]),
     lost: unique([

@@ -5,6 +5,7 @@ import { blockOf } from '../plan/address.js'
 import { isChanging } from '../plan/changes.js'
 import { looksAlike } from '../plan/compare.js'
 import type { Resource } from '../plan/types.js'
+import type { Question } from './argument-causes.js'
 import { readsFiles } from './by-value.js'
 import { explainChanges, isFileOnRunner } from './causes.js'
 import { isLostConsumer } from './lost.js'
@@ -42,7 +43,7 @@ export function baselineOf(snapshot: Snapshot, omission: Omission, full: Snapsho
       })
       .map(({ block }) => block),
   )
-  const changes = explain(snapshot, { ...evidence, baseline: undefined }, volatile)
+  const changes = explain(snapshot, { ...evidence, baseline: undefined }, { volatile, full })
   return { snapshot, omission, volatile, changes: new Map(changes.map((change) => [change.resource.id, change])) }
 }
 
@@ -52,7 +53,7 @@ function isSame(a: unknown, b: unknown): boolean {
 
 /** Each change of a plan with its cause: from the graph, and then from the baseline and the journal, which know better. */
 export function changesOf(snapshot: Snapshot, evidence: Evidence): Change[] {
-  const changes = explain(snapshot, evidence, evidence.baseline?.volatile)
+  const changes = explain(snapshot, evidence, { volatile: evidence.baseline?.volatile })
   const certificates = [...(evidence.renewing ?? []), ...issuedIn(snapshot, evidence.journal)]
   const ours = certificates.flatMap((address) => snapshot.plan.byId.get(address) ?? [])
   return changes.map((change) => {
@@ -90,14 +91,15 @@ export function issuedIn({ byAddress }: Snapshot, journal: Journal): string[] {
   return journal.filter((entry) => wasIssued(entry, byAddress.get(entry.address))).map(({ address }) => address)
 }
 
-function explain(snapshot: Snapshot, evidence: Evidence, volatile?: ReadonlySet<string>): Change[] {
+function explain(snapshot: Snapshot, evidence: Evidence, more: Pick<Question, 'volatile' | 'full'>): Change[] {
   const { renewing = [], named = [], journal, baseline } = evidence
   const issued = issuedIn(snapshot, journal)
-  const started = journal.filter(({ address, rotating }) => rotating || issued.includes(address))
-  const rotating = started.filter((entry) => entry.rotating).map(({ address }) => address)
+  // These were begun by something that no later plan shows.
+  const begun = journal.filter(({ rotating, newKey }) => rotating || newKey).map(({ address }) => address)
+  const started = journal.filter(({ address }) => begun.includes(address) || issued.includes(address))
   const correct = (found: Change): Change => {
     const { resource } = found
-    if (named.includes(resource.id) || (rotating.includes(resource.id) && !issued.includes(resource.id)))
+    if (named.includes(resource.id) || (begun.includes(resource.id) && !issued.includes(resource.id)))
       return { ...found, other: 'nothing' }
     if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: 'nothing' }
     const change = started.reduce((known, entry) => byJournal(known, entry, snapshot), found)
@@ -105,7 +107,7 @@ function explain(snapshot: Snapshot, evidence: Evidence, volatile?: ReadonlySet<
     const without = baseline.changes.get(resource.id)
     return { ...change, other: without?.other ?? 'nothing', arguments: without?.arguments ?? [] }
   }
-  return explainChanges(snapshot, { renewing, issued, journal, volatile, correct })
+  return explainChanges(snapshot, { renewing, issued, journal, ...more, correct })
 }
 
 /** What is tainted or deposed is changed in any plan, whoever left it so. */

@@ -1,5 +1,5 @@
 import { posix } from 'node:path'
-import { lazy } from '../base/collections.js'
+import { lazy, unique } from '../base/collections.js'
 import { isRevision } from '../inventory/journal.js'
 import { carriesCertificate } from '../inventory/resources.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
@@ -46,7 +46,8 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Reso
       )
       return isReferred || (name !== '' && words.includes(name))
     })
-  return existingBelow(cert.resource, snapshot)
+  const newKeys = keysOf(cert.resource, [cert.spec.key, cert.spec.request], snapshot).filter(isReplaced)
+  return unique([cert.resource, ...newKeys].flatMap((one) => existingBelow(one, snapshot)))
     .filter((user) => !isReplaced(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
     .filter((user) => {
       const writeOnly = graph.argumentsOf(user.block).filter((name) => name.endsWith('_wo'))

@@ -1,23 +1,21 @@
-import { unique } from '../base/collections.js'
-import { badInput } from '../base/errors.js'
-import { code, codeList } from '../base/text.js'
 import { downstream, isDue, isIssuing } from '../inventory/changes.js'
 import type { Journal } from '../inventory/journal.js'
 import { isRenewable } from '../inventory/renewable.js'
-import { addressesOf } from '../inventory/select.js'
+import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
-import { matchesAddress } from '../plan/address.js'
 import { actionOf } from '../plan/changes.js'
 import { isIgnored, type Policy } from '../rules/policy.js'
 import { originals } from '../rules/shared/selection.js'
 import { reissuing } from './issue-order.js'
+import { begunKeys } from './key-change.js'
 import { isLost } from './lost.js'
+import type { Named } from './named.js'
 import { acceptedIn, rejectedIn } from './new-certificate.js'
 import { toApply } from './owed.js'
 
 export interface Terms {
-  /** The `certificates` input. */
-  patterns: readonly string[]
+  /** What the `certificates` input names in this root. Undefined where it is not given. */
+  named?: readonly Named[]
   policy: Policy
   isApproved: (cert: CertificateResource) => boolean
   /** Issue nothing before this time, unless it is critical. */
@@ -35,10 +33,17 @@ export interface Choice {
 }
 
 export function choose(full: Snapshot, journal: Journal, broken: readonly CertificateResource[], terms: Terms): Choice {
-  const { patterns, policy, isApproved, waitUntil = 0 } = terms
-  const named = unique(patterns.flatMap((pattern) => namedBy(pattern, full)))
+  const { named, policy, isApproved, waitUntil = 0 } = terms
+  const asked = (address: string): Named | undefined => named?.find((one) => one.address === address && !one.refusal)
   const isWanted = (address: string): boolean =>
-    patterns.length > 0 ? addressesOf(named).includes(address) : !isIgnored(address, policy)
+    named
+      ? asked(address) !== undefined
+      : !isIgnored(address, policy) || journal.some((one) => one.newKey && one.address === address)
+  // An earlier run was allowed to replace their keys, and left that half done.
+  const begun = certsAt(
+    begunKeys(journal, full).map(({ address }) => address),
+    full,
+  )
   const accepted = acceptedIn(journal, full).filter(({ address }) => isWanted(address))
   // One that is on its way to its consumers was only just issued, even if its window says that it is due.
   const isOnItsWay = ({ resource, expiry }: CertificateResource): boolean =>
@@ -47,15 +52,15 @@ export function choose(full: Snapshot, journal: Journal, broken: readonly Certif
       (entry) =>
         entry.address === resource.address && (entry.fingerprint ?? entry.notAfter) && toApply(entry).length > 0,
     )
-  const unusable = [...broken, ...rejectedIn(journal, full)]
+  const unusable = [...broken, ...rejectedIn(journal, full), ...begun]
   const needed = full.certs.filter((cert) => {
     const { address, deposed } = cert.resource
     if (deposed || !isWanted(address) || ['delete', 'forget'].includes(actionOf(cert.resource))) return false
-    return unusable.includes(cert) || ((isDue(cert) || named.includes(cert)) && !isOnItsWay(cert))
+    return unusable.includes(cert) || (named ? asked(address)?.action === 'reissue' : isDue(cert) && !isOnItsWay(cert))
   })
   const wanted = needed.filter((cert) => canIssue(cert, full))
-  const approved = wanted.filter(isApproved)
-  const backingOff = approved.filter((cert) => waitUntil > full.now && canWait(cert))
+  const approved = wanted.filter((cert) => begun.includes(cert) || isApproved(cert))
+  const backingOff = approved.filter((cert) => waitUntil > full.now && canWait(cert) && !begun.includes(cert))
   const toIssue = approved.filter((cert) => !backingOff.includes(cert))
   const own = originals(full).filter(({ sources }) => sources.length === 0)
   return {
@@ -84,24 +89,5 @@ export function canWait(cert: CertificateResource): boolean {
     copies.length > 0 &&
     !copies.some(({ expiry }) => expiry.critical) &&
     !consumers.some((one) => isLost(one, [cert.resource.address]))
-  )
-}
-
-function namedBy(pattern: string, snapshot: Snapshot): CertificateResource[] {
-  const issuers = snapshot.certs.filter(({ spec, resource }) => spec.role === 'issuer' && !resource.deposed)
-  const found = issuers.filter(({ resource }) => matchesAddress(pattern, resource.address))
-  if (found.length === 0) {
-    throw badInput(
-      `${code(pattern)} names no certificate that this root issues.`,
-      `Give one address a line. This root has: ${codeList(addressesOf(issuers), 20) || 'none'}.`,
-    )
-  }
-  const stuck = found.find((cert) => !canIssue(cert, snapshot))
-  if (!stuck) return found
-  throw badInput(
-    `${code(stuck.resource.address)} cannot be renewed early: replacing it is not safe.`,
-    stuck.spec.renewal?.windowSetting
-      ? `Raise \`${stuck.spec.renewal.windowSetting}\` until it is due, and run \`renew\`.`
-      : 'Issue its successor as a second resource.',
   )
 }

@@ -4,7 +4,8 @@ import { badInput } from '../base/errors.js'
 import { JOURNAL } from '../plan/options.js'
 import type { Resource } from '../plan/types.js'
 import { isDue } from './changes.js'
-import type { CertificateResource } from './types.js'
+import { keyOf } from './keys.js'
+import type { CertificateResource, Snapshot } from './types.js'
 
 // A stored format: docs/renewal.md describes it, and every later release must read it.
 
@@ -22,6 +23,18 @@ const owed = v.object({
   unsent: v.optional(v.array(v.string())),
 })
 
+const newKey = v.object({
+  /** The SHA-256 of the old public key. */
+  old: v.string(),
+  /** The resource that makes the key, where the root has one. */
+  address: v.optional(v.string()),
+  /** Of the old certificate, in hex, and whether destroying it revokes it. */
+  serial: v.string(),
+  revokes: v.boolean(),
+  /** They hand on the key or the certificate, and are recorded only when both are deployed. */
+  outputs: v.array(v.string()),
+})
+
 const entry = v.object({
   address: v.string(),
   /** These three describe the old certificate. */
@@ -33,12 +46,17 @@ const entry = v.object({
   owed: v.array(owed),
   /** Only for a certificate of another root: what it is known by. See estate/marks.ts. */
   marks: v.optional(v.array(v.string())),
+  /** What in `certificates` asked for it, so that the same command finds it again. */
+  namedBy: v.optional(v.array(v.string())),
+  /** Only where the key is replaced too. */
+  newKey: v.optional(newKey),
 })
 
 const stored = v.pipe(v.string(), v.parseJson(), v.object({ version: v.literal(1), certificates: v.array(entry) }))
 
 export type Owed = v.InferOutput<typeof owed>
 export type JournalEntry = v.InferOutput<typeof entry>
+export type KeyEntry = JournalEntry & { newKey: v.InferOutput<typeof newKey> }
 export type Journal = readonly JournalEntry[]
 
 export function readJournal(text: string | undefined): Journal {
@@ -71,13 +89,21 @@ export function isRevision(attribute: string): boolean {
 
 /** The journal is written even when issuing fails. An unchanged certificate owes nothing. */
 export function wasIssued(
-  { fingerprint, notAfter, marks }: JournalEntry,
+  { fingerprint, notAfter, marks, newKey }: JournalEntry,
   cert: CertificateResource | undefined,
 ): boolean {
   if (marks) return true
   if (!cert?.resource.before) return false
+  if (newKey && (cert.resource.tainted || keyOf(cert) === newKey.old)) return false
   if (cert.certificate) return cert.certificate.fingerprint !== fingerprint
   if (cert.resource.tainted) return cert.hasDeposed || cert.spec.role !== 'issuer'
   if (notAfter !== null) return cert.expiry.notAfter !== Date.parse(notAfter)
   return !isDue(cert)
+}
+
+/** The entries whose certificate has yet to be issued for a new key. Unlike others, they outlast a failed issuance. */
+export function awaitingNewKey(journal: Journal, { byAddress }: Pick<Snapshot, 'byAddress'>): KeyEntry[] {
+  return journal.filter(
+    (one): one is KeyEntry => one.newKey !== undefined && !wasIssued(one, byAddress.get(one.address)),
+  )
 }

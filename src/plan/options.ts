@@ -16,6 +16,8 @@ export interface PlanOptions {
   overrides?: readonly Override[]
   /** Certificates whose old object the apply must not destroy. */
   keepOld?: readonly string[]
+  /** Outputs of the root that a plan with targets must leave as the state has them. */
+  keepOutputs?: readonly string[]
   /** The text of the journal that the state should have afterwards. */
   journal?: string
   /** For the plan and its apply. */

@@ -91,6 +91,8 @@ export const acme: Provider = {
         hold: (settings) => ({ attributes: windowAlone(settings, -1) }),
         rehearsal: (settings) => windowOf(settings, longestWindow(settings)),
         reissue,
+        revoking: () =>
+          "To revoke it, run `certbot revoke --server URL --cert-path OLD.pem --key-path OLD.key --reason keyCompromise`, with the provider's `server_url`.",
         createFirst: () => true,
       },
       revocation: {

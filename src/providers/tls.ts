@@ -53,6 +53,8 @@ const certificate = {
     // A refresh that drops it goes by the window in the state, which no override reaches.
     hold: (settings) =>
       vanishesWhenDue(settings) ? { withoutRefresh: true } : { attributes: { early_renewal_hours: 0 } },
+    revoking: () =>
+      'The tls provider cannot revoke. Until then, clients accept it for as long as they trust it or its CA, so take it out of their trust stores, or rotate the CA.',
     replaceable: true,
     createFirst: () => true,
   },

@@ -90,6 +90,8 @@ export interface Renewal {
   withoutRetiring?(settings: Settings): { env: Record<string, string>; note: string } | undefined
   /** What the user may have to do at the issuer after a failed issuance. */
   afterFailure?: string
+  /** How the user revokes a certificate that destroying has not. `serial` is in hex, with colons. */
+  revoking?(settings: Settings, serial: string): string
   /** `-replace` is a sound way to renew it. */
   replaceable?: boolean
   /** An override may add `create_before_destroy` while it is issued, given the `env` of `withoutRetiring`. */

@@ -1,5 +1,5 @@
 import parseDuration from 'parse-duration'
-import { code } from '../base/text.js'
+import { code, shellWord } from '../base/text.js'
 import { MINUTE, SECOND } from '../base/time.js'
 import type { Resource } from '../plan/types.js'
 import type { Provider, Renewal, ResourceType, Settings } from './types.js'
@@ -37,6 +37,8 @@ const renewal: Renewal = {
   paths: ['renew_pending', 'certificate'],
   steering: ['auto_renew', 'min_seconds_remaining'],
   hold: () => ({ attributes: { auto_renew: false } }),
+  revoking: (settings, serial) =>
+    `To revoke it, run ${code(`vault write ${shellWord(`${settings.text('backend') ?? 'pki'}/revoke`)} serial_number=${serial}`)}.`,
   replaceable: true,
   createFirst: () => true,
 }

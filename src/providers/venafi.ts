@@ -1,3 +1,4 @@
+import { code } from '../base/text.js'
 import { HOUR } from '../base/time.js'
 import type { Provider, Settings } from './types.js'
 
@@ -37,6 +38,8 @@ export const venafi: Provider = {
         steering: ['expiration_window'],
         vanishesWhenDue: (settings) => !hasFlag(settings),
         hold: (settings) => (hasFlag(settings) ? { ignoreChanges: ['renew_required'] } : { withoutRefresh: true }),
+        revoking: (_settings, serial) =>
+          `Revoke the version with serial ${code(serial)} on the Venafi platform, and do not disable its object, which has the new one too. Retiring does not revoke.`,
         replaceable: true,
         // Retiring the old one last would disable the platform's object, which by then holds the new certificate.
         createFirst: (settings) => !retires(settings) || canSkipByEnvironment(settings),

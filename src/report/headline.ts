@@ -19,6 +19,8 @@ export function headlineOf(events: readonly Event[], serving: readonly Serving[]
 // Stands for the addresses. `code` lets no control character through, so nobody's text can hold it.
 const SUBJECT = '\0'
 
+const ON_KEY = { new: ' with a new private key', kept: ' with the same private key' }
+
 function predicateOf(event: Event, all: readonly Event[]): string | undefined {
   const own = all.filter(({ certificate }) => certificate === event.certificate)
   switch (event.kind) {
@@ -37,7 +39,11 @@ function predicateOf(event: Event, all: readonly Event[]): string | undefined {
         ? `The renewal of ${SUBJECT} does not wait for ${event.why}.`
         : undefined
     case 'dry-run':
-      return `${SUBJECT} would be renewed, but this is a dry run. It would also change ${codeList(event.addresses, 30) || 'nothing else'}.`
+      return `${SUBJECT} would be renewed${event.key ? ON_KEY[event.key] : ''}, but this is a dry run. It would also change ${codeList(event.addresses, 30) || 'nothing else'}.`
+    case 'key-kept':
+      return `The private key of ${SUBJECT} was kept. After a leak, run this again with \`--new-key\`.`
+    case 'key-replaced':
+      return `Replaced the private key of ${SUBJECT}. ${event.old}`
     case 'issued': {
       const isStopped = own.some(({ kind }) => kind === 'failed')
       const stopped = isStopped
@@ -80,23 +86,29 @@ function servingSentence({ names, notAfter, state, addresses }: Serving, now: nu
 
 export interface Invocation {
   command: string
-  path: string
+  path: string | readonly string[]
   workspace?: string
   environment?: string
   tool?: string
   varFiles: readonly string[]
   certificates: readonly string[]
+  newKey?: boolean
 }
 
 /** Backend settings are left out, as they may be secret. */
 export function retryCommand(invocation: Invocation): string {
-  const { command, path, workspace, environment, tool, varFiles, certificates } = invocation
+  const { command, path, workspace, environment, tool, varFiles, certificates, newKey } = invocation
   const flags = [
-    ...(path === '.' ? [] : [['working-directory', path]]),
+    ...(path === '.' ? [] : [path].flat().map((one) => ['working-directory', one])),
     ...(environment ? [['environment', environment]] : workspace ? [['workspace', workspace]] : []),
     ...(tool?.endsWith('tofu') ? [['tool', 'tofu']] : []),
     ...varFiles.map((file) => ['var-file', file]),
     ...certificates.map((address) => ['certificates', address]),
   ]
-  return ['certgate', command, ...flags.map(([name = '', value = '']) => `--${name} ${shellWord(value)}`)].join(' ')
+  return [
+    'certgate',
+    command,
+    ...flags.map(([name = '', value = '']) => `--${name} ${shellWord(value)}`),
+    ...(newKey ? ['--new-key'] : []),
+  ].join(' ')
 }

@@ -105,6 +105,10 @@ const rollout = v.object({
   notApplied: texts,
   held: texts,
   issued: texts,
+  /** What `certificates` found in this root. */
+  named: v.optional(texts),
+  /** All that a dry run of `renew` would change. */
+  wouldApply: v.optional(texts),
   outcome: v.optional(v.picklist(OUTCOMES)),
   /** The renewals that wait, each with the time from which a run renews it. */
   deferred: v.optional(

@@ -4,6 +4,7 @@ import { adviceOnDeferred } from '../decide/deferral.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
 import { getsNewCertificate, upstream } from '../inventory/changes.js'
+import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, realChanges } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
 import { isReplaced } from '../plan/changes.js'
@@ -79,12 +80,18 @@ async function applyRelease({ root, planned, held, skip }: Release): Promise<str
     const result = await applyChecked(root, 'the release', verdict)
     recordDeployed(
       root,
-      acceptedIn(history.journal, planned).filter(({ address }) => !addressesOf(skip?.certs ?? []).includes(address)),
+      acceptedIn(history.journal, planned).filter((entry) => !isSkipped(entry, skip)),
       result,
     )
     if (result.errors.length > 0) throw tool.failure('apply-failed', 'The apply (the release)', result.errors)
   }
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, 'change')}.`
+}
+
+/** A new key is skipped with every certificate that shares it or its block. */
+function isSkipped({ address, owed, newKey }: JournalEntry, skip: Skip | undefined): boolean {
+  if (addressesOf(skip?.certs ?? []).includes(address)) return true
+  return newKey !== undefined && owed.some((one) => skip?.skipped.includes(one.address))
 }
 
 /** Only a release that changes a certificate pays for another plan. */

@@ -50,10 +50,11 @@ export function leaveToTheirRoots(root: OpenRoot, estate: Estate): void {
 
 /** What this root can fetch of the newer certificates of others. */
 export function sourcesToFetch(root: OpenRoot, estate: Estate): Lag['source'][] {
-  return lagsOf(root, estate)
-    .filter(({ looksUp }) => looksUp)
-    .map(({ source }) => source)
-    .filter((source) => !estate.provided(source).some(({ stage }) => stage === 'unfinished'))
+  const behind = lagsOf(root, estate).filter(({ looksUp }) => looksUp)
+  const sources = [...behind, ...root.history.oldKeys].map(({ source }) => source)
+  return [...new Map(sources.map((source) => [nameOf(source), source])).values()].filter(
+    (source) => !estate.provided(source).some(({ stage }) => stage === 'unfinished'),
+  )
 }
 
 /** Adds those certificates to what the root has to finish. `isStale`: another root has applied since its plan. */
@@ -96,6 +97,7 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
   history.events = history.events.filter(({ certificate }) => !signed.includes(certificate))
   const toFinish = unique([...choice.toFinish, ...arrived])
   return {
+    ...progress,
     first,
     fresh: first,
     done: [],

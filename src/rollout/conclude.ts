@@ -6,7 +6,7 @@ import { exists } from '../inventory/changes.js'
 import { certsAt } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { JOURNAL } from '../plan/options.js'
-import { headlineOf, retryCommand } from '../report/headline.js'
+import { headlineOf, retryCommand, type Invocation } from '../report/headline.js'
 import type { Rollout } from '../report/report.js'
 import { cancelled } from '../terraform/process.js'
 import { readState, type OpenRoot, type Planned } from './open-root.js'
@@ -36,9 +36,8 @@ export async function conclude(
   first: Planned,
   troubled: readonly string[],
 ): Promise<{ state: Snapshot; rollout: Rollout }> {
-  const { history, settings, signal, place } = root
+  const { history, settings, signal } = root
   const { events } = history
-  const { command, certificates } = settings.options
 
   await attempt(root, [], async () => {
     if (signal.aborted) throw cancelled()
@@ -72,7 +71,15 @@ export async function conclude(
     deferred: deferred.length > 0 ? deferred : undefined,
     attemptFailed: attemptFailed(events) || undefined,
     breakGlass: history.breakGlass,
-    retry: hasFailed ? retryCommand({ ...place, command, certificates }) : undefined,
+    retry: hasFailed ? retryCommand(invocationOf(root)) : undefined,
   }
   return { state: { ...(state ?? first), journal: history.journal }, rollout }
+}
+
+/** What was named may be in any of the selected roots, so its command is for all of them again. */
+function invocationOf({ place, settings: { options }, readOthers }: OpenRoot): Invocation {
+  const { command, certificates, workspace, environment } = options
+  const selection = { path: options['working-directory'], workspace, environment, varFiles: options['var-file'] }
+  const where = certificates.length > 0 && readOthers ? { ...selection, tool: options.tool } : place
+  return { ...where, command, certificates, newKey: options['new-key'] }
 }

@@ -1,7 +1,9 @@
+import { unique } from '../base/collections.js'
 import { failureOf, type Failure } from '../base/errors.js'
 import { originsOf, renewalsIn } from '../decide/hold.js'
 import { hasOldToKeep, withoutRetiring, type Abilities } from '../decide/issue-order.js'
 import { addressesIn } from '../decide/issuer-errors.js'
+import { waitingForIssuer, withheldOutputs } from '../decide/key-change.js'
 import { acceptedIn, rejectedIn } from '../decide/new-certificate.js'
 import { awaitingKey } from '../decide/new-key.js'
 import { deployedFor } from '../decide/outcome.js'
@@ -39,19 +41,27 @@ export function finishing(
     withoutRetiring(certsAt(addresses, state).filter(({ hasDeposed }) => hasDeposed)),
     {
       replaces,
+      keepOutputs: withheldOutputs(root.history.journal.filter(({ address }) => !addresses.includes(address))),
       keepOld: addresses.filter((address) => hasOldToKeep(address, state) && abilities.canAddResource(address)),
     },
   )
 }
 
-/** What would issue a certificate in a plan from now on. One whose window is its whole life is due again at once. */
-export function stillDue(whole: Snapshot, state: Snapshot): string[] {
+/**
+ * What would issue a certificate in a plan from now on, or hand out a key that has none yet. One whose window is its
+ * whole life is due again at once.
+ */
+export function stillDue({ history }: OpenRoot, whole: Snapshot, state: Snapshot): string[] {
   const due = renewalsIn(whole).filter(({ resource }) => {
     const now = state.byAddress.get(resource.address)
     return now !== undefined && (isDue(now) || now.resource.tainted)
   })
   const forced = state.certs.filter((cert) => cert.spec.role === 'issuer' && !cert.resource.deposed && isDue(cert))
-  return [...new Set([...originsOf(due, whole), ...addressesOf(forced.filter(({ expiry }) => !expiry.rotating))])]
+  return unique([
+    ...originsOf(due, whole),
+    ...addressesOf(forced.filter(({ expiry }) => !expiry.rotating)),
+    ...waitingForIssuer(history.journal, whole, state),
+  ])
 }
 
 /** Records what an apply did for each entry. */
@@ -88,6 +98,13 @@ export async function deploy(
     shared.map(({ address }) => address),
     SHARED,
   )
+  const keyless = waitingForIssuer(history.journal, whole, state)
+  stop(
+    left
+      .filter((entry) => toApply(entry).some(({ address }) => keyless.includes(address)))
+      .map(({ address }) => address),
+    KEYLESS,
+  )
   for (const entry of left) {
     const ties = underPolicy(root, tieFindings(awaitingKey(entry, whole), [entry.address], whole))
     const blocking = blockingAmong(root, ties)
@@ -100,7 +117,7 @@ export async function deploy(
       .filter(({ address }) => !ours.includes(address))
       .flatMap(toApply)
       .map(({ address }) => address)
-    const due = stillDue(whole, state)
+    const due = stillDue(root, whole, state)
     const targets = deployTargets(left, whole).filter((address) => !due.includes(address))
     const options = combined(
       finishing(root, left, state, abilities),
@@ -143,4 +160,11 @@ const SHARED: Failure = {
   reason: 'bad-certificate',
   message: 'A new certificate was not deployed, since a resource that uses it would also get one that was rejected.',
   remedy: 'Check the issuer of the rejected one. Then run `certgate renew` again.',
+}
+
+const KEYLESS: Failure = {
+  reason: 'issuance-failed',
+  message:
+    'A new certificate was not deployed, since that would also deploy a new key whose certificate is not issued yet.',
+  remedy: 'Check the issuer of the other certificate. Then run `certgate renew` again.',
 }

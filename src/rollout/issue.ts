@@ -2,15 +2,19 @@ import { failureOf, type Failure } from '../base/errors.js'
 import { originsOf, renewalsIn } from '../decide/hold.js'
 import { forcing, issuing, orderOf, type Abilities } from '../decide/issue-order.js'
 import { addressesIn, lastingErrors } from '../decide/issuer-errors.js'
+import { halfReplaced, keyUsersOf, onTheSameKey, replacedForKeys } from '../decide/key-change.js'
+import { obstacleIn } from '../decide/key-checks.js'
 import { rejectionOf } from '../decide/new-certificate.js'
 import { sharingTimer, toApply } from '../decide/owed.js'
 import { affectedBy } from '../decide/renewal-scope.js'
 import { deposedAbove, only } from '../decide/targets.js'
 import { issuedIn } from '../decide/unrelated-changes.js'
 import { canWait } from '../decide/what-to-renew.js'
-import { wasIssued, type JournalEntry } from '../inventory/journal.js'
-import { addressesOf, certsAt } from '../inventory/select.js'
+import { wasIssued, type Journal, type JournalEntry } from '../inventory/journal.js'
+import { keyOf } from '../inventory/keys.js'
+import { addressesOf, blocksOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
 import { combined, type PlanOptions } from '../plan/options.js'
 import type { Finding } from '../rules/finding.js'
 import { applyChecked, applyIfQuiet, blocked, gate, type Result } from './gate.js'
@@ -33,7 +37,7 @@ export async function issue(
   const abilities = await abilitiesOf(root)
   const earlier = history.journal
   if (entries.length > 0) await recordMoves(root, whole)
-  for (let left = deployable(root, whole, entries); left.length > 0;) {
+  for (let left = deployable(root, whole, entries, abilities); left.length > 0;) {
     const addresses = left.map(({ address }) => address)
     const isWorthRecording = ({ owed, fingerprint, notAfter }: JournalEntry): boolean =>
       owed.length > 0 || (fingerprint ?? notAfter) !== null
@@ -45,7 +49,7 @@ export async function issue(
     const planned = await plan(
       root,
       'to issue',
-      combined(optionsFor(renewal, left, abilities), withJournal(root, abilities)),
+      combined(optionsFor(renewal, left, abilities, history.journal), withJournal(root, abilities)),
       whole,
     )
     const verdict = planned.plan.errored ? undefined : gate(root, planned, tiesIn(planned, addresses))
@@ -74,26 +78,49 @@ export async function issue(
 }
 
 /** Fails the certificates that could be issued and never deployed, which would stop every release too. */
-function deployable(root: OpenRoot, whole: Planned, entries: readonly JournalEntry[]): JournalEntry[] {
-  return entries.filter(({ address }) => {
-    const cert = whole.byAddress.get(address)
+function deployable(
+  root: OpenRoot,
+  whole: Planned,
+  entries: readonly JournalEntry[],
+  abilities: Abilities,
+): JournalEntry[] {
+  const failures = new Map<string, Failure>()
+  for (const entry of entries) {
+    const cert = whole.byAddress.get(entry.address)
     const errors = cert ? lastingErrors(cert, whole.errors, whole) : []
-    if (cert && errors.length > 0)
-      recordFailure(root, cert, failureOf(root.tool.failure('plan-failed', 'The plan', errors)))
-    return errors.length === 0
-  })
+    const failure =
+      errors.length > 0
+        ? failureOf(root.tool.failure('plan-failed', 'The plan', errors))
+        : obstacleIn(whole, entry, abilities)
+    if (failure) for (const address of onTheSameKey(entry, entries)) failures.set(address, failure)
+  }
+  for (const [address, failure] of failures)
+    for (const cert of certsAt([address], whole)) recordFailure(root, cert, failure)
+  return entries.filter(({ address }) => !failures.has(address))
 }
 
-function optionsFor({ whole, options }: Renewal, entries: readonly JournalEntry[], abilities: Abilities): PlanOptions {
+function optionsFor(
+  { whole, options }: Renewal,
+  entries: readonly JournalEntry[],
+  abilities: Abilities,
+  journal: Journal,
+): PlanOptions {
   const issuers = certsAt(
     entries.map(({ address }) => address),
     whole,
   )
   const together = addressesOf(issuers.filter((cert) => orderOf(cert, whole, abilities) === 'together'))
+  const above = whole.graph.above(blocksOf(issuers))
+  // Keys and requests are named one by one, since their other instances may be waiting for other certificates.
   const targets = entries.flatMap((entry) => [
     entry.address,
-    ...(together.includes(entry.address) ? toApply(entry).map(({ address }) => address) : []),
+    ...toApply(entry)
+      .map(({ address }) => address)
+      .filter((address) => together.includes(entry.address) || (entry.newKey && above.has(blockOf(address)))),
   ])
+  const waiting = halfReplaced(journal, whole)
+    .filter((entry) => !entries.includes(entry))
+    .flatMap((entry) => [entry.address, ...keyUsersOf(entry, whole)])
   const ours = originsOf(issuers, whole)
   const others = originsOf(
     renewalsIn(whole).filter((cert) => !issuers.includes(cert)),
@@ -104,23 +131,32 @@ function optionsFor({ whole, options }: Renewal, entries: readonly JournalEntry[
   return combined(
     options,
     forced,
+    { replaces: replacedForKeys(entries, whole) },
     safely,
-    only(whole, [...targets, ...deposedAbove(addressesOf(issuers), whole)], others, abilities.canOverride),
+    only(
+      whole,
+      [...targets, ...deposedAbove(addressesOf(issuers), whole)],
+      [...others, ...waiting],
+      abilities.canOverride,
+    ),
   )
 }
 
 export function recordFailure(
-  { history }: OpenRoot,
+  { history, settings }: OpenRoot,
   cert: CertificateResource,
   failure: Failure,
   isServed = true,
 ): void {
   const advice = failure.reason === 'issuance-failed' ? cert.spec.renewal?.afterFailure : undefined
+  const isUrgent =
+    settings.options.certificates.length > 0 ||
+    history.journal.some(({ address, newKey }) => newKey && address === cert.resource.address)
   history.events.push({
     certificate: cert.resource.address,
     kind: 'failed',
     failure: advice ? { ...failure, message: `${failure.message} ${advice}` } : failure,
-    canWait: failure.reason === 'issuance-failed' && isServed && canWait(cert),
+    canWait: failure.reason === 'issuance-failed' && isServed && !isUrgent && canWait(cert),
   })
 }
 
@@ -149,7 +185,9 @@ async function takeResult(
     if (after && isNew) {
       const note = before.resource.before && before.spec.renewal?.withoutRetiring?.(before.stored)?.note
       history.events.push({ certificate, kind: 'issued', note })
-      const why = wasIssued(entry, after) ? rejectionOf(after, entry) : undefined
+      const why = wasIssued(entry, after) ? rejectionOf(after, entry) : entry.newKey && 'it is still for the old key'
+      const isKeyKept = !entry.newKey && keyOf(after) !== undefined && keyOf(after) === keyOf(before)
+      if (isKeyKept && entry.namedBy) history.events.push({ certificate, kind: 'key-kept' })
       if (why) history.events.push({ certificate, kind: 'rejected', why })
     } else if (result.errors.length === 0) {
       history.events.push({ certificate, kind: 'rejected', why: 'it still has the same certificate' })
@@ -168,7 +206,9 @@ async function takeResult(
     }
   }
   const issued = issuedIn(state, history.journal)
-  history.journal = history.journal.filter(({ address, rotating }) => rotating || issued.includes(address))
+  history.journal = history.journal.filter(
+    ({ address, rotating, newKey }) => newKey ?? (rotating || issued.includes(address)),
+  )
   await clearCreateFirst(root, planned, failed)
 }
 

@@ -3,8 +3,9 @@ import type { CertgateError } from '../base/errors.js'
 import type { Event } from '../decide/events.js'
 import { withoutFailedUpdates } from '../decide/failed-updates.js'
 import type { Abilities } from '../decide/issue-order.js'
+import { withheldOutputs } from '../decide/key-change.js'
 import type { RootFacts } from '../estate/facts.js'
-import type { Estate } from '../estate/graph.js'
+import type { Estate, Lag } from '../estate/graph.js'
 import { writeJournal, type Journal } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { JOURNAL, combined, type PlanOptions } from '../plan/options.js'
@@ -42,6 +43,8 @@ export interface History {
   latest?: Snapshot
   /** The other listed roots, once they have been read. */
   estate?: Estate
+  /** The private keys that it has, and that other roots have replaced. */
+  oldKeys: { key: string; source: Lag['source'] }[]
 }
 
 /** A root after `init`. */
@@ -72,6 +75,7 @@ export async function openRoot(root: Root, host: Host, log: (line: string) => vo
     journal: [],
     stored: [],
     moves: [],
+    oldKeys: [],
   }
   return { ...root, tool, say, signal: host.signal, base: {}, history }
 }
@@ -90,7 +94,12 @@ export async function plan(
   const options = given.refreshOnly ? given : combined(given.targets ? { ...base, excludes: [] } : base, given)
   // Any `-target` fails unless it also covers every pending move.
   const targets = options.targets && unique([...options.targets, ...history.moves])
-  const saved = await tool.plan(purpose, { ...options, targets })
+  const withheld = options.keepOutputs ?? withheldOutputs(history.journal)
+  const keepOutputs =
+    withheld.length > 0 && (await abilitiesOf(root)).canAddResource(JOURNAL)
+      ? withheld.filter((name) => root.sources.module().outputs.has(name))
+      : []
+  const saved = await tool.plan(purpose, { ...options, targets, keepOutputs })
   const moves = saved.plan.resources.flatMap(({ address, change }) =>
     change?.movedFrom ? [change.movedFrom, address] : [],
   )

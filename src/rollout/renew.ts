@@ -1,36 +1,28 @@
-import { failureOf } from '../base/errors.js'
+import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
 import { timestamp } from '../base/time.js'
 import { underCalendar } from '../decide/deferral.js'
 import { doubtsIn } from '../decide/doubts.js'
 import type { Event } from '../decide/events.js'
-import { withoutRefresh } from '../decide/hold.js'
-import { unreachableBlocks } from '../decide/issuer-errors.js'
+import { eventsOfNamed, namedFailure, refusalsAmong } from '../decide/named-outcome.js'
+import type { Named } from '../decide/named.js'
 import { certificatesWith, failureIn, outcomeOf } from '../decide/outcome.js'
-import { toApply } from '../decide/owed.js'
-import { straysIn, tieFindings } from '../decide/renewal-scope.js'
-import { everythingBut, omitting } from '../decide/targets.js'
-import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
 import { choose, type Choice, type Terms } from '../decide/what-to-renew.js'
-import type { JournalEntry } from '../inventory/journal.js'
-import { addressesOf, certsAt } from '../inventory/select.js'
+import { addressesOf } from '../inventory/select.js'
+import type { CertificateResource } from '../inventory/types.js'
 import type { RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
 import { STATE_RULES } from '../rules/registry.js'
 import type { Handshake } from '../rules/rule.js'
+import { keptKeyFinding } from '../rules/run/key-kept.js'
 import { attempt, conclude } from './conclude.js'
-import { deploy } from './deploy.js'
-import { blocked, blockingAmong } from './gate.js'
-import { issue, recordFailure } from './issue.js'
-import { plan, planFailure, withOptions, type OpenRoot, type Planned } from './open-root.js'
-import { planRenewal, tiesOf, unaffectedBy, type Renewal } from './renewal.js'
-import { recordMoves, takeStock } from './resume.js'
+import { issueAndDeploy, type TiesOf } from './issue-and-deploy.js'
+import { plan, planFailure, type OpenRoot, type Planned } from './open-root.js'
+import { takeStock } from './resume.js'
 import { reportOf } from './root-report.js'
 import { check, underPolicy } from './root.js'
-import { compareWithJournal, planToVerify, verify } from './verify.js'
+import { verify } from './verify.js'
 
-// For resources that learn of a certificate one apply late.
-const MOST_ROUNDS = 3
 const LASTING = ['names-dropped', 'ca-reissued', 'ca-not-trusted']
 
 /** A root's renewal between its three parts, which other roots' work may come between. */
@@ -38,6 +30,7 @@ export interface Progress {
   /** The plan that it was chosen from. */
   first: Planned
   choice: Choice
+  named?: readonly Named[]
   /** The last plan of the whole root, and the certificates of which it has nothing left. */
   fresh: Planned
   done: string[]
@@ -47,12 +40,23 @@ export function certificatesIn({ toIssue, toFinish }: Choice): string[] {
   return [...addressesOf(toIssue), ...toFinish]
 }
 
-/** Plans the root, and chooses what to issue and to finish. */
-export async function chooseIn(root: OpenRoot, terms: Pick<Terms, 'isApproved' | 'waitUntil'>): Promise<Progress> {
-  const { history, settings, policy } = root
+/** A root's first plan, and the issuers that earlier runs left broken. */
+export interface Stock {
+  first: Planned
+  broken: CertificateResource[]
+}
+
+export async function planFirst(root: OpenRoot): Promise<Stock> {
   const first = await plan(root, 'what is due')
-  const broken = await takeStock(root, first)
-  const wanted = choose(first, history.journal, broken, { ...terms, policy, patterns: settings.options.certificates })
+  return { first, broken: await takeStock(root, first) }
+}
+
+/** Chooses what to issue and to finish. */
+export function chooseIn(root: OpenRoot, { first, broken }: Stock, terms: Omit<Terms, 'policy'>): Progress {
+  const { history, settings, policy } = root
+  const refusals = refusalsAmong(terms, first, settings.options['new-key'])
+  const named = terms.named?.map((one) => ({ ...one, refusal: refusals.get(one.address) }))
+  const wanted = choose(first, history.journal, broken, { ...terms, policy, named })
   const { choice, events } = underCalendar(wanted, first, {
     calendar: settings.config,
     journal: history.journal,
@@ -63,11 +67,12 @@ export async function chooseIn(root: OpenRoot, terms: Pick<Terms, 'isApproved' |
   const until = timestamp(terms.waitUntil ?? 0)
   history.events.push(
     ...events,
+    ...eventsOfNamed(named ?? []),
     ...addressesOf(choice.unapproved).map((certificate): Event => ({ certificate, kind: 'unapproved' })),
     ...addressesOf(choice.backingOff).map((certificate): Event => ({ certificate, kind: 'backing-off', until })),
     ...addressesOf(choice.unrenewable).map((certificate): Event => ({ certificate, kind: 'unrenewable' })),
   )
-  return { first, choice, fresh: first, done: [] }
+  return { first, choice, named, fresh: first, done: [] }
 }
 
 /** Issues and deploys. `tiesElsewhere` gives what stands in a certificate's way in other roots. */
@@ -77,14 +82,14 @@ export async function renewIn(root: OpenRoot, progress: Progress, tiesElsewhere:
   const isWaiting = choice.backingOff.length + certificatesWith('deferred', root.history.events).length > 0
   let deployed = {}
   await attempt(root, working, async () => {
-    if (working.length > 0) deployed = await renewAll(root, first, choice, tiesElsewhere)
+    if (working.length > 0) deployed = await issueAndDeploy(root, progress, tiesElsewhere)
     else if (first.plan.errored && !isWaiting) throw planFailure(root, first)
   })
   return { ...progress, ...deployed }
 }
 
 /** Verifies, lets the old certificates go, and reports. */
-export async function finishIn(root: OpenRoot, { first, choice, fresh, done }: Progress): Promise<RootReport> {
+export async function finishIn(root: OpenRoot, { first, choice, named, fresh, done }: Progress): Promise<RootReport> {
   const { history, signal } = root
   let handshakes: Handshake[] = []
   await attempt(root, done, async () => {
@@ -93,121 +98,7 @@ export async function finishIn(root: OpenRoot, { first, choice, fresh, done }: P
   const troubled = [...certificatesWith('failed', history.events), ...certificatesWith('rejected', history.events)]
   const isQuiet = certificatesIn(choice).length === 0 || fresh !== first
   const doubts = underPolicy(root, isQuiet && troubled.length === 0 ? doubtsIn(fresh) : [])
-  return report(root, first, { troubled, handshakes, doubts })
-}
-
-type TiesOf = (certificate: string) => Finding[]
-type Deployed = Pick<Progress, 'fresh' | 'done'>
-
-async function renewAll(
-  plain: OpenRoot,
-  first: Planned,
-  { toIssue: wanted, toFinish }: Choice,
-  tiesElsewhere: TiesOf,
-): Promise<Deployed> {
-  const { history, settings } = plain
-  const { root, full, unreachable } = await aroundFailedIssuers(plain, first, [...addressesOf(wanted), ...toFinish])
-  const isOpen = (address: string): boolean => !certificatesWith('failed', history.events).includes(address)
-  const certs = certsAt(addressesOf(wanted).filter(isOpen), full)
-  const named = settings.options.certificates.length > 0 ? addressesOf(certs) : []
-  let whole = full
-  let evidence: Evidence = { journal: history.journal }
-  await attempt(root, addressesOf(certs), async () => {
-    if (certs.length === 0) return
-    const renewal = await planRenewal(root, full, certs, named)
-    ;({ whole, evidence } = renewal)
-    await issueAlone(root, renewal, tiesElsewhere)
-  })
-  const ready = [...certificatesWith('issued', history.events), ...toFinish.filter(isOpen)]
-  if (settings.options['dry-run'])
-    announce(
-      root,
-      history.journal.filter(({ address }) => ready.includes(address)),
-    )
-  if (settings.options['dry-run'] || ready.length === 0) return { fresh: first, done: [] }
-
-  await recordMoves(root, whole)
-  const deployed: Deployed = { fresh: first, done: [] }
-  for (let round = 1, left = ready; left.length > 0; round++) {
-    const going = await deploy(root, whole, left, evidence)
-    const fresh =
-      going.length > 0
-        ? await planToVerify(
-            root,
-            whole,
-            going,
-            unreachable.filter((one) => !going.includes(one)),
-          )
-        : undefined
-    if (!fresh) break
-    const { again, done } = compareWithJournal(root, fresh, going, evidence, round === MOST_ROUNDS)
-    Object.assign(deployed, { fresh, done: [...deployed.done, ...done] })
-    left = again
-  }
-  return deployed
-}
-
-/** Checks the whole renewal first, since issuance is rate limited. What stops one certificate stops no other. */
-async function issueAlone(root: OpenRoot, renewal: Renewal, tiesElsewhere: TiesOf): Promise<void> {
-  const { history, settings } = root
-  const here = blockingAmong(root, [...tiesOf(root, renewal), ...renewal.risks])
-  const elsewhere = new Map(
-    renewal.entries.map(({ address }) => [address, blockingAmong(root, tiesElsewhere(address))]),
-  )
-  const blocking = [...here, ...[...elsewhere.values()].flat()]
-  const entries = unaffectedBy(here, renewal).filter(({ address }) => elsewhere.get(address)?.length === 0)
-  for (const { address: certificate } of renewal.entries.filter((entry) => !entries.includes(entry)))
-    history.events.push({ certificate, kind: 'failed', failure: blocked(blocking) })
-  if (settings.options['dry-run']) {
-    announce(root, entries)
-    return
-  }
-  for (const entry of renewal.entries)
-    for (const { address } of [entry, ...toApply(entry)]) history.notApplied.add(address)
-  await issue(root, renewal, entries, (planned, ours) => {
-    const found = changesOf(planned, renewal.evidence)
-    return tieFindings(straysIn(planned, found, ours, ours), ours, planned)
-  })
-}
-
-function announce({ history }: OpenRoot, entries: readonly JournalEntry[]): void {
-  for (const entry of entries)
-    history.events.push({
-      certificate: entry.address,
-      kind: 'dry-run',
-      addresses: toApply(entry).map(({ address }) => address),
-    })
-}
-
-/**
- * An issuer that cannot be refreshed may still issue, as Venafi does after a failure, so the root is planned without a
- * refresh. Failing that, it is planned without that issuer. Certificates that need what is down are recorded as failed.
- */
-async function aroundFailedIssuers(
-  root: OpenRoot,
-  first: Planned,
-  working: readonly string[],
-): Promise<{ root: OpenRoot; full: Planned; unreachable: string[] }> {
-  const down = unreachableBlocks(first.errors, first)
-  if (down.length === 0) return { root, full: first, unreachable: [] }
-  let view = withOptions(root, withoutRefresh(first))
-  let full = await plan(view, 'without a refresh')
-  const { blocks: skipped } = omitting(first, [], down)
-  const lacking = full.plan.errored
-    ? [...skipped]
-    : down.filter((block) => first.byBlock.get(block)?.[0]?.spec.role !== 'issuer')
-  const failure = failureOf(root.tool.failure('issuance-failed', 'The plan', first.errors))
-  // One with a consumer that is out of reach could be issued and never deployed.
-  const stuck = certsAt(working, first).filter(({ resource: { block } }) =>
-    [block, ...first.graph.below([block])].some((one) => lacking.includes(one)),
-  )
-  for (const cert of stuck) recordFailure(root, cert, failure)
-  if (full.plan.errored && stuck.length < working.length) {
-    view = withOptions(root, everythingBut(first, omitting(first, [], down)))
-    full = await plan(view, 'without the issuer that fails')
-  }
-  const unreachable = first.plan.resources.filter(({ block }) => down.includes(block)).map(({ address }) => address)
-  return { root: view, full, unreachable }
+  return report(root, first, { troubled, handshakes, doubts, named })
 }
 
 async function report(
@@ -217,7 +108,11 @@ async function report(
     troubled,
     handshakes,
     doubts,
-  }: { troubled: readonly string[]; handshakes: readonly Handshake[]; doubts: readonly Finding[] },
+    named,
+  }: { troubled: readonly string[]; handshakes: readonly Handshake[]; doubts: readonly Finding[] } & Pick<
+    Progress,
+    'named'
+  >,
 ): Promise<RootReport> {
   const { history, settings } = root
   const { events } = history
@@ -238,14 +133,26 @@ async function report(
     })
   const { state, rollout } = await conclude(root, first, troubled)
   const outcome = outcomeOf(events)
-  if (outcome === 'nothing-due') rollout.headline.push('Nothing is due.')
+  if (outcome === 'nothing-due')
+    rollout.headline.push(named ? 'This root has nothing to do for `certificates`.' : 'Nothing is due.')
   // Warnings about how to get there no longer apply once the certificate is in place.
   const risks = history.findings.filter(
     ({ severity, rule, waiver }) =>
       outcome !== 'renewed' || severity === 'block' || waiver !== undefined || LASTING.includes(rule),
   )
-  return reportOf(root, state, [...risks, ...findingsOf(state)], {
-    failure: failureIn(events),
-    rollout: { ...rollout, outcome },
+  const kept = underPolicy(root, certificatesWith('key-kept', events).map(keptKeyFinding))
+  const wouldApply = events.flatMap((event) =>
+    event.kind === 'dry-run'
+      ? [...(first.byAddress.has(event.certificate) ? [event.certificate] : []), ...event.addresses]
+      : [],
+  )
+  return reportOf(root, state, [...risks, ...kept, ...findingsOf(state)], {
+    failure: named ? namedFailure(events) : failureIn(events),
+    rollout: {
+      ...rollout,
+      outcome,
+      named: named?.length ? named.map(({ address }) => address) : undefined,
+      wouldApply: wouldApply.length > 0 ? unique(wouldApply) : undefined,
+    },
   })
 }

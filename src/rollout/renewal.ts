@@ -2,18 +2,20 @@ import { unique } from '../base/collections.js'
 import { carryingRelease } from '../decide/changed-values.js'
 import { renewalsIn } from '../decide/hold.js'
 import { forcing, issuedFirstIn } from '../decide/issue-order.js'
+import { replacedForKeys } from '../decide/key-change.js'
+import { keptKeyFindings } from '../decide/key-checks.js'
 import { outputsTiedTo } from '../decide/outputs.js'
 import { entryFor, membersOf, toApply } from '../decide/owed.js'
 import type { Change } from '../decide/reason.js'
 import { affectedBy, tieFindings, tiedTo } from '../decide/renewal-scope.js'
 import { baselineOf, changesOf, type Evidence } from '../decide/unrelated-changes.js'
 import { isIssuing } from '../inventory/changes.js'
-import { type JournalEntry } from '../inventory/journal.js'
+import { awaitingNewKey, type JournalEntry } from '../inventory/journal.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { isCreated } from '../plan/changes.js'
-import { type PlanOptions } from '../plan/options.js'
+import { combined, type PlanOptions } from '../plan/options.js'
 import type { Finding } from '../rules/finding.js'
 import { tieFinding } from '../rules/run/renewal-tied.js'
 import { planWithout } from './hold.js'
@@ -25,7 +27,7 @@ import { underPolicy } from './root.js'
 export interface Renewal {
   /** The whole root, with the renewal in it. */
   whole: Planned
-  /** What made it so. */
+  /** What made it so, beside the replacements that the entries with a new key ask for. */
   options: PlanOptions
   evidence: Evidence
   changes: Change[]
@@ -38,15 +40,18 @@ export async function planRenewal(
   root: OpenRoot,
   full: Planned,
   certs: readonly CertificateResource[],
-  named: readonly string[] = [],
+  { named = [], journal = root.history.journal }: Partial<Pick<Evidence, 'named' | 'journal'>> = {},
 ): Promise<Renewal> {
-  const options = forcing(certs, full, root.base.withoutRefresh)
-  const isForced = (options.replaces?.length ?? 0) + (options.overrides?.length ?? 0) > 0
-  const whole = isForced ? await plan(root, 'the renewal', options, full) : full
+  const keyed = awaitingNewKey(journal, full).filter(({ address }) => addressesOf(certs).includes(address))
+  const others = certs.filter(({ resource }) => !keyed.some(({ address }) => address === resource.address))
+  const options = forcing(others, full, root.base.withoutRefresh)
+  const forced = combined(options, { replaces: replacedForKeys(keyed, full) })
+  const isForced = (forced.replaces?.length ?? 0) + (forced.overrides?.length ?? 0) > 0
+  const whole = isForced ? await plan(root, 'the renewal', forced, full) : full
   const { planned, omission } = await planWithout(root, full, unique([...renewalsIn(full), ...certs.filter(isIssuing)]))
   // An error that the renewal itself brings on, such as a `count` that becomes unknown, is gone once it is issued.
   if (whole.plan.errored && !planned) throw planFailure(root, whole)
-  const known = { named, journal: root.history.journal }
+  const known = { named, journal }
   const renewing = addressesOf([...renewalsIn(whole), ...certs])
   const evidence = { ...known, renewing, baseline: planned && baselineOf(planned, omission, full, known) }
   return { ...(await scopeOf(root, whole, addressesOf(certs), evidence)), options }
@@ -66,7 +71,9 @@ export async function scopeOf(
     whole,
   ).filter(isIssuing)
   const issuers = unique([...certsAt(chosen, whole), ...signed])
-  const started = root.history.journal.filter((entry) => toApply(entry).length > 0 || entry.owed.length === 0)
+  const started = evidence.journal.filter(
+    (entry) => entry.newKey ?? (toApply(entry).length > 0 || entry.owed.length === 0),
+  )
   const entries = issuers.map((cert) =>
     entryFor(
       cert,
@@ -86,7 +93,11 @@ export async function scopeOf(
       ? below.has(blockOf(address)) && !whole.plan.errored
       : involved.includes(address) || chosen.includes(address),
   )
-  return { whole, options: {}, evidence, changes, entries, risks }
+  const keptKeys = underPolicy(
+    root,
+    awaitingNewKey(entries, whole).flatMap((entry) => keptKeyFindings(entry, whole)),
+  )
+  return { whole, options: {}, evidence, changes, entries, risks: [...risks, ...keptKeys] }
 }
 
 /** The other changes that stand in a renewal's way. */

@@ -2,6 +2,7 @@ import { failureOf } from '../base/errors.js'
 import { code, codeList } from '../base/text.js'
 import { holding } from '../decide/hold.js'
 import { hasOldToKeep } from '../decide/issue-order.js'
+import { doubtsAboutKey, fateOfOld } from '../decide/key-checks.js'
 import { deployedFor } from '../decide/outcome.js'
 import { remaining, toApply } from '../decide/owed.js'
 import { deposedAbove, everythingBut, omitting, only } from '../decide/targets.js'
@@ -35,7 +36,7 @@ export async function planToVerify(
   certificates: readonly string[],
   unreachable: readonly string[] = [],
 ): Promise<Planned | undefined> {
-  const omitted = [...stillDue(whole, await readState(root, whole)), ...unreachable]
+  const omitted = [...stillDue(root, whole, await readState(root, whole)), ...unreachable]
   const options = omitted.length > 0 ? everythingBut(whole, omitting(whole, omitted)) : {}
   const { targets, excludes } = root.base
   const fresh = await plan({ ...root, base: { targets, excludes } }, 'to verify', options, whole)
@@ -129,21 +130,26 @@ export async function verify(
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)))
     const why = `${codeList(doubted)} is not known to have the new certificate.`
     if (doubted.length > 0) history.events.push({ certificate, kind: 'unverified', why })
-    return isEverywhere(root, certificate, hasOldToKeep(certificate, state)) && doubted.length === 0
+    const ofKey = doubtsAboutKey(certificate, certificates, state, fresh)
+    for (const doubt of ofKey) history.events.push({ certificate, kind: 'unverified', why: doubt })
+    return isEverywhere(root, certificate, hasOldToKeep(certificate, state)) && doubted.length + ofKey.length === 0
   })
   const kept = await destroyOld(
     root,
     fresh,
     verified.filter((address) => hasOldToKeep(address, state)),
   )
-  for (const certificate of verified.filter((one) => !kept.includes(one)))
+  for (const certificate of verified.filter((one) => !kept.includes(one))) {
     history.events.push({ certificate, kind: 'verified' })
+    const old = fateOfOld(certificate, state)
+    if (old) history.events.push({ certificate, kind: 'key-replaced', old })
+  }
   // An endpoint that lags is for `scan` to watch. The journal stays only for what a later apply can do.
   history.journal = history.journal.filter(
-    ({ address, owed }) =>
+    ({ address, owed, newKey }) =>
       !certificates.includes(address) ||
       kept.includes(address) ||
-      (!verified.includes(address) && (owed.length > 0 || hasOldToKeep(address, state))),
+      (!verified.includes(address) && (owed.length > 0 || newKey !== undefined || hasOldToKeep(address, state))),
   )
   return handshakes
 }
@@ -204,7 +210,7 @@ async function destroyOld(root: OpenRoot, fresh: Planned, certificates: readonly
   const { history, tool } = root
   const changing = fresh.plan.resources.filter((one) => isChanging(one) && !one.deposed).map(({ address }) => address)
   const state = await readState(root, fresh)
-  const due = stillDue(fresh, state)
+  const due = stillDue(root, fresh, state)
   const holds = certsAt(
     certificates.filter((address) => due.includes(address)),
     state,

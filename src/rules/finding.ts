@@ -29,6 +29,7 @@ export type RuleId =
   | 'ca-still-needed'
   | 'key-missing'
   | 'key-mismatch'
+  | 'key-kept'
   | 'chain-broken'
   | 'silent-no-op'
   | 'names-dropped'

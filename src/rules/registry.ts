@@ -26,6 +26,7 @@ import { rootUnread } from './estate/root-unread.js'
 import type { RuleId } from './finding.js'
 import type { Rule } from './rule.js'
 import { backendOverridden } from './run/backend-overridden.js'
+import { keyKept } from './run/key-kept.js'
 import { leftOut } from './run/left-out.js'
 import { notConverging } from './run/not-converging.js'
 import { notRefreshed } from './run/not-refreshed.js'
@@ -116,6 +117,7 @@ export const RUN_RULES: readonly Rule[] = [
   policyWeakened,
   renewalRequested,
   notRefreshed,
+  keyKept,
   backendOverridden,
 ]
 

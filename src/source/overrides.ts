@@ -14,6 +14,18 @@ import type { Sources } from './sources.js'
 const HEADER = '# Written by certgate for the length of one plan. If you find it later, delete it.\n'
 const KEEPERS_MESSAGE = 'certgate stops here on purpose, to keep the old certificate valid.'
 
+// A plan with targets passes over an output that is made of this. Should a tool plan it all the same, that plan fails.
+const NEVER_TARGETED = `
+resource "terraform_data" "${KEEPER}outputs" {
+  lifecycle {
+    precondition {
+      condition     = path.module == ""
+      error_message = "certgate could not keep the outputs of the root as they are."
+    }
+  }
+}
+`
+
 /** What an override of this block also changes: the same block in every other call of its module's folder. */
 export function declarationOf(block: string, sources: Sources): string {
   const folder = sources.folderOf(block)
@@ -42,7 +54,7 @@ function folderOf(block: string, sources: Sources): string {
 
 /** The files that a plan needs, by path, and the addresses of the resources that they add. */
 export function temporaryFiles(
-  { overrides = [], keepOld = [], journal }: PlanOptions,
+  { overrides = [], keepOld = [], keepOutputs = [], targets = [], journal }: PlanOptions,
   sources: Sources,
 ): { files: Map<string, string>; own: string[] } {
   const files = new Map<string, string>()
@@ -58,6 +70,10 @@ export function temporaryFiles(
   }
   for (const override of merged.values()) add(override.block, TEMPORARY_FILES.override, blockText(override, sources))
   for (const block of keepOld.map(blockOf)) add(block, TEMPORARY_FILES.resource, keeperText(block))
+  for (const name of targets.length > 0 ? keepOutputs : []) {
+    add(JOURNAL, TEMPORARY_FILES.resource, NEVER_TARGETED)
+    add(JOURNAL, TEMPORARY_FILES.override, `\noutput "${name}" {\n  value = terraform_data.${KEEPER}outputs.output\n}\n`)
+  }
   if (journal) add(JOURNAL, TEMPORARY_FILES.resource, journalText(journal))
   const keepers = keepOld.map((address) => `${modulePrefix(address)}terraform_data.${keeperName(blockOf(address))}`)
   return { files, own: unique([...keepers, ...(journal ? [JOURNAL] : [])]) }

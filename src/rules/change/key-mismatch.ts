@@ -1,4 +1,4 @@
-import { codeList } from '../../base/text.js'
+import { code, codeList } from '../../base/text.js'
 import { payloadsAt } from '../../inventory/contents.js'
 import { referencesThrough } from '../../inventory/references.js'
 import type { CertificateResource } from '../../inventory/types.js'
@@ -7,6 +7,8 @@ import { allTexts, isMarked, valuesAt } from '../../plan/values.js'
 import { REQUESTS, isKeyOrRequest } from '../../providers/registry.js'
 import { leavesOf } from '../../x509/chain.js'
 import { areStrangers } from '../../x509/key.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { given, kept, type Held } from '../shared/held.js'
 import { hasMismatchByName, issuerMismatch } from '../shared/key-pairs.js'
@@ -43,6 +45,15 @@ function* check(context: Context): Iterable<Draft> {
     const draft = mismatchIn(held, context) ?? signsWithAnotherKey(held.cert, context)
     if (draft) yield draft
   }
+}
+
+/** `user` does not follow the key that a renewal of `certificate` replaces. */
+export function keepsOldKey(user: string, certificate: string): Finding {
+  return findingOf(keyMismatch, {
+    about: user,
+    message: `${code(user)} would keep the old key of ${code(certificate)} while the certificate is replaced, so every handshake would fail.`,
+    fix: `Make it change whenever the key does: give it the key as the certificate gets it, take that argument out of its \`ignore_changes\`, or derive its trigger or the version of its write-only argument from the key. Apply that first.`,
+  })
 }
 
 function* checkState(context: Context): Iterable<Draft> {

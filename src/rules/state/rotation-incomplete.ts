@@ -1,6 +1,7 @@
 import { code, codeList } from '../../base/text.js'
 import { downstream, exists, upstream } from '../../inventory/changes.js'
-import { wasIssued } from '../../inventory/journal.js'
+import { awaitingNewKey, wasIssued, type KeyEntry } from '../../inventory/journal.js'
+import { keysHeldBy } from '../../inventory/keys.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
@@ -14,7 +15,7 @@ export const rotationIncomplete: Rule = {
   id: 'rotation-incomplete',
   severity: 'warn',
   summary:
-    'The journal in the state records an unfinished renewal. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
+    'The journal in the state records an unfinished renewal, or a new key that has no certificate yet. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
   example: 'Issuing failed after the listener attachment had been destroyed.',
   fix: 'Run `renew`, which finishes it.',
   check,
@@ -44,14 +45,30 @@ function* check(context: Context): Iterable<Draft> {
   }
 }
 
-function* inJournal({ journal, byAddress }: Context): Iterable<Draft> {
+function* inJournal(context: Context): Iterable<Draft> {
+  const { journal, byAddress } = context
+  for (const entry of awaitingNewKey(journal, context)) yield withoutNewKey(entry, context)
   for (const entry of journal) {
     const cert = byAddress.get(entry.address)
     const owed = entry.owed.filter(({ cause }) => cause !== 'unchanged').map(({ address }) => address)
     // `not-deployed` speaks of what a renewal cannot change.
-    if (!wasIssued(entry, cert) || owed.length === 0) continue
-    const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${codeList(owed)} may not have it yet.`
+    if (!wasIssued(entry, cert) || (owed.length === 0 && !entry.newKey)) continue
+    const left = owed.length > 0 ? `${codeList(owed)} may not have it yet` : 'the old key may still be in use'
+    const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${left}.`
     yield { about: cert ?? owed[0] ?? '', message, fix: 'Run `certgate renew`, which finishes it.' }
+  }
+}
+
+function withoutNewKey({ address, newKey }: KeyEntry, { byAddress, plan }: Context): Draft {
+  const key = plan.byId.get(newKey.address ?? '')
+  const start =
+    key && !keysHeldBy(key).includes(newKey.old)
+      ? `${code(key.address)} has a new key, but ${code(address)}`
+      : `${code(address)} was to get a new key, but`
+  return {
+    about: byAddress.get(address) ?? address,
+    message: `${start} still has the certificate for the old one. Do not run \`terraform apply\`, which may deploy a key without its certificate, and destroys the record of what is left.`,
+    fix: 'Run `certgate renew`, which finishes it. Until then, `certgate apply` is safe.',
   }
 }
 

@@ -1,0 +1,108 @@
+// What stands in the way of a new key, and what shows afterwards that the old one is out of use.
+import { unique } from '../base/collections.js'
+import type { Failure } from '../base/errors.js'
+import { code, codeList } from '../base/text.js'
+import { calendarDate } from '../base/time.js'
+import { getsNewCertificate } from '../inventory/changes.js'
+import type { JournalEntry, KeyEntry } from '../inventory/journal.js'
+import { holdersOf, keyOf, keysIn } from '../inventory/keys.js'
+import type { Snapshot } from '../inventory/types.js'
+import { blockOf } from '../plan/address.js'
+import { differencesAt } from '../plan/changes.js'
+import type { Resource } from '../plan/types.js'
+import { keepsOldKey } from '../rules/change/key-mismatch.js'
+import type { Finding } from '../rules/finding.js'
+import { orderOf, type Abilities } from './issue-order.js'
+import { withheldOutputs } from './key-change.js'
+import { keyArguments } from './key-origin.js'
+
+/** Why `whole`, the plan with the renewal in it, cannot give the entry's certificate a new key. */
+export function obstacleIn(
+  whole: Snapshot,
+  { address, newKey }: JournalEntry,
+  abilities: Abilities,
+): Failure | undefined {
+  const cert = whole.byAddress.get(address)
+  const paths = cert && newKey && keyOf(cert) === newKey.old && !whole.plan.errored ? keyArguments(cert, whole) : []
+  if (!cert?.resource.before || paths.length === 0) return undefined
+  const refused = (why: string, remedy: string): Failure => ({
+    reason: 'bad-input',
+    message: `${code(address)} cannot be given a new key: ${why}.`,
+    remedy,
+  })
+  if (differencesAt(cert.resource, paths).length === 0)
+    return refused(
+      `the plan keeps its ${codeList(paths)}`,
+      'Have that argument refer to the new key directly, and take it out of `ignore_changes`.',
+    )
+  if (orderOf(cert, whole, abilities) !== 'together') return undefined
+  return refused(
+    'it cannot be issued in an apply of its own, so the key could be deployed without it',
+    `Run certgate where the folder can be written. ${cert.spec.revocation?.advice ?? ''}`.trim(),
+  )
+}
+
+/** The resources that would keep the old key while its certificate is replaced. */
+export function keptKeyFindings({ address, owed, newKey }: KeyEntry, whole: Snapshot): Finding[] {
+  const { graph, plan, byAddress } = whole
+  const cert = byAddress.get(address)
+  if (!cert || plan.errored || keyArguments(cert, whole).length === 0) return []
+  const belowKey = graph.below(newKey.address ? [blockOf(newKey.address)] : [])
+  const belowCertificate = graph.below([blockOf(address)])
+  // One that keeps both still has a pair, and is reported as not deployed.
+  const partsThem = ({ address: user, block }: Resource): boolean => {
+    const holder = byAddress.get(user)
+    return holder ? holder.spec.role !== 'issuer' && getsNewCertificate(holder) : !belowCertificate.has(block)
+  }
+  const keeps = (user: Resource): boolean =>
+    keysIn(user.change?.after).includes(newKey.old)
+      ? belowKey.has(user.block)
+      : user.change?.after !== undefined && !owed.some((one) => one.address === user.address)
+  const unseen = owed
+    .flatMap((one) => (one.cause === 'unchanged' ? (plan.byId.get(one.address) ?? []) : []))
+    .filter((user) => belowKey.has(user.block) && (!byAddress.has(user.address) || takesKeyWriteOnly(user, whole)))
+  return unique([...holdersOf(newKey.old, whole).filter(keeps), ...unseen])
+    .filter(partsThem)
+    .map((user) => keepsOldKey(user.address, address))
+}
+
+function takesKeyWriteOnly({ block }: Resource, { graph }: Snapshot): boolean {
+  return graph.argumentsOf(block).some((name) => /key.*_wo$/.test(name))
+}
+
+/** Why the state does not show that a certificate's old key is out of use. `fresh` is a plan of the root as it is. */
+export function doubtsAboutKey(
+  certificate: string,
+  deployed: readonly string[],
+  state: Snapshot,
+  fresh: Snapshot,
+): string[] {
+  const { journal, byAddress } = state
+  const newKey = journal.find(({ address }) => address === certificate)?.newKey
+  if (!newKey) return []
+  const holders = holdersOf(newKey.old, state).map(({ address }) => address)
+  const others = withheldOutputs(journal.filter(({ address }) => !deployed.includes(address)))
+  const withheld = newKey.outputs.filter((name) => others.includes(name))
+  const old = newKey.outputs.filter((name) => keysIn(fresh.plan.outputsBefore[name]).includes(newKey.old))
+  const doubts = [
+    !keyOf(byAddress.get(certificate) ?? {}) && 'The state does not show its key.',
+    holders.length > 0 && `${codeList(holders)} still has the old key.`,
+    withheld.length > 0 &&
+      `The output ${codeList(withheld)} is not recorded until another certificate has its new key too.`,
+    old.length > withheld.length && `The output ${codeList(old)} still has the old key. Run \`certgate apply\`.`,
+  ]
+  return doubts.filter((doubt) => doubt !== false)
+}
+
+/** What became of the old certificate, once the new one is verified. Undefined unless its key was replaced. */
+export function fateOfOld(certificate: string, { journal, byAddress, now }: Snapshot): string | undefined {
+  const { newKey, notAfter } = journal.find(({ address }) => address === certificate) ?? {}
+  const cert = byAddress.get(certificate)
+  if (!newKey || !cert) return undefined
+  const end = Date.parse(notAfter ?? '')
+  const serial = newKey.serial.toLowerCase().replace(/..(?!$)/g, '$&:')
+  if (newKey.revokes) return `The old certificate (serial ${code(serial)}) was destroyed, which revoked it.`
+  if (end <= now) return 'The old certificate has expired, so it need not be revoked.'
+  const how = cert.spec.renewal?.revoking?.(cert.stored, serial) ?? `Revoke serial ${code(serial)} at its CA.`
+  return `The old certificate was NOT revoked, and is valid until ${calendarDate(end)}. ${how}`
+}

@@ -1,0 +1,21 @@
+import { code, shellWord } from '../../base/text.js'
+import { findingOf } from '../draft.js'
+import type { Finding } from '../finding.js'
+import type { Rule } from '../rule.js'
+
+export const keyKept: Rule = {
+  id: 'key-kept',
+  severity: 'notice',
+  summary:
+    'A certificate that `certificates` names was reissued for the same private key, which is no help after a leak.',
+  example: '`renew --certificates shop.example.com` reissues a `tls_self_signed_cert`.',
+  fix: 'If the key may have leaked, run it again with `new-key`.',
+}
+
+export function keptKeyFinding(address: string): Finding {
+  return findingOf(keyKept, {
+    about: address,
+    message: `The new certificate of ${code(address)} has the same private key as the old one.`,
+    fix: `If the key may have leaked, run ${code(`certgate renew --certificates ${shellWord(address)} --new-key`)}.`,
+  })
+}
