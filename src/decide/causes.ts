@@ -126,7 +126,9 @@ function tracesInUse(snapshot: Snapshot, journal: Journal): string[] {
   // A key that is being replaced stays with its issuer until the new certificate exists.
   const leaving = awaitingNewKey(journal, snapshot).map(({ address }) => address)
   const current = issuers.map(({ resource: { address, before = {} }, spec }) =>
-    Object.keys(before).flatMap((name) => (leaving.includes(address) && spec.key?.includes(name) ? [] : [before[name]])),
+    Object.keys(before).flatMap((name) =>
+      leaving.includes(address) && spec.key?.includes(name) ? [] : [before[name]],
+    ),
   )
   return [...tracesOf([current, lookedUp]), ...computed]
 }

@@ -60,7 +60,10 @@ export function replacedForKeys(entries: Journal, snapshot: Snapshot): string[] 
 
 /** The entries that have no certificate for a new key yet, or only one that was rejected. */
 export function begunKeys(journal: Journal, snapshot: Snapshot): KeyEntry[] {
-  const accepted = acceptedIn(journal.filter(({ newKey }) => newKey), snapshot)
+  const accepted = acceptedIn(
+    journal.filter(({ newKey }) => newKey),
+    snapshot,
+  )
   return journal.filter((entry): entry is KeyEntry => entry.newKey !== undefined && !accepted.includes(entry))
 }
 

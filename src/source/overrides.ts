@@ -72,7 +72,11 @@ export function temporaryFiles(
   for (const block of keepOld.map(blockOf)) add(block, TEMPORARY_FILES.resource, keeperText(block))
   for (const name of targets.length > 0 ? keepOutputs : []) {
     add(JOURNAL, TEMPORARY_FILES.resource, NEVER_TARGETED)
-    add(JOURNAL, TEMPORARY_FILES.override, `\noutput "${name}" {\n  value = terraform_data.${KEEPER}outputs.output\n}\n`)
+    add(
+      JOURNAL,
+      TEMPORARY_FILES.override,
+      `\noutput "${name}" {\n  value = terraform_data.${KEEPER}outputs.output\n}\n`,
+    )
   }
   if (journal) add(JOURNAL, TEMPORARY_FILES.resource, journalText(journal))
   const keepers = keepOld.map((address) => `${modulePrefix(address)}terraform_data.${keeperName(blockOf(address))}`)
