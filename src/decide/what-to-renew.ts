@@ -44,7 +44,8 @@ export function choose(full: Snapshot, journal: Journal, broken: readonly Certif
     begunKeys(journal, full).map(({ address }) => address),
     full,
   )
-  const accepted = acceptedIn(journal, full).filter(({ address }) => isWanted(address))
+  // Another root's certificate is named there, and the run that was bringing it here must still end.
+  const accepted = acceptedIn(journal, full).filter(({ address, marks }) => isWanted(address) || (named && marks))
   // One that is on its way to its consumers was only just issued, even if its window says that it is due.
   const isOnItsWay = ({ resource, expiry }: CertificateResource): boolean =>
     !expiry.critical &&
