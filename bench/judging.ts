@@ -53,7 +53,7 @@ export async function* againstParsing(): AsyncIterable<Row> {
         check: ({ status, stderr }) => assert.equal(status, 0, stderr),
       }
       const costs = await compare(judging(path, plan), parsing, 5)
-      const row = { work: `Judge ${plan.label}, ${name}`, against: 'Read and parse the file' }
+      const row = { work: `Check ${plan.label}, ${name}`, against: 'Read and parse the file' }
       yield { ...row, ...ratio('cpu', costs, 2.5) }
       yield { ...row, ...ratio('memory', costs, 2) }
     }
@@ -72,7 +72,7 @@ export async function* againstConftest(): AsyncIterable<Row> {
   }
   for (const { name, path } of NODES) {
     const costs = await compare(judging(path, small()), conftest, 1)
-    yield { work: `Judge ${label}, ${name}`, against: '`conftest`, two rules', ...ratio('cpu', costs, 0.25) }
+    yield { work: `Check ${label}, ${name}`, against: '`conftest`, two rules', ...ratio('cpu', costs, 0.25) }
   }
 }
 
@@ -80,7 +80,7 @@ export async function* atTenTimesTheSize(): AsyncIterable<Row> {
   const large = planOf(100_000)
   for (const { name, path } of NODES) {
     const costs = await compare(judging(path, large), judging(path, small()), 1)
-    const row = { work: `Judge ${large.label}, ${name}`, against: '10,000 resources' }
+    const row = { work: `Check ${large.label}, ${name}`, against: '10,000 resources' }
     yield { ...row, ...ratio('cpu', costs, 11) }
     yield { ...row, ...ratio('memory', costs, 11) }
   }

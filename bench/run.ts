@@ -42,7 +42,10 @@ try {
   await cleanUp()
 }
 
-const cells = rows.map((row) => [row.work, row.against, row.measured, row.result, row.goal, row.met ? 'yes' : '**no**'])
+const cells = rows.map((row) => [row.work, row.against, row.measured, row.result])
 const machine = `${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}`
-console.log(markdownTable([['Work', 'Against', 'Measured', 'Result', 'Goal', 'Met'], ...cells]))
+console.log(markdownTable([['Work', 'Against', 'Measured', 'Result'], ...cells]))
 console.log(`\nMachine: ${machine}; Node.js ${NODES.map(({ version }) => version).join(' and ')}.`)
+for (const { work, result, goal } of rows.filter(({ met }) => !met)) {
+  console.error(`${work}: ${result}, and it should be ${goal}.`)
+}

@@ -1,5 +1,5 @@
 name: certgate
-description: Sees Terraform-managed TLS certificates fall due, gates risky plans, and keeps a failed renewal from breaking a release.
+description: Sees Terraform-managed TLS certificates fall due, blocks risky plans, and keeps a failed renewal from breaking a release.
 branding:
   icon: shield
   color: green
@@ -23,7 +23,7 @@ outputs:
   pull-request-number:
     description: The renewal pull request, or the first of several.
   matrix:
-    description: From `discover`. JSON for `strategy.matrix`; each leg has `name`, `id`, `working-directory`, `tools` and any `environment`.
+    description: From `discover`. JSON for `strategy.matrix`; each job has `name`, `id`, `working-directory`, `tools` and any `environment`.
   has-roots:
     description: From `discover`. `false` where the matrix is empty, which GitHub refuses to run.
 

@@ -1,4 +1,4 @@
-# Releases on the current certificates, then renews in a job of its own. Neither job fails for the other.
+# Applies your changes with the current certificates, then renews in a job of its own. Neither job fails for the other.
 #
 # Both are off until you set a repository variable (Settings > Secrets and variables > Actions > Variables):
 #   CERTGATE_APPLY=true        the infrastructure job applies every root in .github/certgate.yml
@@ -7,7 +7,7 @@
 #   CERTGATE_RENEWAL_ENVIRONMENT=NAME  optional: the renewal runs in this one instead
 #   CERTGATE_REVIEWED=true     optional: apply only what the gate showed on the merged pull requests
 #
-# A release never waits for a renewal's job, so the two may run at once: the backend must lock its state.
+# The apply never waits for a renewal's job, so the two may run at once: the backend must lock its state.
 name: Deploy
 
 on:

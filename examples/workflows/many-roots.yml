@@ -1,5 +1,5 @@
 # For a monorepo, in place of plan.yml and scan.yml: a job for each root, and one report of them all.
-# It scans every root each night, and gates a pull request on the roots that it touches.
+# It scans every root each night, and checks the roots that a pull request touches.
 # Make "Certificate report" the required check: the other jobs' names change, and a skipped job counts as a pass.
 name: Certificates
 

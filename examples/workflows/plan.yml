@@ -1,4 +1,4 @@
-# The gate: judges what a change would do to certificates, and says so in one comment.
+# The gate: checks what a change would do to certificates, and says so in one comment.
 # It has no `paths` filter, because a required check that never starts blocks the merge.
 name: Certificate gate
 

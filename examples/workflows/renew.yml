@@ -5,7 +5,7 @@
 #   CERTGATE_ENVIRONMENT=NAME  optional: it runs in that environment
 #   CERTGATE_RENEWAL_ENVIRONMENT=NAME  optional: it runs in this one instead
 #
-# It may run beside a release or another renewal: the backend must lock its state.
+# It may run beside an apply or another renewal: the backend must lock its state.
 name: Certificate renewal
 
 on:
