@@ -47,6 +47,7 @@ test.each([
   ['-backend-config=password=hunter2', 'Write `--backend-config`'],
   ['-lock-timeout=5m', 'Write `--lock-timeout`'],
   ['-hold', 'Write `--hold`'],
+  ['--no-hold', 'Write `--hold=false`'],
   ['-chdir=prod', '`--working-directory`'],
   ['-var=password=hunter2', '`TF_VAR_name`'],
   ['--auto-approve', 'never asks'],

@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from '@jest/globals'
+import { parseJsonBlocks } from '../../src/hcl/json.js'
 import { parseBlocks } from '../../src/hcl/native.js'
 import { loadHclParser, requiredParser } from '../../src/source/parser.js'
 import { encryptionVariables } from '../../src/terraform/variables.js'
@@ -33,4 +34,15 @@ terraform {
     TF_VAR_loose: '"d"',
     TF_VAR_rounds: '600000',
   })
+})
+
+test('so it does where the encryption is written in JSON', () => {
+  const encryption = { key_provider: { pbkdf2: { k: { passphrase: '${local.phrase}' } } } }
+  const file = {
+    variable: { pass: { type: 'string' }, unused: {} },
+    locals: { phrase: '${var.pass}' },
+    terraform: { encryption },
+  }
+  const blocks = parseJsonBlocks(JSON.stringify(file), requiredParser())
+  expect(encryptionVariables(blocks, { pass: { value: 'a' }, unused: { value: 'b' } })).toEqual({ TF_VAR_pass: 'a' })
 })

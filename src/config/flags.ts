@@ -76,6 +76,8 @@ function nameOf(word: string): string {
   if (NAMES.includes(name)) throw badInput(`${code(typed)} needs two dashes in certgate.`, `Write \`--${name}\`.`)
   const instead = TERRAFORM_FLAGS.get(name)
   if (instead) throw badInput(`${code(typed)} is a flag of Terraform, not of certgate.`, instead)
+  const denied = SWITCHES.find((other) => name === `no-${other}`)
+  if (denied) throw badInput(`${code(typed)} is not a flag of certgate.`, `Write \`--${denied}=false\`.`)
   const meant = nearest(name, NAMES)
   throw badInput(
     `${code(typed)} is not a flag of certgate.`,

@@ -24,7 +24,7 @@ const NESTED = new Map([
   ['resource', IN_RESOURCE],
   ['data', IN_RESOURCE],
   ['ephemeral', IN_RESOURCE],
-  ['terraform', counts({ backend: 1, cloud: 0 })],
+  ['terraform', counts({ backend: 1, cloud: 0, encryption: 0 })],
   ['check', counts({ data: 2, assert: 0 })],
   ['lifecycle', counts({ precondition: 0, postcondition: 0 })],
   ['provisioner', counts({ connection: 0, dynamic: 1 })],

@@ -48,7 +48,7 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
     remedy: 'Apply that Terragrunt unit first. To check this one before then, give the dependency `mock_outputs`.',
   },
   {
-    pattern: /No value for required variable/i,
+    pattern: /No value for required variable|request input from user for variable/i,
     remedy: 'Give it in a `var-file`, or as a `TF_VAR_` environment variable.',
   },
 ]

@@ -36,7 +36,7 @@ import { lacksOutputs, merging, mockedInPart, mockedWholly } from './terragrunt-
 import { Progress, infoIn, onlyShown } from './terragrunt-output.js'
 import { findTerragrunt, runTerragrunt, type TerragruntExit } from './terragrunt-process.js'
 import type { Applied, RemoteRuns, SavedPlan } from './tool.js'
-import { cancelling, isVariable, refuseUnsafe, type Step } from './user-flags.js'
+import { cancelling, isVariable, refuseUnsafe, variablesOf, type Step } from './user-flags.js'
 import { lendersOf } from './variables.js'
 
 // Terragrunt reads a dependency's outputs in that unit's cache, which must not be halfway through an `init`.
@@ -122,6 +122,8 @@ export class Terragrunt extends Terraform {
 
   /** `extra_arguments` seldom name the commands that only certgate runs, and an `apply` of a saved plan loses its own. */
   protected override usersVariables(step: Step): ToolFlag[] {
+    // The unit's own `init` works without those of `plan`, whose files a hook may not have written yet.
+    if (step === 'init') return variablesOf([step], process.env)
     const lenders = lendersOf(step, this.blocks()).filter((lender) => lender !== step)
     return [...super.usersVariables(step), ...lenders.flatMap((lender) => this.extraFlags(lender)).filter(isVariable)]
   }

@@ -27,7 +27,7 @@ export function lendersOf(step: Step, blocks: Block[]): Step[] {
   if (step === 'plan') return ['apply', 'plan']
   // A saved plan has all but the ephemeral ones.
   if (step === 'apply') return declares(blocks, 'ephemeral') ? ['plan', 'apply'] : ['apply']
-  return step === 'init' ? ['init'] : ['init', 'apply', 'plan', step]
+  return step === 'init' ? ['apply', 'plan', 'init'] : ['init', 'apply', 'plan', step]
 }
 
 /**

@@ -79,6 +79,16 @@ module "edge" { source = "./\${var.edge}" }`
   })
 })
 
+describeEachTool('a variable that `init` needs', (tool) => {
+  test('reaches it from the flags of `plan`', async () => {
+    const main = `variable "edge" {\n type = string\n ${tool === 'tofu' ? '' : 'const = true'}\n}
+module "edge" { source = "./\${var.edge}" }`
+    const root = createRoot({ 'main.tf': main, 'v2/main.tf': step('touch seen') }, { tool })
+    const { status } = await cli(root, 'apply', { TF_CLI_ARGS_plan: '-var edge=v2' })
+    expect([status, root.exists('seen')]).toEqual([0, true])
+  })
+})
+
 describeEachTool('a misspelt workspace', (tool) => {
   test.each([
     ['an input', '', 'apply --workspace prodd', {}],
