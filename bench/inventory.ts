@@ -37,19 +37,23 @@ function checkAnswer(format: string, stdout: string) {
   assert.ok(certificates.every(({ places }) => places.length === 2))
 }
 
-/** From asking for the file until a search has been typed and answered. */
-async function secondsUntilUsable(file: string) {
+/** From asking for the file until a search has been typed and answered. The CPU is that of the tab's process. */
+async function costUntilUsable(file: string) {
   const browser = await startBrowser()
   const costs: Cost[] = []
   for (let round = 0; round < ROUNDS; round++) {
     const { page, trouble } = await browser.open(file)
-    await page.getByRole('searchbox').fill('team499.')
-    await page.getByText(`${CERTIFICATES} of ${COUNT} match`).waitFor()
-    costs.push({ cpu: NaN, memory: NaN, wall: (await page.evaluate(() => performance.now())) / 1000 })
+    await page.locator('#search').fill('team499.')
+    await page.locator('#count', { hasText: `${CERTIFICATES} of ${COUNT} match` }).waitFor()
+    const wall = (await page.evaluate(() => performance.now())) / 1000
+    const session = await page.context().newCDPSession(page)
+    await session.send('Performance.enable')
+    const { metrics } = await session.send('Performance.getMetrics')
+    costs.push({ cpu: metrics.find(({ name }) => name === 'ProcessTime')?.value ?? NaN, memory: NaN, wall })
     assert.deepEqual(trouble, [])
     await page.close()
   }
-  return median(costs).wall
+  return median(costs)
 }
 
 export async function* aLargeInventory(): AsyncIterable<Row> {
@@ -71,7 +75,8 @@ export async function* aLargeInventory(): AsyncIterable<Row> {
     yield { ...row, measured: 'CPU', result: `${cpu.toFixed(2)} s`, goal: 'under 2 s', met: cpu < 2 }
     yield { ...row, measured: 'Memory', result: `${Math.round(memory)} MiB`, goal: 'under 300 MiB', met: memory < 300 }
   }
-  const seconds = await secondsUntilUsable(folder.path('all.html'))
+  const { cpu, wall } = await costUntilUsable(folder.path('all.html'))
   const row = { work: 'Its page, in Chromium', against: '', measured: 'Until a search is answered' }
-  yield { ...row, result: `${seconds.toFixed(2)} s elapsed`, goal: 'under 2 s', met: seconds < 2 }
+  yield { ...row, result: `${wall.toFixed(2)} s elapsed`, goal: 'under 2 s', met: wall < 2 }
+  yield { ...row, result: `${cpu.toFixed(2)} s CPU`, goal: 'under 2 s', met: cpu < 2 }
 }
