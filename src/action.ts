@@ -34,10 +34,10 @@ async function main(): Promise<void> {
   const log = (line: string): void => {
     core.info(logLine(line))
   }
-  const { report, options, inventory } = await execute(given, { log, online: () => true })
+  const { report, options, inventory, reader } = await execute(given, { log, isAction: true, online: () => true })
   const step = inventory
     ? stepOfInventory(inventory, outputsOf(report))
-    : stepOf(report, options?.['fail-on'] ?? 'block')
+    : stepOf(report, options?.['fail-on'] ?? 'block', reader)
   core.info(step.log)
   core.info(`::${pause}::`)
 

@@ -34,7 +34,7 @@ async function dispatch(args: string[]): Promise<Result | string> {
   if (commandNamed(command) === 'init') return init(parseInitOptions(others), installation())
   const online = ({ github, notify = 'none' }: Options): boolean =>
     github ?? (given.token !== undefined || notify !== 'none')
-  const result = await execute(withSecrets(given, process.env), { log, online })
+  const result = await execute(withSecrets(given, process.env), { log, online, isAction: false })
   if (given['report-file']) saveReport(result.report, given['report-file'])
   return result
 }
@@ -62,7 +62,8 @@ async function main(args: string[]): Promise<void> {
   const asJson = result.options
     ? result.options.format === 'json'
     : /(?:^|\0)--format[=\0]json(?:\0|$)/i.test(args.join('\0'))
-  for (const text of asJson ? jsonOf(result.report) : [`${renderText(result.report)}\n`]) process.stdout.write(text)
+  for (const text of asJson ? jsonOf(result.report) : [`${renderText(result.report, result.reader)}\n`])
+    process.stdout.write(text)
   process.exitCode = exitStatus(result.report, result.options?.['fail-on'] ?? 'block')
 }
 

@@ -20,7 +20,7 @@ function issue(safe: Preview['safe']) {
     preview: { safe, renews: [], rebinds: [] },
   })
   const { title, body } = renderIssue(root, { attempts: [], lines: [] }, NOW)
-  return { title, opening: body.split('\n\n').slice(0, 2) }
+  return { title, opening: body.split('\n\n').slice(0, 4) }
 }
 
 describe('an issue', () => {
@@ -28,13 +28,15 @@ describe('an issue', () => {
     expect(issue('yes')).toEqual({
       title: 'Certificate due: www.example.com in prod',
       opening: [
-        '**`www.example.com` is due: 20 days left.** Served by `aws_lb_listener.https`.',
-        expect.stringMatching(/^\*\*What to do:\*\* Run certgate `renew`/),
+        '#### ⚠️ Certificate for `www.example.com` expires in 20 days, on 2030-01-21. (`certificate-due`)',
+        'In `acme_certificate.web`. It is due for renewal. Used by `aws_lb_listener.https`.',
+        expect.stringMatching(/^- \*\*Note:\*\* At renewal: .*name_prefix/),
+        '**Fix:** Run `certgate renew --working-directory prod`.',
       ],
     })
   })
 
   test('does not send anyone to a renewal that would be blocked', () => {
-    expect(issue('no').opening[1]).toContain('First mend `delete-in-use`')
+    expect(issue('no').opening[3]).toContain('First fix `delete-in-use`')
   })
 })

@@ -90,7 +90,11 @@ function pages(name: string, plain: string) {
   ]
 }
 
-const structure = (page: string) => rendered(page).html.match(/<[^>]*>/g)
+// Sorted, since a full stop moves the rest of a message from the heading to the text.
+const structure = (page: string) =>
+  rendered(page)
+    .html.match(/<[^>]*>/g)
+    ?.sort()
 
 describe('any name or message', () => {
   test('leaves every page with the elements that a harmless one gives it', () => {

@@ -40,7 +40,7 @@ describe('a Venafi certificate that is not in the state', () => {
   test('is due by renew_required, with no date', () => {
     const { certificates, finding } = judged('venafi-no-bytes-due-refresh')
     expect(certificates).toMatchObject([{ status: 'due', notAfter: null, renewable: true }])
-    expect(finding('certificate-due')?.message).toBe('The certificate for `web.example.test` is due for renewal.')
+    expect(finding('certificate-due')?.message).toBe('Certificate for `web.example.test` is due for renewal.')
   })
 
   test('is a notice while it is not due, unless it should have been stored', () => {

@@ -43,7 +43,7 @@ describe('a certificate that is known by its shape', () => {
   test('is given time where a service renews it', () => {
     expect(judgeScan([ordered(25)]).alarms).toEqual([])
     expect(judgeScan([uploaded({ expires_at: inDays(25) })]).alarms).toEqual(['warn certificate-due'])
-    expect(judgeScan([ordered(10)]).finding('certificate-due')?.fix).toContain('The service should have renewed it')
+    expect(judgeScan([ordered(10)]).finding('certificate-due')?.fix).toContain('The service should have renewed')
   })
 
   test('goes by what its service says of it', () => {

@@ -2,6 +2,10 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`
 }
 
+export function sentence(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1)
+}
+
 export function capped(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`
 }
@@ -42,6 +46,16 @@ export function code(text: string): string {
   const line = capped(oneLine(text), 700) || ' '
   const fence = '`'.repeat(1 + Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)))
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`
+}
+
+export const CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g
+
+/** A full stop inside a code span ends none. */
+export function sentencesOf(text: string): string[] {
+  const line = oneLine(text)
+  const masked = line.replace(CODE_SPAN, (span) => '`'.repeat(span.length))
+  const starts = [0, ...Array.from(masked.matchAll(/[.?] /g), ({ index }) => index + 2)]
+  return starts.map((start, at) => line.slice(start, starts[at + 1]).trim()).filter(Boolean)
 }
 
 export function codeList(items: readonly string[], most = 4): string {

@@ -9,6 +9,7 @@ import { readEvent } from '../github/event.js'
 import { jsonOf } from '../report/formats/json.js'
 import { inventoryOf } from '../report/inventory/inventory.js'
 import type { Inventory } from '../report/inventory/types.js'
+import type { Reader } from '../report/reader.js'
 import { wholeReport, type Report } from '../report/report.js'
 import { loadHclParser } from '../source/parser.js'
 import { apply } from './apply.js'
@@ -36,6 +37,7 @@ export interface Result {
   report: Report
   /** Undefined if they were not valid. */
   options?: Options
+  reader?: Reader
   /** What `inventory` shows in place of the report. */
   inventory?: Inventory
 }
@@ -43,7 +45,7 @@ export interface Result {
 /** Runs a command for either front. Whatever is thrown becomes a report with the verdict `error`. */
 export async function execute(
   given: Given,
-  front: { log: Front['log']; online: (options: Options) => boolean },
+  front: Pick<Front, 'log' | 'isAction'> & { online: (options: Options) => boolean },
 ): Promise<Result> {
   const signals = onInterrupt(front.log)
   let options: Options | undefined
@@ -59,7 +61,7 @@ export async function execute(
       event: readEvent(),
     })
     if (options.command === 'inventory') return { options, ...(await takeInventory(run)) }
-    return { options, report: await IMPLEMENTATIONS[options.command](run) }
+    return { options, report: await IMPLEMENTATIONS[options.command](run), reader: run.reader() }
   } catch (thrown) {
     const failed = failedReport(given.command, thrown)
     const inventory = options?.command === 'inventory' ? inventoryOf([failed], { now: Date.now() }) : undefined

@@ -22,6 +22,7 @@ import { STATE_RULES } from '../rules/registry.js'
 import { removalsIn } from '../rules/removals.js'
 import { approvalBy, placeOf } from './approval.js'
 import { baseOf } from './base-policy.js'
+import { withChangedLines } from './changed-lines.js'
 import { publishComment } from './publish.js'
 import { newlyRequested, proposedRequest, withRequests } from './requests.js'
 import { reviewOf } from './reviews.js'
@@ -37,7 +38,7 @@ export async function plan(given: Run): Promise<Report> {
   const checkOne = async (session: Session): Promise<RootReport> => {
     const requested = await newlyRequested(base, session.root)
     const report = await (file ? checkFile(run, session, file) : checkLive(run, await session.open(), requested))
-    return withRequests(base, session.root, report, requested)
+    return withRequests(base, session.root, await withChangedLines(run, session.root, report), requested)
   }
   const roots = await withRoots(run, (all) => all.each(checkOne))
   return publishComment(run, run.report(await withWeakenings(base, roots)))

@@ -31,7 +31,7 @@ export async function publishComment(run: Run, report: Report): Promise<Report> 
   ]
   const key = options['comment-key'] ? digest('comment', options['comment-key']) : digest('comment', step, ...inputs)
   await run.optionally('There is no comment; the job summary has the report.', async () => {
-    const note = await keepComment(await run.github(), pullRequest, key, report, options['dry-run'])
+    const note = await keepComment(await run.github(), pullRequest, key, report, run.reader(), options['dry-run'])
     if (note) run.notes.push(note)
   })
   return report

@@ -5,10 +5,12 @@ import { checkEnvironmentIsListed, noSuchEnvironment } from '../config/environme
 import { rootsAt, type Root as Place, type Settings } from '../config/settings.js'
 import { Board } from '../github/board.js'
 import { GitHub } from '../github/client.js'
+import { changedLinesOf } from '../github/diff.js'
 import type { WorkflowEvent } from '../github/event.js'
 import { rootReport, wholeReport, type Report, type RootReport } from '../report/report.js'
 import { chooseDirectories } from '../source/discovery.js'
 import { withSelectedUnits } from '../source/selected-units.js'
+import { readerOf } from './reader.js'
 
 /** What a front gives a command. */
 export interface Front {
@@ -18,13 +20,28 @@ export interface Front {
   event: WorkflowEvent
   /** Whether it may talk to GitHub. */
   online: boolean
+  isAction: boolean
 }
 
 /** One invocation of a command, over one or more roots. */
 export class Run {
   readonly notes: string[] = []
   readonly github = lazy(() => GitHub.connect(this.settings.options.token))
-  readonly board = lazy(async () => new Board(await this.github(), this.settings.options['dry-run'], this.notes))
+  readonly reader = lazy(() => readerOf(this.settings, this.front.isAction))
+  readonly board = lazy(
+    async () => new Board(await this.github(), this.settings.options['dry-run'], this.notes, this.reader()),
+  )
+  /** Empty outside a pull request. It only places annotations, so a refusal is no failure. */
+  readonly changedLines = lazy(async (): Promise<ReadonlyMap<string, number[]>> => {
+    const { online, isAction, event } = this.front
+    try {
+      return online && isAction && event.pullRequest
+        ? await changedLinesOf(await this.github(), event.pullRequest)
+        : new Map()
+    } catch {
+      return new Map()
+    }
+  })
 
   constructor(
     readonly settings: Settings,

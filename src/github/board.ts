@@ -1,6 +1,7 @@
 import { remembered } from '../base/collections.js'
 import { code } from '../base/text.js'
 import type { Post } from '../report/formats/issue.js'
+import type { Reader } from '../report/reader.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { addComment } from './comments.js'
 import { attempt, statusOf } from './errors.js'
@@ -52,6 +53,7 @@ export class Board {
     private readonly dryRun: boolean,
     /** What was done is added here. */
     readonly notes: string[],
+    readonly reader: Reader,
   ) {}
 
   private list(state: 'open' | 'closed'): Promise<Item[]> {

@@ -1,5 +1,6 @@
 import { digestLines } from '../report/formats/review.js'
 import { hasSomethingToSay, renderComment } from '../report/formats/summary.js'
+import type { Reader } from '../report/reader.js'
 import type { Report } from '../report/report.js'
 import { NO_RETRY, type GitHub } from './client.js'
 import { attempt } from './errors.js'
@@ -43,10 +44,10 @@ export async function addComment(
 }
 
 /** The comment, and as many more as its digests need. */
-function bodiesOf(report: Report): string[] {
+function bodiesOf(report: Report, reader: Reader): string[] {
   const lines = digestLines(report.roots)
   const bodies: string[] = []
-  let body = renderComment(report) + (lines.length > 0 ? '\n' : '')
+  let body = renderComment(report, reader) + (lines.length > 0 ? '\n' : '')
   for (const line of lines) {
     if (body.length + line.length > LONGEST_BODY) {
       bodies.push(body)
@@ -63,11 +64,12 @@ export function keepComment(
   pullRequest: number,
   key: string,
   report: Report,
+  reader: Reader,
   dryRun: boolean,
 ): Promise<string | undefined> {
   return attempt('comment on the pull request', 'pull-requests: write', async () => {
     const comments = await ownComments(github, pullRequest)
-    const bodies = bodiesOf(report)
+    const bodies = bodiesOf(report, reader)
     const wanted = Array.from({ length: MOST_COMMENTS }, (_, at) => {
       const own = at === 0 ? key : digest(key, at)
       return { key: own, text: bodies[at] ?? CONTINUED, existing: comments.find((one) => one.key === own) }

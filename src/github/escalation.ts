@@ -1,7 +1,9 @@
 import { unique } from '../base/collections.js'
 import { code } from '../base/text.js'
 import { needsRenewal, type RootReport } from '../report/report.js'
+import { entriesOf } from '../report/entries.js'
 import { bullets, remaining, statusOf } from '../report/formats/sections.js'
+import type { Finding } from '../rules/finding.js'
 import { digest, type Memory } from './marker.js'
 
 // Keeps the marker well inside a body's limit.
@@ -10,11 +12,12 @@ const MOST_REMEMBERED = 200
 /** What is worth a notification. Its key stays the same as time passes. */
 interface Alarm {
   key: string
-  line: string
+  /** A finding is told with those that it belongs with. */
+  line: string | Finding
 }
 
 function alarmsOf({ certificates, findings, failure, rollout }: RootReport, now: number): Alarm[] {
-  const alarms = certificates
+  const alarms: Alarm[] = certificates
     .filter((one) => needsRenewal(one) && one.critical && !one.issuer)
     .map((one) => ({
       key: digest(one.address, statusOf(one), one.notAfter),
@@ -24,11 +27,12 @@ function alarmsOf({ certificates, findings, failure, rollout }: RootReport, now:
   if (rollout?.attemptFailed) {
     alarms.push({ key: digest('attempt'), line: 'The renewal failed. The description has the attempts.' })
   }
-  for (const { rule, address, message, severity, ofRenewal, notAfter } of findings) {
+  for (const finding of findings) {
+    const { rule, address, severity, ofRenewal, notAfter } = finding
     if (severity === 'notice' || ofRenewal) continue
-    // Another warning may keep the issue open for so long that the next certificate falls due. That is alarms.
+    // Another warning may keep the issue open for so long that the next certificate falls due. That is news.
     const key = rule === 'certificate-due' ? digest(rule, address, notAfter) : digest(rule, address)
-    alarms.push({ key, line: message })
+    alarms.push({ key, line: finding })
   }
   return alarms.slice(0, MOST_REMEMBERED)
 }
@@ -37,7 +41,15 @@ function alarmsOf({ certificates, findings, failure, rollout }: RootReport, now:
 export function escalation(root: RootReport, { seen }: Memory, now: number): { seen: string[]; comment?: string } {
   const alarms = alarmsOf(root, now)
   const keys = alarms.map(({ key }) => key)
-  const lines = alarms.filter(({ key }) => !seen.includes(key)).map(({ line }) => line)
+  const news = alarms.filter(({ key }) => !seen.includes(key)).map(({ line }) => line)
+  const entries = entriesOf([{ ...root, findings: news.filter((line) => typeof line !== 'string') }])
+  const lines = [
+    ...news.filter((line) => typeof line === 'string'),
+    ...entries.map(({ lead, similar }) => {
+      const more = lead.alike.length + similar.length
+      return `${lead.finding.message}${more > 0 ? ` The same goes for ${more} more.` : ''}`
+    }),
+  ]
   const all = unique([...seen, ...keys])
   return {
     // Only what is over may be forgotten, or it would be announced again.

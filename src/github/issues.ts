@@ -67,6 +67,7 @@ export async function raiseIssue(
       nextAttempt: nextAttempt(memory.attempts, now),
     },
     now,
+    board.reader,
   )
   // A run that could read nothing must not wipe out what the last good one found.
   const post =
@@ -77,7 +78,7 @@ export async function raiseIssue(
   return raise(board, { key, title: post.title, body: banner + post.body, memory }, audience, comment)
 }
 
-function withHistory(memory: Memory, { rollout, certificates, verdict }: RootReport, now: number): Memory {
+function withHistory(memory: Memory, { rollout, failure, certificates, verdict }: RootReport, now: number): Memory {
   const settled = verdict !== 'error' && !certificates.some(needsRenewal)
   const attempts = rollout?.attemptFailed
     ? [...memory.attempts, now].slice(-MOST_ATTEMPTS)
@@ -85,7 +86,7 @@ function withHistory(memory: Memory, { rollout, certificates, verdict }: RootRep
       ? []
       : memory.attempts
   const lines = rollout
-    ? rolloutLines(rollout)
+    ? rolloutLines({ rollout, failure })
         .slice(0, 6)
         .map((line) => capped(line, 500))
     : settled

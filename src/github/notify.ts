@@ -1,6 +1,7 @@
 import { groupBy } from '../base/collections.js'
 import { code } from '../base/text.js'
 import type { Settings } from '../config/settings.js'
+import { waitingForIssuers } from '../report/entries.js'
 import { rootName, type RootReport } from '../report/report.js'
 import type { Finding } from '../rules/finding.js'
 import { audienceOf } from './audience.js'
@@ -44,8 +45,10 @@ export async function notifyOfScan(
   }
   // What GitHub refuses for one root must not silence the rest.
   const refusals: unknown[] = []
-  for (const root of roots.filter((one) => !covered.has(one))) {
-    await notifyOfRoot(board, root, settings, now).catch((thrown: unknown) => refusals.push(thrown))
+  const issuers = waitingForIssuers(roots)
+  const told = roots.filter((one) => !covered.has(one))
+  for (const root of [...told.filter((one) => !issuers.has(one)), ...told.filter((one) => issuers.has(one))]) {
+    await notifyOfRoot(board, root, settings, now, issuers.get(root)).catch((thrown: unknown) => refusals.push(thrown))
   }
   if (refusals.length > 0) throw refusals[0]
   await closeSharedIssues(
@@ -55,7 +58,18 @@ export async function notifyOfScan(
   )
 }
 
-async function notifyOfRoot(board: Board, root: RootReport, settings: Settings, now: number): Promise<void> {
+async function notifyOfRoot(
+  board: Board,
+  root: RootReport,
+  settings: Settings,
+  now: number,
+  issuers: readonly RootReport[] = [],
+): Promise<void> {
+  const isToldThere = issuers.length > 0 && issuers.every((one) => one.issueNumber ?? one.pullRequestNumber)
+  if (isToldThere && !(await board.find(issueKey(root)))) {
+    root.issueNumber = issuers[0]?.issueNumber
+    return
+  }
   const audience = audienceOf([root], settings)
   const pull =
     settings.notify === 'pull-request' ? await new RenewalPullRequest(board, root, audience, now).keep() : undefined

@@ -150,7 +150,7 @@ export class RenewalPullRequest {
 
   private entry({ wanted }: Requests, seen: string[], told?: string[]): Entry {
     const memory = { ...NO_MEMORY, seen, told, subjects: wanted.map(identityOf).sort() }
-    return { key: this.key, ...renderPullRequest(this.root, wanted, this.now), memory }
+    return { key: this.key, ...renderPullRequest(this.root, wanted, this.now, this.board.reader), memory }
   }
 
   private async withdraw(open: Item): Promise<void> {

@@ -1,6 +1,7 @@
 import { annotationsOf, type Annotation } from './formats/annotations.js'
 import { renderSummary } from './formats/summary.js'
 import { renderText } from './formats/terminal.js'
+import type { Reader } from './reader.js'
 import type { Report } from './report.js'
 import { exitStatus, outputsOf, type FailOn } from './result.js'
 
@@ -13,12 +14,12 @@ export interface ActionStep {
   outputs: Record<string, string>
 }
 
-export function stepOf(report: Report, failOn: FailOn): ActionStep {
+export function stepOf(report: Report, failOn: FailOn, reader?: Reader): ActionStep {
   return {
     status: exitStatus(report, failOn),
-    log: renderText(report),
-    summary: renderSummary(report),
-    annotations: annotationsOf(report),
+    log: renderText(report, reader),
+    summary: renderSummary(report, reader),
+    annotations: annotationsOf(report, reader),
     outputs: outputsOf(report),
   }
 }

@@ -66,6 +66,8 @@ const certificate = v.object({
   marks: v.optional(texts),
 } satisfies EveryField<CertificateFacts>)
 
+const location = v.object({ file: v.string(), line: v.number() } satisfies EveryField<NonNullable<Finding['location']>>)
+
 const finding = v.object({
   rule: v.picklist(RULE_IDS),
   severity: v.picklist(['block', 'warn', 'notice']),
@@ -77,9 +79,8 @@ const finding = v.object({
   notAfter: v.optional(time),
   chain: v.optional(texts),
   order: v.optional(texts),
-  location: v.optional(
-    v.object({ file: v.string(), line: v.number() } satisfies EveryField<NonNullable<Finding['location']>>),
-  ),
+  location: v.optional(location),
+  changedAt: v.optional(location),
   ofRenewal: v.optional(v.boolean()),
   waiver: v.optional(
     v.object({ reason: v.string(), until: v.string(), ended: v.boolean() } satisfies EveryField<

@@ -77,10 +77,20 @@ export function cleanAll<T>(root: Root, value: T, key = ''): T {
   return cleaned as T
 }
 
-function locate({ sources, settings }: Root, address: string): Finding['location'] {
+function locate(root: Root, address: string): Finding['location'] {
+  const block = extentOf(root, address)
+  return block && { file: block.file, line: block.line }
+}
+
+/** Where the repository has the block of an address. */
+export function extentOf(
+  { sources, settings }: Root,
+  address: string,
+): { file: string; line: number; lastLine: number } | undefined {
   const [block] = address ? sources.find(address) : []
   const original = block && sources.originalOf(block.file)
   const file = original && repositoryPath(settings.repository, original)
   // A downloaded module is in no pull request.
-  return block && file && !/^\.\.|(?:^|\/)\.terraform\//.test(file) ? { file, line: block.line } : undefined
+  if (!block || !file || /^\.\.|(?:^|\/)\.terraform\//.test(file)) return undefined
+  return { file, line: block.line, lastLine: block.line + block.body.split('\n').length - 1 }
 }

@@ -83,6 +83,7 @@ export function check(
   const { settings, sources, tool } = root
   const surroundings: Surroundings = {
     scanning: settings.options.command === 'scan',
+    hasOwnPlan: settings.options['plan-json'] !== undefined,
     slowRollout: settings.config.thresholds?.['slow-rollout'],
     calendar: settings.config,
     schedules: () => renewSchedules(settings),

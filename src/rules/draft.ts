@@ -2,11 +2,9 @@ import { unique } from '../base/collections.js'
 import { timestamp } from '../base/time.js'
 import { downstream, upstream } from '../inventory/changes.js'
 import { namesOf } from '../inventory/names.js'
-import type { Finding } from './finding.js'
+import { MOST_LISTED, type Finding } from './finding.js'
 import type { Draft, Rule } from './rule.js'
 import { endOf } from './shared/wording.js'
-
-export const MOST_LISTED = 20
 
 export function findingOf({ id: rule, severity: usual }: Rule, { about, severity = usual, ...texts }: Draft): Finding {
   if (typeof about === 'string') return { rule, severity, address: about, ...texts }

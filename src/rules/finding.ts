@@ -54,7 +54,10 @@ export type RuleId =
   | 'output-in-use'
   | 'root-unread'
 
-/** Texts may hold code spans, and nothing else of Markdown. */
+/** The longest list of names or addresses in a finding. */
+export const MOST_LISTED = 20
+
+/** The first sentence of `message` stands alone, as the summary. Texts may hold code spans, and nothing else of Markdown. */
 export interface Finding {
   rule: RuleId
   severity: Severity
@@ -69,6 +72,8 @@ export interface Finding {
   /** What the apply would do, in order. */
   order?: string[]
   location?: { file: string; line: number }
+  /** A line that the pull request changed, in this resource or in one that shares its certificate. */
+  changedAt?: { file: string; line: number }
   /** It is a risk of a renewal that this run does not carry out. */
   ofRenewal?: boolean
   waiver?: { reason: string; until: string; ended: boolean }

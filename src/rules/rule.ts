@@ -19,6 +19,8 @@ export interface Handshake {
 export interface Context extends Snapshot {
   /** A scan reports on what is; the other commands on what a plan would do. */
   scanning: boolean
+  /** The plan was given as `plan-json`, so advice must not need certgate to apply. */
+  hasOwnPlan?: boolean
   handshakes: readonly Handshake[]
   slowRollout: number
   calendar?: Calendar

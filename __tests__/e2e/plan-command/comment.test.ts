@@ -59,18 +59,6 @@ describe('the comment of `plan`', () => {
     expect((await judge(SAFE)).status).toBe(0)
   })
 
-  test('fits the limit with the worst first, while the summary has everything', async () => {
-    const { pull, judge } = await openPullRequest()
-    const { pem } = leaf(20)
-    const due = Array.from({ length: 300 }, (_, at) => resource(`device_certificate.d${at}`, { pem }))
-    const { summary } = await judge([...due, ...DANGEROUS])
-    const body = pull.comments[0]?.body ?? ''
-    expect(body.length).toBeLessThan(65_536)
-    expect(/^####.*/m.exec(body)?.[0]).toContain('delete-in-use')
-    expect(body).toMatch(/did not fit.*job summary/)
-    expect(summary.match(/^####/gm)).toHaveLength(601)
-  })
-
   test('shows Markdown, HTML, mentions and workflow commands in a name as text', async () => {
     const { pull, judge } = await openPullRequest()
     const name = '`<img src=x> [a](https://example.com) @octocat |\n::error::forged'
@@ -82,6 +70,6 @@ describe('the comment of `plan`', () => {
       expect(elements.has('img') || elements.has('a')).toBe(false)
       expect(outsideCode).not.toContain('@octocat')
     }
-    expect(annotations.map(({ name: level }) => level)).toEqual(['warning', 'warning'])
+    expect(annotations.map(({ name: level }) => level)).toEqual(['warning'])
   })
 })

@@ -43,12 +43,14 @@ describeWithTools('`plan` on a real root', () => {
     return runAction({ cwd: root.repository.dir, inputs: { command: 'plan', 'working-directory': 'prod' } })
   }
 
-  test('annotates each resource in its own file, in a local module too', async () => {
-    const { annotations } = await planWith('www.example.com', 'api.example.com')
+  test('annotates the certificate once, and places each finding in its own file, in a local module too', async () => {
+    const { annotations, report } = await planWith('www.example.com', 'api.example.com')
     expect(annotations.map(({ properties }) => properties)).toEqual([
       { title: 'certgate: names-dropped', file: 'prod/main.tf', line: '3' },
-      { title: 'certgate: unbind-before-issue', file: 'modules/site/file.tf', line: '4' },
     ])
+    expect(report.roots[0].findings).toContainEqual(
+      expect.objectContaining({ rule: 'unbind-before-issue', location: { file: 'modules/site/file.tf', line: 4 } }),
+    )
   })
 
   test('only warns of the risks of a renewal that `apply` will hold', async () => {

@@ -27,11 +27,11 @@ describeWithTools('a renewal that cannot be made safe', () => {
     return runAction({ cwd: deployed.root.dir, env: vault.env, github, event, inputs: { command: 'plan' } })
   }
 
-  test('is called unsafe by the pull request that the scan opens, which says what would be rebound', async () => {
+  test('is called unsafe by the pull request that the scan opens, which says what would get the new certificate', async () => {
     const github = await FakeGitHub.start()
     await runAction({ cwd: deployed.root.dir, env: vault.env, github, inputs: { notify: 'pull-request' } })
     expect(github.pulls[0].body).toMatch(
-      /Will be rebound: `local_sensitive_file.served`[^]*not safe[^]*revoke-while-served/,
+      /Will get the new certificate: `local_sensitive_file.served`[^]*not safe[^]*revoke-while-served/,
     )
   })
 

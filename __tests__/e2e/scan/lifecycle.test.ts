@@ -32,7 +32,8 @@ describeEachTool('the life of a certificate', (tool) => {
     const [issue] = github.issues
     expect(issue.title).toBe(`Certificate due: ${HOST}`)
     const opening = issue.body?.split('\n### ')[0]
-    for (const fact of [HOST, '20 days', 'local_file.served', 'What to do']) expect(opening).toContain(fact)
+    for (const fact of [HOST, '20 days', 'local_file.served', '`command: renew`']) expect(opening).toContain(fact)
+    expect(issue.body?.split(/\s+/).length).toBeLessThanOrEqual(200)
 
     await night()
     expect(github.writes()).toEqual([])

@@ -60,7 +60,7 @@ describeWithTools(
 
         expectJob(await run('scan'), 'scan', 'success', { 'renewal-due': 'true', 'pull-request-number': '1' })
         const [pull] = github.pulls
-        expect(pull.body).toContain('Will be rebound: `local_sensitive_file.served`')
+        expect(pull.body).toContain('Will get the new certificate: `local_sensitive_file.served`')
         expect(github.issues).toEqual([])
 
         expectJob(await run('renew'), 'renewal', 'success', { 'renewal-outcome': 'awaiting-approval' })

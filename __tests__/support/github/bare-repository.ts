@@ -113,6 +113,11 @@ export class BareRepository {
     return files
   }
 
+  /** The hunks of one of those files. */
+  patch(base: string, head: string, path: string) {
+    return /^@@[^]*/m.exec(this.git('diff', `${base}...${head}`, '--', path))?.[0]
+  }
+
   list(tree: string, ...paths: string[]) {
     return split(this.git('--literal-pathspecs', 'ls-tree', '-z', '--long', tree, '--', ...paths), '\0').map((line) => {
       const [mode, type, sha, size] = line.split(/\s+/, 4)

@@ -1,6 +1,9 @@
 import { oneLine } from '../../base/text.js'
 import type { Severity } from '../../rules/finding.js'
-import { rootName, worstFirst, type Report } from '../report.js'
+import { entriesOf, findingsIn, type Entry } from '../entries.js'
+import { AT_A_TERMINAL, type Reader } from '../reader.js'
+import { rootName, type Report } from '../report.js'
+import { tell, type Telling } from './entry.js'
 import { rolloutLines } from './sections.js'
 import { logLine } from './terminal.js'
 
@@ -16,27 +19,40 @@ const LEVELS: Record<Severity, Annotation['level']> = { block: 'error', warn: 'w
 // GitHub shows no more than this of each level.
 const MOST = 10
 
-export function annotationsOf({ roots, failure, warnings = [] }: Report): Annotation[] {
+export function annotationsOf({ command, roots, failure }: Report, reader: Reader = AT_A_TERMINAL): Annotation[] {
   const outcomes = [
     { failure, rollout: undefined, title: 'certgate' },
     ...roots.map((root) => ({ ...root, title: `certgate: ${rootName(root)}` })),
-  ].flatMap(({ failure: failed, rollout, title }): Annotation[] => {
+  ].flatMap((root): Annotation[] => {
+    const { failure: failed, rollout, title } = root
     if (!failed && rollout?.outcome !== 'deferred' && rollout?.outcome !== 'unverified') return []
-    const lines = [...(rollout ? rolloutLines(rollout) : []), ...(failed ? [failed.message, failed.remedy] : [])]
+    const lines = [...rolloutLines(root), ...(failed ? [failed.message, failed.remedy] : [])]
     return [{ level: failed ? 'error' : 'warning', title, message: lines.join(' ') }]
   })
-  const findings = worstFirst(
-    roots.flatMap((root) => root.findings),
-    (finding) => finding,
-  ).map(({ severity, rule, message, fix, location }): Annotation => ({
+  const entries = entriesOf(roots).map((entry) => annotationOf(entry, { reader, command }))
+  return Object.values(LEVELS)
+    .flatMap((level) => [...outcomes, ...entries].filter((one) => one.level === level).slice(0, MOST))
+    .map((one) => ({ ...one, title: logLine(one.title), message: logLine(oneLine(one.message)) }))
+}
+
+function annotationOf(entry: Entry, telling: Telling): Annotation {
+  const { severity, rule, summary, place, details, notes, fix, waysOut, rulePage } = tell(entry, telling)
+  const { location } = entry.lead.finding
+  const line = findingsIn(entry).find(({ finding }) => finding.changedAt)?.finding.changedAt ?? location
+  const sentences = [
+    summary,
+    ...(place && (!location || line !== location) ? [`It is ${place}.`] : []),
+    ...details,
+    ...notes.map(({ label, text }) => `${label}: ${text}`),
+    `Fix: ${fix}`,
+    ...waysOut,
+    ...(rulePage ? [`See ${rulePage}`] : []),
+  ]
+  return {
     level: LEVELS[severity],
     title: `certgate: ${rule}`,
-    message: `${message} ${fix}`,
-    file: location?.file,
-    startLine: location?.line,
-  }))
-  const others = warnings.map((message): Annotation => ({ level: 'warning', title: 'certgate', message }))
-  return Object.values(LEVELS)
-    .flatMap((level) => [...outcomes, ...others, ...findings].filter((one) => one.level === level).slice(0, MOST))
-    .map((one) => ({ ...one, title: logLine(one.title), message: logLine(oneLine(one.message)) }))
+    message: sentences.join(' '),
+    file: line?.file,
+    startLine: line?.line,
+  }
 }

@@ -1,17 +1,19 @@
 import type { Failure } from '../../base/errors.js'
 import { capped, code, codeList, oneLine, plural } from '../../base/text.js'
 import { timestamp } from '../../base/time.js'
-import type { CertificateFacts, Finding } from '../../rules/finding.js'
+import type { CertificateFacts } from '../../rules/finding.js'
 import { fitted, prose } from './markdown.js'
+import { AT_A_TERMINAL, type Reader } from '../reader.js'
 import { needsRenewal, rootName, type RootReport } from '../report.js'
 import {
   bullets,
+  entrySections,
   failureSection,
-  findingSections,
   inventorySections,
   previewLines,
   remaining,
   statusOf,
+  withoutCopies,
 } from './sections.js'
 import { BODY_BYTES, SEE_SUMMARY } from './summary.js'
 
@@ -55,7 +57,7 @@ function within(root: RootReport, mark = (name: string): string => name): string
 function headlines(certificates: readonly CertificateFacts[], now: number): string[] {
   const lines = certificates.slice(0, MOST_HEADLINES).map((one) => {
     const served =
-      one.servedBy.length > 0 ? ` Served by ${codeList(one.servedBy, 3)}.` : ` Held in ${code(one.address)}.`
+      one.servedBy.length > 0 ? ` Used by ${codeList(one.servedBy, 3)}.` : ` Stored in ${code(one.address)}.`
     return `**${codeList(one.names, 3) || code(one.address)} is ${statusOf(one)}: ${remaining(one, now)}.**${served}`
   })
   return certificates.length > MOST_HEADLINES
@@ -70,40 +72,34 @@ function historySection({ attempts, nextAttempt, lines }: RenewalHistory): strin
       : []
   const next = nextAttempt
     ? [
-        `Scheduled runs wait until ${code(timestamp(nextAttempt))}, unless it turns critical. A manual run goes at once.`,
+        `Scheduled runs wait until ${code(timestamp(nextAttempt))}, unless the certificate becomes critical. A manual run goes at once.`,
       ]
     : []
   const all = [...lines, ...tried, ...next]
   return all.length > 0 ? `**Renewal**\n${bullets(all)}` : ''
 }
 
-function whatToDo({ preview, findings }: RootReport, first: Finding): string {
-  const obstacles = findings.filter(({ ofRenewal, severity }) => ofRenewal && severity !== 'notice')
-  if (preview?.safe !== 'no' || obstacles.length === 0) return prose(first.fix)
-  return prose(`First mend ${codeList(obstacles.map(({ rule }) => rule))}, below. Then: ${first.fix}`)
+/** An only certificate is all in its entry. */
+function certificateSections(root: RootReport, now: number): string[] {
+  return withoutCopies(root).length > 1
+    ? [`### Certificates${within(root, code)}`, ...inventorySections([root], now)]
+    : []
 }
 
-function details(root: RootReport, now: number): string[] {
-  const snapshot = inventorySections([root], now)
-  return [
-    '### Findings',
-    ...findingSections([root]),
-    ...(snapshot.length > 0 ? [`### Certificates${within(root, code)}`, ...snapshot] : []),
-  ]
-}
-
-export function renderIssue(root: RootReport, history: RenewalHistory, now: number): Post {
+export function renderIssue(
+  root: RootReport,
+  history: RenewalHistory,
+  now: number,
+  reader: Reader = AT_A_TERMINAL,
+): Post {
   const certificates = atStake(root)
   const [soonest] = certificates
-  const first = root.findings.find(({ address }) => address === soonest?.address) ?? root.findings[0]
-  const lead = soonest
-    ? headlines(certificates, now)
-    : [`**${codeList(first?.names ?? [], 3) || code(rootName(root))} needs attention.** ${prose(first?.message ?? '')}`]
+  const [first] = root.findings
   const sections = [
-    ...(first ? [...lead, `**What to do:** ${whatToDo(root, first)}`] : []),
+    ...entrySections([root], { reader, command: 'scan' }),
     root.preview ? prose(previewLines(root.preview).join(' ')) : '',
     historySection(history),
-    ...(first ? details(root, now) : []),
+    ...(first ? certificateSections(root, now) : []),
     '_certgate keeps this issue up to date, and closes it once the new certificate is deployed._',
   ]
   const subject = soonest
@@ -126,22 +122,28 @@ export function renderSharedFailure(failure: Failure, roots: readonly RootReport
   }
 }
 
-export function renderPullRequest(root: RootReport, due: readonly CertificateFacts[], now: number): Post {
+export function renderPullRequest(
+  root: RootReport,
+  due: readonly CertificateFacts[],
+  now: number,
+  reader: Reader = AT_A_TERMINAL,
+): Post {
   const rebinds = root.preview?.rebinds ?? due.flatMap(({ servedBy }) => servedBy)
   const sections = [
     ...headlines(due, now),
-    '**Merge this pull request to approve the renewal.** Close it to decline: an issue takes over if the certificate turns critical.',
+    '**Merge this pull request to approve the renewal.** Close it to decline: an issue takes over if the certificate becomes critical.',
     bullets([
       `Will be renewed: ${codeList(
         due.map(({ address }) => address),
         30,
       )}.`,
-      `Will be rebound: ${codeList(rebinds, 30) || 'nothing in this root'}.`,
+      `Will get the new certificate: ${codeList(rebinds, 30) || 'nothing in this root'}.`,
       previewLines(
         root.preview ?? { safe: 'unknown', renews: [], rebinds: [], reason: 'no normal plan was made.' },
       )[0] ?? '',
     ]),
-    ...details(root, now),
+    ...entrySections([root], { reader, command: 'scan' }),
+    ...certificateSections(root, now),
   ]
   return {
     title: title(`Renew the certificate for ${hosts(due)}${within(root)}`),

@@ -1,7 +1,6 @@
 import { markdownTable } from 'markdown-table'
-import { oneLine, plural } from '../../base/text.js'
+import { CODE_SPAN, oneLine, plural } from '../../base/text.js'
 
-const CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g
 const JOINER = '\u2060'
 
 /** Renders a message as text, keeping its code spans. */

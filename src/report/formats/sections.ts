@@ -1,15 +1,20 @@
-import type { Failure } from '../../base/errors.js'
-import { code, codeList, plural } from '../../base/text.js'
+import { groupBy } from '../../base/collections.js'
+import type { Failure, FailureReason } from '../../base/errors.js'
+import { code, codeList, plural, sentence } from '../../base/text.js'
 import { timeLeft } from '../../base/time.js'
 import type { CertificateFacts, Finding, Severity } from '../../rules/finding.js'
+import { entriesOf } from '../entries.js'
+import { tell, type Telling, type Told } from './entry.js'
 import { hclBlock, prose, table } from './markdown.js'
-import { rootName, worstFirst, type Preview, type Rollout, type RootReport } from '../report.js'
+import { rootName, type Preview, type RootReport } from '../report.js'
 
 const ICONS: Record<Severity, string> = { block: '🛑', warn: '⚠️', notice: 'ℹ️' }
 const ROWS_A_TABLE = 100
+/** The same command would only stop in the same place. */
+const NOT_RETRIED: readonly FailureReason[] = ['blocked', 'bad-input', 'not-converging', 'superseded', 'remote-runs']
 
 export function remaining({ notAfter }: Pick<CertificateFacts, 'notAfter'>, now: number): string {
-  return notAfter ? timeLeft(Date.parse(notAfter), now) : 'end unknown'
+  return notAfter ? timeLeft(Date.parse(notAfter), now) : 'expiry unknown'
 }
 
 export function statusOf({ status, critical }: CertificateFacts): string {
@@ -26,33 +31,40 @@ export function counts(findings: readonly Finding[]): string {
   return parts.flatMap(([number, noun]) => (number > 0 ? plural(number, noun) : [])).join(', ') || 'no findings'
 }
 
-export function waiverNote({ waiver }: Finding): string | undefined {
-  return waiver && `${waiver.ended ? 'Its waiver ended on' : 'Waived until'} ${waiver.until}: ${code(waiver.reason)}`
-}
-
-function findingSection(finding: Finding, root?: RootReport): string {
-  const { rule, severity, address, message, fix, hcl, chain = [], order = [], ofRenewal } = finding
-  const subject = [address && code(address), root && `in ${code(rootName(root))}`].filter(Boolean).join(' ')
+function entrySection(told: Told): string {
+  const { severity, rule, summary, place, details, order, notes, fix, hcl, waysOut, rulePage = '' } = told
+  const link = /^https:\/\/[\w.:/#-]+$/.test(rulePage) ? `[About this rule](${rulePage}).` : `See ${code(rulePage)}.`
+  const noted = notes.map(({ label, text, ...note }) => {
+    const line = `- **${label}:** ${prose(text)} (\`${note.rule}\`)`
+    return note.hcl ? `${line}\n${hclBlock(note.hcl).replace(/^/gm, '  ')}` : line
+  })
   return [
-    `#### ${ICONS[severity]} ${rule}${subject ? `: ${subject}` : ''}`,
-    `${ofRenewal ? '**At renewal:** ' : ''}${prose(message)}`,
-    chain.length > 1 && `**Chain:** ${chain.map(code).join(' → ')}`,
-    order.length > 0 && `**A plain apply would:**\n${order.map((step, at) => `${at + 1}. ${prose(step)}`).join('\n')}`,
+    `#### ${ICONS[severity]} ${prose(summary)} (\`${rule}\`)`,
+    [place && `${sentence(place)}.`, ...details].map(prose).join(' ').trim(),
+    order.length > 0 && `**The plan would:**\n${order.map((step, at) => `${at + 1}. ${prose(step)}`).join('\n')}`,
+    noted.join('\n'),
     `**Fix:** ${prose(fix)}`,
     hcl && hclBlock(hcl),
-    prose(waiverNote(finding) ?? ''),
+    rulePage && [...waysOut.map(prose), link].join(' '),
   ]
     .filter(Boolean)
     .join('\n\n')
 }
 
-/** The findings of all roots, worst first. */
-export function findingSections(roots: readonly RootReport[]): string[] {
-  const all = roots.flatMap((root) => root.findings.map((finding) => ({ root, finding })))
-  return worstFirst(all, ({ finding }) => finding).map(({ root, finding }, at, sorted) => {
-    const repeatsChain =
-      sorted[at - 1]?.root === root && sorted[at - 1]?.finding.chain?.join() === finding.chain?.join()
-    return findingSection(repeatsChain ? { ...finding, chain: [] } : finding, roots.length > 1 ? root : undefined)
+/** The entries of all roots, worst first. */
+export function entrySections(roots: readonly RootReport[], telling: Telling): string[] {
+  return entriesOf(roots).map((entry) => entrySection(tell(entry, { ...telling, namesRoot: roots.length > 1 })))
+}
+
+/** A root's certificates, each with the number of its other resources that have a copy. */
+export function withoutCopies({ certificates }: RootReport): { certificate: CertificateFacts; copies: string }[] {
+  const same = groupBy(certificates, (one) =>
+    one.fingerprint ? `${one.fingerprint} ${statusOf(one)} ${one.notAfter ?? ''}` : one,
+  )
+  return [...same.values()].flatMap((all) => {
+    const certificate = all.find(({ role }) => role === 'issuer') ?? all[0]
+    const copies = all.length === 1 ? '' : all.length === 2 ? ' and 1 copy' : ` and ${all.length - 1} copies`
+    return certificate ? { certificate, copies } : []
   })
 }
 
@@ -66,21 +78,21 @@ function endCell(certificate: CertificateFacts, now: number): string {
   return certificate.notAfter ? `${certificate.notAfter.slice(0, 10)} (${left})` : ''
 }
 
-/** Soonest end first, in several tables so that a long one can be cut between them. */
+/** Soonest expiry first, in several tables so that a long one can be cut between them. */
 export function inventorySections(roots: readonly RootReport[], now: number): string[] {
   const several = roots.length > 1
   const rows = roots
-    .flatMap((root) => root.certificates.map((certificate) => ({ root, certificate })))
+    .flatMap((root) => withoutCopies(root).map((row) => ({ root, ...row })))
     .sort((a, b) => (a.certificate.notAfter ?? 'z').localeCompare(b.certificate.notAfter ?? 'z'))
-    .map(({ root, certificate }) => [
+    .map(({ root, certificate, copies }) => [
       codeList(certificate.names, 2),
       statusOf(certificate),
       endCell(certificate, now),
       ...(several ? [code(rootName(root))] : []),
-      code(certificate.address),
+      code(certificate.address) + copies,
       codeList(certificate.servedBy, 2),
     ])
-  const head = ['Names', 'Status', 'Ends', ...(several ? ['Root'] : []), 'Address', 'Served by']
+  const head = ['Names', 'Status', 'Expires', ...(several ? ['Root'] : []), 'Address', 'Used by']
   return Array.from({ length: Math.ceil(rows.length / ROWS_A_TABLE) }, (_, at) =>
     table([head, ...rows.slice(at * ROWS_A_TABLE, (at + 1) * ROWS_A_TABLE)]),
   )
@@ -89,24 +101,27 @@ export function inventorySections(roots: readonly RootReport[], now: number): st
 export function previewLines({ safe, renews, rebinds, reason }: Preview): string[] {
   const verdict = {
     yes: 'Renewing is safe.',
-    'only-with-renew': 'Renewing is safe with certgate `renew`, which issues first. It is not safe with a plain apply.',
-    no: 'Renewing is not safe yet: mend the findings marked "At renewal" first.',
+    'only-with-renew': 'Renewing is safe only if the new certificate is issued first, as `certgate renew` does.',
+    no: 'Renewing is not safe yet: fix what is marked "At renewal" first.',
     unknown: `Whether renewing is safe is not known: ${reason ?? 'it could not be planned.'}`,
   }[safe]
   const effects = [
     renews.length > 0 && `reissues ${codeList(renews, 10)}`,
-    rebinds.length > 0 && `rebinds ${codeList(rebinds, 10)}`,
+    rebinds.length > 0 && `deploys to ${codeList(rebinds, 10)}`,
   ]
-  return [verdict, ...(effects.some(Boolean) ? [`It ${effects.filter(Boolean).join(', and ')}.`] : [])]
+  return [verdict, ...(effects.some(Boolean) ? [`The renewal ${effects.filter(Boolean).join(', and ')}.`] : [])]
 }
 
-export function rolloutLines({ headline, applied, notApplied, breakGlass, retry }: Rollout): string[] {
+export function rolloutLines({ rollout, failure }: Pick<RootReport, 'rollout' | 'failure'>): string[] {
+  if (!rollout) return []
+  const { headline, applied, notApplied, breakGlass, retry } = rollout
+  const mayRetry = !NOT_RETRIED.some((reason) => reason === failure?.reason)
   return [
     ...headline,
     (applied.length > 0 || retry !== undefined) && `Applied: ${codeList(applied, 30) || 'nothing'}.`,
     notApplied.length > 0 && `Not applied: ${codeList(notApplied, 30)}.`,
     breakGlass !== undefined && `Blocking findings were overridden by break-glass: ${code(breakGlass)}`,
-    retry !== undefined && `To retry, run the job again, or: ${code(retry)}`,
+    retry !== undefined && mayRetry && `To retry, run the job again, or: ${code(retry)}`,
   ].filter((line) => line !== false)
 }
 

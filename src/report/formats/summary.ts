@@ -2,15 +2,17 @@ import { groupBy } from '../../base/collections.js'
 import { code, plural } from '../../base/text.js'
 import { fitted } from './markdown.js'
 import { changeSections } from './review.js'
+import { AT_A_TERMINAL, type Reader } from '../reader.js'
 import { rootName, type Report, type RootReport } from '../report.js'
 import {
   bullets,
   counts,
+  entrySections,
   failureSection,
-  findingSections,
   inventorySections,
   previewLines,
   rolloutLines,
+  withoutCopies,
 } from './sections.js'
 
 // GitHub drops a summary over 1 MiB whole, and refuses a body over 65,536 characters.
@@ -22,7 +24,7 @@ const HEADINGS = {
   pass: '✅ certgate: no certificate is at risk',
   warn: '⚠️ certgate: a certificate needs attention',
   block: '🛑 certgate: a certificate is at risk',
-  error: '❌ certgate could not judge everything',
+  error: '❌ certgate could not check everything',
 }
 
 /** Roots that failed in the same way are told once. */
@@ -39,10 +41,7 @@ export function failureSections({ failure, roots }: Pick<Report, 'failure' | 'ro
 
 function rootSections(roots: readonly RootReport[]): string[] {
   return roots.flatMap((root) => {
-    const lines = [
-      ...(root.rollout ? rolloutLines(root.rollout) : []),
-      ...(root.preview ? previewLines(root.preview) : []),
-    ]
+    const lines = [...rolloutLines(root), ...(root.preview ? previewLines(root.preview) : [])]
     return lines.length === 0 ? [] : [`${roots.length > 1 ? `${code(rootName(root))}\n` : ''}${bullets(lines)}`]
   })
 }
@@ -50,13 +49,13 @@ function rootSections(roots: readonly RootReport[]): string[] {
 function tally({ roots }: Report): string {
   const where = roots.length === 1 && roots[0] ? rootName(roots[0]) : undefined
   const lead = where === '.' ? '' : `${where === undefined ? plural(roots.length, 'root') : code(where)}: `
-  const certificates = plural(roots.flatMap((root) => root.certificates).length, 'certificate')
+  const certificates = plural(roots.flatMap(withoutCopies).length, 'certificate')
   return `${lead}${certificates}, ${counts(roots.flatMap((root) => root.findings))}.`
 }
 
-export function renderSummary(report: Report): string {
+export function renderSummary(report: Report, reader: Reader = AT_A_TERMINAL): string {
   const certificates = inventorySections(report.roots, Date.parse(report.now))
-  const findings = findingSections(report.roots)
+  const findings = entrySections(report.roots, { reader, command: report.command })
   const sections = [
     `## ${report.matrix ? 'certgate' : HEADINGS[report.verdict]}`,
     ...rootSections(report.roots),
@@ -76,14 +75,14 @@ export function hasSomethingToSay({ verdict, roots }: Report): boolean {
   return verdict !== 'pass' || roots.some(isNews)
 }
 
-export function renderComment(report: Report): string {
+export function renderComment(report: Report, reader: Reader = AT_A_TERMINAL): string {
   const heading = hasSomethingToSay(report) ? HEADINGS[report.verdict] : '✅ certgate: resolved'
   const sections = [
     `### ${heading}`,
     tally(report),
     ...failureSections(report),
     ...rootSections(report.roots),
-    ...findingSections(report.roots),
+    ...entrySections(report.roots, { reader, command: report.command }),
     ...changeSections(report.roots),
   ]
   return fitted(sections, BODY_BYTES, SEE_SUMMARY)

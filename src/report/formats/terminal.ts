@@ -1,9 +1,13 @@
 import Table from 'cli-table3'
 import type { Failure } from '../../base/errors.js'
-import { capped, listed, oneLine } from '../../base/text.js'
-import type { Finding } from '../../rules/finding.js'
+import { groupBy, unique } from '../../base/collections.js'
+import { capped, codeList, listed, oneLine } from '../../base/text.js'
+import type { Severity } from '../../rules/finding.js'
+import { entriesOf, findingsIn } from '../entries.js'
+import { AT_A_TERMINAL, type Reader } from '../reader.js'
 import { rootName, type Report, type RootReport } from '../report.js'
-import { counts, previewLines, remaining, rolloutLines, statusOf, waiverNote } from './sections.js'
+import { tell, type Told } from './entry.js'
+import { counts, previewLines, remaining, rolloutLines, statusOf, withoutCopies } from './sections.js'
 
 const BORDERS = [
   'top',
@@ -21,7 +25,8 @@ const BORDERS = [
   'right',
   'right-mid',
 ]
-const MOST_ROWS = 200
+const MOST_ROWS = 50
+const LABELS: Record<Severity, string> = { block: 'Blocking', warn: 'Warning', notice: 'Notice' }
 
 /** One line that a runner cannot take for a workflow command, in either of its two forms. */
 export function logLine(text: string): string {
@@ -29,20 +34,21 @@ export function logLine(text: string): string {
   return indent + oneLine(text).replace(/^::/, ': :').replaceAll('##[', '## [')
 }
 
-function certificateTable({ certificates }: RootReport, now: number): string[] {
+function certificateTable(root: RootReport, now: number): string[] {
+  const certificates = withoutCopies(root)
   if (certificates.length === 0) return []
   const table = new Table({
     head: ['STATUS', 'TIME LEFT', 'NAMES', 'ADDRESS'],
     chars: { ...Object.fromEntries(BORDERS.map((name) => [name, ''])), middle: '  ' },
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
   })
-  for (const one of certificates.slice(0, MOST_ROWS)) {
+  for (const { certificate: one, copies } of certificates.slice(0, MOST_ROWS)) {
     const left = one.notAfter ? remaining(one, now).replace(/ left$/, '') : '-'
     table.push([
       statusOf(one),
       left,
       capped(oneLine(listed(one.names, 2)), 60) || '-',
-      capped(oneLine(one.address), 160),
+      capped(oneLine(one.address), 160) + copies,
     ])
   }
   const more =
@@ -50,45 +56,57 @@ function certificateTable({ certificates }: RootReport, now: number): string[] {
   return [...table.toString().split('\n'), ...more, '']
 }
 
-function findingLines(finding: Finding): string[] {
-  const { severity, rule, address, message, fix, hcl, chain = [], order = [], ofRenewal } = finding
-  const waiver = waiverNote(finding)
-  return [
-    `${severity.toUpperCase()} ${rule} ${address}`,
-    `  ${ofRenewal ? 'At renewal: ' : ''}${message}`,
-    ...(chain.length > 1 ? [`  Chain: ${chain.join(' -> ')}`] : []),
-    ...(order.length > 0 ? [`  A plain apply would: ${order.join('; ')}`] : []),
-    `  Fix: ${fix}`,
-    ...(hcl?.split('\n').map((line) => `    ${line}`) ?? []),
-    ...(waiver ? [`  ${waiver}`] : []),
-    '',
+function entryLines(told: Told): string[] {
+  const { severity, rule, summary, place, details, order, notes, fix, hcl, waysOut, rulePage } = told
+  const hclLines = (text?: string): string[] => text?.split('\n').map((line) => line && `  ${line}`) ?? []
+  const lines = [
+    ...(place ? [place] : []),
+    ...details,
+    ...(order.length > 0 ? [`The plan would: ${order.join('; ')}.`] : []),
+    ...notes.flatMap((note) => [`${note.label}: ${note.text}  [${note.rule}]`, ...hclLines(note.hcl)]),
+    `Fix: ${fix}`,
+    ...hclLines(hcl),
+    ...waysOut,
+    ...(rulePage ? [`See ${rulePage}`] : []),
   ]
+  return [`${LABELS[severity]}: ${summary}  [${rule}]`, ...lines.map((line) => line && `  ${line}`), '']
 }
 
 function failureLines(failure: Failure | undefined): string[] {
-  return failure ? [`ERROR ${failure.message}`, `  ${failure.remedy}`, ''] : []
+  return failure ? [`Error: ${failure.message}`, `  ${failure.remedy}`, ''] : []
 }
 
 function rootLines(root: RootReport, now: number): string[] {
-  const lead = [
-    ...(root.rollout ? rolloutLines(root.rollout) : []),
-    ...(root.preview ? previewLines(root.preview) : []),
-  ]
+  const lead = [...rolloutLines(root), ...(root.preview ? previewLines(root.preview) : [])]
   return [
     `Root ${rootName(root)}: ${root.verdict}${root.rollout?.outcome ? `, ${root.rollout.outcome}` : ''}`,
     ...lead,
     '',
     ...failureLines(root.failure),
     ...certificateTable(root, now),
-    ...root.findings.flatMap(findingLines),
   ]
 }
 
-export function renderText(report: Report): string {
+export function renderText(report: Report, reader: Reader = AT_A_TERMINAL): string {
   if (report.matrix) return JSON.stringify(report.matrix)
   const findings = report.roots.flatMap((root) => root.findings)
+  const entries = entriesOf(report.roots)
+  const ledBy = groupBy(entries, ({ lead }) => lead.root)
+  const guests = groupBy(
+    entries.flatMap((entry) => findingsIn(entry).map(({ root }) => ({ root, host: entry.lead.root }))),
+    ({ root }) => root,
+  )
+  const findingLines = (root: RootReport): string[] => {
+    const hosts = unique(guests.get(root)?.map(({ host }) => host) ?? []).filter((host) => host !== root)
+    return [
+      ...(ledBy.get(root) ?? []).flatMap((entry) => entryLines(tell(entry, { reader, command: report.command }))),
+      ...(hosts.length > 0
+        ? [`The findings about a shared certificate are under ${codeList(hosts.map(rootName))}.`, '']
+        : []),
+    ]
+  }
   return [
-    ...report.roots.flatMap((root) => rootLines(root, Date.parse(report.now))),
+    ...report.roots.flatMap((root) => [...rootLines(root, Date.parse(report.now)), ...findingLines(root)]),
     ...failureLines(report.failure),
     ...report.notes,
     ...(report.warnings ?? []).map((warning) => `WARN ${warning}`),

@@ -9,13 +9,13 @@ export const caStillNeeded: Rule = {
   severity: 'block',
   severityNote: 'warn where the plan does not show whether the CA is dropped',
   summary:
-    'A [trust store](ca-rotation.md#trust-stores) drops a private CA while a certificate that it signed is not yet reissued, or its successor not yet deployed.',
+    'A [trust store](ca-rotation.md#trust-stores) drops a private CA while a certificate that it signed is not yet reissued, or the new certificate not yet deployed.',
   example: 'The old CA is taken out of the trust file while one load balancer still has a certificate that it signed.',
   fix: 'Reissue and deploy what the finding lists, and drop the CA in a later change.',
-  check: (context) => checkSteps(context, droppedTooEarly),
+  check: (context) => checkSteps(context, (step, trusts) => droppedTooEarly(step, trusts, context.hasOwnPlan)),
 }
 
-export function droppedTooEarly(step: RotationStep, trusts: Trusts): Draft | undefined {
+export function droppedTooEarly(step: RotationStep, trusts: Trusts, hasOwnPlan = false): Draft | undefined {
   const { address, authority, isUnsure } = step
   if (!authority) return undefined
   const { reissue, deploy } = leftToDo(step, trusts)
@@ -24,8 +24,9 @@ export function droppedTooEarly(step: RotationStep, trusts: Trusts): Draft | und
     ...(deploy.length > 0 ? [`deploy the new certificate to ${resourcesNamed(deploy)}`] : []),
   ]
   if (tasks.length === 0) return undefined
-  const how =
-    reissue.length > 0
+  const how = hasOwnPlan
+    ? 'Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`.'
+    : reissue.length > 0
       ? `Point each certificate at the new CA and run \`certgate apply\`. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}.`
       : 'Run `certgate renew` for all roots, or `certgate apply` where a certificate is pasted in.'
   return {

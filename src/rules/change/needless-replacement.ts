@@ -1,4 +1,4 @@
-import { codeList } from '../../base/text.js'
+import { codeList, sentence } from '../../base/text.js'
 import { isDue, revokesOnDestroy, serves } from '../../inventory/changes.js'
 import { plansRenewal } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
@@ -15,7 +15,7 @@ import { allTexts, overlaps, valuesAt } from '../../plan/values.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { coversPath, hasFault } from '../shared/faults.js'
 import { isUnread, keepsItsNames } from '../shared/needless.js'
-import { named, providerVersion, sentence, theCertificate, upgradeTo } from '../shared/wording.js'
+import { named, providerVersion, theCertificate, upgradeTo } from '../shared/wording.js'
 
 interface Explanation {
   why: string

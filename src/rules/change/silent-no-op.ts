@@ -1,9 +1,10 @@
-import { code, codeList } from '../../base/text.js'
+import { codeList } from '../../base/text.js'
 import { calendarDate } from '../../base/time.js'
 import { isIssuing } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { hasFault, updatedPaths } from '../shared/faults.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { toReissue } from '../shared/commands.js'
 import { named, providerName, providerVersion, theCertificate, upgradeTo } from '../shared/wording.js'
 
 export const silentNoOp: Rule = {
@@ -14,13 +15,14 @@ export const silentNoOp: Rule = {
   summary: 'The apply succeeds and the certificate stays as it was.',
   example:
     'A new secret version in `azurerm_frontdoor` before azurerm 2.20.0, or, as a notice, a new `ttl` on a Vault certificate.',
-  fix: 'Upgrade the provider. For a notice, wait for the renewal, or apply and then reissue with `renew` and `certificates`.',
+  fix: 'Upgrade the provider. For a notice, wait for the renewal, or apply and then run `certgate renew --certificates ADDRESS`.',
   check,
 }
 
-function* check({ certs, now }: Context): Iterable<Draft> {
+function* check(context: Context): Iterable<Draft> {
+  const { certs, now } = context
   for (const cert of certs) {
-    yield* deferred(cert, now)
+    yield* deferred(cert, context)
     for (const fault of cert.spec.ignoredUpdates ?? []) {
       const paths = updatedPaths(cert, fault.paths)
       const affected = hasFault(cert, fault)
@@ -32,14 +34,15 @@ function* check({ certs, now }: Context): Iterable<Draft> {
       yield {
         about: cert,
         severity: affected ? 'block' : 'warn',
-        message: `The plan changes ${codeList(paths)} of ${named(cert)}, but ${who} never acts on that. The apply succeeds, and ${theCertificate(cert, now)} stays as it is.`,
+        message: `The change to ${codeList(paths)} of ${named(cert)} ${affected ? 'has' : 'may have'} no effect. Because of a bug in ${who}, the apply succeeds and ${theCertificate(cert, now)} stays as it is.`,
         fix: `${upgradeTo(cert, fixedIn)}.`,
       }
     }
   }
 }
 
-function* deferred(cert: CertificateResource, now: number): Iterable<Draft> {
+function* deferred(cert: CertificateResource, context: Context): Iterable<Draft> {
+  const { now } = context
   const paths = updatedPaths(cert, cert.spec.deferredUpdates)
   if (paths.length === 0 || isIssuing(cert)) return
   const { renewAt = now } = cert.expiry
@@ -48,6 +51,6 @@ function* deferred(cert: CertificateResource, now: number): Iterable<Draft> {
     about: cert,
     severity: 'notice',
     message: `The change to ${codeList(paths)} of ${named(cert)} takes effect at the next renewal${when}. Until then, ${theCertificate(cert, now)} stays as it is.`,
-    fix: `Nothing is needed. To reissue now, apply this change, then run certgate \`renew\` with ${code(cert.resource.address)} in \`certificates\`.`,
+    fix: `Nothing is needed. To reissue now, apply this change, then ${toReissue(cert.resource.address, context)}.`,
   }
 }

@@ -1,5 +1,6 @@
-import { isIssuing, upstream } from '../../inventory/changes.js'
+import { isDue, isIssuing, upstream } from '../../inventory/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { planFlag } from '../shared/commands.js'
 import { awaitsCertificate, isIssuedFirst, isUnboundFirst } from '../shared/order.js'
 import { overlapFix } from '../shared/overlap.js'
 import { named, theCertificate } from '../shared/wording.js'
@@ -10,7 +11,7 @@ export const unbindBeforeIssue: Rule = {
   summary:
     'A resource that serves a certificate is destroyed while its new certificate does not exist yet. If issuing fails, nothing is served. Where `certgate apply` would issue the certificate first, `plan` only warns, since `terraform apply` would not.',
   example: 'A due certificate replaces an `aws_lb_listener_certificate`.',
-  fix: 'Apply with certgate, or put `create_before_destroy` on that resource. On the certificate alone it does not help.',
+  fix: 'Run `certgate apply` or `certgate renew`, or put `create_before_destroy` on that resource. On the certificate alone it does not help.',
   supersedes: ['binding-gap'],
   check,
 }
@@ -21,6 +22,9 @@ function* check(context: Context): Iterable<Draft> {
     if (!isUnboundFirst(cert) || !awaitsCertificate(cert, context)) continue
     const issuer = upstream(cert).find((source) => isIssuing(source) && !isIssuedFirst(source, context))
     const { fix, hcl } = overlapFix(cert, context)
+    const first = context.hasOwnPlan
+      ? `Get the new certificate first, in an apply of its own${issuer ? ` with ${planFlag('target', issuer.resource.address)}` : ''}.`
+      : `Run \`certgate ${issuer && isDue(issuer) ? 'renew' : 'apply'}\`, which gets the new certificate first.`
     yield {
       about: cert,
       message: `${named(cert)} is destroyed before its new certificate exists. If issuing fails, nothing serves ${theCertificate(cert, now)}.`,
@@ -29,7 +33,7 @@ function* check(context: Context): Iterable<Draft> {
         `issue ${issuer ? named(issuer) : 'the certificate'}, which can fail`,
         `create ${named(cert)}`,
       ],
-      fix: `Run certgate \`apply\` or \`renew\`, which get the new certificate first. \`create_before_destroy\` on the certificate does not prevent this. ${fix}`,
+      fix: `${first} \`create_before_destroy\` on the certificate does not prevent this. ${fix}`,
       hcl,
     }
   }

@@ -3,31 +3,32 @@ import { calendarDate } from '../../base/time.js'
 import { issuerOf } from '../../inventory/expiry.js'
 import { isRenewable } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
+import type { Context } from '../rule.js'
+import { toDeploy, toRenew } from './commands.js'
 import { renewByApplyHcl } from './window-advice.js'
-import { named } from './wording.js'
 
 /** How this kind of certificate gets renewed. */
-export function renewalAdvice(cert: CertificateResource): string {
+export function renewalAdvice(cert: CertificateResource, context: Context): string {
   const { spec, provider, settings, expiry } = cert
   const issuer = issuerOf(cert)
   if (cert.resource.mode === 'data')
-    return 'This root only looks it up. Renew it where it is managed, then apply this root.'
+    return 'Renew the certificate where it is managed, then apply this root, which only looks it up.'
   if (expiry.cutShort && (spec.expiryIsArgument ?? !provider) && cert.certificate) {
-    return `The service goes by ${codeList(spec.expiry ?? [])}, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}. Set a later date, and apply.`
+    return `Set a later date in ${codeList(spec.expiry ?? [])}, and apply. The service goes by that date, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}.`
   }
   if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1) && (!issuer || issuer === cert)) {
     return (
       spec.stalled?.(cert.resource.before ?? {})?.fix ??
-      'The service should have renewed it. Check its domain validation and its CAA records; replace it if it has failed.'
+      'The service should have renewed the certificate. Check its domain validation and its CAA records, and replace the resource if it has failed.'
     )
   }
-  if (issuer && issuer !== cert) return `Run certgate \`renew\`, which deploys the certificate of ${named(issuer)}.`
+  if (issuer && issuer !== cert) return toDeploy(context)
   if (!provider)
-    return 'Renew it where it was made, and apply. certgate does not replace a resource that only contains a certificate.'
+    return 'Get a new certificate from its issuer, give it to this resource, and apply. certgate does not replace a resource that only contains a certificate.'
   if (!issuer) return 'Get a new certificate from its issuer, put it in the configuration, and apply.'
-  if (isRenewable(cert)) return 'Run certgate `renew`, which issues it before it touches a consumer.'
+  if (isRenewable(cert)) return toRenew(cert.resource.address, context)
   const enable = renewByApplyHcl(cert)
   return enable
-    ? `Set ${code(enable)}, then run certgate \`renew\`.`
-    : 'Issue its successor as a second resource, move its consumers, and then remove it.'
+    ? `Set ${code(enable)}, then ${context.hasOwnPlan ? 'apply' : 'run `certgate renew`'}.`
+    : 'Add a second resource for the new certificate, point what uses the old one at it, and then remove the old resource.'
 }

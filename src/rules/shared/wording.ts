@@ -29,8 +29,10 @@ export function theCertificate(cert: CertificateResource, now: number): string {
   return `the certificate${names.length > 0 ? ` for ${codeList(names, 2)}` : ''}${end ? ` (${timeLeft(end, now)})` : ''}`
 }
 
-export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1)
+/** "Certificate for `example.com`", to start a summary. */
+export function certificateFor(cert: CertificateResource): string {
+  const names = namesOf(cert)
+  return names.length > 0 ? `Certificate for ${codeList(names, 2)}` : `Certificate in ${named(cert)}`
 }
 
 export function providerName({ provider }: CertificateResource): string {

@@ -1,17 +1,18 @@
 import { obstacleAt, obstacleNamed, type Obstacle } from '../../base/calendar.js'
-import { calendarDate } from '../../base/time.js'
+import { calendarDate, roughly } from '../../base/time.js'
 import { isRenewable } from '../../inventory/renewable.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
 import { watched } from '../shared/selection.js'
-import { sentence, theCertificate } from '../shared/wording.js'
+import { certificateFor } from '../shared/wording.js'
 
 export const certificateDue: Rule = {
   id: 'certificate-due',
   severity: 'warn',
-  summary: 'The certificate is inside its renewal window. A copy in a store raises no second finding.',
+  summary:
+    'The certificate is due for renewal, by its own argument, such as `early_renewal_hours`, or by `thresholds.due`. A copy of it raises no second finding.',
   example: 'An ACME certificate with `min_days_remaining = 30` has 20 days left.',
-  fix: 'Run `renew`. The finding says what to do for a certificate that `renew` cannot reissue.',
+  fix: 'Run `certgate renew`. For a certificate that certgate cannot reissue, the finding says what to do.',
   check,
 }
 
@@ -24,11 +25,13 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of watched(context)) {
     const { status, critical, notAfter } = cert.expiry
     if (status !== 'due') continue
-    const end = notAfter ? ` It expires on ${calendarDate(notAfter)}.` : ''
+    const waits = obstacle && !critical && isRenewable(cert) && !context.hasOwnPlan
     yield {
       about: cert,
-      message: `${sentence(theCertificate(cert, context.now))} is ${critical ? 'about to expire' : 'due for renewal'}.${end}`,
-      fix: renewalAdvice(cert) + (obstacle && !critical && isRenewable(cert) ? unlessNamed(obstacle) : ''),
+      message: notAfter
+        ? `${certificateFor(cert)} expires in ${roughly(notAfter - context.now)}, on ${calendarDate(notAfter)}. ${critical ? 'Its renewal is urgent.' : 'It is due for renewal.'}`
+        : `${certificateFor(cert)} is due for renewal.`,
+      fix: renewalAdvice(cert, context) + (waits ? unlessNamed(obstacle) : ''),
     }
   }
 }

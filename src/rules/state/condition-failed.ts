@@ -8,7 +8,7 @@ export const conditionFailed: Rule = {
   severity: 'warn',
   summary: 'A postcondition or `check` on or about a certificate fails. Any other is a notice.',
   example: '`condition = !self.ready_for_renewal` fails in a refresh-only plan.',
-  fix: 'Do what its message asks.',
+  fix: "Do what the condition's `error_message` asks.",
   check,
 }
 
@@ -24,8 +24,8 @@ function* check(context: Context): Iterable<Draft> {
       message: `A condition of ${code(check.address)} fails${message ? `: ${code(message)}` : '.'}`,
       fix:
         cert && cert.expiry.status !== 'valid'
-          ? renewalAdvice(cert)
-          : 'Do what its message asks, or correct the condition.',
+          ? renewalAdvice(cert, context)
+          : "Do what the condition's `error_message` asks, or correct the condition.",
     }
   }
 }

@@ -1,12 +1,12 @@
 import { missesEveryChance, nextChance, obstacleAt, obstacleNamed, timeNamed } from '../../base/calendar.js'
-import { code, codeList, shellWord } from '../../base/text.js'
+import { code, codeList, sentence, shellWord } from '../../base/text.js'
 import { DAY, calendarDate } from '../../base/time.js'
 import { criticalFrom } from '../../inventory/expiry.js'
 import { isRenewable } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
-import { sentence, theCertificate } from '../shared/wording.js'
+import { theCertificate } from '../shared/wording.js'
 
 const WARNING_TIME = 30 * DAY
 

@@ -14,9 +14,9 @@ export const neverRenews: Rule = {
   id: 'never-renews',
   severity: 'warn',
   summary:
-    'It is due, and no `terraform apply` or `tofu apply` would renew it. Or a service should renew it and will not: the service says so, or its validation record is gone.',
+    'The certificate is due, and no `terraform apply` or `tofu apply` would renew it. Or a service should renew it and will not: the service says so, or its validation record is gone.',
   example: 'A Vault certificate without `auto_renew`, or a certificate pasted into a secret.',
-  fix: 'Run `renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.',
+  fix: 'Run `certgate renew`, which uses `-replace` where that is safe, or set the argument that the finding gives.',
   check,
 }
 
@@ -32,12 +32,15 @@ function* check(context: Context): Iterable<Draft> {
     if (!isDue(cert) || !isLeftAlone(cert, context)) continue
     const enable = renewByApplyHcl(cert)
     const ignored = renewsByApply(cert)
-    const switchOn = enable ? ' To have an apply renew it in future, add this:' : ''
-    const hint = ignored ? ' Look for `ignore_changes` on it, and for a window that is too short.' : switchOn
+    const switchOn = enable ? ' To let an apply renew it in future, add this to the resource:' : ''
+    const setting = cert.spec.renewal?.windowSetting
+    const hint = ignored
+      ? ` Check the resource for \`ignore_changes\`${setting ? `, and for a ${code(setting)} that is too low` : ''}.`
+      : switchOn
     yield {
       about: cert,
-      message: `No apply would renew ${theCertificate(cert, context.now)} by itself.`,
-      fix: `${renewalAdvice(cert)}${hint}`,
+      message: `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
+      fix: `${renewalAdvice(cert, context)}${hint}`,
       hcl: ignored ? undefined : enable,
     }
   }

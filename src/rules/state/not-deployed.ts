@@ -1,4 +1,4 @@
-import { code, codeList, shellWord } from '../../base/text.js'
+import { code, codeList } from '../../base/text.js'
 import { HOUR, calendarDate } from '../../base/time.js'
 import { getsNewCertificate } from '../../inventory/changes.js'
 import { payloadsAt } from '../../inventory/contents.js'
@@ -12,6 +12,7 @@ import { leavesOf } from '../../x509/chain.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { toDeploy, toReissue } from '../shared/commands.js'
 import { expectedAt, servesCurrent } from '../shared/endpoints.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
@@ -21,7 +22,7 @@ export const notDeployed: Rule = {
   summary:
     'A newer certificate exists, and a resource or an endpoint still has the old one, or a digest of it. So does a write-only argument or a provisioner that the renewal did not run again. It also fires where the state records an upload that failed.',
   example: '`apply -target` renewed the issuer and left the IAM certificate.',
-  fix: 'Run `renew` or `apply`. For an endpoint, reload the service.',
+  fix: 'Run `certgate renew`. For an endpoint, reload the service.',
   check,
 }
 
@@ -29,7 +30,7 @@ function* check(context: Context): Iterable<Draft> {
   for (const cert of context.certs) {
     if (actionOf(cert.resource) === 'delete' || cert.resource.deposed) continue
     const link = cert.sources.find((one) => one.stale && (context.scanning || isLeftOver(one)))
-    const draft = link ? behindItsSource(link, context) : refusedUpload(cert)
+    const draft = link ? behindItsSource(link, context) : refusedUpload(cert, context)
     if (draft) yield draft
   }
   yield* leftUnchanged(context)
@@ -38,7 +39,7 @@ function* check(context: Context): Iterable<Draft> {
     if (!handshake.served || expected.length === 0 || servesCurrent(handshake, expected)) continue
     yield {
       about: handshake.endpoint,
-      message: `${code(handshake.endpoint)} does not serve the certificate of ${allNamed(expected)}, but one that expires on ${calendarDate(handshake.served.notAfter)}.`,
+      message: `${code(handshake.endpoint)} does not serve the certificate of ${allNamed(expected)}. It serves one that expires on ${calendarDate(handshake.served.notAfter)}.`,
       fix: 'Reload or restart the service, and check that it reads the certificate that Terraform manages.',
     }
   }
@@ -50,12 +51,13 @@ export function mayBeBehind(address: string, certificates: readonly string[], is
     message: isCertain
       ? `${codeList(certificates)} has a newer certificate, but ${code(address)} still has a value from the old one.`
       : `${code(address)} has an unapplied change to a value that is made from ${codeList(certificates)}, so it may still have an old certificate.`,
-    fix: isCertain ? 'Run `certgate renew`, which deploys it.' : 'Run `certgate apply`.',
+    fix: isCertain ? 'Run `certgate renew`.' : 'Run `certgate apply`.',
   })
 }
 
 /** No plan shows what these have. Only the journal knows that they were not given the new certificate. */
-function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<Draft> {
+function* leftUnchanged(context: Context): Iterable<Draft> {
+  const { journal, plan, byAddress, graph } = context
   for (const entry of journal.filter((one) => wasIssued(one, byAddress.get(one.address)))) {
     for (const { address, cause, object, unsent } of entry.owed) {
       const resource = plan.byId.get(address)
@@ -64,7 +66,7 @@ function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<
         yield {
           about: address,
           message: `An update of ${code(address)} failed, yet the state has the new ${codeList(unsent)}, so no plan tries again. It may still have the old certificate of ${code(entry.address)}.`,
-          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry.address))} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead.`,
+          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry.address), context)} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead.`,
         }
         continue
       }
@@ -73,8 +75,8 @@ function* leftUnchanged({ journal, plan, byAddress, graph }: Context): Iterable<
       const revision = Object.keys(resource.before).find((name) => name.startsWith(`${writeOnly ?? ''}_`))
       yield {
         about: address,
-        message: `${code(address)} takes the certificate of ${code(entry.address)} in ${writeOnly ? code(writeOnly) : 'a provisioner or an argument in `ignore_changes`'}, which no plan sees change, so it still has the old one.`,
-        fix: `Make it change whenever the certificate does, and run \`certgate apply\`.${entry.marks ? '' : ' Example:'}`,
+        message: `${code(address)} still has the old certificate of ${code(entry.address)}. It takes the certificate in ${writeOnly ? code(writeOnly) : 'a provisioner or an argument in `ignore_changes`'}, which no plan sees change.`,
+        fix: `Make the resource change whenever the certificate does, and run \`certgate apply\`.${entry.marks ? '' : ' Example:'}`,
         ...(!entry.marks && {
           hcl: writeOnly
             ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)`
@@ -90,17 +92,17 @@ function isLeftOver({ source, consumer, pinned }: Link): boolean {
   return !pinned && (consumer.before.leaves.length > 0 || source.hasDeposed || !getsNewCertificate(consumer))
 }
 
-function behindItsSource({ source, consumer, pinned }: Link, { now }: Context): Draft {
-  const old = consumer.certificate ? theCertificate(consumer, now) : 'the old one'
+function behindItsSource({ source, consumer, pinned }: Link, context: Context): Draft {
+  const old = consumer.certificate ? theCertificate(consumer, context.now) : 'the old one'
   return {
     about: consumer,
     message: `${named(source)} has a newer certificate, but ${named(consumer)} still has ${old}.`,
-    fix: (pinned ? consumer.spec.unpin : undefined) ?? 'Run certgate `renew` or `apply`, which deploys it.',
+    fix: (pinned ? consumer.spec.unpin : undefined) ?? toDeploy(context),
   }
 }
 
 /** Some providers save an upload to the state even when the service refused it. */
-function refusedUpload(cert: CertificateResource): Draft | undefined {
+function refusedUpload(cert: CertificateResource, context: Context): Draft | undefined {
   const { resource, spec } = cert
   const reported = spec.expiryIsLive ? dateAt(resource.before, spec.expiry) : undefined
   if (reported === undefined) return undefined
@@ -109,13 +111,13 @@ function refusedUpload(cert: CertificateResource): Draft | undefined {
   return {
     about: cert,
     message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}.`,
-    fix: `The last upload was refused, and no plan tries again. Correct its cause. Then ${sendAgain(issuerOf(cert))}`,
+    fix: `The last upload was refused, and no plan tries again. Correct its cause. Then ${sendAgain(issuerOf(cert), context)}`,
   }
 }
 
 /** Only a change makes the provider upload again. */
-function sendAgain(issuer: CertificateResource | undefined): string {
+function sendAgain(issuer: CertificateResource | undefined, context: Context): string {
   return issuer?.spec.role === 'issuer' && issuer.spec.renewal
-    ? `run ${code(`certgate renew --certificates ${shellWord(issuer.resource.address)}`)}, which issues and uploads another certificate.`
+    ? `${toReissue(issuer.resource.address, context)}, which issues and uploads another certificate.`
     : 'upload again by changing the certificate or replacing the resource.'
 }

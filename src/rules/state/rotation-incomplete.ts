@@ -6,18 +6,17 @@ import type { CertificateResource } from '../../inventory/types.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { toApply, toDeploy } from '../shared/commands.js'
 import { missingBlocks } from '../shared/missing.js'
 import { isRenamedBlock, isRenamedInstance } from '../shared/renamed.js'
-
-const FIX = 'Run certgate `renew`, which finishes it. If it was never applied, run `apply`.'
 
 export const rotationIncomplete: Rule = {
   id: 'rotation-incomplete',
   severity: 'warn',
   summary:
-    'The journal in the state records an unfinished renewal, or a new key that has no certificate yet. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while its neighbours survive. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
+    'The state records an unfinished renewal, or a new key that has no certificate yet. Or a certificate, or a resource that uses one, is deposed, tainted, or configured but gone while the resources around it exist. In `scan`, also a tainted resource that refers to one, such as a reload. A local file that a fresh runner lacks does not count, nor does a renamed resource that is yet to be applied.',
   example: 'Issuing failed after the listener attachment had been destroyed.',
-  fix: 'Run `renew`, which finishes it.',
+  fix: 'Run `certgate renew`, which finishes the renewal.',
   check,
 }
 
@@ -29,7 +28,7 @@ function* check(context: Context): Iterable<Draft> {
     const state = halfDone(cert, context)
     if (!state) continue
     reported.add(block)
-    yield { about: cert, message: `${code(address)} ${state}, so a rotation is half done.`, fix: FIX }
+    yield { about: cert, message: `${code(address)} ${state}, so a renewal may be half done.`, fix: toFinish(context) }
   }
   // In a plan under review, something that does not exist yet is simply new.
   if (!context.scanning) return
@@ -41,8 +40,12 @@ function* check(context: Context): Iterable<Draft> {
   for (const { address } of missingBlocks(context)) {
     const neighbours =
       reported.has(address) || context.byBlock.has(address) ? [] : survivingNeighbours(address, context)
-    if (neighbours.length > 0 && !isRenamedBlock(address, context)) yield lost(address, neighbours)
+    if (neighbours.length > 0 && !isRenamedBlock(address, context)) yield lost(address, neighbours, context)
   }
+}
+
+function toFinish(context: Context): string {
+  return context.hasOwnPlan ? toDeploy(context) : `${toDeploy(context)} If the resource is new, ${toApply(context)} instead.`
 }
 
 function* inJournal(context: Context): Iterable<Draft> {
@@ -55,7 +58,7 @@ function* inJournal(context: Context): Iterable<Draft> {
     if (!wasIssued(entry, cert) || (owed.length === 0 && !entry.newKey)) continue
     const left = owed.length > 0 ? `${codeList(owed)} may not have it yet` : 'the old key may still be in use'
     const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${left}.`
-    yield { about: cert ?? owed[0] ?? '', message, fix: 'Run `certgate renew`, which finishes it.' }
+    yield { about: cert ?? owed[0] ?? '', message, fix: 'Run `certgate renew`.' }
   }
 }
 
@@ -68,7 +71,7 @@ function withoutNewKey({ address, newKey }: KeyEntry, { byAddress, plan }: Conte
   return {
     about: byAddress.get(address) ?? address,
     message: `${start} still has the certificate for the old one. Do not run \`terraform apply\`, which may deploy a key without its certificate, and destroys the record of what is left.`,
-    fix: 'Run `certgate renew`, which finishes it. Until then, `certgate apply` is safe.',
+    fix: 'Run `certgate renew`. Until then, `certgate apply` is safe.',
   }
 }
 
@@ -83,22 +86,23 @@ export function doesNotExist(about: CertificateResource | string): Finding {
 
 function halfDone(cert: CertificateResource, { plan, configuration }: Context): string | undefined {
   const { block, deposed, tainted, recorded, change } = cert.resource
-  if (deposed) return 'has an old object left over (deposed)'
+  if (deposed) return 'has a deposed object left over'
   if (tainted) return 'is tainted'
   const wanted = plan.kind === 'plan' ? change !== undefined : configuration.blocks.has(block)
   return recorded && wanted && !exists(cert) && !cert.notOnThisRunner ? 'was deleted outside Terraform' : undefined
 }
 
 /** A step that follows a certificate without holding one, such as a reload. */
-function* failedFollowers({ plan, byAddress, byBlock, configuration }: Context): Iterable<Draft> {
+function* failedFollowers(context: Context): Iterable<Draft> {
+  const { plan, byAddress, byBlock, configuration } = context
   for (const { address, block, tainted } of plan.resources) {
     if (!tainted || byAddress.has(address)) continue
     const followed = configuration.references(block).targets.find((target) => byBlock.has(target.block))
     if (!followed) continue
     yield {
       about: address,
-      message: `${code(address)}, which follows ${code(followed.block)}, is tainted, so the certificate may not be in use yet.`,
-      fix: FIX,
+      message: `${code(address)} is tainted, so the certificate of ${code(followed.block)} may not be in use yet.`,
+      fix: toFinish(context),
     }
   }
 }
@@ -109,15 +113,15 @@ function* lostInstances(context: Context): Iterable<Draft> {
     if (exists(cert) || cert.notOnThisRunner || isRenamedInstance(cert, context)) continue
     const neighbours = [...upstream(cert), ...downstream(cert)].filter(exists)
     const addresses = neighbours.map(({ resource }) => resource.address)
-    if (addresses.length > 0) yield lost(cert.resource.address, addresses)
+    if (addresses.length > 0) yield lost(cert.resource.address, addresses, context)
   }
 }
 
-function lost(address: string, neighbours: readonly string[]): Draft {
+function lost(address: string, neighbours: readonly string[], context: Context): Draft {
   return {
     about: address,
-    message: `${code(address)} is configured but not in the state, though ${codeList(neighbours)} survived. A failed renewal leaves this behind.`,
-    fix: FIX,
+    message: `${code(address)} is configured but not in the state. The state does have ${codeList(neighbours)}, so a failed renewal may have destroyed the missing resource.`,
+    fix: toFinish(context),
   }
 }
 

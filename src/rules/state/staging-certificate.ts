@@ -3,6 +3,7 @@ import { isIssuing } from '../../inventory/changes.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import { textsAt } from '../../plan/values.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { toApply } from '../shared/commands.js'
 import { originals } from '../shared/selection.js'
 import { named } from '../shared/wording.js'
 
@@ -28,8 +29,8 @@ function* check(context: Context): Iterable<Draft> {
     if (!host || TEST_HOST.test(host)) continue
     yield {
       about: cert,
-      message: `${named(cert)} has a certificate from a staging CA, which no client trusts, though its provider now orders from ${code(host)}.`,
-      fix: `Run \`state rm\` on ${code(shellWord(cert.resource.address))}, then \`certgate apply\`. A replacement would ask the new CA to revoke a certificate that it did not issue.`,
+      message: `${named(cert)} has a certificate from a staging CA, which no client trusts. Its provider now orders from ${code(host)}, but changing that issues no new certificate.`,
+      fix: `Remove the certificate from the state with ${code(`state rm ${shellWord(cert.resource.address)}`)}, then ${toApply(context)}. A replacement would ask the new CA to revoke a certificate that it did not issue.`,
     }
   }
 }

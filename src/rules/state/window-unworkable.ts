@@ -1,11 +1,11 @@
-import { code } from '../../base/text.js'
+import { code, sentence } from '../../base/text.js'
 import { roughly } from '../../base/time.js'
 import { nextLifetime } from '../../inventory/expiry.js'
 import type { CertificateResource } from '../../inventory/types.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
 import { windowFit, windowHcl } from '../shared/window-advice.js'
-import { named, sentence } from '../shared/wording.js'
+import { named } from '../shared/wording.js'
 
 export const windowUnworkable: Rule = {
   id: 'window-unworkable',

@@ -66,7 +66,11 @@ export const pullRoutes: Route[] = [
     query: PAGING,
     answer({ store, params, url }) {
       const { baseSha, headSha } = store.pull(params.number)
-      return page(url, store.bare.changedFiles(baseSha, headSha).slice(0, 3000), (file) => file)
+      return page(url, store.bare.changedFiles(baseSha, headSha).slice(0, 3000), (file) => ({
+        ...file,
+        // Each takes a process.
+        patch: /\.tf$/.test(file.filename) ? store.bare.patch(baseSha, headSha, file.filename) : undefined,
+      }))
     },
   },
   {

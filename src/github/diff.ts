@@ -1,0 +1,22 @@
+import type { GitHub } from './client.js'
+import { attempt } from './errors.js'
+
+/** By file, as the pull request has it. GitHub gives no patch for a large file. */
+export function changedLinesOf({ octokit, repo }: GitHub, pull_number: number): Promise<Map<string, number[]>> {
+  return attempt('list the changed files', 'pull-requests: read', async () => {
+    const files = await octokit.paginate(octokit.rest.pulls.listFiles, { ...repo, pull_number, per_page: 100 })
+    return new Map(files.map(({ filename, patch = '' }) => [filename, linesIn(patch)]))
+  })
+}
+
+/** The lines that a patch adds, and each line that follows one that it removes. */
+export function linesIn(patch: string): number[] {
+  const lines = new Set<number>()
+  let at = 0
+  for (const line of patch.split('\n')) {
+    if (line.startsWith('@@')) at = Number(/\+(\d+)/.exec(line)?.[1])
+    if (/^[+-]/.test(line)) lines.add(at)
+    if (/^[+ ]/.test(line)) at++
+  }
+  return [...lines]
+}

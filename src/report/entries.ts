@@ -1,0 +1,134 @@
+// Groups findings into entries: one a certificate, and one for many that are alike. Every format but JSON shows these.
+import { append, groupBy, onceEach, unique } from '../base/collections.js'
+import { CODE_SPAN, code } from '../base/text.js'
+import type { CertificateFacts, Finding } from '../rules/finding.js'
+import { rootName, worstFirst, type RootReport } from './report.js'
+
+/** More certificates than this with the same findings are one entry. */
+const MOST_APART = 3
+
+export interface Placed {
+  root: RootReport
+  finding: Finding
+  /** Where this root gets the certificate that the finding is about. Undefined if there is none, or several. */
+  certificate?: CertificateFacts
+}
+
+/** A finding, and those that say the same of other resources. */
+export interface Point extends Placed {
+  alike: Placed[]
+}
+
+export interface Entry {
+  /** The worst finding, in the root that issues the certificate if there is a choice. */
+  lead: Point
+  notes: Point[]
+  /** Other certificates of the root, with the same findings and the same fix. */
+  similar: Entry[]
+}
+
+/** Worst first. Each finding is in exactly one. */
+export function entriesOf(roots: readonly RootReport[]): Entry[] {
+  const placed = roots.flatMap((root) =>
+    root.findings.map((finding) => ({ root, finding, certificate: certificateOf(finding, root) })),
+  )
+  const leadsFirst = worstFirst(
+    placed.sort((a, b) => rank(a) - rank(b)),
+    ({ finding }) => finding,
+  )
+  const entries = [...groupBy(leadsFirst, eventOf).values()].flatMap((findings): Entry[] => {
+    const [lead, ...notes] = [...groupBy(findings, ({ finding }) => shapeOf(finding)).values()].flatMap(
+      ([first, ...alike]) => (first ? { ...first, alike } : []),
+    )
+    return lead ? [{ lead, notes, similar: [] }] : []
+  })
+  return withSimilarFolded(entries)
+}
+
+export function findingsIn({ lead, notes, similar }: Entry): Placed[] {
+  return [...[lead, ...notes].flatMap((point) => [point, ...point.alike]), ...similar.flatMap(findingsIn)]
+}
+
+/** The roots whose only news is that a certificate of other roots is due, each with those roots. */
+export function waitingForIssuers(roots: readonly RootReport[]): Map<RootReport, RootReport[]> {
+  const isDue = ({ rule }: Finding): boolean => rule === 'certificate-due'
+  const issuers = new Map(
+    roots.flatMap((root) =>
+      root.findings
+        .filter((one) => isDue(one) && one.severity !== 'notice')
+        .flatMap((finding) => {
+          const { role, fingerprint } = certificateOf(finding, root) ?? {}
+          return role === 'issuer' && fingerprint ? [[fingerprint, root] as const] : []
+        }),
+    ),
+  )
+  return new Map(
+    roots.flatMap((root) => {
+      const news = root.failure ? [] : root.findings.filter(({ severity }) => severity !== 'notice')
+      const sources = news.flatMap((finding) => {
+        const { fingerprint, critical } = certificateOf(finding, root) ?? {}
+        // Once it is critical, whoever serves it has to hear of it too.
+        const source = isDue(finding) && !critical ? issuers.get(fingerprint ?? '') : undefined
+        return source && source !== root ? source : []
+      })
+      return news.length > 0 && sources.length === news.length ? [[root, unique(sources)] as const] : []
+    }),
+  )
+}
+
+function rank({ finding, certificate }: Placed): number {
+  return (finding.ofRenewal ? 2 : 0) + (certificate?.role === 'issuer' ? 0 : 1)
+}
+
+function eventOf({ root, finding, certificate }: Placed): unknown {
+  // Each root has its own copy of a pasted certificate to replace, but it is still one certificate that expires.
+  if (certificate) return certificate.fingerprint ?? certificate
+  return finding.address ? `${rootName(root)} ${finding.chain ? finding.address : shapeOf(finding)}` : finding
+}
+
+/** For each address, the first resources of the root that it has a certificate from. */
+const originsIn = onceEach(({ certificates }: RootReport) => {
+  const byAddress = new Map(certificates.map((one) => [one.address, one]))
+  const origins = new Map<string, CertificateFacts[]>()
+  for (const one of certificates) {
+    const origin = byAddress.get(one.issuer ?? '') ?? one
+    origins.set(one.address, [origin])
+    for (const user of [...one.servedBy, ...(one.usedBy ?? []).map(({ address }) => address)])
+      if (!byAddress.has(user)) append(origins, user, origin)
+  }
+  return origins
+})
+
+function certificateOf({ address, chain = [] }: Finding, root: RootReport): CertificateFacts | undefined {
+  const origins = originsIn(root)
+  const above = chain.slice(0, Math.max(0, chain.indexOf(address)))
+  const found = unique(origins.get(address) ?? above.flatMap((one) => origins.get(one) ?? []))
+  return found.length === 1 ? found[0] : undefined
+}
+
+/** What a finding says, without the resources, hosts and times that it says it of. */
+const shapeOf = onceEach((finding: Finding): string => {
+  const { rule, severity, ofRenewal, waiver, address, chain = [], names = [], message, fix, hcl } = finding
+  const hosts = names.map(code)
+  const isOwn = (span: string): boolean =>
+    hosts.includes(span) || [address, ...chain].some((one) => one && span.includes(one))
+  const blanked = (text: string): string => text.replace(CODE_SPAN, (span) => (isOwn(span) ? '``' : span))
+  const said = blanked(message).replace(/\d{4}-\d\d-\d\d|\d+ (?:day|hour)s?/g, '')
+  return JSON.stringify([rule, severity, ofRenewal, waiver, said, blanked(fix), hcl])
+})
+
+/** The certificate that expires first stands for the others. */
+function withSimilarFolded(entries: readonly Entry[]): Entry[] {
+  const kinds = groupBy(entries, (entry) => {
+    const { lead, notes } = entry
+    const isOfOneRoot = findingsIn(entry).every(({ root }) => root === lead.root)
+    if (!lead.finding.address || !isOfOneRoot) return entry
+    return [rootName(lead.root), ...[lead, ...notes].map(({ finding }) => shapeOf(finding))].join('\n')
+  })
+  const expiry = ({ lead }: Entry): string => lead.finding.notAfter ?? 'z'
+  return [...kinds.values()].flatMap((same) => {
+    if (same.length <= MOST_APART) return same
+    const [first, ...similar] = same.sort((a, b) => expiry(a).localeCompare(expiry(b)))
+    return first ? { ...first, similar } : []
+  })
+}

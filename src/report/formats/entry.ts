@@ -1,0 +1,167 @@
+// The sentences of an entry, which each format only lays out.
+import { unique } from '../../base/collections.js'
+import { code, codeList, listed, plural, sentencesOf } from '../../base/text.js'
+import { MOST_LISTED, type Finding, type RuleId, type Severity } from '../../rules/finding.js'
+import { findingsIn, type Entry, type Placed, type Point } from '../entries.js'
+import { runnable, type Reader } from '../reader.js'
+import { rootName, type RootReport } from '../report.js'
+
+const MOST_NOTES = 8
+
+export interface Note {
+  label: string
+  rule: RuleId
+  text: string
+  hcl?: string
+}
+
+export interface Told {
+  severity: Severity
+  rule: RuleId
+  summary: string
+  place: string
+  /** The consequence, and what else is affected. */
+  details: string[]
+  /** What the plan would do. */
+  order: string[]
+  notes: Note[]
+  fix: string
+  hcl?: string
+  /** Of a block: how to waive it or override it. */
+  waysOut: string[]
+  /** Of a block. */
+  rulePage?: string
+}
+
+export interface Telling {
+  reader: Reader
+  command: string
+  /** Nothing around the entry says which root it is in. */
+  namesRoot?: boolean
+}
+
+export function tell(entry: Entry, telling: Telling): Told {
+  const { lead, notes } = entry
+  const { severity, rule, message, hcl, ofRenewal, order = [] } = lead.finding
+  const [summary = '', ...consequence] = sentencesOf(message)
+  const roots = unique(findingsIn(entry).map(({ root }) => root))
+  const said = new Set([...sentencesOf(lead.finding.fix), hcl])
+  const isBlock = severity === 'block'
+  return {
+    severity,
+    rule,
+    summary: ofRenewal ? `At renewal: ${summary}` : summary,
+    place: placeOf(lead, summary, telling),
+    details: [
+      consequence.join(' '),
+      alikeOf(lead, lead.root),
+      usersOf(entry),
+      similarOf(entry),
+      waiverOf(lead.finding),
+      notes.length > MOST_NOTES ? `The JSON report has ${plural(notes.length - MOST_NOTES, 'more note')}.` : '',
+    ].filter(Boolean),
+    order,
+    notes: notes.slice(0, MOST_NOTES).map((note) => noteOf(note, lead, said, telling.reader)),
+    fix: obstaclesOf(entry) + runnable(lead.finding.fix, roots, telling.reader),
+    hcl: shownHcl(lead.finding),
+    waysOut: isBlock ? waysOutOf(entry, telling) : [],
+    rulePage: isBlock ? `${telling.reader.rulesPage}#${rule}` : undefined,
+  }
+}
+
+function placeOf({ root, finding: { location, address } }: Placed, summary: string, { namesRoot }: Telling): string {
+  return [
+    location && `on ${code(location.file)} line ${location.line}`,
+    address && (location ?? !summary.includes(code(address))) && `in ${code(address)}`,
+    namesRoot && `in the root ${code(rootName(root))}`,
+  ]
+    .filter(Boolean)
+    .join(', ')
+}
+
+function alikeOf({ alike }: Point, home: RootReport): string {
+  const places = alike.map(({ root, finding }) => code(finding.address) + elsewhere(root, home))
+  return alike.length > 0 ? `The same goes for ${listed(places, 3)}.` : ''
+}
+
+function elsewhere(root: RootReport, home: RootReport): string {
+  return root === home ? '' : ` in ${code(rootName(root))}`
+}
+
+/** Only where the entry is about the certificate itself, and its message does not name them. */
+function usersOf({ lead: { finding, certificate } }: Entry): string {
+  if (certificate?.address !== finding.address) return ''
+  const { servedBy, usedBy = [] } = certificate
+  const users =
+    servedBy.length < MOST_LISTED || usedBy.length < MOST_LISTED ? servedBy : usedBy.map(({ address }) => address)
+  return users.some((user) => !finding.message.includes(code(user))) ? `Used by ${codeList(users, 3)}.` : ''
+}
+
+function similarOf({ similar }: Entry): string {
+  const addresses = similar.map(({ lead }) => lead.finding.address)
+  const count = plural(similar.length, 'other resource')
+  return similar.length > 0 ? `This entry also stands for ${count}: ${codeList(addresses, 10)}.` : ''
+}
+
+function waiverOf({ waiver }: Finding): string {
+  return waiver
+    ? `${waiver.ended ? 'Its waiver ended on' : 'Waived until'} ${waiver.until}: ${code(waiver.reason)}.`
+    : ''
+}
+
+/** An edit of one line is often in the fix itself. */
+function shownHcl({ fix, hcl }: Finding): string | undefined {
+  return hcl && !fix.includes(code(hcl)) ? hcl : undefined
+}
+
+/** Adds to `said`, so that no advice is given twice. */
+function noteOf(note: Point, lead: Point, said: Set<string | undefined>, reader: Reader): Note {
+  const { root, finding } = note
+  const { severity, rule, message, ofRenewal } = finding
+  const isAvoided =
+    ofRenewal && root.preview?.safe === 'only-with-renew' && lead.finding.fix.includes('`certgate renew`')
+  const advice = isAvoided ? [] : sentencesOf(finding.fix).filter((sentence) => !said.has(sentence))
+  const hcl = isAvoided || said.has(finding.hcl) ? undefined : shownHcl(finding)
+  for (const text of [...advice, hcl]) said.add(text)
+  const where = root === lead.root ? '' : `In ${code(rootName(root))}:`
+  const when = isAvoided ? 'Without `certgate renew`:' : ofRenewal && 'At renewal:'
+  return {
+    label: severity === 'block' ? 'Also blocking' : 'Note',
+    rule,
+    text: [where, when, message, alikeOf(note, root), waiverOf(finding), runnable(advice.join(' '), [root], reader)]
+      .filter(Boolean)
+      .join(' '),
+    hcl,
+  }
+}
+
+/** Nobody is sent to a renewal that would be blocked. */
+function obstaclesOf({ lead, notes }: Entry): string {
+  if (lead.root.preview?.safe !== 'no' || lead.finding.ofRenewal) return ''
+  const rules = notes.flatMap(({ finding }) => (finding.ofRenewal && finding.severity !== 'notice' ? finding.rule : []))
+  return rules.length > 0 ? `First fix ${codeList(rules)}, above. Then: ` : ''
+}
+
+function waysOutOf({ lead, similar }: Entry, { reader, command }: Telling): string[] {
+  const {
+    root,
+    finding: { rule, address },
+    alike,
+  } = lead
+  if (rule === 'plan-errored' || root.rollout?.breakGlass) return []
+  // An address without its key names every instance.
+  const quoted = JSON.stringify(
+    (alike.length + similar.length > 0 ? address.replace(/\[[^[]*\]$/, '') : address) || '*',
+  )
+  const where = root.path === '.' ? '' : ` root: ${JSON.stringify(root.path)},`
+  const waiver = code(`{ rule: ${rule}, address: ${quoted},${where} reason: WHY, until: YYYY-MM-DD }`)
+  const apart = command === 'plan' ? ', in a pull request of its own' : ''
+  const waive = `To waive it, add ${waiver} to \`waivers\` in ${code(reader.configPath)}${apart}.`
+  const given = (name: string, value: string): string =>
+    reader.isAction ? `the input \`${name}: ${value}\`` : `\`--${name} ${value}\``
+  const override = reader.hasOwnPlan
+    ? `To go on anyway, use ${given('fail-on', 'never')}.`
+    : `To apply anyway, run \`apply\` with ${given('break-glass', "'REASON'")}.`
+  // An `apply` or `renew` that was stopped gives the override in its error.
+  return [...(rule === 'plan-changed' ? [] : [waive]), ...(command === 'plan' ? [override] : [])]
+}

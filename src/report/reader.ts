@@ -1,0 +1,59 @@
+// Makes advice fit whoever reads it: a command that can be pasted, or what stands for it in a workflow.
+import { unique } from '../base/collections.js'
+import { code, shellWord } from '../base/text.js'
+import type { RootIdentity } from './report.js'
+
+/** How certgate was run. */
+export interface Reader {
+  isAction: boolean
+  /** The plan was given, so certgate does not apply it. */
+  hasOwnPlan: boolean
+  /** The flags of this run that another command needs too. */
+  flags: string[]
+  configPath: string
+  /** The address or path of docs/rules.md. */
+  rulesPage: string
+  /** The file of the one workflow that runs `renew`. */
+  renewWorkflow?: string
+}
+
+export const AT_A_TERMINAL: Reader = {
+  isAction: false,
+  hasOwnPlan: false,
+  flags: [],
+  configPath: '.github/certgate.yml',
+  rulesPage: 'docs/rules.md',
+}
+
+const COMMAND = /`certgate (renew|apply)((?: [^`]*)?)`/g
+const MOST_ROOTS = 10
+
+/** Gives each `certgate renew` and `certgate apply` in a text what selects these roots. */
+export function runnable(text: string, roots: readonly RootIdentity[], reader: Reader): string {
+  let isFirst = true
+  return text.replace(COMMAND, (_, name: string, given: string) => {
+    // An address may name another certificate in another root.
+    const selection = given.includes('--working-directory') ? [] : selectionOf(given ? roots.slice(0, 1) : roots)
+    const command = code([`certgate ${name}`, ...selection, ...reader.flags].join(' ') + given)
+    if (!reader.isAction || !isFirst) return command
+    isFirst = false
+    if (name === 'renew' && !given && reader.renewWorkflow)
+      return `the workflow ${code(reader.renewWorkflow)} (or ${command})`
+    const hasFlags = selection.length + reader.flags.length + given.length > 0
+    return `${command} (in a workflow: \`command: ${name}\`${hasFlags ? ', with the flags as inputs' : ''})`
+  })
+}
+
+/** One command selects one workspace or environment: that of the first root. */
+function selectionOf(roots: readonly RootIdentity[]): string[] {
+  const stateOf = ({ environment, workspace }: RootIdentity): string[] =>
+    environment !== undefined
+      ? [`--environment ${shellWord(environment)}`]
+      : workspace === 'default'
+        ? []
+        : [`--workspace ${shellWord(workspace)}`]
+  const state = roots.slice(0, 1).flatMap(stateOf)
+  const paths = unique(roots.filter((root) => stateOf(root).join() === state.join()).map(({ path }) => path))
+  const folders = paths.join() === '.' ? [] : paths.slice(0, MOST_ROOTS)
+  return [...folders.map((path) => `--working-directory ${shellWord(path)}`), ...state]
+}
