@@ -1,6 +1,7 @@
 // How many plans each command makes, counted by a script that stands before the real Terraform.
 import assert from 'node:assert/strict'
 import { X509Certificate } from 'node:crypto'
+import { publicKeyIn } from '../__tests__/e2e/runbook/keys.js'
 import { createRoot } from '../__tests__/support/repository.js'
 import type { Root } from '../__tests__/support/root.js'
 import { runCli } from '../__tests__/support/run.js'
@@ -32,9 +33,9 @@ async function deploy(due: number) {
   return root.write({ 'main.tf': configuration(0), 'terraform.tfstate': state })
 }
 
-async function countPlans(root: Root, command: string) {
+async function countPlans(root: Root, ...args: string[]) {
   const { tool, calls } = watchedTerraform('$1')
-  const { status, report, stderr } = await runCli([command, `--tool=${tool}`, '--format=json'], { cwd: root.dir })
+  const { status, report, stderr } = await runCli([...args, `--tool=${tool}`, '--format=json'], { cwd: root.dir })
   assert.equal(status, 0, stderr)
   return { report, plans: calls().filter((call) => call === 'plan').length }
 }
@@ -45,6 +46,19 @@ const isDue = (pem: string) => Date.parse(new X509Certificate(pem).validTo) - Da
 function row(work: string, plans: number, most: number): Row {
   const goal = most === 1 ? '1' : `at most ${most}`
   return { work, against: '', measured: 'Plans', result: String(plans), goal, met: plans >= 1 && plans <= most }
+}
+
+/** The plans that it takes to give the first `count` certificates new keys. */
+async function plansToReplace(root: Root, count: number) {
+  const keys = () => served(root).map(publicKeyIn)
+  const before = keys()
+  const names = NUMBERS.slice(0, count).map((number) => `service-${number}.example.com`)
+  const { plans } = await countPlans(root, 'renew', `--certificates=${names.join()}`, '--new-key')
+  assert.deepEqual(
+    keys().map((key) => !before.includes(key)),
+    NUMBERS.map((number) => number < count),
+  )
+  return plans
 }
 
 export async function* plansMade(): AsyncIterable<Row> {
@@ -66,5 +80,15 @@ export async function* plansMade(): AsyncIterable<Row> {
     assert.equal(report.roots[0].rollout.outcome, 'renewed')
     assert.deepEqual([after.filter((pem, at) => pem !== before[at]).length, after.filter(isDue)], [due, []])
     yield row(`\`renew\` ${due} of ${CERTIFICATES} certificates`, plans, 6)
+  }
+
+  const [one, all] = [await plansToReplace(healthy, 1), await plansToReplace(healthy, CERTIFICATES)]
+  yield {
+    work: `\`renew --new-key\` ${CERTIFICATES} of ${CERTIFICATES} certificates`,
+    against: `1 of ${CERTIFICATES}`,
+    measured: 'Plans',
+    result: `${all} against ${one}`,
+    goal: 'no more',
+    met: all >= 1 && all <= one,
   }
 }
