@@ -27,7 +27,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A root or a report could not be read, or the metrics are missing. Run `certgate inventory` to see which.
+          summary: A report, a root or a certificate could not be read, or the metrics are missing. Run `certgate inventory` to see which.
       - alert: CertificateScanStopped
         expr: time() - certgate_last_scan_timestamp_seconds > 2 * 86400
         labels:

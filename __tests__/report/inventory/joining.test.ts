@@ -2,7 +2,12 @@ import { readFileSync } from 'node:fs'
 import { describe, expect, test } from '@jest/globals'
 import fc from 'fast-check'
 import { DAY } from '../../../src/base/time.js'
+import { inventoryCsv } from '../../../src/report/inventory/csv.js'
 import { inventoryOf } from '../../../src/report/inventory/inventory.js'
+import { inventoryJson } from '../../../src/report/inventory/json.js'
+import { inventoryMarkdown } from '../../../src/report/inventory/markdown.js'
+import { inventoryMetrics } from '../../../src/report/inventory/prometheus.js'
+import { inventoryText } from '../../../src/report/inventory/text.js'
 import { verdictOf } from '../../../src/report/inventory/wording.js'
 import { rootReport } from '../../../src/report/report.js'
 import { parseReport } from '../../../src/report/stored.js'
@@ -174,6 +179,22 @@ describe('a root that could not be read', () => {
     const reports = [savedReport([unread('edge')], NOW - DAY), savedReport([scanned('edge', [])])]
     expect(inventoryOf(reports, { now: NOW }).problems).toEqual([])
   })
+})
+
+test('a certificate that cannot be read leaves the list incomplete in every format, and nothing ready', () => {
+  const shown = (cert_pem: string) => {
+    const root = scanned('app', [resource('tls_self_signed_cert.web', {}, { cert_pem })])
+    const inventory = inventoryOf([savedReport([root])], { now: NOW })
+    return [inventoryText, inventoryMarkdown, inventoryJson, inventoryCsv, inventoryMetrics].map((render) =>
+      render(inventory),
+    )
+  }
+  const incomplete = /is incomplete|"complete": false|,unreadable,|^certgate_inventory_complete 0/m
+  for (const text of shown(leaf(60).pem)) expect(text).not.toMatch(incomplete)
+  for (const text of shown('junk')) {
+    expect(text).toMatch(incomplete)
+    expect(text).not.toContain('Ready:')
+  }
 })
 
 test('a report that version 0.1.0 saved opens, and says what it lacks', () => {

@@ -19,9 +19,10 @@ const COLUMNS = [
 type Line = Partial<Record<(typeof COLUMNS)[number], string | number | null>>
 
 /** RFC 4180. What could not be read is a line too, so that a spreadsheet cannot pass for whole. */
-export function inventoryCsv({ certificates, problems }: Inventory): string {
+export function inventoryCsv({ certificates, problems, gaps }: Inventory): string {
   const lines = [
     ...problems.map(({ root, message }): Line => ({ status: 'unreadable', places: root, note: message })),
+    ...gaps.map((note): Line => ({ status: 'unreadable', note })),
     ...certificates.map(lineOf),
   ]
   return [COLUMNS, ...lines.map((line) => COLUMNS.map((column) => cell(line[column])))]

@@ -29,13 +29,15 @@ export function inventoryOf(reports: readonly Report[], surroundings: Surroundin
     ...reports.flatMap(({ failure }) => (failure && failure.reason !== 'github' ? problemOf(null, failure) : [])),
     ...roots.flatMap(({ name, failure }) => (failure ? problemOf(name, failure) : [])),
   ]
+  const gaps = roots.flatMap(gapsIn)
   return {
     now: timestamp(surroundings.now),
     certificates,
     readiness: readinessOf(certificates, surroundings.now),
     roots: roots.map(({ name, failure, scannedAt }) => ({ root: name, readable: !failure, scannedAt })),
     problems,
-    notes: [...olderFormatNote(roots), ...roots.flatMap(gapsIn)],
+    gaps,
+    notes: [...olderFormatNote(roots), ...gaps],
   }
 }
 

@@ -1,10 +1,12 @@
 import type { Inventory, Place } from './types.js'
+import { isComplete } from './wording.js'
 
-export function inventoryJson({ now, certificates, readiness, roots, problems, notes }: Inventory): string {
+export function inventoryJson(inventory: Inventory): string {
+  const { now, certificates, readiness, roots, problems, notes } = inventory
   const whole = {
     schemaVersion: 1,
     now,
-    complete: problems.length === 0,
+    complete: isComplete(inventory),
     problems,
     notes,
     certificates: certificates.map(({ edits, places, ...row }) => ({ ...row, places: places.map(located) })),

@@ -1,21 +1,22 @@
 import { oneLine } from '../../base/text.js'
 import { SECOND } from '../../base/time.js'
 import type { Inventory, Row, Step } from './types.js'
-import { UNKNOWN, nameOf, statusOf } from './wording.js'
+import { UNKNOWN, isComplete, nameOf, statusOf } from './wording.js'
 
 /** Its labels, already as text, and its value. One that is not known is left out. */
 type Sample = [labels: string, value: number | null]
 
 /** The text format, with gauges only. Times are given as such, so that an alert does not wait for the next scan. */
-export function inventoryMetrics({ certificates, readiness, roots, problems }: Inventory): string {
+export function inventoryMetrics(inventory: Inventory): string {
+  const { certificates, readiness, roots } = inventory
   const labelled = certificates.map((row) => ({ row, labels: labelsOf(identityOf(row)) }))
   const ofRows = (value: (row: Row) => number | null): Sample[] =>
     labelled.map(({ row, labels }) => [labels, value(row)])
   const ofSteps = (value: (step: Step) => number): Sample[] =>
     readiness.map((step) => [labelsOf({ max_days: String(step.maxDays), from: step.from }), value(step)])
   return [
-    gauge('inventory_complete', 'Whether every report and every root could be read.', [
-      ['', Number(problems.length === 0)],
+    gauge('inventory_complete', 'Whether every report, root and certificate could be read.', [
+      ['', Number(isComplete(inventory))],
     ]),
     gauge(
       'root_readable',

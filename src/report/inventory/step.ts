@@ -7,7 +7,7 @@ import { inventoryMarkdown } from './markdown.js'
 import { inventoryText } from './text.js'
 import type { Inventory } from './types.js'
 
-/** An inventory is a list and no gate: it fails only when it is incomplete. */
+/** An inventory is a list and no gate: it fails only when a report or a root cannot be read. */
 export function inventoryStatus({ problems }: Inventory): 0 | 2 {
   return problems.length > 0 ? 2 : 0
 }
@@ -27,7 +27,7 @@ export function stepOfInventory(inventory: Inventory, outputs: ActionStep['outpu
     })),
     outputs: {
       ...outputs,
-      verdict: status ? 'error' : isDue ? 'warn' : 'pass',
+      verdict: status ? 'error' : isDue || inventory.gaps.length > 0 ? 'warn' : 'pass',
       'renewal-due': isDue ? 'true' : status ? '' : 'false',
       'failure-reason': status ? (outputs['failure-reason'] ?? '') : '',
     },

@@ -60,5 +60,7 @@ export interface Inventory {
   /** `scannedAt` is when its certificates were last read. */
   roots: { root: string; readable: boolean; scannedAt: string | null }[]
   problems: Problem[]
+  /** What was read only in part, such as a root whose state is empty. Each is among the notes too. */
+  gaps: string[]
   notes: string[]
 }

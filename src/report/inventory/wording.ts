@@ -21,7 +21,12 @@ export function lifetimeOf({ lifetimeDays: days }: Row): string {
   return days === null ? UNKNOWN : days === 0 ? 'under a day' : plural(days, 'day')
 }
 
-export function tallyOf({ certificates, roots, problems }: Inventory): string {
+export function isComplete({ problems, gaps }: Inventory): boolean {
+  return problems.length === 0 && gaps.length === 0
+}
+
+export function tallyOf(inventory: Inventory): string {
+  const { certificates, roots, problems } = inventory
   const read = roots.filter(({ scannedAt }) => scannedAt !== null)
   if (read.length === 0 && problems.length > 0) return 'No root could be read, so nothing is known of the certificates.'
   const [oldest, ...later] = [...new Set(read.map(({ scannedAt }) => scannedAt?.slice(0, 10)))].sort()
@@ -31,7 +36,7 @@ export function tallyOf({ certificates, roots, problems }: Inventory): string {
       : oldest
         ? `, scanned on ${oldest}`
         : ''
-  const doubt = problems.length > 0 ? ' The list is incomplete: something could not be read.' : ''
+  const doubt = isComplete(inventory) ? '' : ' The list is incomplete: something could not be read.'
   return `${plural(certificates.length, 'certificate')} in ${plural(read.length, 'root')}${when}.${doubt}`
 }
 
@@ -40,8 +45,8 @@ export function limitOf({ maxDays, from, inForce }: Step): string {
 }
 
 /** "Ready" is a claim, which takes a whole list with no doubt in it. */
-export function isReady({ needs }: Step, { problems }: Inventory): boolean {
-  return needs.length === 0 && problems.length === 0
+export function isReady({ needs }: Step, inventory: Inventory): boolean {
+  return needs.length === 0 && isComplete(inventory)
 }
 
 export function verdictOf(step: Step, inventory: Inventory): string[] {
@@ -52,7 +57,7 @@ export function verdictOf(step: Step, inventory: Inventory): string[] {
     manual > 0 && `${need(manual)} a person: ${plural(manualRenewalsPerYear, 'manual renewal')} a year.`,
     certificatesToEdit > 0 && `${need(certificatesToEdit)} an edit.`,
     uncertainCertificates > 0 && `Cannot tell for ${plural(uncertainCertificates, 'certificate')}.`,
-    inventory.problems.length > 0 && 'Cannot tell for what could not be read.',
+    !isComplete(inventory) && 'Cannot tell for what could not be read.',
   ].filter((line) => line !== false)
 }
 
