@@ -167,13 +167,32 @@ export class Terraform implements Tool {
 
   async init(): Promise<void> {
     for (const note of checkUserFlags(process.env, this.host.command)) this.say(note)
-    const workspace = this.root.workspace ?? this.sources.selectedWorkspace()
+    const workspace = this.workspace()
     const asksFirst = initMayCreate(workspace, this.sources.directory, this.blocks())
-    const where = asksFirst ? { TF_WORKSPACE: 'default' } : {}
-    await this.initialise(where)
-    if (workspace === 'default') return
-    checkIsListed(workspace, await this.reading(() => this.read('workspace list', [], 'init-failed', where)))
-    if (asksFirst) await this.initialise({})
+    if (asksFirst) checkIsListed(workspace, await this.workspacesFromDefault())
+    await this.initialise({})
+    if (!asksFirst && workspace !== 'default') checkIsListed(workspace, await this.workspaces({}))
+  }
+
+  protected workspace(): string {
+    return this.root.workspace ?? this.sources.selectedWorkspace()
+  }
+
+  private workspaces(env: Invocation['env']): Promise<string> {
+    return this.reading(() => this.read('workspace list', [], 'init-failed', env))
+  }
+
+  private async workspacesFromDefault(): Promise<string> {
+    const env = { TF_WORKSPACE: 'default' }
+    try {
+      await this.initialise(env)
+    } catch (error) {
+      // This job may have no right to read the state of `default`, and `init` has set up the backend by then.
+      return this.workspaces(env).catch(() => {
+        throw error
+      })
+    }
+    return this.workspaces(env)
   }
 
   private async initialise(env: Invocation['env']): Promise<void> {

@@ -175,7 +175,10 @@ export class Terragrunt extends Terraform {
     const { args: given, onLine } = invocation
     const [name = '', ...rest] = given
     const command = name === 'plan' ? [name, ...cancelling(this.extraFlags(name)), ...rest] : given
-    const { binary, config } = this.known
+    const { binary, rendered } = this.known
+    // Asked from `default` which workspaces there are, Terragrunt would look for its dependencies' outputs there too.
+    const isElsewhere = invocation.env.TF_WORKSPACE === 'default' && this.workspace() !== 'default'
+    const config = this.known.config ?? (isElsewhere ? this.written(rendered) : undefined)
     // These need no state, and through Terragrunt each would read every dependency's outputs again.
     if (name === 'version' || (name === 'show' && command.at(-1)?.endsWith('.tfplan'))) {
       const exit = await run({ ...invocation, binary, directory: this.sources.directory })

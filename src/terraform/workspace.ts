@@ -5,12 +5,16 @@ import { badInput } from '../base/errors.js'
 import { code, nearest } from '../base/text.js'
 import { blocksOf, type Block } from '../hcl/block.js'
 
-/** With the local backend, `init` makes the folder whose presence is all that shows that a workspace exists. */
+/**
+ * `init` creates the workspace of TF_WORKSPACE in a root with no backend, and in any backend that has only `default`.
+ * HCP Terraform has no `default` to ask from.
+ */
 export function initMayCreate(workspace: string, directory: string, blocks: Block[]): boolean {
   const settings = blocksOf({ blocks }, 'terraform')
   const backend = settings.flatMap((block) => blocksOf(block, 'backend', 'cloud')).at(-1)
-  const isLocal = backend === undefined || backend.labels[0] === 'local'
-  return isLocal && workspace !== 'default' && !existsSync(join(directory, 'terraform.tfstate.d', workspace))
+  if (workspace === 'default') return false
+  if (!backend) return !existsSync(join(directory, 'terraform.tfstate.d', workspace))
+  return backend.type !== 'cloud' && backend.labels[0] !== 'remote'
 }
 
 /** `listing` is what `workspace list` printed. */
