@@ -22,6 +22,13 @@ export function holdersOf(key: string, { plan }: Snapshot): Resource[] {
   return plan.resources.filter((one) => one.mode === 'managed' && !one.deposed && keysHeldBy(one).includes(key))
 }
 
+/** The same for every key at once, in a form that is small enough to keep. */
+export function heldKeys({ plan }: Snapshot): { key: string; address: string }[] {
+  return plan.resources.flatMap((one) =>
+    one.mode === 'managed' && !one.deposed ? keysHeldBy(one).map((key) => ({ key, address: one.address })) : [],
+  )
+}
+
 /** Replacing it makes a new key. */
 export function makesKey({ type, mode, deposed }: Resource): boolean {
   return type === 'tls_private_key' && mode === 'managed' && !deposed

@@ -10,6 +10,7 @@ import { only } from '../decide/targets.js'
 import type { Estate, Lag } from '../estate/graph.js'
 import { followsItsCa } from '../inventory/authorities.js'
 import type { JournalEntry } from '../inventory/journal.js'
+import { holdersOf } from '../inventory/keys.js'
 import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
 import type { Finding } from '../rules/finding.js'
 import { tieFinding } from '../rules/run/renewal-tied.js'
@@ -71,10 +72,14 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
   const others = history.journal.filter((one) => !arriving.some(({ address }) => address === one.address))
   const journal = [...others, ...arriving]
   const baseline = isStale && !before.plan.errored ? before : undefined
-  const behindOf = ({ address }: JournalEntry): string[] =>
-    lagsOf(root, estate).flatMap((lag) =>
+  const behindOf = ({ address }: JournalEntry): string[] => [
+    ...lagsOf(root, estate).flatMap((lag) =>
       nameOf(lag.source) === address && lag.certainty === 'yes' ? lag.addresses : [],
-    )
+    ),
+    ...history.oldKeys
+      .flatMap(({ key, source }) => (nameOf(source) === address ? holdersOf(key, first) : []))
+      .map((holder) => holder.address),
+  ]
   const owing = arriving
     .map((entry) => withOwed(entry, first, { journal, before: baseline, behind: behindOf(entry) }))
     .filter(({ owed }) => owed.length > 0)

@@ -17,6 +17,7 @@ import { attempt } from './conclude.js'
 import { deploy } from './deploy.js'
 import { blocked, blockingAmong } from './gate.js'
 import { issue, recordFailure } from './issue.js'
+import { isOnOldKey } from './old-keys.js'
 import { plan, withOptions, type OpenRoot, type Planned } from './open-root.js'
 import type { Progress } from './renew.js'
 import { planRenewal, tiesOf, unaffectedBy, type Renewal } from './renewal.js'
@@ -39,7 +40,8 @@ export async function issueAndDeploy(
   const { root, full, unreachable } = await aroundFailedIssuers(plain, first, [...addressesOf(toIssue), ...toFinish])
   const isOpen = (address: string): boolean => !certificatesWith('failed', history.events).includes(address)
   const open = (): CertificateResource[] => certsAt(addressesOf(toIssue).filter(isOpen), full)
-  const journal = settings.options['new-key'] ? withNewKeys(root, open(), full) : history.journal
+  const rekeyed = open().filter((cert) => settings.options['new-key'] || isOnOldKey(root, cert))
+  const journal = withNewKeys(root, rekeyed, full)
   const certs = open()
   let whole = full
   let evidence: Evidence = { journal: history.journal }

@@ -1,13 +1,18 @@
 // A root's part in replacing the private key of another root's certificate, or in a dry run of that.
+import { unique } from '../base/collections.js'
 import { codeList } from '../base/text.js'
+import { goingAtOnce } from '../decide/deferral.js'
+import { keyOriginOf } from '../decide/key-origin.js'
 import { notVerified } from '../decide/named-outcome.js'
 import { foreignEntry, nameOf, usersOf } from '../decide/other-roots.js'
 import { certificatesWith } from '../decide/outcome.js'
-import type { Estate, Lag } from '../estate/graph.js'
+import { canIssue } from '../decide/what-to-renew.js'
+import type { Estate, Lag, Place } from '../estate/graph.js'
 import { wasIssued } from '../inventory/journal.js'
 import { holdersOf, keyOf } from '../inventory/keys.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
-import type { Snapshot } from '../inventory/types.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { placesNamed } from '../rules/shared/wording.js'
 import { plan, planFailure, readState, type History, type OpenRoot } from './open-root.js'
 import { nameOfRoot } from './other-roots.js'
 import type { Progress } from './renew.js'
@@ -22,6 +27,43 @@ export function keysReplacedIn(root: OpenRoot, state: Snapshot): History['oldKey
   return root.history.journal
     .filter((entry) => wasIssued(entry, state.byAddress.get(entry.address)))
     .flatMap(({ address, newKey }) => (newKey ? { key: newKey.old, source: sourceAt(root, address) } : []))
+}
+
+export function isOnOldKey({ history }: OpenRoot, cert: CertificateResource): boolean {
+  return history.oldKeys.some(({ key }) => key === keyOf(cert))
+}
+
+/** Goes on with what an interrupted run named: the certificates here on a key that it replaced in another root. */
+export function withStranded(root: OpenRoot, progress: Progress): Progress {
+  const { first, choice, named } = progress
+  const stranded = first.certs.filter(
+    (cert) =>
+      !named &&
+      !cert.resource.deposed &&
+      isOnOldKey(root, cert) &&
+      canIssue(cert, first) &&
+      keyOriginOf(cert, first)?.kind === 'given',
+  )
+  if (stranded.length === 0) return progress
+  const addresses = addressesOf(stranded)
+  const { history, settings } = root
+  history.events = history.events.filter(({ certificate }) => !addresses.includes(certificate))
+  history.events.push(...goingAtOnce(addresses, settings.config, first.now))
+  const toFinish = choice.toFinish.filter((address) => !addresses.includes(address))
+  return { ...progress, choice: { ...choice, toIssue: unique([...choice.toIssue, ...stranded]), toFinish } }
+}
+
+/** Keeps a certificate in the journal, and its old one unrevoked, while these roots have its old key. */
+export function untilKeyIsGone(
+  root: OpenRoot,
+  progress: Progress,
+  address: string,
+  places: readonly Place[],
+): Progress {
+  const certificate = progress.done.find((one) => clean(root, one) === address)
+  if (certificate === undefined || places.length === 0) return progress
+  root.history.events.push({ certificate, kind: 'unverified', why: `${placesNamed(places)} still has the old key.` })
+  return { ...progress, done: progress.done.filter((one) => one !== certificate) }
 }
 
 /** Plans again where a certificate is on a key that another root was to replace. A dry run has no new key to plan with. */

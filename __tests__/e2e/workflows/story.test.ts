@@ -146,16 +146,21 @@ describeWithTools(
         expectJob(deploy, 'infrastructure', 'failure', { 'failure-reason': 'apply-failed' })
         expectJob(deploy, 'renewal', 'success', { 'renewal-outcome': 'awaiting-approval' })
 
-        const inputs = { certificate: CERTIFICATE, root: 'prod/edge', 'skip-approval': 'true' }
+        const inputs = {
+          certificate: `${CERTIFICATE}, www.example.com`,
+          'new-key': 'true',
+          root: 'prod/edge',
+          'skip-approval': 'true',
+        }
         expectJob(
           await run('renew', { event: BY_HAND, inputs: { ...inputs, 'dry-run': 'true' } }),
           'renewal',
           'success',
         )
         expect(served()).toBe(old)
-        expectJob(await run('renew', { event: BY_HAND, inputs }), 'renewal', 'success', {
-          'renewal-outcome': 'renewed',
-        })
+        const renewal = await run('renew', { event: BY_HAND, inputs })
+        expectJob(renewal, 'renewal', 'success', { 'renewal-outcome': 'renewed' })
+        expect(renewal.log).toContain('NOT revoked')
         expect(served()).not.toBe(old)
       },
       LONG,
