@@ -15,7 +15,7 @@ inputs:
   workspace:
     description: 'The workspace, which must exist. Default: those of certgate.yml, else the selected one.'
   environment:
-    description: 'One of the environments of certgate.yml. Roots that lack it are left out. Default: each of them.'
+    description: 'One of the environments of certgate.yml. Roots that lack it are skipped. Default: each of them.'
   var-file:
     description: Variable files, relative to the root or to the current folder. One a line. Not for `discover`, `report`.
   backend-config:

@@ -48,7 +48,7 @@ test('the outcome is renewed only if all that was issued is verified, in whateve
 
 test("a rejected certificate's own events decide whether no consumer was touched", () => {
   const property = fc.property(anyStory('x.b'), (other) => {
-    expect(failureIn([...a.rejected, ...other])?.message).toMatch(/No consumer was touched\.$/)
+    expect(failureIn([...a.rejected, ...other])?.message).toMatch(/Nothing that uses it was changed\.$/)
     expect(failureIn([...a['deployed and rejected'], ...other])?.message).toMatch(
       /expired\. The same apply gave it to `x\.a_user`\.$/,
     )

@@ -52,6 +52,10 @@ describeWithTools('the demo', () => {
     const { stdout, stderr } = await demo(clone, { PATH, TF_CLI_CONFIG_FILE: undefined, TF_WORKSPACE: 'production' })
     expect(stdout).toMatch(/\$ terraform apply\n(?:.+\n)+ +Error: /)
     expect(stderr).not.toContain('on the PATH')
+
+    const lines = (text: string) => text.replace(/\d{4}-\d\d-\d\d/g, 'DATE').match(/\S.*/g)
+    const [, inReadme] = /```text\n([^]*?)```/.exec(readFileSync(join(PROJECT_ROOT, 'README.md'), 'utf8'))
+    expect(lines(stdout)).toEqual(expect.arrayContaining(lines(inReadme)))
   })
 
   test('tries a Terraform on the PATH, and shows the recorded plans if that gets no providers', async () => {

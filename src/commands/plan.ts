@@ -48,7 +48,7 @@ async function checkFile(run: Run, { root, readOthers }: Session, file: string):
   const given = parsePlan(readText(file, LIMITS.planBytes))
   if (given.kind !== 'plan' && !given.errored) {
     throw badInput(
-      `This is ${given.kind === 'state' ? 'a state' : 'a refresh-only plan'}, which shows no changes, so \`plan\` cannot judge it.`,
+      `This is ${given.kind === 'state' ? 'a state' : 'a refresh-only plan'}, which shows no changes, so \`plan\` cannot check it.`,
       'Give a normal plan, or use `scan`.',
     )
   }

@@ -120,7 +120,7 @@ export function expectedRoots({ settings }: Run): Root[] {
   const matrix = v.safeParse(matrixSchema, settings.options.matrix)
   if (!matrix.success) {
     throw badInput(
-      '`report` needs the `matrix` that `discover` gave, to know which legs to expect.',
+      '`report` needs the `matrix` that `discover` gave, to know which matrix jobs to expect.',
       'Pass that output on. If it is empty, the `discover` job failed.',
     )
   }

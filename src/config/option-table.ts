@@ -49,7 +49,7 @@ export const OPTION_TABLE = {
   environment: {
     schema: v.optional(text),
     value: 'NAME',
-    meaning: 'One of the [environments](backends.md#environments) of certgate.yml. Roots that lack it are left out.',
+    meaning: 'One of the [environments](backends.md#environments) of certgate.yml. Roots that lack it are skipped.',
     otherwise: 'each of them',
   },
   'var-file': {

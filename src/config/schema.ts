@@ -70,8 +70,8 @@ const waiver = v.strictObject(
     rule: choice(ADJUSTABLE),
     address: described(text, 'The address of the finding, or a pattern with *.'),
     reason: described(text, 'Shown beside the finding.'),
-    until: described(date, 'The last day on which it holds, in UTC.'),
-    root: optional(text, 'A path or glob. Without it, the waiver holds in every root.'),
+    until: described(date, 'The last day on which it applies, in UTC.'),
+    root: optional(text, 'A path or glob. Without it, the waiver applies in every root.'),
   },
   MAPPING,
 )
@@ -122,7 +122,7 @@ const item = v.pipe(
 )
 
 const ignore = optional(listOf(item), 'Addresses to leave out of every report.')
-const endpoints = optional(listOf(endpoint), 'Hosts to shake hands with, to see which certificate they serve.')
+const endpoints = optional(listOf(endpoint), 'Hosts to connect to, to see which certificate they serve.')
 
 export const ENVIRONMENT_NAME = /^[A-Za-z\d][\w.-]{0,63}$/
 
@@ -167,8 +167,8 @@ const severity = v.optional(choice(['block', 'warn', 'notice', 'off']))
 export const sharedSettings = {
   notify: optional(choice(['issue', 'pull-request', 'none']), 'How scan reports a certificate that is due.'),
   approval: optional(choice(['none', 'pull-request']), 'Whether renew needs a merged request.'),
-  rehearse: optional(flag, 'Also judge the future renewal of healthy certificates.'),
-  hold: optional(flag, 'Whether apply may hold a renewal back with an override.'),
+  rehearse: optional(flag, 'Also check the future renewal of healthy certificates.'),
+  hold: optional(flag, 'Whether apply may postpone a renewal with a temporary override file.'),
   'lock-timeout': optional(duration, 'How long to wait for the state lock.'),
   'verify-timeout': optional(duration, 'How long endpoints have to serve a new certificate.'),
 }
@@ -185,7 +185,7 @@ export const configSchema = v.strictObject(
         {
           due: optional(longDuration, 'The longest window of a certificate that has none of its own.'),
           'ca-due': optional(longDuration, 'The same for a CA.'),
-          critical: optional(longDuration, 'The longest time before its end that a certificate is critical.'),
+          critical: optional(longDuration, 'The longest time before expiry that a certificate is critical.'),
           'slow-rollout': optional(
             wholeNumber(1, 100_000),
             'How many slow endpoints in one apply are worth a warning.',

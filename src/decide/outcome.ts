@@ -70,7 +70,8 @@ export function failureIn(events: readonly Event[]): Failure | undefined {
 
 function badCertificate(certificate: string, why: string, events: readonly Event[]): Failure {
   const deployed = deployedFor(certificate, events)
-  const reach = deployed.length > 0 ? `The same apply gave it to ${codeList(deployed)}.` : 'No consumer was touched.'
+  const reach =
+    deployed.length > 0 ? `The same apply gave it to ${codeList(deployed)}.` : 'Nothing that uses it was changed.'
   return {
     reason: 'bad-certificate',
     message: `${code(certificate)} was issued, but ${why}. ${reach}`,

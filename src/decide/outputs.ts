@@ -3,7 +3,7 @@ import type { JournalEntry } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { isChanging } from '../plan/changes.js'
-import type { Inputs } from '../plan/inputs.js'
+import { isNewInEveryPlan, type Inputs } from '../plan/inputs.js'
 import { isMadeAsBefore } from './by-value.js'
 import { holdOf } from './hold.js'
 import { halfReplaced, withheldOutputs } from './key-change.js'
@@ -11,8 +11,6 @@ import { toApply } from './owed.js'
 import { reachOf } from './reach.js'
 import { instancesOf, valueOf } from './sources.js'
 import type { Baseline } from './unrelated-changes.js'
-
-const NEW_IN_EVERY_PLAN = ['timestamp', 'plantimestamp', 'uuid', 'bcrypt']
 
 /**
  * The outputs that applying a renewal would record, and that have a change of their own. A targeted apply records every
@@ -28,7 +26,7 @@ export function outputsTiedTo(entry: JournalEntry, whole: Snapshot, baseline: Ba
     const { targets } = inputs
     const [before, isRemoved] = [plan.outputsBefore[name], plan.removedOutputs.includes(name)]
     if (before === undefined || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false
-    if (recurs(inputs)) return false
+    if (isNewInEveryPlan(inputs)) return false
     if (baseline && !waiting.includes(name) && isPlannedAsItIs(inputs, baseline))
       return baseline.snapshot.plan.changedOutputs.includes(name)
     // One that waits for a change of the release is not recorded.
@@ -48,15 +46,11 @@ export function isMadeDifferently(name: string, whole: Snapshot): boolean {
   return before === undefined || isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === 'no'
 }
 
-function recurs({ expressions }: Inputs): boolean {
-  return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)))
-}
-
 /** The outputs that the plan changes, and that wait for no resource. */
 function readyOutputs(planned: Snapshot): Output[] {
   const waits = ({ targets }: Inputs): boolean =>
     targets.some(({ block }) => instancesOf(block, planned).some(isChanging))
-  return outputsOf(planned).filter(({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs))
+  return outputsOf(planned).filter(({ user, inputs }) => user.before && !isNewInEveryPlan(inputs) && !waits(inputs))
 }
 
 /** Those of them that are made of another root's certificate. */

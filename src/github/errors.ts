@@ -45,7 +45,7 @@ const CAUSES: [RegExp, string][] = [
 function remedyFor(status: number, thrown: Error, permission: string): string {
   if (status === 410) return 'Issues are turned off in this repository. Turn them on, or set `notify` to `none`.'
   if (status === 401) return 'The `token` is wrong or has expired.'
-  if (isRateLimit(thrown)) return 'The rate limit is spent. Run it again later.'
+  if (isRateLimit(thrown)) return 'The rate limit is used up. Run it again later.'
   if (status >= 500) return 'GitHub is failing or cannot be reached. Run it again later.'
   const cause = CAUSES.find(([said]) => said.test(thrown.message))
   if (cause) return cause[1]

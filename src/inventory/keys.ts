@@ -17,16 +17,18 @@ export function keysIn(value: unknown): string[] {
 
 export const keysHeldBy = onceEach(({ before, recorded }: Resource) => keysIn(before ?? recorded))
 
+function inState({ plan }: Snapshot): Resource[] {
+  return plan.resources.filter(({ mode, deposed }) => mode === 'managed' && !deposed)
+}
+
 /** The managed resources that have this private key. */
-export function holdersOf(key: string, { plan }: Snapshot): Resource[] {
-  return plan.resources.filter((one) => one.mode === 'managed' && !one.deposed && keysHeldBy(one).includes(key))
+export function holdersOf(key: string, snapshot: Snapshot): Resource[] {
+  return inState(snapshot).filter((one) => keysHeldBy(one).includes(key))
 }
 
 /** The same for every key at once, in a form that is small enough to keep. */
-export function heldKeys({ plan }: Snapshot): { key: string; address: string }[] {
-  return plan.resources.flatMap((one) =>
-    one.mode === 'managed' && !one.deposed ? keysHeldBy(one).map((key) => ({ key, address: one.address })) : [],
-  )
+export function heldKeys(snapshot: Snapshot): { key: string; address: string }[] {
+  return inState(snapshot).flatMap((one) => keysHeldBy(one).map((key) => ({ key, address: one.address })))
 }
 
 /** Replacing it makes a new key. */

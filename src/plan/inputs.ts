@@ -147,3 +147,9 @@ function partOf({ key }: Step, rest: readonly Step[]): string[] {
     .filter(Boolean)
     .map((step) => step.replace(/^\["?|"?\]$/g, ''))
 }
+
+const NEW_IN_EVERY_PLAN = ['timestamp', 'plantimestamp', 'uuid', 'bcrypt']
+
+export function isNewInEveryPlan({ expressions }: Inputs): boolean {
+  return expressions.some(({ functions }) => functions.some((name) => NEW_IN_EVERY_PLAN.includes(name)))
+}

@@ -79,7 +79,7 @@ export const acme: Provider = {
         windowFault: (settings, renewAt) =>
           suggestedTime(settings) > renewAt
             ? {
-                why: 'It opens before the time that the CA suggests, and the apply then sleeps until that time.',
+                why: 'Its renewal window opens before the time that the CA suggests, and the apply then sleeps until that time.',
                 // Half of the CA's, so that the CA decides first.
                 window: (suggestedWindow(settings) ?? 0) / 2,
               }

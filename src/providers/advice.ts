@@ -28,7 +28,7 @@ export const CHANGING_NAME = {
 export const SECOND_RESOURCE = {
   advice:
     'Under a fixed name, `create_before_destroy` cannot work. Add the new certificate under another name, ' +
-    'move its consumers, and remove the old one in a later apply.',
+    'move the resources that use it, and remove the old one in a later apply.',
 }
 
 export const ONE_AT_A_TIME = {
@@ -38,6 +38,6 @@ export const ONE_AT_A_TIME = {
 }
 
 export const SECOND_CERTIFICATE =
-  'Issue the new certificate as a second resource, move every consumer, and remove the old one later.'
+  'Issue the new certificate as a second resource, move everything that uses the old one, and remove that later.'
 
 export const PKCS8_KEY = 'Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`).'

@@ -66,22 +66,14 @@ export function unreviewedIn(
   function differs(change: PlannedChange, path: PlannedPath, entries: readonly Reviewed[]): boolean {
     const now = hasher.path(change, path)
     const parents = hasher.pathAndParents(path)
-    const isOfPath = (then: DigestPath): boolean =>
-      then.path === now.path || (then.unknown === true && parents.includes(then.path))
     const isSeen = entries.some(({ paths, digest }) =>
-      paths.some(
-        (then) =>
-          isOfPath(then) &&
-          (then.path === now.path
-            ? isShown(change, path, now, then, digest)
-            : isShown(
-                change,
-                path,
-                hasher.path(change, within(path, parents.indexOf(then.path), change, snapshot)),
-                then,
-                digest,
-              )),
-      ),
+      paths.some((then) => {
+        if (then.path === now.path) return isShown(change, path, now, then, digest)
+        const depth = then.unknown ? parents.indexOf(then.path) : -1
+        return (
+          depth >= 0 && isShown(change, path, hasher.path(change, within(path, depth, change, snapshot)), then, digest)
+        )
+      }),
     )
     return !isSeen && !excuses.covers(change, path)
   }

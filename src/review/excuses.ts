@@ -10,12 +10,10 @@ import type { Journal } from '../inventory/journal.js'
 import { addressesOf, realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { isChanging } from '../plan/changes.js'
-import { noInputs, type Inputs } from '../plan/inputs.js'
+import { isNewInEveryPlan, noInputs, type Inputs } from '../plan/inputs.js'
 import type { Resource } from '../plan/types.js'
 import type { PlannedChange, PlannedPath } from './changes.js'
 import { takesWritten, type Written } from './written.js'
-
-const NEW_IN_EVERY_PLAN = ['timestamp', 'plantimestamp', 'uuid', 'bcrypt']
 
 export interface Circumstances {
   journal: Journal
@@ -70,10 +68,10 @@ export class Excuses {
 
   /** Whether the same expression may give another value in each plan. */
   isUnsteady(change: PlannedChange, path: PlannedPath): boolean {
-    const { targets, expressions } = path.inputs()
+    const { targets } = path.inputs()
     const user = this.userOf(change)
     return (
-      expressions.some(({ functions }) => functions.some((name) => NEW_IN_EVERY_PLAN.includes(name))) ||
+      isNewInEveryPlan(path.inputs()) ||
       targets.some(({ block }) => this.unsteady().has(block)) ||
       (user !== undefined && this.isFromEarlierRoot(user, path.inputs()))
     )

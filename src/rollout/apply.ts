@@ -77,13 +77,13 @@ async function applyRelease({ root, planned, held, skip }: Release): Promise<str
   if (planned) {
     const verdict = gate(root, planned)
     if ('blocking' in verdict) fail(blocked(verdict.blocking))
-    const result = await applyChecked(root, 'the release', verdict)
+    const result = await applyChecked(root, 'your changes', verdict)
     recordDeployed(
       root,
       acceptedIn(history.journal, planned).filter((entry) => !isSkipped(entry, skip)),
       result,
     )
-    if (result.errors.length > 0) throw tool.failure('apply-failed', 'The apply (the release)', result.errors)
+    if (result.errors.length > 0) throw tool.failure('apply-failed', 'The apply', result.errors)
   }
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, 'change')}.`
 }

@@ -50,13 +50,13 @@ export interface Skip extends Loss {
 
 /** Takes steps 1 to 4 of docs/renewal.md as far as plans go. It applies nothing, so that `plan` agrees with `apply`. */
 export async function prepareRelease(plain: OpenRoot): Promise<Release | { full: Planned; failure: CertgateError }> {
-  const first = await plan(plain, 'the release')
+  const first = await plan(plain, 'your changes')
   const broken = addressesOf(await takeStock(plain, first))
   const root = await withWhatIsOwed(plain, first)
-  const full = root === plain ? first : await plan(root, 'the release, with what a renewal left')
+  const full = root === plain ? first : await plan(root, 'your changes, with what a renewal left')
   const down = unreachableBlocks(full.errors, full)
   const view = down.length > 0 ? withOptions(root, withoutRefresh(full)) : root
-  const whole = down.length > 0 ? await plan(view, 'the release, without a refresh') : full
+  const whole = down.length > 0 ? await plan(view, 'your changes, without a refresh') : full
   const renewals = sortRenewals(whole, { journal: plain.history.journal, broken, policy: root.policy })
   const { waiting, stuck } = renewals
   if (!full.plan.errored && waiting.length + stuck.length === 0) return { root, full, whole, planned: full, held: [] }
@@ -114,7 +114,7 @@ async function planUnrefreshed(
   waiting: readonly CertificateResource[],
 ): Promise<Partial<Release> | undefined> {
   const view = withOptions(root, withoutRefresh(full))
-  const offline = await plan(view, 'the release, without a refresh', {}, full)
+  const offline = await plan(view, 'your changes, without a refresh', {}, full)
   const { waiting: still } = sortRenewals(offline, { journal: root.history.journal, broken: [], policy: root.policy })
   const { planned, omission } = await planWithout(view, offline, still)
   const unrefreshed = `A refresh would bring on the renewal of ${codeList(addressesOf(waiting))}.`
@@ -149,7 +149,7 @@ async function skipping(
     (await root.tool.supports('-exclude'))
   const planned = await planAround(
     root,
-    'the release, without the renewals',
+    'your changes, without the renewals',
     full,
     omission,
     canExclude ? excluding(full, blocks) : undefined,

@@ -49,7 +49,7 @@ export function checkIsRoot(root: Root, settings: Settings): void {
   if (!hasTerraformFiles(directory)) {
     const remedy =
       'It is a Terragrunt unit: set `tool: terragrunt`, and choose Terraform or OpenTofu with `TG_TF_PATH`.'
-    throw badInput(`${code(path)} holds no Terraform files.`, hasUnitFile(directory) ? remedy : FIND_THEM)
+    throw badInput(`${code(path)} contains no Terraform files.`, hasUnitFile(directory) ? remedy : FIND_THEM)
   }
   const users = unitsMadeFrom(directory, root, units, repository)
   if (users.length > 0) {

@@ -27,11 +27,11 @@ export function withSelectedUnits(roots: readonly Root[], settings: Settings, no
   const leftOut = [
     ...about(
       forOtherTool,
-      `These Terragrunt units were left out, as \`${planJson ? 'plan-json' : 'tool'}\` is not for them`,
+      `These Terragrunt units were skipped, as \`${planJson ? 'plan-json' : 'tool'}\` is not for them`,
     ),
     ...about(
       unselected,
-      `These Terragrunt units were left out, as a glob or \`discover\` alone does not select a unit for \`${command}\``,
+      `These Terragrunt units were skipped, as a glob or \`discover\` alone does not select a unit for \`${command}\``,
     ),
   ]
   const remedy = 'To select a unit, set `tool: terragrunt` for it, or list its path under `roots` in certgate.yml.'

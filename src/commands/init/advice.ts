@@ -77,7 +77,7 @@ export function nextSteps(found: Survey, action: string): string[] {
     ...steps.map((step, at) => `  ${at + 1}. ${step}`),
     '',
     'These workflows only report, until you turn on:',
-    '  the gate   delete the `continue-on-error` line in .github/workflows/certgate-plan.yml',
+    '  blocking   delete the `continue-on-error` line in .github/workflows/certgate-plan.yml',
     '  renewing   set the repository variable CERTGATE_RENEW to true',
     '  applying   set the repository variable CERTGATE_APPLY to true',
   ]

@@ -25,7 +25,7 @@ const CERTGATE_STEP = /^ {6}[- ] uses: \.\/\.github\/actions\/certgate\n/gm
 
 // `fail-on: never` would not do: a plan that cannot be made still fails.
 const REPORT_ONLY =
-  '        continue-on-error: true # Report only. Delete this line to let the gate fail a pull request.\n'
+  '        continue-on-error: true # Report only. Delete this line to let this check fail a pull request.\n'
 
 const CONFIG = `version: 1
 

@@ -13,7 +13,7 @@ export const certificateRefused: Rule = {
   id: 'certificate-refused',
   severity: 'block',
   severityNote:
-    'warn for one that is not valid yet, or that takes the place of no valid one in a type that may hold anything',
+    'warn for one that is not valid yet, or that takes the place of no valid one in a type that may contain anything',
   summary:
     'The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key. Or clients will, since it has expired or is not valid yet.',
   example: 'A CloudFront distribution is given an ACM certificate from eu-west-1.',

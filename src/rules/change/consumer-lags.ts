@@ -13,7 +13,7 @@ import { named, theCertificate } from '../shared/wording.js'
 export const consumerLags: Rule = {
   id: 'consumer-lags',
   severity: 'warn',
-  summary: 'A certificate changes and its consumer plans nothing, or the consumer pins an old version.',
+  summary: 'A certificate changes, and a resource that uses it plans no change or pins an old version.',
   example: 'Key Vault imports a new version, and an NGINX certificate keeps the old `secret_id`.',
   fix: 'Use the versionless id, take the attribute out of `ignore_changes`, or raise the write-only revision.',
   check,

@@ -16,9 +16,9 @@ export const revokeWhileServed: Rule = {
   id: 'revoke-while-served',
   severity: 'block',
   summary:
-    'Destroying the resource revokes the certificate before its consumers move, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.',
+    'Destroying the resource revokes the certificate while resources still use it, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.',
   example: 'A name is added to an `acme_certificate`.',
-  fix: 'Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.',
+  fix: 'Turn revocation off in an earlier apply. If everything that uses it is in this root, `create_before_destroy` also works.',
   check,
 }
 
@@ -42,7 +42,7 @@ function* check(context: Context): Iterable<Draft> {
       message: `Destroying ${named(cert)} revokes ${theCertificate(cert, context.now)} ${danger}.`,
       order: [
         `destroy ${named(cert)}, which revokes it`,
-        'leave clients that check revocation to refuse it, until every consumer has moved',
+        'leave clients that check revocation to refuse it, until the new one is deployed everywhere',
       ],
       ...fixFor(cert, first),
     }
@@ -57,7 +57,10 @@ function fixFor(
   const orderHelps =
     first && actionOf(resource) === 'delete-create' && consumers.length > 0 && spec.renewal?.createFirst?.(stored)
   if (!orderHelps) return { fix: advice }
-  return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST }
+  return {
+    fix: `${advice} Or, if everything that uses it is in this root, create the new one first:`,
+    hcl: CREATE_FIRST,
+  }
 }
 
 /** The resources that are given the new certificate and keep no copy of it: by a provisioner, or a write-only argument. */
@@ -91,9 +94,9 @@ function dangerOf(
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)]
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`
   if (resource.deposed ?? exported === undefined) return undefined
-  if (exported) return 'while an output hands it to consumers outside this root'
+  if (exported) return 'while an output gives it to other roots'
   // Those that still have an older certificate, as after a rejected one, show that it is for this root.
   return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale)
-    ? 'and nothing in this root uses it, so its consumers may be in another one'
+    ? 'and nothing in this root uses it, so another root may'
     : undefined
 }

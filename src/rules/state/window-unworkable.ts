@@ -24,14 +24,14 @@ function* check(context: Context): Iterable<Draft> {
     const hcl = windowHcl(cert, fault.window)
     yield {
       about: cert,
-      message: `The renewal window of ${named(cert)} cannot work. ${fault.why}`,
+      message: `${sentence(named(cert))} ${fault.effect}. ${fault.why}`,
       fix: hcl ? `Set ${code(hcl)}.` : 'Ask for a certificate with a longer lifetime.',
       hcl,
     }
   }
 }
 
-function faultOf(cert: CertificateResource): { why: string; window?: number } | undefined {
+function faultOf(cert: CertificateResource): { effect: string; why: string; window?: number } | undefined {
   const { spec, settings, expiry, certificate } = cert
   const { window, suggestedWindow = 0, notAfter } = expiry
   const lifetime = nextLifetime(cert)
@@ -40,16 +40,22 @@ function faultOf(cert: CertificateResource): { why: string; window?: number } | 
   const fit = windowFit(window, lifetime, certificate?.isCa)
   if (fit === 'too long') {
     return {
+      effect: 'will be replaced by every apply',
       why: `${setting} (${roughly(window)}) is not less than the lifetime (${roughly(lifetime)}), so each new certificate is due at once.`,
     }
   }
   if (fit === 'wasteful') {
     return {
+      effect: 'will be replaced much too early',
       why: `${setting} counts back from expiry, so an apply replaces this CA after ${roughly(lifetime - window)}, with ${roughly(window)} left.`,
     }
   }
   if (windowFit(Math.max(window, suggestedWindow), lifetime) === 'too short') {
-    return { why: `${setting} leaves only ${roughly(window)} before expiry to recover from a failed renewal.` }
+    return {
+      effect: 'will be renewed too late',
+      why: `${setting} leaves only ${roughly(window)} before expiry to recover from a failed renewal.`,
+    }
   }
-  return spec.renewal?.windowFault?.(settings, notAfter - window)
+  const fault = spec.renewal?.windowFault?.(settings, notAfter - window)
+  return fault && { effect: 'will make an apply wait', ...fault }
 }
