@@ -5,7 +5,7 @@ import { code } from '../base/text.js'
 import type { Estate, Place } from '../estate/graph.js'
 import { summaryOf } from '../estate/marks.js'
 import { upstream } from '../inventory/changes.js'
-import type { Journal } from '../inventory/journal.js'
+import type { Journal, JournalEntry } from '../inventory/journal.js'
 import { keyOf, keysHeldBy, makesKey } from '../inventory/keys.js'
 import { namesOf } from '../inventory/names.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
@@ -95,19 +95,29 @@ function withCertificate({ roots }: Search, by: string, fits: (certificate: Cert
   )
 }
 
+function withIssuer(
+  { roots }: Search,
+  by: string,
+  fits: (cert: CertificateResource, root: Searched) => boolean,
+): Match[] {
+  return roots.flatMap((root) =>
+    holdersIn(root)
+      .filter((holder) => isIssuer(holder) && fits(holder, root))
+      .map((holder) => ({ root, holder, by })),
+  )
+}
+
+function withEntry(search: Search, by: string, fits: (entry: JournalEntry) => boolean): Match[] {
+  return withIssuer(search, by, ({ resource }, { journal }) =>
+    journal.some((entry) => entry.address === resource.address && fits(entry)),
+  )
+}
+
 function matchesOf(selector: Selector, search: Search): Match[] {
   const by = idOf(selector)
-  const issuersWhere = (fits: (cert: CertificateResource, root: Searched) => boolean): Match[] =>
-    search.roots.flatMap((root) =>
-      holdersIn(root)
-        .filter((holder) => isIssuer(holder) && fits(holder, root))
-        .map((holder) => ({ root, holder, by })),
-    )
   const current = (match: Match): Match => ({ ...match, certificate: match.holder.certificate })
   // An interrupted run may have replaced the only copy of what was named.
-  const begun = issuersWhere(({ resource }, { journal }) =>
-    journal.some((one) => one.address === resource.address && (one.fingerprint === by || one.namedBy?.includes(by))),
-  )
+  const begun = withEntry(search, by, ({ fingerprint, namedBy = [] }) => fingerprint === by || namedBy.includes(by))
   if (selector.kind === 'fingerprint') {
     const exact = withCertificate(search, by, (one) => hasFingerprint(one, selector))
     return [...begun, ...exact.map((match) => ({ ...match, isExact: true }))]
@@ -118,7 +128,7 @@ function matchesOf(selector: Selector, search: Search): Match[] {
       authority !== undefined && !one.selfSigned && isSignedBy(one, authority)
     return [...begun, ...withCertificate(search, by, isLeaf)]
   }
-  const addressed = issuersWhere(({ resource }) => matchesAddress(selector.text, resource.address))
+  const addressed = withIssuer(search, by, ({ resource }) => matchesAddress(selector.text, resource.address))
   if (addressed.length > 0) return [...begun, ...addressed.map(current)]
   const keys = search.roots
     .flatMap(({ snapshot }) => snapshot.plan.resources)
@@ -129,7 +139,7 @@ function matchesOf(selector: Selector, search: Search): Match[] {
     ...withCertificate(search, by, (one) =>
       keys.length > 0 ? keys.includes(keyOfCertificate(one) ?? '') : coversHost(one.names, selector),
     ),
-    ...issuersWhere((cert) => !cert.certificate && coversHost(namesOf(cert), selector)),
+    ...withIssuer(search, by, (cert) => !cert.certificate && coversHost(namesOf(cert), selector)),
   ]
 }
 
@@ -152,7 +162,8 @@ function onTheSameKeys(matches: readonly Match[], search: Search): Match[] {
   return unique(leaked.map(({ by }) => by)).flatMap((by) => {
     const keys = new Set(leaked.filter((one) => one.by === by).map(({ key }) => key))
     const same = withCertificate(search, by, (one) => keys.has(keyOfCertificate(one) ?? ''))
-    return same.map((match) => ({ ...match, isExact: true }))
+    const begun = withEntry(search, by, ({ newKey }) => newKey !== undefined && keys.has(newKey.old))
+    return [...begun, ...same.map((match) => ({ ...match, isExact: true }))]
   })
 }
 

@@ -128,7 +128,7 @@ describeWithTools('real Vault', () => {
     await expect(root.apply(NEW_NAME)).rejects.toThrow('local-exec')
     const { findings } = await judgeLive(root, ['-refresh-only', NEW_NAME])
     expect(findings.filter(({ rule }) => rule === 'rotation-incomplete').map(({ message }) => message)).toEqual([
-      expect.stringContaining('(deposed)'),
+      expect.stringContaining('has a deposed object'),
       expect.stringContaining('is tainted'),
     ])
   })
