@@ -62163,7 +62163,7 @@ var acme = {
         windowSetting: "min_days_remaining",
         windowValue,
         windowFault: (settings, renewAt) => suggestedTime(settings) > renewAt ? {
-          why: "It opens before the time that the CA suggests, and the apply then sleeps until that time.",
+          why: "Its renewal window opens before the time that the CA suggests, and the apply then sleeps until that time.",
           // Half of the CA's, so that the CA decides first.
           window: (suggestedWindow(settings) ?? 0) / 2
         } : void 0,
@@ -62211,12 +62211,12 @@ var CHANGING_NAME = {
   hcl: changingName("name")
 };
 var SECOND_RESOURCE = {
-  advice: "Under a fixed name, `create_before_destroy` cannot work. Add the new certificate under another name, move its consumers, and remove the old one in a later apply."
+  advice: "Under a fixed name, `create_before_destroy` cannot work. Add the new certificate under another name, move the resources that use it, and remove the old one in a later apply."
 };
 var ONE_AT_A_TIME = {
   advice: "Only one can exist at a time, so `create_before_destroy` cannot work. Have the new certificate in place first, and switch at a time when a short gap is acceptable."
 };
-var SECOND_CERTIFICATE = "Issue the new certificate as a second resource, move every consumer, and remove the old one later.";
+var SECOND_CERTIFICATE = "Issue the new certificate as a second resource, move everything that uses the old one, and remove that later.";
 var PKCS8_KEY = "Give it a PKCS#12 file, or the key as unencrypted PKCS#8 (`private_key_pem_pkcs8`).";
 
 // src/providers/aws.ts
@@ -65183,7 +65183,7 @@ function askedKeyType({ change: change2 }) {
 var certificateRefused = {
   id: "certificate-refused",
   severity: "block",
-  severityNote: "warn for one that is not valid yet, or that takes the place of no valid one in a type that may hold anything",
+  severityNote: "warn for one that is not valid yet, or that takes the place of no valid one in a type that may contain anything",
   summary: "The service will refuse the certificate, and the apply stops halfway: it is in another region than the service needs, or an import changes the type or size of its key. Or clients will, since it has expired or is not valid yet.",
   example: "A CloudFront distribution is given an ACM certificate from eu-west-1.",
   fix: "Create the certificate in the region that the finding names. For another key type, import the certificate as a new resource.",
@@ -65606,7 +65606,7 @@ function lags({ source, consumer, holds, pinned: pinned2 }) {
 var consumerLags = {
   id: "consumer-lags",
   severity: "warn",
-  summary: "A certificate changes and its consumer plans nothing, or the consumer pins an old version.",
+  summary: "A certificate changes, and a resource that uses it plans no change or pins an old version.",
   example: "Key Vault imports a new version, and an NGINX certificate keeps the old `secret_id`.",
   fix: "Use the versionless id, take the attribute out of `ignore_changes`, or raise the write-only revision.",
   check: check7
@@ -65774,7 +65774,7 @@ function usersOf(cert, mentions, context) {
 function fixFor2(cert, first, context) {
   if (!first) {
     return {
-      fix: "Make the consumer refer to this resource, not to a literal id, and take the attribute out of `ignore_changes`."
+      fix: "Make the resource that uses the certificate refer to this one, not to a literal id, and take the attribute out of `ignore_changes`."
     };
   }
   return actionOf(cert.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(cert, context);
@@ -66448,13 +66448,14 @@ function keysIn(value2) {
   return unique(texts4.flatMap((text4) => readPayload(text4).keys.flatMap((key) => keyOfPrivate(key) ?? [])));
 }
 var keysHeldBy = onceEach(({ before, recorded }) => keysIn(before ?? recorded));
-function holdersOf(key, { plan: plan3 }) {
-  return plan3.resources.filter((one) => one.mode === "managed" && !one.deposed && keysHeldBy(one).includes(key));
+function inState({ plan: plan3 }) {
+  return plan3.resources.filter(({ mode: mode3, deposed }) => mode3 === "managed" && !deposed);
 }
-function heldKeys({ plan: plan3 }) {
-  return plan3.resources.flatMap(
-    (one) => one.mode === "managed" && !one.deposed ? keysHeldBy(one).map((key) => ({ key, address: one.address })) : []
-  );
+function holdersOf(key, snapshot) {
+  return inState(snapshot).filter((one) => keysHeldBy(one).includes(key));
+}
+function heldKeys(snapshot) {
+  return inState(snapshot).flatMap((one) => keysHeldBy(one).map((key) => ({ key, address: one.address })));
 }
 function makesKey({ type, mode: mode3, deposed }) {
   return type === "tls_private_key" && mode3 === "managed" && !deposed;
@@ -67088,9 +67089,9 @@ function carriesCertificate(spec, attribute) {
 var revokeWhileServed = {
   id: "revoke-while-served",
   severity: "block",
-  summary: "Destroying the resource revokes the certificate before its consumers move, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.",
+  summary: "Destroying the resource revokes the certificate while resources still use it, or while another listed root has it. Where no other root is listed, or one cannot be read, also when an output hands it on or nothing in this root uses it.",
   example: "A name is added to an `acme_certificate`.",
-  fix: "Turn revocation off in an earlier apply. If every consumer is in this root, `create_before_destroy` also works.",
+  fix: "Turn revocation off in an earlier apply. If everything that uses it is in this root, `create_before_destroy` also works.",
   check: check16
 };
 function* check16(context) {
@@ -67113,7 +67114,7 @@ function* check16(context) {
       message: `Destroying ${named(cert)} revokes ${theCertificate(cert, context.now)} ${danger}.`,
       order: [
         `destroy ${named(cert)}, which revokes it`,
-        "leave clients that check revocation to refuse it, until every consumer has moved"
+        "leave clients that check revocation to refuse it, until the new one is deployed everywhere"
       ],
       ...fixFor3(cert, first)
     };
@@ -67123,7 +67124,10 @@ function fixFor3({ resource, spec, stored: stored2, consumers }, first) {
   const advice = spec.revocation?.advice ?? "";
   const orderHelps = first && actionOf(resource) === "delete-create" && consumers.length > 0 && spec.renewal?.createFirst?.(stored2);
   if (!orderHelps) return { fix: advice };
-  return { fix: `${advice} Or, if every consumer is in this root, create the new one first:`, hcl: CREATE_FIRST };
+  return {
+    fix: `${advice} Or, if everything that uses it is in this root, create the new one first:`,
+    hcl: CREATE_FIRST
+  };
 }
 function replacedWith({ resource, spec }, { plan: plan3, graph, byAddress }) {
   const below = graph.below([resource.block]);
@@ -67141,8 +67145,8 @@ function dangerOf(cert, first, exported, steps) {
   const behind = [...staying.filter((consumer) => !getsNewCertificate(consumer)), ...staying.flatMap(laggards)];
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`;
   if (resource.deposed ?? exported === void 0) return void 0;
-  if (exported) return "while an output hands it to consumers outside this root";
-  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "and nothing in this root uses it, so its consumers may be in another one" : void 0;
+  if (exported) return "while an output gives it to other roots";
+  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "and nothing in this root uses it, so another root may" : void 0;
 }
 
 // src/rules/shared/commands.ts
@@ -68619,7 +68623,7 @@ function* check39(context) {
     const hcl = windowHcl(cert, fault.window);
     yield {
       about: cert,
-      message: `The renewal window of ${named(cert)} cannot work. ${fault.why}`,
+      message: `${sentence(named(cert))} ${fault.effect}. ${fault.why}`,
       fix: hcl ? `Set ${code(hcl)}.` : "Ask for a certificate with a longer lifetime.",
       hcl
     };
@@ -68634,18 +68638,24 @@ function faultOf2(cert) {
   const fit = windowFit(window2, lifetime2, certificate5?.isCa);
   if (fit === "too long") {
     return {
+      effect: "will be replaced by every apply",
       why: `${setting} (${roughly(window2)}) is not less than the lifetime (${roughly(lifetime2)}), so each new certificate is due at once.`
     };
   }
   if (fit === "wasteful") {
     return {
+      effect: "will be replaced much too early",
       why: `${setting} counts back from expiry, so an apply replaces this CA after ${roughly(lifetime2 - window2)}, with ${roughly(window2)} left.`
     };
   }
   if (windowFit(Math.max(window2, suggestedWindow2), lifetime2) === "too short") {
-    return { why: `${setting} leaves only ${roughly(window2)} before expiry to recover from a failed renewal.` };
+    return {
+      effect: "will be renewed too late",
+      why: `${setting} leaves only ${roughly(window2)} before expiry to recover from a failed renewal.`
+    };
   }
-  return spec.renewal?.windowFault?.(settings, notAfter - window2);
+  const fault = spec.renewal?.windowFault?.(settings, notAfter - window2);
+  return fault && { effect: "will make an apply wait", ...fault };
 }
 
 // src/rules/registry.ts
@@ -68767,8 +68777,8 @@ var waiver = strictObject(
     rule: choice(ADJUSTABLE),
     address: described(text, "The address of the finding, or a pattern with *."),
     reason: described(text, "Shown beside the finding."),
-    until: described(date, "The last day on which it holds, in UTC."),
-    root: optional2(text, "A path or glob. Without it, the waiver holds in every root.")
+    until: described(date, "The last day on which it applies, in UTC."),
+    root: optional2(text, "A path or glob. Without it, the waiver applies in every root.")
   },
   MAPPING
 );
@@ -68814,7 +68824,7 @@ var item = pipe(
   check((value2) => !blockOf(value2).includes(","), "must be a list, such as [a, b], and not text with commas")
 );
 var ignore = optional2(listOf(item), "Addresses to leave out of every report.");
-var endpoints = optional2(listOf(endpoint), "Hosts to shake hands with, to see which certificate they serve.");
+var endpoints = optional2(listOf(endpoint), "Hosts to connect to, to see which certificate they serve.");
 var ENVIRONMENT_NAME = /^[A-Za-z\d][\w.-]{0,63}$/;
 var environment = strictObject(
   {
@@ -68853,8 +68863,8 @@ var severity = optional(choice(["block", "warn", "notice", "off"]));
 var sharedSettings = {
   notify: optional2(choice(["issue", "pull-request", "none"]), "How scan reports a certificate that is due."),
   approval: optional2(choice(["none", "pull-request"]), "Whether renew needs a merged request."),
-  rehearse: optional2(flag, "Also judge the future renewal of healthy certificates."),
-  hold: optional2(flag, "Whether apply may hold a renewal back with an override."),
+  rehearse: optional2(flag, "Also check the future renewal of healthy certificates."),
+  hold: optional2(flag, "Whether apply may postpone a renewal with a temporary override file."),
   "lock-timeout": optional2(duration, "How long to wait for the state lock."),
   "verify-timeout": optional2(duration, "How long endpoints have to serve a new certificate.")
 };
@@ -68870,7 +68880,7 @@ var configSchema = strictObject(
         {
           due: optional2(longDuration, "The longest window of a certificate that has none of its own."),
           "ca-due": optional2(longDuration, "The same for a CA."),
-          critical: optional2(longDuration, "The longest time before its end that a certificate is critical."),
+          critical: optional2(longDuration, "The longest time before expiry that a certificate is critical."),
           "slow-rollout": optional2(
             wholeNumber(1, 1e5),
             "How many slow endpoints in one apply are worth a warning."
@@ -68918,7 +68928,7 @@ var OPTION_TABLE = {
   environment: {
     schema: optional(text),
     value: "NAME",
-    meaning: "One of the [environments](backends.md#environments) of certgate.yml. Roots that lack it are left out.",
+    meaning: "One of the [environments](backends.md#environments) of certgate.yml. Roots that lack it are skipped.",
     otherwise: "each of them"
   },
   "var-file": {
@@ -70269,7 +70279,7 @@ function failureIn(events) {
 }
 function badCertificate(certificate5, why, events) {
   const deployed = deployedFor(certificate5, events);
-  const reach = deployed.length > 0 ? `The same apply gave it to ${codeList(deployed)}.` : "No consumer was touched.";
+  const reach = deployed.length > 0 ? `The same apply gave it to ${codeList(deployed)}.` : "Nothing that uses it was changed.";
   return {
     reason: "bad-certificate",
     message: `${code(certificate5)} was issued, but ${why}. ${reach}`,
@@ -71581,14 +71591,14 @@ function explainUnknown(resource, { path, before }, inquiry) {
   const inputs = snapshot.graph.inputsOf(resource.block, path);
   const likely = changingSources(resource, inputs, snapshot);
   const sources = likely.length > 0 ? likely : changingSources(resource, inputs, snapshot, false);
-  const recurs2 = inputs.expressions.some(({ functions }) => functions.some((name2) => NEW_EACH_APPLY.includes(name2)));
-  if (sources.length === 0 && !recurs2 && !inputs.incomplete) return reason([], "nothing");
+  const recurs = inputs.expressions.some(({ functions }) => functions.some((name2) => NEW_EACH_APPLY.includes(name2)));
+  if (sources.length === 0 && !recurs && !inputs.incomplete) return reason([], "nothing");
   const above = inputs.incomplete ? snapshot.graph.above([resource.block]) : /* @__PURE__ */ new Set();
   const found = sum([
     ...sources.map((one) => inherited(inquiry.explain(one.resource))),
     reason(
       renewing.filter((address) => above.has(blockOf(address))),
-      recurs2 ? "recurring" : "nothing"
+      recurs ? "recurring" : "nothing"
     ),
     reason(reach(resource, [inputs]).certificates, "nothing")
   ]);
@@ -71915,6 +71925,103 @@ function tracesInUse(snapshot, journal) {
 // src/decide/unseen-users.ts
 var import_node_path5 = require("node:path");
 
+// src/plan/inputs.ts
+var NOT_RESOURCES = /* @__PURE__ */ new Set(["path", "self", "terraform", "tofu"]);
+var ONLY_A_REFERENCE = /^[\w.[\]"*-]+$/;
+function noInputs() {
+  return { targets: [], variables: [], expressions: [], perInstance: false, incomplete: false };
+}
+function childScope(scope, name2) {
+  const call = scope.module.calls.get(name2);
+  return call?.module && { prefix: `${scope.prefix}module.${name2}.`, module: call.module, caller: { scope, call } };
+}
+function blocksUnder(scope) {
+  const children2 = [...scope.module.calls.keys()].flatMap((name2) => childScope(scope, name2) ?? []);
+  return [...[...scope.module.resources.keys()].map((name2) => scope.prefix + name2), ...children2.flatMap(blocksUnder)];
+}
+var InputReader = class {
+  /** For `order`, a reference means all that Terraform waits for: the whole local, and a module's `depends_on`. */
+  constructor(purpose) {
+    this.purpose = purpose;
+  }
+  purpose;
+  found = noInputs();
+  seen = /* @__PURE__ */ new Set();
+  read(whole, place) {
+    if (!whole) return;
+    let [expression, part] = [whole, this.purpose === "value" ? place.part ?? [] : []];
+    for (let field; field = expression.fields?.get(part[0] ?? ""); part = part.slice(1)) expression = field;
+    this.found.expressions.push(expression);
+    for (const reference of expression.references) {
+      const handsOn = ONLY_A_REFERENCE.test(expression.text) && expression.text.startsWith(firstName(reference));
+      this.follow(reference, { ...place, part: handsOn ? part : [] });
+    }
+  }
+  follow(reference, place) {
+    const { scope, owner, part = [], keys = [] } = place;
+    const [first, second, ...rest] = stepsOf(reference);
+    if (!first || !second || NOT_RESOURCES.has(first.name)) return;
+    if (first.name === "each" || first.name === "count") {
+      this.found.perInstance = true;
+      if (second.name === "value")
+        this.read(owner?.repetition, { scope, keys, part: [...partOf2(second, rest), ...part] });
+      return;
+    }
+    const id = [scope.prefix, reference, ...part, ...keys].join(" ");
+    if (this.seen.has(id)) return;
+    this.seen.add(id);
+    const further = { scope, keys, part: [...partOf2(second, rest), ...part] };
+    if (first.name === "local") this.readIfFound(scope.module.locals.get(second.name), further);
+    else if (first.name === "var") this.followVariable(second.name, further);
+    else if (first.name === "module") this.followModule(second, rest, place);
+    else {
+      const steps = [first, second, ...rest];
+      const own = steps.splice(0, ["data", "ephemeral"].includes(first.name) ? 3 : 2);
+      this.found.targets.push({
+        block: scope.prefix + own.map(({ name: name2 }) => name2).join("."),
+        keys: [...keys, own.at(-1)?.key ?? ""].filter(Boolean),
+        attribute: steps[0]?.name ?? part[0] ?? "",
+        path: steps[0] ? [...partOf2(steps[0], steps.slice(1)), ...part] : part.slice(1)
+      });
+    }
+  }
+  readIfFound(expression, place) {
+    this.found.incomplete ||= !expression;
+    this.read(expression, place);
+  }
+  followVariable(name2, place) {
+    const { caller, module: module2 } = place.scope;
+    const given2 = caller?.call.arguments.get(name2);
+    if (!caller) this.found.variables.push(name2);
+    else if (given2) this.read(given2, { scope: caller.scope, owner: caller.call, part: place.part });
+    else this.read(module2.defaults.get(name2), place);
+  }
+  followModule(call, rest, { scope, part = [], keys = [] }) {
+    const child = childScope(scope, call.name);
+    this.found.incomplete ||= !child;
+    if (!child) return;
+    const [name2 = "", ...inner] = [...partOf2({ name: "", key: "" }, rest), ...part];
+    const named2 = child.module.outputs.get(name2);
+    const place = { scope: child, keys: [...keys, call.key].filter(Boolean), part: named2 ? inner : [] };
+    for (const { value: value2, dependsOn: dependsOn2 } of named2 ? [named2] : child.module.outputs.values()) {
+      this.read(value2, place);
+      if (this.purpose === "order") for (const reference of dependsOn2) this.follow(reference, place);
+    }
+    if (!named2 && this.purpose === "order")
+      this.found.targets.push(...blocksUnder(child).map((block) => ({ block, keys: [], attribute: "" })));
+  }
+};
+function firstName(reference) {
+  return /^[\w-]+\.[\w-]+/.exec(reference)?.[0] ?? reference;
+}
+function partOf2({ key }, rest) {
+  return [key, ...rest.flatMap((step2) => [step2.name, step2.key])].filter(Boolean).map((step2) => step2.replace(/^\["?|"?\]$/g, ""));
+}
+var NEW_IN_EVERY_PLAN = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
+function isNewInEveryPlan({ expressions }) {
+  return expressions.some(({ functions }) => functions.some((name2) => NEW_IN_EVERY_PLAN.includes(name2)));
+}
+
 // src/decide/hold.ts
 function renewalsIn({ certs, plan: plan3 }) {
   return certs.filter(
@@ -71949,7 +72056,6 @@ function keeps2({ byAddress }, address) {
 }
 
 // src/decide/outputs.ts
-var NEW_IN_EVERY_PLAN = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
 function outputsTiedTo(entry5, whole, baseline) {
   const { graph, plan: plan3 } = whole;
   const renewed = new Set([entry5, ...toApply2(entry5)].map(({ address }) => blockOf(address)));
@@ -71959,7 +72065,7 @@ function outputsTiedTo(entry5, whole, baseline) {
     const { targets } = inputs;
     const [before, isRemoved] = [plan3.outputsBefore[name2], plan3.removedOutputs.includes(name2)];
     if (before === void 0 || isRemoved || !targets.some(({ block }) => renewed.has(block))) return false;
-    if (recurs(inputs)) return false;
+    if (isNewInEveryPlan(inputs)) return false;
     if (baseline && !waiting.includes(name2) && isPlannedAsItIs(inputs, baseline))
       return baseline.snapshot.plan.changedOutputs.includes(name2);
     const others = targets.filter(({ block }) => !renewed.has(block)).flatMap(({ block }) => instancesOf(block, whole));
@@ -71975,12 +72081,9 @@ function isMadeDifferently(name2, whole) {
   const variables2 = inputs.variables.map((one) => variablesOf(plan3)[one]);
   return before === void 0 || isMadeAsBefore(before, inputs, { variables: variables2, oldValues, keys: [] }) === "no";
 }
-function recurs({ expressions }) {
-  return expressions.some(({ functions }) => functions.some((one) => NEW_IN_EVERY_PLAN.includes(one)));
-}
 function readyOutputs(planned) {
   const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
-  return outputsOf(planned).filter(({ user, inputs }) => user.before && !recurs(inputs) && !waits(inputs));
+  return outputsOf(planned).filter(({ user, inputs }) => user.before && !isNewInEveryPlan(inputs) && !waits(inputs));
 }
 function outputsMadeOf(entry5, planned) {
   const reach = reachOf([], planned, [entry5]);
@@ -73209,7 +73312,7 @@ function referencesIn(top, scope) {
 }
 
 // src/plan/configuration.ts
-var NOT_RESOURCES = /* @__PURE__ */ new Set(["count", "path", "self", "terraform", "tofu", "ephemeral"]);
+var NOT_RESOURCES2 = /* @__PURE__ */ new Set(["count", "path", "self", "terraform", "tofu", "ephemeral"]);
 var Configuration = class {
   constructor(json) {
     this.json = json;
@@ -73329,7 +73432,7 @@ var Configuration = class {
         const child = scope.children.get(second);
         const outputs = record2(child?.module.outputs);
         if (child) this.follow(referencesIn2(third ? outputs[third] : outputs), child, {}, found, seen);
-      } else if (!NOT_RESOURCES.has(first)) {
+      } else if (!NOT_RESOURCES2.has(first)) {
         const length = first === "data" ? 3 : 2;
         const local2 = steps.slice(0, length).map((step2) => step2.name);
         const [key = "", attribute = ""] = [steps[length - 1]?.key, steps[length]?.name];
@@ -73366,99 +73469,6 @@ function mostSpecific(names) {
     const previous = names[at - 1] ?? "";
     return !previous.startsWith(`${name2}.`) && !previous.startsWith(`${name2}[`);
   });
-}
-
-// src/plan/inputs.ts
-var NOT_RESOURCES2 = /* @__PURE__ */ new Set(["path", "self", "terraform", "tofu"]);
-var ONLY_A_REFERENCE = /^[\w.[\]"*-]+$/;
-function noInputs() {
-  return { targets: [], variables: [], expressions: [], perInstance: false, incomplete: false };
-}
-function childScope(scope, name2) {
-  const call = scope.module.calls.get(name2);
-  return call?.module && { prefix: `${scope.prefix}module.${name2}.`, module: call.module, caller: { scope, call } };
-}
-function blocksUnder(scope) {
-  const children2 = [...scope.module.calls.keys()].flatMap((name2) => childScope(scope, name2) ?? []);
-  return [...[...scope.module.resources.keys()].map((name2) => scope.prefix + name2), ...children2.flatMap(blocksUnder)];
-}
-var InputReader = class {
-  /** For `order`, a reference means all that Terraform waits for: the whole local, and a module's `depends_on`. */
-  constructor(purpose) {
-    this.purpose = purpose;
-  }
-  purpose;
-  found = noInputs();
-  seen = /* @__PURE__ */ new Set();
-  read(whole, place) {
-    if (!whole) return;
-    let [expression, part] = [whole, this.purpose === "value" ? place.part ?? [] : []];
-    for (let field; field = expression.fields?.get(part[0] ?? ""); part = part.slice(1)) expression = field;
-    this.found.expressions.push(expression);
-    for (const reference of expression.references) {
-      const handsOn = ONLY_A_REFERENCE.test(expression.text) && expression.text.startsWith(firstName(reference));
-      this.follow(reference, { ...place, part: handsOn ? part : [] });
-    }
-  }
-  follow(reference, place) {
-    const { scope, owner, part = [], keys = [] } = place;
-    const [first, second, ...rest] = stepsOf(reference);
-    if (!first || !second || NOT_RESOURCES2.has(first.name)) return;
-    if (first.name === "each" || first.name === "count") {
-      this.found.perInstance = true;
-      if (second.name === "value")
-        this.read(owner?.repetition, { scope, keys, part: [...partOf2(second, rest), ...part] });
-      return;
-    }
-    const id = [scope.prefix, reference, ...part, ...keys].join(" ");
-    if (this.seen.has(id)) return;
-    this.seen.add(id);
-    const further = { scope, keys, part: [...partOf2(second, rest), ...part] };
-    if (first.name === "local") this.readIfFound(scope.module.locals.get(second.name), further);
-    else if (first.name === "var") this.followVariable(second.name, further);
-    else if (first.name === "module") this.followModule(second, rest, place);
-    else {
-      const steps = [first, second, ...rest];
-      const own = steps.splice(0, ["data", "ephemeral"].includes(first.name) ? 3 : 2);
-      this.found.targets.push({
-        block: scope.prefix + own.map(({ name: name2 }) => name2).join("."),
-        keys: [...keys, own.at(-1)?.key ?? ""].filter(Boolean),
-        attribute: steps[0]?.name ?? part[0] ?? "",
-        path: steps[0] ? [...partOf2(steps[0], steps.slice(1)), ...part] : part.slice(1)
-      });
-    }
-  }
-  readIfFound(expression, place) {
-    this.found.incomplete ||= !expression;
-    this.read(expression, place);
-  }
-  followVariable(name2, place) {
-    const { caller, module: module2 } = place.scope;
-    const given2 = caller?.call.arguments.get(name2);
-    if (!caller) this.found.variables.push(name2);
-    else if (given2) this.read(given2, { scope: caller.scope, owner: caller.call, part: place.part });
-    else this.read(module2.defaults.get(name2), place);
-  }
-  followModule(call, rest, { scope, part = [], keys = [] }) {
-    const child = childScope(scope, call.name);
-    this.found.incomplete ||= !child;
-    if (!child) return;
-    const [name2 = "", ...inner] = [...partOf2({ name: "", key: "" }, rest), ...part];
-    const named2 = child.module.outputs.get(name2);
-    const place = { scope: child, keys: [...keys, call.key].filter(Boolean), part: named2 ? inner : [] };
-    for (const { value: value2, dependsOn: dependsOn2 } of named2 ? [named2] : child.module.outputs.values()) {
-      this.read(value2, place);
-      if (this.purpose === "order") for (const reference of dependsOn2) this.follow(reference, place);
-    }
-    if (!named2 && this.purpose === "order")
-      this.found.targets.push(...blocksUnder(child).map((block) => ({ block, keys: [], attribute: "" })));
-  }
-};
-function firstName(reference) {
-  return /^[\w-]+\.[\w-]+/.exec(reference)?.[0] ?? reference;
-}
-function partOf2({ key }, rest) {
-  return [key, ...rest.flatMap((step2) => [step2.name, step2.key])].filter(Boolean).map((step2) => step2.replace(/^\["?|"?\]$/g, ""));
 }
 
 // src/plan/graph.ts
@@ -78063,7 +78073,7 @@ function checkIsRoot(root3, settings) {
   }
   if (!hasTerraformFiles(directory)) {
     const remedy = "It is a Terragrunt unit: set `tool: terragrunt`, and choose Terraform or OpenTofu with `TG_TF_PATH`.";
-    throw badInput(`${code(path)} holds no Terraform files.`, hasUnitFile(directory) ? remedy : FIND_THEM);
+    throw badInput(`${code(path)} contains no Terraform files.`, hasUnitFile(directory) ? remedy : FIND_THEM);
   }
   const users = unitsMadeFrom(directory, root3, units, repository);
   if (users.length > 0) {
@@ -79867,13 +79877,13 @@ async function saveJournal(root3, intent) {
 
 // src/rollout/release.ts
 async function prepareRelease(plain3) {
-  const first = await plan(plain3, "the release");
+  const first = await plan(plain3, "your changes");
   const broken2 = addressesOf(await takeStock(plain3, first));
   const root3 = await withWhatIsOwed(plain3, first);
-  const full = root3 === plain3 ? first : await plan(root3, "the release, with what a renewal left");
+  const full = root3 === plain3 ? first : await plan(root3, "your changes, with what a renewal left");
   const down = unreachableBlocks(full.errors, full);
   const view = down.length > 0 ? withOptions(root3, withoutRefresh(full)) : root3;
-  const whole = down.length > 0 ? await plan(view, "the release, without a refresh") : full;
+  const whole = down.length > 0 ? await plan(view, "your changes, without a refresh") : full;
   const renewals = sortRenewals(whole, { journal: plain3.history.journal, broken: broken2, policy: root3.policy });
   const { waiting, stuck } = renewals;
   if (!full.plan.errored && waiting.length + stuck.length === 0) return { root: root3, full, whole, planned: full, held: [] };
@@ -79909,7 +79919,7 @@ function lossFrom({ history: { journal } }, whole, { waiting, stuck }, without) 
 }
 async function planUnrefreshed(root3, full, waiting) {
   const view = withOptions(root3, withoutRefresh(full));
-  const offline = await plan(view, "the release, without a refresh", {}, full);
+  const offline = await plan(view, "your changes, without a refresh", {}, full);
   const { waiting: still } = sortRenewals(offline, { journal: root3.history.journal, broken: [], policy: root3.policy });
   const { planned, omission } = await planWithout(view, offline, still);
   const unrefreshed = `A refresh would bring on the renewal of ${codeList(addressesOf(waiting))}.`;
@@ -79935,7 +79945,7 @@ async function skipping(plain3, { full, whole }, {
   const canExclude = held.length === 0 && whole.plan.resources.some(({ block }) => blocks.includes(block)) && await root3.tool.supports("-exclude");
   const planned = await planAround(
     root3,
-    "the release, without the renewals",
+    "your changes, without the renewals",
     full,
     omission,
     canExclude ? excluding(full, blocks) : void 0
@@ -80920,8 +80930,8 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
     const left = remaining(entry5, changes2, fresh, deployedFor(address, history.events));
     const isBack = ({ resource, other }) => {
       const applied = history.applied.get(resource.id);
-      const recurs2 = other === "recurring" && resource.before !== void 0;
-      return isLastRound || applied !== void 0 && !recurs2 && cameBack(resource, applied);
+      const recurs = other === "recurring" && resource.before !== void 0;
+      return isLastRound || applied !== void 0 && !recurs && cameBack(resource, applied);
     };
     const owed2 = changes2.filter(({ resource }) => toApply2(left).some((one) => one.address === resource.id));
     const back = [...certsAt([address], fresh).filter(isIssuing), ...owed2.filter(isBack)].map(
@@ -81079,13 +81089,13 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   if (planned) {
     const verdict = gate(root3, planned);
     if ("blocking" in verdict) fail(blocked(verdict.blocking));
-    const result = await applyChecked(root3, "the release", verdict);
+    const result = await applyChecked(root3, "your changes", verdict);
     recordDeployed(
       root3,
       acceptedIn(history.journal, planned).filter((entry5) => !isSkipped(entry5, skip)),
       result
     );
-    if (result.errors.length > 0) throw tool.failure("apply-failed", "The apply (the release)", result.errors);
+    if (result.errors.length > 0) throw tool.failure("apply-failed", "The apply", result.errors);
   }
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, "change")}.`;
 }
@@ -81257,7 +81267,7 @@ var CAUSES = [
 function remedyFor(status, thrown, permission) {
   if (status === 410) return "Issues are turned off in this repository. Turn them on, or set `notify` to `none`.";
   if (status === 401) return "The `token` is wrong or has expired.";
-  if (isRateLimit(thrown)) return "The rate limit is spent. Run it again later.";
+  if (isRateLimit(thrown)) return "The rate limit is used up. Run it again later.";
   if (status >= 500) return "GitHub is failing or cannot be reached. Run it again later.";
   const cause = CAUSES.find(([said]) => said.test(thrown.message));
   if (cause) return cause[1];
@@ -82444,7 +82454,6 @@ function takesWritten(user, inputs, snapshot, all) {
 }
 
 // src/review/excuses.ts
-var NEW_IN_EVERY_PLAN2 = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
 var Excuses = class {
   constructor(snapshot, given2) {
     this.snapshot = snapshot;
@@ -82483,9 +82492,9 @@ var Excuses = class {
   }
   /** Whether the same expression may give another value in each plan. */
   isUnsteady(change2, path) {
-    const { targets, expressions } = path.inputs();
+    const { targets } = path.inputs();
     const user = this.userOf(change2);
-    return expressions.some(({ functions }) => functions.some((name2) => NEW_IN_EVERY_PLAN2.includes(name2))) || targets.some(({ block }) => this.unsteady().has(block)) || user !== void 0 && this.isFromEarlierRoot(user, path.inputs());
+    return isNewInEveryPlan(path.inputs()) || targets.some(({ block }) => this.unsteady().has(block)) || user !== void 0 && this.isFromEarlierRoot(user, path.inputs());
   }
   /** A renewal, what is left of one, or a change that is in every plan. */
   coversWhole({ resource }) {
@@ -82546,17 +82555,12 @@ function unreviewedIn(snapshot, digests, given2) {
   function differs(change2, path, entries) {
     const now = hasher.path(change2, path);
     const parents = hasher.pathAndParents(path);
-    const isOfPath = (then) => then.path === now.path || then.unknown === true && parents.includes(then.path);
     const isSeen = entries.some(
-      ({ paths, digest: digest2 }) => paths.some(
-        (then) => isOfPath(then) && (then.path === now.path ? isShown2(change2, path, now, then, digest2) : isShown2(
-          change2,
-          path,
-          hasher.path(change2, within(path, parents.indexOf(then.path), change2, snapshot)),
-          then,
-          digest2
-        ))
-      )
+      ({ paths, digest: digest2 }) => paths.some((then) => {
+        if (then.path === now.path) return isShown2(change2, path, now, then, digest2);
+        const depth = then.unknown ? parents.indexOf(then.path) : -1;
+        return depth >= 0 && isShown2(change2, path, hasher.path(change2, within(path, depth, change2, snapshot)), then, digest2);
+      })
     );
     return !isSeen && !excuses.covers(change2, path);
   }
@@ -84909,11 +84913,11 @@ function withSelectedUnits(roots, settings, notes) {
   const leftOut2 = [
     ...about2(
       forOtherTool,
-      `These Terragrunt units were left out, as \`${planJson ? "plan-json" : "tool"}\` is not for them`
+      `These Terragrunt units were skipped, as \`${planJson ? "plan-json" : "tool"}\` is not for them`
     ),
     ...about2(
       unselected,
-      `These Terragrunt units were left out, as a glob or \`discover\` alone does not select a unit for \`${command}\``
+      `These Terragrunt units were skipped, as a glob or \`discover\` alone does not select a unit for \`${command}\``
     )
   ];
   const remedy = "To select a unit, set `tool: terragrunt` for it, or list its path under `roots` in certgate.yml.";
@@ -85280,7 +85284,7 @@ function expectedRoots({ settings }) {
   const matrix2 = safeParse(matrixSchema, settings.options.matrix);
   if (!matrix2.success) {
     throw badInput(
-      "`report` needs the `matrix` that `discover` gave, to know which legs to expect.",
+      "`report` needs the `matrix` that `discover` gave, to know which matrix jobs to expect.",
       "Pass that output on. If it is empty, the `discover` job failed."
     );
   }
@@ -85695,7 +85699,7 @@ async function checkFile(run3, { root: root3, readOthers }, file2) {
   const given2 = parsePlan(readText(file2, LIMITS.planBytes));
   if (given2.kind !== "plan" && !given2.errored) {
     throw badInput(
-      `This is ${given2.kind === "state" ? "a state" : "a refresh-only plan"}, which shows no changes, so \`plan\` cannot judge it.`,
+      `This is ${given2.kind === "state" ? "a state" : "a refresh-only plan"}, which shows no changes, so \`plan\` cannot check it.`,
       "Give a normal plan, or use `scan`."
     );
   }
@@ -86411,15 +86415,22 @@ function withCertificate({ roots }, by, fits) {
     )
   );
 }
-function matchesOf(selector, search) {
-  const by = idOf(selector);
-  const issuersWhere = (fits) => search.roots.flatMap(
+function withIssuer({ roots }, by, fits) {
+  return roots.flatMap(
     (root3) => holdersIn(root3).filter((holder) => isIssuer(holder) && fits(holder, root3)).map((holder) => ({ root: root3, holder, by }))
   );
-  const current = (match) => ({ ...match, certificate: match.holder.certificate });
-  const begun = issuersWhere(
-    ({ resource }, { journal }) => journal.some((one) => one.address === resource.address && (one.fingerprint === by || one.namedBy?.includes(by)))
+}
+function withEntry(search, by, fits) {
+  return withIssuer(
+    search,
+    by,
+    ({ resource }, { journal }) => journal.some((entry5) => entry5.address === resource.address && fits(entry5))
   );
+}
+function matchesOf(selector, search) {
+  const by = idOf(selector);
+  const current = (match) => ({ ...match, certificate: match.holder.certificate });
+  const begun = withEntry(search, by, ({ fingerprint: fingerprint2, namedBy = [] }) => fingerprint2 === by || namedBy.includes(by));
   if (selector.kind === "fingerprint") {
     const exact = withCertificate(search, by, (one) => hasFingerprint(one, selector));
     return [...begun, ...exact.map((match) => ({ ...match, isExact: true }))];
@@ -86429,7 +86440,7 @@ function matchesOf(selector, search) {
     const isLeaf = (one) => authority !== void 0 && !one.selfSigned && isSignedBy2(one, authority);
     return [...begun, ...withCertificate(search, by, isLeaf)];
   }
-  const addressed = issuersWhere(({ resource }) => matchesAddress(selector.text, resource.address));
+  const addressed = withIssuer(search, by, ({ resource }) => matchesAddress(selector.text, resource.address));
   if (addressed.length > 0) return [...begun, ...addressed.map(current)];
   const keys = search.roots.flatMap(({ snapshot }) => snapshot.plan.resources).filter((one) => makesKey(one) && matchesAddress(selector.text, one.address)).flatMap(keysHeldBy);
   return [
@@ -86439,7 +86450,7 @@ function matchesOf(selector, search) {
       by,
       (one) => keys.length > 0 ? keys.includes(keyOfCertificate(one) ?? "") : coversHost(one.names, selector)
     ),
-    ...issuersWhere((cert) => !cert.certificate && coversHost(namesOf(cert), selector))
+    ...withIssuer(search, by, (cert) => !cert.certificate && coversHost(namesOf(cert), selector))
   ];
 }
 function authorityOf(selector, { roots }) {
@@ -86455,7 +86466,8 @@ function onTheSameKeys(matches2, search) {
   return unique(leaked.map(({ by }) => by)).flatMap((by) => {
     const keys = new Set(leaked.filter((one) => one.by === by).map(({ key }) => key));
     const same = withCertificate(search, by, (one) => keys.has(keyOfCertificate(one) ?? ""));
-    return same.map((match) => ({ ...match, isExact: true }));
+    const begun = withEntry(search, by, ({ newKey: newKey2 }) => newKey2 !== void 0 && keys.has(newKey2.old));
+    return [...begun, ...same.map((match) => ({ ...match, isExact: true }))];
   });
 }
 function goesOn({ root: root3, holder, by, isExact }, newKey2) {
@@ -87191,7 +87203,7 @@ function nextSteps(found, action) {
     ...steps.map((step2, at) => `  ${at + 1}. ${step2}`),
     "",
     "These workflows only report, until you turn on:",
-    "  the gate   delete the `continue-on-error` line in .github/workflows/certgate-plan.yml",
+    "  blocking   delete the `continue-on-error` line in .github/workflows/certgate-plan.yml",
     "  renewing   set the repository variable CERTGATE_RENEW to true",
     "  applying   set the repository variable CERTGATE_APPLY to true"
   ];
@@ -87225,7 +87237,7 @@ var SETUP_TERRAGRUNT = `      - uses: gruntwork-io/terragrunt-action@v3
           tf_path: terraform
 `;
 var CERTGATE_STEP = /^ {6}[- ] uses: \.\/\.github\/actions\/certgate\n/gm;
-var REPORT_ONLY = "        continue-on-error: true # Report only. Delete this line to let the gate fail a pull request.\n";
+var REPORT_ONLY = "        continue-on-error: true # Report only. Delete this line to let this check fail a pull request.\n";
 var CONFIG = `version: 1
 
 # How a scan tells of a certificate that is due: \`pull-request\`, \`issue\` or \`none\`.
