@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals'
+import { checkEnvironmentIsListed } from '../../src/config/environments.js'
 import { parseOptions } from '../../src/config/options.js'
 import { readRequest, requestPath, writeRequest } from '../../src/config/request.js'
 import { hasOverriddenBackend, loadSettings, parseConfig, rootsAt } from '../../src/config/settings.js'
@@ -56,7 +57,10 @@ test('inputs select an environment, and never give it what belongs to another', 
   expect(names({ workspace: 'blue' })).toEqual(['dev'])
   expect(names({ 'plan-json': 'plan.json' })).toEqual([undefined])
   expect(names({ 'plan-json': 'plan.json', environment: 'prod' })).toEqual(['prod'])
-  expect(() => names({ environment: 'staging' })).toThrow(/no root has an environment named `staging`/)
+  expect(names({ environment: 'staging' })).toEqual([])
+  expect(() => checkEnvironmentIsListed(settingsOf(TWO, { environment: 'staging' }))).toThrow(
+    /no root has an environment named `staging`/,
+  )
   expect(() => names({ environment: 'prod', workspace: 'blue' })).toThrow(/not that of the environment `prod`/)
   expect(() => names({ 'var-file': './prod.tfvars' })).toThrow(/would be used for `dev` too/)
   expect(() => names({ 'backend-config': 'prod.hcl', environment: 'dev' })).toThrow(/would be used for `dev` too/)

@@ -84,7 +84,7 @@ test('help is asked for in any of the usual ways', () => {
 })
 
 test("each command's help has its own flags, whole and within 100 columns", () => {
-  expect(helpFor('renew')).toMatch(/--certificates ADDRESS +Addresses/)
+  expect(helpFor('renew')).toMatch(/--certificates NAME +Certificates to renew/)
   expect(helpFor('scan')).not.toMatch(/^ {2}--(?:certificates|break-glass|default-branch)/m)
   expect(helpFor('init')).not.toContain('--workspace')
   expect(helpFor('apply').replace(/\s+/g, ' ')).toContain('depends on it are skipped, not postponed. Default: `true`.')

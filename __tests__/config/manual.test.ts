@@ -61,7 +61,10 @@ test('the manual has every setting of certgate.yml, and its example is valid', (
 })
 
 test('the manual states the limits', () => {
-  const counts = [LIMITS.nesting, LIMITS.yamlTokens, LIMITS.pkcs12Iterations, LIMITS.legacyPkcs12Iterations]
-  for (const count of counts) expect(section('Limits')).toContain(` ${count.toLocaleString('en-US')} `)
+  const cell = (count: number) => ` ${count.toLocaleString('en-US')} `
+  for (const count of [LIMITS.nesting, LIMITS.yamlTokens]) expect(section('Limits')).toContain(cell(count))
+  for (const count of [LIMITS.pkcs12Iterations, LIMITS.legacyPkcs12Iterations]) {
+    expect(project.read('docs/formats.md')).toContain(cell(count))
+  }
   for (const size of [LIMITS.planBytes, LIMITS.configBytes]) expect(section('Limits')).toContain(` ${size / MIB} MiB`)
 })

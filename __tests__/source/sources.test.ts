@@ -132,7 +132,7 @@ test("override files are merged in, but not certgate's own", () => {
     'b_override.tf':
       'resource "a" "b" {\n lifecycle {\n ignore_changes = [x]\n replace_triggered_by = [n.o, n.p]\n }\n}',
     'zzzz_certgate_override.tf': 'resource "a" "b" { name = var.no }',
-    'zzzz_certgate_more.tf': 'resource "no" "no" {}',
+    'zzzz_certgate.tf': 'resource "no" "no" {}',
   })
   const { resources, locals } = sources.module()
   const { arguments: values, triggers, conditions } = resources.get('a.b')
