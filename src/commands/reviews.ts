@@ -5,7 +5,8 @@ import { code } from '../base/text.js'
 import { MergedPullRequests, type Merged } from '../github/merged.js'
 import type { Snapshot } from '../inventory/types.js'
 import { rootName, type RootReport } from '../report/report.js'
-import { unreviewedIn, volatileIn, type Unreviewed } from '../review/compare.js'
+import { volatileIn } from '../plan/compare.js'
+import { unreviewedIn, type Unreviewed } from '../review/compare.js'
 import { readDigest, writeDigests, type PlanDigest } from '../review/digest.js'
 import { changeLines, planChangedFindings } from '../review/wording.js'
 import { writtenBy, type Written } from '../review/written.js'
@@ -83,8 +84,10 @@ export class MergedReviews implements Reviews {
       const { message, remedy } = failureOf(thrown)
       gaps.unshift(`The reviews could not be read. ${message} ${remedy}`)
     }
-    if (left.some(({ readsData }) => readsData))
-      left = compare(volatileIn(planned, await plan(root, 'again, to see which data sources vary', planned.options)))
+    if (left.some(({ readsData }) => readsData)) {
+      const again = await plan(root, 'again, to see which data sources vary', planned.options)
+      left = compare(volatileIn(planned.plan, again.plan))
+    }
     return planChangedFindings(left, gaps.filter(Boolean))
   }
 

@@ -1,4 +1,4 @@
-import { groupBy, remembered } from '../base/collections.js'
+import { groupBy, onceEach, remembered } from '../base/collections.js'
 import type { Snapshot } from '../inventory/types.js'
 import { instanceKeys, modulePrefix, splitBlock, stepsOf } from '../plan/address.js'
 import { actionOf, attributeOf, differences, isChanging } from '../plan/changes.js'
@@ -11,12 +11,10 @@ export interface Source {
   attribute: string
 }
 
-const indexes = new WeakMap<Snapshot, Map<string, Resource[]>>()
+const byBlock = onceEach((snapshot: Snapshot) => groupBy(snapshot.plan.resources, ({ block }) => block))
 
 export function instancesOf(block: string, snapshot: Snapshot): Resource[] {
-  const index = indexes.get(snapshot) ?? groupBy(snapshot.plan.resources, (resource) => resource.block)
-  indexes.set(snapshot, index)
-  return (index.get(block) ?? []).filter(({ deposed }) => !deposed)
+  return (byBlock(snapshot).get(block) ?? []).filter(({ deposed }) => !deposed)
 }
 
 export function existingBelow({ block }: Resource, snapshot: Snapshot): Resource[] {

@@ -3,7 +3,7 @@ import { wasIssued, type Journal } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { isChanging } from '../plan/changes.js'
-import { looksAlike } from '../plan/compare.js'
+import { looksAlike, volatileIn } from '../plan/compare.js'
 import type { Resource } from '../plan/types.js'
 import type { Question } from './argument-causes.js'
 import { readsFiles } from './by-value.js'
@@ -35,20 +35,9 @@ export interface Evidence {
 
 /** `evidence.renewing` are the certificates that even this plan renews. */
 export function baselineOf(snapshot: Snapshot, omission: Omission, full: Snapshot, evidence: Evidence): Baseline {
-  const volatile = new Set(
-    snapshot.plan.resources
-      .filter(({ mode, id, before }) => {
-        const other = full.plan.byId.get(id)
-        return mode === 'data' && before && other?.before && !other.change && !isSame(before, other.before)
-      })
-      .map(({ block }) => block),
-  )
+  const volatile = new Set(volatileIn(snapshot.plan, full.plan))
   const changes = explain(snapshot, { ...evidence, baseline: undefined }, { volatile, full })
   return { snapshot, omission, volatile, changes: new Map(changes.map((change) => [change.resource.id, change])) }
-}
-
-function isSame(a: unknown, b: unknown): boolean {
-  return JSON.stringify(a) === JSON.stringify(b)
 }
 
 /** Each change of a plan with its cause: from the graph, and then from the baseline and the journal, which know better. */

@@ -1,5 +1,5 @@
 // What resources take from outside their root: from data sources, and from the variables that Terragrunt fills.
-import { groupBy, isRecord, remembered } from '../base/collections.js'
+import { groupBy, isRecord, onceEach, remembered } from '../base/collections.js'
 import type { Snapshot } from '../inventory/types.js'
 import { instanceKeys } from '../plan/address.js'
 import type { Inputs } from '../plan/inputs.js'
@@ -16,19 +16,14 @@ export interface Lookup {
   source?: Resource
 }
 
-const dataSources = new WeakMap<Plan, Map<string, Resource[]>>()
 const answers = new WeakMap<Plan, Map<string, Lookup>>()
 
-export function dataSourcesOf(plan: Plan): Map<string, Resource[]> {
-  const found =
-    dataSources.get(plan) ??
-    groupBy(
-      plan.resources.filter(({ mode, before }) => mode === 'data' && before),
-      ({ block }) => block,
-    )
-  dataSources.set(plan, found)
-  return found
-}
+export const dataSourcesOf = onceEach((plan: Plan): Map<string, Resource[]> =>
+  groupBy(
+    plan.resources.filter(({ mode, before }) => mode === 'data' && before),
+    ({ block }) => block,
+  ),
+)
 
 export function variablesOf({ variables }: Plan): Record<string, unknown> {
   const entries = Object.entries(isRecord(variables) ? variables : {})

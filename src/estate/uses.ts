@@ -1,4 +1,4 @@
-import { remembered, unique } from '../base/collections.js'
+import { onceEach, remembered, unique } from '../base/collections.js'
 import type { Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
 import type { Inputs } from '../plan/inputs.js'
@@ -39,7 +39,7 @@ function identitiesOf(one: Text, source: Resource | undefined): Identity[] {
 }
 
 /** The certificates, ids and digests that the resources refer to through a data source or a variable. */
-export function lookedUpIn(snapshot: Snapshot): Found[] {
+export const lookedUpIn = onceEach((snapshot: Snapshot): readonly Found[] => {
   const { plan, graph } = snapshot
   const carries = (value: unknown, source?: Resource): boolean =>
     textsIn(value).some((one) => identitiesOf(one, source).length > 0)
@@ -75,7 +75,7 @@ export function lookedUpIn(snapshot: Snapshot): Found[] {
     }),
     ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true }))),
   ]
-}
+})
 
 /** The certificates and ids that stand in the state of the resources. */
 export function copiesIn(snapshot: Snapshot): Found[] {

@@ -1,11 +1,16 @@
+import { unique } from '../base/collections.js'
 import { actionOf, changedPaths, differences, isChanging, isCreated, isReplaced, type Difference } from './changes.js'
-import type { Resource } from './types.js'
+import type { Plan, Resource } from './types.js'
 import { overlaps } from './values.js'
 
 // What two plans say of one resource.
 
+function isSame(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b)
+}
+
 function sameValue(a: Difference, b: Difference): boolean {
-  return a.path === b.path && a.unknown === b.unknown && JSON.stringify(a.after) === JSON.stringify(b.after)
+  return a.path === b.path && a.unknown === b.unknown && isSame(a.after, b.after)
 }
 
 /** The same action and the same known values. That proves nothing about the values that are unknown in both. */
@@ -33,4 +38,13 @@ export function cameBack(fresh: Resource, applied: Resource): boolean {
   if (wanted.length === 0) return isCreated(applied) === isCreated(fresh)
   const earlier = differences(applied)
   return wanted.some((one) => earlier.some((old) => old.path === one.path && (old.unknown || sameValue(old, one))))
+}
+
+/** The data sources that two plans, made one after the other, read differently. */
+export function volatileIn(first: Plan, second: Plan): string[] {
+  const differing = first.resources.filter(({ mode, id, before }) => {
+    const other = second.byId.get(id)
+    return mode === 'data' && before && other?.before && !other.change && !isSame(before, other.before)
+  })
+  return unique(differing.map(({ block }) => block))
 }

@@ -137,12 +137,3 @@ function readsData(path: PlannedPath, { graph }: Snapshot): boolean {
   const blocks = path.inputs().targets.map(({ block }) => block)
   return [...blocks, ...graph.above(blocks)].some((block) => /(?:^|\.)data\./.test(block))
 }
-
-/** The data sources that two plans, made one after the other, read differently. */
-export function volatileIn(first: Snapshot, second: Snapshot): string[] {
-  const differing = first.plan.resources.filter(({ mode, id, before }) => {
-    const other = second.plan.byId.get(id)?.before
-    return mode === 'data' && before && other && JSON.stringify(before) !== JSON.stringify(other)
-  })
-  return unique(differing.map(({ block }) => block))
-}
