@@ -66,9 +66,10 @@ export function waitingForIssuers(roots: readonly RootReport[]): Map<RootReport,
     roots.flatMap((root) => {
       const news = root.failure ? [] : root.findings.filter(({ severity }) => severity !== 'notice')
       const sources = news.flatMap((finding) => {
-        const { fingerprint, critical } = certificateOf(finding, root) ?? {}
+        const { role, fingerprint, critical } = certificateOf(finding, root) ?? {}
         // Once it is critical, whoever serves it has to hear of it too.
-        const source = isDue(finding) && !critical ? issuers.get(fingerprint ?? '') : undefined
+        const waits = isDue(finding) && role !== 'issuer' && !critical
+        const source = waits ? issuers.get(fingerprint ?? '') : undefined
         return source && source !== root ? source : []
       })
       return news.length > 0 && sources.length === news.length ? [[root, unique(sources)] as const] : []

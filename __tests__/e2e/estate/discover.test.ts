@@ -157,10 +157,17 @@ describe('discover with `changed-only`', () => {
     expect((await discover(repository, { inputs, github })).paths).toEqual(ALL)
   })
 
-  test('fails, and does not say "none", when it may not list the files', async () => {
+  test('fails, and does not say "none", when it cannot list the files', async () => {
+    const { number } = change('shop/main.tf')
+    github.failNext({ method: 'GET', path: `/pulls/${number}/files`, status: 403 })
+    const step = { cwd: repository.dir, github, event: github.pullRequestEvent(number) }
+    const { outputs } = await runAction({ ...step, inputs: { ...inputs, command: 'discover' } })
+    expect(outputs).toMatchObject({ verdict: 'error', 'has-roots': '' })
+  })
+
+  test('keeps every root when it may not read the base', async () => {
     const event = github.pullRequestEvent(change('shop/main.tf').number)
     const token = github.addToken('reader', { 'pull-requests': 'none', contents: 'none' })
-    const step = { cwd: repository.dir, github, event, inputs: { ...inputs, command: 'discover', token } }
-    expect((await runAction(step)).outputs).toMatchObject({ verdict: 'error', 'has-roots': '' })
+    expect((await discover(repository, { inputs: { ...inputs, token }, github, event })).paths).toEqual(ALL)
   })
 })

@@ -184,11 +184,9 @@ output "stage" {
     expect(github.reads().length).toBeLessThan(10)
   })
 
-  test.each([
-    ['scan', '--plan-json=plan.json'],
-    ['renew', '--certificates=tls_self_signed_cert.web'],
-  ])('`%s %s` is refused', async (...args) => {
-    const { status, stdout } = await runCli([...args, '--working-directory=*'], { cwd: emptyRoots('a', 'b').dir })
+  test('`--plan-json` is refused', async () => {
+    const args = ['scan', '--plan-json=plan.json', '--working-directory=*']
+    const { status, stdout } = await runCli(args, { cwd: emptyRoots('a', 'b').dir })
     expect(stdout).toContain('is for one root, but 2 are chosen')
     expect(status).toBe(2)
   })

@@ -64,7 +64,7 @@ describe('report', () => {
       expect.stringMatching(/edge\.example\.com[^]*mail\.example\.com/),
     ])
     expect(outputs).toMatchObject({ verdict: 'warn', 'renewal-due': 'true', 'issue-number': '1' })
-    expect(github.issues).toMatchObject([{ state: 'open', body: expect.stringContaining('edge.example.com') }])
+    expect(github.issues).toMatchObject([{ state: 'open', title: expect.stringContaining('edge.example.com') }])
 
     await merge(['edge', 'mail'], [healthy('mail')], { github })
     expect(github.issues).toMatchObject([{ state: 'open' }])

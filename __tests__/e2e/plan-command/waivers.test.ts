@@ -48,7 +48,7 @@ describe('a waiver', () => {
     github.permissions.contents = 'none'
     const result = await judge(DANGEROUS)
     expect(outcome(result)).toEqual([1, 'block delete-in-use', 'warn policy-weakened'])
-    expect(result.summary).toMatch(/waivers were ignored.*contents: read/)
+    expect(result.summary).toMatch(/waivers were ignored[^]*contents: read/)
   })
 })
 

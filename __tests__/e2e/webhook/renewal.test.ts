@@ -36,7 +36,7 @@ describeWithTools('the webhook', () => {
     const { status, stdout } = await runCli(['apply'], { cwd: root.dir, env })
     expect({ status, stdout }).toMatchObject({
       status: 0,
-      stdout: expect.stringContaining('WARN `webhook-url` is not a URL'),
+      stdout: expect.stringContaining('Warning: `webhook-url` is not a URL'),
     })
     expect(root.read('env.txt')).toContain('TF_IN_AUTOMATION')
     expect(root.read('env.txt') + stdout).not.toContain('a-secret-path')

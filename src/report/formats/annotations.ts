@@ -19,7 +19,8 @@ const LEVELS: Record<Severity, Annotation['level']> = { block: 'error', warn: 'w
 // GitHub shows no more than this of each level.
 const MOST = 10
 
-export function annotationsOf({ command, roots, failure }: Report, reader: Reader = AT_A_TERMINAL): Annotation[] {
+export function annotationsOf(report: Report, reader: Reader = AT_A_TERMINAL): Annotation[] {
+  const { command, roots, failure, warnings = [] } = report
   const outcomes = [
     { failure, rollout: undefined, title: 'certgate' },
     ...roots.map((root) => ({ ...root, title: `certgate: ${rootName(root)}` })),
@@ -29,9 +30,10 @@ export function annotationsOf({ command, roots, failure }: Report, reader: Reade
     const lines = [...rolloutLines(root), ...(failed ? [failed.message, failed.remedy] : [])]
     return [{ level: failed ? 'error' : 'warning', title, message: lines.join(' ') }]
   })
+  const ofRun = warnings.map((message): Annotation => ({ level: 'warning', title: 'certgate', message }))
   const entries = entriesOf(roots).map((entry) => annotationOf(entry, { reader, command }))
   return Object.values(LEVELS)
-    .flatMap((level) => [...outcomes, ...entries].filter((one) => one.level === level).slice(0, MOST))
+    .flatMap((level) => [...outcomes, ...ofRun, ...entries].filter((one) => one.level === level).slice(0, MOST))
     .map((one) => ({ ...one, title: logLine(one.title), message: logLine(oneLine(one.message)) }))
 }
 

@@ -109,7 +109,7 @@ export function renderText(report: Report, reader: Reader = AT_A_TERMINAL): stri
     ...report.roots.flatMap((root) => [...rootLines(root, Date.parse(report.now)), ...findingLines(root)]),
     ...failureLines(report.failure),
     ...report.notes,
-    ...(report.warnings ?? []).map((warning) => `WARN ${warning}`),
+    ...(report.warnings ?? []).map((warning) => `Warning: ${warning}`),
     `certgate ${report.command}: ${report.verdict}${report.roots.length > 0 ? ` (${counts(findings)})` : ''}`,
   ]
     .map(logLine)
