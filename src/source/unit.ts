@@ -24,6 +24,7 @@ export interface Unit {
   /** Its `terraform.source`: a folder, or else an address to download from. */
   source?: { folder: string; address?: undefined } | { address: string; folder?: undefined }
   setsBackend: boolean
+  hasRemoteState: boolean
   /** Its `terraform_binary`. */
   binary?: string
   dependencies: UnitDependency[]
@@ -71,6 +72,7 @@ export function readUnit(directory: string): Unit {
     complete,
     source: sourceOf(declared(merged, 'terraform'), directory),
     setsBackend: merged.some(setsBackend),
+    hasRemoteState: merged.some(hasRemoteState),
     binary: merged.map(({ attributes, scope }) => evaluate(attributes.get('terraform_binary'), scope)).find(isWhole),
     dependencies: [
       ...[...configs].flatMap((config) =>
@@ -127,8 +129,12 @@ function sourceOf(blocks: readonly Declared[], directory: string): Unit['source'
   return isRemote ? { address: source } : { folder: pathFrom(directory, source) }
 }
 
+function hasRemoteState(file: ConfigFile): boolean {
+  return blocksNamed(file, 'remote_state').length > 0 || file.attributes.has('remote_state')
+}
+
 function setsBackend(file: ConfigFile): boolean {
-  if (blocksNamed(file, 'remote_state').length > 0 || file.attributes.has('remote_state')) return true
+  if (hasRemoteState(file)) return true
   const generates = blocksNamed(file, 'generate').length > 0 || file.attributes.has('generate')
   return generates && /\bbackend\s+\\?"|\bcloud\s*\{|\bgenerate\s+"\w*backend/.test(file.scope.source)
 }

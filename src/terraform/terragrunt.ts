@@ -13,7 +13,7 @@ import type { PlanOptions } from '../plan/options.js'
 import { eachText } from '../plan/values.js'
 import { requiredParser } from '../source/parser.js'
 import type { Sources } from '../source/sources.js'
-import { dependenciesOf } from '../source/terragrunt.js'
+import { dependenciesOf, hasUnitFile } from '../source/terragrunt.js'
 import { readUnit, type Unit } from '../source/unit.js'
 import { findBinary } from './binary.js'
 import { checkHasNoEnvironments } from './environment.js'
@@ -39,7 +39,7 @@ import type { Applied, RemoteRuns, SavedPlan } from './tool.js'
 import { cancelling, isVariable, refuseUnsafe, variablesOf, type Step } from './user-flags.js'
 import { lendersOf } from './variables.js'
 
-// Terragrunt reads a dependency's outputs in that unit's cache, which must not be halfway through an `init`.
+// Each run deletes and rewrites the generated files in its unit's cache, where other units read that unit's outputs.
 const caches = new FolderLocks()
 
 /** What `init` learns of the unit. */
@@ -55,6 +55,8 @@ interface Prepared {
 export class Terragrunt extends Terraform {
   private readonly unit: Unit
   private readonly dependencies: string[]
+  /** Terragrunt gets the outputs of these by a whole run, which writes to their caches. */
+  private readonly withoutRemoteState: string[]
   private prepared?: Prepared
   private warnings: MockWarning[] = []
   /** What Terragrunt will generate: it writes those files only when `init` runs. */
@@ -68,6 +70,7 @@ export class Terragrunt extends Terraform {
     this.dependencies = [
       ...reachable([this.unit.directory], (folder) => dependenciesOf(folder).map(({ directory }) => directory)),
     ]
+    this.withoutRemoteState = this.dependencies.filter((one) => hasUnitFile(one) && !readUnit(one).hasRemoteState)
     this.secrets.push((visit) => {
       for (const { scope } of this.unit.files)
         for (const { text, name } of namedStrings(scope.source)) visit(text, name)
@@ -85,7 +88,7 @@ export class Terragrunt extends Terraform {
     const { rendered, log } = await this.render()
     this.prepared = { rendered, binary: '' }
     if (log.hasErrors || lacksOutputs(log.mocks, rendered, directory)) this.prepared.config = this.written(rendered)
-    const exit = await this.terragrunt({ args: ['info', 'print'] }, { config: this.prepared.config, prepares: true })
+    const exit = await this.terragrunt({ args: ['info', 'print'] }, { config: this.prepared.config })
     const info = infoIn(exit.stdout)
     // Where it cannot download the source, it names the unit's own folder and exits with 0.
     if (!exit.ok || !info || info.working_dir === directory) throw await this.whyNoCache(exit)
@@ -129,7 +132,7 @@ export class Terragrunt extends Terraform {
   }
 
   private async whyNoCache(info: Exit): Promise<CertgateError> {
-    const exit = info.ok ? await this.terragrunt({ args: ['run'] }, { command: ['providers'], prepares: true }) : info
+    const exit = info.ok ? await this.terragrunt({ args: ['run'] }, { command: ['providers'] }) : info
     const unsaid = {
       summary: 'Terragrunt named no folder in its cache',
       detail: "Check that the unit's source exists, and that Terragrunt is 1.0 or later",
@@ -141,7 +144,7 @@ export class Terragrunt extends Terraform {
   private async render(config?: string): Promise<{ rendered: Rendered; log: TerragruntLog }> {
     const file = `${this.host.scratch.newFile()}.json`
     const args = ['render', '--json', '--write', `--out=${file}`]
-    const exit = await this.terragrunt({ args }, { config, prepares: !this.prepared })
+    const exit = await this.terragrunt({ args }, { config })
     const parsed = v.safeParse(renderedSchema, existsSync(file) ? readFileSync(file, 'utf8') : '')
     rmSync(file, { force: true })
     if (!exit.ok || !parsed.success) throw this.failure('init-failed', '`terragrunt render`', errorsOf(exit))
@@ -160,13 +163,13 @@ export class Terragrunt extends Terraform {
 
   private terragrunt(
     invocation: Pick<Invocation, 'args'> & Partial<Invocation>,
-    { command, config, prepares }: { command?: readonly string[]; config?: string; prepares?: boolean },
+    { command, config }: { command?: readonly string[]; config?: string },
   ): Promise<TerragruntExit> {
     const { directory } = this.unit
     const { signal, forceSignal } = this.host
     const args = [...invocation.args, ...(config ? [`--config=${config}`, `--working-dir=${directory}`] : [])]
     const unread = this.dependencies.filter((folder) => !existsSync(join(folder, '.terragrunt-cache')))
-    return caches.during(this.dependencies, prepares ? [directory, ...unread] : [], () =>
+    return caches.during(this.dependencies, [directory, ...this.withoutRemoteState, ...unread], () =>
       runTerragrunt({ env: {}, ...invocation, binary: this.binary, args, directory, signal, forceSignal }, command),
     )
   }
@@ -189,7 +192,7 @@ export class Terragrunt extends Terraform {
     const real = /-bin(?:\.exe)?$/.test(basename(binary)) ? [`--tf-path=${binary}`] : []
     const args = ['run', '--tf-forward-stdout', ...real]
     if (onLine) return this.follow({ ...invocation, args }, command, new Progress(onLine))
-    const exit = await this.terragrunt({ ...invocation, args }, { command, config, prepares: name === 'init' })
+    const exit = await this.terragrunt({ ...invocation, args }, { command, config })
     if (name === 'plan') this.warnings = exit.log.mocks
     return name === 'show' ? onlyShown(exit) : exit
   }

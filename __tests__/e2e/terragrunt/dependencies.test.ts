@@ -75,6 +75,24 @@ describeEachTool(
       },
     )
 
+    once('is not planned while Terragrunt rewrites the files of that dependency', async () => {
+      const note = (word) => `["sh", "-c", "echo ${word} >> \${get_env("WORLD")}/runs; sleep 1"]`
+      const hooks = `before_hook "start" {
+    commands = ["plan"]
+    execute  = ${note('start')}
+  }
+  after_hook "end" {
+    commands = ["plan"]
+    execute  = ${note('end')}
+  }`
+      const dependency = 'dependency "ca" { config_path = "../ca" }\ninputs = { pem = dependency.ca.outputs.pem }'
+      const estate = create(unit('edge', dependency, hooks))
+      estate.write({ 'live/ca/terragrunt.hcl': unit('ca', '', hooks) })
+      await estate.apply(CA)
+      await estate.certgate('scan', [CA, EDGE])
+      expect(estate.world.read('runs')).toBe('start\nend\nstart\nend\n')
+    })
+
     once('names a dependency that has neither outputs nor mocks', async () => {
       const result = await create(edge('')).certgate('plan', EDGE)
       expectOutputs(result, { status: 1, verdict: 'error' })
