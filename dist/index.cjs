@@ -66325,8 +66325,8 @@ function awaitsCertificate(cert, context3) {
   const { before, after } = cert;
   return before.leaves.length > 0 || after.pointers.length === 0 || after.pointers.length < before.pointers.length;
 }
-function sourcesOfChain({ resource, spec }, { graph, byBlock: byBlock2 }) {
-  return (spec.input ?? []).flatMap((path6) => graph.inputsOf(resource.block, path6).targets).flatMap(({ block, attribute }) => (byBlock2.get(block) ?? []).filter((one) => one.spec.chain?.includes(attribute)));
+function sourcesOfChain({ resource, spec }, { graph, byBlock: byBlock3 }) {
+  return (spec.input ?? []).flatMap((path6) => graph.inputsOf(resource.block, path6).targets).flatMap(({ block, attribute }) => (byBlock3.get(block) ?? []).filter((one) => one.spec.chain?.includes(attribute)));
 }
 function lacksNewBytes(store) {
   const isOrdered = store.spec.role === "store" && store.spec.serviceWindow !== void 0;
@@ -66819,13 +66819,13 @@ function nextSignerOf(cert, snapshot) {
   if (source.resource.before) return void 0;
   return source.spec.signerKey ? nextSignerOf(source, snapshot) : "new";
 }
-function possibleSigners(cert, { certs, graph, byBlock: byBlock2 }) {
+function possibleSigners(cert, { certs, graph, byBlock: byBlock3 }) {
   const { resource, spec } = cert;
   if (spec.isSignedBy)
     return certs.filter(
       (one) => one.spec.isAuthority && !one.resource.deposed && spec.isSignedBy?.(resource, one.resource)
     );
-  return (spec.signerKey ? spec.chain ?? [] : []).flatMap((path6) => graph.inputsOf(resource.block, path6).targets).flatMap(({ block }) => byBlock2.get(block) ?? []).filter((one, at, all) => isIssuing(one) && one.resource.block !== resource.block && all.indexOf(one) === at);
+  return (spec.signerKey ? spec.chain ?? [] : []).flatMap((path6) => graph.inputsOf(resource.block, path6).targets).flatMap(({ block }) => byBlock3.get(block) ?? []).filter((one, at, all) => isIssuing(one) && one.resource.block !== resource.block && all.indexOf(one) === at);
 }
 
 // src/x509/trust.ts
@@ -67729,10 +67729,10 @@ function pinsOldVersion({ source, consumer, pinned: pinned2 }) {
     ({ id, version: version2 }) => version2 && ids.some((own) => own.id === id && own.version && own.version !== version2)
   );
 }
-function* idleImporters({ plan: plan3, configuration, byBlock: byBlock2, byAddress, now }) {
+function* idleImporters({ plan: plan3, configuration, byBlock: byBlock3, byAddress, now }) {
   const changing = lazy2(
     () => new Map(
-      [...byBlock2].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists2) : void 0])
+      [...byBlock3].map(([block, all]) => [block, all.every(getsNewCertificate) ? all.find(exists2) : void 0])
     )
   );
   for (const resource of plan3.resources) {
@@ -69851,13 +69851,13 @@ function missingBlocks(snapshot, repeatedToo = false) {
   }
   return candidates2.filter(({ address }) => !present.has(address));
 }
-function isForCertificates({ address, type }, { configuration, byBlock: byBlock2 }) {
+function isForCertificates({ address, type }, { configuration, byBlock: byBlock3 }) {
   const listings2 = listingsOf(type);
   if (listings2.length === 0) return false;
   if (listings2.every(({ spec }) => !spec.optional)) return true;
   const paths = listings2.flatMap(({ spec }) => certificatePaths(spec));
   return configuration.references(address, paths).targets.some(({ block, attribute }) => {
-    const source = byBlock2.get(block)?.[0];
+    const source = byBlock3.get(block)?.[0];
     return source !== void 0 && carriesCertificate(source.spec, attribute);
   });
 }
@@ -70526,10 +70526,10 @@ function* check36({ plan: plan3 }) {
 
 // src/rules/shared/renamed.ts
 function isRenamedBlock(address, snapshot) {
-  const { configuration, byBlock: byBlock2 } = snapshot;
+  const { configuration, byBlock: byBlock3 } = snapshot;
   const type = configuration.blocks.get(address)?.type ?? "";
   const paths = listingsOf(type).flatMap(({ spec }) => certificatePaths(spec));
-  return referencesThrough(configuration, address, paths).targets.flatMap(({ block }) => byBlock2.get(block) ?? []).some((source) => leaving(type, source, snapshot) > 0);
+  return referencesThrough(configuration, address, paths).targets.flatMap(({ block }) => byBlock3.get(block) ?? []).some((source) => leaving(type, source, snapshot) > 0);
 }
 function isRenamedInstance({ resource: { type }, sources }, snapshot) {
   return sources.some(({ source }) => {
@@ -70622,10 +70622,10 @@ function halfDone(cert, { plan: plan3, configuration }) {
   return recorded && wanted && !exists2(cert) && !cert.notOnThisRunner ? "was deleted outside Terraform" : void 0;
 }
 function* failedFollowers(context3) {
-  const { plan: plan3, byAddress, byBlock: byBlock2, configuration } = context3;
+  const { plan: plan3, byAddress, byBlock: byBlock3, configuration } = context3;
   for (const { address, block, tainted } of plan3.resources) {
     if (!tainted || byAddress.has(address)) continue;
-    const followed = configuration.references(block).targets.find((target) => byBlock2.has(target.block));
+    const followed = configuration.references(block).targets.find((target) => byBlock3.has(target.block));
     if (!followed) continue;
     yield {
       about: address,
@@ -72799,16 +72799,13 @@ var import_node_path4 = require("node:path");
 
 // src/estate/lookups.ts
 var REMOTE_STATE = "terraform_remote_state";
-var dataSources = /* @__PURE__ */ new WeakMap();
 var answers2 = /* @__PURE__ */ new WeakMap();
-function dataSourcesOf(plan3) {
-  const found = dataSources.get(plan3) ?? groupBy(
+var dataSourcesOf = onceEach(
+  (plan3) => groupBy(
     plan3.resources.filter(({ mode: mode3, before }) => mode3 === "data" && before),
     ({ block }) => block
-  );
-  dataSources.set(plan3, found);
-  return found;
-}
+  )
+);
 function variablesOf({ variables }) {
   const entries = Object.entries(isRecord(variables) ? variables : {});
   return Object.fromEntries(entries.map(([name2, variable]) => [name2, isRecord(variable) ? variable.value : void 0]));
@@ -73335,11 +73332,9 @@ function realChanges(snapshot) {
 }
 
 // src/decide/sources.ts
-var indexes = /* @__PURE__ */ new WeakMap();
+var byBlock2 = onceEach((snapshot) => groupBy(snapshot.plan.resources, ({ block }) => block));
 function instancesOf(block, snapshot) {
-  const index = indexes.get(snapshot) ?? groupBy(snapshot.plan.resources, (resource) => resource.block);
-  indexes.set(snapshot, index);
-  return (index.get(block) ?? []).filter(({ deposed }) => !deposed);
+  return (byBlock2(snapshot).get(block) ?? []).filter(({ deposed }) => !deposed);
 }
 function existingBelow({ block }, snapshot) {
   return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
@@ -74739,8 +74734,11 @@ function adviceOnDeferred(events2, hold) {
 }
 
 // src/plan/compare.ts
+function isSame(a, b2) {
+  return JSON.stringify(a) === JSON.stringify(b2);
+}
 function sameValue(a, b2) {
-  return a.path === b2.path && a.unknown === b2.unknown && JSON.stringify(a.after) === JSON.stringify(b2.after);
+  return a.path === b2.path && a.unknown === b2.unknown && isSame(a.after, b2.after);
 }
 function looksAlike(a, b2) {
   const [ours, theirs] = [differences(a), differences(b2)];
@@ -74758,6 +74756,13 @@ function cameBack(fresh, applied) {
   if (wanted.length === 0) return isCreated(applied) === isCreated(fresh);
   const earlier = differences(applied);
   return wanted.some((one) => earlier.some((old) => old.path === one.path && (old.unknown || sameValue(old, one))));
+}
+function volatileIn(first, second) {
+  const differing = first.resources.filter(({ mode: mode3, id, before }) => {
+    const other = second.byId.get(id);
+    return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
+  });
+  return unique(differing.map(({ block }) => block));
 }
 
 // src/decide/failed-updates.ts
@@ -74973,7 +74978,7 @@ function identitiesOf(one, source) {
   const marks = one.payload ? [] : isDigest ? [markOf(one.text)] : idMarksIn(one.text);
   return marks.length > 0 ? [{ marks }] : certificates;
 }
-function lookedUpIn(snapshot) {
+var lookedUpIn = onceEach((snapshot) => {
   const { plan: plan3, graph } = snapshot;
   const carries = (value2, source) => textsIn(value2).some((one) => identitiesOf(one, source).length > 0);
   const carriers = [...dataSourcesOf(plan3).values()].flat().filter((one) => carries(one.before, one));
@@ -75004,7 +75009,7 @@ function lookedUpIn(snapshot) {
     }),
     ...outputs.flatMap(({ user, inputs }) => usedBy(user, [inputs]).map((one) => ({ ...one, handsOn: true })))
   ];
-}
+});
 function copiesIn(snapshot) {
   const { plan: plan3, certs, lookups, graph } = snapshot;
   const certificates = certs.filter(({ spec }) => spec.role !== "issuer").flatMap(({ resource: user, before, sources }) => {
@@ -75066,17 +75071,9 @@ function usesOf(found, own) {
 
 // src/decide/unrelated-changes.ts
 function baselineOf(snapshot, omission, full, evidence) {
-  const volatile = new Set(
-    snapshot.plan.resources.filter(({ mode: mode3, id, before }) => {
-      const other = full.plan.byId.get(id);
-      return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
-    }).map(({ block }) => block)
-  );
+  const volatile = new Set(volatileIn(snapshot.plan, full.plan));
   const changes2 = explain2(snapshot, { ...evidence, baseline: void 0 }, { volatile, full });
   return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
-}
-function isSame(a, b2) {
-  return JSON.stringify(a) === JSON.stringify(b2);
 }
 function changesOf(snapshot, evidence) {
   const changes2 = explain2(snapshot, evidence, { volatile: evidence.baseline?.volatile });
@@ -75747,9 +75744,9 @@ function thumbprintsOf({ resource, before }) {
 // src/inventory/links.ts
 var MOST_GUESSED = 8;
 var Linker = class {
-  constructor(certs, byBlock2, configuration) {
+  constructor(certs, byBlock3, configuration) {
     this.certs = certs;
-    this.byBlock = byBlock2;
+    this.byBlock = byBlock3;
     this.configuration = configuration;
     for (const cert of certs) {
       const { resource, spec, certificate: certificate5 } = cert;
@@ -75867,8 +75864,8 @@ function takeSnapshot(plan3, { now, thresholds: thresholds2 = {}, intent, ...opt
   const configuration = plan3.configuration || !intent ? new Configuration(plan3.configuration) : intent.configuration;
   const versions = new Map([...configuration.exactVersions(), ...options.versions ?? []]);
   const { certs, lookups } = findCertificateResources({ plan: plan3, configuration, versions, intent });
-  const byBlock2 = groupBy(certs, ({ resource }) => resource.block);
-  new Linker(certs, byBlock2, configuration).linkAll();
+  const byBlock3 = groupBy(certs, ({ resource }) => resource.block);
+  new Linker(certs, byBlock3, configuration).linkAll();
   for (const cert of certs) cert.expiry = expiryOf(cert, now, thresholds2);
   const current = certs.filter(({ resource }) => !resource.deposed);
   const byAddress = new Map(current.map((cert) => [cert.resource.address, cert]));
@@ -75880,7 +75877,7 @@ function takeSnapshot(plan3, { now, thresholds: thresholds2 = {}, intent, ...opt
   const used = usedLookups(lookups, { plan: plan3, graph, certs });
   for (const cert of used) cert.expiry = expiryOf(cert, now, thresholds2);
   const journal = readJournal(plan3.journal);
-  const snapshot = { plan: plan3, configuration, graph, journal, certs, lookups: used, byAddress, byBlock: byBlock2, now, thresholds: thresholds2 };
+  const snapshot = { plan: plan3, configuration, graph, journal, certs, lookups: used, byAddress, byBlock: byBlock3, now, thresholds: thresholds2 };
   markRotating(snapshot, intent);
   return snapshot;
 }
@@ -77013,6 +77010,7 @@ function readUnit(directory) {
     complete,
     source: sourceOf2(declared(merged3, "terraform"), directory),
     setsBackend: merged3.some(setsBackend),
+    hasRemoteState: merged3.some(hasRemoteState),
     binary: merged3.map(({ attributes, scope }) => evaluate(attributes.get("terraform_binary"), scope)).find(isWhole),
     dependencies: [
       ...[...configs].flatMap(
@@ -77058,8 +77056,11 @@ function sourceOf2(blocks, directory) {
   const isRemote = !(0, import_node_path11.isAbsolute)(source) && /^(?:[\w+]+:|[\w-]+@|[\w-]+(?:\.[\w-]+)+\/)|\?ref=/.test(source);
   return isRemote ? { address: source } : { folder: pathFrom(directory, source) };
 }
+function hasRemoteState(file2) {
+  return blocksNamed(file2, "remote_state").length > 0 || file2.attributes.has("remote_state");
+}
 function setsBackend(file2) {
-  if (blocksNamed(file2, "remote_state").length > 0 || file2.attributes.has("remote_state")) return true;
+  if (hasRemoteState(file2)) return true;
   const generates = blocksNamed(file2, "generate").length > 0 || file2.attributes.has("generate");
   return generates && /\bbackend\s+\\?"|\bcloud\s*\{|\bgenerate\s+"\w*backend/.test(file2.scope.source);
 }
@@ -81251,6 +81252,8 @@ var caches = new FolderLocks();
 var Terragrunt = class extends Terraform {
   unit;
   dependencies;
+  /** Terragrunt gets the outputs of these by a whole run, which writes to their caches. */
+  withoutRemoteState;
   prepared;
   warnings = [];
   /** What Terragrunt will generate: it writes those files only when `init` runs. */
@@ -81263,6 +81266,7 @@ var Terragrunt = class extends Terraform {
     this.dependencies = [
       ...reachable([this.unit.directory], (folder) => dependenciesOf2(folder).map(({ directory }) => directory))
     ];
+    this.withoutRemoteState = this.dependencies.filter((one) => hasUnitFile(one) && !readUnit(one).hasRemoteState);
     this.secrets.push((visit) => {
       for (const { scope } of this.unit.files)
         for (const { text: text4, name: name2 } of namedStrings(scope.source)) visit(text4, name2);
@@ -81278,7 +81282,7 @@ var Terragrunt = class extends Terraform {
     const { rendered, log: log2 } = await this.render();
     this.prepared = { rendered, binary: "" };
     if (log2.hasErrors || lacksOutputs(log2.mocks, rendered, directory)) this.prepared.config = this.written(rendered);
-    const exit = await this.terragrunt({ args: ["info", "print"] }, { config: this.prepared.config, prepares: true });
+    const exit = await this.terragrunt({ args: ["info", "print"] }, { config: this.prepared.config });
     const info4 = infoIn(exit.stdout);
     if (!exit.ok || !info4 || info4.working_dir === directory) throw await this.whyNoCache(exit);
     this.prepared.binary = findBinary(info4.terraform_binary);
@@ -81315,7 +81319,7 @@ var Terragrunt = class extends Terraform {
     return [...super.usersVariables(step2), ...lenders.flatMap((lender) => this.extraFlags(lender)).filter(isVariable)];
   }
   async whyNoCache(info4) {
-    const exit = info4.ok ? await this.terragrunt({ args: ["run"] }, { command: ["providers"], prepares: true }) : info4;
+    const exit = info4.ok ? await this.terragrunt({ args: ["run"] }, { command: ["providers"] }) : info4;
     const unsaid = {
       summary: "Terragrunt named no folder in its cache",
       detail: "Check that the unit's source exists, and that Terragrunt is 1.0 or later"
@@ -81326,7 +81330,7 @@ var Terragrunt = class extends Terraform {
   async render(config) {
     const file2 = `${this.host.scratch.newFile()}.json`;
     const args2 = ["render", "--json", "--write", `--out=${file2}`];
-    const exit = await this.terragrunt({ args: args2 }, { config, prepares: !this.prepared });
+    const exit = await this.terragrunt({ args: args2 }, { config });
     const parsed3 = safeParse(renderedSchema, (0, import_node_fs22.existsSync)(file2) ? (0, import_node_fs22.readFileSync)(file2, "utf8") : "");
     (0, import_node_fs22.rmSync)(file2, { force: true });
     if (!exit.ok || !parsed3.success) throw this.failure("init-failed", "`terragrunt render`", errorsOf(exit));
@@ -81340,14 +81344,14 @@ var Terragrunt = class extends Terraform {
     (0, import_node_fs22.writeFileSync)(file2, text4);
     return file2;
   }
-  terragrunt(invocation, { command, config, prepares }) {
+  terragrunt(invocation, { command, config }) {
     const { directory } = this.unit;
     const { signal, forceSignal } = this.host;
     const args2 = [...invocation.args, ...config ? [`--config=${config}`, `--working-dir=${directory}`] : []];
     const unread = this.dependencies.filter((folder) => !(0, import_node_fs22.existsSync)((0, import_node_path28.join)(folder, ".terragrunt-cache")));
     return caches.during(
       this.dependencies,
-      prepares ? [directory, ...unread] : [],
+      [directory, ...this.withoutRemoteState, ...unread],
       () => runTerragrunt({ env: {}, ...invocation, binary: this.binary, args: args2, directory, signal, forceSignal }, command)
     );
   }
@@ -81365,7 +81369,7 @@ var Terragrunt = class extends Terraform {
     const real = /-bin(?:\.exe)?$/.test((0, import_node_path28.basename)(binary2)) ? [`--tf-path=${binary2}`] : [];
     const args2 = ["run", "--tf-forward-stdout", ...real];
     if (onLine) return this.follow({ ...invocation, args: args2 }, command, new Progress(onLine));
-    const exit = await this.terragrunt({ ...invocation, args: args2 }, { command, config, prepares: name2 === "init" });
+    const exit = await this.terragrunt({ ...invocation, args: args2 }, { command, config });
     if (name2 === "plan") this.warnings = exit.log.mocks;
     return name2 === "show" ? onlyShown(exit) : exit;
   }
@@ -81773,8 +81777,8 @@ function objectionTo(held, full, certs) {
   const added2 = realChanges(held).find((one) => !full.plan.errored && !isCoveredBy(one, full.plan.byId.get(one.id)));
   return added2 && { why: `postponing it would also change ${code(added2.id)}` };
 }
-function isOverridden(block, { byBlock: byBlock2 }) {
-  return (byBlock2.get(block) ?? []).some(
+function isOverridden(block, { byBlock: byBlock3 }) {
+  return (byBlock3.get(block) ?? []).some(
     (cert) => Object.entries(holdOf(cert)?.attributes ?? {}).every(
       ([name2, value2]) => cert.resource.change?.after?.[name2] === value2
     )
@@ -81862,7 +81866,7 @@ function afterMoves(journal, { plan: plan3 }) {
   }));
 }
 function inferred(snapshot) {
-  const { byAddress, byBlock: byBlock2, graph } = snapshot;
+  const { byAddress, byBlock: byBlock3, graph } = snapshot;
   const changes2 = sinceIssuance(snapshot);
   const isBroken = ({ resource }) => {
     if (isLostConsumer(resource, snapshot)) return true;
@@ -81870,7 +81874,7 @@ function inferred(snapshot) {
     const cert = byAddress.get(resource.address);
     if (cert && isIssuing(cert))
       return resource.tainted && (cert.hasDeposed || cert.consumers.some(({ stale }) => stale));
-    return cert !== void 0 || graph.waitsFor(resource.block).targets.some(({ block }) => byBlock2.has(block));
+    return cert !== void 0 || graph.waitsFor(resource.block).targets.some(({ block }) => byBlock3.has(block));
   };
   const behind = new Set(
     changes2.filter((change2) => change2.behind === "yes").flatMap(({ certificates }) => certificates)
@@ -83497,8 +83501,9 @@ function waitingForIssuers(roots) {
     roots.flatMap((root3) => {
       const news = root3.failure ? [] : root3.findings.filter(({ severity: severity2 }) => severity2 !== "notice");
       const sources = news.flatMap((finding2) => {
-        const { fingerprint: fingerprint2, critical } = certificateOf(finding2, root3) ?? {};
-        const source = isDue2(finding2) && !critical ? issuers.get(fingerprint2 ?? "") : void 0;
+        const { role, fingerprint: fingerprint2, critical } = certificateOf(finding2, root3) ?? {};
+        const waits = isDue2(finding2) && role !== "issuer" && !critical;
+        const source = waits ? issuers.get(fingerprint2 ?? "") : void 0;
         return source && source !== root3 ? source : [];
       });
       return news.length > 0 && sources.length === news.length ? [[root3, unique(sources)]] : [];
@@ -84707,13 +84712,6 @@ function readsData(path6, { graph }) {
   const blocks = path6.inputs().targets.map(({ block }) => block);
   return [...blocks, ...graph.above(blocks)].some((block) => /(?:^|\.)data\./.test(block));
 }
-function volatileIn(first, second) {
-  const differing = first.plan.resources.filter(({ mode: mode3, id, before }) => {
-    const other = second.plan.byId.get(id)?.before;
-    return mode3 === "data" && before && other && JSON.stringify(before) !== JSON.stringify(other);
-  });
-  return unique(differing.map(({ block }) => block));
-}
 
 // src/review/wording.ts
 var MOST_FINDINGS = 50;
@@ -84801,8 +84799,10 @@ var MergedReviews = class {
       const { message, remedy } = failureOf(thrown);
       gaps.unshift(`The reviews could not be read. ${message} ${remedy}`);
     }
-    if (left.some(({ readsData: readsData2 }) => readsData2))
-      left = compare3(volatileIn(planned, await plan(root3, "again, to see which data sources vary", planned.options)));
+    if (left.some(({ readsData: readsData2 }) => readsData2)) {
+      const again = await plan(root3, "again, to see which data sources vary", planned.options);
+      left = compare3(volatileIn(planned.plan, again.plan));
+    }
     return planChangedFindings(left, gaps.filter(Boolean));
   }
   digestsOf({ number: number2, head, digests }, root3) {
@@ -86205,7 +86205,7 @@ function renderText(report5, reader = AT_A_TERMINAL) {
     ...report5.roots.flatMap((root3) => [...rootLines(root3, Date.parse(report5.now)), ...findingLines(root3)]),
     ...failureLines(report5.failure),
     ...report5.notes,
-    ...(report5.warnings ?? []).map((warning2) => `WARN ${warning2}`),
+    ...(report5.warnings ?? []).map((warning2) => `Warning: ${warning2}`),
     `certgate ${report5.command}: ${report5.verdict}${report5.roots.length > 0 ? ` (${counts2(findings)})` : ""}`
   ].map(logLine).join("\n");
 }
@@ -87430,12 +87430,12 @@ function hasLostItsIssuer({ resource, spec, sources, before }, { configuration }
     )
   );
 }
-function mayHaveLostABinding({ configuration, byBlock: byBlock2 }) {
+function mayHaveLostABinding({ configuration, byBlock: byBlock3 }) {
   return [...configuration.blocks.values()].some(({ address, type, mode: mode3, repeated }) => {
     const paths = repeated && mode3 === "managed" ? listingsOf(type).flatMap(({ spec }) => certificatePaths(spec)) : [];
     if (paths.length === 0) return false;
     return configuration.references(address, paths).targets.some(
-      ({ block, attribute }) => byBlock2.get(block)?.some(
+      ({ block, attribute }) => byBlock3.get(block)?.some(
         ({ spec, consumers }) => spec.role !== "binding" && carriesCertificate(spec, attribute) && consumers.length === 0
       ) ?? false
     );
@@ -88865,7 +88865,8 @@ function outputsOf2(report5) {
 // src/report/formats/annotations.ts
 var LEVELS = { block: "error", warn: "warning", notice: "notice" };
 var MOST = 10;
-function annotationsOf({ command, roots, failure: failure2 }, reader = AT_A_TERMINAL) {
+function annotationsOf(report5, reader = AT_A_TERMINAL) {
+  const { command, roots, failure: failure2, warnings = [] } = report5;
   const outcomes = [
     { failure: failure2, rollout: void 0, title: "certgate" },
     ...roots.map((root3) => ({ ...root3, title: `certgate: ${rootName(root3)}` }))
@@ -88875,8 +88876,9 @@ function annotationsOf({ command, roots, failure: failure2 }, reader = AT_A_TERM
     const lines2 = [...rolloutLines(root3), ...failed ? [failed.message, failed.remedy] : []];
     return [{ level: failed ? "error" : "warning", title: title2, message: lines2.join(" ") }];
   });
+  const ofRun = warnings.map((message) => ({ level: "warning", title: "certgate", message }));
   const entries = entriesOf2(roots).map((entry5) => annotationOf(entry5, { reader, command }));
-  return Object.values(LEVELS).flatMap((level) => [...outcomes, ...entries].filter((one) => one.level === level).slice(0, MOST)).map((one) => ({ ...one, title: logLine(one.title), message: logLine(oneLine(one.message)) }));
+  return Object.values(LEVELS).flatMap((level) => [...outcomes, ...ofRun, ...entries].filter((one) => one.level === level).slice(0, MOST)).map((one) => ({ ...one, title: logLine(one.title), message: logLine(oneLine(one.message)) }));
 }
 function annotationOf(entry5, telling2) {
   const { severity: severity2, rule, summary: summary3, place, details, notes, fix, waysOut, rulePage } = tell(entry5, telling2);
