@@ -215,3 +215,18 @@ test('a full stop in a name ends no sentence', () => {
     'Fix it.',
   ])
 })
+
+test('the fix of an entry for several certificates names each, or says that it does not', () => {
+  const textFor = (count: number) => {
+    const all = times(count, (at) =>
+      resource(
+        `tls_self_signed_cert.web[${at}]`,
+        { early_renewal_hours: 720 },
+        { cert_pem: leaf(20, [`w${at}.example.com`]).pem },
+      ),
+    )
+    return renderText(reportOf([rootOf(judgeScan(all, { hasOwnPlan: true }))], 'scan'))
+  }
+  expect(new Set(textFor(5).match(/-replace='tls_self_signed_cert.web\[\d]'/g)).size).toBe(5)
+  expect(textFor(11)).toContain('Do the same for each of the others.')
+})

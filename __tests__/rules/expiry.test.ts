@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals'
 import { daysFrom, makeCa, makeCertificate, type Certificate } from '../support/certificates.js'
 import { NOW, judgePlan, judgeScan } from '../support/judge.js'
 import { resource } from '../support/plan-builder.js'
-import { HOST, acmImport, acmeCertificate, leaf } from '../support/resources.js'
+import { HOST, acmImport, acmeCertificate, leaf, rootCa } from '../support/resources.js'
 
 const lasting = (lifetime: number, left: number, ca = false) =>
   makeCertificate({ names: [HOST], ca, notBefore: daysFrom(NOW, left - lifetime), notAfter: daysFrom(NOW, left) })
@@ -95,5 +95,48 @@ describe('an endpoint', () => {
     expect(shaken({ served: { fingerprint: certificate.fingerprint, notAfter: NOW } })).toEqual([])
     expect(shaken({ served: { fingerprint: 'other', notAfter: NOW } })).toEqual(['warn not-deployed'])
     expect(shaken({ fault: 'ECONNREFUSED' })).toEqual(['warn certificate-unreadable'])
+  })
+})
+
+describe('a CA in the chain', () => {
+  const ending = (days: number, issuer?: Certificate) =>
+    makeCa({ commonName: `CA ${days}`, notBefore: daysFrom(NOW, -900), notAfter: daysFrom(NOW, days), issuer })
+  const served = (...chain: Certificate[]) => [
+    resource('local_file.chain', {
+      filename: 'chain.pem',
+      content: [leaf(70, [HOST], chain[0]), ...chain].map(({ pem }) => pem).join(''),
+    }),
+  ]
+
+  test('blocks a scan once it has expired, if it signed the leaf', () => {
+    const judged = judgeScan(served(ending(-5, rootCa)))
+    expect(judged.alarms).toEqual(['block chain-expires-first'])
+    expect(judged.finding('chain-expires-first').message).toContain('expired on 2029-12-27')
+    expect(judgePlan(served(ending(-5, rootCa))).alarms).toEqual(['warn chain-expires-first'])
+    expect(judgeScan(served(ending(5, rootCa))).alarms).toEqual(['warn chain-expires-first'])
+  })
+
+  test('only warns where clients may have another path, as with an expired cross-signature', () => {
+    const crossSigned = ending(-5, rootCa)
+    expect(judgeScan(served(ending(500, crossSigned), crossSigned)).alarms).toEqual(['warn chain-expires-first'])
+  })
+})
+
+describe('a file with a PEM block that is no certificate', () => {
+  const { pem } = leaf(70)
+  const cutShort = pem.split('\n').toSpliced(5, 3).join('\n')
+  const file = (content: string) => resource('local_file.served', { filename: 'served.pem', content })
+
+  test('warns where a certificate was cut short, in the plan and after it', () => {
+    expect(judgePlan([file(pem).replaced({ content: cutShort })]).at('certificate-unreadable')).toEqual([
+      'local_file.served',
+    ])
+    expect(judgeScan([file(cutShort)]).alarms).toEqual(['warn certificate-unreadable'])
+    expect(judgePlan([file(cutShort).replaced({ content: pem })]).at('certificate-unreadable')).toEqual([])
+  })
+
+  test.each(['MIIB...', '${certificate}', '<paste it here>'])('is quiet about the example %s', (body) => {
+    const example = `${'# How to fill this in\n'.repeat(12)}-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----\n`
+    expect(judgeScan([file(example)]).alarms).toEqual([])
   })
 })

@@ -29,8 +29,9 @@ const matrixSchema = v.pipe(
 
 const MISSING: Failure = {
   reason: 'missing-report',
-  message: 'No report came from the job of this root, so nothing is known of its certificates.',
-  remedy: 'Look at that job: it was cancelled, failed before certgate ran, or did not upload its report.',
+  message: 'There is no report of this root, so nothing is known of its certificates.',
+  remedy:
+    'Scan it with `report-file`, and give that file too. In a matrix, look at its job: it was cancelled, failed before certgate ran, or did not upload its report.',
 }
 
 export async function report(given: Run): Promise<Report> {

@@ -53,6 +53,7 @@ export function readContents(values: Values | undefined, { spec, provider, from,
   const pointers = spec.point?.(values) ?? pointersAt(values, spec.references, provider)
   let fault: string | undefined
   let unopened: string | undefined
+  let damaged: boolean | undefined
   for (const paths of from) {
     const payloads = payloadsAt(values, paths, spec, false, plan)
     if (payloads.length === 0) continue
@@ -62,9 +63,10 @@ export function readContents(values: Values | undefined, { spec, provider, from,
     const whole = merged(payloads.concat(payloadsAt(values, spec.chain, spec)))
     fault ??= payloads.find((one) => one.fault)?.fault
     unopened = payloads.find((one) => one.unopened)?.fault
-    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened }
+    damaged ||= payloads.some((one) => one.damaged) || undefined
+    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened, damaged }
   }
-  return { leaves: [], all: [], pointers, fault, unopened }
+  return { leaves: [], all: [], pointers, fault, unopened, damaged }
 }
 
 export function pointersAt(

@@ -141,6 +141,7 @@ function isOfInterest(
   configuration: Configuration,
 ): boolean {
   if (before.leaves.length + after.leaves.length > 0 || (before.unopened ?? after.unopened)) return true
+  if (before.damaged ?? after.damaged) return true
   if (!spec.mayNameOtherSecrets && before.pointers.length + after.pointers.length > 0) return true
   if (provider && spec.needsKey && (before.fault ?? after.fault)) return true
   // A secret has an expiry whatever it holds.

@@ -15,6 +15,8 @@ export interface Contents {
   fault?: string
   /** Why a keystore in it, or something past a limit, could not be looked into. */
   unopened?: string
+  /** A PEM block in it starts as a real certificate, and is not one. */
+  damaged?: boolean
 }
 
 export type Status = 'valid' | 'due' | 'expired' | 'revoked' | 'planned' | 'unknown'

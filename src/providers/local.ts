@@ -9,7 +9,7 @@ const file = {
   uniqueName: ['filename'],
   overlap: {
     advice:
-      'A file is always missing for a moment while it is rewritten. Do not add `create_before_destroy` to the file: with a fixed `filename`, ' +
+      'Reload whatever reads the file after the apply, not during it: a file is always missing for a moment while it is rewritten. Do not add `create_before_destroy` to the file: with a fixed `filename`, ' +
       'that deletes the new file.',
   },
 } satisfies Partial<ResourceType>

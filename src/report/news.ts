@@ -22,8 +22,18 @@ export function expiryNews({ certificates, findings, failure }: RootReport, now:
       .filter(({ rule, severity }) => RAISING.includes(rule) && severity !== 'notice')
       .map(({ address }) => address),
   )
+  const withExpiredCa = new Set(
+    findings
+      .filter(({ rule, severity }) => rule === 'chain-expires-first' && severity === 'block')
+      .map(({ address }) => address),
+  )
   return certificates
-    .filter((one) => needsRenewal(one) && raised.has(one.address))
+    .flatMap((one) => [
+      ...(needsRenewal(one) && raised.has(one.address) ? [one] : []),
+      ...(withExpiredCa.has(one.address) ? (one.others ?? []) : [])
+        .filter(({ status }) => status === 'expired')
+        .map((ca) => ({ ...one, ...ca })),
+    ])
     .map((one) => {
       const { status, critical, fingerprint, address, notAfter } = one
       const event = status === 'expired' || status === 'revoked' ? status : critical ? 'critical' : 'due'

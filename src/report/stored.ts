@@ -271,8 +271,11 @@ export type Report = v.InferOutput<typeof report>
 export function parseReport(name: string, text: string): Report {
   const result = v.safeParse(v.pipe(v.string(), v.parseJson(), report), text)
   if (result.success) return result.output
+  const [issue] = result.issues
+  const why =
+    issue.type === 'parse_json' ? 'it is not JSON, or is cut short' : `at ${code(v.getDotPath(issue) ?? 'its start')}`
   throw badInput(
-    `${code(name)} is not a whole certgate report (at ${code(v.getDotPath(result.issues[0]) ?? 'its start')}).`,
+    `${code(name)} is not a whole certgate report (${why}).`,
     'Give `report` only the files that the matrix jobs wrote, and use one version of certgate in all jobs.',
   )
 }

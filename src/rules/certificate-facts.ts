@@ -9,6 +9,7 @@ import { namesOf } from '../inventory/names.js'
 import { renewerOf, signerOf, trustOf } from '../inventory/origin.js'
 import { isRenewable } from '../inventory/renewable.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { caEndingBefore } from '../x509/chain.js'
 import { MOST_LISTED, type CertificateFacts, type LeafFacts, type User } from './finding.js'
 import { isIgnored, type Policy } from './policy.js'
 import { limitEdits } from './shared/limit-edits.js'
@@ -45,8 +46,8 @@ function factsOf(cert: CertificateResource, snapshot: Snapshot, policy: Policy):
   const isCopy = issuer && issuer !== cert && issuer.certificate === cert.certificate && isShown(issuer, policy)
   if (!isCopy) Object.assign(facts, originOf(cert))
   if (consumers.length > 0) facts.usedBy = usersOf(cert, policy)
-  if (cert.before.leaves.length > 1)
-    facts.others = othersIn(cert, snapshot).map((one) => ({ ...identityOf(one), ...originOf(one) }))
+  const others = [...othersIn(cert, snapshot), ...earlyCasOf(cert, snapshot)]
+  if (others.length > 0) facts.others = others.map((one) => ({ ...identityOf(one), ...originOf(one) }))
   if (cert.resource.mode === 'data') facts.marks = marksOf(cert)
   return facts
 }
@@ -103,4 +104,14 @@ function othersIn(cert: CertificateResource, { now, thresholds }: Snapshot): Cer
       }
       return { ...one, expiry: expiryOf(one, now, thresholds) }
     })
+}
+
+/** A CA of the chain that expires before its leaf has the date that counts. The resource only carries it. */
+function earlyCasOf(cert: CertificateResource, { now, thresholds }: Snapshot): CertificateResource[] {
+  const { leaves, all } = cert.before
+  return unique(leaves.flatMap((leaf) => caEndingBefore(leaf.notAfter, leaf, all) ?? [])).map((certificate) => {
+    const spec = { types: cert.spec.types, role: 'store', serves: true } as const
+    const one: CertificateResource = { ...cert, certificate, spec, sources: [] }
+    return { ...one, expiry: expiryOf(one, now, thresholds) }
+  })
 }

@@ -119,7 +119,7 @@ export interface CertificateFacts extends LeafFacts {
   servedBy: string[]
   /** Up to the next resource that has the certificate itself. */
   usedBy?: User[]
-  /** The resource's other certificates, which expire later. */
+  /** The resource's other certificates, which expire later, and a CA of its chain that expires earlier. */
   others?: LeafFacts[]
   /** Of a data source: digests of the ids of what it reads. */
   marks?: string[]

@@ -6,6 +6,8 @@ import type { Diagnostic } from '../plan/diagnostic.js'
 const MOST_SHOWN = 3
 const STALE = /Saved plan is stale/i
 
+const INVALID = /configuration must be valid before initiali[sz]ation/i
+
 const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
   {
     pattern: /acquiring the state lock/i,
@@ -39,6 +41,7 @@ const KNOWN: { pattern: RegExp; reason?: FailureReason; remedy: string }[] = [
     reason: 'bad-input',
     remedy: 'Check its spelling, or create it with `workspace new`.',
   },
+  { pattern: INVALID, remedy: 'Correct the configuration at that place.' },
   {
     pattern: /Backend configuration changed/i,
     remedy: 'The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`.',
@@ -81,7 +84,9 @@ export function toolFailure(
 ): CertgateError {
   const known = KNOWN.find(({ pattern }) => errors.some(({ summary, detail }) => pattern.test(`${summary} ${detail}`)))
   const remedy = known?.remedy ?? REMEDIES[reason] ?? 'Correct the cause, and run again.'
-  return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(errors, scrub)}.`, remedy)
+  // That one only announces the others.
+  const shown = errors.filter(({ summary, detail }) => errors.length === 1 || !INVALID.test(`${summary} ${detail}`))
+  return new CertgateError(known?.reason ?? reason, `${step} failed: ${describeErrors(shown, scrub)}.`, remedy)
 }
 
 export function isStalePlan(failure: Failure | undefined): boolean {

@@ -1,4 +1,8 @@
+import { HOUR } from '../base/time.js'
 import { isSignedBy, type Certificate } from './certificate.js'
+
+// A CA and a leaf of one lifetime, made in one apply, end moments apart.
+const LEEWAY = HOUR
 
 /** The certificates of a bundle that issued none of the others, end-entity ones where there are any. */
 export function leavesOf(bundle: readonly Certificate[]): Certificate[] {
@@ -22,4 +26,11 @@ export function pathAbove(certificate: Certificate, pool: readonly Certificate[]
     current = parent
   }
   return path
+}
+
+/** The nearest CA above a leaf that expires before a time. */
+export function caEndingBefore(time: number, leaf: Certificate, pool: readonly Certificate[]): Certificate | undefined {
+  const isEarly = (one: Certificate): boolean => one !== leaf && one.notAfter < time - LEEWAY
+  // Checking signatures is slow, and most chains have nothing that ends early.
+  return pool.some(isEarly) ? pathAbove(leaf, pool).find(isEarly) : undefined
 }

@@ -16,6 +16,8 @@ export interface Payload {
   fault?: string
   /** The part with the fault is a keystore or is past a limit, so a sound certificate may well be inside. */
   unopened?: boolean
+  /** The part with the fault was a certificate once, and is no example or template. */
+  damaged?: boolean
 }
 
 export interface ReadOptions {
@@ -25,6 +27,7 @@ export interface ReadOptions {
 }
 
 const SIGNED_DATA = '2a864886f70d010702'
+const STARTS_AS_CERTIFICATE = /^\s*MII[A-Za-z\d+/]{61}[A-Za-z\d+/=\s]*$/
 const SHORTEST_CERTIFICATE = 200
 const EMPTY: Payload = { certificates: [], keys: [] }
 
@@ -100,6 +103,7 @@ export function merged(payloads: readonly Payload[]): Payload {
     keys: payloads.flatMap((payload) => payload.keys),
     fault,
     unopened,
+    damaged: payloads.some((one) => one.damaged) || undefined,
   }
 }
 
@@ -116,9 +120,9 @@ function readPem({ label, body = '' }: Part & { kind: 'pem' }, passwords: readon
   if (label === 'PKCS7') return readDer(Buffer.from(body, 'base64'))
   if (!/^(?:X509 |TRUSTED )?CERTIFICATE$/.test(label)) return EMPTY
   const certificate = readCertificate(Buffer.from(body, 'base64'))
-  return certificate
-    ? { certificates: [certificate], keys: [] }
-    : { ...EMPTY, fault: 'a PEM certificate block is cut short or damaged' }
+  if (certificate) return { certificates: [certificate], keys: [] }
+  const fault = 'a PEM certificate block is cut short or damaged'
+  return { ...EMPTY, fault, ...(STARTS_AS_CERTIFICATE.test(body) && { damaged: true }) }
 }
 
 const SEALED_KEY: PrivateKey = { format: 'keystore', open: () => undefined }

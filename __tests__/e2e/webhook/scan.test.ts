@@ -71,6 +71,16 @@ test('without GitHub a file remembers, and the next certificate is news again', 
   expect(hook.events()).toEqual(['due'])
 })
 
+test('the given plans of two roots, which go by one name, are each told once', async () => {
+  const { hook, folder, cli } = await scene()
+  const states = [stateWith(40, START), stateWith(41, START)]
+  for (const state of [...states, ...states]) {
+    folder.write({ 'state.json': state })
+    await cli(15)
+  }
+  expect(hook.events()).toEqual(['due', 'due'])
+})
+
 test('a dry run, an inventory and a waived certificate send nothing', async () => {
   const waiver =
     'waivers: [{ rule: certificate-due, address: tls_self_signed_cert.web, reason: closing, until: 2030-01-20 }]'

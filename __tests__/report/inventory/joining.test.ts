@@ -9,8 +9,11 @@ import { inventoryMarkdown } from '../../../src/report/inventory/markdown.js'
 import { inventoryMetrics } from '../../../src/report/inventory/prometheus.js'
 import { inventoryText } from '../../../src/report/inventory/text.js'
 import { verdictOf } from '../../../src/report/inventory/wording.js'
+import { expiryNews } from '../../../src/report/news.js'
 import { rootReport } from '../../../src/report/report.js'
 import { parseReport } from '../../../src/report/stored.js'
+import { doesNotExist } from '../../../src/rules/state/rotation-incomplete.js'
+import { daysFrom, makeCa } from '../../support/certificates.js'
 import { TODAY, exampleEstate } from '../../support/example-estate.js'
 import { NOW } from '../../support/judge.js'
 import { resource } from '../../support/plan-builder.js'
@@ -22,6 +25,7 @@ import {
   inDays,
   leaf,
   listener,
+  rootCa,
   tlsSecret,
 } from '../../support/resources.js'
 import { savedReport, scanned } from '../../support/scanned.js'
@@ -216,4 +220,37 @@ test('a report that version 0.1.0 saved opens, and says what it lacks', () => {
   ])
   expect(inventory.notes).toEqual([expect.stringContaining('An older certgate')])
   expect(verdictOf(inventory.readiness[0], inventory)).toEqual(['Cannot tell for 3 certificates.'])
+})
+
+describe('what would make a false all-clear', () => {
+  const file = (...chain) =>
+    resource('local_file.served', { filename: 'a.pem', content: chain.map(({ pem }) => pem).join('') })
+
+  test('an expired intermediate has a row and is news, though its leaf is valid', () => {
+    const ca = makeCa({ notBefore: daysFrom(NOW, -900), notAfter: daysFrom(NOW, -5), issuer: rootCa })
+    const served = leaf(70, [HOST], ca)
+    const root = scanned('edge', [file(served, ca)])
+    expect(rowsOf([root])).toMatchObject([
+      { fingerprint: ca.fingerprint, status: 'expired', renewal: 'manual', places: [{ address: 'local_file.served' }] },
+      { fingerprint: served.fingerprint, status: 'valid' },
+    ])
+    expect(expiryNews(root, NOW)).toMatchObject([{ event: 'expired', certificates: [{ fingerprint: ca.fingerprint }] }])
+  })
+
+  test('two roots that were saved under one name leave a gap, and two nights of one root do not', () => {
+    const gapsWith = (later) =>
+      inventoryOf(
+        [savedReport([scanned('.', [file(leaf(5))])], NOW - DAY), savedReport([scanned('.', [file(later)])])],
+        { now: NOW },
+      ).gaps
+    expect(gapsWith(leaf(80, ['other.example.com']))).toEqual([expect.stringContaining(`lacks \`${HOST}\``)])
+    expect(gapsWith(leaf(80))).toEqual([])
+  })
+
+  test('a certificate that a failed renewal took from the state leaves a gap', () => {
+    const root = { ...scanned('edge', [file(leaf(70))]), findings: [doesNotExist('acme_certificate.web')] }
+    expect(inventoryOf([savedReport([root])], { now: NOW }).gaps).toEqual([
+      expect.stringContaining('acme_certificate.web'),
+    ])
+  })
 })

@@ -66,8 +66,10 @@ async function tell(run: Run, url: URL, roots: readonly RootReport[], command: s
     if (why) return `The webhook was not told of ${plural(stories.length, 'event')}: ${why}. Check \`webhook-url\`.`
     run.notes.push(`Told the webhook of ${plural(stories.length, 'event')}.`)
   }
+  // Given plans of several roots may all go by one name, and must not forget each other's news.
+  const forgets = run.settings.options['plan-json'] === undefined || run.notifies
   for (const { root, keys, told: own } of known) {
-    const isOver = (key: string): boolean => key.startsWith(kind) && !keys.includes(key)
+    const isOver = (key: string): boolean => forgets && key.startsWith(kind) && !keys.includes(key)
     forget(run, root, isOver)
     if (!fresh.some((one) => one.root === root && one.key)) continue
     const where = await remember(run, root, unique([...own.filter((key) => !isOver(key)), ...keys]))

@@ -7,6 +7,8 @@ import { runnable, type Reader } from '../reader.js'
 import { rootName, type RootReport } from '../report.js'
 
 const MOST_NOTES = 8
+const MOST_FLAGS = 10
+const ADDRESS_FLAG = /(?<=`|`certgate renew )(?:-replace=|-target=|--certificates )[^`]+(?=`)/
 
 export interface Note {
   label: string
@@ -62,11 +64,20 @@ export function tell(entry: Entry, telling: Telling): Told {
     ].filter(Boolean),
     order,
     notes: notes.slice(0, MOST_NOTES).map((note) => noteOf(note, lead, said, telling.reader)),
-    fix: obstaclesOf(entry) + runnable(lead.finding.fix, roots, telling.reader),
+    fix: obstaclesOf(entry) + runnable(fixForAll(entry), roots, telling.reader),
     hcl: shownHcl(lead.finding),
     waysOut: isBlock ? waysOutOf(entry, telling) : [],
     rulePage: isBlock ? `${telling.reader.rulesPage}#${rule}` : undefined,
   }
+}
+
+/** A command that names the first resource must name the others too. */
+function fixForAll({ lead, similar }: Entry): string {
+  const { fix } = lead.finding
+  const all = [lead, ...lead.alike, ...similar.map((one) => one.lead)].filter(({ root }) => root === lead.root)
+  const flags = unique(all.flatMap(({ finding }) => ADDRESS_FLAG.exec(finding.fix)?.[0] ?? []))
+  if (flags.length > MOST_FLAGS) return `${fix} Do the same for each of the others.`
+  return fix.replace(ADDRESS_FLAG, () => flags.join(' '))
 }
 
 function placeOf({ root, finding: { location, address } }: Placed, summary: string, { namesRoot }: Telling): string {

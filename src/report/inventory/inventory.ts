@@ -1,7 +1,8 @@
-import { groupBy } from '../../base/collections.js'
+import { groupBy, unique } from '../../base/collections.js'
 import type { Failure } from '../../base/errors.js'
 import { code, codeList } from '../../base/text.js'
 import { timestamp } from '../../base/time.js'
+import type { Finding } from '../../rules/finding.js'
 import { rootName, type Report, type RootReport } from '../report.js'
 import { joinRoots } from './join.js'
 import { readinessOf } from './readiness.js'
@@ -14,6 +15,8 @@ interface Scanned {
   report: RootReport
   scannedAt: string | null
   failure?: Omit<Failure, 'reason'>
+  /** The other reports of a root of this name. */
+  unused: RootReport[]
 }
 
 const PLAN_FAILED = { message: 'Its plan failed.', remedy: 'Run `certgate scan` for this root, to see why.' }
@@ -59,6 +62,7 @@ export function latestOfEach(reports: readonly Report[]): Scanned[] {
         report: read?.report ?? report,
         scannedAt: read?.now ?? null,
         failure,
+        unused: same.map((one) => one.report).filter((one) => one !== (read?.report ?? report)),
       }))
     },
   )
@@ -82,10 +86,28 @@ function olderFormatNote(roots: readonly Scanned[]): string[] {
   ]
 }
 
-function gapsIn({ name, report: { findings, facts } }: Scanned): string[] {
-  const gaps = findings.filter(({ rule, severity }) => GAPS.includes(rule) && severity !== 'notice')
+function gapsIn({ name, report, unused }: Scanned): string[] {
+  const { findings, facts, certificates } = report
+  // A failed renewal may have taken a certificate from the state.
+  const isLost = ({ rule, address }: Finding): boolean =>
+    rule === 'rotation-incomplete' && !certificates.some((one) => one.address === address)
+  const gaps = findings.filter((one) => one.severity !== 'notice' && (GAPS.includes(one.rule) || isLost(one)))
+  const dropped = unused.length > 0 ? namesOnlyIn(unused, report) : []
   return [
     ...gaps.map(({ message }) => `In ${code(name)}: ${message}`),
+    ...(dropped.length > 0
+      ? [
+          `Only the latest report of ${code(name)} is used, and it lacks ${codeList(dropped)}, which an earlier one has. Leave the earlier one out or, if they are of different roots, scan each with its own \`working-directory\`.`,
+        ]
+      : []),
     ...(facts?.isEmpty ? [`The state of ${code(name)} is empty. Check its workspace and its backend settings.`] : []),
   ]
+}
+
+function namesOnlyIn(earlier: readonly RootReport[], latest: RootReport): string[] {
+  const kept = new Set(latest.certificates.flatMap(({ names }) => names))
+  const gone = earlier
+    .flatMap(({ certificates }) => certificates)
+    .filter(({ names }) => !names.some((one) => kept.has(one)))
+  return unique(gone.flatMap(({ names }) => names.slice(0, 1)))
 }

@@ -10,6 +10,8 @@ import type { Context, Draft, Rule } from '../rule.js'
 import { lags } from '../shared/lagging.js'
 import { named, theCertificate } from '../shared/wording.js'
 
+const NOT_TARGETED = 'This plan is targeted, and skips it. Afterwards, plan and apply the whole root.'
+
 export const consumerLags: Rule = {
   id: 'consumer-lags',
   severity: 'warn',
@@ -29,7 +31,7 @@ function* check(context: Context): Iterable<Draft> {
         message: lags(link)
           ? `${named(source)} gets a new certificate, but ${named(consumer)} plans nothing and keeps ${theCertificate(consumer, context.now)}.`
           : `${named(consumer)} is pinned to a version of ${named(source)} that is not the latest.`,
-        fix: fixFor(consumer, pinned),
+        fix: context.plan.partial && !consumer.resource.change ? NOT_TARGETED : fixFor(consumer, pinned),
       }
     }
   }

@@ -33,7 +33,7 @@ function* check(context: Context): Iterable<Draft> {
         `issue ${issuer ? named(issuer) : 'the certificate'}, which can fail`,
         `create ${named(cert)}`,
       ],
-      fix: `${first} \`create_before_destroy\` on the certificate does not prevent this. ${fix}`,
+      fix: `${first} Or prevent it for good, for which \`create_before_destroy\` on the certificate alone is not enough: ${fix}`,
       hcl,
     }
   }

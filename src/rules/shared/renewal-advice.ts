@@ -1,5 +1,6 @@
 import { code, codeList } from '../../base/text.js'
 import { calendarDate } from '../../base/time.js'
+import { isIssuing } from '../../inventory/changes.js'
 import { issuerOf } from '../../inventory/expiry.js'
 import { isRenewable } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
@@ -26,6 +27,7 @@ export function renewalAdvice(cert: CertificateResource, context: Context): stri
   if (!provider)
     return 'Get a new certificate from its issuer, give it to this resource, and apply. certgate does not replace a resource that only contains a certificate.'
   if (!issuer) return 'Get a new certificate from its issuer, put it in the configuration, and apply.'
+  if (context.hasOwnPlan && isIssuing(cert)) return 'This plan renews the certificate. Apply it once nothing blocks it.'
   if (isRenewable(cert)) return toRenew(cert.resource.address, context)
   const enable = renewByApplyHcl(cert)
   return enable

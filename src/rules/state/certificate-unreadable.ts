@@ -27,6 +27,7 @@ function* check(context: Context): Iterable<Draft> {
     if (draft) yield { about: cert, ...draft }
   }
   yield* unopened(context)
+  yield* damagedPem(context)
   for (const upload of uploads(context)) {
     const fault = uploadFault(upload)
     if (!fault) continue
@@ -74,7 +75,7 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
   }
   return {
     message: `${named(cert)} should contain a certificate, but ${before.fault ?? 'no expiry can be found in it'}.`,
-    fix: 'Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`.',
+    fix: 'Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore` in certgate.yml.',
   }
 }
 
@@ -90,7 +91,21 @@ function* unopened({ certs, scanning }: Context): Iterable<Draft> {
     yield {
       about: cert,
       message: `${named(cert)} may contain a certificate that cannot be checked: ${fault}.`,
-      fix: 'Keep a keystore whole, with its password in the same resource under a name that has `password` in it. If the certificate is watched elsewhere, list the resource under `ignore`.',
+      fix: 'Keep a keystore whole, with its password in the same resource under a name that has `password` in it. If the certificate is watched elsewhere, list the resource under `ignore` in certgate.yml.',
+    }
+  }
+}
+
+/** The same for PEM. A type that must have a certificate, and an upload, are judged as such. */
+function* damagedPem({ certs, scanning }: Context): Iterable<Draft> {
+  for (const cert of certs) {
+    const { resource, spec, before, after } = cert
+    const { damaged, unopened } = scanning ? before : after
+    if (!damaged || unopened || !spec.optional || spec.needsKey || resource.deposed) continue
+    yield {
+      about: cert,
+      message: `${named(cert)} ${scanning || !isChanging(resource) ? 'has' : 'is given'} a PEM certificate that is cut short or damaged. No client or server can use it.`,
+      fix: 'Copy the certificate again, whole, and apply.',
     }
   }
 }

@@ -1,20 +1,18 @@
 import { groupBy } from '../../base/collections.js'
 import { code } from '../../base/text.js'
-import { HOUR, calendarDate } from '../../base/time.js'
+import { calendarDate } from '../../base/time.js'
 import { getsNewCertificate, isDue, isIssuing } from '../../inventory/changes.js'
 import { nextLifetime } from '../../inventory/expiry.js'
-import type { Certificate } from '../../x509/certificate.js'
-import { pathAbove } from '../../x509/chain.js'
+import type { CertificateResource } from '../../inventory/types.js'
+import { caEndingBefore } from '../../x509/chain.js'
 import type { Context, Draft, Rule } from '../rule.js'
 import { originals } from '../shared/selection.js'
-import { theCertificate } from '../shared/wording.js'
-
-// A CA and a leaf of one lifetime, made in one apply, end moments apart.
-const LEEWAY = HOUR
+import { named, theCertificate } from '../shared/wording.js'
 
 export const chainExpiresFirst: Rule = {
   id: 'chain-expires-first',
   severity: 'warn',
+  severityNote: 'block in `scan` once the intermediate that signed the leaf has expired',
   summary:
     'A leaf stops working when its CA expires. It also fires for a due leaf whose successor would outlive the CA, which some issuers refuse.',
   example: 'The CA has 45 days left and its leaf 60.',
@@ -29,30 +27,42 @@ function* check(context: Context): Iterable<Draft> {
     own.flatMap(({ certificate }) => certificate ?? []),
     ({ subject }) => subject,
   )
-  const renewing = new Set(own.filter(isIssuing).map(({ certificate }) => certificate))
+  const resourceOf = new Map(own.toSorted((a, b) => rank(a) - rank(b)).map((one) => [one.certificate, one]))
   for (const cert of originals(context)) {
     const { leaves, all } = getsNewCertificate(cert) && cert.after.leaves.length > 0 ? cert.after : cert.before
     const pool = [...all, ...all.flatMap(({ issuer }) => authorities.get(issuer) ?? [])]
     const awaitsSuccessor = cert.spec.role === 'issuer' && isDue(cert)
     for (const leaf of leaves) {
       const successorExpiry = now + (nextLifetime(cert) ?? leaf.notAfter - leaf.notBefore)
-      const early = endingBefore(leaf.notAfter, leaf, pool)
-      const ca = early ?? (awaitsSuccessor ? endingBefore(successorExpiry, leaf, pool) : undefined)
-      if (!ca || (!early && renewing.has(ca))) continue
-      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} expires on ${calendarDate(ca.notAfter)}`
+      const early = caEndingBefore(leaf.notAfter, leaf, pool)
+      const ca = early ?? (awaitsSuccessor ? caEndingBefore(successorExpiry, leaf, pool) : undefined)
+      const managed = resourceOf.get(ca)
+      if (!ca || (!early && managed && isIssuing(managed))) continue
+      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ${ca.notAfter <= now ? 'expired' : 'expires'} on ${calendarDate(ca.notAfter)}`
+      // Clients may have a newer root, or another path above an intermediate. A managed CA has a finding of its own.
+      const isFatal = ca.notAfter <= now && !ca.selfSigned && ca.subject === leaf.issuer && !managed
       yield {
         about: cert,
-        message: early
-          ? `${lead}, before ${theCertificate(cert, now)}, which stops working then.`
-          : `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.`,
-        fix: 'Renew the CA first, then reissue the certificate under it.',
+        severity: isFatal && context.scanning ? 'block' : 'warn',
+        message: !early
+          ? `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.`
+          : ca.notAfter <= now
+            ? `${lead}. Clients that go by this chain reject ${theCertificate(cert, now)}.`
+            : `${lead}, before ${theCertificate(cert, now)}, which stops working then.`,
+        fix: fixFor(managed),
       }
     }
   }
 }
 
-function endingBefore(time: number, leaf: Certificate, pool: readonly Certificate[]): Certificate | undefined {
-  const isEarly = (one: Certificate): boolean => one !== leaf && one.notAfter < time - LEEWAY
-  // Checking signatures is slow, and most chains have nothing that ends early.
-  return pool.some(isEarly) ? pathAbove(leaf, pool).find(isEarly) : undefined
+/** The resource that issues a CA goes before its copies. */
+function rank({ spec }: CertificateResource): number {
+  return Number(spec.role === 'issuer')
+}
+
+function fixFor(ca: CertificateResource | undefined): string {
+  if (!ca) return 'Get the current chain from the CA, or a new certificate with its chain, and apply.'
+  return isIssuing(ca)
+    ? `This plan replaces the CA, ${named(ca)}. Check that the certificate gets the new chain, or is reissued.`
+    : `Renew the CA, ${named(ca)}, first. Then reissue the certificate under it.`
 }

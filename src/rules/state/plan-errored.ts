@@ -1,4 +1,5 @@
 import { unique } from '../../base/collections.js'
+import { codeList } from '../../base/text.js'
 import { isDue } from '../../inventory/changes.js'
 import type { Context, Draft, Rule } from '../rule.js'
 
@@ -14,10 +15,14 @@ export const planErrored: Rule = {
 
 function* check({ plan, certs }: Context): Iterable<Draft> {
   if (!plan.errored) return
-  const hints = certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? [])
+  const failed = plan.checks.filter(({ kind, status }) => kind !== 'check' && status === 'fail')
+  const hints =
+    failed.length > 0
+      ? [`A condition of ${codeList(failed.map(({ address }) => address))} failed.`]
+      : certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? [])
   yield {
     about: '',
-    message: 'The plan ended in an error, so it is not whole. Expiry was read from its state.',
+    message: 'Terraform could not finish the plan, so changes may be missing from it. Expiry was read from its state.',
     fix: ['Correct the error that the plan printed.', ...unique(hints)].join(' '),
   }
 }
