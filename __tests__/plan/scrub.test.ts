@@ -26,6 +26,12 @@ test('keeps hosts, dates, regions, paths and error codes', () => {
   expect(scrubbed(text, known)).toBe(text)
 })
 
+test('keeps a host that a template put together', () => {
+  expect(scrubbed('shop.example.com is not allowed', { literal: '.example.com' })).toBe(
+    'shop.example.com is not allowed',
+  )
+})
+
 test('no password survives, wherever it stands', () => {
   const password = fc.stringMatching(/^[!-)+-~]{4,30}$/)
   const property = fc.property(fc.string(), password, fc.string(), (before, secret, after) => {

@@ -191,6 +191,11 @@ describe('a fix', () => {
     )
   })
 
+  test('selects no root where it is for all of them', () => {
+    const fix = 'Run `certgate renew` for all roots.'
+    expect(runnable(fix, [root], AT_A_TERMINAL)).toBe(fix)
+  })
+
   test('names the workflow, or the inputs, to the user of the action', () => {
     const fix = 'Run `certgate renew`.'
     expect(runnable(fix, [root], { ...ACTION, renewWorkflow: 'renew.yml' })).toMatch(/^Run the workflow `renew.yml`/)

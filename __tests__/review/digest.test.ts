@@ -29,6 +29,12 @@ test.each([
   ['a deletion for a replacement', app.replaced({ port: 81 }), app.deleted()],
   ['deleting first for creating first', app.replaced({ port: 81 }).createFirst(), app.replaced({ port: 81 })],
   ['another path in a replacement', app.replaced({ port: 81 }), app.replaced({ port: 81, name: 'api' })],
+  [
+    'a new resource without a key of a map',
+    app.created({ tags: { team: 'a', auth: 'on' } }),
+    app.created({ tags: { team: 'a' } }),
+  ],
+  ['a new resource without an argument', app.created({ auth: 'on' }), app.created({})],
   ['an import', app, app.imported()],
 ])('%s is a difference, with a key or without', (_, reviewed, planned) => {
   for (const key of [undefined, KEY]) {

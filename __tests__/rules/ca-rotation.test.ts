@@ -7,8 +7,8 @@ import { trustOf } from '../../src/estate/trust.js'
 import { rotationFindings } from '../../src/rules/removals.js'
 import { readCertificate } from '../../src/x509/certificate.js'
 import { daysFrom, makeCa, makeCsr } from '../support/certificates.js'
-import { NOW, judgePlan } from '../support/judge.js'
-import { UNKNOWN, resource } from '../support/plan-builder.js'
+import { NOW, judgePlan, judgeText } from '../support/judge.js'
+import { UNKNOWN, planText, resource } from '../support/plan-builder.js'
 import { HOST, base64, leaf } from '../support/resources.js'
 
 // They share a subject and name no key ids, so only signatures tell them apart.
@@ -267,4 +267,16 @@ test("a file with a leaf's chain does not stop a renewal that issues first", () 
   const unbound = (issuedFirst: string[]) =>
     judgePlan([web, chain], { issuedFirst: new Set(issuedFirst) }).at('unbind-before-issue')
   expect([unbound([]), unbound([address])]).toEqual([['local_file.ca'], []])
+})
+
+test('an output that other roots trust keeps the old CA until its leaves have moved', () => {
+  const dropping = (web) => {
+    const plan = JSON.parse(planText([authority('old', OLD), authority('new', NEW), web]))
+    plan.output_changes = {
+      bundle: { actions: ['update'], before: OLD.pem + NEW.pem, after: NEW.pem, after_unknown: false },
+    }
+    return judgeText(JSON.stringify(plan), { now: NOW }).at('ca-still-needed')
+  }
+  expect(dropping(issuer(oldLeaf, OLD))).toEqual(['output.bundle'])
+  expect(dropping(issuer(newLeaf, NEW))).toEqual([])
 })

@@ -21,7 +21,7 @@ import { rulesFor } from '../rules/judge.js'
 import { STATE_RULES } from '../rules/registry.js'
 import { removalsIn } from '../rules/removals.js'
 import { approvalBy, placeOf } from './approval.js'
-import { baseOf } from './base-policy.js'
+import { baseOf, type Base } from './base-policy.js'
 import { withChangedLines } from './changed-lines.js'
 import { publishComment } from './publish.js'
 import { newlyRequested, proposedRequest, withRequests } from './requests.js'
@@ -37,14 +37,14 @@ export async function plan(given: Run): Promise<Report> {
   const file = run.settings.options['plan-json']
   const checkOne = async (session: Session): Promise<RootReport> => {
     const requested = await newlyRequested(base, session.root)
-    const report = await (file ? checkFile(run, session, file) : checkLive(run, await session.open(), requested))
+    const report = await (file ? checkFile(base, session, file) : checkLive(base, await session.open(), requested))
     return withRequests(base, session.root, await withChangedLines(run, session.root, report), requested)
   }
   const roots = await withRoots(run, (all) => all.each(checkOne))
   return publishComment(run, run.report(await withWeakenings(base, roots)))
 }
 
-async function checkFile(run: Run, { root, readOthers }: Session, file: string): Promise<RootReport> {
+async function checkFile(base: Base, { root, readOthers }: Session, file: string): Promise<RootReport> {
   const given = parsePlan(readText(file, LIMITS.planBytes))
   if (given.kind !== 'plan' && !given.errored) {
     throw badInput(
@@ -58,10 +58,10 @@ async function checkFile(run: Run, { root, readOthers }: Session, file: string):
   const findings = estate
     ? [...check(root, STATE_RULES, snapshot), ...changeFindings(root, snapshot, { estate })]
     : check(root, rulesFor(snapshot, { scanning: false }), snapshot)
-  return { ...reportOf(root, snapshot, findings), ...reviewOf(run, root, snapshot) }
+  return { ...reportOf(root, snapshot, findings), ...reviewOf(base, root, snapshot) }
 }
 
-async function checkLive(run: Run, root: OpenRoot, requested: readonly Requested[]): Promise<RootReport> {
+async function checkLive(base: Base, root: OpenRoot, requested: readonly Requested[]): Promise<RootReport> {
   const remote = await root.tool.remoteRuns()
   if (remote) return planRemote(root, remote)
   const prepared = await prepareRelease(root)
@@ -70,7 +70,7 @@ async function checkLive(run: Run, root: OpenRoot, requested: readonly Requested
   if ('failure' in prepared) return reportOf(root, full, standing, { failure: failureOf(prepared.failure) })
   // Once this change is merged, its requests are those of the default branch.
   const isApproved =
-    run.settings.approval === 'none'
+    base.run.settings.approval === 'none'
       ? () => true
       : approvalBy(readRequestOrNothing(placeOf(root), proposedRequest(root)), root)
   const release = await foresee(prepared, () => Promise.resolve(isApproved))
@@ -91,7 +91,7 @@ async function checkLive(run: Run, root: OpenRoot, requested: readonly Requested
   const report = reportOf(root, full, [...findings, ...risks, ...later], { preview: renewal.preview, facts })
   // What has to wait for a renewal is applied after it, and so is reviewed too.
   const isWhole = prepared.skip !== undefined && !prepared.whole.plan.errored
-  return { ...report, ...reviewOf(run, root, isWhole ? prepared.whole : prepared.planned) }
+  return { ...report, ...reviewOf(base, root, isWhole ? prepared.whole : prepared.planned) }
 }
 
 /** The findings of a renewal that this change asks for, as `renew` would meet them. */

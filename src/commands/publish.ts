@@ -1,5 +1,6 @@
 import { failureOf, type Failure } from '../base/errors.js'
 import { keepComment } from '../github/comments.js'
+import { headOf } from '../github/commits.js'
 import { digest } from '../github/marker.js'
 import { notifyOfScan } from '../github/notify.js'
 import type { Report, RootReport } from '../report/report.js'
@@ -18,7 +19,7 @@ export async function publishScan(run: Run, roots: RootReport[]): Promise<Report
 }
 
 export async function publishComment(run: Run, report: Report): Promise<Report> {
-  const { pullRequest, step } = run.front.event
+  const { pullRequest, step, isRerun, headSha } = run.front.event
   const { options } = run.settings
   if (!run.notifies || !pullRequest) return report
   // The legs of a matrix are all the same step, and differ in their inputs.
@@ -31,6 +32,10 @@ export async function publishComment(run: Run, report: Report): Promise<Report> 
   ]
   const key = options['comment-key'] ? digest('comment', options['comment-key']) : digest('comment', step, ...inputs)
   await run.optionally('There is no comment; the job summary has the report.', async () => {
+    if (isRerun && headSha && headSha !== (await headOf(await run.github(), pullRequest))) {
+      run.notes.push('This is a re-run for an older commit of the pull request, so its comment was left as it is.')
+      return
+    }
     const note = await keepComment(await run.github(), pullRequest, key, report, run.reader(), options['dry-run'])
     if (note) run.notes.push(note)
   })

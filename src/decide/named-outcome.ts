@@ -82,7 +82,6 @@ export function notVerified(message: string): Failure {
   return {
     reason: 'not-verified',
     message,
-    remedy:
-      'Correct what is said above, and run `certgate renew` again with every root selected that uses the certificate.',
+    remedy: 'Correct what is said above, and run `certgate renew` for all roots that use the certificate.',
   }
 }

@@ -8,19 +8,20 @@ import { isMarked } from '../plan/values.js'
 import { keyIdsOf, type Certificate } from '../x509/certificate.js'
 import { trustIn } from '../x509/trust.js'
 import type { RotationStep } from './facts.js'
-import { markOf } from './marks.js'
+import { markOf, textsIn } from './marks.js'
 import { authoritiesIn, identityOf, marksAbove, marksOfAuthority } from './signers.js'
-import { certificatesGiven, trustStoresIn, type Held, type TrustStore } from './trust-stores.js'
+import { certificatesGiven, rootsIn, trustStoresIn, type Held, type TrustStore } from './trust-stores.js'
 import { isPrivateAndLive } from './trust.js'
 
-export const rotationStepsIn = onceEach((snapshot: Snapshot): RotationStep[] =>
-  snapshot.plan.resources.some(isChanging)
+export const rotationStepsIn = onceEach((snapshot: Snapshot): RotationStep[] => [
+  ...(snapshot.plan.resources.some(isChanging)
     ? [
         ...snapshot.certs.filter(getsNewCertificate).flatMap((cert) => movesOf(cert, snapshot)),
         ...trustStoresIn(snapshot).flatMap((store) => dropsOf(store, snapshot)),
       ]
-    : [],
-)
+    : []),
+  ...snapshot.plan.changedOutputs.flatMap((name) => dropsOfOutput(name, snapshot)),
+])
 
 function movesOf(cert: CertificateResource, snapshot: Snapshot): RotationStep[] {
   const { resource, spec, before, after, sources } = cert
@@ -99,12 +100,26 @@ function dropsOf(store: TrustStore, snapshot: Snapshot): RotationStep[] {
     if (kept.some((one) => identityOf(one) === identityOf(root))) return []
     const answer = isDeleted ? (isPartOfOne ? 'no' : 'unknown') : keeps(root, store, given[0]?.texts ?? [], snapshot)
     if (answer === 'yes') return []
-    const authority = { name: root.names[0] ?? root.subject, fingerprint: root.fingerprint }
-    const marks = { from: marksOfAuthority(root), to: kept.flatMap(marksOfAuthority) }
-    return [
-      { kind: 'drop', address: resource.address, ...marks, authority, isUnsure: answer === 'unknown' || undefined },
-    ]
+    return [{ ...dropOf(resource.address, root, kept), isUnsure: answer === 'unknown' || undefined }]
   })
+}
+
+/** An output with several root CAs is what the trust stores of other roots are made of. */
+function dropsOfOutput(name: string, { plan, now }: Snapshot): RotationStep[] {
+  if (plan.unknownOutputs.includes(name) || plan.removedOutputs.includes(name)) return []
+  const rootsOf = (value: unknown): Certificate[] =>
+    textsIn(value, name).flatMap(({ payload }) => rootsIn({ certificates: payload?.certificates ?? [] }, now))
+  const before = unique(rootsOf(plan.outputsBefore[name]))
+  if (before.length < 2) return []
+  const kept = rootsOf(plan.outputsAfter[name])
+  return before
+    .filter((root) => !kept.some((one) => identityOf(one) === identityOf(root)))
+    .map((root) => dropOf(`output.${name}`, root, kept))
+}
+
+function dropOf(address: string, root: Certificate, kept: readonly Certificate[]): RotationStep {
+  const authority = { name: root.names[0] ?? root.subject, fingerprint: root.fingerprint }
+  return { kind: 'drop', address, from: marksOfAuthority(root), to: kept.flatMap(marksOfAuthority), authority }
 }
 
 /** For a CA that is not in what the plan shows of the store. What is known only after the apply goes by its references. */

@@ -52,7 +52,7 @@ export const trustStoresIn = onceEach((snapshot: Snapshot): TrustStore[] =>
   }),
 )
 
-function rootsIn({ certificates }: Held, now: number): Certificate[] {
+export function rootsIn({ certificates }: Pick<Held, 'certificates'>, now: number): Certificate[] {
   return certificates.filter((one) => one.isCa && one.selfSigned && one.notAfter > now && !isPublicAuthority(one))
 }
 

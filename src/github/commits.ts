@@ -18,6 +18,12 @@ export function tipOf({ octokit, repo }: GitHub, ref: string): Promise<string | 
   })
 }
 
+export function headOf({ octokit, repo }: GitHub, pull_number: number): Promise<string> {
+  return attempt('read the pull request', 'pull-requests: write', async () => {
+    return (await octokit.rest.pulls.get({ ...repo, pull_number })).data.head.sha
+  })
+}
+
 /** The commit that a pull request's test merge was made on: the event's own `base.sha` may be older. */
 export async function baseOfTestMerge(github: GitHub, event: WorkflowEvent): Promise<string | undefined> {
   const { sha, headSha, baseRef, pullRequest } = event

@@ -22,6 +22,18 @@ export interface Merged {
   applied: string[]
 }
 
+export interface MergedCommit {
+  sha: string
+  parent: string | undefined
+  /** None for a direct push. */
+  pulls: Merged[]
+}
+
+export interface AppliedRoot extends RootIdentity {
+  /** Tells apart the states that `backend-config` gives one folder. */
+  state?: string
+}
+
 /** Reads only as far back as it is asked to, and each commit once for all roots. */
 export class MergedPullRequests {
   private readonly pulls = new Map<number, Promise<Merged>>()
@@ -35,25 +47,42 @@ export class MergedPullRequests {
   ) {}
 
   /** Newest first. */
-  private async *all(): AsyncIterable<Merged> {
-    const seen = new Set<Merged>()
+  async *commits(): AsyncIterable<MergedCommit> {
     let sha: string | undefined = this.commit
     for (let count = 0; sha && count < MOST_COMMITS; count++) {
       const commit: string = sha
-      for (const pull of await remembered(this.ofCommit, commit, () => this.mergedBy(commit))) {
-        if (!seen.has(pull)) yield pull
-        seen.add(pull)
-      }
+      const pulls = await remembered(this.ofCommit, commit, () => this.mergedBy(commit))
       sha = (await remembered(this.parents, commit, () => parentsOf(this.github, commit)))?.[0]
+      yield { sha: commit, parent: sha, pulls }
     }
   }
 
   /** Those that were merged since the root was last applied, newest first. */
-  async *unapplied(root: RootIdentity): AsyncIterable<Merged> {
-    for await (const pull of this.all()) {
-      if (pull.applied.includes(rootKey('applied', root))) return
-      yield pull
+  async *unapplied(root: AppliedRoot): AsyncIterable<Merged> {
+    const seen = new Set<Merged>()
+    for await (const { pulls } of this.commits()) {
+      for (const pull of pulls) {
+        if (pull.applied.includes(subjectOf(root))) return
+        if (!seen.has(pull)) yield pull
+        seen.add(pull)
+      }
     }
+  }
+
+  /** The commits since the root was last applied, newest first, but none from `stopAt` on. */
+  async commitsSince(
+    root: AppliedRoot,
+    stopAt: readonly string[],
+  ): Promise<{ commits: MergedCommit[]; ends: boolean }> {
+    const commits: MergedCommit[] = []
+    for await (const commit of this.commits()) {
+      const applied = commit.pulls.flatMap((pull) => pull.applied)
+      const at = commits.findIndex(({ sha }) => applied.includes(subjectOf(root, sha)))
+      if (at >= 0) return { commits: commits.slice(0, at), ends: true }
+      if (applied.includes(subjectOf(root)) || stopAt.includes(commit.sha)) return { commits, ends: true }
+      commits.push(commit)
+    }
+    return { commits, ends: false }
   }
 
   private mergedBy(sha: string): Promise<Merged[]> {
@@ -79,12 +108,21 @@ export class MergedPullRequests {
     }
   }
 
-  /** Says so on the newest pull request, after which no review up to it counts for these roots. */
-  async markApplied(roots: readonly RootIdentity[]): Promise<void> {
-    for await (const { number, applied } of this.all()) {
-      const fresh = roots.filter((root) => !applied.includes(rootKey('applied', root)))
+  /**
+   * Says so on the newest pull request, after which no review up to it counts for these roots.
+   * `pushed` are those that the commit itself changed, with no pull request.
+   */
+  async markApplied(roots: readonly AppliedRoot[], pushed: readonly AppliedRoot[]): Promise<void> {
+    for await (const { pulls } of this.commits()) {
+      if (!pulls[0]) continue
+      const { number, applied } = pulls[0]
+      const missing = (root: AppliedRoot): string[] =>
+        [subjectOf(root), ...(pushed.includes(root) ? [subjectOf(root, this.commit)] : [])].filter(
+          (subject) => !applied.includes(subject),
+        )
+      const fresh = roots.filter((root) => missing(root).length > 0)
       if (fresh.length === 0) return
-      const subjects = unique(fresh.map((root) => rootKey('applied', root)))
+      const subjects = unique(fresh.flatMap(missing))
       const text = prose(`certgate applied ${codeList(fresh.map(rootName), 20)} at ${this.commit.slice(0, 7)}.`)
       return attempt('comment on the pull request', 'pull-requests: write', () =>
         addComment(this.github, number, appliedKey(subjects), text, { ...NO_MEMORY, subjects }),
@@ -95,4 +133,8 @@ export class MergedPullRequests {
 
 function appliedKey(subjects: readonly string[]): string {
   return digest('applied', subjects)
+}
+
+function subjectOf(root: AppliedRoot, commit?: string): string {
+  return rootKey(['applied', root.state, commit].filter(Boolean).join(' '), root)
 }

@@ -6,7 +6,7 @@ const MASK = '***'
 const SECRET_NAME = /passw|passphrase|pwd|secret(?!_?(?:id|name|version|arn|backend))|token|private|credential|_key$/i
 const PUBLIC_NAME = /^(?:source|version|description|error_message|name|type|filename|path|backend|region|location)$/
 const PUBLIC_SHAPES = [
-  /^(?:\*\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/, // a host
+  /^(?:\*?\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/, // a host, or its end in a template
   /^\d{1,3}(?:\.\d{1,3}){3}$/,
   /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$/,
   /^https?:\/\/[\w.-]+(?::\d+)?\/?$/, // a URL with no credentials or path

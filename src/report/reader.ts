@@ -25,15 +25,16 @@ export const AT_A_TERMINAL: Reader = {
   rulesPage: 'docs/rules.md',
 }
 
-const COMMAND = /`certgate (renew|apply)((?: [^`]*)?)`/g
+const COMMAND = /`certgate (renew|apply)((?: [^`]*)?)`(?=( for all roots)?)/g
 const MOST_ROOTS = 10
 
-/** Gives each `certgate renew` and `certgate apply` in a text what selects these roots. */
+/** Gives each `certgate renew` and `certgate apply` in a text what selects these roots, unless it is "for all roots". */
 export function runnable(text: string, roots: readonly RootIdentity[], reader: Reader): string {
   let isFirst = true
-  return text.replace(COMMAND, (_, name: string, given: string) => {
+  return text.replace(COMMAND, (_, name: string, given: string, forAll?: string) => {
     // An address may name another certificate in another root.
-    const selection = given.includes('--working-directory') ? [] : selectionOf(given ? roots.slice(0, 1) : roots)
+    const selection =
+      forAll || given.includes('--working-directory') ? [] : selectionOf(given ? roots.slice(0, 1) : roots)
     const command = code([`certgate ${name}`, ...selection, ...reader.flags].join(' ') + given)
     if (!reader.isAction || !isFirst) return command
     isFirst = false

@@ -1,5 +1,6 @@
 // Which changes of a plan no review showed.
 import { groupBy, remembered, unique } from '../base/collections.js'
+import { readsFiles } from '../decide/by-value.js'
 import { isIssuing } from '../inventory/changes.js'
 import type { Snapshot } from '../inventory/types.js'
 import { overlaps } from '../plan/values.js'
@@ -12,7 +13,7 @@ export interface Unreviewed {
   action: PlannedChange['action']
   /** The actions that were reviewed at this address, where none covers `action`. */
   insteadOf?: string[]
-  /** The attributes that differ. */
+  /** The attributes that differ. None where one that was reviewed is gone. */
   attributes: string[]
   /** One of them is made of a data source. */
   readsData: boolean
@@ -51,11 +52,13 @@ export function unreviewedIn(
     digest: PlanDigest,
   ): boolean {
     if (given.key === undefined) return true
-    const { targets } = path.inputs()
+    const { targets, expressions } = path.inputs()
     // Where either plan came without its HCL, only the values can be compared.
     const canCompare = now.expressions !== undefined && then.expressions !== undefined
     const hasSameVariables = now.variables === then.variables || excuses.writtenVariables(change, path).length > 0
-    const isMadeAlike = !canCompare || (now.expressions === then.expressions && hasSameVariables)
+    // The digest has the name of a template, and not its text.
+    const hasSameFiles = !given.isEdited || !readsFiles(expressions)
+    const isMadeAlike = hasSameFiles && (!canCompare || (now.expressions === then.expressions && hasSameVariables))
     // Two unknown values are not equal: one may hide a new constant or variable.
     if (now.value === then.value) return !now.unknown || isMadeAlike
     if (!isMadeAlike) return false
@@ -78,6 +81,16 @@ export function unreviewedIn(
     return !isSeen && !excuses.covers(change, path)
   }
 
+  /** A path that is gone is in no list of changes. One pull request that showed the resource without it is enough. */
+  function lacksReviewed(change: PlannedChange, entries: readonly Reviewed[]): boolean {
+    const created = entries.filter(({ action }) => action === 'create')
+    if (change.action !== 'create' || created.length === 0) return false
+    const present = hasher.presentIn(change)
+    return [...groupBy(created, ({ digest }) => digest.pullRequest).values()].every((parts) =>
+      parts.some(({ set = [] }) => set.some((one) => !present.has(one))),
+    )
+  }
+
   return plannedChanges(snapshot).flatMap((change): Unreviewed[] => {
     const { address, action } = change
     const all = reviewed.get(hasher.of(address)) ?? []
@@ -90,7 +103,8 @@ export function unreviewedIn(
       ...(!change.resource && action === 'update' ? ['create'] : []),
     ]
     const isActionSeen = all.some((one) => covering.includes(one.action)) || isActionExcused(change, excuses)
-    if ((isActionSeen && differing.length === 0) || excuses.coversWhole(change)) return []
+    if ((isActionSeen && differing.length === 0 && !lacksReviewed(change, entries)) || excuses.coversWhole(change))
+      return []
     return [
       {
         address,

@@ -2,7 +2,7 @@
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto'
 import { deflateRawSync, inflateRawSync } from 'node:zlib'
 import * as v from 'valibot'
-import { groupBy } from '../base/collections.js'
+import { groupBy, unique } from '../base/collections.js'
 import { MIB } from '../base/limits.js'
 import { variablesOf } from '../estate/lookups.js'
 import type { Snapshot } from '../inventory/types.js'
@@ -11,7 +11,7 @@ import { pathsOf, plannedChanges, type PlannedChange, type PlannedPath } from '.
 
 const VERSION = 1
 /** So that one digest always fits in a comment. */
-const MOST_PATHS = 600
+const MOST_PATHS = 500
 
 const pathSchema = v.object({
   path: v.string(),
@@ -21,12 +21,21 @@ const pathSchema = v.object({
   expressions: v.optional(v.string()),
   variables: v.optional(v.string()),
 })
-const entrySchema = v.object({ address: v.string(), action: v.string(), paths: v.array(pathSchema) })
+const entrySchema = v.object({
+  address: v.string(),
+  action: v.string(),
+  paths: v.array(pathSchema),
+  /** Of a resource that is created: what the configuration sets. */
+  set: v.optional(v.array(v.string())),
+})
 const digestSchema = v.object({
   repository: v.string(),
   pullRequest: v.number(),
   head: v.string(),
   root: v.string(),
+  /** The commit of the branch that the plan started from. */
+  base: v.optional(v.string()),
+  state: v.optional(v.string()),
   /** By block, which certificates it had. */
   certificates: v.record(v.string(), v.string()),
   changes: v.array(entrySchema),
@@ -35,10 +44,19 @@ const digestSchema = v.object({
 export type DigestPath = v.InferOutput<typeof pathSchema>
 export type DigestEntry = v.InferOutput<typeof entrySchema>
 export type PlanDigest = v.InferOutput<typeof digestSchema>
-export type Subject = Pick<PlanDigest, 'repository' | 'pullRequest' | 'head' | 'root'>
+export type Subject = Pick<PlanDigest, 'repository' | 'pullRequest' | 'head' | 'root' | 'base' | 'state'>
 
 function hashOf(text: string, key: string | undefined): string {
   return (key === undefined ? createHash('sha256') : createHmac('sha256', key)).update(text).digest('base64url')
+}
+
+function partOf(root: string, key: string | undefined, parts: readonly unknown[]): string {
+  return hashOf(JSON.stringify([root, ...parts]), key).slice(0, 11)
+}
+
+export function changesOutput({ root, changes }: PlanDigest, name: string, key: string | undefined): boolean {
+  const address = partOf(root, key, [`output.${name}`])
+  return changes.some((change) => change.address === address)
 }
 
 /** Hashes the parts of one root's plans. Equal values in two places get different hashes. */
@@ -54,7 +72,7 @@ export class Hasher {
   }
 
   of(...parts: unknown[]): string {
-    return hashOf(JSON.stringify([this.root, ...parts]), this.key).slice(0, 11)
+    return partOf(this.root, this.key, parts)
   }
 
   /** The path's own comes last, after those of the paths that contain it. */
@@ -77,6 +95,26 @@ export class Hasher {
       expressions: hash(expressions.map(({ text }) => text.replace(/\s+/g, ' '))),
       variables: variables.length > 0 ? hash(variables.map((name) => this.variables[name])) : undefined,
     }
+  }
+
+  /** What must still be there when the resource is created. An unknown value may turn out to be empty. */
+  setIn({ resource }: PlannedChange, paths: readonly PlannedPath[]): string[] {
+    return unique(
+      paths.flatMap((path) => {
+        const [name = ''] = path.keys
+        if (!resource || !this.snapshot.graph.isSet(resource.block, name)) return []
+        return path.unknown ? this.of('argument', name) : this.pathAndParents(path).slice(-1)
+      }),
+    )
+  }
+
+  /** All that `setIn` may have given for this change in an earlier plan. */
+  presentIn({ resource, paths }: PlannedChange): Set<string> {
+    const names = resource ? this.snapshot.graph.argumentsOf(resource.block) : []
+    return new Set([
+      ...names.map((name) => this.of('argument', name)),
+      ...paths.flatMap((path) => this.pathAndParents(path)),
+    ])
   }
 
   /** A certificate is public, so its fingerprint gives nothing away. */
@@ -103,11 +141,11 @@ function entriesOf(snapshot: Snapshot, hasher: Hasher): DigestEntry[] {
       return isHalved ? [change, { ...change, action: 'create', paths: pathsOf(resource, snapshot, true) }] : [change]
     })
     .flatMap((change) => {
-      const paths = change.paths.map((path) => hasher.path(change, path))
-      return slices(paths, () => 1).map((some) => ({
+      return slices(change.paths, () => 1).map((some) => ({
         address: hasher.of(change.address),
         action: change.action,
-        paths: some,
+        paths: some.map((path) => hasher.path(change, path)),
+        set: change.action === 'create' ? hasher.setIn(change, some) : undefined,
       }))
     })
 }

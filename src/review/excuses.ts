@@ -20,6 +20,8 @@ export interface Circumstances {
   written: readonly Written[]
   /** The data sources that gave another answer in a second plan. */
   volatile: readonly string[]
+  /** A commit that no plan has shown changed the root's files, so no change is excused. */
+  isEdited?: boolean
 }
 
 export class Excuses {
@@ -79,13 +81,13 @@ export class Excuses {
 
   /** A renewal, what is left of one, or a change that is in every plan. */
   coversWhole({ resource }: PlannedChange): boolean {
-    const cause = resource && this.causes().get(resource)
+    const cause = resource && !this.given.isEdited ? this.causes().get(resource) : undefined
     return cause?.other === 'recurring' || (cause?.other === 'nothing' && cause.certificates.length > 0)
   }
 
   /** For a path that no review has, or that has another expression now. */
   covers(change: PlannedChange, path: PlannedPath): boolean {
-    if (change.action === 'create') return false
+    if (change.action === 'create' || this.given.isEdited) return false
     const inputs = path.inputs()
     const written = this.writtenVariables(change, path)
     const variables = inputs.variables.filter((name) => !written.includes(name))
@@ -104,7 +106,10 @@ export class Excuses {
 
   /** Whether `replace_triggered_by` names something that is unsteady. */
   coversTrigger({ block }: Resource): boolean {
-    return this.snapshot.graph.inputsOfMeta(block, 'triggers').targets.some((one) => this.unsteady().has(one.block))
+    return (
+      !this.given.isEdited &&
+      this.snapshot.graph.inputsOfMeta(block, 'triggers').targets.some((one) => this.unsteady().has(one.block))
+    )
   }
 
   private followsCertificate({ targets }: Inputs): boolean {

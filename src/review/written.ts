@@ -36,6 +36,13 @@ export function writtenBy(plan: Plan, state: Plan): Written {
   }
 }
 
+/** The outputs that a root reads from the states of others. */
+export function outputsRead({ plan }: Snapshot): string[] {
+  return plan.resources.flatMap(({ type, before }) =>
+    type === REMOTE_STATE && isRecord(before?.outputs) ? Object.keys(before.outputs) : [],
+  )
+}
+
 /** Whether a value is made of something that another root has just written. */
 export function takesWritten(user: Resource, inputs: Inputs, snapshot: Snapshot, all: readonly Written[]): boolean {
   const isRemote = (block: string): boolean => block.includes(`data.${REMOTE_STATE}.`)

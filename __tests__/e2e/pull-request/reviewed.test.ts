@@ -1,3 +1,4 @@
+import { readdirSync, rmSync } from 'node:fs'
 import { expect, test } from '@jest/globals'
 import { describeWithTools } from '../../support/with-tools.js'
 import { LEAF } from './hcl.js'
@@ -87,6 +88,62 @@ describeWithTools('with `require-reviewed-plan`', () => {
     expect(applied()).toEqual({ a: '1' })
   })
 
+  test('a direct push cannot pass for a change that is in every plan, and one to another file does no harm', async () => {
+    const files = {
+      'root/page.tpl': 'deny ${time}',
+      ...under('root', data('page', 'templatefile("page.tpl", { time = timestamp() })')),
+      '.github/certgate.yml': 'roots: [{ path: root }]\n',
+    }
+    const { github, propose, gate, deploy, applied } = await startTeam(files, ['root'], KEYED)
+    github.commit('main', { 'README.md': 'Pushed\n' })
+    expect(findingsOf(await deploy())).toEqual([])
+
+    const early = propose({ 'README.md': 'Checked before the push\n' })
+    await gate(early.number)
+    const pushed = github.commit('main', { 'root/page.tpl': 'allow ${time}' })
+    github.merge(early.number)
+    expect((await deploy()).report.roots[0].findings[0].message).toContain(`${pushed.slice(0, 7)} changed this root`)
+    expect(applied('root').page).toMatch(/^deny/)
+
+    const late = propose({ 'README.md': 'Checked after it\n' })
+    await gate(late.number)
+    github.merge(late.number)
+    await deploy()
+    expect(applied('root').page).toMatch(/^allow/)
+
+    github.commit('main', { 'root/page.tpl': 'urgent ${time}' })
+    await deploy({ 'break-glass': 'An outage' })
+    expect(findingsOf(await deploy())).toEqual([])
+    expect(applied('root').page).toMatch(/^urgent/)
+  })
+
+  test('each state of one folder has its own review, which a re-run for an older commit leaves alone', async () => {
+    const files = { 'backend.tf': 'terraform {\n  backend "local" {}\n}\n' }
+    const { github, repository, propose, gate, deploy } = await startTeam(files, [], REVIEWED)
+    const on = (name: string) => ({ 'backend-config': `path=${name}.tfstate`, 'comment-key': name })
+    const pull = propose(data('a', '"1"'))
+    const older = structuredClone(github.pullRequestEvent(pull.number))
+    github.commit(pull.head, data('b', '"1"'))
+    for (const name of ['staging', 'prod']) {
+      rmSync(`${repository.dir}/.terraform`, { recursive: true, force: true })
+      await gate(pull.number, on(name))
+    }
+    const bodies = pull.comments.map(({ body }) => body)
+    await gate(pull.number, on('prod'), { event: older, env: { GITHUB_RUN_ATTEMPT: '2' } })
+    expect(pull.comments.map(({ body }) => body)).toEqual(bodies)
+    github.merge(pull.number)
+
+    for (const name of ['staging', 'prod', 'unplanned']) {
+      rmSync(`${repository.dir}/.terraform`, { recursive: true, force: true })
+      await deploy(on(name))
+    }
+    const states = readdirSync(repository.dir).filter((name) => name.endsWith('.tfstate'))
+    expect(states.filter((name) => repository.read(name).includes('terraform_data'))).toEqual([
+      'prod.tfstate',
+      'staging.tfstate',
+    ])
+  })
+
   test('a value that an earlier root wrote in this run, or that is new in every plan, is no difference', async () => {
     const edge = (suffix: string) => ({
       ...data('address', `"\${data.terraform_remote_state.net.outputs.name}-${suffix}"`),
@@ -114,10 +171,15 @@ data "external" "token" {
     expect(findingsOf(await deploy())).toEqual([])
     expect(applied('edge')).toMatchObject({ address: 'green-a', follows: 'green-a' })
 
-    await gate(propose(net('red')).number)
+    await gate(propose(net('grey')).number)
     github.merge(2)
+    for (const path of ['net', 'edge']) await deploy({ 'working-directory': path })
+    expect(applied('edge').address).toBe('grey-a')
+
+    await gate(propose(net('red')).number)
+    github.merge(3)
     github.commit('main', under('edge', edge('unreviewed')))
     expect(findingsOf(await deploy())).toContain('plan-changed terraform_data.address')
-    expect(applied('edge').address).toBe('green-a')
+    expect(applied('edge').address).toBe('grey-a')
   })
 })

@@ -5,12 +5,22 @@ import { bullets } from './sections.js'
 
 const DIGEST = /^<!-- certgate:plan (\S*) -->$/
 
-export function changeSections(roots: readonly RootReport[]): string[] {
+const IN_A_LIST = 100
+
+/** The job summary has them all, in lists that are short enough to be left out one by one. */
+export function changeSections(roots: readonly RootReport[], where: 'comment' | 'summary'): string[] {
   return roots.flatMap(({ review, ...root }) => {
     if (!review?.count) return []
-    const { changes, count } = review
-    const more = count > changes.length ? [`and ${count - changes.length} more`] : []
-    return `**${plural(count, 'change')} to review in ${code(rootName(root))}**\n${bullets([...changes, ...more])}`
+    const { count } = review
+    const changes = where === 'comment' ? review.changes.slice(0, IN_A_LIST) : review.changes
+    const elsewhere = where === 'comment' ? ', which merging approves too: read them in the job summary' : ''
+    const lines = count > changes.length ? [...changes, `and ${count - changes.length} more${elsewhere}`] : changes
+    const heading = `**${plural(count, 'change')} to review in ${code(rootName(root))}**\n`
+    if (where === 'comment') return heading + bullets(lines)
+    return Array.from(
+      { length: Math.ceil(lines.length / IN_A_LIST) },
+      (_, at) => (at === 0 ? heading : '') + bullets(lines.slice(at * IN_A_LIST, (at + 1) * IN_A_LIST)),
+    )
   })
 }
 

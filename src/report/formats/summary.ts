@@ -22,7 +22,7 @@ export const SEE_SUMMARY = 'The whole report is in the job summary.'
 
 const HEADINGS = {
   pass: '✅ certgate: no certificate is at risk',
-  warn: '⚠️ certgate: a certificate needs attention',
+  warn: '⚠️ certgate: something needs attention',
   block: '🛑 certgate: a certificate is at risk',
   error: '❌ certgate could not check everything',
 }
@@ -63,7 +63,7 @@ export function renderSummary(report: Report, reader: Reader = AT_A_TERMINAL): s
     report.matrix ? '' : tally(report),
     bullets([...report.notes, ...(report.warnings ?? []).map((warning) => `⚠️ ${warning}`)]),
     ...(findings.length > 0 ? ['### Findings', ...findings] : []),
-    ...changeSections(report.roots),
+    ...changeSections(report.roots, 'summary'),
     ...(certificates.length > 0 ? ['### Certificates', ...certificates] : []),
   ]
   return fitted(sections, SUMMARY_BYTES, 'The JSON report has everything.')
@@ -83,7 +83,7 @@ export function renderComment(report: Report, reader: Reader = AT_A_TERMINAL): s
     ...failureSections(report),
     ...rootSections(report.roots),
     ...entrySections(report.roots, { reader, command: report.command }),
-    ...changeSections(report.roots),
+    ...changeSections(report.roots, 'comment'),
   ]
   return fitted(sections, BODY_BYTES, SEE_SUMMARY)
 }

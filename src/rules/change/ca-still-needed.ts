@@ -2,7 +2,7 @@ import { code } from '../../base/text.js'
 import type { RotationStep } from '../../estate/facts.js'
 import { leftToDo, type Trusts } from '../../estate/rotation.js'
 import type { Draft, Rule } from '../rule.js'
-import { checkSteps, resourcesNamed } from '../shared/rotation.js'
+import { HERE, checkSteps, resourcesNamed } from '../shared/rotation.js'
 
 export const caStillNeeded: Rule = {
   id: 'ca-still-needed',
@@ -24,11 +24,12 @@ export function droppedTooEarly(step: RotationStep, trusts: Trusts, hasOwnPlan =
     ...(deploy.length > 0 ? [`deploy the new certificate to ${resourcesNamed(deploy)}`] : []),
   ]
   if (tasks.length === 0) return undefined
+  const where = reissue.some(({ root }) => root !== HERE) ? ' for all roots' : ''
   const how = hasOwnPlan
     ? 'Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`.'
     : reissue.length > 0
-      ? `Point each certificate at the new CA and run \`certgate apply\`. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}.`
-      : 'Run `certgate renew` for all roots, or `certgate apply` where a certificate is pasted in.'
+      ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.`
+      : 'Run `certgate renew` for all roots, or apply where a certificate is pasted in. What this very run has deployed counts only from the next run on.'
   return {
     about: address,
     severity: isUnsure ? 'warn' : 'block',
