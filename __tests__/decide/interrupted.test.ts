@@ -3,8 +3,9 @@ import { unfinished } from '../../src/decide/interrupted.js'
 import { tiedTo } from '../../src/decide/renewal-scope.js'
 import { changesOf } from '../../src/decide/unrelated-changes.js'
 import { loadHclParser } from '../../src/source/parser.js'
+import { makeCa } from '../support/certificates.js'
 import { resource } from '../support/plan-builder.js'
-import { acmeCertificate, leaf } from '../support/resources.js'
+import { acmeCertificate, intermediate, leaf } from '../support/resources.js'
 import { snapshotWith } from '../support/snapshot.js'
 
 beforeAll(loadHclParser)
@@ -41,4 +42,22 @@ test('without a journal, an older copy shows what is owed, and that a trigger wa
 
 test("a lost trigger does not make the release's change to that resource part of the renewal", () => {
   expect(resumed(RELOAD.replaced({ release: 'v2' })).tied).toEqual(['x_step.reload'])
+})
+
+test('an older leaf shows no renewal of its CA, and an older CA does', () => {
+  const [CA, LEAF] = ['tls_self_signed_cert.ca', 'tls_locally_signed_cert.web']
+  const main = `
+resource "tls_self_signed_cert" "ca" {}
+resource "tls_locally_signed_cert" "web" { ca_cert_pem = ${CA}.cert_pem }
+resource "x_file" "chain" { content = join("", [${LEAF}.cert_pem, ${CA}.cert_pem]) }`
+  const unfinishedFrom = (content) => {
+    const resources = [
+      resource(CA, {}, { cert_pem: intermediate.pem }),
+      resource(LEAF, { ca_cert_pem: intermediate.pem }, { cert_pem: current.pem }),
+      resource('x_file.chain', { content }).updated({ content: current.pem + intermediate.pem }),
+    ]
+    return unfinished(snapshotWith({ 'main.tf': main }, resources), []).map(({ address }) => address)
+  }
+  expect(unfinishedFrom(old.pem + intermediate.pem)).toEqual([LEAF])
+  expect(unfinishedFrom(old.pem + makeCa().pem)).toContain(CA)
 })

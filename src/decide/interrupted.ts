@@ -1,10 +1,12 @@
 import { unique } from '../base/collections.js'
+import { isAuthority } from '../inventory/authorities.js'
 import { downstream, exists, isIssuing, upstream } from '../inventory/changes.js'
 import { issuerOf } from '../inventory/expiry.js'
 import { wasIssued, type Journal, type JournalEntry } from '../inventory/journal.js'
-import { addressesOf, certsAt } from '../inventory/select.js'
+import { addressesOf, blocksOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Plan } from '../plan/types.js'
+import { textsAt } from '../plan/values.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
 import { explainChanges } from './causes.js'
 import { isLostConsumer } from './lost.js'
@@ -76,9 +78,7 @@ function inferred(snapshot: Snapshot): JournalEntry[] {
       return resource.tainted && (cert.hasDeposed || cert.consumers.some(({ stale }) => stale))
     return cert !== undefined || graph.waitsFor(resource.block).targets.some(({ block }) => byBlock.has(block))
   }
-  const behind = new Set(
-    changes.filter((change) => change.behind === 'yes').flatMap(({ certificates }) => certificates),
-  )
+  const behind = new Set(changes.flatMap((change) => (change.behind === 'yes' ? awaitedBy(change, snapshot) : [])))
   // A leaf that failed says nothing about its CA.
   const broken = changes
     .filter(isBroken)
@@ -89,6 +89,18 @@ function inferred(snapshot: Snapshot): JournalEntry[] {
     const old = wasIssued(entry, cert) ? entry : { ...entry, fingerprint: null, notAfter: null }
     return { ...old, owed: behind.has(entry.address) ? triggeredBy(cert, snapshot) : [] }
   })
+}
+
+/** A leaf is made of its CA, but an older leaf shows no renewal of that CA. Only a change that brings the CA itself does. */
+function awaitedBy({ resource, certificates }: Change, snapshot: Snapshot): string[] {
+  const certs = certsAt(certificates, snapshot)
+  const above = snapshot.graph.above(blocksOf(certs))
+  const isBrought = ({ resource: { before }, spec }: CertificateResource): boolean => {
+    const traces = tracesOf(textsAt(before, spec.certificate))
+    return hasTrace(resource.change?.after, traces) && !hasTrace(resource.before ?? resource.recorded, traces)
+  }
+  const signers = certs.filter((cert) => isAuthority(cert) && above.has(cert.resource.block) && !isBrought(cert))
+  return certificates.filter((address) => !addressesOf(signers).includes(address))
 }
 
 /** Whether a digest in the state may be of an older certificate, which only a normal plan can settle. */

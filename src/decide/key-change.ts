@@ -3,8 +3,8 @@ import { unique } from '../base/collections.js'
 import { timestamp } from '../base/time.js'
 import { revokesOnDestroy } from '../inventory/changes.js'
 import { awaitingNewKey, type Journal, type JournalEntry, type KeyEntry } from '../inventory/journal.js'
-import { keyOf, keysHeldBy } from '../inventory/keys.js'
-import { certsAt } from '../inventory/select.js'
+import { certifiedKeysIn, keyOf, keysHeldBy, keysIn } from '../inventory/keys.js'
+import { addressesOf, certsAt, realChanges } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { actionOf, differencesAt } from '../plan/changes.js'
@@ -76,19 +76,39 @@ export function halfReplaced(journal: Journal, snapshot: Snapshot): KeyEntry[] {
   })
 }
 
-/** What would take the new key of such an entry, were it planned. Its certificate does not exist yet. */
+/**
+ * What would take the new key of such an entry, were it planned. Its certificate does not exist yet. What would take
+ * another certificate for that key counts too, since it is of no use without the key.
+ */
 export function keyUsersOf({ address, owed, newKey }: JournalEntry, snapshot: Snapshot): string[] {
-  const { plan, graph } = snapshot
-  const traces = tracesOf(certsAt([address], snapshot).flatMap((cert) => plannedKeyTexts(cert, snapshot)))
+  const texts = certsAt([address], snapshot).flatMap((cert) => plannedKeyTexts(cert, snapshot))
+  const traces = tracesOf(texts)
   const takesIt = (user: Resource): boolean =>
-    hasTrace(user.change?.after, traces) ||
-    graph
-      .allInputsOf(user.block)
-      .some((inputs) => sourcesOf(user, inputs, snapshot).some(({ resource }) => resource.address === newKey?.address))
-  return owed
-    .flatMap((one) => plan.byId.get(one.address) ?? [])
+    hasTrace(user.change?.after, traces) || refersTo(user, newKey?.address ? [newKey.address] : [], snapshot)
+  const users = owed
+    .flatMap((one) => snapshot.plan.byId.get(one.address) ?? [])
     .filter((user) => user.address !== newKey?.address && takesIt(user))
-    .map((user) => user.address)
+  const others = keysIn(texts).flatMap((key) => (key === newKey?.old ? [] : gettingCertificateFor(key, snapshot)))
+  return unique([...users, ...others].map((user) => user.address))
+}
+
+function refersTo(user: Resource, addresses: readonly string[], snapshot: Snapshot): boolean {
+  return snapshot.graph
+    .allInputsOf(user.block)
+    .some((inputs) => sourcesOf(user, inputs, snapshot).some(({ resource }) => addresses.includes(resource.address)))
+}
+
+/** What the plan gives a certificate that is already issued for this key, in this root or in another. */
+function gettingCertificateFor(key: string, snapshot: Snapshot): Resource[] {
+  const issuers = snapshot.certs.filter(({ spec }) => spec.role === 'issuer')
+  const issued = addressesOf(issuers.filter((cert) => keyOf(cert) === key))
+  return realChanges(snapshot).filter(
+    (user) =>
+      user.change?.after !== undefined &&
+      !issuers.some(({ resource }) => resource === user) &&
+      !certifiedKeysIn(user.before ?? user.recorded).includes(key) &&
+      (certifiedKeysIn(user.change.after).includes(key) || refersTo(user, issued, snapshot)),
+  )
 }
 
 /** Those certificates and the users of their new keys. `whole` is a plan of the root, and `state` is how it is now. */
