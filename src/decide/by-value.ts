@@ -30,6 +30,10 @@ function textOf(value: unknown): string {
     .replaceAll('\\n', '\n')
 }
 
+export function pemBlocksIn(value: unknown): string[] {
+  return textOf(value).match(PEM) ?? []
+}
+
 /** The forms in which these values commonly reach an argument, the longest first. */
 export function tracesOf(values: readonly unknown[]): string[] {
   const texts = unique(leavesOf(values)).filter((text) => text.length >= TELLING_LENGTH)

@@ -3,6 +3,7 @@ import { codeList, plural } from '../base/text.js'
 import { adviceOnDeferred } from '../decide/deferral.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
+import { partedPairs } from '../decide/parted-pairs.js'
 import { getsNewCertificate, upstream } from '../inventory/changes.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, realChanges } from '../inventory/select.js'
@@ -62,7 +63,7 @@ export async function applyRoot(
   return reportOf(root, state, [...history.findings, ...releaseFindings(release), ...standing], { failure, rollout })
 }
 
-async function applyRelease({ root, planned, held, skip }: Release): Promise<string> {
+async function applyRelease({ root, whole, planned, held, skip }: Release): Promise<string> {
   const { history, settings, tool } = root
   for (const certificate of addressesOf(held)) history.events.push({ certificate, kind: 'held' })
   for (const certificate of addressesOf(skip?.certs ?? [])) history.events.push({ certificate, kind: 'skipped' })
@@ -75,7 +76,7 @@ async function applyRelease({ root, planned, held, skip }: Release): Promise<str
   history.notApplied = new Set([...(settings.options['dry-run'] ? [] : ofRelease), ...(skip?.skipped ?? [])])
   if (settings.options['dry-run']) return `Dry run: would apply ${codeList(ofRelease, 30) || 'no change'}.`
   if (planned) {
-    const verdict = gate(root, planned)
+    const verdict = gate(root, planned, partedPairs(planned, whole, history.journal))
     if ('blocking' in verdict) fail(blocked(verdict.blocking))
     const result = await applyChecked(root, 'your changes', verdict)
     recordDeployed(

@@ -8,6 +8,7 @@ import { acceptedIn, rejectedIn } from '../decide/new-certificate.js'
 import { awaitingKey } from '../decide/new-key.js'
 import { deployedFor } from '../decide/outcome.js'
 import { toApply } from '../decide/owed.js'
+import { keylessCertificates, partedPairs } from '../decide/parted-pairs.js'
 import { affectedBy, deployTargets, straysIn, tieFindings } from '../decide/renewal-scope.js'
 import { only } from '../decide/targets.js'
 import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
@@ -132,7 +133,11 @@ export async function deploy(
     // An issuer such as Vault shows only now which CA signed the certificate.
     if (rotationStepsIn(planned).length > 0) await consultOthers(root, planned)
     const changes = changesOf(planned, { ...evidence, renewing: [], journal: history.journal })
-    const verdict = gate(root, planned, tieFindings(straysIn(planned, changes, ours, []), ours, planned))
+    const parted = partedPairs(planned, whole, history.journal)
+    const verdict = gate(root, planned, [
+      ...tieFindings(straysIn(planned, changes, ours, []), ours, planned),
+      ...(parted.length > 0 ? parted : keylessCertificates(planned)),
+    ])
     if ('blocking' in verdict) {
       stop(
         affectedBy(

@@ -1,6 +1,7 @@
 import { adviceOnDeferred } from '../decide/deferral.js'
 import { issuedFirstIn, orderOf } from '../decide/issue-order.js'
 import { certificatesWith } from '../decide/outcome.js'
+import { partedPairs } from '../decide/parted-pairs.js'
 import { blocksToSkip } from '../decide/skip.js'
 import { unseenUsers } from '../decide/unseen-users.js'
 import { canIssue, type Terms } from '../decide/what-to-renew.js'
@@ -69,6 +70,7 @@ export async function foresee(release: Release, approval: Approval): Promise<Rel
 /** What the gate would say of the release. A risk that issuing first removes is still a warning, for a plain apply. */
 export async function releaseRisks({
   root,
+  whole,
   planned,
   before = [],
 }: Release & { before?: Finding[] }): Promise<Finding[]> {
@@ -83,6 +85,7 @@ export async function releaseRisks({
     rule === 'binding-gap' && removed.some((one) => one.address === address)
   return [
     ...before,
+    ...underPolicy(root, partedPairs(planned, whole, root.history.journal)),
     ...risks.filter((one) => !isRestated(one)),
     ...removed.map((one): Finding => ({ ...one, severity: 'warn' })),
   ]

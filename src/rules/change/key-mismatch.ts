@@ -56,6 +56,16 @@ export function keepsOldKey(user: string, certificate: string): Finding {
   })
 }
 
+/** A plan gives `users` one half of a new pair, and skips the change that gives `skipped` the other. */
+export function partedPair(skipped: string, users: readonly string[], gets: 'certificate' | 'key'): Finding {
+  const [given, kept] = gets === 'key' ? ['a new key', 'certificate'] : ['a certificate for a new key', 'key']
+  return findingOf(keyMismatch, {
+    about: skipped,
+    message: `${codeList(users)} would get ${given} while ${code(skipped)} keeps the old ${kept}, since its change cannot be applied with that one. Every handshake would fail.`,
+    fix: 'If an issuer has failed, bring it back and run `certgate renew`. Otherwise run `certgate apply`, which applies both changes.',
+  })
+}
+
 function* checkState(context: Context): Iterable<Draft> {
   for (const held of kept(context)) {
     const upload = uncheckedUpload(held)
