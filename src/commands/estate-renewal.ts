@@ -1,21 +1,13 @@
 import { failureOf } from '../base/errors.js'
 import type { RootFacts } from '../estate/facts.js'
-import type { Place } from '../estate/graph.js'
 import { variablesOf } from '../estate/lookups.js'
-import { heldKeys, holdersOf, keysIn } from '../inventory/keys.js'
+import { holdersOf, keysIn } from '../inventory/keys.js'
 import type { Snapshot } from '../inventory/types.js'
 import type { RootReport } from '../report/report.js'
 import { catchUp, handOn, leaveToTheirRoots, sourcesToFetch, tiesIn } from '../rollout/catch-up.js'
 import { attempt } from '../rollout/conclude.js'
 import { factsOf, withLastApplied } from '../rollout/facts.js'
-import {
-  announceFor,
-  checkOldKeys,
-  keysReplacedIn,
-  untilKeyIsGone,
-  withOthersKeys,
-  withStranded,
-} from '../rollout/old-keys.js'
+import { announceFor, checkOldKeys, keysReplacedIn, withOthersKeys, withStranded } from '../rollout/old-keys.js'
 import { readState, type History, type OpenRoot } from '../rollout/open-root.js'
 import { certificatesIn, finishIn, renewIn, type Progress } from '../rollout/renew.js'
 import { reportOf } from '../rollout/root-report.js'
@@ -36,7 +28,6 @@ export class EstateRenewal {
   private readonly started = new Map<Session, Started>()
   private readonly finished = new Map<Session, RootReport>()
   private readonly replacedKeys: History['oldKeys'] = []
-  private readonly keys = new Map<string, ReturnType<typeof heldKeys>>()
 
   constructor(private readonly roots: Roots) {
     this.isAlone = !roots.selected[0]?.readOthers
@@ -63,18 +54,10 @@ export class EstateRenewal {
     if (this.isAlone) return undefined
     const facts = await withLastApplied(root, factsOf(root, { ...first, journal: root.history.journal }, first), first)
     this.roots.record(session, facts)
-    this.recordKeys(session, root, first)
     return facts
   }
 
-  private recordKeys({ name }: Session, root: OpenRoot, snapshot: Snapshot): void {
-    this.keys.set(
-      name,
-      heldKeys(snapshot).map(({ key, address }) => ({ key, address: clean(root, address) })),
-    )
-  }
-
-  /** The facts of a root say which certificates it looks up, and nothing of keys. */
+  /** The facts of a root say which certificates it looks up, but not which keys. */
   mayUseOthersKey({ plan }: Snapshot): boolean {
     if (this.roots.selected.length === 1) return false
     return keysIn([variablesOf(plan), plan.resources.map(({ mode, before }) => mode === 'data' && before)]).length > 0
@@ -104,7 +87,6 @@ export class EstateRenewal {
       one.progress = await handOn(root, one.progress, roots.estate())
       if (this.isAlone) return
       const state = await readState(root, one.progress.first)
-      this.recordKeys(session, root, state)
       this.replacedKeys.push(...keysReplacedIn(root, state))
       roots.record(session, factsOf(root, { ...state, journal: root.history.journal }, one.progress.fresh))
       for (const [other, its] of one.progress.named && root.settings.options['dry-run'] ? this.started : [])
@@ -127,19 +109,9 @@ export class EstateRenewal {
       const root = await session.open()
       const others = this.replacedKeys.filter(({ source }) => source.root !== session.name)
       await attempt(root, [], () => checkOldKeys(root, started.progress, others))
-      let { progress } = started
-      for (const { key, source } of this.replacedKeys.filter((one) => !others.includes(one)))
-        progress = untilKeyIsGone(root, progress, source.address, this.othersWith(key, session))
-      return finishIn(root, progress)
+      return finishIn(root, started.progress)
     })
     this.finished.set(session, report)
-  }
-
-  private othersWith(key: string, session: Session): Place[] {
-    return [...this.keys].flatMap(([root, held]) => {
-      const addresses = held.flatMap((one) => (one.key === key ? one.address : []))
-      return root !== session.name && addresses.length > 0 ? { root, addresses } : []
-    })
   }
 
   reports(): RootReport[] {

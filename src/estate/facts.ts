@@ -43,6 +43,12 @@ export interface Use {
   takesOnce?: boolean
 }
 
+/** A private key, by the mark of its public part, and the resources that have it. */
+export interface HeldKey {
+  mark: string
+  addresses: string[]
+}
+
 /** Where a state is kept. A part that is not known is left out. */
 export interface StateLocation {
   key?: string
@@ -117,6 +123,7 @@ export interface RootFacts {
   provides: Provided[]
   uses: Use[]
   reads: Read[]
+  keys?: HeldKey[]
   trust?: TrustFacts
   /** They come from a plan, and not from the state alone. */
   planned: boolean

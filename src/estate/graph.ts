@@ -1,5 +1,6 @@
 import { append, groupBy, lazy, unique } from '../base/collections.js'
 import type { Provided, Read, RootFacts, Use } from './facts.js'
+import { markOf } from './marks.js'
 import { isSameState } from './remote-state.js'
 
 /** Some resources of one root. */
@@ -86,6 +87,16 @@ export class Estate {
       (use) => !use.handsOn && use.marks.some((mark) => marks.includes(mark)) && counts(use),
     )
     return placesOf(uses, root)
+  }
+
+  /** The resources of other roots that have this private key. */
+  holdersOf(root: string, key: string): Place[] {
+    const held = [...this.roots].flatMap(([name, { keys = [] }]) => keys.map((one) => ({ ...one, root: name })))
+    const wanted = markOf(key)
+    return placesOf(
+      held.filter(({ mark }) => mark === wanted),
+      root,
+    )
   }
 
   /** The certificates of other roots that are valid at `now`, and whose signer has one of these marks. */

@@ -1,4 +1,5 @@
-import { onceEach, remembered, unique } from '../base/collections.js'
+import { groupBy, onceEach, remembered, unique } from '../base/collections.js'
+import { heldKeys } from '../inventory/keys.js'
 import type { Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
 import type { Inputs } from '../plan/inputs.js'
@@ -6,7 +7,7 @@ import type { Resource } from '../plan/types.js'
 import { allTexts, eachText } from '../plan/values.js'
 import { isUniqueId } from '../providers/pointers.js'
 import { isUtility } from '../providers/registry.js'
-import type { Use } from './facts.js'
+import type { HeldKey, Use } from './facts.js'
 import { REMOTE_STATE, dataSourcesOf, lookupsOf, outputsOf, variablesOf, type Lookup } from './lookups.js'
 import { certificatesIn, idMarksIn, markOf, marksOfPointer, summaryOf, textsIn, type Text } from './marks.js'
 import { lookupMarksOf } from './provides.js'
@@ -121,6 +122,14 @@ export function fileDigestsIn({ plan, graph }: Snapshot): Found[] {
         return readsFile ? digests.map((text) => ({ user, marks: [markOf(text)] })) : []
       }),
     )
+}
+
+/** They show who still has a key that another root has replaced. */
+export function keysHeldIn(snapshot: Snapshot): HeldKey[] {
+  return Array.from(
+    groupBy(heldKeys(snapshot), ({ key }) => key),
+    ([key, same]) => ({ mark: markOf(key), addresses: same.map(({ address }) => address) }),
+  )
 }
 
 /** Resources that have the same share one entry. What the root provides itself is left out. */

@@ -4,6 +4,7 @@ import { FAILURE_REASONS, badInput, type Failure } from '../base/errors.js'
 import { code } from '../base/text.js'
 import { OUTCOMES } from '../decide/outcome.js'
 import type {
+  HeldKey,
   Provided,
   Read,
   Removal,
@@ -190,6 +191,7 @@ const facts = v.object({
       readsAny: v.optional(v.boolean()),
     } satisfies EveryField<Read>),
   ),
+  keys: v.optional(v.array(v.object({ mark: v.string(), addresses: texts } satisfies EveryField<HeldKey>))),
   trust: v.optional(trust),
   rotates: v.optional(v.array(rotationStep)),
   planned: v.boolean(),

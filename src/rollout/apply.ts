@@ -89,10 +89,10 @@ async function applyRelease({ root, whole, planned, held, skip }: Release): Prom
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, 'change')}.`
 }
 
-/** A new key is skipped with every certificate that shares it or its block. */
-function isSkipped({ address, owed, newKey }: JournalEntry, skip: Skip | undefined): boolean {
+/** What is skipped is missing from the plan that verifies too, where it would pass for deployed. */
+function isSkipped({ address, owed }: JournalEntry, skip: Skip | undefined): boolean {
   if (addressesOf(skip?.certs ?? []).includes(address)) return true
-  return newKey !== undefined && owed.some((one) => skip?.skipped.includes(one.address))
+  return owed.some((one) => skip?.skipped.includes(one.address))
 }
 
 /** Only a release that changes a certificate pays for another plan. */

@@ -6,7 +6,7 @@ import type { RootFacts, Use } from '../estate/facts.js'
 import { providedBy } from '../estate/provides.js'
 import { locationOf, remoteStatesIn } from '../estate/remote-state.js'
 import { trustOf } from '../estate/trust.js'
-import { copiesIn, fileDigestsIn, lookedUpIn, usesOf } from '../estate/uses.js'
+import { copiesIn, fileDigestsIn, keysHeldIn, lookedUpIn, usesOf } from '../estate/uses.js'
 import { isWhole } from '../hcl/evaluate.js'
 import type { ModuleSource } from '../hcl/types.js'
 import { wasIssued } from '../inventory/journal.js'
@@ -45,7 +45,7 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
     !plan.resources.some(({ mode, before, recorded }) => mode === 'managed' && (before ?? recorded)) &&
     graph.blocksOfType('data').length + (root.dependencies?.length ?? 0) > 0 &&
     graph.hasResources()
-  const trust = trustOf(state)
+  const [keys, trust] = [keysHeldIn(state), trustOf(state)]
   return cleanAll(root, {
     path: place.path,
     environment: place.environment,
@@ -55,6 +55,7 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
     reads: [...remoteStatesIn(graph, plan, home), ...unitReadsOf(root.dependencies ?? [], settings.repository)],
+    keys: keys.length > 0 ? keys : undefined,
     trust: trust.stores.length + trust.signed.length > 0 ? trust : undefined,
     planned: plan.variables !== undefined || plan.kind !== 'state',
   })

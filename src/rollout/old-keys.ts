@@ -7,12 +7,11 @@ import { notVerified } from '../decide/named-outcome.js'
 import { foreignEntry, nameOf, usersOf } from '../decide/other-roots.js'
 import { certificatesWith } from '../decide/outcome.js'
 import { canIssue } from '../decide/what-to-renew.js'
-import type { Estate, Lag, Place } from '../estate/graph.js'
+import type { Estate, Lag } from '../estate/graph.js'
 import { wasIssued } from '../inventory/journal.js'
 import { holdersOf, keyOf } from '../inventory/keys.js'
 import { addressesOf, certsAt } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
-import { placesNamed } from '../rules/shared/wording.js'
 import { plan, planFailure, readState, type History, type OpenRoot } from './open-root.js'
 import { nameOfRoot } from './other-roots.js'
 import type { Progress } from './renew.js'
@@ -51,19 +50,6 @@ export function withStranded(root: OpenRoot, progress: Progress): Progress {
   history.events.push(...goingAtOnce(addresses, settings.config, first.now))
   const toFinish = choice.toFinish.filter((address) => !addresses.includes(address))
   return { ...progress, choice: { ...choice, toIssue: unique([...choice.toIssue, ...stranded]), toFinish } }
-}
-
-/** Keeps a certificate in the journal, and its old one unrevoked, while these roots have its old key. */
-export function untilKeyIsGone(
-  root: OpenRoot,
-  progress: Progress,
-  address: string,
-  places: readonly Place[],
-): Progress {
-  const certificate = progress.done.find((one) => clean(root, one) === address)
-  if (certificate === undefined || places.length === 0) return progress
-  root.history.events.push({ certificate, kind: 'unverified', why: `${placesNamed(places)} still has the old key.` })
-  return { ...progress, done: progress.done.filter((one) => one !== certificate) }
 }
 
 /** Plans again where a certificate is on a key that another root was to replace. A dry run has no new key to plan with. */

@@ -1,5 +1,5 @@
 import { lazy, unique } from '../base/collections.js'
-import type { Estate, Lag } from '../estate/graph.js'
+import type { Estate, Lag, Place } from '../estate/graph.js'
 import { rotationStepsIn } from '../estate/rotation-steps.js'
 import { trustsIn } from '../estate/rotation.js'
 import type { Snapshot } from '../inventory/types.js'
@@ -63,4 +63,10 @@ export function lagsBehind(root: Root, certificate: string, estate: Estate): Lag
   return estate
     .lags()
     .filter(({ source }) => source.root === nameOfRoot(root) && source.address === clean(root, certificate))
+}
+
+/** The other roots that have the key which this certificate's renewal replaces. */
+export function stillOnOldKey(root: OpenRoot, certificate: string, estate: Estate): Place[] {
+  const old = root.history.journal.find(({ address }) => address === certificate)?.newKey?.old
+  return old ? estate.holdersOf(nameOfRoot(root), old) : []
 }

@@ -25,7 +25,7 @@ import { stillDue } from './deploy.js'
 import { factsOf } from './facts.js'
 import { applyChecked, blocked, gate } from './gate.js'
 import { plan, planFailure, readState, see, type OpenRoot, type Planned } from './open-root.js'
-import { lagsBehind, nameOfRoot } from './other-roots.js'
+import { lagsBehind, nameOfRoot, stillOnOldKey } from './other-roots.js'
 import { probe } from './probe.js'
 import { check, clean, underPolicy } from './root.js'
 
@@ -116,7 +116,8 @@ export async function verify(
   if (root.readOthers && own.length > 0) history.estate = await root.readOthers(factsOf(root, state, fresh))
   // No wait would help an endpoint whose root has yet to get the certificate.
   const isHopeless = (address: string): boolean =>
-    history.estate !== undefined && lagsBehind(root, address, history.estate).length > 0
+    history.estate !== undefined &&
+    lagsBehind(root, address, history.estate).length + stillOnOldKey(root, address, history.estate).length > 0
   const waiting = new Set(
     [...certificates, ...certificates.flatMap(deployedOf), ...waitFor].filter((address) => !isHopeless(address)),
   )
@@ -154,12 +155,17 @@ export async function verify(
   return handshakes
 }
 
-/** Whether every other root has the new certificate. One that cannot be read counts only where the old one is to be revoked. */
+/**
+ * Whether every other root has the new certificate, and none has a key that it replaces. One that cannot be read counts
+ * only where the key is replaced, or the old certificate is to be revoked.
+ */
 function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): boolean {
-  const { estate, events, findings } = root.history
-  if (!estate || root.history.journal.some(({ address, marks }) => marks && address === certificate)) return true
-  const lags = lagsBehind(root, certificate, estate)
-  findings.push(...underPolicy(root, unreadFindings([certificate], estate.unread, revokes ? 'warn' : 'notice')))
+  const { estate, events, findings, journal } = root.history
+  const entry = journal.find(({ address }) => address === certificate)
+  if (!estate || entry?.marks) return true
+  const [lags, holders] = [lagsBehind(root, certificate, estate), stillOnOldKey(root, certificate, estate)]
+  const needsAll = revokes || entry?.newKey !== undefined
+  findings.push(...underPolicy(root, unreadFindings([certificate], estate.unread, needsAll ? 'warn' : 'notice')))
   const marks = estate
     .provided({ root: nameOfRoot(root), address: clean(root, certificate) })
     .flatMap((one) => one.marks)
@@ -168,7 +174,8 @@ function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): bo
   const doubts = [
     ...(once.length > 0 ? [`Nothing gives the new one to ${placesNamed(once)}. ${MAKE_IT_FOLLOW}`] : []),
     ...(lags.length > 0 ? [`${placesNamed(lags)} ${stateOf(lags)}. ${cureFor(lags, estate)}`] : []),
-    ...(revokes && estate.unread.size > 0
+    ...(holders.length > 0 ? [`${placesNamed(holders)} still has the old key.`] : []),
+    ...(needsAll && estate.unread.size > 0
       ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`]
       : []),
   ]

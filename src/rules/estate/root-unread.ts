@@ -6,7 +6,7 @@ import type { Rule } from '../rule.js'
 export const rootUnread: Rule = {
   id: 'root-unread',
   severity: 'warn',
-  severityNote: 'notice in a renewal that revokes nothing',
+  severityNote: 'notice in a renewal that revokes nothing, unless `new-key` asked for it',
   summary:
     'A change removes, revokes or replaces something that other roots may use, and the state of a listed root could not be read.',
   example: "The job's identity may read only its own root's state.",
