@@ -28698,13 +28698,13 @@ async function Module2(moduleArg = {}) {
       }
       readAsync = /* @__PURE__ */ __name(async (url) => {
         if (isFileURI(url)) {
-          return new Promise((resolve27, reject) => {
+          return new Promise((resolve28, reject) => {
             var xhr = new XMLHttpRequest();
             xhr.open("GET", url, true);
             xhr.responseType = "arraybuffer";
             xhr.onload = () => {
               if (xhr.status == 200 || xhr.status == 0 && xhr.response) {
-                resolve27(xhr.response);
+                resolve28(xhr.response);
                 return;
               }
               reject(xhr.status);
@@ -28900,9 +28900,9 @@ async function Module2(moduleArg = {}) {
     __name(receiveInstantiationResult, "receiveInstantiationResult");
     var info22 = getWasmImports();
     if (Module["instantiateWasm"]) {
-      return new Promise((resolve27, reject) => {
+      return new Promise((resolve28, reject) => {
         Module["instantiateWasm"](info22, (mod, inst) => {
-          resolve27(receiveInstance(mod, inst));
+          resolve28(receiveInstance(mod, inst));
         });
       });
     }
@@ -30235,8 +30235,8 @@ async function Module2(moduleArg = {}) {
   if (runtimeInitialized) {
     moduleRtn = Module;
   } else {
-    moduleRtn = new Promise((resolve27, reject) => {
-      readyPromiseResolve = resolve27;
+    moduleRtn = new Promise((resolve28, reject) => {
+      readyPromiseResolve = resolve28;
       readyPromiseReject = reject;
     });
   }
@@ -57231,8 +57231,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve27, reject) {
-            return setTimeout(resolve27, t);
+          return new this.Promise(function(resolve28, reject) {
+            return setTimeout(resolve28, t);
           });
         }
         computePenalty() {
@@ -57443,15 +57443,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args2, cb, error, reject, resolve27, returned, task;
+          var args2, cb, error, reject, resolve28, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args: args2, resolve: resolve27, reject } = this._queue.shift());
+            ({ task, args: args2, resolve: resolve28, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args2);
                 return function() {
-                  return resolve27(returned);
+                  return resolve28(returned);
                 };
               } catch (error1) {
                 error = error1;
@@ -57466,13 +57466,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args2) {
-          var promise2, reject, resolve27;
-          resolve27 = reject = null;
+          var promise2, reject, resolve28;
+          resolve28 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve27 = _resolve;
+            resolve28 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args: args2, resolve: resolve27, reject });
+          this._queue.push({ task, args: args2, resolve: resolve28, reject });
           this._tryToRun();
           return promise2;
         }
@@ -57873,14 +57873,14 @@ var require_light = __commonJS({
                 counts3 = this._states.counts;
                 return counts3[0] + counts3[1] + counts3[2] + counts3[3] === at;
               };
-              return new this.Promise((resolve27, reject) => {
+              return new this.Promise((resolve28, reject) => {
                 if (finished()) {
-                  return resolve27();
+                  return resolve28();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve27();
+                      return resolve28();
                     }
                   });
                 }
@@ -57973,9 +57973,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args3) => {
-              return new this.Promise(function(resolve27, reject) {
+              return new this.Promise(function(resolve28, reject) {
                 return fn(...args3, function(...args4) {
-                  return (args4[0] != null ? reject : resolve27)(args4);
+                  return (args4[0] != null ? reject : resolve28)(args4);
                 });
               });
             };
@@ -60310,7 +60310,7 @@ module.exports = require_table();
 
 // src/cli.ts
 var import_node_fs34 = require("node:fs");
-var import_node_path50 = require("node:path");
+var import_node_path51 = require("node:path");
 
 // package.json
 var package_default = {
@@ -60402,7 +60402,7 @@ function optimiseLess() {
 
 // src/commands/execute.ts
 var import_node_fs30 = require("node:fs");
-var import_node_path43 = require("node:path");
+var import_node_path44 = require("node:path");
 
 // src/base/errors.ts
 var REFUSALS = [
@@ -63103,7 +63103,7 @@ var file = {
   asFiles: true,
   uniqueName: ["filename"],
   overlap: {
-    advice: "A file is always missing for a moment while it is rewritten. Do not add `create_before_destroy` to the file: with a fixed `filename`, that deletes the new file."
+    advice: "Reload whatever reads the file after the apply, not during it: a file is always missing for a moment while it is rewritten. Do not add `create_before_destroy` to the file: with a fixed `filename`, that deletes the new file."
   }
 };
 var local = {
@@ -63651,6 +63651,7 @@ function keyIdsOf({ der }) {
 }
 
 // src/x509/chain.ts
+var LEEWAY = HOUR;
 function leavesOf(bundle) {
   if (bundle.length < 2) return [...bundle];
   const issuers = new Set(bundle.filter((one) => !one.selfSigned).map((one) => one.issuer));
@@ -63668,6 +63669,10 @@ function pathAbove(certificate5, pool) {
     current = parent;
   }
   return path;
+}
+function caEndingBefore(time2, leaf2, pool) {
+  const isEarly = (one) => one !== leaf2 && one.notAfter < time2 - LEEWAY;
+  return pool.some(isEarly) ? pathAbove(leaf2, pool).find(isEarly) : void 0;
 }
 
 // src/x509/payload.ts
@@ -63983,6 +63988,7 @@ function gunzipped(bytes, room) {
 
 // src/x509/payload.ts
 var SIGNED_DATA = "2a864886f70d010702";
+var STARTS_AS_CERTIFICATE = /^\s*MII[A-Za-z\d+/]{61}[A-Za-z\d+/=\s]*$/;
 var SHORTEST_CERTIFICATE = 200;
 var EMPTY = { certificates: [], keys: [] };
 var unwrapped = /* @__PURE__ */ new Map();
@@ -64039,7 +64045,8 @@ function merged(payloads) {
     certificates: unique(payloads.flatMap((payload) => payload.certificates)),
     keys: payloads.flatMap((payload) => payload.keys),
     fault,
-    unopened: unopened3
+    unopened: unopened3,
+    damaged: payloads.some((one) => one.damaged) || void 0
   };
 }
 function unopened(fault) {
@@ -64053,7 +64060,9 @@ function readPem({ label: label2, body: body2 = "" }, passwords) {
   if (label2 === "PKCS7") return readDer(Buffer.from(body2, "base64"));
   if (!/^(?:X509 |TRUSTED )?CERTIFICATE$/.test(label2)) return EMPTY;
   const certificate5 = readCertificate(Buffer.from(body2, "base64"));
-  return certificate5 ? { certificates: [certificate5], keys: [] } : { ...EMPTY, fault: "a PEM certificate block is cut short or damaged" };
+  if (certificate5) return { certificates: [certificate5], keys: [] };
+  const fault = "a PEM certificate block is cut short or damaged";
+  return { ...EMPTY, fault, ...STARTS_AS_CERTIFICATE.test(body2) && { damaged: true } };
 }
 var SEALED_KEY = { format: "keystore", open: () => void 0 };
 function readBinary2(bytes, passwords, whole) {
@@ -64136,6 +64145,7 @@ function readContents(values2, { spec, provider, from, issued, plan: plan3 }) {
   const pointers = spec.point?.(values2) ?? pointersAt(values2, spec.references, provider);
   let fault;
   let unopened3;
+  let damaged;
   for (const paths of from) {
     const payloads = payloadsAt(values2, paths, spec, false, plan3);
     if (payloads.length === 0) continue;
@@ -64143,9 +64153,10 @@ function readContents(values2, { spec, provider, from, issued, plan: plan3 }) {
     const whole = merged(payloads.concat(payloadsAt(values2, spec.chain, spec)));
     fault ??= payloads.find((one) => one.fault)?.fault;
     unopened3 = payloads.find((one) => one.unopened)?.fault;
-    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened: unopened3 };
+    damaged ||= payloads.some((one) => one.damaged) || void 0;
+    if (own.length > 0) return { leaves: unique(own), all: whole.certificates, pointers, fault, unopened: unopened3, damaged };
   }
-  return { leaves: [], all: [], pointers, fault, unopened: unopened3 };
+  return { leaves: [], all: [], pointers, fault, unopened: unopened3, damaged };
 }
 function pointersAt(values2, paths, provider) {
   return textsAt(values2, paths).map((id) => provider?.pointer?.(id) ?? { id });
@@ -64958,12 +64969,13 @@ function isLeaving({ resource, consumers }) {
 }
 
 // src/estate/rotation-steps.ts
-var rotationStepsIn = onceEach(
-  (snapshot) => snapshot.plan.resources.some(isChanging) ? [
+var rotationStepsIn = onceEach((snapshot) => [
+  ...snapshot.plan.resources.some(isChanging) ? [
     ...snapshot.certs.filter(getsNewCertificate).flatMap((cert) => movesOf(cert, snapshot)),
     ...trustStoresIn(snapshot).flatMap((store) => dropsOf(store, snapshot))
-  ] : []
-);
+  ] : [],
+  ...snapshot.plan.changedOutputs.flatMap((name2) => dropsOfOutput(name2, snapshot))
+]);
 function movesOf(cert, snapshot) {
   const { resource, spec, before, after, sources } = cert;
   if (spec.signerKey && differencesAt(resource, spec.chain ?? []).length === 0) return [];
@@ -65028,12 +65040,20 @@ function dropsOf(store, snapshot) {
     if (kept2.some((one) => identityOf(one) === identityOf(root3))) return [];
     const answer = isDeleted2 ? isPartOfOne ? "no" : "unknown" : keeps(root3, store, given2[0]?.texts ?? [], snapshot);
     if (answer === "yes") return [];
-    const authority = { name: root3.names[0] ?? root3.subject, fingerprint: root3.fingerprint };
-    const marks = { from: marksOfAuthority(root3), to: kept2.flatMap(marksOfAuthority) };
-    return [
-      { kind: "drop", address: resource.address, ...marks, authority, isUnsure: answer === "unknown" || void 0 }
-    ];
+    return [{ ...dropOf(resource.address, root3, kept2), isUnsure: answer === "unknown" || void 0 }];
   });
+}
+function dropsOfOutput(name2, { plan: plan3, now }) {
+  if (plan3.unknownOutputs.includes(name2) || plan3.removedOutputs.includes(name2)) return [];
+  const rootsOf = (value2) => textsIn(value2, name2).flatMap(({ payload }) => rootsIn({ certificates: payload?.certificates ?? [] }, now));
+  const before = unique(rootsOf(plan3.outputsBefore[name2]));
+  if (before.length < 2) return [];
+  const kept2 = rootsOf(plan3.outputsAfter[name2]);
+  return before.filter((root3) => !kept2.some((one) => identityOf(one) === identityOf(root3))).map((root3) => dropOf(`output.${name2}`, root3, kept2));
+}
+function dropOf(address, root3, kept2) {
+  const authority = { name: root3.names[0] ?? root3.subject, fingerprint: root3.fingerprint };
+  return { kind: "drop", address, from: marksOfAuthority(root3), to: kept2.flatMap(marksOfAuthority), authority };
 }
 function keeps(root3, { resource, texts: texts4 }, after, snapshot) {
   const inputs = texts4.filter(({ certificates, argument: argument2 }) => certificates.includes(root3) && isMarked(resource.change?.unknown, argument2)).filter(({ argument: argument2, key }) => !after.some((one) => one.argument === argument2 && one.key === key)).map(({ argument: argument2 }) => snapshot.graph.inputsOf(resource.block, argument2));
@@ -65136,7 +65156,8 @@ function droppedTooEarly(step2, trusts, hasOwnPlan = false) {
     ...deploy2.length > 0 ? [`deploy the new certificate to ${resourcesNamed(deploy2)}`] : []
   ];
   if (tasks.length === 0) return void 0;
-  const how = hasOwnPlan ? "Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`." : reissue3.length > 0 ? `Point each certificate at the new CA and run \`certgate apply\`. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}.` : "Run `certgate renew` for all roots, or `certgate apply` where a certificate is pasted in.";
+  const where = reissue3.some(({ root: root3 }) => root3 !== HERE) ? " for all roots" : "";
+  const how = hasOwnPlan ? "Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`." : reissue3.length > 0 ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.` : "Run `certgate renew` for all roots, or apply where a certificate is pasted in. What this very run has deployed counts only from the next run on.";
   return {
     about: address,
     severity: isUnsure ? "warn" : "block",
@@ -65603,6 +65624,7 @@ function lags({ source, consumer, holds, pinned: pinned2 }) {
 }
 
 // src/rules/change/consumer-lags.ts
+var NOT_TARGETED = "This plan is targeted, and skips it. Afterwards, plan and apply the whole root.";
 var consumerLags = {
   id: "consumer-lags",
   severity: "warn",
@@ -65619,7 +65641,7 @@ function* check7(context) {
       yield {
         about: consumer,
         message: lags(link) ? `${named(source)} gets a new certificate, but ${named(consumer)} plans nothing and keeps ${theCertificate(consumer, context.now)}.` : `${named(consumer)} is pinned to a version of ${named(source)} that is not the latest.`,
-        fix: fixFor(consumer, pinned2)
+        fix: context.plan.partial && !consumer.resource.change ? NOT_TARGETED : fixFor(consumer, pinned2)
       };
     }
   }
@@ -65833,6 +65855,14 @@ function keepsOldKey(user, certificate5) {
     about: user,
     message: `${code(user)} would keep the old key of ${code(certificate5)} while the certificate is replaced, so every handshake would fail.`,
     fix: `Make it change whenever the key does: give it the key as the certificate gets it, take that argument out of its \`ignore_changes\`, or derive its trigger or the version of its write-only argument from the key. Apply that first.`
+  });
+}
+function partedPair(skipped2, users, gets) {
+  const [given2, kept2] = gets === "key" ? ["a new key", "certificate"] : ["a certificate for a new key", "key"];
+  return findingOf(keyMismatch, {
+    about: skipped2,
+    message: `${codeList(users)} would get ${given2} while ${code(skipped2)} keeps the old ${kept2}, since its change cannot be applied with that one. Every handshake would fail.`,
+    fix: "If an issuer has failed, bring it back and run `certgate renew`. Otherwise run `certgate apply`, which applies both changes."
   });
 }
 function* checkState2(context) {
@@ -66393,11 +66423,11 @@ function dropsCertificate(binding) {
   return !wholeListUnknown && before.pointers.some(({ id }) => !after.pointers.some((kept2) => kept2.id === id));
 }
 function awaits(binding, { resource, spec }, context) {
-  const awaitedBy = spec.provisioning?.awaitedBy;
-  if (!awaitedBy) return false;
+  const awaitedBy2 = spec.provisioning?.awaitedBy;
+  if (!awaitedBy2) return false;
   const above = waitedFor(binding.resource.block, context);
   return [...above].some(
-    (block) => context.configuration.blocks.get(block)?.type === awaitedBy && waitedFor(block, context).has(resource.block)
+    (block) => context.configuration.blocks.get(block)?.type === awaitedBy2 && waitedFor(block, context).has(resource.block)
   );
 }
 function waitedFor(start2, { configuration, graph }) {
@@ -66443,9 +66473,15 @@ var keyOfPrivate = onceEach((key) => {
 function keyOf({ certificate: certificate5 }) {
   return certificate5 && keyOfCertificate(certificate5);
 }
+function payloadsIn(value2) {
+  return allTexts(value2).filter((text4) => text4.includes("PRIVATE KEY-----") || mayHoldCertificate(text4)).map((text4) => readPayload(text4));
+}
 function keysIn(value2) {
-  const texts4 = allTexts(value2).filter((text4) => text4.includes("PRIVATE KEY-----") || mayHoldCertificate(text4));
-  return unique(texts4.flatMap((text4) => readPayload(text4).keys.flatMap((key) => keyOfPrivate(key) ?? [])));
+  return unique(payloadsIn(value2).flatMap(({ keys }) => keys.flatMap((key) => keyOfPrivate(key) ?? [])));
+}
+function certifiedKeysIn(value2) {
+  const leaves = payloadsIn(value2).flatMap(({ certificates }) => leavesOf(certificates));
+  return unique(leaves.flatMap((leaf2) => keyOfCertificate(leaf2) ?? []));
 }
 var keysHeldBy = onceEach(({ before, recorded }) => keysIn(before ?? recorded));
 function inState({ plan: plan3 }) {
@@ -66963,9 +66999,9 @@ function servedHosts(resource, withBytes, configuration) {
   const hasKey = given2.some((name2) => allTexts(values2[name2]).some((text4) => text4.includes("PRIVATE KEY-----")));
   return hasKey ? { names, sites: (all) => [all] } : {};
 }
-function withPointing(type, own, { serves: serves2, names, ...pointing }) {
+function withPointing(type, own, { serves: serves3, names, ...pointing }) {
   if (own) return { ...own, ...pointing, hidesExpiry: void 0 };
-  return { ...pointing, types: [type], role: serves2 ? "binding" : "store", optional: true, names };
+  return { ...pointing, types: [type], role: serves3 ? "binding" : "store", optional: true, names };
 }
 function awaitedAttributes(resource, configuration) {
   if (actionOf(resource) !== "delete-create" || isUtility(resource.type)) return [];
@@ -67062,6 +67098,7 @@ function isDroppedButWanted({ before, recorded, change: change2, block }, { plan
 }
 function isOfInterest({ resource, spec, provider, before, after }, configuration) {
   if (before.leaves.length + after.leaves.length > 0 || (before.unopened ?? after.unopened)) return true;
+  if (before.damaged ?? after.damaged) return true;
   if (!spec.mayNameOtherSecrets && before.pointers.length + after.pointers.length > 0) return true;
   if (provider && spec.needsKey && (before.fault ?? after.fault)) return true;
   if (spec.role === "binding" && textsAt(resource.before, spec.expiry).length > 0) return true;
@@ -67322,7 +67359,7 @@ function* check20(context) {
         `issue ${issuer2 ? named(issuer2) : "the certificate"}, which can fail`,
         `create ${named(cert)}`
       ],
-      fix: `${first} \`create_before_destroy\` on the certificate does not prevent this. ${fix}`,
+      fix: `${first} Or prevent it for good, for which \`create_before_destroy\` on the certificate alone is not enough: ${fix}`,
       hcl
     };
   }
@@ -67473,7 +67510,7 @@ function outputFindings(about2, { yes, maybe: maybe2 }) {
 var rootUnread = {
   id: "root-unread",
   severity: "warn",
-  severityNote: "notice in a renewal that revokes nothing",
+  severityNote: "notice in a renewal that revokes nothing, unless `new-key` asked for it",
   summary: "A change removes, revokes or replaces something that other roots may use, and the state of a listed root could not be read.",
   example: "The job's identity may read only its own root's state.",
   fix: "Let the job read that state, or give it a report of `scan` as `estate`."
@@ -67693,6 +67730,7 @@ function renewalAdvice(cert, context) {
   if (!provider)
     return "Get a new certificate from its issuer, give it to this resource, and apply. certgate does not replace a resource that only contains a certificate.";
   if (!issuer2) return "Get a new certificate from its issuer, put it in the configuration, and apply.";
+  if (context.hasOwnPlan && isIssuing(cert)) return "This plan renews the certificate. Apply it once nothing blocks it.";
   if (isRenewable(cert)) return toRenew(cert.resource.address, context);
   const enable = renewByApplyHcl(cert);
   return enable ? `Set ${code(enable)}, then ${context.hasOwnPlan ? "apply" : "run `certgate renew`"}.` : "Add a second resource for the new certificate, point what uses the old one at it, and then remove the old resource.";
@@ -67788,6 +67826,7 @@ function* check25(context) {
     if (draft) yield { about: cert, ...draft };
   }
   yield* unopened2(context);
+  yield* damagedPem(context);
   for (const upload of uploads(context)) {
     const fault = uploadFault(upload);
     if (!fault) continue;
@@ -67833,7 +67872,7 @@ function unreadable(cert) {
   }
   return {
     message: `${named(cert)} should contain a certificate, but ${before.fault ?? "no expiry can be found in it"}.`,
-    fix: "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore`."
+    fix: "Check that it was issued, and refresh with a current provider. If it is watched elsewhere, list it under `ignore` in certgate.yml."
   };
 }
 function* unopened2({ certs, scanning }) {
@@ -67846,7 +67885,19 @@ function* unopened2({ certs, scanning }) {
     yield {
       about: cert,
       message: `${named(cert)} may contain a certificate that cannot be checked: ${fault}.`,
-      fix: "Keep a keystore whole, with its password in the same resource under a name that has `password` in it. If the certificate is watched elsewhere, list the resource under `ignore`."
+      fix: "Keep a keystore whole, with its password in the same resource under a name that has `password` in it. If the certificate is watched elsewhere, list the resource under `ignore` in certgate.yml."
+    };
+  }
+}
+function* damagedPem({ certs, scanning }) {
+  for (const cert of certs) {
+    const { resource, spec, before, after } = cert;
+    const { damaged, unopened: unopened3 } = scanning ? before : after;
+    if (!damaged || unopened3 || !spec.optional || spec.needsKey || resource.deposed) continue;
+    yield {
+      about: cert,
+      message: `${named(cert)} ${scanning || !isChanging(resource) ? "has" : "is given"} a PEM certificate that is cut short or damaged. No client or server can use it.`,
+      fix: "Copy the certificate again, whole, and apply."
     };
   }
 }
@@ -67887,10 +67938,10 @@ function* unanswered({ handshakes, byAddress }) {
 }
 
 // src/rules/state/chain-expires-first.ts
-var LEEWAY = HOUR;
 var chainExpiresFirst = {
   id: "chain-expires-first",
   severity: "warn",
+  severityNote: "block in `scan` once the intermediate that signed the leaf has expired",
   summary: "A leaf stops working when its CA expires. It also fires for a due leaf whose successor would outlive the CA, which some issuers refuse.",
   example: "The CA has 45 days left and its leaf 60.",
   fix: "Renew the CA, then reissue the leaf.",
@@ -67903,28 +67954,34 @@ function* check26(context) {
     own.flatMap(({ certificate: certificate5 }) => certificate5 ?? []),
     ({ subject }) => subject
   );
-  const renewing = new Set(own.filter(isIssuing).map(({ certificate: certificate5 }) => certificate5));
+  const resourceOf2 = new Map(own.toSorted((a, b2) => rank(a) - rank(b2)).map((one) => [one.certificate, one]));
   for (const cert of originals(context)) {
     const { leaves, all } = getsNewCertificate(cert) && cert.after.leaves.length > 0 ? cert.after : cert.before;
     const pool = [...all, ...all.flatMap(({ issuer: issuer2 }) => authorities.get(issuer2) ?? [])];
     const awaitsSuccessor = cert.spec.role === "issuer" && isDue(cert);
     for (const leaf2 of leaves) {
       const successorExpiry = now + (nextLifetime(cert) ?? leaf2.notAfter - leaf2.notBefore);
-      const early = endingBefore(leaf2.notAfter, leaf2, pool);
-      const ca = early ?? (awaitsSuccessor ? endingBefore(successorExpiry, leaf2, pool) : void 0);
-      if (!ca || !early && renewing.has(ca)) continue;
-      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} expires on ${calendarDate(ca.notAfter)}`;
+      const early = caEndingBefore(leaf2.notAfter, leaf2, pool);
+      const ca = early ?? (awaitsSuccessor ? caEndingBefore(successorExpiry, leaf2, pool) : void 0);
+      const managed2 = resourceOf2.get(ca);
+      if (!ca || !early && managed2 && isIssuing(managed2)) continue;
+      const lead = `The CA ${code(ca.names[0] ?? ca.subject)} ${ca.notAfter <= now ? "expired" : "expires"} on ${calendarDate(ca.notAfter)}`;
+      const isFatal = ca.notAfter <= now && !ca.selfSigned && ca.subject === leaf2.issuer && !managed2;
       yield {
         about: cert,
-        message: early ? `${lead}, before ${theCertificate(cert, now)}, which stops working then.` : `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.`,
-        fix: "Renew the CA first, then reissue the certificate under it."
+        severity: isFatal && context.scanning ? "block" : "warn",
+        message: !early ? `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.` : ca.notAfter <= now ? `${lead}. Clients that go by this chain reject ${theCertificate(cert, now)}.` : `${lead}, before ${theCertificate(cert, now)}, which stops working then.`,
+        fix: fixFor4(managed2)
       };
     }
   }
 }
-function endingBefore(time2, leaf2, pool) {
-  const isEarly = (one) => one !== leaf2 && one.notAfter < time2 - LEEWAY;
-  return pool.some(isEarly) ? pathAbove(leaf2, pool).find(isEarly) : void 0;
+function rank({ spec }) {
+  return Number(spec.role === "issuer");
+}
+function fixFor4(ca) {
+  if (!ca) return "Get the current chain from the CA, or a new certificate with its chain, and apply.";
+  return isIssuing(ca) ? `This plan replaces the CA, ${named(ca)}. Check that the certificate gets the new chain, or is reissued.` : `Renew the CA, ${named(ca)}, first. Then reissue the certificate under it.`;
 }
 
 // src/rules/shared/conditions.ts
@@ -68203,10 +68260,10 @@ function* check32(context) {
     const isIssued = sources.some(
       (source) => source.spec.role === "issuer" || source.before.leaves.length + source.after.leaves.length === 0
     );
-    const serves2 = !context.scanning && isChanging(cert.resource) ? "would serve" : "serves";
+    const serves3 = !context.scanning && isChanging(cert.resource) ? "would serve" : "serves";
     yield {
       about: cert,
-      message: `${named(cert)} ${serves2} ${codeList(hosts2)} with a certificate that covers only ${codeList(missing.covered)}. The service or its clients will refuse that.`,
+      message: `${named(cert)} ${serves3} ${codeList(hosts2)} with a certificate that covers only ${codeList(missing.covered)}. The service or its clients will refuse that.`,
       fix: `${isIssued ? `Add ${codeList(hosts2)} to the DNS names of ${where}` : `Get a certificate that covers ${codeList(hosts2)}`}, or stop serving it from ${named(cert)}.`
     };
   }
@@ -68408,10 +68465,11 @@ var planErrored = {
 };
 function* check35({ plan: plan3, certs }) {
   if (!plan3.errored) return;
-  const hints = certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? []);
+  const failed = plan3.checks.filter(({ kind, status }) => kind !== "check" && status === "fail");
+  const hints = failed.length > 0 ? [`A condition of ${codeList(failed.map(({ address }) => address))} failed.`] : certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? []);
   yield {
     about: "",
-    message: "The plan ended in an error, so it is not whole. Expiry was read from its state.",
+    message: "Terraform could not finish the plan, so changes may be missing from it. Expiry was read from its state.",
     fix: ["Correct the error that the plan printed.", ...unique(hints)].join(" ")
   };
 }
@@ -69974,8 +70032,8 @@ function* lookAlikes({ environments = [], tool }, path) {
   }
 }
 function twinOf(environment3, all) {
-  const stateOf3 = ({ "backend-config": backend = [], workspace = "default" }) => JSON.stringify([workspace, backend.map(cleanPath)]);
-  return all.find((other) => other !== environment3 && stateOf3(other) === stateOf3(environment3))?.name;
+  const stateOf4 = ({ "backend-config": backend = [], workspace = "default" }) => JSON.stringify([workspace, backend.map(cleanPath)]);
+  return all.find((other) => other !== environment3 && stateOf4(other) === stateOf4(environment3))?.name;
 }
 function namesIn({ roots = [] }) {
   return unique(roots.flatMap(({ environments = [] }) => environments.map(({ name: name2 }) => name2)));
@@ -70120,8 +70178,8 @@ function rootsAt(directory, settings) {
   return [...own, ...before.filter((root3) => !own.some((other) => isSameRoot(root3, other)))];
 }
 function isSameRoot(one, other) {
-  const stateOf3 = ({ environment: environment3, workspace = "default" }) => environment3 === void 0 ? `workspace ${workspace}` : `environment ${environment3}`;
-  return one.path === other.path && stateOf3(one) === stateOf3(other);
+  const stateOf4 = ({ environment: environment3, workspace = "default" }) => environment3 === void 0 ? `workspace ${workspace}` : `environment ${environment3}`;
+  return one.path === other.path && stateOf4(one) === stateOf4(other);
 }
 function rootsUnder(directory, { options, config, repository }) {
   const path = repositoryPath(repository, directory);
@@ -70445,6 +70503,7 @@ var facts = object({
       readsAny: optional(boolean())
     })
   ),
+  keys: optional(array(object({ mark: string(), addresses: texts }))),
   trust: optional(trust),
   rotates: optional(array(rotationStep)),
   planned: boolean(),
@@ -70514,8 +70573,10 @@ var report = object({
 function parseReport(name2, text4) {
   const result = safeParse(pipe(string(), parseJson(), report), text4);
   if (result.success) return result.output;
+  const [issue2] = result.issues;
+  const why = issue2.type === "parse_json" ? "it is not JSON, or is cut short" : `at ${code(getDotPath(issue2) ?? "its start")}`;
   throw badInput(
-    `${code(name2)} is not a whole certgate report (at ${code(getDotPath(result.issues[0]) ?? "its start")}).`,
+    `${code(name2)} is not a whole certgate report (${why}).`,
     "Give `report` only the files that the matrix jobs wrote, and use one version of certgate in all jobs."
   );
 }
@@ -70901,6 +70962,15 @@ var Estate = class {
     );
     return placesOf(uses, root3);
   }
+  /** The resources of other roots that have this private key. */
+  holdersOf(root3, key) {
+    const held = [...this.roots].flatMap(([name2, { keys = [] }]) => keys.map((one) => ({ ...one, root: name2 })));
+    const wanted = markOf(key);
+    return placesOf(
+      held.filter(({ mark }) => mark === wanted),
+      root3
+    );
+  }
   /** The certificates of other roots that are valid at `now`, and whose signer has one of these marks. */
   signedBy(root3, marks, now) {
     const issued = [...this.byName.values()].flat().map((one) => ({ ...one, addresses: [one.address] }));
@@ -71136,7 +71206,8 @@ function latestOfEach(reports) {
         name: name2,
         report: read?.report ?? report5,
         scannedAt: read?.now ?? null,
-        failure: failure2
+        failure: failure2,
+        unused: same.map((one) => one.report).filter((one) => one !== (read?.report ?? report5))
       }));
     }
   ).flat().sort((a, b2) => a.name < b2.name ? -1 : 1);
@@ -71154,12 +71225,23 @@ function olderFormatNote(roots) {
     `An older certgate saved the report of ${codeList(older.map(({ name: name2 }) => name2))}. It has no lifetimes or CAs, does not say what a service renews, and may leave out resources that use a certificate. Scan again to get them.`
   ];
 }
-function gapsIn({ name: name2, report: { findings: findings2, facts: facts2 } }) {
-  const gaps = findings2.filter(({ rule, severity: severity2 }) => GAPS.includes(rule) && severity2 !== "notice");
+function gapsIn({ name: name2, report: report5, unused }) {
+  const { findings: findings2, facts: facts2, certificates } = report5;
+  const isLost2 = ({ rule, address }) => rule === "rotation-incomplete" && !certificates.some((one) => one.address === address);
+  const gaps = findings2.filter((one) => one.severity !== "notice" && (GAPS.includes(one.rule) || isLost2(one)));
+  const dropped = unused.length > 0 ? namesOnlyIn(unused, report5) : [];
   return [
     ...gaps.map(({ message }) => `In ${code(name2)}: ${message}`),
+    ...dropped.length > 0 ? [
+      `Only the latest report of ${code(name2)} is used, and it lacks ${codeList(dropped)}, which an earlier one has. Leave the earlier one out or, if they are of different roots, scan each with its own \`working-directory\`.`
+    ] : [],
     ...facts2?.isEmpty ? [`The state of ${code(name2)} is empty. Check its workspace and its backend settings.`] : []
   ];
+}
+function namesOnlyIn(earlier, latest) {
+  const kept2 = new Set(latest.certificates.flatMap(({ names }) => names));
+  const gone = earlier.flatMap(({ certificates }) => certificates).filter(({ names }) => !names.some((one) => kept2.has(one)));
+  return unique(gone.flatMap(({ names }) => names.slice(0, 1)));
 }
 
 // src/hcl/syntax.ts
@@ -71408,6 +71490,9 @@ function textOf3(value2) {
     })
   ).join(" ").replaceAll("\\n", "\n");
 }
+function pemBlocksIn(value2) {
+  return textOf3(value2).match(PEM) ?? [];
+}
 function tracesOf(values2) {
   const texts4 = unique(leavesOf2(values2)).filter((text4) => text4.length >= TELLING_LENGTH);
   const traces = texts4.flatMap((text4) => {
@@ -71496,7 +71581,8 @@ function reachOf(issued, snapshot, journal = []) {
   const blocks = [...issued, ...byKey.keys()].map(blockOf);
   const below = blocks.length > 0 ? /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]) : /* @__PURE__ */ new Set();
   const foreign = journal.filter(({ marks }) => marks);
-  const mayReach = (block) => foreign.length > 0 || below.has(block);
+  const byValue = [...foreign, ...withNewKeys(issued, snapshot, journal)];
+  const mayReach = (block) => byValue.length > 0 || below.has(block);
   const answers3 = /* @__PURE__ */ new Map();
   const behind = (source) => remembered(answers3, `${source.resource.id} ${source.attribute}`, () => {
     const { resource, attribute } = source;
@@ -71511,13 +71597,28 @@ function reachOf(issued, snapshot, journal = []) {
   const reach = (user, inputs) => {
     const sources = mayReach(user.block) ? inputs.flatMap((one) => sourcesOf2(user, one, snapshot)) : [];
     const reached = sources.filter((source) => source.resource !== user && behind(source).length > 0);
-    const lookedUp = foreign.length > 0 ? lookupsOf(user, inputs, snapshot).flatMap((one) => partsOf3(one, foreign)) : [];
+    const lookedUp = [
+      ...foreign.length > 0 ? lookupsOf(user, inputs, snapshot).flatMap((one) => partsOf3(one, foreign)) : [],
+      ...byValue.length > 0 ? partsOf3(readFromFiles(user, inputs, snapshot), byValue) : []
+    ];
     return {
       certificates: unique([...reached.flatMap(behind), ...lookedUp.map(({ certificate: certificate5 }) => certificate5)]),
       values: [...reached.map((one) => valueOf2(one, "after")), ...lookedUp.map(({ value: value2 }) => value2)]
     };
   };
   return reach;
+}
+function withNewKeys(issued, { byAddress }, journal) {
+  return journal.flatMap((entry5) => {
+    const certificate5 = entry5.newKey && issued.includes(entry5.address) && byAddress.get(entry5.address)?.certificate;
+    return certificate5 ? { ...entry5, marks: [markOf(certificate5.fingerprint), keyMarkOf(certificate5)] } : [];
+  });
+}
+function readFromFiles(user, inputs, { graph }) {
+  const reading = inputs.flatMap(({ expressions }) => expressions.filter((one) => readsFiles([one])));
+  const values2 = (reading.length > 0 ? graph.argumentsOf(user.block) : []).filter((name2) => graph.inputsOf(user.block, name2).expressions.some((one) => reading.includes(one))).map((attribute) => valueOf2({ resource: user, attribute }, "after"));
+  const value2 = pemBlocksIn(values2);
+  return { value: value2, texts: textsIn(value2).filter(({ payload }) => !payload?.certificates.some(({ isCa: isCa2 }) => isCa2)) };
 }
 function hasCertificate(value2) {
   return allTexts(value2).some((text4) => text4.includes("-----BEGIN CERTIFICATE"));
@@ -71801,10 +71902,22 @@ function halfReplaced(journal, snapshot) {
   });
 }
 function keyUsersOf({ address, owed: owed2, newKey: newKey2 }, snapshot) {
-  const { plan: plan3, graph } = snapshot;
-  const traces = tracesOf(certsAt([address], snapshot).flatMap((cert) => plannedKeyTexts(cert, snapshot)));
-  const takesIt = (user) => hasTrace(user.change?.after, traces) || graph.allInputsOf(user.block).some((inputs) => sourcesOf2(user, inputs, snapshot).some(({ resource }) => resource.address === newKey2?.address));
-  return owed2.flatMap((one) => plan3.byId.get(one.address) ?? []).filter((user) => user.address !== newKey2?.address && takesIt(user)).map((user) => user.address);
+  const texts4 = certsAt([address], snapshot).flatMap((cert) => plannedKeyTexts(cert, snapshot));
+  const traces = tracesOf(texts4);
+  const takesIt = (user) => hasTrace(user.change?.after, traces) || refersTo(user, newKey2?.address ? [newKey2.address] : [], snapshot);
+  const users = owed2.flatMap((one) => snapshot.plan.byId.get(one.address) ?? []).filter((user) => user.address !== newKey2?.address && takesIt(user));
+  const others = keysIn(texts4).flatMap((key) => key === newKey2?.old ? [] : gettingCertificateFor(key, snapshot));
+  return unique([...users, ...others].map((user) => user.address));
+}
+function refersTo(user, addresses, snapshot) {
+  return snapshot.graph.allInputsOf(user.block).some((inputs) => sourcesOf2(user, inputs, snapshot).some(({ resource }) => addresses.includes(resource.address)));
+}
+function gettingCertificateFor(key, snapshot) {
+  const issuers = snapshot.certs.filter(({ spec }) => spec.role === "issuer");
+  const issued = addressesOf(issuers.filter((cert) => keyOf(cert) === key));
+  return realChanges(snapshot).filter(
+    (user) => user.change?.after !== void 0 && !issuers.some(({ resource }) => resource === user) && !certifiedKeysIn(user.before ?? user.recorded).includes(key) && (certifiedKeysIn(user.change.after).includes(key) || refersTo(user, issued, snapshot))
+  );
 }
 function waitingForIssuer(journal, whole, state2) {
   return halfReplaced(journal, state2).flatMap((entry5) => [entry5.address, ...keyUsersOf(entry5, whole)]);
@@ -72648,6 +72761,52 @@ function adviceOnDeferred(events, hold) {
   return last && `The renewal waits ${last.why}. Run ${code(renew2)} and \`certgate apply\` then. To go now, run ${code(renew2 + flags2)}, and then \`certgate apply\`.`;
 }
 
+// src/decide/parted-pairs.ts
+var HALVES = [
+  { gets: "certificate", given: certifiedKeysIn, kept: keysIn },
+  { gets: "key", given: keysIn, kept: certifiedKeysIn }
+];
+function partedPairs(planned, whole, journal) {
+  const skipped2 = usersChangedBy(whole).filter(({ id }) => {
+    const now = planned.plan.byId.get(id);
+    return now !== void 0 && !isChanging(now);
+  });
+  if (skipped2.length === 0) return [];
+  const replaced = journal.flatMap(({ newKey: newKey2 }) => newKey2?.old ?? []);
+  return HALVES.flatMap(({ gets, given: given2, kept: kept2 }) => {
+    const moves = usersChangedBy(planned).map((user) => ({ user, ...moveOf(user, user, given2) })).filter(({ from, to }) => from.length > 0 && to.length > 0);
+    return (moves.length > 0 ? skipped2 : []).flatMap((other) => {
+      const left = moveOf(planned.plan.byId.get(other.id) ?? other, other, kept2);
+      const partners = moves.filter(({ from, to }) => {
+        const old = from.filter((key) => left.from.includes(key));
+        if (left.to.length === 0) return old.some((key) => replaced.includes(key));
+        return old.length > 0 && to.some((key) => left.to.includes(key));
+      });
+      return partners.length > 0 ? partedPair(other.address, unique(partners.map(({ user }) => user.address)), gets) : [];
+    });
+  });
+}
+function keylessCertificates(planned) {
+  const next = (one) => isChanging(one) ? one.change?.after : one.before ?? one.recorded;
+  const all = planned.plan.resources.filter(({ mode: mode3, deposed }) => mode3 === "managed" && !deposed);
+  const held = lazy2(() => all.map((holder) => ({ holder, keys: keysIn(next(holder)) })));
+  return usersChangedBy(planned).flatMap((user) => {
+    const { from, to } = moveOf(user, user, certifiedKeysIn);
+    if (from.length === 0 || to.every((key) => held().some(({ keys }) => keys.includes(key)))) return [];
+    return held().filter(({ holder, keys }) => serves2(holder, planned) && from.some((key) => keys.includes(key))).filter(({ holder }) => !certifiedKeysIn(next(holder)).some((key) => from.includes(key))).map(({ holder }) => keepsOldKey(holder.address, user.address));
+  });
+}
+function serves2({ id, type }, { byAddress }) {
+  return !isKeyOrRequestType(type) && byAddress.get(id)?.spec.role !== "issuer";
+}
+function usersChangedBy(snapshot) {
+  return realChanges(snapshot).filter((one) => one.change?.after !== void 0 && serves2(one, snapshot));
+}
+function moveOf(now, planned, read) {
+  const [before, after] = [read(now.before ?? now.recorded), read(planned.change?.after)];
+  return { from: before.filter((key) => !after.includes(key)), to: after.filter((key) => !before.includes(key)) };
+}
+
 // src/plan/compare.ts
 function isSame(a, b2) {
   return JSON.stringify(a) === JSON.stringify(b2);
@@ -72960,6 +73119,12 @@ function fileDigestsIn({ plan: plan3, graph }) {
       const readsFile = expressions.some(({ functions }) => functions.some((one) => one.startsWith("file")));
       return readsFile ? digests.map((text4) => ({ user, marks: [markOf(text4)] })) : [];
     })
+  );
+}
+function keysHeldIn(snapshot) {
+  return Array.from(
+    groupBy(heldKeys(snapshot), ({ key }) => key),
+    ([key, same]) => ({ mark: markOf(key), addresses: same.map(({ address }) => address) })
   );
 }
 function usesOf(found, own) {
@@ -75372,8 +75537,8 @@ function factsOf(cert, snapshot, policy) {
   const isCopy2 = issuer2 && issuer2 !== cert && issuer2.certificate === cert.certificate && isShown(issuer2, policy);
   if (!isCopy2) Object.assign(facts2, originOf2(cert));
   if (consumers.length > 0) facts2.usedBy = usersOf3(cert, policy);
-  if (cert.before.leaves.length > 1)
-    facts2.others = othersIn(cert, snapshot).map((one) => ({ ...identityOf4(one), ...originOf2(one) }));
+  const others = [...othersIn(cert, snapshot), ...earlyCasOf(cert, snapshot)];
+  if (others.length > 0) facts2.others = others.map((one) => ({ ...identityOf4(one), ...originOf2(one) }));
   if (cert.resource.mode === "data") facts2.marks = marksOf(cert);
   return facts2;
 }
@@ -75420,6 +75585,14 @@ function othersIn(cert, { now, thresholds: thresholds2 }) {
       spec: { ...spec, expiry: void 0, start: void 0 },
       sources: sources.filter(({ source }) => source.before.leaves.includes(certificate5))
     };
+    return { ...one, expiry: expiryOf(one, now, thresholds2) };
+  });
+}
+function earlyCasOf(cert, { now, thresholds: thresholds2 }) {
+  const { leaves, all } = cert.before;
+  return unique(leaves.flatMap((leaf2) => caEndingBefore(leaf2.notAfter, leaf2, all) ?? [])).map((certificate5) => {
+    const spec = { types: cert.spec.types, role: "store", serves: true };
+    const one = { ...cert, certificate: certificate5, spec, sources: [] };
     return { ...one, expiry: expiryOf(one, now, thresholds2) };
   });
 }
@@ -77293,8 +77466,8 @@ var MASK = "***";
 var SECRET_NAME = /passw|passphrase|pwd|secret(?!_?(?:id|name|version|arn|backend))|token|private|credential|_key$/i;
 var PUBLIC_NAME = /^(?:source|version|description|error_message|name|type|filename|path|backend|region|location)$/;
 var PUBLIC_SHAPES = [
-  /^(?:\*\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/,
-  // a host
+  /^(?:\*?\.)?(?:[a-z\d-]+\.)+[a-z]{2,}$/,
+  // a host, or its end in a template
   /^\d{1,3}(?:\.\d{1,3}){3}$/,
   /^\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?$/,
   /^https?:\/\/[\w.-]+(?::\d+)?\/?$/,
@@ -77638,7 +77811,7 @@ function factsOf2(root3, state2, planned = state2) {
     ...lookupsWithProgress(state2, isNormal ? planned : void 0)
   ];
   const isEmpty2 = !plan3.resources.some(({ mode: mode3, before, recorded }) => mode3 === "managed" && (before ?? recorded)) && graph.blocksOfType("data").length + (root3.dependencies?.length ?? 0) > 0 && graph.hasResources();
-  const trust2 = trustOf(state2);
+  const [keys, trust2] = [keysHeldIn(state2), trustOf(state2)];
   return cleanAll(root3, {
     path: place.path,
     environment: place.environment,
@@ -77648,6 +77821,7 @@ function factsOf2(root3, state2, planned = state2) {
     provides,
     uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
     reads: [...remoteStatesIn(graph, plan3, home), ...unitReadsOf(root3.dependencies ?? [], settings.repository)],
+    keys: keys.length > 0 ? keys : void 0,
     trust: trust2.stores.length + trust2.signed.length > 0 ? trust2 : void 0,
     planned: plan3.variables !== void 0 || plan3.kind !== "state"
   });
@@ -77712,6 +77886,10 @@ function changeFindings(root3, planned, {
 }
 function lagsBehind(root3, certificate5, estate) {
   return estate.lags().filter(({ source }) => source.root === nameOfRoot(root3) && source.address === clean(root3, certificate5));
+}
+function stillOnOldKey(root3, certificate5, estate) {
+  const old = root3.history.journal.find(({ address }) => address === certificate5)?.newKey?.old;
+  return old ? estate.holdersOf(nameOfRoot(root3), old) : [];
 }
 
 // src/rollout/gate.ts
@@ -78235,6 +78413,7 @@ function diagnosticsIn(stderr) {
 // src/terraform/failures.ts
 var MOST_SHOWN = 3;
 var STALE = /Saved plan is stale/i;
+var INVALID = /configuration must be valid before initiali[sz]ation/i;
 var KNOWN = [
   {
     pattern: /acquiring the state lock/i,
@@ -78263,6 +78442,7 @@ var KNOWN = [
     reason: "bad-input",
     remedy: "Check its spelling, or create it with `workspace new`."
   },
+  { pattern: INVALID, remedy: "Correct the configuration at that place." },
   {
     pattern: /Backend configuration changed/i,
     remedy: "The folder was initialised for another backend. Check `backend-config`, then delete `.terraform`."
@@ -78294,7 +78474,8 @@ function describeErrors(errors, scrub2) {
 function toolFailure(reason2, step2, errors, scrub2) {
   const known2 = KNOWN.find(({ pattern }) => errors.some(({ summary: summary2, detail }) => pattern.test(`${summary2} ${detail}`)));
   const remedy = known2?.remedy ?? REMEDIES[reason2] ?? "Correct the cause, and run again.";
-  return new CertgateError(known2?.reason ?? reason2, `${step2} failed: ${describeErrors(errors, scrub2)}.`, remedy);
+  const shown = errors.filter(({ summary: summary2, detail }) => errors.length === 1 || !INVALID.test(`${summary2} ${detail}`));
+  return new CertgateError(known2?.reason ?? reason2, `${step2} failed: ${describeErrors(shown, scrub2)}.`, remedy);
 }
 function isStalePlan(failure2) {
   return failure2?.reason === "state-locked" && STALE.test(failure2.message);
@@ -79649,7 +79830,11 @@ async function deploy(root3, whole, certificates, evidence) {
     }
     if (rotationStepsIn(planned).length > 0) await consultOthers(root3, planned);
     const changes2 = changesOf(planned, { ...evidence, renewing: [], journal: history.journal });
-    const verdict = gate(root3, planned, tieFindings(straysIn(planned, changes2, ours, []), ours, planned));
+    const parted = partedPairs(planned, whole, history.journal);
+    const verdict = gate(root3, planned, [
+      ...tieFindings(straysIn(planned, changes2, ours, []), ours, planned),
+      ...parted.length > 0 ? parted : keylessCertificates(planned)
+    ]);
     if ("blocking" in verdict) {
       stop2(
         affectedBy(
@@ -79798,15 +79983,23 @@ function inferred(snapshot) {
       return resource.tainted && (cert.hasDeposed || cert.consumers.some(({ stale }) => stale));
     return cert !== void 0 || graph.waitsFor(resource.block).targets.some(({ block }) => byBlock3.has(block));
   };
-  const behind = new Set(
-    changes2.filter((change2) => change2.behind === "yes").flatMap(({ certificates }) => certificates)
-  );
+  const behind = new Set(changes2.flatMap((change2) => change2.behind === "yes" ? awaitedBy(change2, snapshot) : []));
   const broken2 = changes2.filter(isBroken).flatMap(({ resource: { address }, certificates }) => certificates.includes(address) ? address : certificates);
   return certsAt(unique([...behind, ...broken2]), snapshot).map((cert) => {
     const entry5 = emptyEntry(cert);
     const old = wasIssued(entry5, cert) ? entry5 : { ...entry5, fingerprint: null, notAfter: null };
     return { ...old, owed: behind.has(entry5.address) ? triggeredBy(cert, snapshot) : [] };
   });
+}
+function awaitedBy({ resource, certificates }, snapshot) {
+  const certs = certsAt(certificates, snapshot);
+  const above = snapshot.graph.above(blocksOf(certs));
+  const isBrought = ({ resource: { before }, spec }) => {
+    const traces = tracesOf(textsAt(before, spec.certificate));
+    return hasTrace(resource.change?.after, traces) && !hasTrace(resource.before ?? resource.recorded, traces);
+  };
+  const signers = certs.filter((cert) => isAuthority(cert) && above.has(cert.resource.block) && !isBrought(cert));
+  return certificates.filter((address) => !addressesOf(signers).includes(address));
 }
 function mayHaveOldDigest(snapshot) {
   const { graph } = snapshot;
@@ -80146,6 +80339,7 @@ async function foresee(release, approval) {
 }
 async function releaseRisks({
   root: root3,
+  whole,
   planned,
   before = []
 }) {
@@ -80158,6 +80352,7 @@ async function releaseRisks({
   const isRestated = ({ rule, address }) => rule === "binding-gap" && removed2.some((one) => one.address === address);
   return [
     ...before,
+    ...underPolicy(root3, partedPairs(planned, whole, root3.history.journal)),
     ...risks.filter((one) => !isRestated(one)),
     ...removed2.map((one) => ({ ...one, severity: "warn" }))
   ];
@@ -80732,27 +80927,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run3 = async (function_, resolve27, arguments_2) => {
+  const run3 = async (function_, resolve28, arguments_2) => {
     const result = (async () => function_(...arguments_2))();
-    resolve27(result);
+    resolve28(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve27, reject, arguments_2) => {
+  const enqueue = (function_, resolve28, reject, arguments_2) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run3.bind(void 0, function_, resolve27, arguments_2));
+    }).then(run3.bind(void 0, function_, resolve28, arguments_2));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_2) => new Promise((resolve27, reject) => {
-    enqueue(function_, resolve27, reject, arguments_2);
+  const generator = (function_, ...arguments_2) => new Promise((resolve28, reject) => {
+    enqueue(function_, resolve28, reject, arguments_2);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -80869,11 +81064,11 @@ async function probe(root3, snapshot, patience) {
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve27) => {
+  return new Promise((resolve28) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve27({ ...asked, ...result });
+      resolve28({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -80954,7 +81149,7 @@ async function verify2(root3, fresh, certificates, waitFor = []) {
   const deployedOf = (certificate5) => deployedFor(certificate5, history.events);
   const own = certificates.filter((address) => state2.byAddress.has(address));
   if (root3.readOthers && own.length > 0) history.estate = await root3.readOthers(factsOf2(root3, state2, fresh));
-  const isHopeless = (address) => history.estate !== void 0 && lagsBehind(root3, address, history.estate).length > 0;
+  const isHopeless = (address) => history.estate !== void 0 && lagsBehind(root3, address, history.estate).length + stillOnOldKey(root3, address, history.estate).length > 0;
   const waiting = new Set(
     [...certificates, ...certificates.flatMap(deployedOf), ...waitFor].filter((address) => !isHopeless(address))
   );
@@ -80988,16 +81183,19 @@ async function verify2(root3, fresh, certificates, waitFor = []) {
   return handshakes;
 }
 function isEverywhere(root3, certificate5, revokes) {
-  const { estate, events, findings: findings2 } = root3.history;
-  if (!estate || root3.history.journal.some(({ address, marks: marks2 }) => marks2 && address === certificate5)) return true;
-  const lags2 = lagsBehind(root3, certificate5, estate);
-  findings2.push(...underPolicy(root3, unreadFindings([certificate5], estate.unread, revokes ? "warn" : "notice")));
+  const { estate, events, findings: findings2, journal } = root3.history;
+  const entry5 = journal.find(({ address }) => address === certificate5);
+  if (!estate || entry5?.marks) return true;
+  const [lags2, holders] = [lagsBehind(root3, certificate5, estate), stillOnOldKey(root3, certificate5, estate)];
+  const needsAll = revokes || entry5?.newKey !== void 0;
+  findings2.push(...underPolicy(root3, unreadFindings([certificate5], estate.unread, needsAll ? "warn" : "notice")));
   const marks = estate.provided({ root: nameOfRoot(root3), address: clean(root3, certificate5) }).flatMap((one) => one.marks);
   const once2 = revokes && lags2.length === 0 ? estate.usersOf(nameOfRoot(root3), marks, (use) => use.takesOnce === true) : [];
   const doubts2 = [
     ...once2.length > 0 ? [`Nothing gives the new one to ${placesNamed(once2)}. ${MAKE_IT_FOLLOW}`] : [],
     ...lags2.length > 0 ? [`${placesNamed(lags2)} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
-    ...revokes && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
+    ...holders.length > 0 ? [`${placesNamed(holders)} still has the old key.`] : [],
+    ...needsAll && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
   ];
   for (const why of doubts2) events.push({ certificate: certificate5, kind: "unverified", why });
   return doubts2.length === 0;
@@ -81081,7 +81279,7 @@ async function applyRoot(root3, approval, otherRoots, reviews) {
   const standing = check41(root3, STATE_RULES, state2, { handshakes }).filter(({ rule }) => rule !== "plan-errored");
   return reportOf(root3, state2, [...history.findings, ...releaseFindings(release), ...standing], { failure: failure2, rollout: rollout2 });
 }
-async function applyRelease({ root: root3, planned, held, skip }) {
+async function applyRelease({ root: root3, whole, planned, held, skip }) {
   const { history, settings, tool } = root3;
   for (const certificate5 of addressesOf(held)) history.events.push({ certificate: certificate5, kind: "held" });
   for (const certificate5 of addressesOf(skip?.certs ?? [])) history.events.push({ certificate: certificate5, kind: "skipped" });
@@ -81091,7 +81289,7 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   history.notApplied = /* @__PURE__ */ new Set([...settings.options["dry-run"] ? [] : ofRelease, ...skip?.skipped ?? []]);
   if (settings.options["dry-run"]) return `Dry run: would apply ${codeList(ofRelease, 30) || "no change"}.`;
   if (planned) {
-    const verdict = gate(root3, planned);
+    const verdict = gate(root3, planned, partedPairs(planned, whole, history.journal));
     if ("blocking" in verdict) fail(blocked(verdict.blocking));
     const result = await applyChecked(root3, "your changes", verdict);
     recordDeployed(
@@ -81103,9 +81301,9 @@ async function applyRelease({ root: root3, planned, held, skip }) {
   }
   return `Applied ${plural(new Set([...history.applied.values()].map(({ address }) => address)).size, "change")}.`;
 }
-function isSkipped({ address, owed: owed2, newKey: newKey2 }, skip) {
+function isSkipped({ address, owed: owed2 }, skip) {
   if (addressesOf(skip?.certs ?? []).includes(address)) return true;
-  return newKey2 !== void 0 && owed2.some((one) => skip?.skipped.includes(one.address));
+  return owed2.some((one) => skip?.skipped.includes(one.address));
 }
 async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed }, otherRoots) {
   const { history, settings } = root3;
@@ -81301,6 +81499,11 @@ function tipOf({ octokit, repo }, ref) {
     return found?.data.object.sha;
   });
 }
+function headOf({ octokit, repo }, pull_number) {
+  return attempt2("read the pull request", "pull-requests: write", async () => {
+    return (await octokit.rest.pulls.get({ ...repo, pull_number })).data.head.sha;
+  });
+}
 async function baseOfTestMerge(github, event3) {
   const { sha, headSha, baseRef, pullRequest } = event3;
   const [first, second] = pullRequest && sha && await parentsOf(github, sha) || [];
@@ -81395,7 +81598,7 @@ function entriesOf2(roots) {
     (root3) => root3.findings.map((finding2) => ({ root: root3, finding: finding2, certificate: certificateOf(finding2, root3) }))
   );
   const leadsFirst = worstFirst(
-    placed.sort((a, b2) => rank(a) - rank(b2)),
+    placed.sort((a, b2) => rank2(a) - rank2(b2)),
     ({ finding: finding2 }) => finding2
   );
   const entries = [...groupBy(leadsFirst, eventOf).values()].flatMap((findings2) => {
@@ -81432,7 +81635,7 @@ function waitingForIssuers(roots) {
     })
   );
 }
-function rank({ finding: finding2, certificate: certificate5 }) {
+function rank2({ finding: finding2, certificate: certificate5 }) {
   return (finding2.ofRenewal ? 2 : 0) + (certificate5?.role === "issuer" ? 0 : 1);
 }
 function eventOf({ root: root3, finding: finding2, certificate: certificate5 }) {
@@ -81487,12 +81690,12 @@ var AT_A_TERMINAL = {
   configPath: ".github/certgate.yml",
   rulesPage: "docs/rules.md"
 };
-var COMMAND = /`certgate (renew|apply)((?: [^`]*)?)`/g;
+var COMMAND = /`certgate (renew|apply)((?: [^`]*)?)`(?=( for all roots)?)/g;
 var MOST_ROOTS = 10;
 function runnable(text4, roots, reader) {
   let isFirst = true;
-  return text4.replace(COMMAND, (_2, name2, given2) => {
-    const selection = given2.includes("--working-directory") ? [] : selectionOf(given2 ? roots.slice(0, 1) : roots);
+  return text4.replace(COMMAND, (_2, name2, given2, forAll) => {
+    const selection = forAll || given2.includes("--working-directory") ? [] : selectionOf(given2 ? roots.slice(0, 1) : roots);
     const command = code([`certgate ${name2}`, ...selection, ...reader.flags].join(" ") + given2);
     if (!reader.isAction || !isFirst) return command;
     isFirst = false;
@@ -81503,15 +81706,17 @@ function runnable(text4, roots, reader) {
   });
 }
 function selectionOf(roots) {
-  const stateOf3 = ({ environment: environment3, workspace }) => environment3 !== void 0 ? [`--environment ${shellWord(environment3)}`] : workspace === "default" ? [] : [`--workspace ${shellWord(workspace)}`];
-  const state2 = roots.slice(0, 1).flatMap(stateOf3);
-  const paths = unique(roots.filter((root3) => stateOf3(root3).join() === state2.join()).map(({ path }) => path));
+  const stateOf4 = ({ environment: environment3, workspace }) => environment3 !== void 0 ? [`--environment ${shellWord(environment3)}`] : workspace === "default" ? [] : [`--workspace ${shellWord(workspace)}`];
+  const state2 = roots.slice(0, 1).flatMap(stateOf4);
+  const paths = unique(roots.filter((root3) => stateOf4(root3).join() === state2.join()).map(({ path }) => path));
   const folders = paths.join() === "." ? [] : paths.slice(0, MOST_ROOTS);
   return [...folders.map((path) => `--working-directory ${shellWord(path)}`), ...state2];
 }
 
 // src/report/formats/entry.ts
 var MOST_NOTES = 8;
+var MOST_FLAGS = 10;
+var ADDRESS_FLAG = /(?<=`|`certgate renew )(?:-replace=|-target=|--certificates )[^`]+(?=`)/;
 function tell(entry5, telling2) {
   const { lead, notes } = entry5;
   const { severity: severity2, rule, message, hcl, ofRenewal, order = [] } = lead.finding;
@@ -81534,11 +81739,18 @@ function tell(entry5, telling2) {
     ].filter(Boolean),
     order,
     notes: notes.slice(0, MOST_NOTES).map((note) => noteOf(note, lead, said, telling2.reader)),
-    fix: obstaclesOf(entry5) + runnable(lead.finding.fix, roots, telling2.reader),
+    fix: obstaclesOf(entry5) + runnable(fixForAll(entry5), roots, telling2.reader),
     hcl: shownHcl(lead.finding),
     waysOut: isBlock ? waysOutOf(entry5, telling2) : [],
     rulePage: isBlock ? `${telling2.reader.rulesPage}#${rule}` : void 0
   };
+}
+function fixForAll({ lead, similar }) {
+  const { fix } = lead.finding;
+  const all = [lead, ...lead.alike, ...similar.map((one) => one.lead)].filter(({ root: root3 }) => root3 === lead.root);
+  const flags2 = unique(all.flatMap(({ finding: finding2 }) => ADDRESS_FLAG.exec(finding2.fix)?.[0] ?? []));
+  if (flags2.length > MOST_FLAGS) return `${fix} Do the same for each of the others.`;
+  return fix.replace(ADDRESS_FLAG, () => flags2.join(" "));
 }
 function placeOf2({ root: root3, finding: { location: location2, address } }, summary2, { namesRoot }) {
   return [
@@ -81902,13 +82114,21 @@ function bullets(lines2) {
 
 // src/report/formats/review.ts
 var DIGEST2 = /^<!-- certgate:plan (\S*) -->$/;
-function changeSections(roots) {
+var IN_A_LIST = 100;
+function changeSections(roots, where) {
   return roots.flatMap(({ review: review2, ...root3 }) => {
     if (!review2?.count) return [];
-    const { changes: changes2, count: count2 } = review2;
-    const more = count2 > changes2.length ? [`and ${count2 - changes2.length} more`] : [];
-    return `**${plural(count2, "change")} to review in ${code(rootName(root3))}**
-${bullets([...changes2, ...more])}`;
+    const { count: count2 } = review2;
+    const changes2 = where === "comment" ? review2.changes.slice(0, IN_A_LIST) : review2.changes;
+    const elsewhere2 = where === "comment" ? ", which merging approves too: read them in the job summary" : "";
+    const lines2 = count2 > changes2.length ? [...changes2, `and ${count2 - changes2.length} more${elsewhere2}`] : changes2;
+    const heading = `**${plural(count2, "change")} to review in ${code(rootName(root3))}**
+`;
+    if (where === "comment") return heading + bullets(lines2);
+    return Array.from(
+      { length: Math.ceil(lines2.length / IN_A_LIST) },
+      (_2, at) => (at === 0 ? heading : "") + bullets(lines2.slice(at * IN_A_LIST, (at + 1) * IN_A_LIST))
+    );
   });
 }
 function digestLines(roots) {
@@ -81925,7 +82145,7 @@ var BODY_BYTES = 55e3;
 var SEE_SUMMARY = "The whole report is in the job summary.";
 var HEADINGS = {
   pass: "\u2705 certgate: no certificate is at risk",
-  warn: "\u26A0\uFE0F certgate: a certificate needs attention",
+  warn: "\u26A0\uFE0F certgate: something needs attention",
   block: "\u{1F6D1} certgate: a certificate is at risk",
   error: "\u274C certgate could not check everything"
 };
@@ -81964,7 +82184,7 @@ function renderComment(report5, reader = AT_A_TERMINAL) {
     ...failureSections(report5),
     ...rootSections(report5.roots),
     ...entrySections(report5.roots, { reader, command: report5.command }),
-    ...changeSections(report5.roots)
+    ...changeSections(report5.roots, "comment")
   ];
   return fitted(sections, BODY_BYTES, SEE_SUMMARY);
 }
@@ -82175,24 +82395,37 @@ var MergedPullRequests = class {
   ofCommit = /* @__PURE__ */ new Map();
   parents = /* @__PURE__ */ new Map();
   /** Newest first. */
-  async *all() {
-    const seen = /* @__PURE__ */ new Set();
+  async *commits() {
     let sha = this.commit;
     for (let count2 = 0; sha && count2 < MOST_COMMITS; count2++) {
       const commit2 = sha;
-      for (const pull of await remembered(this.ofCommit, commit2, () => this.mergedBy(commit2))) {
-        if (!seen.has(pull)) yield pull;
-        seen.add(pull);
-      }
+      const pulls = await remembered(this.ofCommit, commit2, () => this.mergedBy(commit2));
       sha = (await remembered(this.parents, commit2, () => parentsOf(this.github, commit2)))?.[0];
+      yield { sha: commit2, parent: sha, pulls };
     }
   }
   /** Those that were merged since the root was last applied, newest first. */
   async *unapplied(root3) {
-    for await (const pull of this.all()) {
-      if (pull.applied.includes(rootKey("applied", root3))) return;
-      yield pull;
+    const seen = /* @__PURE__ */ new Set();
+    for await (const { pulls } of this.commits()) {
+      for (const pull of pulls) {
+        if (pull.applied.includes(subjectOf2(root3))) return;
+        if (!seen.has(pull)) yield pull;
+        seen.add(pull);
+      }
     }
+  }
+  /** The commits since the root was last applied, newest first, but none from `stopAt` on. */
+  async commitsSince(root3, stopAt) {
+    const commits = [];
+    for await (const commit2 of this.commits()) {
+      const applied = commit2.pulls.flatMap((pull) => pull.applied);
+      const at = commits.findIndex(({ sha }) => applied.includes(subjectOf2(root3, sha)));
+      if (at >= 0) return { commits: commits.slice(0, at), ends: true };
+      if (applied.includes(subjectOf2(root3)) || stopAt.includes(commit2.sha)) return { commits, ends: true };
+      commits.push(commit2);
+    }
+    return { commits, ends: false };
   }
   mergedBy(sha) {
     const { octokit, repo } = this.github;
@@ -82213,12 +82446,20 @@ var MergedPullRequests = class {
       applied: comments.flatMap(({ key, memory }) => key === appliedKey(memory.subjects) ? memory.subjects : [])
     };
   }
-  /** Says so on the newest pull request, after which no review up to it counts for these roots. */
-  async markApplied(roots) {
-    for await (const { number: number2, applied } of this.all()) {
-      const fresh = roots.filter((root3) => !applied.includes(rootKey("applied", root3)));
+  /**
+   * Says so on the newest pull request, after which no review up to it counts for these roots.
+   * `pushed` are those that the commit itself changed, with no pull request.
+   */
+  async markApplied(roots, pushed) {
+    for await (const { pulls } of this.commits()) {
+      if (!pulls[0]) continue;
+      const { number: number2, applied } = pulls[0];
+      const missing = (root3) => [subjectOf2(root3), ...pushed.includes(root3) ? [subjectOf2(root3, this.commit)] : []].filter(
+        (subject) => !applied.includes(subject)
+      );
+      const fresh = roots.filter((root3) => missing(root3).length > 0);
       if (fresh.length === 0) return;
-      const subjects = unique(fresh.map((root3) => rootKey("applied", root3)));
+      const subjects = unique(fresh.flatMap(missing));
       const text4 = prose(`certgate applied ${codeList(fresh.map(rootName), 20)} at ${this.commit.slice(0, 7)}.`);
       return attempt2(
         "comment on the pull request",
@@ -82230,6 +82471,9 @@ var MergedPullRequests = class {
 };
 function appliedKey(subjects) {
   return digest("applied", subjects);
+}
+function subjectOf2(root3, commit2) {
+  return rootKey(["applied", root3.state, commit2].filter(Boolean).join(" "), root3);
 }
 
 // src/review/changes.ts
@@ -82307,7 +82551,7 @@ function plannedChanges(snapshot) {
 var import_node_crypto13 = require("node:crypto");
 var import_node_zlib2 = __toESM(require_node_zlib(), 1);
 var VERSION4 = 1;
-var MOST_PATHS = 600;
+var MOST_PATHS = 500;
 var pathSchema = object({
   path: string(),
   unknown: optional(boolean()),
@@ -82316,18 +82560,34 @@ var pathSchema = object({
   expressions: optional(string()),
   variables: optional(string())
 });
-var entrySchema = object({ address: string(), action: string(), paths: array(pathSchema) });
+var entrySchema = object({
+  address: string(),
+  action: string(),
+  paths: array(pathSchema),
+  /** Of a resource that is created: what the configuration sets. */
+  set: optional(array(string()))
+});
 var digestSchema = object({
   repository: string(),
   pullRequest: number(),
   head: string(),
   root: string(),
+  /** The commit of the branch that the plan started from. */
+  base: optional(string()),
+  state: optional(string()),
   /** By block, which certificates it had. */
   certificates: record(string(), string()),
   changes: array(entrySchema)
 });
 function hashOf(text4, key) {
   return (key === void 0 ? (0, import_node_crypto13.createHash)("sha256") : (0, import_node_crypto13.createHmac)("sha256", key)).update(text4).digest("base64url");
+}
+function partOf3(root3, key, parts2) {
+  return hashOf(JSON.stringify([root3, ...parts2]), key).slice(0, 11);
+}
+function changesOutput({ root: root3, changes: changes2 }, name2, key) {
+  const address = partOf3(root3, key, [`output.${name2}`]);
+  return changes2.some((change2) => change2.address === address);
 }
 var Hasher = class {
   constructor(snapshot, root3, key) {
@@ -82341,7 +82601,7 @@ var Hasher = class {
   key;
   variables;
   of(...parts2) {
-    return hashOf(JSON.stringify([this.root, ...parts2]), this.key).slice(0, 11);
+    return partOf3(this.root, this.key, parts2);
   }
   /** The path's own comes last, after those of the paths that contain it. */
   pathAndParents({ keys, shown }) {
@@ -82361,6 +82621,24 @@ var Hasher = class {
       expressions: hash(expressions.map(({ text: text4 }) => text4.replace(/\s+/g, " "))),
       variables: variables2.length > 0 ? hash(variables2.map((name2) => this.variables[name2])) : void 0
     };
+  }
+  /** What must still be there when the resource is created. An unknown value may turn out to be empty. */
+  setIn({ resource }, paths) {
+    return unique(
+      paths.flatMap((path) => {
+        const [name2 = ""] = path.keys;
+        if (!resource || !this.snapshot.graph.isSet(resource.block, name2)) return [];
+        return path.unknown ? this.of("argument", name2) : this.pathAndParents(path).slice(-1);
+      })
+    );
+  }
+  /** All that `setIn` may have given for this change in an earlier plan. */
+  presentIn({ resource, paths }) {
+    const names = resource ? this.snapshot.graph.argumentsOf(resource.block) : [];
+    return /* @__PURE__ */ new Set([
+      ...names.map((name2) => this.of("argument", name2)),
+      ...paths.flatMap((path) => this.pathAndParents(path))
+    ]);
   }
   /** A certificate is public, so its fingerprint gives nothing away. */
   certificates() {
@@ -82382,11 +82660,11 @@ function entriesOf3(snapshot, hasher) {
     const isHalved = resource && change2.action !== "create" && isReplaced(resource);
     return isHalved ? [change2, { ...change2, action: "create", paths: pathsOf(resource, snapshot, true) }] : [change2];
   }).flatMap((change2) => {
-    const paths = change2.paths.map((path) => hasher.path(change2, path));
-    return slices(paths, () => 1).map((some) => ({
+    return slices(change2.paths, () => 1).map((some) => ({
       address: hasher.of(change2.address),
       action: change2.action,
-      paths: some
+      paths: some.map((path) => hasher.path(change2, path)),
+      set: change2.action === "create" ? hasher.setIn(change2, some) : void 0
     }));
   });
 }
@@ -82448,6 +82726,11 @@ function writtenBy(plan3, state2) {
     ]
   };
 }
+function outputsRead3({ plan: plan3 }) {
+  return plan3.resources.flatMap(
+    ({ type, before }) => type === REMOTE_STATE && isRecord(before?.outputs) ? Object.keys(before.outputs) : []
+  );
+}
 function takesWritten(user, inputs, snapshot, all) {
   const isRemote = (block) => block.includes(`data.${REMOTE_STATE}.`);
   const byName5 = inputs.targets.some(
@@ -82503,12 +82786,12 @@ var Excuses = class {
   }
   /** A renewal, what is left of one, or a change that is in every plan. */
   coversWhole({ resource }) {
-    const cause = resource && this.causes().get(resource);
+    const cause = resource && !this.given.isEdited ? this.causes().get(resource) : void 0;
     return cause?.other === "recurring" || cause?.other === "nothing" && cause.certificates.length > 0;
   }
   /** For a path that no review has, or that has another expression now. */
   covers(change2, path) {
-    if (change2.action === "create") return false;
+    if (change2.action === "create" || this.given.isEdited) return false;
     const inputs = path.inputs();
     const written2 = this.writtenVariables(change2, path);
     const variables2 = inputs.variables.filter((name2) => !written2.includes(name2));
@@ -82524,7 +82807,7 @@ var Excuses = class {
   }
   /** Whether `replace_triggered_by` names something that is unsteady. */
   coversTrigger({ block }) {
-    return this.snapshot.graph.inputsOfMeta(block, "triggers").targets.some((one) => this.unsteady().has(one.block));
+    return !this.given.isEdited && this.snapshot.graph.inputsOfMeta(block, "triggers").targets.some((one) => this.unsteady().has(one.block));
   }
   followsCertificate({ targets }) {
     const blocks = targets.map(({ block }) => block);
@@ -82548,10 +82831,11 @@ function unreviewedIn(snapshot, digests, given2) {
   const renewedSince = (digest2) => remembered(renewals, digest2, () => touchedByRenewals(snapshot, digest2, hasher));
   function isShown2(change2, path, now, then, digest2) {
     if (given2.key === void 0) return true;
-    const { targets } = path.inputs();
+    const { targets, expressions } = path.inputs();
     const canCompare = now.expressions !== void 0 && then.expressions !== void 0;
     const hasSameVariables = now.variables === then.variables || excuses.writtenVariables(change2, path).length > 0;
-    const isMadeAlike = !canCompare || now.expressions === then.expressions && hasSameVariables;
+    const hasSameFiles = !given2.isEdited || !readsFiles(expressions);
+    const isMadeAlike = hasSameFiles && (!canCompare || now.expressions === then.expressions && hasSameVariables);
     if (now.value === then.value) return !now.unknown || isMadeAlike;
     if (!isMadeAlike) return false;
     const isRenewed = targets.some(({ block }) => renewedSince(digest2).has(block));
@@ -82569,6 +82853,14 @@ function unreviewedIn(snapshot, digests, given2) {
     );
     return !isSeen && !excuses.covers(change2, path);
   }
+  function lacksReviewed(change2, entries) {
+    const created = entries.filter(({ action }) => action === "create");
+    if (change2.action !== "create" || created.length === 0) return false;
+    const present = hasher.presentIn(change2);
+    return [...groupBy(created, ({ digest: digest2 }) => digest2.pullRequest).values()].every(
+      (parts2) => parts2.some(({ set = [] }) => set.some((one) => !present.has(one)))
+    );
+  }
   return plannedChanges(snapshot).flatMap((change2) => {
     const { address, action } = change2;
     const all = reviewed.get(hasher.of(address)) ?? [];
@@ -82580,7 +82872,8 @@ function unreviewedIn(snapshot, digests, given2) {
       ...!change2.resource && action === "update" ? ["create"] : []
     ];
     const isActionSeen = all.some((one) => covering.includes(one.action)) || isActionExcused(change2, excuses);
-    if (isActionSeen && differing.length === 0 || excuses.coversWhole(change2)) return [];
+    if (isActionSeen && differing.length === 0 && !lacksReviewed(change2, entries) || excuses.coversWhole(change2))
+      return [];
     return [
       {
         address,
@@ -82633,6 +82926,8 @@ function changeLines(snapshot) {
 }
 function differenceOf({ address, action, insteadOf, attributes }) {
   const planned = `The plan would ${verbOf(action)} ${code(address)}`;
+  if (insteadOf === void 0 && attributes.length === 0)
+    return `${planned} without an argument or a key that the reviewed plan had.`;
   if (insteadOf === void 0)
     return `${planned}, and ${codeList(attributes, 8)} would not be as the reviewed plan had it.`;
   const [other] = insteadOf;
@@ -82648,17 +82943,101 @@ function planChangedFindings(unreviewed, gaps) {
   ].map((draft) => findingOf(planChanged, { ...draft, fix }));
 }
 
+// src/commands/direct-pushes.ts
+var import_node_path33 = require("node:path");
+
+// src/source/touched.ts
+var import_node_fs23 = require("node:fs");
+var import_node_path32 = require("node:path");
+var ANY_FILE = "";
+var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
+function touchedRoots(directories, files, settings) {
+  const everyRoot = findRootsAndUnits(settings.repository);
+  return directories.filter((directory) => {
+    if (!(0, import_node_fs23.existsSync)(directory)) return true;
+    return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
+      if (input === ANY_FILE) return files.length > 0;
+      const others = everyRoot.filter((other) => other !== input && isInside(input, other));
+      return files.some((file2) => isInside(input, file2) && !others.some((other) => isInside(other, file2)));
+    });
+  });
+}
+function inputsOf(directory, settings) {
+  const sources = new Sources(directory);
+  const named2 = rootsAt(directory, settings).flatMap(
+    ({ path, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path32.resolve)(directory, file2), (0, import_node_path32.resolve)(file2)]),
+      (0, import_node_path32.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
+    ]
+  );
+  const folders = sources.localFolders();
+  const mentioned = folders.flatMap(
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path32.resolve)(folder, path), (0, import_node_path32.resolve)(directory, path)])
+  );
+  const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
+  return [...inputs, ...inputs.filter(import_node_fs23.existsSync).map((path) => (0, import_node_fs23.realpathSync)(path))];
+}
+function inputsOfUnit(directory, settings) {
+  if (!hasUnitFile(directory)) return [];
+  const unit2 = readUnit(directory);
+  const { folder } = unit2.source ?? {};
+  const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
+  return paths.flatMap((path) => {
+    if (!path.includes(GAP)) return (0, import_node_fs23.existsSync)(path) ? [path, (0, import_node_fs23.realpathSync)(path)] : path;
+    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path32.dirname)(path.slice(0, path.indexOf(GAP) + 1));
+  });
+}
+function linksIn(folder) {
+  const entries = (0, import_node_fs23.existsSync)(folder) ? (0, import_node_fs23.readdirSync)(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path32.join)(folder, name2));
+}
+
+// src/commands/direct-pushes.ts
+var DirectPushes = class {
+  constructor(run3) {
+    this.run = run3;
+  }
+  run;
+  files = /* @__PURE__ */ new Map();
+  /** The first commit of a repository changes nothing. */
+  async touches({ sha, parent, pulls }, directory) {
+    if (pulls.length > 0 || !parent) return false;
+    const { settings } = this.run;
+    const files = await remembered(
+      this.files,
+      sha,
+      async () => (await this.run.github()).changedFiles({ baseSha: parent, headSha: sha })
+    );
+    const paths = files?.map((file2) => (0, import_node_path33.resolve)(settings.repository, file2));
+    return !paths || touchedRoots([directory], paths, settings).length > 0;
+  }
+  async newestAmong(commits, directory) {
+    for (const commit2 of commits) if (await this.touches(commit2, directory)) return commit2.sha;
+    return void 0;
+  }
+};
+
 // src/commands/reviews.ts
-var MOST_SHOWN2 = 100;
+var MOST_SHOWN2 = 5e3;
+var NO_COMMENT = "With `notify: none`, `plan` posts no comment, and so records no review.";
 function repositoryName() {
   return process.env.GITHUB_REPOSITORY?.toLowerCase() ?? "";
 }
-function reviewOf(run3, root3, snapshot) {
+function reviewOf({ run: run3, sha: base }, root3, snapshot) {
   const { "require-reviewed-plan": isRequired, "plan-key": key } = run3.settings.options;
   const { pullRequest, headSha: head } = run3.front.event;
   if (!isRequired && key === void 0 || !pullRequest || !head || !snapshot || snapshot.plan.errored) return {};
   const lines2 = changeLines(snapshot);
-  const subject = { repository: repositoryName(), pullRequest, head, root: nameOfRoot(root3) };
+  const subject = {
+    repository: repositoryName(),
+    pullRequest,
+    head,
+    root: nameOfRoot(root3),
+    base,
+    state: stateOf3(root3)
+  };
+  if (run3.settings.config.notify === "none" && !run3.notifies && !run3.notes.includes(NO_COMMENT))
+    run3.notes.push(NO_COMMENT);
   const digests = lines2.length > 0 ? writeDigests(snapshot, subject, key) : [];
   return { review: { count: lines2.length, changes: cleanAll(root3, lines2.slice(0, MOST_SHOWN2)), digests } };
 }
@@ -82673,10 +83052,13 @@ var MergedReviews = class {
   constructor(run3, hasLaterRoots) {
     this.run = run3;
     this.hasLaterRoots = hasLaterRoots;
+    this.pushes = new DirectPushes(run3);
   }
   run;
   hasLaterRoots;
   written = /* @__PURE__ */ new Map();
+  checked = /* @__PURE__ */ new Map();
+  pushes;
   merged = lazy2(async () => {
     const { sha, ref } = this.run.front.event;
     const github = await this.run.github();
@@ -82687,40 +83069,57 @@ var MergedReviews = class {
   });
   async check(root3, planned) {
     const name2 = nameOfRoot(root3);
+    const key = this.run.settings.options["plan-key"];
+    const place = { ...placeOf(root3), state: stateOf3(root3), directory: root3.place.directory };
+    this.checked.set(name2, place);
     const written2 = [...this.written].flatMap(([other, values2]) => other === name2 ? [] : values2);
-    const given2 = { root: name2, key: this.run.settings.options["plan-key"], journal: root3.history.journal, written: written2 };
+    const given2 = { journal: root3.history.journal, written: written2, volatile: [] };
     const digests = [];
-    const compare3 = (volatile = []) => unreviewedIn(planned, digests, { ...given2, volatile });
-    const gaps = [];
-    let left = compare3();
+    const ofOthers = [];
+    const compare3 = (more) => unreviewedIn(planned, digests, { ...given2, ...more, root: name2, key });
+    const gaps = this.run.settings.config.notify === "none" ? [NO_COMMENT] : [];
+    const withNoExcuse = () => compare3({ isEdited: true });
+    if (withNoExcuse().length === 0) return [];
+    let pushed;
     try {
-      for await (const pull of left.length > 0 ? (await this.merged()).unapplied(placeOf(root3)) : []) {
-        const { found, gap } = this.digestsOf(pull, name2);
+      const merged3 = await this.merged();
+      for await (const pull of merged3.unapplied(place)) {
+        const { found, others, gap } = this.digestsOf(pull, name2, place.state);
         digests.push(...found);
+        ofOthers.push(...others);
         gaps.push(gap ? `Pull request ${pull.number} ${gap}.` : "");
-        if (found.length > 0 && (left = compare3()).length === 0) break;
+        if (found.length > 0 && withNoExcuse().length === 0) return [];
       }
       if (gaps.length === 0) gaps.push("No pull request has been merged since the last apply.");
+      pushed = await this.pushes.newestAmong(await unshown(merged3, place, digests, ofOthers), place.directory);
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown);
-      gaps.unshift(`The reviews could not be read. ${message} ${remedy}`);
+      return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message} ${remedy}`]);
     }
+    const outputs = outputsRead3(planned).filter((output) => ofOthers.some((one) => changesOutput(one, output, key)));
+    if (outputs.length > 0) written2.push({ outputs, values: [] });
+    let left = compare3();
     if (left.some(({ readsData: readsData2 }) => readsData2)) {
       const again = await plan(root3, "again, to see which data sources vary", planned.options);
-      left = compare3(volatileIn(planned.plan, again.plan));
+      left = compare3({ volatile: volatileIn(planned.plan, again.plan) });
     }
-    return planChangedFindings(left, gaps.filter(Boolean));
+    if (left.length > 0 || !pushed) return planChangedFindings(left, gaps.filter(Boolean));
+    return planChangedFindings(withNoExcuse(), [
+      `The commit ${pushed.slice(0, 7)} changed this root's files with no pull request, so even a change that is in every plan needs a review.`
+    ]);
   }
-  digestsOf({ number: number2, head, digests }, root3) {
+  digestsOf({ number: number2, head, digests }, root3, state2) {
     const read = digests.map((text4) => readDigest(text4, this.run.settings.options["plan-key"]));
-    const ofRoot = read.filter((one) => typeof one !== "string").filter((one) => one.root === root3);
-    const ofPull = ofRoot.filter((one) => one.repository === repositoryName() && one.pullRequest === number2);
-    const found = ofPull.filter((one) => one.head === head);
-    const [unread] = read.filter((one) => typeof one === "string");
-    if (unread !== void 0 || found.length > 0) return { found, gap: unread };
-    if (ofPull.length > 0) return { found, gap: "was merged before its last commit was checked" };
-    if (ofRoot.length > 0) return { found, gap: "has the digest of another pull request" };
-    return { found, gap: `showed no change in ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\`` };
+    const whole = read.filter((one) => typeof one !== "string");
+    const isOfPull = (one) => one.repository === repositoryName() && one.pullRequest === number2;
+    const current = whole.filter((one) => isOfPull(one) && one.head === head);
+    const found = current.filter((one) => one.root === root3 && (one.state ?? state2) === (state2 ?? one.state));
+    const others = current.filter((one) => one.root !== root3);
+    const unread = read.find((one) => typeof one === "string");
+    if (unread !== void 0 || found.length > 0) return { found, others, gap: unread };
+    const ofRoot = whole.filter((one) => one.root === root3);
+    const gap = ofRoot.some((one) => current.includes(one)) ? "was checked against another state, by its `backend-config`" : ofRoot.some(isOfPull) ? "was merged before its last commit was checked" : ofRoot.length > 0 ? "has the digest of another pull request" : `showed no change in ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`;
+    return { found, others, gap };
   }
   async noteApplied(root3, { plan: applied }) {
     if (this.hasLaterRoots) this.written.set(nameOfRoot(root3), writtenBy(applied, await root3.tool.state()));
@@ -82731,10 +83130,33 @@ var MergedReviews = class {
     if (applied.length === 0 || this.run.settings.options["dry-run"]) return;
     await this.run.optionally(
       "The merged pull requests were not marked as applied, so their reviews still count.",
-      async () => (await this.merged()).markApplied(applied)
+      async () => {
+        const merged3 = await this.merged();
+        const roots = applied.map((report5) => this.checked.get(rootName(report5)) ?? report5);
+        const pushed = [];
+        for await (const newest of merged3.commits()) {
+          for (const root3 of this.checked.values())
+            if (await this.pushes.touches(newest, root3.directory)) pushed.push(root3);
+          break;
+        }
+        await merged3.markApplied(roots, pushed);
+      }
     );
   }
 };
+async function unshown(merged3, root3, digests, ofOthers) {
+  const { commits, ends } = await merged3.commitsSince(
+    root3,
+    digests.flatMap(({ base }) => base ?? [])
+  );
+  const first = ends ? -1 : commits.findLastIndex(({ sha }) => ofOthers.some(({ base }) => base === sha));
+  return first < 0 ? commits : commits.slice(0, first);
+}
+function stateOf3({ place, sources, workspace, settings }) {
+  const backend = place.backendConfig.length > 0 ? backendOf(place, sources, workspace) : void 0;
+  const { key, bucket } = backend ? locationOf(backend, { top: settings.repository, path: place.path, workspace }) : {};
+  return key && [key, bucket].join();
+}
 
 // src/estate/order.ts
 function orderOf2(estate, after, notes = []) {
@@ -82782,9 +83204,9 @@ function reversed(order) {
 }
 
 // src/terraform/scratch.ts
-var import_node_fs23 = require("node:fs");
+var import_node_fs24 = require("node:fs");
 var import_node_os = require("node:os");
-var import_node_path32 = require("node:path");
+var import_node_path34 = require("node:path");
 var NAME3 = /^certgate-plans-(\d+)-/;
 function temporaryFolder() {
   return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
@@ -82796,19 +83218,19 @@ var Scratch = class {
     return `${this.newPath()}.tfplan`;
   }
   newPath() {
-    this.folder ??= (0, import_node_fs23.mkdtempSync)((0, import_node_path32.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
-    return (0, import_node_path32.join)(this.folder, String(++this.files));
+    this.folder ??= (0, import_node_fs24.mkdtempSync)((0, import_node_path34.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    return (0, import_node_path34.join)(this.folder, String(++this.files));
   }
   remove() {
-    if (this.folder) (0, import_node_fs23.rmSync)(this.folder, { recursive: true, force: true });
+    if (this.folder) (0, import_node_fs24.rmSync)(this.folder, { recursive: true, force: true });
   }
 };
 function removeAbandonedScratch() {
-  for (const name2 of (0, import_node_fs23.readdirSync)(temporaryFolder())) {
+  for (const name2 of (0, import_node_fs24.readdirSync)(temporaryFolder())) {
     const owner = NAME3.exec(name2)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs23.rmSync)((0, import_node_path32.join)(temporaryFolder(), name2), { recursive: true, force: true });
+      (0, import_node_fs24.rmSync)((0, import_node_path34.join)(temporaryFolder(), name2), { recursive: true, force: true });
     } catch {
     }
   }
@@ -82865,10 +83287,10 @@ function declaredOrder(sessions, { repository, configPath }) {
 
 // src/commands/session.ts
 var import_node_os2 = require("node:os");
-var import_node_path34 = require("node:path");
+var import_node_path36 = require("node:path");
 
 // src/terraform/plugin-cache.ts
-var import_node_fs24 = require("node:fs");
+var import_node_fs25 = require("node:fs");
 var PluginCache = class {
   constructor(folder) {
     this.folder = folder;
@@ -82883,7 +83305,7 @@ var PluginCache = class {
   }
   /** Only one at a time. */
   async install(directory, init3) {
-    (0, import_node_fs24.mkdirSync)(this.folder, { recursive: true });
+    (0, import_node_fs25.mkdirSync)(this.folder, { recursive: true });
     const lock = readLock(directory);
     const trust2 = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
     const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust2 };
@@ -82903,7 +83325,7 @@ function readLock(directory) {
 }
 
 // src/terraform/terragrunt-dependencies.ts
-var import_node_path33 = require("node:path");
+var import_node_path35 = require("node:path");
 var listing = pipe(
   string(),
   parseJson(),
@@ -82923,7 +83345,7 @@ async function findDependencies({ path, directory, tool }, { signal, forceSignal
   });
   const parsed3 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
   const unit2 = exit.ok && parsed3.success ? parsed3.output.find((one) => one.path === ".") : void 0;
-  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path33.resolve)(directory, folder)).filter((folder) => !known2.some((one) => one.directory === folder));
+  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path35.resolve)(directory, folder)).filter((folder) => !known2.some((one) => one.directory === folder));
   if (!unit2 || exit.log.hasErrors) {
     throw new CertgateError(
       "init-failed",
@@ -82949,7 +83371,7 @@ function sharedBy({ settings, front }, cachesProviders) {
   return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
 }
 function defaultPluginCache() {
-  return (0, import_node_path34.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path34.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path36.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path36.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
 }
 var Session = class {
   constructor(root3, shared, log3) {
@@ -83263,53 +83685,7 @@ function skipped({ root: root3 }, failed, reports) {
 
 // src/commands/discover.ts
 var import_node_fs26 = require("node:fs");
-var import_node_path37 = require("node:path");
-
-// src/source/touched.ts
-var import_node_fs25 = require("node:fs");
-var import_node_path35 = require("node:path");
-var ANY_FILE = "";
-var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
-function touchedRoots(directories, files, settings) {
-  const everyRoot = findRootsAndUnits(settings.repository);
-  return directories.filter((directory) => {
-    if (!(0, import_node_fs25.existsSync)(directory)) return true;
-    return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
-      if (input === ANY_FILE) return files.length > 0;
-      const others = everyRoot.filter((other) => other !== input && isInside(input, other));
-      return files.some((file2) => isInside(input, file2) && !others.some((other) => isInside(other, file2)));
-    });
-  });
-}
-function inputsOf(directory, settings) {
-  const sources = new Sources(directory);
-  const named2 = rootsAt(directory, settings).flatMap(
-    ({ path, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path35.resolve)(directory, file2), (0, import_node_path35.resolve)(file2)]),
-      (0, import_node_path35.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
-    ]
-  );
-  const folders = sources.localFolders();
-  const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path35.resolve)(folder, path), (0, import_node_path35.resolve)(directory, path)])
-  );
-  const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
-  return [...inputs, ...inputs.filter(import_node_fs25.existsSync).map((path) => (0, import_node_fs25.realpathSync)(path))];
-}
-function inputsOfUnit(directory, settings) {
-  if (!hasUnitFile(directory)) return [];
-  const unit2 = readUnit(directory);
-  const { folder } = unit2.source ?? {};
-  const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
-  return paths.flatMap((path) => {
-    if (!path.includes(GAP)) return (0, import_node_fs25.existsSync)(path) ? [path, (0, import_node_fs25.realpathSync)(path)] : path;
-    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path35.dirname)(path.slice(0, path.indexOf(GAP) + 1));
-  });
-}
-function linksIn(folder) {
-  const entries = (0, import_node_fs25.existsSync)(folder) ? (0, import_node_fs25.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path35.join)(folder, name2));
-}
+var import_node_path38 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -83405,14 +83781,14 @@ function renderPullRequest(root3, due, now, reader = AT_A_TERMINAL) {
 }
 
 // src/github/audience.ts
-var import_node_path36 = require("node:path");
+var import_node_path37 = require("node:path");
 var MOST_ASSIGNEES = 10;
 function isTeam(name2) {
   return name2.includes("/");
 }
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path36.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path37.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
   const wanted = unique([...owners, ...assignees]);
   const assignable = wanted.filter((name2) => !isTeam(name2)).slice(0, MOST_ASSIGNEES);
   return {
@@ -83632,7 +84008,7 @@ async function discover(given2) {
   const { environment: environment3 } = settings.options;
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
   if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
-  if (all.length === 0 && !(0, import_node_fs26.existsSync)((0, import_node_path37.join)(settings.repository, ".git"))) {
+  if (all.length === 0 && !(0, import_node_fs26.existsSync)((0, import_node_path38.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] && !unread ? await changedFiles(run3, sha) : void 0;
@@ -83660,7 +84036,7 @@ function withOpenIssues(run3, jobs) {
 function rootsOfJob(job, settings) {
   const options = { ...settings.options, environment: job.environment ?? settings.options.environment };
   return job["working-directory"].split("\n").flatMap((path) => {
-    const roots = rootsAt((0, import_node_path37.resolve)(path), { ...settings, options });
+    const roots = rootsAt((0, import_node_path38.resolve)(path), { ...settings, options });
     if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
     return roots;
   });
@@ -83671,7 +84047,7 @@ async function changedFiles(run3, baseSha) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || [configPath, ...CONFIG_PATHS].some((path) => files.includes(path))) return void 0;
-  return files.map((file2) => (0, import_node_path37.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path38.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
   const { "max-jobs": most, environment: chosen } = settings.options;
@@ -83726,7 +84102,7 @@ function onInterrupt(log3) {
 
 // src/commands/inventory.ts
 var import_node_fs29 = require("node:fs");
-var import_node_path41 = require("node:path");
+var import_node_path42 = require("node:path");
 
 // src/report/inventory/csv.ts
 var COLUMNS = [
@@ -84185,7 +84561,7 @@ var INVENTORY_FORMATS = [
 
 // src/commands/report.ts
 var import_node_fs28 = require("node:fs");
-var import_node_path40 = require("node:path");
+var import_node_path41 = require("node:path");
 
 // src/github/board.ts
 function itemOf({ number: number2, title: title2, body: body2, state: state2, user, locked = false, assignees }, login, isPullRequest) {
@@ -84624,7 +85000,13 @@ function expiryNews({ certificates, findings: findings2, failure: failure2 }, no
   const raised = new Set(
     findings2.filter(({ rule, severity: severity2 }) => RAISING.includes(rule) && severity2 !== "notice").map(({ address }) => address)
   );
-  return certificates.filter((one) => needsRenewal(one) && raised.has(one.address)).map((one) => {
+  const withExpiredCa = new Set(
+    findings2.filter(({ rule, severity: severity2 }) => rule === "chain-expires-first" && severity2 === "block").map(({ address }) => address)
+  );
+  return certificates.flatMap((one) => [
+    ...needsRenewal(one) && raised.has(one.address) ? [one] : [],
+    ...(withExpiredCa.has(one.address) ? one.others ?? [] : []).filter(({ status }) => status === "expired").map((ca) => ({ ...one, ...ca }))
+  ]).map((one) => {
     const { status, critical, fingerprint: fingerprint2, address, notAfter } = one;
     const event3 = status === "expired" || status === "revoked" ? status : critical ? "critical" : "due";
     const when = notAfter ? ` on ${notAfter.slice(0, 10)} (${remaining2(one, now)})` : "";
@@ -84716,7 +85098,7 @@ async function post(url, body2) {
 // src/commands/webhook/memory.ts
 var import_node_fs27 = require("node:fs");
 var import_node_os3 = require("node:os");
-var import_node_path38 = require("node:path");
+var import_node_path39 = require("node:path");
 
 // src/github/told.ts
 async function itemsOf(board, root3, state2) {
@@ -84748,7 +85130,7 @@ function fileOf({ settings }, root3) {
     process.env.GITHUB_REPOSITORY || settings.repository,
     rootName(root3)
   );
-  return (0, import_node_path38.join)(process.env.XDG_CACHE_HOME || (0, import_node_path38.join)((0, import_node_os3.homedir)(), ".cache"), "certgate-webhook", name2);
+  return (0, import_node_path39.join)(process.env.XDG_CACHE_HOME || (0, import_node_path39.join)((0, import_node_os3.homedir)(), ".cache"), "certgate-webhook", name2);
 }
 function inFile(run3, root3) {
   try {
@@ -84771,7 +85153,7 @@ async function remember(run3, root3, told) {
   if (run3.notifies && await run3.board().then((board) => writeTold(board, root3, told)).catch(() => false))
     return "github";
   const file2 = fileOf(run3, root3);
-  (0, import_node_fs27.mkdirSync)((0, import_node_path38.dirname)(file2), { recursive: true });
+  (0, import_node_fs27.mkdirSync)((0, import_node_path39.dirname)(file2), { recursive: true });
   (0, import_node_fs27.writeFileSync)(file2, told.join("\n"));
   return "file";
 }
@@ -84828,8 +85210,9 @@ async function tell2(run3, url, roots, command) {
     if (why) return `The webhook was not told of ${plural(stories.length, "event")}: ${why}. Check \`webhook-url\`.`;
     run3.notes.push(`Told the webhook of ${plural(stories.length, "event")}.`);
   }
+  const forgets = run3.settings.options["plan-json"] === void 0 || run3.notifies;
   for (const { root: root3, keys, told: own } of known2) {
-    const isOver = (key) => key.startsWith(kind) && !keys.includes(key);
+    const isOver = (key) => forgets && key.startsWith(kind) && !keys.includes(key);
     forget(run3, root3, isOver);
     if (!fresh.some((one) => one.root === root3 && one.key)) continue;
     const where = await remember(run3, root3, unique([...own.filter((key) => !isOver(key)), ...keys]));
@@ -84861,7 +85244,7 @@ async function publishScan(run3, roots) {
   return announce(run3, run3.report(roots, failure2 && { failure: failure2 }), "scan");
 }
 async function publishComment(run3, report5) {
-  const { pullRequest, step: step2 } = run3.front.event;
+  const { pullRequest, step: step2, isRerun, headSha } = run3.front.event;
   const { options } = run3.settings;
   if (!run3.notifies || !pullRequest) return report5;
   const inputs = [
@@ -84873,6 +85256,10 @@ async function publishComment(run3, report5) {
   ];
   const key = options["comment-key"] ? digest("comment", options["comment-key"]) : digest("comment", step2, ...inputs);
   await run3.optionally("There is no comment; the job summary has the report.", async () => {
+    if (isRerun && headSha && headSha !== await headOf(await run3.github(), pullRequest)) {
+      run3.notes.push("This is a re-run for an older commit of the pull request, so its comment was left as it is.");
+      return;
+    }
     const note = await keepComment(await run3.github(), pullRequest, key, report5, run3.reader(), options["dry-run"]);
     if (note) run3.notes.push(note);
   });
@@ -85027,7 +85414,7 @@ function failedRoot({ path, workspace = "default", environment: environment3 }, 
 }
 
 // src/commands/weakened.ts
-var import_node_path39 = require("node:path");
+var import_node_path40 = require("node:path");
 var import_picomatch5 = __toESM(require_picomatch2(), 1);
 
 // src/config/weakening.ts
@@ -85123,11 +85510,11 @@ function freezes({ config: before }, { config: after }, now) {
   ];
 }
 function severities({ config: before }, { config: after }) {
-  const rank2 = (severity2) => ["off", "notice", "warn", "block"].indexOf(severity2);
+  const rank3 = (severity2) => ["off", "notice", "warn", "block"].indexOf(severity2);
   return ALL_RULES.flatMap(({ id, severity: usual, severityNote }) => {
     const [from, to] = [before.severities?.[id], after.severities?.[id]];
     const [highest, lowest] = severityNote === void 0 ? [usual, usual] : ["block", "notice"];
-    if (from === to || rank2(to ?? lowest) >= rank2(from ?? highest)) return [];
+    if (from === to || rank3(to ?? lowest) >= rank3(from ?? highest)) return [];
     return {
       silences: "",
       what: to ? `sets ${code(id)} to ${code(to)}` : `no longer sets ${code(id)} to ${code(from ?? usual)}`
@@ -85195,7 +85582,7 @@ async function deletedRoots({ run: run3, config, sha }, known2) {
     files = await (await run3.github()).changedFiles({ pullRequest, baseSha: sha, headSha });
   });
   const isOfRoot = (name2) => isConfigurationFile(name2) || name2 === "terragrunt.hcl";
-  return unique((files ?? []).filter((file2) => isOfRoot(import_node_path39.posix.basename(file2))).map(import_node_path39.dirname)).filter((path) => globs.some((glob) => matchesPath(glob.path, path)) && !known2.some((one) => one.path === path)).filter((path) => !canBePlanned((0, import_node_path39.resolve)(run3.settings.repository, path))).map((path) => ({
+  return unique((files ?? []).filter((file2) => isOfRoot(import_node_path40.posix.basename(file2))).map(import_node_path40.dirname)).filter((path) => globs.some((glob) => matchesPath(glob.path, path)) && !known2.some((one) => one.path === path)).filter((path) => !canBePlanned((0, import_node_path40.resolve)(run3.settings.repository, path))).map((path) => ({
     what: `deletes or moves ${code(path)}, so any certificates left in its state are no longer checked or renewed`
   }));
 }
@@ -85208,8 +85595,8 @@ var matrixSchema = pipe(
 );
 var MISSING = {
   reason: "missing-report",
-  message: "No report came from the job of this root, so nothing is known of its certificates.",
-  remedy: "Look at that job: it was cancelled, failed before certgate ran, or did not upload its report."
+  message: "There is no report of this root, so nothing is known of its certificates.",
+  remedy: "Scan it with `report-file`, and give that file too. In a matrix, look at its job: it was cancelled, failed before certgate ran, or did not upload its report."
 };
 async function report3(given2) {
   const { legs, failures } = readLegs(given2.settings.options.reports);
@@ -85268,7 +85655,7 @@ function joined2(reports, command, settings) {
     if (added2.length === 0) return one;
     const place = {
       path: one.path,
-      directory: (0, import_node_path40.resolve)(settings.repository, one.path),
+      directory: (0, import_node_path41.resolve)(settings.repository, one.path),
       workspace: one.workspace,
       varFiles: [],
       backendConfig: [],
@@ -85293,7 +85680,7 @@ function expectedRoots({ settings }) {
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
     if (!(0, import_node_fs28.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs28.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path40.resolve)(pattern)];
+    return (0, import_node_fs28.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path41.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -85559,7 +85946,7 @@ async function takeInventory(run3) {
   return { report: report5, inventory };
 }
 function formatOf(path) {
-  const format = INVENTORY_FORMATS.find(({ extension }) => extension === (0, import_node_path41.extname)(path).toLowerCase());
+  const format = INVENTORY_FORMATS.find(({ extension }) => extension === (0, import_node_path42.extname)(path).toLowerCase());
   if (format) return format;
   const known2 = INVENTORY_FORMATS.map(({ extension }) => extension);
   throw badInput(
@@ -85569,7 +85956,7 @@ function formatOf(path) {
 }
 function save(path, text4) {
   const temporary = `${path}.${process.pid}.tmp`;
-  (0, import_node_fs29.mkdirSync)((0, import_node_path41.dirname)(path), { recursive: true });
+  (0, import_node_fs29.mkdirSync)((0, import_node_path42.dirname)(path), { recursive: true });
   (0, import_node_fs29.writeFileSync)(temporary, text4);
   (0, import_node_fs29.renameSync)(temporary, path);
 }
@@ -85654,9 +86041,9 @@ async function withChangedLines(run3, root3, report5) {
 }
 
 // src/commands/requests.ts
-var import_node_path42 = require("node:path");
+var import_node_path43 = require("node:path");
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path42.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path43.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested({ run: run3, sha }, root3) {
   const place = placeOf(root3);
@@ -85689,13 +86076,13 @@ async function plan2(given2) {
   const file2 = run3.settings.options["plan-json"];
   const checkOne = async (session) => {
     const requested = await newlyRequested(base, session.root);
-    const report5 = await (file2 ? checkFile(run3, session, file2) : checkLive(run3, await session.open(), requested));
+    const report5 = await (file2 ? checkFile(base, session, file2) : checkLive(base, await session.open(), requested));
     return withRequests(base, session.root, await withChangedLines(run3, session.root, report5), requested);
   };
   const roots = await withRoots(run3, (all) => all.each(checkOne));
   return publishComment(run3, run3.report(await withWeakenings(base, roots)));
 }
-async function checkFile(run3, { root: root3, readOthers }, file2) {
+async function checkFile(base, { root: root3, readOthers }, file2) {
   const given2 = parsePlan(readText(file2, LIMITS.planBytes));
   if (given2.kind !== "plan" && !given2.errored) {
     throw badInput(
@@ -85707,16 +86094,16 @@ async function checkFile(run3, { root: root3, readOthers }, file2) {
   const joins = root3.settings.options.estate !== void 0 && !given2.errored && concernsOthers(snapshot);
   const estate = joins ? await readOthers?.(factsOf2(root3, snapshot)) : void 0;
   const findings2 = estate ? [...check41(root3, STATE_RULES, snapshot), ...changeFindings(root3, snapshot, { estate })] : check41(root3, rulesFor(snapshot, { scanning: false }), snapshot);
-  return { ...reportOf(root3, snapshot, findings2), ...reviewOf(run3, root3, snapshot) };
+  return { ...reportOf(root3, snapshot, findings2), ...reviewOf(base, root3, snapshot) };
 }
-async function checkLive(run3, root3, requested) {
+async function checkLive(base, root3, requested) {
   const remote = await root3.tool.remoteRuns();
   if (remote) return planRemote(root3, remote);
   const prepared = await prepareRelease(root3);
   const { full } = prepared;
   const standing = check41(root3, STATE_RULES, full);
   if ("failure" in prepared) return reportOf(root3, full, standing, { failure: failureOf(prepared.failure) });
-  const isApproved = run3.settings.approval === "none" ? () => true : approvalBy(readRequestOrNothing(placeOf(root3), proposedRequest(root3)), root3);
+  const isApproved = base.run.settings.approval === "none" ? () => true : approvalBy(readRequestOrNothing(placeOf(root3), proposedRequest(root3)), root3);
   const release = await foresee(prepared, () => Promise.resolve(isApproved));
   const findings2 = [...standing.filter(({ rule }) => rule !== "plan-errored"), ...releaseFindings(release)];
   if (release.whole !== full && release.skip?.lost.length)
@@ -85733,7 +86120,7 @@ async function checkLive(run3, root3, requested) {
   };
   const report5 = reportOf(root3, full, [...findings2, ...risks, ...later], { preview: renewal2.preview, facts: facts2 });
   const isWhole2 = prepared.skip !== void 0 && !prepared.whole.plan.errored;
-  return { ...report5, ...reviewOf(run3, root3, isWhole2 ? prepared.whole : prepared.planned) };
+  return { ...report5, ...reviewOf(base, root3, isWhole2 ? prepared.whole : prepared.planned) };
 }
 async function requestedRenewal({ root: root3, full }, requested) {
   if (full.plan.errored) return [];
@@ -85806,7 +86193,7 @@ function notVerified(message) {
   return {
     reason: "not-verified",
     message,
-    remedy: "Correct what is said above, and run `certgate renew` again with every root selected that uses the certificate."
+    remedy: "Correct what is said above, and run `certgate renew` for all roots that use the certificate."
   };
 }
 
@@ -85832,12 +86219,6 @@ function withStranded(root3, progress) {
   history.events.push(...goingAtOnce(addresses, settings.config, first.now));
   const toFinish2 = choice2.toFinish.filter((address) => !addresses.includes(address));
   return { ...progress, choice: { ...choice2, toIssue: unique([...choice2.toIssue, ...stranded]), toFinish: toFinish2 } };
-}
-function untilKeyIsGone(root3, progress, address, places) {
-  const certificate5 = progress.done.find((one) => clean(root3, one) === address);
-  if (certificate5 === void 0 || places.length === 0) return progress;
-  root3.history.events.push({ certificate: certificate5, kind: "unverified", why: `${placesNamed(places)} still has the old key.` });
-  return { ...progress, done: progress.done.filter((one) => one !== certificate5) };
 }
 async function withOthersKeys(root3, progress) {
   const { named: named2 = [], choice: choice2 } = progress;
@@ -85903,7 +86284,7 @@ async function issueAndDeploy(plain3, { first, choice: choice2, named: named2 },
   const isOpen = (address) => !certificatesWith("failed", history.events).includes(address);
   const open = () => certsAt(addressesOf(toIssue).filter(isOpen), full);
   const rekeyed = open().filter((cert) => settings.options["new-key"] || isOnOldKey(root3, cert));
-  const journal = withNewKeys(root3, rekeyed, full);
+  const journal = withNewKeys2(root3, rekeyed, full);
   const certs = open();
   let whole = full;
   let evidence = { journal: history.journal };
@@ -85927,7 +86308,7 @@ async function issueAndDeploy(plain3, { first, choice: choice2, named: named2 },
   await recordMoves(root3, whole);
   return await deployInRounds(root3, ready, { whole, evidence, unreachable }) ?? { fresh: first, done: [] };
 }
-function withNewKeys(root3, certs, full) {
+function withNewKeys2(root3, certs, full) {
   const { journal } = root3.history;
   const begun = begunKeys(journal, full);
   const entries = certs.flatMap((cert) => {
@@ -86208,7 +86589,6 @@ var EstateRenewal = class {
   started = /* @__PURE__ */ new Map();
   finished = /* @__PURE__ */ new Map();
   replacedKeys = [];
-  keys = /* @__PURE__ */ new Map();
   /** What the step throws becomes the root's report. */
   visit(session, step2) {
     return session.visit(async () => {
@@ -86228,16 +86608,9 @@ var EstateRenewal = class {
     if (this.isAlone) return void 0;
     const facts2 = await withLastApplied(root3, factsOf2(root3, { ...first, journal: root3.history.journal }, first), first);
     this.roots.record(session, facts2);
-    this.recordKeys(session, root3, first);
     return facts2;
   }
-  recordKeys({ name: name2 }, root3, snapshot) {
-    this.keys.set(
-      name2,
-      heldKeys(snapshot).map(({ key, address }) => ({ key, address: clean(root3, address) }))
-    );
-  }
-  /** The facts of a root say which certificates it looks up, and nothing of keys. */
+  /** The facts of a root say which certificates it looks up, but not which keys. */
   mayUseOthersKey({ plan: plan3 }) {
     if (this.roots.selected.length === 1) return false;
     return keysIn([variablesOf(plan3), plan3.resources.map(({ mode: mode3, before }) => mode3 === "data" && before)]).length > 0;
@@ -86265,7 +86638,6 @@ var EstateRenewal = class {
       one.progress = await handOn(root3, one.progress, roots.estate());
       if (this.isAlone) return;
       const state2 = await readState(root3, one.progress.first);
-      this.recordKeys(session, root3, state2);
       this.replacedKeys.push(...keysReplacedIn(root3, state2));
       roots.record(session, factsOf2(root3, { ...state2, journal: root3.history.journal }, one.progress.fresh));
       for (const [other, its] of one.progress.named && root3.settings.options["dry-run"] ? this.started : [])
@@ -86284,18 +86656,9 @@ var EstateRenewal = class {
       const root3 = await session.open();
       const others = this.replacedKeys.filter(({ source }) => source.root !== session.name);
       await attempt(root3, [], () => checkOldKeys(root3, started.progress, others));
-      let { progress } = started;
-      for (const { key, source } of this.replacedKeys.filter((one) => !others.includes(one)))
-        progress = untilKeyIsGone(root3, progress, source.address, this.othersWith(key, session));
-      return finishIn(root3, progress);
+      return finishIn(root3, started.progress);
     });
     this.finished.set(session, report5);
-  }
-  othersWith(key, session) {
-    return [...this.keys].flatMap(([root3, held]) => {
-      const addresses = held.flatMap((one) => one.key === key ? one.address : []);
-      return root3 !== session.name && addresses.length > 0 ? { root: root3, addresses } : [];
-    });
   }
   reports() {
     return this.roots.selected.flatMap((session) => this.finished.get(session) ?? []);
@@ -86707,18 +87070,18 @@ function failedReport(command, thrown) {
   return wholeReport({ command: known2, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs30.mkdirSync)((0, import_node_path43.dirname)(file2), { recursive: true });
+  (0, import_node_fs30.mkdirSync)((0, import_node_path44.dirname)(file2), { recursive: true });
   (0, import_node_fs30.writeFileSync)(file2, "");
   for (const text4 of jsonOf(saved)) (0, import_node_fs30.appendFileSync)(file2, text4);
 }
 
 // src/commands/init/init.ts
 var import_node_fs33 = require("node:fs");
-var import_node_path49 = require("node:path");
+var import_node_path50 = require("node:path");
 
 // src/commands/init/action.ts
 var import_node_fs31 = require("node:fs");
-var import_node_path44 = require("node:path");
+var import_node_path45 = require("node:path");
 var COPY_PATH = ".github/actions/certgate";
 var LOCAL_ACTION = `./${COPY_PATH}`;
 var COPIED2 = ["action.yml", "dist/index.cjs", "dist/THIRD-PARTY-NOTICES.txt", "LICENSE"];
@@ -86746,7 +87109,7 @@ function defaultAction(manifest2) {
 }
 function filesOfCopy(installation2) {
   try {
-    const files = COPIED2.map((name2) => [name2, (0, import_node_fs31.readFileSync)((0, import_node_path44.join)(installation2, name2), "utf8")]);
+    const files = COPIED2.map((name2) => [name2, (0, import_node_fs31.readFileSync)((0, import_node_path45.join)(installation2, name2), "utf8")]);
     return { ...Object.fromEntries(files), ...FOR_GIT };
   } catch {
     throw badInput(
@@ -86757,21 +87120,21 @@ function filesOfCopy(installation2) {
 }
 function writeCopy(top, files) {
   for (const [name2, content] of Object.entries(files)) {
-    const file2 = (0, import_node_path44.join)(top, COPY_PATH, name2);
-    (0, import_node_fs31.mkdirSync)((0, import_node_path44.dirname)(file2), { recursive: true });
+    const file2 = (0, import_node_path45.join)(top, COPY_PATH, name2);
+    (0, import_node_fs31.mkdirSync)((0, import_node_path45.dirname)(file2), { recursive: true });
     (0, import_node_fs31.writeFileSync)(file2, content, { flag: "wx" });
   }
 }
 function isCurrentCopy(top, files) {
   const plain3 = (text4 = "") => text4.replaceAll("\r\n", "\n");
-  return COPIED2.every((name2) => plain3(readIfPresent((0, import_node_path44.join)(top, COPY_PATH, name2))) === plain3(files[name2]));
+  return COPIED2.every((name2) => plain3(readIfPresent((0, import_node_path45.join)(top, COPY_PATH, name2))) === plain3(files[name2]));
 }
 function actionsIn(workflow2) {
   return workflow2.match(/(?<=^[ -]*uses: +['"]?)[\w./-]+\/certgate(?:@[^\s'"]+|(?=[\s'"]|$))/gm) ?? [];
 }
 
 // src/commands/init/candidates.ts
-var import_node_path45 = require("node:path");
+var import_node_path46 = require("node:path");
 
 // src/commands/init/backends.ts
 var REQUIRED = {
@@ -86837,11 +87200,11 @@ function isVarFile({ path }) {
   return /\.tfvars(?:\.json)?$/.test(path);
 }
 function saysBackend({ path, owner = "." }) {
-  return /backend/i.test(import_node_path45.posix.relative(owner, path));
+  return /backend/i.test(import_node_path46.posix.relative(owner, path));
 }
 function candidatesFor(root3, files, roots) {
   const own = files.filter(({ owner }) => owner === root3.path);
-  const isAutomatic = ({ path }) => /^(?:terraform|[^/]*\.auto)\.tfvars(?:\.json)?$/.test(import_node_path45.posix.relative(root3.path, path));
+  const isAutomatic = ({ path }) => /^(?:terraform|[^/]*\.auto)\.tfvars(?:\.json)?$/.test(import_node_path46.posix.relative(root3.path, path));
   const setsVariable = ({ values: values2 }) => root3.variables.some(({ name: name2 }) => values2.has(name2));
   const isBackend = (file2) => {
     if (!root3.backend || root3.backend.type === "cloud") return false;
@@ -86855,7 +87218,7 @@ function candidatesFor(root3, files, roots) {
   const choose2 = (isWanted, fits) => {
     const inside = own.filter((file2) => !isAutomatic(file2) && isWanted(file2));
     const chosen = inside.length > 0 ? inside : near.filter((file2) => isWanted(file2) && fits(file2));
-    const paths = chosen.map(({ path }) => import_node_path45.posix.relative(root3.path, path));
+    const paths = chosen.map(({ path }) => import_node_path46.posix.relative(root3.path, path));
     const names = namesOf4(paths, root3.path);
     return chosen.map((file2, at) => ({ ...file2, relative: paths[at] ?? "", name: names[at] ?? "" }));
   };
@@ -87004,18 +87367,18 @@ function byVarFile(root3, { automatic, variables: variables2, backends }) {
 }
 
 // src/commands/init/settings-files.ts
-var import_node_path46 = require("node:path");
+var import_node_path47 = require("node:path");
 var EXTENSION3 = /\.(?:tfvars(?:\.json)?|tfbackend|backend|hcl|conf|config|cfg|tfconf)$/;
 var NOT_IN_USE = /(?:^|[/._-])(?:examples?|samples?|templates?|dist|fixtures|tests|node_modules)(?:[/._-]|$)|(?:^|\/)\./;
 var BACKEND_BLOCKS = ["workspaces", "assume_role", "endpoints"];
 var jsonObject = pipe(string(), parseJson(), record(string(), unknown()));
 function settingsFiles(top, paths) {
   const isCode = (name2) => isConfigurationFile(name2) || name2 === "terragrunt.hcl";
-  const folders = new Set(paths.filter((path) => isCode(import_node_path46.posix.basename(path))).map((path) => import_node_path46.posix.dirname(path)));
-  const ownerOf = (folder) => folders.has(folder) ? folder : folder === "." ? void 0 : ownerOf(import_node_path46.posix.dirname(folder));
+  const folders = new Set(paths.filter((path) => isCode(import_node_path47.posix.basename(path))).map((path) => import_node_path47.posix.dirname(path)));
+  const ownerOf = (folder) => folders.has(folder) ? folder : folder === "." ? void 0 : ownerOf(import_node_path47.posix.dirname(folder));
   return paths.filter((path) => EXTENSION3.test(path)).flatMap((path) => {
-    const owner = ownerOf(import_node_path46.posix.dirname(path));
-    const values2 = NOT_IN_USE.test(import_node_path46.posix.relative(owner ?? ".", path)) ? void 0 : valuesIn((0, import_node_path46.join)(top, path));
+    const owner = ownerOf(import_node_path47.posix.dirname(path));
+    const values2 = NOT_IN_USE.test(import_node_path47.posix.relative(owner ?? ".", path)) ? void 0 : valuesIn((0, import_node_path47.join)(top, path));
     return values2 ? [{ path, owner, values: values2 }] : [];
   });
 }
@@ -87048,18 +87411,18 @@ function valuesOf({ arguments: values2, blocks }) {
 
 // src/commands/init/tools.ts
 var import_node_fs32 = require("node:fs");
-var import_node_path47 = require("node:path");
+var import_node_path48 = require("node:path");
 var TOOLS = ["terraform", "tofu"];
 var NAMES4 = { terraform: "terraform", tofu: "opentofu", terragrunt: "terragrunt" };
 function pinIn(folder, program) {
   const name2 = NAMES4[program];
-  const lists = [".tool-versions", "mise.toml", ".mise.toml"].map((file2) => readIfPresent((0, import_node_path47.join)(folder, file2)) ?? "");
+  const lists = [".tool-versions", "mise.toml", ".mise.toml"].map((file2) => readIfPresent((0, import_node_path48.join)(folder, file2)) ?? "");
   const listed2 = new RegExp(`^${name2}(?:[ \\t]*=[ \\t]*["']|[ \\t]+)([^\\s"'=]+)`, "m").exec(lists.join("\n"))?.[1];
-  return readIfPresent((0, import_node_path47.join)(folder, `.${name2}-version`))?.trim() ?? listed2;
+  return readIfPresent((0, import_node_path48.join)(folder, `.${name2}-version`))?.trim() ?? listed2;
 }
 function evidentTool(folder) {
   if ((0, import_node_fs32.readdirSync)(folder).some(isTofuFile)) return "tofu";
-  const lock = readIfPresent((0, import_node_path47.join)(folder, ".terraform.lock.hcl")) ?? "";
+  const lock = readIfPresent((0, import_node_path48.join)(folder, ".terraform.lock.hcl")) ?? "";
   if (lock.includes('"registry.opentofu.org/') || pinIn(folder, "tofu") !== void 0) return "tofu";
   return lock.includes('"registry.terraform.io/') || pinIn(folder, "terraform") !== void 0 ? "terraform" : void 0;
 }
@@ -87298,9 +87661,9 @@ function rootsSetting({ roots }) {
 }
 
 // src/commands/init/git.ts
-var import_node_path48 = require("node:path");
+var import_node_path49 = require("node:path");
 function repositoryTop() {
-  return (0, import_node_path48.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
+  return (0, import_node_path49.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
 }
 function repositoryFiles(top) {
   const listed2 = git("-C", top, "ls-files", "-z", "--cached", "--others", "--exclude-standard");
@@ -87344,20 +87707,20 @@ var KEPT = "A file that was kept may name other roots, or lack a permission. To 
 async function init2(options, installation2) {
   const { "dry-run": dryRun, "default-branch": defaultBranch2 } = options;
   const tool = toolNamed(options.tool);
-  const action = options.action ?? defaultAction(readIfPresent((0, import_node_path49.join)(installation2, "package.json")));
+  const action = options.action ?? defaultAction(readIfPresent((0, import_node_path50.join)(installation2, "package.json")));
   await loadHclParser();
   const found = survey({ tool, defaultBranch: defaultBranch2 });
   const files = Object.entries(starterFiles(found, action)).map(([path, content]) => {
-    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path49.join)(found.top, name2)));
-    return { path, present, content: present ? readIfPresent((0, import_node_path49.join)(found.top, present)) ?? "" : content };
+    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path50.join)(found.top, name2)));
+    return { path, present, content: present ? readIfPresent((0, import_node_path50.join)(found.top, present)) ?? "" : content };
   });
   const needsCopy = files.some(({ content }) => actionsIn(content).includes(LOCAL_ACTION));
   const copied = needsCopy ? [copyAction(found.top, installation2, dryRun)] : [];
   const outcomes = files.map(({ path, present, content }) => {
     if (present) return `Kept ${present}, which already exists.${otherAction(content, action)}`;
     if (dryRun) return `Would write ${path}`;
-    const file2 = (0, import_node_path49.join)(found.top, path);
-    (0, import_node_fs33.mkdirSync)((0, import_node_path49.dirname)(file2), { recursive: true });
+    const file2 = (0, import_node_path50.join)(found.top, path);
+    (0, import_node_fs33.mkdirSync)((0, import_node_path50.dirname)(file2), { recursive: true });
     (0, import_node_fs33.writeFileSync)(file2, content, { flag: "wx" });
     return `Wrote ${path}`;
   });
@@ -87368,7 +87731,7 @@ async function init2(options, installation2) {
 }
 function copyAction(top, installation2, dryRun) {
   const files = filesOfCopy(installation2);
-  if (isTaken((0, import_node_path49.join)(top, COPY_PATH))) {
+  if (isTaken((0, import_node_path50.join)(top, COPY_PATH))) {
     return isCurrentCopy(top, files) ? `Kept ${COPY_PATH}, which is this version of certgate.` : `Kept ${COPY_PATH}, which is not this version of certgate. To update it, delete it and run init again.`;
   }
   if (!dryRun) writeCopy(top, files);
@@ -87431,6 +87794,11 @@ function parseFlags(args2) {
       if (SWITCHES.includes(name2)) lastSwitch = inlineValue ? void 0 : name2;
       else if (value2 === void 0 || !inlineValue && value2.startsWith("--"))
         throw badInput(`\`--${name2}\` needs a value.`, "See `certgate --help`.");
+      else if (name2 === "certificates" && value2.trim() === "")
+        throw badInput(
+          "`--certificates` is empty.",
+          "Name the certificates, or leave the flag out to renew what is due."
+        );
       const earlier = LISTS.includes(name2) ? flags2[name2] : void 0;
       flags2[name2] = earlier ? `${earlier}
 ${value2 ?? ""}` : value2 ?? "true";
@@ -87543,7 +87911,7 @@ function log2(line) {
 `);
 }
 function installation() {
-  return (0, import_node_path50.join)((0, import_node_fs34.realpathSync)(process.argv[1] ?? "."), "..", "..");
+  return (0, import_node_path51.join)((0, import_node_fs34.realpathSync)(process.argv[1] ?? "."), "..", "..");
 }
 async function dispatch(args2) {
   const { given: given2, help, version: version2 } = parseFlags(args2);
