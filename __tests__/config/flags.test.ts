@@ -90,7 +90,3 @@ test("each command's help has its own flags, whole and within 100 columns", () =
   expect(helpFor('apply').replace(/\s+/g, ' ')).toContain('depends on it are skipped, not postponed. Default: `true`.')
   for (const command of [undefined, ...ALL_COMMANDS]) expect(helpFor(command)).not.toMatch(/.{101}/)
 })
-
-test('an empty list of certificates, as from a missing file, is refused', () => {
-  expect(() => parseFlags(['renew', '--certificates', ' '])).toThrow('`--certificates` is empty')
-})

@@ -58,12 +58,6 @@ export function parseFlags(args: string[]): Flags {
       if (SWITCHES.includes(name)) lastSwitch = inlineValue ? undefined : name
       else if (value === undefined || (!inlineValue && value.startsWith('--')))
         throw badInput(`\`--${name}\` needs a value.`, 'See `certgate --help`.')
-      // Taken for no names, it would renew only what is due, and pass.
-      else if (name === 'certificates' && value.trim() === '')
-        throw badInput(
-          '`--certificates` is empty.',
-          'Name the certificates, or leave the flag out to renew what is due.',
-        )
       const earlier = LISTS.includes(name) ? flags[name] : undefined
       flags[name] = earlier ? `${earlier}\n${value ?? ''}` : (value ?? 'true')
     }

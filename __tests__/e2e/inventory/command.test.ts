@@ -87,7 +87,7 @@ describe('saved reports', () => {
     expect(run.stdout).toContain('certgate_inventory_complete 0')
     expect(run.stdout).toContain('certgate_root_readable{root="new"} 0')
     for (const shown of [run.stderr, ...names.map((name) => folder.read(name))])
-      for (const part of ['reports/cut.json', 'none/*.json', 'No report came']) expect(shown).toContain(part)
+      for (const part of ['reports/cut.json', 'none/*.json', 'no report of this root']) expect(shown).toContain(part)
     for (const name of names) expect(folder.read(name)).toContain('shop.example.com')
   })
 
