@@ -87794,11 +87794,6 @@ function parseFlags(args2) {
       if (SWITCHES.includes(name2)) lastSwitch = inlineValue ? void 0 : name2;
       else if (value2 === void 0 || !inlineValue && value2.startsWith("--"))
         throw badInput(`\`--${name2}\` needs a value.`, "See `certgate --help`.");
-      else if (name2 === "certificates" && value2.trim() === "")
-        throw badInput(
-          "`--certificates` is empty.",
-          "Name the certificates, or leave the flag out to renew what is due."
-        );
       const earlier = LISTS.includes(name2) ? flags2[name2] : void 0;
       flags2[name2] = earlier ? `${earlier}
 ${value2 ?? ""}` : value2 ?? "true";
