@@ -1,9 +1,14 @@
 // A commit that came with no pull request may have changed the configuration, which no plan shows.
 import { resolve } from 'node:path'
 import { remembered } from '../base/collections.js'
-import type { MergedCommit } from '../github/merged.js'
+import type { AppliedRoot, MergedCommit, MergedPullRequests } from '../github/merged.js'
+import type { PlanDigest } from '../review/digest.js'
 import { touchedRoots } from '../source/touched.js'
 import type { Run } from './run.js'
+
+export interface CheckedRoot extends AppliedRoot {
+  directory: string
+}
 
 export class DirectPushes {
   private readonly files = new Map<string, Promise<string[] | undefined>>()
@@ -21,8 +26,19 @@ export class DirectPushes {
     return !paths || touchedRoots([directory], paths, settings).length > 0
   }
 
-  async newestAmong(commits: readonly MergedCommit[], directory: string): Promise<string | undefined> {
-    for (const commit of commits) if (await this.touches(commit, directory)) return commit.sha
+  /** The newest that touches the root, and that was neither applied nor under one of its reviewed plans. */
+  async newestUnreviewed(
+    merged: MergedPullRequests,
+    root: CheckedRoot,
+    digests: readonly PlanDigest[],
+    ofOthers: readonly PlanDigest[],
+  ): Promise<string | undefined> {
+    const bases = digests.flatMap(({ base }) => base ?? [])
+    const { commits, ends } = await merged.commitsSince(root, bases)
+    // Before its first apply, only what came after the first review of any root counts.
+    const first = ends ? -1 : commits.findLastIndex(({ sha }) => ofOthers.some(({ base }) => base === sha))
+    for (const commit of first < 0 ? commits : commits.slice(0, first))
+      if (await this.touches(commit, root.directory)) return commit.sha
     return undefined
   }
 }

@@ -9,6 +9,8 @@ import type { Unreviewed } from './compare.js'
 
 const MOST_FINDINGS = 50
 
+export const NO_COMMENT = 'With `notify: none`, `plan` posts no comment, and so records no review.'
+
 function verbOf(action: string): string {
   if (action === 'create-delete') return 'replace, creating first,'
   return action.includes('-') ? 'replace' : action === 'unknown' ? 'change' : action

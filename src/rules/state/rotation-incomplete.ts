@@ -45,7 +45,9 @@ function* check(context: Context): Iterable<Draft> {
 }
 
 function toFinish(context: Context): string {
-  return context.hasOwnPlan ? toDeploy(context) : `${toDeploy(context)} If the resource is new, ${toApply(context)} instead.`
+  return context.hasOwnPlan
+    ? toDeploy(context)
+    : `${toDeploy(context)} If the resource is new, ${toApply(context)} instead.`
 }
 
 function* inJournal(context: Context): Iterable<Draft> {
@@ -58,7 +60,8 @@ function* inJournal(context: Context): Iterable<Draft> {
     if (!wasIssued(entry, cert) || (owed.length === 0 && !entry.newKey)) continue
     const left = owed.length > 0 ? `${codeList(owed)} may not have it yet` : 'the old key may still be in use'
     const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${left}.`
-    yield { about: cert ?? owed[0] ?? '', message, fix: 'Run `certgate renew`.' }
+    const fix = owed.length > 0 ? 'Run `certgate renew`.' : 'Run `certgate renew` for all roots.'
+    yield { about: cert ?? owed[0] ?? '', message, fix }
   }
 }
 

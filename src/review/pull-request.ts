@@ -1,0 +1,30 @@
+// Which digests of a merged pull request count.
+import { code } from '../base/text.js'
+import { readDigest, type PlanDigest, type Subject } from './digest.js'
+
+export interface Review {
+  found: PlanDigest[]
+  /** Of its other roots. */
+  others: PlanDigest[]
+  /** Why one is missing, as the end of a sentence about the pull request. */
+  gap?: string
+}
+
+export function reviewIn(texts: readonly string[], wanted: Subject, key: string | undefined): Review {
+  const { repository, pullRequest, head, root, state } = wanted
+  const read = texts.map((text) => readDigest(text, key))
+  const whole = read.filter((one) => typeof one !== 'string')
+  const isOfPull = (one: PlanDigest): boolean => one.repository === repository && one.pullRequest === pullRequest
+  const current = whole.filter((one) => isOfPull(one) && one.head === head)
+  const found = current.filter((one) => one.root === root && (!one.state || !state || one.state === state))
+  const review = { found, others: current.filter((one) => one.root !== root) }
+  const unread = read.find((one) => typeof one === 'string')
+  if (unread !== undefined || found.length > 0) return { ...review, gap: unread }
+  const ofRoot = whole.filter((one) => one.root === root)
+  if (ofRoot.some((one) => current.includes(one)))
+    return { ...review, gap: 'was checked against another state, by its `backend-config`' }
+  if (ofRoot.some(isOfPull)) return { ...review, gap: 'was merged before its last commit was checked' }
+  if (ofRoot.length > 0) return { ...review, gap: 'has the digest of another pull request' }
+  const gap = `showed no change in ${code(root)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`
+  return { ...review, gap }
+}
