@@ -68562,7 +68562,8 @@ function* inJournal(context) {
     if (!wasIssued(entry5, cert) || owed2.length === 0 && !entry5.newKey) continue;
     const left = owed2.length > 0 ? `${codeList(owed2)} may not have it yet` : "the old key may still be in use";
     const message = `${code(entry5.address)} has a new certificate, but its renewal did not finish: ${left}.`;
-    yield { about: cert ?? owed2[0] ?? "", message, fix: "Run `certgate renew`." };
+    const fix = owed2.length > 0 ? "Run `certgate renew`." : "Run `certgate renew` for all roots.";
+    yield { about: cert ?? owed2[0] ?? "", message, fix };
   }
 }
 function withoutNewKey({ address, newKey: newKey2 }, { byAddress, plan: plan3 }) {
@@ -82912,8 +82913,29 @@ function readsData(path, { graph }) {
   return [...blocks, ...graph.above(blocks)].some((block) => /(?:^|\.)data\./.test(block));
 }
 
+// src/review/pull-request.ts
+function reviewIn(texts4, wanted, key) {
+  const { repository, pullRequest, head, root: root3, state: state2 } = wanted;
+  const read = texts4.map((text4) => readDigest(text4, key));
+  const whole = read.filter((one) => typeof one !== "string");
+  const isOfPull = (one) => one.repository === repository && one.pullRequest === pullRequest;
+  const current = whole.filter((one) => isOfPull(one) && one.head === head);
+  const found = current.filter((one) => one.root === root3 && (!one.state || !state2 || one.state === state2));
+  const review2 = { found, others: current.filter((one) => one.root !== root3) };
+  const unread = read.find((one) => typeof one === "string");
+  if (unread !== void 0 || found.length > 0) return { ...review2, gap: unread };
+  const ofRoot = whole.filter((one) => one.root === root3);
+  if (ofRoot.some((one) => current.includes(one)))
+    return { ...review2, gap: "was checked against another state, by its `backend-config`" };
+  if (ofRoot.some(isOfPull)) return { ...review2, gap: "was merged before its last commit was checked" };
+  if (ofRoot.length > 0) return { ...review2, gap: "has the digest of another pull request" };
+  const gap = `showed no change in ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`;
+  return { ...review2, gap };
+}
+
 // src/review/wording.ts
 var MOST_FINDINGS = 50;
+var NO_COMMENT = "With `notify: none`, `plan` posts no comment, and so records no review.";
 function verbOf(action) {
   if (action === "create-delete") return "replace, creating first,";
   return action.includes("-") ? "replace" : action === "unknown" ? "change" : action;
@@ -83011,36 +83033,44 @@ var DirectPushes = class {
     const paths = files?.map((file2) => (0, import_node_path33.resolve)(settings.repository, file2));
     return !paths || touchedRoots([directory], paths, settings).length > 0;
   }
-  async newestAmong(commits, directory) {
-    for (const commit2 of commits) if (await this.touches(commit2, directory)) return commit2.sha;
+  /** The newest that touches the root, and that was neither applied nor under one of its reviewed plans. */
+  async newestUnreviewed(merged3, root3, digests, ofOthers) {
+    const bases = digests.flatMap(({ base }) => base ?? []);
+    const { commits, ends } = await merged3.commitsSince(root3, bases);
+    const first = ends ? -1 : commits.findLastIndex(({ sha }) => ofOthers.some(({ base }) => base === sha));
+    for (const commit2 of first < 0 ? commits : commits.slice(0, first))
+      if (await this.touches(commit2, root3.directory)) return commit2.sha;
     return void 0;
   }
 };
 
-// src/commands/reviews.ts
+// src/commands/record-review.ts
 var MOST_SHOWN2 = 5e3;
-var NO_COMMENT = "With `notify: none`, `plan` posts no comment, and so records no review.";
-function repositoryName() {
-  return process.env.GITHUB_REPOSITORY?.toLowerCase() ?? "";
-}
 function reviewOf({ run: run3, sha: base }, root3, snapshot) {
   const { "require-reviewed-plan": isRequired, "plan-key": key } = run3.settings.options;
   const { pullRequest, headSha: head } = run3.front.event;
   if (!isRequired && key === void 0 || !pullRequest || !head || !snapshot || snapshot.plan.errored) return {};
   const lines2 = changeLines(snapshot);
-  const subject = {
-    repository: repositoryName(),
-    pullRequest,
-    head,
-    root: nameOfRoot(root3),
-    base,
-    state: stateOf3(root3)
-  };
+  const subject = { ...reviewedAs(root3), pullRequest, head, base };
   if (run3.settings.config.notify === "none" && !run3.notifies && !run3.notes.includes(NO_COMMENT))
     run3.notes.push(NO_COMMENT);
   const digests = lines2.length > 0 ? writeDigests(snapshot, subject, key) : [];
   return { review: { count: lines2.length, changes: cleanAll(root3, lines2.slice(0, MOST_SHOWN2)), digests } };
 }
+function reviewedAs(root3) {
+  return {
+    repository: process.env.GITHUB_REPOSITORY?.toLowerCase() ?? "",
+    root: nameOfRoot(root3),
+    state: stateOf3(root3)
+  };
+}
+function stateOf3({ place, sources, workspace, settings }) {
+  const backend = place.backendConfig.length > 0 ? backendOf(place, sources, workspace) : void 0;
+  const { key, bucket } = backend ? locationOf(backend, { top: settings.repository, path: place.path, workspace }) : {};
+  return key && [key, bucket].join();
+}
+
+// src/commands/reviews.ts
 function reviewsFor(run3, hasLaterRoots) {
   const { options } = run3.settings;
   if (!options["require-reviewed-plan"]) return void 0;
@@ -83068,9 +83098,10 @@ var MergedReviews = class {
     return new MergedPullRequests(github, commit2, branch);
   });
   async check(root3, planned) {
-    const name2 = nameOfRoot(root3);
+    const subject = reviewedAs(root3);
+    const { root: name2, state: state2 } = subject;
     const key = this.run.settings.options["plan-key"];
-    const place = { ...placeOf(root3), state: stateOf3(root3), directory: root3.place.directory };
+    const place = { ...placeOf(root3), state: state2, directory: root3.place.directory };
     this.checked.set(name2, place);
     const written2 = [...this.written].flatMap(([other, values2]) => other === name2 ? [] : values2);
     const given2 = { journal: root3.history.journal, written: written2, volatile: [] };
@@ -83084,14 +83115,18 @@ var MergedReviews = class {
     try {
       const merged3 = await this.merged();
       for await (const pull of merged3.unapplied(place)) {
-        const { found, others, gap } = this.digestsOf(pull, name2, place.state);
+        const { found, others, gap } = reviewIn(
+          pull.digests,
+          { ...subject, pullRequest: pull.number, head: pull.head },
+          key
+        );
         digests.push(...found);
         ofOthers.push(...others);
         gaps.push(gap ? `Pull request ${pull.number} ${gap}.` : "");
         if (found.length > 0 && withNoExcuse().length === 0) return [];
       }
       if (gaps.length === 0) gaps.push("No pull request has been merged since the last apply.");
-      pushed = await this.pushes.newestAmong(await unshown(merged3, place, digests, ofOthers), place.directory);
+      pushed = await this.pushes.newestUnreviewed(merged3, place, digests, ofOthers);
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown);
       return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message} ${remedy}`]);
@@ -83107,19 +83142,6 @@ var MergedReviews = class {
     return planChangedFindings(withNoExcuse(), [
       `The commit ${pushed.slice(0, 7)} changed this root's files with no pull request, so even a change that is in every plan needs a review.`
     ]);
-  }
-  digestsOf({ number: number2, head, digests }, root3, state2) {
-    const read = digests.map((text4) => readDigest(text4, this.run.settings.options["plan-key"]));
-    const whole = read.filter((one) => typeof one !== "string");
-    const isOfPull = (one) => one.repository === repositoryName() && one.pullRequest === number2;
-    const current = whole.filter((one) => isOfPull(one) && one.head === head);
-    const found = current.filter((one) => one.root === root3 && (one.state ?? state2) === (state2 ?? one.state));
-    const others = current.filter((one) => one.root !== root3);
-    const unread = read.find((one) => typeof one === "string");
-    if (unread !== void 0 || found.length > 0) return { found, others, gap: unread };
-    const ofRoot = whole.filter((one) => one.root === root3);
-    const gap = ofRoot.some((one) => current.includes(one)) ? "was checked against another state, by its `backend-config`" : ofRoot.some(isOfPull) ? "was merged before its last commit was checked" : ofRoot.length > 0 ? "has the digest of another pull request" : `showed no change in ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`;
-    return { found, others, gap };
   }
   async noteApplied(root3, { plan: applied }) {
     if (this.hasLaterRoots) this.written.set(nameOfRoot(root3), writtenBy(applied, await root3.tool.state()));
@@ -83144,19 +83166,6 @@ var MergedReviews = class {
     );
   }
 };
-async function unshown(merged3, root3, digests, ofOthers) {
-  const { commits, ends } = await merged3.commitsSince(
-    root3,
-    digests.flatMap(({ base }) => base ?? [])
-  );
-  const first = ends ? -1 : commits.findLastIndex(({ sha }) => ofOthers.some(({ base }) => base === sha));
-  return first < 0 ? commits : commits.slice(0, first);
-}
-function stateOf3({ place, sources, workspace, settings }) {
-  const backend = place.backendConfig.length > 0 ? backendOf(place, sources, workspace) : void 0;
-  const { key, bucket } = backend ? locationOf(backend, { top: settings.repository, path: place.path, workspace }) : {};
-  return key && [key, bucket].join();
-}
 
 // src/estate/order.ts
 function orderOf2(estate, after, notes = []) {
