@@ -9,7 +9,7 @@ import { lookedUpIn, type Found } from '../estate/uses.js'
 import { isRevision, objectDigest, type Journal, type JournalEntry } from '../inventory/journal.js'
 import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
-import { changedPaths, isChanging, isDestroyed } from '../plan/changes.js'
+import { changedPaths, isChanging, isDestroyed, isReplaced } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
 import { carryingRelease } from './changed-values.js'
@@ -17,6 +17,9 @@ import { isAddedOrRemoved, leftUnchanged, membersOf, remaining, toApply } from '
 import { reachOf } from './reach.js'
 import { causeOf, type Change } from './reason.js'
 import { changesOf } from './unrelated-changes.js'
+
+/** The address of an entry that `apply` writes, which does not know whose certificate it looks up. */
+const ANOTHER_ROOT = 'another root'
 
 function entryOf(address: string, marks: readonly string[]): JournalEntry {
   return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) }
@@ -45,6 +48,34 @@ export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[
     const isOwed = one.marks.some((mark) => owed.includes(mark)) || wasLeftUnchanged(one, state.journal)
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state)) ? 'unplanned' : undefined
     return { ...one, behind: isOwed ? 'yes' : (byPlan(one) ?? suspected) }
+  })
+}
+
+/**
+ * For a release that replaces a resource to give it a looked-up certificate. Were the apply to stop once that resource is
+ * destroyed, nothing else would show that it is owed. Undefined where there is none, or the journal has them all.
+ */
+export function entryForArrivals(planned: Snapshot, journal: Journal): JournalEntry | undefined {
+  const isUnrecorded = (user: Resource): boolean =>
+    isReplaced(user) && !journal.some(({ owed }) => owed.some(({ address }) => address === user.address))
+  const found = planned.plan.resources.some(isReplaced)
+    ? lookedUpIn(planned).filter(({ user }) => isUnrecorded(user))
+    : []
+  const arriving = found.length > 0 ? found.filter(behindIn(planned, found)) : []
+  if (arriving.length === 0) return undefined
+  const { marks = [], owed = [] } = journal.find(({ address }) => address === ANOTHER_ROOT) ?? {}
+  const entry = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed }
+  return remaining(entry, changesOf(planned, { journal: [entry] }), planned)
+}
+
+/** What such a release destroyed and did not create again. It is in no state, and its service has the old certificate. */
+export function lostOnArrival({ journal, plan }: Snapshot): Use[] {
+  return journal.flatMap(({ address, marks = [], owed }): Use[] => {
+    const addresses = owed
+      .map((one) => one.address)
+      .filter((one) => !(plan.byId.get(one)?.before ?? plan.byId.get(one)?.recorded))
+    if (address !== ANOTHER_ROOT || addresses.length === 0) return []
+    return marks.map((mark) => ({ marks: [mark], addresses, lookedUp: true, behind: 'yes' }))
   })
 }
 

@@ -1,5 +1,6 @@
 import { fail } from '../base/errors.js'
 import { holding } from '../decide/hold.js'
+import { entryForArrivals } from '../decide/other-roots.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
 import { only } from '../decide/targets.js'
 import { isIssuing } from '../inventory/changes.js'
@@ -51,7 +52,10 @@ export async function* stepsBefore(
       return
     }
     const before = new Set(history.applied.keys())
-    if (toSettle && isFirstTry('settle')) await settle(release, toSettle.certs)
+    const arrivals = planned && root.readOthers && entryForArrivals(planned, history.journal)
+    if (arrivals && isFirstTry('arrivals'))
+      history.journal = [...history.journal.filter(({ address }) => address !== arrivals.address), arrivals]
+    else if (toSettle && isFirstTry('settle')) await settle(release, toSettle.certs)
     else if (planned && needed.size > 0 && isFirstTry('needed')) await issueNeeded(root, planned, [...needed])
     else {
       const renewal = isFirstTry('renewal') ? await renewalFirst(release, approval) : undefined

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { rejectedIn } from '../decide/new-certificate.js'
-import { lookupsWithProgress, usersThatShowNothing } from '../decide/other-roots.js'
+import { lookupsWithProgress, lostOnArrival, usersThatShowNothing } from '../decide/other-roots.js'
 import { toApply } from '../decide/owed.js'
 import type { RootFacts, Use } from '../estate/facts.js'
 import { providedBy } from '../estate/provides.js'
@@ -53,7 +53,7 @@ export function factsOf(root: Root, state: Snapshot, planned: Snapshot = state):
     isEmpty: isEmpty || undefined,
     state: backend ? locationOf(backend, home) : {},
     provides,
-    uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
+    uses: [...usesOf(found, new Set(provides.flatMap(({ marks }) => marks))), ...lostOnArrival(state)],
     reads: [...remoteStatesIn(graph, plan, home), ...unitReadsOf(root.dependencies ?? [], settings.repository)],
     keys: keys.length > 0 ? keys : undefined,
     trust: trust.stores.length + trust.signed.length > 0 ? trust : undefined,
