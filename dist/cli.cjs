@@ -72840,32 +72840,29 @@ function volatileIn(first, second) {
   return unique(differing.map(({ block }) => block));
 }
 
-// src/decide/failed-updates.ts
-function failedUpdates({ plan: plan3, byAddress }, failed) {
-  return [...failed].flatMap((address) => plan3.byId.get(address) ?? []).filter((one) => actionOf(one) === "update" && byAddress.get(one.address)?.spec.role !== "issuer");
+// src/estate/unseen.ts
+var MAY_CHANGE = /^(?:(?:plan)?timestamp$|uuid$|(?:template)?file)/;
+function unseenInputsOf({ block }, { graph }) {
+  const names = graph.argumentsOf(block);
+  const inputsOf2 = (test) => names.filter(test).map((name2) => graph.inputsOf(block, name2));
+  const replacedBy = graph.inputsOfMeta(block, "triggers");
+  return [
+    {
+      inputs: inputsOf2((name2) => name2.endsWith("_wo")),
+      triggers: [replacedBy, ...inputsOf2(isRevision)],
+      isWriteOnly: true
+    },
+    {
+      inputs: [graph.inputsOfMeta(block, "provisioners")],
+      triggers: [replacedBy, ...inputsOf2(() => true)],
+      isWriteOnly: false
+    }
+  ];
 }
-function withoutFailedUpdates(state2, failed) {
-  const resources = state2.resources.map((one) => ({ ...one, before: failed.get(one.id)?.before ?? one.before }));
-  return { ...state2, resources, byId: new Map(resources.map((one) => [one.id, one])) };
-}
-function withUnsent(journal, planned, { done, failed }) {
-  const noted = ({ unsent: earlier = [], ...owed2 }) => {
-    const [sent, refused] = [done, failed].map((some) => some.find(({ id }) => id === owed2.address));
-    const unsent = unique([
-      ...earlier.filter((name2) => !sent || !sends(sent, name2)),
-      ...refused ? sendingArguments(refused, planned) : []
-    ]);
-    return unsent.length > 0 ? { ...owed2, unsent } : owed2;
-  };
-  return journal.map((entry5) => ({ ...entry5, owed: entry5.owed.map(noted) }));
-}
-function sends(resource, argument2) {
-  return isCreated(resource) || !isRevision(argument2) || changedPaths(resource).includes(argument2);
-}
-function sendingArguments(resource, { byAddress }) {
-  const spec = byAddress.get(resource.address)?.spec;
-  const uploads2 = spec?.input && !spec.expiryIsLive ? differencesAt(resource, spec.input) : [];
-  return [...changedPaths(resource).filter(isRevision), ...uploads2.map(({ path }) => attributeOf(path))];
+function areFixed(all, carries) {
+  return all.every(
+    ({ targets, variables: variables2, expressions, incomplete }) => !incomplete && targets.length === 0 && !variables2.some(carries) && !expressions.some(({ functions }) => functions.some((name2) => MAY_CHANGE.test(name2)))
+  );
 }
 
 // src/estate/provides.ts
@@ -72927,116 +72924,6 @@ function withReplaced(now, earlier) {
     return marks.length > 0 ? [{ ...one, marks, stage: "old" }] : [];
   });
   return { ...now, provides: [...now.provides, ...replaced] };
-}
-
-// src/rules/removals.ts
-function removalsIn(snapshot, keptForNow = /* @__PURE__ */ new Set()) {
-  const { plan: plan3, certs } = snapshot;
-  const ofCertificates = certs.flatMap((cert) => {
-    const { address, deposed } = cert.resource;
-    const marks = isDestroyed(cert.resource) ? marksOf(cert) : [];
-    if (marks.length === 0) return isDeleted(cert) ? byName3(cert) : [];
-    if (isReissuedAsItIs(cert)) return [];
-    if (isAuthority(cert) && cert.certificate && !deposed)
-      return [
-        {
-          kind: "authority",
-          isDeleted: actionOf(cert.resource) === "delete" || void 0,
-          address,
-          marks: [markOf(cert.certificate.fingerprint), ...marksOfAuthority(cert.certificate)]
-        }
-      ];
-    if (keptForNow.has(address)) return [];
-    if (revokesOnDestroy(cert)) return [{ kind: "revoke", address, marks }];
-    if (isDeleted(cert)) return [{ kind: "delete", address, marks }, ...byName3(cert)];
-    return actionOf(cert.resource) === "delete" && !deposed && !hasSuccessor(cert, snapshot) ? [{ kind: "remove", address, marks }] : [];
-  });
-  return [
-    ...ofCertificates,
-    ...plan3.removedOutputs.map((name2) => ({ kind: "output", address: `output.${name2}`, marks: [] }))
-  ];
-}
-function byName3(cert) {
-  const marks = idsOf(cert).flatMap(({ id, isName }) => isName ? markOf(id) : []);
-  return marks.length > 0 ? [{ kind: "name", address: cert.resource.address, marks }] : [];
-}
-function hasSuccessor(cert, { certs }) {
-  const [name2] = namesOf(cert);
-  const isAlike = (other) => cert.spec.role === "issuer" ? other.spec.role === "issuer" : other.resource.type === cert.resource.type && actionOf(other.resource) === "create";
-  return certs.some(
-    (other) => actionOf(other.resource) !== "delete" && isAlike(other) && name2 !== void 0 && namesOf(other).includes(name2)
-  );
-}
-function removalFindings(root3, removals, estate, now) {
-  return removals.flatMap(({ kind, address: about2, marks, isDeleted: isGone2 = false }) => {
-    if (kind === "output") return outputFindings(about2, estate.readersOf(root3, about2.slice("output.".length)));
-    const users = estate.usersOf(root3, marks, ({ leaving: leaving2 }) => !leaving2 || kind === "revoke" || kind === "delete");
-    const signed = kind === "authority" ? estate.signedBy(root3, marks, now) : [];
-    const who = placesNamed(
-      signed.length > 0 ? signed : kind === "authority" ? stillTrusting(users, marks, estate) : users
-    );
-    if (!who) return [];
-    if (kind === "authority") {
-      const message2 = `The CA ${code(about2)} is destroyed, but ${who} ${signed.length > 0 ? "has a certificate that it signed" : "trusts it"}. Clients that trust only the old CA will refuse what the new one signs.`;
-      const fix2 = rotationAdvice(isGone2 && signed.length > 0, who);
-      return [findingOf(trustRootReplaced, { about: about2, message: message2, fix: fix2 })];
-    }
-    if (kind === "revoke") {
-      const message2 = `Destroying ${code(about2)} revokes its certificate while ${who} still uses it.`;
-      const fix2 = "Turn revocation off, and apply that alone first. Or give that root another certificate first.";
-      return [findingOf(revokeWhileServed, { about: about2, message: message2, fix: fix2 })];
-    }
-    if (kind === "name") {
-      const message2 = `${code(about2)} is deleted while ${who} uses a certificate of that name.`;
-      const fix2 = "If both roots work on the same account or cluster, give that root another certificate first.";
-      return [findingOf(deleteInUse, { about: about2, severity: "warn", message: message2, fix: fix2 })];
-    }
-    const message = `${code(about2)} is deleted while ${who} still uses it.`;
-    const fix = "Give that root another certificate and apply it. Delete this one in a later change.";
-    return [findingOf(deleteInUse, { about: about2, message, fix })];
-  });
-}
-function stillTrusting(users, marks, { roots }) {
-  return users.map(({ root: root3, addresses }) => ({
-    root: root3,
-    addresses: addresses.filter((one) => !hasMovedOn(one, marks, roots.get(root3)?.trust))
-  })).filter(({ addresses }) => addresses.length > 0);
-}
-function rotationFindings(root3, steps, estate) {
-  if (steps.length === 0) return [];
-  const trusts = new Map(Array.from(trustsIn(estate), ([name2, facts2]) => [name2 === root3 ? HERE : name2, facts2]));
-  return steps.flatMap((step2) => {
-    const draft = movedTooEarly(step2, trusts) ?? droppedTooEarly(step2, trusts);
-    return draft ? findingOf(step2.kind === "move" ? caNotTrusted : caStillNeeded, draft) : [];
-  });
-}
-
-// src/rollout/facts.ts
-var import_node_fs11 = require("node:fs");
-
-// src/estate/unseen.ts
-var MAY_CHANGE = /^(?:(?:plan)?timestamp$|uuid$|(?:template)?file)/;
-function unseenInputsOf({ block }, { graph }) {
-  const names = graph.argumentsOf(block);
-  const inputsOf2 = (test) => names.filter(test).map((name2) => graph.inputsOf(block, name2));
-  const replacedBy = graph.inputsOfMeta(block, "triggers");
-  return [
-    {
-      inputs: inputsOf2((name2) => name2.endsWith("_wo")),
-      triggers: [replacedBy, ...inputsOf2(isRevision)],
-      isWriteOnly: true
-    },
-    {
-      inputs: [graph.inputsOfMeta(block, "provisioners")],
-      triggers: [replacedBy, ...inputsOf2(() => true)],
-      isWriteOnly: false
-    }
-  ];
-}
-function areFixed(all, carries) {
-  return all.every(
-    ({ targets, variables: variables2, expressions, incomplete }) => !incomplete && targets.length === 0 && !variables2.some(carries) && !expressions.some(({ functions }) => functions.some((name2) => MAY_CHANGE.test(name2)))
-  );
 }
 
 // src/estate/uses.ts
@@ -73209,6 +73096,7 @@ function tells({ omission }, resource) {
 }
 
 // src/decide/other-roots.ts
+var ANOTHER_ROOT = "another root";
 function entryOf(address, marks) {
   return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) };
 }
@@ -73230,6 +73118,22 @@ function lookupsWithProgress(state2, planned) {
     const isOwed = one.marks.some((mark) => owed2.includes(mark)) || wasLeftUnchanged(one, state2.journal);
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
+  });
+}
+function entryForArrivals(planned, journal) {
+  const isUnrecorded = (user) => isReplaced(user) && !journal.some(({ owed: owed3 }) => owed3.some(({ address }) => address === user.address));
+  const found = planned.plan.resources.some(isReplaced) ? lookedUpIn(planned).filter(({ user }) => isUnrecorded(user)) : [];
+  const arriving = found.length > 0 ? found.filter(behindIn(planned, found)) : [];
+  if (arriving.length === 0) return void 0;
+  const { marks = [], owed: owed2 = [] } = journal.find(({ address }) => address === ANOTHER_ROOT) ?? {};
+  const entry5 = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed: owed2 };
+  return remaining(entry5, changesOf(planned, { journal: [entry5] }), planned);
+}
+function lostOnArrival({ journal, plan: plan3 }) {
+  return journal.flatMap(({ address, marks = [], owed: owed2 }) => {
+    const addresses = owed2.map((one) => one.address).filter((one) => !(plan3.byId.get(one)?.before ?? plan3.byId.get(one)?.recorded));
+    if (address !== ANOTHER_ROOT || addresses.length === 0) return [];
+    return marks.map((mark) => ({ marks: [mark], addresses, lookedUp: true, behind: "yes" }));
   });
 }
 function wasLeftUnchanged({ user, marks: own }, journal) {
@@ -73319,6 +73223,119 @@ function unexplainedSince(before, planned, journal) {
     return certificates.length === 0 && other !== "recurring" && earlier !== void 0 && !isChanging(earlier);
   }).map(({ resource }) => resource.address);
 }
+
+// src/decide/failed-updates.ts
+function failedUpdates({ plan: plan3, byAddress }, failed) {
+  return [...failed].flatMap((address) => plan3.byId.get(address) ?? []).filter((one) => actionOf(one) === "update" && byAddress.get(one.address)?.spec.role !== "issuer");
+}
+function withoutFailedUpdates(state2, failed) {
+  const resources = state2.resources.map((one) => ({ ...one, before: failed.get(one.id)?.before ?? one.before }));
+  return { ...state2, resources, byId: new Map(resources.map((one) => [one.id, one])) };
+}
+function withUnsent(journal, planned, { done, failed }) {
+  const noted = ({ unsent: earlier = [], ...owed2 }) => {
+    const [sent, refused] = [done, failed].map((some) => some.find(({ id }) => id === owed2.address));
+    const unsent = unique([
+      ...earlier.filter((name2) => !sent || !sends(sent, name2)),
+      ...refused ? sendingArguments(refused, planned) : []
+    ]);
+    return unsent.length > 0 ? { ...owed2, unsent } : owed2;
+  };
+  return journal.map((entry5) => ({ ...entry5, owed: entry5.owed.map(noted) }));
+}
+function sends(resource, argument2) {
+  return isCreated(resource) || !isRevision(argument2) || changedPaths(resource).includes(argument2);
+}
+function sendingArguments(resource, { byAddress }) {
+  const spec = byAddress.get(resource.address)?.spec;
+  const uploads2 = spec?.input && !spec.expiryIsLive ? differencesAt(resource, spec.input) : [];
+  return [...changedPaths(resource).filter(isRevision), ...uploads2.map(({ path }) => attributeOf(path))];
+}
+
+// src/rules/removals.ts
+function removalsIn(snapshot, keptForNow = /* @__PURE__ */ new Set()) {
+  const { plan: plan3, certs } = snapshot;
+  const ofCertificates = certs.flatMap((cert) => {
+    const { address, deposed } = cert.resource;
+    const marks = isDestroyed(cert.resource) ? marksOf(cert) : [];
+    if (marks.length === 0) return isDeleted(cert) ? byName3(cert) : [];
+    if (isReissuedAsItIs(cert)) return [];
+    if (isAuthority(cert) && cert.certificate && !deposed)
+      return [
+        {
+          kind: "authority",
+          isDeleted: actionOf(cert.resource) === "delete" || void 0,
+          address,
+          marks: [markOf(cert.certificate.fingerprint), ...marksOfAuthority(cert.certificate)]
+        }
+      ];
+    if (keptForNow.has(address)) return [];
+    if (revokesOnDestroy(cert)) return [{ kind: "revoke", address, marks }];
+    if (isDeleted(cert)) return [{ kind: "delete", address, marks }, ...byName3(cert)];
+    return actionOf(cert.resource) === "delete" && !deposed && !hasSuccessor(cert, snapshot) ? [{ kind: "remove", address, marks }] : [];
+  });
+  return [
+    ...ofCertificates,
+    ...plan3.removedOutputs.map((name2) => ({ kind: "output", address: `output.${name2}`, marks: [] }))
+  ];
+}
+function byName3(cert) {
+  const marks = idsOf(cert).flatMap(({ id, isName }) => isName ? markOf(id) : []);
+  return marks.length > 0 ? [{ kind: "name", address: cert.resource.address, marks }] : [];
+}
+function hasSuccessor(cert, { certs }) {
+  const [name2] = namesOf(cert);
+  const isAlike = (other) => cert.spec.role === "issuer" ? other.spec.role === "issuer" : other.resource.type === cert.resource.type && actionOf(other.resource) === "create";
+  return certs.some(
+    (other) => actionOf(other.resource) !== "delete" && isAlike(other) && name2 !== void 0 && namesOf(other).includes(name2)
+  );
+}
+function removalFindings(root3, removals, estate, now) {
+  return removals.flatMap(({ kind, address: about2, marks, isDeleted: isGone2 = false }) => {
+    if (kind === "output") return outputFindings(about2, estate.readersOf(root3, about2.slice("output.".length)));
+    const users = estate.usersOf(root3, marks, ({ leaving: leaving2 }) => !leaving2 || kind === "revoke" || kind === "delete");
+    const signed = kind === "authority" ? estate.signedBy(root3, marks, now) : [];
+    const who = placesNamed(
+      signed.length > 0 ? signed : kind === "authority" ? stillTrusting(users, marks, estate) : users
+    );
+    if (!who) return [];
+    if (kind === "authority") {
+      const message2 = `The CA ${code(about2)} is destroyed, but ${who} ${signed.length > 0 ? "has a certificate that it signed" : "trusts it"}. Clients that trust only the old CA will refuse what the new one signs.`;
+      const fix2 = rotationAdvice(isGone2 && signed.length > 0, who);
+      return [findingOf(trustRootReplaced, { about: about2, message: message2, fix: fix2 })];
+    }
+    if (kind === "revoke") {
+      const message2 = `Destroying ${code(about2)} revokes its certificate while ${who} still uses it.`;
+      const fix2 = "Turn revocation off, and apply that alone first. Or give that root another certificate first.";
+      return [findingOf(revokeWhileServed, { about: about2, message: message2, fix: fix2 })];
+    }
+    if (kind === "name") {
+      const message2 = `${code(about2)} is deleted while ${who} uses a certificate of that name.`;
+      const fix2 = "If both roots work on the same account or cluster, give that root another certificate first.";
+      return [findingOf(deleteInUse, { about: about2, severity: "warn", message: message2, fix: fix2 })];
+    }
+    const message = `${code(about2)} is deleted while ${who} still uses it.`;
+    const fix = "Give that root another certificate and apply it. Delete this one in a later change.";
+    return [findingOf(deleteInUse, { about: about2, message, fix })];
+  });
+}
+function stillTrusting(users, marks, { roots }) {
+  return users.map(({ root: root3, addresses }) => ({
+    root: root3,
+    addresses: addresses.filter((one) => !hasMovedOn(one, marks, roots.get(root3)?.trust))
+  })).filter(({ addresses }) => addresses.length > 0);
+}
+function rotationFindings(root3, steps, estate) {
+  if (steps.length === 0) return [];
+  const trusts = new Map(Array.from(trustsIn(estate), ([name2, facts2]) => [name2 === root3 ? HERE : name2, facts2]));
+  return steps.flatMap((step2) => {
+    const draft = movedTooEarly(step2, trusts) ?? droppedTooEarly(step2, trusts);
+    return draft ? findingOf(step2.kind === "move" ? caNotTrusted : caStillNeeded, draft) : [];
+  });
+}
+
+// src/rollout/facts.ts
+var import_node_fs11 = require("node:fs");
 
 // src/hcl/template.ts
 var ESCAPE2 = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.))|\$\$\{|%%\{/g;
@@ -77820,7 +77837,7 @@ function factsOf2(root3, state2, planned = state2) {
     isEmpty: isEmpty2 || void 0,
     state: backend ? locationOf(backend, home) : {},
     provides,
-    uses: usesOf(found, new Set(provides.flatMap(({ marks }) => marks))),
+    uses: [...usesOf(found, new Set(provides.flatMap(({ marks }) => marks))), ...lostOnArrival(state2)],
     reads: [...remoteStatesIn(graph, plan3, home), ...unitReadsOf(root3.dependencies ?? [], settings.repository)],
     keys: keys.length > 0 ? keys : void 0,
     trust: trust2.stores.length + trust2.signed.length > 0 ? trust2 : void 0,
@@ -80537,7 +80554,10 @@ async function* stepsBefore(plain3, first, approval, reviews) {
       return;
     }
     const before = new Set(history.applied.keys());
-    if (toSettle && isFirstTry("settle")) await settle(release, toSettle.certs);
+    const arrivals = planned && root3.readOthers && entryForArrivals(planned, history.journal);
+    if (arrivals && isFirstTry("arrivals"))
+      history.journal = [...history.journal.filter(({ address }) => address !== arrivals.address), arrivals];
+    else if (toSettle && isFirstTry("settle")) await settle(release, toSettle.certs);
     else if (planned && needed.size > 0 && isFirstTry("needed")) await issueNeeded(root3, planned, [...needed]);
     else {
       const renewal2 = isFirstTry("renewal") ? await renewalFirst(release, approval) : void 0;
