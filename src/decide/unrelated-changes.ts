@@ -11,7 +11,7 @@ import { explainChanges, isFileOnRunner } from './causes.js'
 import { isLostConsumer } from './lost.js'
 import { byJournal } from './owed.js'
 import { type Change } from './reason.js'
-import { likelyAmong } from './sources.js'
+import { instancesOf, likelyAmong } from './sources.js'
 import { isOmitted, type Omission } from './targets.js'
 
 /** A plan of the root without some renewals. It shows which changes are not theirs. */
@@ -50,7 +50,11 @@ export function changesOf(snapshot: Snapshot, evidence: Evidence): Change[] {
     const above = snapshot.graph.above([change.resource.block])
     const isLate = readsNewFile(change, snapshot, evidence.baseline)
     const candidates = ours.filter(({ address }) => isLate || above.has(blockOf(address)))
-    const likely = likelyAmong(candidates, change.resource, true, snapshot)
+    // An instance goes with the certificate of its own key, even where only another of the block is renewed.
+    const siblings = candidates.flatMap(({ block }) => instancesOf(block, snapshot))
+    const likely = likelyAmong(unique([...candidates, ...siblings]), change.resource, true, snapshot).filter((one) =>
+      candidates.includes(one),
+    )
     const fromOthers = evidence.journal.filter(
       ({ address, marks, owed }) =>
         marks &&
