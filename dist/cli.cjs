@@ -73052,7 +73052,10 @@ function changesOf(snapshot, evidence) {
     const above = snapshot.graph.above([change2.resource.block]);
     const isLate = readsNewFile(change2, snapshot, evidence.baseline);
     const candidates2 = ours.filter(({ address }) => isLate || above.has(blockOf(address)));
-    const likely = likelyAmong(candidates2, change2.resource, true, snapshot);
+    const siblings = candidates2.flatMap(({ block }) => instancesOf(block, snapshot));
+    const likely = likelyAmong(unique([...candidates2, ...siblings]), change2.resource, true, snapshot).filter(
+      (one) => candidates2.includes(one)
+    );
     const fromOthers = evidence.journal.filter(
       ({ address, marks, owed: owed2 }) => marks && [
         ...owed2.map((one) => blockOf(one.address)),
