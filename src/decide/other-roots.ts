@@ -52,20 +52,20 @@ export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[
 }
 
 /**
- * For a release that replaces a resource to give it a looked-up certificate. Were the apply to stop once that resource is
- * destroyed, nothing else would show that it is owed. Undefined where there is none, or the journal has them all.
+ * For a release that brings a looked-up certificate, and replaces a resource for it. Were the apply to stop half way,
+ * nothing else would show what is owed. Undefined where there is no such resource, or the journal has them all.
  */
 export function entryForArrivals(planned: Snapshot, journal: Journal): JournalEntry | undefined {
-  const isUnrecorded = (user: Resource): boolean =>
-    isReplaced(user) && !journal.some(({ owed }) => owed.some(({ address }) => address === user.address))
-  const found = planned.plan.resources.some(isReplaced)
-    ? lookedUpIn(planned).filter(({ user }) => isUnrecorded(user))
-    : []
+  const replaced = planned.plan.resources.filter(
+    (one) => isReplaced(one) && !journal.some(({ owed }) => owed.some(({ address }) => address === one.address)),
+  )
+  const found = replaced.length > 0 ? lookedUpIn(planned).filter(({ user }) => isChanging(user)) : []
   const arriving = found.length > 0 ? found.filter(behindIn(planned, found)) : []
   if (arriving.length === 0) return undefined
   const { marks = [], owed = [] } = journal.find(({ address }) => address === ANOTHER_ROOT) ?? {}
-  const entry = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed }
-  return remaining(entry, changesOf(planned, { journal: [entry] }), planned)
+  const known = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed }
+  const entry = remaining(known, changesOf(planned, { journal: [known] }), planned)
+  return entry.owed.some(({ address }) => replaced.some((one) => one.address === address)) ? entry : undefined
 }
 
 /** What such a release destroyed and did not create again. It is in no state, and its service has the old certificate. */
