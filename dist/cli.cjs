@@ -73124,13 +73124,16 @@ function lookupsWithProgress(state2, planned) {
   });
 }
 function entryForArrivals(planned, journal) {
-  const isUnrecorded = (user) => isReplaced(user) && !journal.some(({ owed: owed3 }) => owed3.some(({ address }) => address === user.address));
-  const found = planned.plan.resources.some(isReplaced) ? lookedUpIn(planned).filter(({ user }) => isUnrecorded(user)) : [];
+  const replaced = planned.plan.resources.filter(
+    (one) => isReplaced(one) && !journal.some(({ owed: owed3 }) => owed3.some(({ address }) => address === one.address))
+  );
+  const found = replaced.length > 0 ? lookedUpIn(planned).filter(({ user }) => isChanging(user)) : [];
   const arriving = found.length > 0 ? found.filter(behindIn(planned, found)) : [];
   if (arriving.length === 0) return void 0;
   const { marks = [], owed: owed2 = [] } = journal.find(({ address }) => address === ANOTHER_ROOT) ?? {};
-  const entry5 = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed: owed2 };
-  return remaining(entry5, changesOf(planned, { journal: [entry5] }), planned);
+  const known2 = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed: owed2 };
+  const entry5 = remaining(known2, changesOf(planned, { journal: [known2] }), planned);
+  return entry5.owed.some(({ address }) => replaced.some((one) => one.address === address)) ? entry5 : void 0;
 }
 function lostOnArrival({ journal, plan: plan3 }) {
   return journal.flatMap(({ address, marks = [], owed: owed2 }) => {
