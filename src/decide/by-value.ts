@@ -142,7 +142,7 @@ export function readsFiles(expressions: Inputs['expressions']): boolean {
 
 /** Whether every constant and variable is sure to stand in the value as it is: no function or condition changes it. */
 function isPlainText(expressions: Inputs['expressions'], variables: readonly unknown[]): boolean {
-  const callOnResource = /\w+\((?!var\.|local\.|each\.)[\w.-]*\)/g
+  const callOnResource = /\w+\((?!var\.|local\.|each\.)(?:[\w.-]|\[(?:"[^"$]*"|\d+)\])*\)/g
   return (
     variables.every((value) => typeof value !== 'object') &&
     expressions.every(({ text }) => {

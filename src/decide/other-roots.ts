@@ -1,5 +1,5 @@
 // What a root does about the certificates of other roots.
-import { unique } from '../base/collections.js'
+import { groupBy, unique } from '../base/collections.js'
 import type { Provided, Use } from '../estate/facts.js'
 import type { Lag } from '../estate/graph.js'
 import { dataSourcesOf, lookupsOf } from '../estate/lookups.js'
@@ -18,8 +18,8 @@ import { reachOf } from './reach.js'
 import { causeOf, type Change } from './reason.js'
 import { changesOf } from './unrelated-changes.js'
 
-/** The address of an entry that `apply` writes, which does not know whose certificate it looks up. */
-const ANOTHER_ROOT = 'another root'
+/** Ends the address of an entry that `apply` writes, which does not know whose certificate it looks up. */
+const IN_ANOTHER_ROOT = ' in another root'
 
 function entryOf(address: string, marks: readonly string[]): JournalEntry {
   return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) }
@@ -52,20 +52,28 @@ export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[
 }
 
 /**
- * For a release that brings a looked-up certificate, and replaces a resource for it. Were the apply to stop half way,
- * nothing else would show what is owed. Undefined where there is no such resource, or the journal has them all.
+ * For a release that brings looked-up certificates, and replaces a resource for them. Were the apply to stop half way,
+ * nothing else would show what is owed. None where the journal has those resources already.
  */
-export function entryForArrivals(planned: Snapshot, journal: Journal): JournalEntry | undefined {
+export function entriesForArrivals(planned: Snapshot, journal: Journal): JournalEntry[] {
   const replaced = planned.plan.resources.filter(
     (one) => isReplaced(one) && !journal.some(({ owed }) => owed.some(({ address }) => address === one.address)),
   )
   const found = replaced.length > 0 ? lookedUpIn(planned).filter(({ user }) => isChanging(user)) : []
   const arriving = found.length > 0 ? found.filter(behindIn(planned, found)) : []
-  if (arriving.length === 0) return undefined
-  const { marks = [], owed = [] } = journal.find(({ address }) => address === ANOTHER_ROOT) ?? {}
-  const known = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed }
-  const entry = remaining(known, changesOf(planned, { journal: [known] }), planned)
-  return entry.owed.some(({ address }) => replaced.some((one) => one.address === address)) ? entry : undefined
+  const entries = Array.from(groupBy(arriving, nameOfArrival), ([name, same]) => {
+    const { marks = [], owed = [] } = journal.find(({ address }) => address === name) ?? {}
+    return { ...entryOf(name, [...marks, ...same.flatMap((one) => one.marks)]), owed }
+  })
+  const changes = entries.length > 0 ? changesOf(planned, { journal: entries }) : []
+  return entries
+    .map((entry) => remaining(entry, changes, planned))
+    .filter(({ owed }) => owed.some(({ address }) => replaced.some((one) => one.address === address)))
+}
+
+function nameOfArrival({ text, user }: Found): string {
+  const [leaf] = textsIn(text).flatMap(({ payload }) => payload?.certificates ?? [])
+  return `${leaf?.names[0] ?? user.address}${IN_ANOTHER_ROOT}`
 }
 
 /** What such a release destroyed and did not create again. It is in no state, and its service has the old certificate. */
@@ -74,7 +82,7 @@ export function lostOnArrival({ journal, plan }: Snapshot): Use[] {
     const addresses = owed
       .map((one) => one.address)
       .filter((one) => !(plan.byId.get(one)?.before ?? plan.byId.get(one)?.recorded))
-    if (address !== ANOTHER_ROOT || addresses.length === 0) return []
+    if (!address.endsWith(IN_ANOTHER_ROOT) || addresses.length === 0) return []
     return marks.map((mark) => ({ marks: [mark], addresses, lookedUp: true, behind: 'yes' }))
   })
 }

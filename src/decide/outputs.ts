@@ -42,8 +42,14 @@ export function isMadeDifferently(name: string, whole: Snapshot): boolean {
   const oldValues = inputs.targets.flatMap(({ block, attribute }) =>
     instancesOf(block, whole).map((resource) => valueOf({ resource, attribute }, 'before')),
   )
-  const variables = inputs.variables.map((one) => variablesOf(plan)[one])
-  return before === undefined || isMadeAsBefore(before, inputs, { variables, oldValues, keys: [] }) === 'no'
+  const differs = (some: Inputs): boolean => {
+    const variables = some.variables.map((one) => variablesOf(plan)[one])
+    return isMadeAsBefore(before, some, { variables, oldValues, keys: [] }) === 'no'
+  }
+  // What its own expression spells out stands in the value, however the rest is made.
+  const expressions = inputs.expressions.slice(0, 1)
+  const variables = inputs.variables.filter((one) => expressions[0]?.references.includes(`var.${one}`))
+  return before === undefined || differs(inputs) || differs({ ...inputs, expressions, variables })
 }
 
 /** The outputs that the plan changes, and that wait for no resource. */

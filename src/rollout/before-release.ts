@@ -1,6 +1,6 @@
 import { fail } from '../base/errors.js'
 import { holding } from '../decide/hold.js'
-import { entryForArrivals } from '../decide/other-roots.js'
+import { entriesForArrivals } from '../decide/other-roots.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
 import { only } from '../decide/targets.js'
 import { isIssuing } from '../inventory/changes.js'
@@ -52,9 +52,9 @@ export async function* stepsBefore(
       return
     }
     const before = new Set(history.applied.keys())
-    const arrivals = planned && root.readOthers && entryForArrivals(planned, history.journal)
-    if (arrivals && isFirstTry('arrivals'))
-      history.journal = [...history.journal.filter(({ address }) => address !== arrivals.address), arrivals]
+    const arrivals = planned && root.readOthers ? entriesForArrivals(planned, history.journal) : []
+    if (arrivals.length > 0 && isFirstTry('arrivals'))
+      history.journal = [...new Map([...history.journal, ...arrivals].map((one) => [one.address, one])).values()]
     else if (toSettle && isFirstTry('settle')) await settle(release, toSettle.certs)
     else if (planned && needed.size > 0 && isFirstTry('needed')) await issueNeeded(root, planned, [...needed])
     else {

@@ -8,7 +8,7 @@ import { copyBundle } from './command.js'
 import { runScenario } from './scenario.js'
 
 // A few kinds of fault, an estate, and seeds that once showed a breach. For more: npm run search -- 100
-const SEEDS = { terraform: [7, 33, 109, 274, 7102, 9176, 9199, 12006, 12127, 13034], tofu: [32] }
+const SEEDS = { terraform: [33, 274, 7102, 9176, 9199, 12006, 12127, 13034, 13070, 13098], tofu: [32] }
 
 describeEachTool('a generated root keeps the promises', (tool) => {
   let bundle, vault
