@@ -71565,7 +71565,7 @@ function readsFiles(expressions) {
   return expressions.some(({ functions }) => functions.some((name2) => /^(?:template)?file/.test(name2)));
 }
 function isPlainText(expressions, variables2) {
-  const callOnResource = /\w+\((?!var\.|local\.|each\.)[\w.-]*\)/g;
+  const callOnResource = /\w+\((?!var\.|local\.|each\.)(?:[\w.-]|\[(?:"[^"$]*"|\d+)\])*\)/g;
   return variables2.every((value2) => typeof value2 !== "object") && expressions.every(({ text: text4 }) => {
     const rest = text4.replace(callOnResource, "").replace(/^jsonencode\(/, "");
     return !/[?([]|%\{|each\.| [-+*/<>!=]=? \S*\}/.test(rest.replace(/ = /g, ":"));
@@ -72187,8 +72187,13 @@ function isMadeDifferently(name2, whole) {
   const oldValues = inputs.targets.flatMap(
     ({ block, attribute }) => instancesOf(block, whole).map((resource) => valueOf2({ resource, attribute }, "before"))
   );
-  const variables2 = inputs.variables.map((one) => variablesOf(plan3)[one]);
-  return before === void 0 || isMadeAsBefore(before, inputs, { variables: variables2, oldValues, keys: [] }) === "no";
+  const differs = (some) => {
+    const variables3 = some.variables.map((one) => variablesOf(plan3)[one]);
+    return isMadeAsBefore(before, some, { variables: variables3, oldValues, keys: [] }) === "no";
+  };
+  const expressions = inputs.expressions.slice(0, 1);
+  const variables2 = inputs.variables.filter((one) => expressions[0]?.references.includes(`var.${one}`));
+  return before === void 0 || differs(inputs) || differs({ ...inputs, expressions, variables: variables2 });
 }
 function readyOutputs(planned) {
   const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
@@ -73099,7 +73104,7 @@ function tells({ omission }, resource) {
 }
 
 // src/decide/other-roots.ts
-var ANOTHER_ROOT = "another root";
+var IN_ANOTHER_ROOT = " in another root";
 function entryOf(address, marks) {
   return { address, fingerprint: null, notAfter: null, names: [], rotating: false, owed: [], marks: unique(marks) };
 }
@@ -73123,22 +73128,27 @@ function lookupsWithProgress(state2, planned) {
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
   });
 }
-function entryForArrivals(planned, journal) {
+function entriesForArrivals(planned, journal) {
   const replaced = planned.plan.resources.filter(
-    (one) => isReplaced(one) && !journal.some(({ owed: owed3 }) => owed3.some(({ address }) => address === one.address))
+    (one) => isReplaced(one) && !journal.some(({ owed: owed2 }) => owed2.some(({ address }) => address === one.address))
   );
   const found = replaced.length > 0 ? lookedUpIn(planned).filter(({ user }) => isChanging(user)) : [];
   const arriving = found.length > 0 ? found.filter(behindIn(planned, found)) : [];
-  if (arriving.length === 0) return void 0;
-  const { marks = [], owed: owed2 = [] } = journal.find(({ address }) => address === ANOTHER_ROOT) ?? {};
-  const known2 = { ...entryOf(ANOTHER_ROOT, [...marks, ...arriving.flatMap((one) => one.marks)]), owed: owed2 };
-  const entry5 = remaining(known2, changesOf(planned, { journal: [known2] }), planned);
-  return entry5.owed.some(({ address }) => replaced.some((one) => one.address === address)) ? entry5 : void 0;
+  const entries = Array.from(groupBy(arriving, nameOfArrival), ([name2, same]) => {
+    const { marks = [], owed: owed2 = [] } = journal.find(({ address }) => address === name2) ?? {};
+    return { ...entryOf(name2, [...marks, ...same.flatMap((one) => one.marks)]), owed: owed2 };
+  });
+  const changes2 = entries.length > 0 ? changesOf(planned, { journal: entries }) : [];
+  return entries.map((entry5) => remaining(entry5, changes2, planned)).filter(({ owed: owed2 }) => owed2.some(({ address }) => replaced.some((one) => one.address === address)));
+}
+function nameOfArrival({ text: text4, user }) {
+  const [leaf2] = textsIn(text4).flatMap(({ payload }) => payload?.certificates ?? []);
+  return `${leaf2?.names[0] ?? user.address}${IN_ANOTHER_ROOT}`;
 }
 function lostOnArrival({ journal, plan: plan3 }) {
   return journal.flatMap(({ address, marks = [], owed: owed2 }) => {
     const addresses = owed2.map((one) => one.address).filter((one) => !(plan3.byId.get(one)?.before ?? plan3.byId.get(one)?.recorded));
-    if (address !== ANOTHER_ROOT || addresses.length === 0) return [];
+    if (!address.endsWith(IN_ANOTHER_ROOT) || addresses.length === 0) return [];
     return marks.map((mark) => ({ marks: [mark], addresses, lookedUp: true, behind: "yes" }));
   });
 }
@@ -80560,9 +80570,9 @@ async function* stepsBefore(plain3, first, approval, reviews) {
       return;
     }
     const before = new Set(history.applied.keys());
-    const arrivals = planned && root3.readOthers && entryForArrivals(planned, history.journal);
-    if (arrivals && isFirstTry("arrivals"))
-      history.journal = [...history.journal.filter(({ address }) => address !== arrivals.address), arrivals];
+    const arrivals = planned && root3.readOthers ? entriesForArrivals(planned, history.journal) : [];
+    if (arrivals.length > 0 && isFirstTry("arrivals"))
+      history.journal = [...new Map([...history.journal, ...arrivals].map((one) => [one.address, one])).values()];
     else if (toSettle && isFirstTry("settle")) await settle(release, toSettle.certs);
     else if (planned && needed.size > 0 && isFirstTry("needed")) await issueNeeded(root3, planned, [...needed]);
     else {
