@@ -1,26 +1,38 @@
 import { availableParallelism } from 'node:os'
 
-/** In `__tests__/e2e/`: the clouds and the longest stories. `npm run test:slow` runs these, and `npm test` the rest. */
+// Paths in `__tests__/e2e/`. `npm test` runs what is in neither list.
+
+/** `npm run test:slow`: the longest stories, and those with AWS and Kubernetes. */
 export const SLOW = [
-  'clouds/',
-  'runbook/',
-  'search/',
+  'clouds/acm-dns',
+  'clouds/acm-imported',
+  'clouds/kubernetes',
+  'clouds/s3-workspaces',
   'estate/forty-roots',
   'estate/nginx',
   'estate/renew',
+  'pull-request/reviewed',
   'rollout/interruption',
   'rollout/issuer-outage',
+  'rollout/provisioners',
   'rollout/timer',
   'rollout/unfinished',
   'rollout/vault-renewal',
+  'rollout/write-only',
+  'runbook/',
+  'search/sample',
+  'terragrunt/',
   'workflows/story',
 ]
 
-export default {
+/** `npm run test:extra`: what does not fit into the half hour of `.ci/run`, and has a job of its own. */
+export const EXTRA = ['clouds/acm-denied', 'clouds/acm-private', 'clouds/iam', 'search/past-breaches']
+
+const config = {
   testEnvironment: 'node',
   roots: ['<rootDir>/__tests__', '<rootDir>/src'],
   testMatch: ['<rootDir>/__tests__/**/*.test.ts'],
-  testPathIgnorePatterns: SLOW.map((path) => `<rootDir>/__tests__/e2e/${path}`),
+  testPathIgnorePatterns: [...SLOW, ...EXTRA].map((path) => `<rootDir>/__tests__/e2e/${path}`),
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   transform: { '\\.ts$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }] },
@@ -34,3 +46,16 @@ export default {
   coverageProvider: 'v8',
   collectCoverageFrom: ['src/**/*.ts'],
 }
+
+export function configFor(paths) {
+  return {
+    ...config,
+    testMatch: paths.map((path) => `<rootDir>/__tests__/e2e/${path}${path.endsWith('/') ? '*' : ''}.test.ts`),
+    testPathIgnorePatterns: [],
+    // One more than usual, as the aws provider mostly waits.
+    maxWorkers: config.maxWorkers + 1,
+    testTimeout: 600_000,
+  }
+}
+
+export default config

@@ -16,7 +16,13 @@ concurrency:
 
 jobs:
   check:
-    name: Check
+    name: ${{ matrix.name }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: Check, script: .ci/run }
+          - { name: Extra tests, script: .ci/extra }
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -29,4 +35,6 @@ jobs:
       - uses: mamba-org/setup-micromamba@v3
       - name: Allow the tests their loopback-only network namespace
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: '"$SCRIPT"'
+        env:
+          SCRIPT: ${{ matrix.script }}

@@ -5,6 +5,9 @@ import { tools } from './tools.js'
 /** `undefined` removes a variable. */
 export type Environment = Record<string, string | undefined>
 
+/** Spares a short run of the bundle most of its garbage collection. The benchmark gets no such help. */
+export const V8_FLAGS = process.env.CERTGATE_BENCH ? [] : ['--single-threaded-gc', '--min-semi-space-size=16']
+
 let home: string | undefined
 
 /** Built from nothing but PATH, so that no token, credential or runner variable of the caller reaches a child. */

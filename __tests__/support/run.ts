@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path'
 import { parse } from 'yaml'
 import { startChild } from './child.js'
 import { scratchDir } from './cleanup.js'
-import type { Environment } from './environment.js'
+import { V8_FLAGS, type Environment } from './environment.js'
 import { Folder } from './folder.js'
 import { resolveRevision } from './git.js'
 import { FakeGitHub } from './github/fake-github.js'
@@ -100,7 +100,11 @@ export async function startAction(options: ActionOptions = {}) {
   const files = new Folder(scratchDir())
   const runner = runnerVariables(step, files)
   const env = { ...inputVariables(step, runner), ...runner }
-  const started = startChild(tools.node24, [join(PROJECT_ROOT, 'dist/index.cjs')], { cwd, env, group: true })
+  const started = startChild(tools.node24, [...V8_FLAGS, join(PROJECT_ROOT, 'dist/index.cjs')], {
+    cwd,
+    env,
+    group: true,
+  })
 
   const result = started.result.then((exit) => {
     const outputs = parseOutputs(files.read('GITHUB_OUTPUT'))
@@ -131,7 +135,11 @@ export async function runAction(options?: ActionOptions) {
 /** With `github`, the command gets GITHUB_TOKEN and the variables that point at the stand-in. */
 export function startCli(args: string[], { cwd = scratchDir(), github, env: extra }: RunOptions = {}) {
   const env = { ...(github && { ...github.env, GITHUB_TOKEN: github.token }), TMPDIR: scratchDir(), ...extra }
-  const started = startChild(tools.node20, [join(PROJECT_ROOT, 'dist/cli.cjs'), ...args], { cwd, env, group: true })
+  const started = startChild(tools.node20, [...V8_FLAGS, join(PROJECT_ROOT, 'dist/cli.cjs'), ...args], {
+    cwd,
+    env,
+    group: true,
+  })
   const result = started.result.then((exit) => {
     const printsJson = /--format[ =]json\b/.test(args.join(' ')) && exit.stdout !== ''
     return { ...exit, report: printsJson ? JSON.parse(exit.stdout) : undefined, tmpDir: env.TMPDIR }

@@ -45,5 +45,6 @@ export function describeEachTool(name: string, body: (tool: 'terraform' | 'tofu'
 
 /** Within `describeEachTool`: a slow test that does not depend on the tool runs on one of them. */
 export function testOnlyOn(wanted: 'terraform' | 'tofu', tool: string) {
-  return tool === wanted ? test : () => undefined
+  const none = () => undefined
+  return tool === wanted ? test : Object.assign(none, { each: () => none })
 }

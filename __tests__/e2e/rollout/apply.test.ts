@@ -19,34 +19,37 @@ const UNRELATED = 'resource "local_file" "unrelated" {\n  filename = "unrelated.
 const TLS_ROOT = TLS_KEY + tlsCertificate('web') + servedFile('web', 'tls_self_signed_cert.web') + UNRELATED
 
 describeEachTool('apply', (tool) => {
-  test('applies nothing of a blocked plan, whatever fail-on says, until the glass is broken', async () => {
-    const root = await deploy(tool, TLS_ROOT)
-    root.edit('main.tf', '"one"', '"two"')
-    root.edit(
-      'main.tf',
-      'filename = "web.pem"',
-      'filename = "web.pem"\n file_permission = "0640"\n lifecycle { create_before_destroy = true }',
-    )
-    const state = root.read('terraform.tfstate')
-    for (const [failOn, status] of [
-      ['block', 1],
-      ['warn', 1],
-      ['never', 0],
-    ]) {
-      const result = await certgate(root, 'apply', { inputs: { 'fail-on': failOn } })
-      expectOutputs(result, { status, verdict: 'block', 'failure-reason': 'blocked' })
-      expect(result.rules).toContain('name-collision')
-      expect(root.read('terraform.tfstate')).toBe(state)
-    }
+  testOnlyOn('terraform', tool)(
+    'applies nothing of a blocked plan, whatever fail-on says, until the glass is broken',
+    async () => {
+      const root = await deploy(tool, TLS_ROOT)
+      root.edit('main.tf', '"one"', '"two"')
+      root.edit(
+        'main.tf',
+        'filename = "web.pem"',
+        'filename = "web.pem"\n file_permission = "0640"\n lifecycle { create_before_destroy = true }',
+      )
+      const state = root.read('terraform.tfstate')
+      for (const [failOn, status] of [
+        ['block', 1],
+        ['warn', 1],
+        ['never', 0],
+      ]) {
+        const result = await certgate(root, 'apply', { inputs: { 'fail-on': failOn } })
+        expectOutputs(result, { status, verdict: 'block', 'failure-reason': 'blocked' })
+        expect(result.rules).toContain('name-collision')
+        expect(root.read('terraform.tfstate')).toBe(state)
+      }
 
-    const forced = await certgate(root, 'apply', { inputs: { 'break-glass': 'incident 4711' } })
-    expect(forced.root.rollout.breakGlass).toBe('incident 4711')
-    expect(forced.summary).toContain('incident 4711')
-    expect(root.read('unrelated.txt')).toBe('two')
-    // The finding was right: the destroy took the new file with it, and the fresh plan notices.
-    expect(root.exists('web.pem')).toBe(false)
-    expectOutputs(forced, { status: 1, 'failure-reason': 'not-converging' })
-  })
+      const forced = await certgate(root, 'apply', { inputs: { 'break-glass': 'incident 4711' } })
+      expect(forced.root.rollout.breakGlass).toBe('incident 4711')
+      expect(forced.summary).toContain('incident 4711')
+      expect(root.read('unrelated.txt')).toBe('two')
+      // The finding was right: the destroy took the new file with it, and the fresh plan notices.
+      expect(root.exists('web.pem')).toBe(false)
+      expectOutputs(forced, { status: 1, 'failure-reason': 'not-converging' })
+    },
+  )
 
   testOnlyOn('tofu', tool)('says what it would do in a dry run, as does renew, and writes nothing', async () => {
     const root = await deploy(tool, TLS_ROOT)

@@ -38,6 +38,20 @@ resource "local_file" "unrelated" {
 }
 `
 
+// The tools share the points, so that each is stopped both in a plan and in an apply.
+const POINTS = {
+  terraform: [
+    ['issuing', 'issue'],
+    ['between issuing and binding', /^plan: to deploy/m],
+    ['binding', 'bind'],
+  ],
+  tofu: [
+    ['planning under the hold', 'plan'],
+    ['unbinding', 'unbind'],
+    ['verifying', /^plan: to verify/m],
+  ],
+}
+
 async function expectNextRunToFinish(root, old, options = {}) {
   const next = await certgate(root, 'renew', options)
   expectOutputs(next, { status: 0, verdict: 'pass' })
@@ -56,14 +70,7 @@ describeEachTool('an interrupted renewal', (tool) => {
     return { root, old: root.read('web.pem') }
   }
 
-  test.each([
-    ['planning under the hold', 'plan'],
-    ['issuing', 'issue'],
-    ['between issuing and binding', /^plan: to deploy/m],
-    ['unbinding', 'unbind'],
-    ['binding', 'bind'],
-    ['verifying', /^plan: to verify/m],
-  ])('leaves no lock or file while %s, and the next run finishes', async (_, point) => {
+  test.each(POINTS[tool])('leaves no lock or file while %s, and the next run finishes', async (_, point) => {
     const { root, old } = await prepare()
     if (typeof point === 'string') root.write({ [`pause-${point}`]: '' })
     const run = await startCertgate(root, 'renew')

@@ -95,7 +95,7 @@ describeEachTool('an issuer that fails', (tool) => {
     })
   })
 
-  test('costs the same root its binding under a plain apply', async () => {
+  testOnlyOn('terraform', tool)('costs the same root its binding under a plain apply', async () => {
     const root = await deployDue(tool, ROOT, vault)
     const server = await startTlsServer(root.path('web.pem'), { patienceMs: 200 })
     await vault.deleteRole()

@@ -33,7 +33,7 @@ describeEachTool('what a renewal changes', (tool) => {
     expect(unknown.root.failure.remedy).toContain(CERTIFICATE)
   })
 
-  test('is only the chosen one of two due instances of a module', async () => {
+  testOnlyOn('tofu', tool)('is only the chosen one of two due instances of a module', async () => {
     const site = `variable "name" {}\n${TLS_KEY}${tlsCertificate('web', '', '"${var.name}.example.com"')}${servedFile('web', CERTIFICATE)}`
     const root = await deployDue(tool, {
       'main.tf':
@@ -49,22 +49,25 @@ describeEachTool('what a renewal changes', (tool) => {
     expect(result.root.rollout.applied.every((address) => address.startsWith('module.site["b,c"]'))).toBe(true)
   })
 
-  test('stops at a consumer with a change of both kinds, names it, and goes on under a waiver', async () => {
-    const root = await deployDue(tool, ROOT.replace('content  = "', 'content = "# v1\\n'))
-    root.edit('main.tf', '# v1', '# v2')
-    const state = root.read('terraform.tfstate')
-    const stopped = await certgate(root, 'renew')
-    expectOutputs(stopped, { status: 1, 'renewal-outcome': 'blocked', 'failure-reason': 'blocked' })
-    expect(ties(stopped)).toEqual(['local_sensitive_file.web'])
-    expect(root.read('terraform.tfstate')).toBe(state)
+  testOnlyOn('terraform', tool)(
+    'stops at a consumer with a change of both kinds, names it, and goes on under a waiver',
+    async () => {
+      const root = await deployDue(tool, ROOT.replace('content  = "', 'content = "# v1\\n'))
+      root.edit('main.tf', '# v1', '# v2')
+      const state = root.read('terraform.tfstate')
+      const stopped = await certgate(root, 'renew')
+      expectOutputs(stopped, { status: 1, 'renewal-outcome': 'blocked', 'failure-reason': 'blocked' })
+      expect(ties(stopped)).toEqual(['local_sensitive_file.web'])
+      expect(root.read('terraform.tfstate')).toBe(state)
 
-    root.write({
-      '.github/certgate.yml':
-        'waivers: [{ rule: renewal-tied, address: local_sensitive_file.web, reason: only a comment, until: 2999-01-01 }]',
-    })
-    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
-    expect(await root.pendingChanges()).toEqual({})
-  })
+      root.write({
+        '.github/certgate.yml':
+          'waivers: [{ rule: renewal-tied, address: local_sensitive_file.web, reason: only a comment, until: 2999-01-01 }]',
+      })
+      expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+      expect(await root.pendingChanges()).toEqual({})
+    },
+  )
 
   testOnlyOn('tofu', tool)(
     'stops at a pending change above a consumer, and still renews the certificate that is free of it',

@@ -30,7 +30,7 @@ describeEachTool('renewing with Vault', (tool) => {
     expect([await vault.isRevoked(root.read('web.pem')), await vault.isRevoked(old)]).toEqual([false, true])
   })
 
-  test('with revoke = true, revokes only after a consumer has moved in place', async () => {
+  testOnlyOn('tofu', tool)('with revoke = true, revokes only after a consumer has moved in place', async () => {
     const root = await deployDue(tool, REVOKING + IN_PLACE, vault)
     const served = async () => (await vault.api('GET', 'secret/data/served')).data.certificate
     const old = await served()

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals'
+import { expect } from '@jest/globals'
 import { until } from '../../support/child.js'
 import { FakeGitHub } from '../../support/github/fake-github.js'
 import { startTlsServer } from '../../support/tls.js'
@@ -14,26 +14,29 @@ function watch(root, servers, timeout) {
 }
 
 describeEachTool('verifying a renewal', (tool) => {
-  test('is unverified while the endpoint serves the old certificate, and the issue stays open until it does not', async () => {
-    const root = await deployDue(tool, ROOT)
-    const github = await FakeGitHub.start()
-    root.write({ 'loaded.pem': root.read('web.pem') })
-    const server = await startTlsServer(root.path('loaded.pem'))
-    watch(root, [server], '1s')
+  testOnlyOn('terraform', tool)(
+    'is unverified while the endpoint serves the old certificate, and the issue stays open until it does not',
+    async () => {
+      const root = await deployDue(tool, ROOT)
+      const github = await FakeGitHub.start()
+      root.write({ 'loaded.pem': root.read('web.pem') })
+      const server = await startTlsServer(root.path('loaded.pem'))
+      watch(root, [server], '1s')
 
-    const result = await certgate(root, 'renew', { github })
-    expectOutputs(result, { status: 0, verdict: 'warn', 'renewal-outcome': 'unverified' })
-    expect(result.rules).toContain('not-deployed')
-    expect(server.connections).toBeGreaterThan(1)
-    expectOutputs(await certgate(root, 'renew', { github }), { 'renewal-outcome': 'unverified' })
-    expect(github.issues).toMatchObject([{ state: 'open' }])
+      const result = await certgate(root, 'renew', { github })
+      expectOutputs(result, { status: 0, verdict: 'warn', 'renewal-outcome': 'unverified' })
+      expect(result.rules).toContain('not-deployed')
+      expect(server.connections).toBeGreaterThan(1)
+      expectOutputs(await certgate(root, 'renew', { github }), { 'renewal-outcome': 'unverified' })
+      expect(github.issues).toMatchObject([{ state: 'open' }])
 
-    server.files = [root.path('web.pem')]
-    expectOutputs(await certgate(root, 'scan', { github }), { verdict: 'pass' })
-    expect(github.issues).toMatchObject([{ state: 'closed' }])
-  })
+      server.files = [root.path('web.pem')]
+      expectOutputs(await certgate(root, 'scan', { github }), { verdict: 'pass' })
+      expect(github.issues).toMatchObject([{ state: 'closed' }])
+    },
+  )
 
-  test('waits for 25 slow endpoints side by side', async () => {
+  testOnlyOn('terraform', tool)('waits for 25 slow endpoints side by side', async () => {
     const delayMs = 2000
     const root = await deployDue(tool, ROOT)
     const servers = await Promise.all(
@@ -48,7 +51,7 @@ describeEachTool('verifying a renewal', (tool) => {
     expect(Date.now() - (await first)).toBeLessThan(3 * delayMs)
   })
 
-  test('calls a change that comes back not-converging', async () => {
+  testOnlyOn('tofu', tool)('calls a change that comes back not-converging', async () => {
     const undo = `
 resource "terraform_data" "undo" {
   triggers_replace = local_sensitive_file.web.id

@@ -3,6 +3,7 @@ import { cpSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { startChild, until } from '../../support/child.js'
 import { scratchDir } from '../../support/cleanup.js'
+import { V8_FLAGS } from '../../support/environment.js'
 import { PROJECT_ROOT, tools } from '../../support/tools.js'
 import { inject } from './faults.js'
 import { observe } from './truth.js'
@@ -50,7 +51,7 @@ function claimOf({ status, signal, stdout, stderr }, fault) {
 
 async function runCertgate({ root, world, env, tool }, bundle, command) {
   world.write({ calls: '' })
-  const args = [join(bundle, 'cli.cjs'), command, '--format=json', `--tool=${world.path(tool)}`]
+  const args = [...V8_FLAGS, join(bundle, 'cli.cjs'), command, '--format=json', `--tool=${world.path(tool)}`]
   const cache = { NODE_COMPILE_CACHE: join(bundle, 'cache') }
   const { child, result, kill } = startChild(tools.node24, args, { cwd: root.dir, env: { ...env, ...cache } })
   world.write({ pid: `${child.pid}\n` })

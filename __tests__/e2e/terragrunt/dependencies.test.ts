@@ -1,5 +1,5 @@
-import { expect, test } from '@jest/globals'
-import { describeEachTool } from '../../support/with-tools.js'
+import { expect } from '@jest/globals'
+import { describeEachTool, testOnlyOn } from '../../support/with-tools.js'
 import { expectOutputs } from '../rollout/roots.js'
 import { Estate, unit } from './estate.js'
 
@@ -11,7 +11,7 @@ const edge = (settings: string, read = 'dependency.ca.outputs.pem') =>
 describeEachTool(
   'a unit with a dependency',
   (tool) => {
-    const once = tool === 'terraform' ? test : Object.assign(() => undefined, { each: () => () => undefined })
+    const once = testOnlyOn('terraform', tool)
     const create = (text: string) =>
       new Estate(tool, {
         'stacks/ca/main.tf': 'output "pem" {\n  value = "real"\n}\noutput "chain" {\n  value = { root = "real" }\n}\n',
@@ -40,7 +40,7 @@ describeEachTool(
       expect(estate.world.read('served')).toBe(served)
     }
 
-    test('is not applied from mock outputs, and is once the dependency has been', async () => {
+    testOnlyOn('tofu', tool)('is not applied from mock outputs, and is once the dependency has been', async () => {
       const estate = create(edge(MOCKS))
       await expectWarning(estate, 'scan')
       await expectRefusal(estate)
@@ -49,7 +49,7 @@ describeEachTool(
       await expectApplied(estate, 'real')
     })
 
-    test('is planned from mock outputs that only `plan` may use', async () => {
+    once('is planned from mock outputs that only `plan` may use', async () => {
       const estate = create(edge(`${MOCKS}\n  mock_outputs_allowed_terraform_commands = ["plan"]`))
       await expectWarning(estate)
       await expectRefusal(estate)

@@ -1,6 +1,6 @@
-import { expect, test } from '@jest/globals'
+import { expect } from '@jest/globals'
 import { until } from '../../support/child.js'
-import { describeEachTool } from '../../support/with-tools.js'
+import { describeEachTool, testOnlyOn } from '../../support/with-tools.js'
 import { TLS_KEY, editState, expectOutputs, stateOf, tlsCertificate } from '../rollout/roots.js'
 import { Estate, unit } from './estate.js'
 
@@ -59,45 +59,59 @@ describeEachTool(
       return { estate, world: estate.world.write({ hooks: '' }), issued, journal, old: issued() }
     }
 
-    test('is found by scan, at its place in the source, and released without the renewal', async () => {
-      const { estate, world, issued, old } = await deployDue()
-      const scanned = await estate.certgate('scan', 'live/*')
-      expectOutputs(scanned, { status: 0, verdict: 'warn' })
-      expect(scanned.root.findings).toContainEqual(
-        expect.objectContaining({ rule: 'certificate-due', location: { file: 'stacks/modules/web/main.tf', line: 6 } }),
-      )
+    testOnlyOn('terraform', tool)(
+      'is found by scan, at its place in the source, and released without the renewal',
+      async () => {
+        const { estate, world, issued, old } = await deployDue()
+        const scanned = await estate.certgate('scan', 'live/*')
+        expectOutputs(scanned, { status: 0, verdict: 'warn' })
+        expect(scanned.root.findings).toContainEqual(
+          expect.objectContaining({
+            rule: 'certificate-due',
+            location: { file: 'stacks/modules/web/main.tf', line: 6 },
+          }),
+        )
 
-      expectOutputs(await estate.certgate('apply', EDGE), { status: 0, verdict: 'warn' })
-      expect([world.read('release.txt'), issued(), world.read('served.pem')]).toEqual([
-        'two from a file',
-        old,
-        `${old}\n`,
-      ])
-      expect(world.read('hooks')).toMatch(/init\n(?:plan\n)+apply\n/)
-      expect(estate.exists('stacks/edge/.terraform')).toBe(false)
-    })
+        expectOutputs(await estate.certgate('apply', EDGE), { status: 0, verdict: 'warn' })
+        expect([world.read('release.txt'), issued(), world.read('served.pem')]).toEqual([
+          'two from a file',
+          old,
+          `${old}\n`,
+        ])
+        expect(world.read('hooks')).toMatch(/init\n(?:plan\n)+apply\n/)
+        expect(estate.exists('stacks/edge/.terraform')).toBe(false)
+      },
+    )
 
-    test('is renewed by the next run after an interrupt, from the journal, without the other change', async () => {
-      const { estate, world, issued, journal, old } = await deployDue()
-      world.write({ pause: '' })
-      const run = await estate.start('renew', EDGE)
-      await until(() => world.exists('paused'), 200_000)
-      const interrupted = Date.now()
-      run.child.kill('SIGINT')
-      const result = await run.result
-      // Terragrunt by itself would wait for 15 seconds.
-      expect(Date.now() - interrupted).toBeLessThan(14_000)
-      expectOutputs(result, { status: 1, 'failure-reason': 'cancelled' })
-      estate.expectNothingLeft(result)
-      const renewed = issued()
-      expect(renewed).not.toBe(old)
-      expect([world.read('served.pem'), journal().length]).toEqual([`${old}\n`, 1])
+    testOnlyOn('tofu', tool)(
+      'is renewed by the next run after an interrupt, from the journal, without the other change',
+      async () => {
+        const { estate, world, issued, journal, old } = await deployDue()
+        world.write({ pause: '' })
+        const run = await estate.start('renew', EDGE)
+        await until(() => world.exists('paused'), 200_000)
+        const interrupted = Date.now()
+        run.child.kill('SIGINT')
+        const result = await run.result
+        // Terragrunt by itself would wait for 15 seconds.
+        expect(Date.now() - interrupted).toBeLessThan(14_000)
+        expectOutputs(result, { status: 1, 'failure-reason': 'cancelled' })
+        estate.expectNothingLeft(result)
+        const renewed = issued()
+        expect(renewed).not.toBe(old)
+        expect([world.read('served.pem'), journal().length]).toEqual([`${old}\n`, 1])
 
-      world.write({ pause: null })
-      expectOutputs(await estate.certgate('renew', EDGE), { status: 0, verdict: 'pass', 'renewal-outcome': 'renewed' })
-      expect([issued(), world.read('served.pem'), journal()]).toEqual([renewed, `${renewed}\n`, []])
-      expect(world.read('release.txt')).toBe('one from a file')
-    }, 300_000)
+        world.write({ pause: null })
+        expectOutputs(await estate.certgate('renew', EDGE), {
+          status: 0,
+          verdict: 'pass',
+          'renewal-outcome': 'renewed',
+        })
+        expect([issued(), world.read('served.pem'), journal()]).toEqual([renewed, `${renewed}\n`, []])
+        expect(world.read('release.txt')).toBe('one from a file')
+      },
+      300_000,
+    )
   },
   ['estate'],
 )

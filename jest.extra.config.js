@@ -1,0 +1,3 @@
+import { EXTRA, configFor } from './jest.config.js'
+
+export default configFor(EXTRA)
