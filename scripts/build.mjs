@@ -31,7 +31,7 @@ const inlineWasm = {
   setup: ({ onLoad }) => onLoad({ filter: /src[\\/]source[\\/]wasm\.ts$/ }, () => ({ contents: INLINE_WASM })),
 }
 
-async function bundle(entry, plugins = []) {
+async function bundle(entry, { plugins = [], minify = false } = {}) {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [entry],
@@ -43,6 +43,7 @@ async function bundle(entry, plugins = []) {
     preserveSymlinks: true,
     plugins: [inlineWasm, page, ...plugins],
     loader: { '.wasm': 'base64' },
+    minify,
     metafile: true,
     write: false,
     // Some dependencies hand this to `createRequire`, which takes a path as well.
@@ -63,11 +64,11 @@ async function bundle(entry, plugins = []) {
 async function quickToStart(entry) {
   const inPackages = []
   const bundlePackage = async (name) => {
-    const { code, inputs } = await bundle(name)
+    const { code, inputs } = await bundle(name, { minify: true })
     inPackages.push(...inputs)
     return inAscii(code)
   }
-  const { code, inputs } = await bundle(entry, [loadLate(bundlePackage)])
+  const { code, inputs } = await bundle(entry, { plugins: [loadLate(bundlePackage)] })
   return { code: inAscii(code), inputs: [...inputs, ...inPackages] }
 }
 

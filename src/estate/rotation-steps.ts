@@ -9,7 +9,7 @@ import { keyIdsOf, type Certificate } from '../x509/certificate.js'
 import { trustIn } from '../x509/trust.js'
 import type { RotationStep } from './facts.js'
 import { markOf, textsIn } from './marks.js'
-import { authoritiesIn, identityOf, marksAbove, marksOfAuthority } from './signers.js'
+import { authoritiesIn, identityOf, marksAbove, marksOfAuthority, signerOf } from './signers.js'
 import { certificatesGiven, rootsIn, trustStoresIn, type Held, type TrustStore } from './trust-stores.js'
 import { isPrivateAndLive } from './trust.js'
 
@@ -29,12 +29,14 @@ function movesOf(cert: CertificateResource, snapshot: Snapshot): RotationStep[] 
   const authorities = authoritiesIn(snapshot)
   const pointedAt = sources.flatMap(({ source, holds }) => (holds ? source.before.leaves : []))
   const leaving = (before.leaves.length > 0 ? before.leaves : pointedAt).filter(
-    (leaf) => (spec.role === 'issuer' || !leaf.isCa) && isPrivateAndLive(leaf, before.all, snapshot.now),
+    (leaf) => (spec.role === 'issuer' || !leaf.isCa) && !leaf.selfSigned,
   )
   return leaving.flatMap((leaf): RotationStep[] => {
     const to = spec.role !== 'issuer' && after.leaves.includes(leaf) ? undefined : nextAbove(cert, leaf, snapshot)
-    const from = to ? marksAbove(leaf, authorities) : []
-    if (!to || from.some((mark) => to.includes(mark))) return []
+    // Most renewals keep their CA, which takes no signature to see.
+    if (!to || to.includes(signerOf(leaf, authorities)) || !isPrivateAndLive(leaf, before.all, snapshot.now)) return []
+    const from = marksAbove(leaf, authorities)
+    if (from.some((mark) => to.includes(mark))) return []
     const changing = trustStoresIn(snapshot).flatMap((store) =>
       isChanging(store.resource) ? store.resource.address : [],
     )

@@ -1,6 +1,6 @@
 import { verify, type KeyObject } from 'node:crypto'
 import { rootCertificates } from 'node:tls'
-import { lazy, remembered } from '../base/collections.js'
+import { lazy, onceEach, remembered } from '../base/collections.js'
 import { children } from './der.js'
 import { namePartsOf } from './name.js'
 import { EXTENSION, layoutOf, parseCertificate, type Certificate } from './parse.js'
@@ -26,8 +26,15 @@ const DIGESTS: Record<string, string | undefined> = {
   '2a864886f70d01010b': 'sha256',
 }
 
+// Several rules ask about the same pair, and a signature is dear.
+const answersFor = onceEach<Certificate, Map<Certificate, boolean>>(() => new Map())
+
 export function isSignedBy(certificate: Certificate, authority: Certificate): boolean {
   if (certificate.issuer !== authority.subject) return false
+  return remembered(answersFor(certificate), authority, () => hasSignatureOf(certificate, authority))
+}
+
+function hasSignatureOf(certificate: Certificate, authority: Certificate): boolean {
   const layout = layoutOf(certificate.der)
   const digest = DIGESTS[children(layout?.algorithm)[0]?.text('hex') ?? '']
   const key = publicKeyOf(authority)

@@ -1,4 +1,4 @@
-import { code, codeList } from '../../base/text.js'
+import { code, codeList, shellWord } from '../../base/text.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
 import type { Rule } from '../rule.js'
@@ -26,12 +26,13 @@ export function tieFinding({ address, kind, arguments: names, root }: Tie, certi
     doubt: `may also have an unapplied change${where}, and no plan can show that it has none`,
     renewal: 'would be renewed by the same apply',
   }[kind]
+  const flags = [...certificates, address].map((one) => `--certificates ${shellWord(one)}`)
   return findingOf(renewalTied, {
     about: address,
     message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root ? ` in ${code(root)}` : ''} ${why}.`,
     fix:
       kind === 'renewal'
-        ? 'Renew the two together.'
+        ? `Renew them together: run ${code(`certgate renew ${flags.join(' ')}`)}.`
         : 'Run `certgate apply`, then `certgate renew`. If that change is in every plan, or may go out with the certificate, waive this finding.',
   })
 }
