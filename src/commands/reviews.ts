@@ -7,7 +7,7 @@ import { volatileIn } from '../plan/compare.js'
 import { unreviewedIn, type Unreviewed } from '../review/compare.js'
 import { changesOutput, type PlanDigest } from '../review/digest.js'
 import type { Circumstances } from '../review/excuses.js'
-import { reviewIn } from '../review/pull-request.js'
+import { reviewIn, type Review } from '../review/pull-request.js'
 import { NO_COMMENT, planChangedFindings } from '../review/wording.js'
 import { outputsRead, writtenBy, type Written } from '../review/written.js'
 import type { Reviews } from '../rollout/before-release.js'
@@ -16,9 +16,9 @@ import { nameOfRoot } from '../rollout/other-roots.js'
 import type { Finding } from '../rules/finding.js'
 import { checkedOutCommit } from '../source/git.js'
 import { placeOf } from './approval.js'
-import { DirectPushes, type CheckedRoot } from './direct-pushes.js'
 import { reviewedAs } from './record-review.js'
 import type { Run } from './run.js'
+import { UnreviewedCommits, type CheckedRoot } from './unreviewed-commits.js'
 
 /** For `apply`. Undefined where no review is required. */
 export function reviewsFor(run: Run, hasLaterRoots: boolean): MergedReviews | undefined {
@@ -32,13 +32,13 @@ export function reviewsFor(run: Run, hasLaterRoots: boolean): MergedReviews | un
 export class MergedReviews implements Reviews {
   private readonly written = new Map<string, Written>()
   private readonly checked = new Map<string, CheckedRoot>()
-  private readonly pushes: DirectPushes
+  private readonly commits: UnreviewedCommits
 
   constructor(
     private readonly run: Run,
     private readonly hasLaterRoots: boolean,
   ) {
-    this.pushes = new DirectPushes(run)
+    this.commits = new UnreviewedCommits(run)
   }
 
   private readonly merged = lazy(async () => {
@@ -51,8 +51,7 @@ export class MergedReviews implements Reviews {
   })
 
   async check(root: OpenRoot, planned: Planned): Promise<Finding[]> {
-    const subject = reviewedAs(root)
-    const { root: name, state } = subject
+    const { root: name, state } = reviewedAs(root)
     const key = this.run.settings.options['plan-key']
     const place = { ...placeOf(root), state, directory: root.place.directory }
     this.checked.set(name, place)
@@ -60,28 +59,22 @@ export class MergedReviews implements Reviews {
     const given: Circumstances = { journal: root.history.journal, written, volatile: [] }
     const digests: PlanDigest[] = []
     const ofOthers: PlanDigest[] = []
+    const gaps = this.run.settings.config.notify === 'none' ? [NO_COMMENT] : []
     const compare = (more?: Partial<Circumstances>): Unreviewed[] =>
       unreviewedIn(planned, digests, { ...given, ...more, root: name, key })
-    const gaps = this.run.settings.config.notify === 'none' ? [NO_COMMENT] : []
     const withNoExcuse = (): Unreviewed[] => compare({ isEdited: true })
     if (withNoExcuse().length === 0) return []
-    let pushed: string | undefined
+    let commit: string | undefined
     try {
-      const merged = await this.merged()
       // Most often the newest pull request showed it all.
-      for await (const pull of merged.unapplied(place)) {
-        const { found, others, gap } = reviewIn(
-          pull.digests,
-          { ...subject, pullRequest: pull.number, head: pull.head },
-          key,
-        )
+      for await (const { found, others, gap } of this.reviewsOf(root, place)) {
         digests.push(...found)
         ofOthers.push(...others)
-        gaps.push(gap ? `Pull request ${pull.number} ${gap}.` : '')
+        gaps.push(gap ?? '')
         if (found.length > 0 && withNoExcuse().length === 0) return []
       }
       if (gaps.length === 0) gaps.push('No pull request has been merged since the last apply.')
-      pushed = await this.pushes.newestUnreviewed(merged, place, digests, ofOthers)
+      commit = await this.commits.newest(await this.merged(), place, digests, ofOthers)
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown)
       return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message} ${remedy}`])
@@ -94,10 +87,19 @@ export class MergedReviews implements Reviews {
       const again = await plan(root, 'again, to see which data sources vary', planned.options)
       left = compare({ volatile: volatileIn(planned.plan, again.plan) })
     }
-    if (left.length > 0 || !pushed) return planChangedFindings(left, gaps.filter(Boolean))
+    if (left.length > 0 || !commit) return planChangedFindings(left, gaps.filter(Boolean))
     return planChangedFindings(withNoExcuse(), [
-      `The commit ${pushed.slice(0, 7)} changed this root's files with no pull request, so even a change that is in every plan needs a review.`,
+      `The commit ${commit.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that is in every plan needs a review.`,
     ])
+  }
+
+  /** Of the pull requests that were merged since the root was last applied, newest first. */
+  private async *reviewsOf(root: OpenRoot, place: CheckedRoot): AsyncIterable<Review> {
+    const subject = reviewedAs(root)
+    for await (const { number, head, digests } of (await this.merged()).unapplied(place)) {
+      const review = reviewIn(digests, { ...subject, pullRequest: number, head }, this.run.settings.options['plan-key'])
+      yield { ...review, gap: review.gap && `Pull request ${number} ${review.gap}.` }
+    }
   }
 
   async noteApplied(root: OpenRoot, { plan: applied }: Planned): Promise<void> {
@@ -114,11 +116,9 @@ export class MergedReviews implements Reviews {
         const merged = await this.merged()
         const roots = applied.map((report) => this.checked.get(rootName(report)) ?? report)
         const pushed: AppliedRoot[] = []
-        for await (const newest of merged.commits()) {
-          for (const root of this.checked.values())
-            if (await this.pushes.touches(newest, root.directory)) pushed.push(root)
-          break
-        }
+        const newest = await merged.newest()
+        for (const root of newest.pulls.length > 0 ? [] : this.checked.values())
+          if (await this.commits.touches(newest, root.directory)) pushed.push(root)
         await merged.markApplied(roots, pushed)
       },
     )

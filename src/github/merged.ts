@@ -50,11 +50,20 @@ export class MergedPullRequests {
   async *commits(): AsyncIterable<MergedCommit> {
     let sha: string | undefined = this.commit
     for (let count = 0; sha && count < MOST_COMMITS; count++) {
-      const commit: string = sha
-      const pulls = await remembered(this.ofCommit, commit, () => this.mergedBy(commit))
-      sha = (await remembered(this.parents, commit, () => parentsOf(this.github, commit)))?.[0]
-      yield { sha: commit, parent: sha, pulls }
+      const commit: MergedCommit = await this.commitAt(sha)
+      sha = commit.parent
+      yield commit
     }
+  }
+
+  newest(): Promise<MergedCommit> {
+    return this.commitAt(this.commit)
+  }
+
+  private async commitAt(sha: string): Promise<MergedCommit> {
+    const pulls = await remembered(this.ofCommit, sha, () => this.mergedBy(sha))
+    const parents = await remembered(this.parents, sha, () => parentsOf(this.github, sha))
+    return { sha, parent: parents?.[0], pulls }
   }
 
   /** Those that were merged since the root was last applied, newest first. */

@@ -88,7 +88,7 @@ describeWithTools('with `require-reviewed-plan`', () => {
     expect(applied()).toEqual({ a: '1' })
   })
 
-  test('a direct push cannot pass for a change that is in every plan, and one to another file does no harm', async () => {
+  test('a direct push or an unchecked pull request cannot pass for a change that is in every plan', async () => {
     const files = {
       'root/page.tpl': 'deny ${time}',
       ...under('root', data('page', 'templatefile("page.tpl", { time = timestamp() })')),
@@ -114,6 +114,12 @@ describeWithTools('with `require-reviewed-plan`', () => {
     github.commit('main', { 'root/page.tpl': 'urgent ${time}' })
     await deploy({ 'break-glass': 'An outage' })
     expect(findingsOf(await deploy())).toEqual([])
+    expect(applied('root').page).toMatch(/^urgent/)
+
+    github.merge(propose({ 'README.md': 'Never checked, and in no root\n' }).number)
+    expect(findingsOf(await deploy())).toEqual([])
+    const unchecked = github.merge(propose({ 'root/page.tpl': 'unchecked ${time}' }).number)
+    expect((await deploy()).report.roots[0].findings[0].message).toContain(`${unchecked.slice(0, 7)} changed this root`)
     expect(applied('root').page).toMatch(/^urgent/)
   })
 

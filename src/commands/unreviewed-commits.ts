@@ -1,7 +1,7 @@
-// A commit that came with no pull request may have changed the configuration, which no plan shows.
+// A commit that no reviewed plan covers may have changed the configuration, which no plan shows.
 import { resolve } from 'node:path'
 import { remembered } from '../base/collections.js'
-import type { AppliedRoot, MergedCommit, MergedPullRequests } from '../github/merged.js'
+import type { AppliedRoot, Merged, MergedCommit, MergedPullRequests } from '../github/merged.js'
 import type { PlanDigest } from '../review/digest.js'
 import { touchedRoots } from '../source/touched.js'
 import type { Run } from './run.js'
@@ -10,14 +10,14 @@ export interface CheckedRoot extends AppliedRoot {
   directory: string
 }
 
-export class DirectPushes {
+export class UnreviewedCommits {
   private readonly files = new Map<string, Promise<string[] | undefined>>()
 
   constructor(private readonly run: Run) {}
 
   /** The first commit of a repository changes nothing. */
-  async touches({ sha, parent, pulls }: MergedCommit, directory: string): Promise<boolean> {
-    if (pulls.length > 0 || !parent) return false
+  async touches({ sha, parent }: MergedCommit, directory: string): Promise<boolean> {
+    if (!parent) return false
     const { settings } = this.run
     const files = await remembered(this.files, sha, async () =>
       (await this.run.github()).changedFiles({ baseSha: parent, headSha: sha }),
@@ -27,7 +27,7 @@ export class DirectPushes {
   }
 
   /** The newest that touches the root, and that was neither applied nor under one of its reviewed plans. */
-  async newestUnreviewed(
+  async newest(
     merged: MergedPullRequests,
     root: CheckedRoot,
     digests: readonly PlanDigest[],
@@ -37,8 +37,12 @@ export class DirectPushes {
     const { commits, ends } = await merged.commitsSince(root, bases)
     // Before its first apply, only what came after the first review of any root counts.
     const first = ends ? -1 : commits.findLastIndex(({ sha }) => ofOthers.some(({ base }) => base === sha))
+    const reviewed = new Set([...digests, ...ofOthers].map(({ pullRequest }) => pullRequest))
+    // With no review or apply on record, all but the newest pull request may be from before reviews were required.
+    const predatesReviews = (pull: Merged): boolean => !ends && first < 0 && !commits[0]?.pulls.includes(pull)
+    const isReviewed = (pull: Merged): boolean => reviewed.has(pull.number) || predatesReviews(pull)
     for (const commit of first < 0 ? commits : commits.slice(0, first))
-      if (await this.touches(commit, root.directory)) return commit.sha
+      if (!commit.pulls.some(isReviewed) && (await this.touches(commit, root.directory))) return commit.sha
     return undefined
   }
 }
