@@ -62,9 +62,10 @@ async function main(args: string[]): Promise<void> {
   const asJson = result.options
     ? result.options.format === 'json'
     : /(?:^|\0)--format[=\0]json(?:\0|$)/i.test(args.join('\0'))
-  for (const text of asJson ? jsonOf(result.report) : [`${renderText(result.report, result.reader)}\n`])
-    process.stdout.write(text)
   process.exitCode = exitStatus(result.report, result.options?.['fail-on'] ?? 'block')
+  // Waits for each part, as a pipe would otherwise keep the whole report in memory.
+  for (const text of asJson ? jsonOf(result.report) : [`${renderText(result.report, result.reader)}\n`])
+    await new Promise((written) => process.stdout.write(text, written))
 }
 
 // A reader that has seen enough, such as `head`, must not stop a running apply.
