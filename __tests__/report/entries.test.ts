@@ -80,6 +80,15 @@ describe('different certificates', () => {
     expect(text).toContain('also stands for 15 other resources')
   })
 
+  test('do not hide a name that only one of them drops', () => {
+    const swapped = times(5, (at) => {
+      const [kept, dropped] = [`kept${at}.example.com`, `dropped${at}.example.com`]
+      return file(`f${at}`, leaf(80, [kept, dropped])).replaced({ content: fullChain(leaf(89, [kept])) })
+    })
+    const text = renderText(reportOf([rootOf(judgePlan(swapped))]))
+    for (const at of times(5, String)) expect(text).toContain(`does not cover \`dropped${at}.example.com\``)
+  })
+
   test('do not hide one that is critical or has expired', () => {
     const others = [file('critical', leaf(2, ['c.example.com'])), file('expired', leaf(-1, ['e.example.com']))]
     const leads = entriesOf([rootOf(judgeScan([...pasted(5), ...others]))]).map(({ lead }) => lead.finding.address)

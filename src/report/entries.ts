@@ -107,14 +107,14 @@ function certificateOf({ address, chain = [] }: Finding, root: RootReport): Cert
   return found.length === 1 ? found[0] : undefined
 }
 
-/** What a finding says, without the resources, hosts and times that it says it of. */
+/** What a finding says, without the resources, hosts and times that it says it of. A fix for another host is another fix. */
 const shapeOf = onceEach((finding: Finding): string => {
   const { rule, severity, ofRenewal, waiver, address, chain = [], names = [], message, fix, hcl } = finding
   const hosts = names.map(code)
-  const isOwn = (span: string): boolean =>
-    hosts.includes(span) || [address, ...chain].some((one) => one && span.includes(one))
-  const blanked = (text: string): string => text.replace(CODE_SPAN, (span) => (isOwn(span) ? '``' : span))
-  const said = blanked(message).replace(/\d{4}-\d\d-\d\d|\d+ (?:day|hour)s?/g, '')
+  const isOwn = (span: string): boolean => [address, ...chain].some((one) => one && span.includes(one))
+  const blanked = (text: string, also: string[] = []): string =>
+    text.replace(CODE_SPAN, (span) => (also.includes(span) || isOwn(span) ? '``' : span))
+  const said = blanked(message, hosts).replace(/\d{4}-\d\d-\d\d|\d+ (?:day|hour)s?/g, '')
   return JSON.stringify([rule, severity, ofRenewal, waiver, said, blanked(fix), hcl])
 })
 

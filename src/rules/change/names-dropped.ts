@@ -20,7 +20,7 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: cert,
       message: `${named(cert)} swaps ${theCertificate(cert, context.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
-      fix: 'Put the name back, or make sure that it is out of use or served by another certificate.',
+      fix: `Put ${codeList(dropped)} back, or make sure that each dropped name is out of use or served by another certificate.`,
     }
   }
 }
