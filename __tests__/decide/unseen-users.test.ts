@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto'
-import { beforeAll, expect, test } from '@jest/globals'
+import { beforeAll, describe, expect, test } from '@jest/globals'
 import { unfinished } from '../../src/decide/interrupted.js'
 import { entryFor } from '../../src/decide/owed.js'
+import { changesOf } from '../../src/decide/unrelated-changes.js'
 import { unseenUsers } from '../../src/decide/unseen-users.js'
 import { loadHclParser } from '../../src/source/parser.js'
 import { UNKNOWN, resource } from '../support/plan-builder.js'
@@ -98,4 +99,51 @@ test('a trigger that is added after the renewal, as the finding advises, is set 
   expect(owedWith(`${running(PEM)}\nlifecycle { replace_triggered_by = [${PEM}] }`)).toMatchObject([
     { address: 'x_service.app', cause: 'certificate', replace: true },
   ])
+})
+
+describe("a provisioner that comes after the certificate's file", () => {
+  const FILE = resource('local_file.web', { filename: 'out/web.crt', content: old.pem }).replaced({ content: UNKNOWN })
+  const STEP = resource('terraform_data.app', {}, { id: 'app' })
+  const AFTER = 'depends_on = [local_file.web]'
+  const command = (text: string) => `provisioner "local-exec" { command = "${text}" }`
+  const planWith = (body: string, step = STEP) => {
+    const file = `resource "local_file" "web" {\n filename = "out/web.crt"\n content = ${PEM}\n}`
+    const hcl = `resource "acme_certificate" "web" {}\n${file}\nresource "terraform_data" "app" {\n${body}\n}`
+    return snapshotWith({ 'main.tf': hcl }, [acmeRenewal(acmeCertificate(old)), FILE, step])
+  }
+
+  test.each([
+    `${AFTER}\n${command('cp -r ${path.module}/out/. /srv')}`,
+    `${AFTER}\n${command('cat out/*.crt > /srv/all')}`,
+    `${AFTER}\n${command('sh deploy.sh')}`,
+    `${AFTER}\n${command('echo reloading && systemctl reload nginx')}`,
+    `${AFTER}\n${command('echo $(openssl x509 -in $CRT) > seen')}`,
+    `${AFTER}\n${command('mkdir -p /srv; ${var.script}')}`,
+    `${AFTER}\nprovisioner "local-exec" { command = var.script }`,
+    `${AFTER}\nprovisioner "file" {\n source = "out/"\n destination = "/etc/tls"\n}`,
+    `${AFTER}\nprovisioner "remote-exec" { inline = ["reload"] }`,
+    `input = local_file.web.filename\n${command('cp ${self.input} /srv/live')}`,
+    `triggers_replace = { f = local_file.web.filename }\n${command('cp ${self.triggers_replace.f} /srv/live')}`,
+  ])('may have read it with %s', (body) => {
+    expect(unseenIn(planWith(body))).toEqual(['terraform_data.app'])
+  })
+
+  test.each([
+    `${AFTER}\n${command('mkdir -p out && echo ${var.release} $(date) > out/release 2>&1')}`,
+    `${AFTER}\n${command('cp out/other.txt /srv/other.txt')}`,
+    `${AFTER}\nconnection { host = "web" }`,
+    command('sh deploy.sh'),
+  ])('has not read it with %s', (body) => {
+    expect(unseenIn(planWith(body))).toEqual([])
+  })
+
+  test('is not run by the renewal where only the release replaces it', () => {
+    const step = STEP.with({ triggers_replace: 'v1' }).replaced({ triggers_replace: 'v2' })
+    const planned = planWith(`${AFTER}\ntriggers_replace = "v2"\n${command('sh deploy.sh')}`, step)
+    const changes = changesOf(planned, { renewing: [WEB], journal: [] })
+    expect(entryFor(planned.byAddress.get(WEB), changes, planned).owed).toMatchObject([
+      { address: 'local_file.web' },
+      { address: 'terraform_data.app', cause: 'unchanged' },
+    ])
+  })
 })

@@ -103,6 +103,11 @@ export function isFileOnRunner({ type }: Resource): boolean {
   return listingsOf(type).some(({ spec }) => spec.onRunner)
 }
 
+/** A local file that this runner does not have. */
+export function isMissingFile(resource: Resource): boolean {
+  return isFileOnRunner(resource) && !resource.before
+}
+
 function feeding(resource: Resource, all: readonly Inputs[], { snapshot, explain }: Inquiry): Reason[] {
   return all
     .flatMap((inputs) => changingSources(resource, inputs, snapshot))

@@ -1,4 +1,4 @@
-import { isRecord, unique } from '../base/collections.js'
+import { isRecord, reachable, unique } from '../base/collections.js'
 import { timestamp } from '../base/time.js'
 import { downstream } from '../inventory/changes.js'
 import { objectDigest, shortDigest, type Journal, type JournalEntry, type Owed } from '../inventory/journal.js'
@@ -9,10 +9,11 @@ import { blockOf } from '../plan/address.js'
 import { actionOf, isCreated, isReplaced } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
+import { argumentChanges } from './argument-causes.js'
 import { readsFiles } from './by-value.js'
-import { isFileOnRunner } from './causes.js'
+import { isMissingFile } from './causes.js'
 import { causeOf, type Change } from './reason.js'
-import { existingBelow, sourcesOf, valueOf, type Source } from './sources.js'
+import { changes as changesValue, existingBelow, sourcesOf, valueOf, type Source } from './sources.js'
 import { unseenUsers } from './unseen-users.js'
 
 // What a certificate's renewal has yet to change, as the journal records it.
@@ -61,11 +62,14 @@ export function entryFor(
 ): JournalEntry {
   const entry = earlier ?? emptyEntry(cert)
   const members = membersOf(entry.address, changes).filter(({ resource }) => resource.address !== entry.address)
+  // One that only the release replaces does not run with the renewal.
+  const isMadeAnew = (user: Resource): boolean => isReplaced(user) && members.some(({ resource }) => resource === user)
   const owed = [
     // A plan that failed may have stopped short of these.
     ...(snapshot.plan.errored ? triggeredBy(cert, snapshot) : []),
     ...members.map((change) => owedFor(change, entry.address, members, snapshot)),
-    ...unseenUsers(cert, snapshot).map(leftUnchanged),
+    ...unseenUsers(cert, snapshot, isMadeAnew).map(leftUnchanged),
+    ...triggeredByMissingFiles(members, snapshot).map((user) => toReplace(user, entry.address, snapshot)),
   ]
   // An attempt that failed at the issuer may have replaced the key already, which must not happen twice.
   const earlierOwed = entry.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)))
@@ -98,17 +102,32 @@ export function triggeredBy({ resource: issuer }: CertificateResource, snapshot:
     resource.address === issuer.address && !graph.isSet(issuer.block, attribute)
   return existingBelow(issuer, snapshot)
     .filter((user) => sourcesOf(user, graph.inputsOfMeta(user.block, 'triggers'), snapshot).some(fires))
-    .map((resource) => ({
-      ...owedFor(
-        { resource, certificates: [issuer.address], other: 'nothing', arguments: [] },
-        issuer.address,
-        [],
-        snapshot,
-      ),
-      replace: true,
-      // Only a plan that leaves it alone shows that it has no other change.
-      ...(resource.change?.action !== 'no-op' && { configuration: '' }),
-    }))
+    .map((user) => toReplace(user, issuer.address, snapshot))
+}
+
+/** A local file that this runner lacks is created, which sets off no `replace_triggered_by`, however its content changes. */
+function triggeredByMissingFiles(members: readonly Change[], snapshot: Snapshot): Resource[] {
+  const files = members
+    .map(({ resource }) => resource)
+    .filter((file) => isMissingFile(file) && argumentChanges(file, snapshot).length > 0)
+  const setOffBy = (cause: Resource): Resource[] => {
+    const fires = (source: Source): boolean =>
+      source.resource === cause &&
+      (files.includes(cause) ? changesValue(source) : ['', 'id'].includes(source.attribute))
+    return existingBelow(cause, snapshot).filter((user) =>
+      sourcesOf(user, snapshot.graph.inputsOfMeta(user.block, 'triggers'), snapshot).some(fires),
+    )
+  }
+  return [...reachable(files, setOffBy)].filter((user) => !isReplaced(user) && actionOf(user) !== 'delete')
+}
+
+function toReplace(resource: Resource, certificate: string, snapshot: Snapshot): Owed {
+  return {
+    ...owedFor({ resource, certificates: [certificate], other: 'nothing', arguments: [] }, certificate, [], snapshot),
+    replace: true,
+    // Only a plan that leaves it alone shows that it has no other change.
+    ...(resource.change?.action !== 'no-op' && { configuration: '' }),
+  }
 }
 
 export function leftUnchanged(user: Resource): Owed {
@@ -179,7 +198,7 @@ export function remaining(
   const members = membersOf(entry.address, changes).filter(({ resource }) => resource.address !== entry.address)
   // What recurs is in every plan. It is run again only along with something else.
   const isSettled = ({ resource, other, behind }: Change): boolean =>
-    other === 'recurring' && deployed.includes(resource.address) && behind !== 'yes' && !isFileOnRunner(resource)
+    other === 'recurring' && deployed.includes(resource.address) && behind !== 'yes' && !isMissingFile(resource)
   const left = members.every(isSettled) ? [] : members
   // One that was left unchanged may since have been given a trigger, as `not-deployed` advises, or a change.
   const cured = [

@@ -9,7 +9,7 @@ import { halfReplaced, keyUsersOf, withheldOutputs } from './key-change.js'
 import { isMadeDifferently } from './outputs.js'
 import { type Change } from './reason.js'
 import { sourcesOf } from './sources.js'
-import { isOmitted, type Omission } from './targets.js'
+import { isOmitted, omitting, type Omission } from './targets.js'
 import type { Baseline } from './unrelated-changes.js'
 
 /** The blocks to skip for these certificates: theirs, and their keys' where a new key would go out without them. */
@@ -28,6 +28,29 @@ export function blocksToSkip(certs: readonly CertificateResource[], snapshot: Sn
     ...moving.map(({ block }) => block),
     ...waiting.map(blockOf),
   ])
+}
+
+/**
+ * Less to skip than `blocks` and all below them, where the state still has the old pair in every resource that uses it:
+ * only what takes a value from those blocks. What merely names such a resource, or comes after it, reads the state.
+ */
+export function takersOmitted(blocks: readonly string[], alone: readonly string[], snapshot: Snapshot): Omission {
+  const skipped = snapshot.plan.resources.filter(({ block }) => blocks.includes(block))
+  const issued = unique(skipped.map(({ address }) => address))
+  const takers = explainChanges(snapshot, { issued, renewing: issued })
+    .filter(({ certificates }) => certificates.length > 0)
+    .map(({ resource }) => resource)
+  // Destroying one would take along what depended on it.
+  const deposed = snapshot.plan.resources.filter((one) => one.deposed && snapshot.graph.above(blocks).has(one.block))
+  const all = [...skipped, ...takers, ...deposed]
+  const missing = all.filter(({ mode, before }) => mode === 'managed' && !before).map(({ block }) => block)
+  return omitting(snapshot, [...alone, ...all.map(({ address }) => address)], unique(missing))
+}
+
+/** Whether the plan would record an output that is made of something in these blocks, such as a key without its certificate. */
+export function recordsOutputOf(blocks: readonly string[], { plan, graph }: Snapshot): boolean {
+  const moving = new Set([...blocks, ...graph.below(blocks)])
+  return plan.changedOutputs.some((name) => graph.inputsOfOutput(name).targets.some(({ block }) => moving.has(block)))
 }
 
 export function keysOf(user: Resource, paths: readonly (string[] | undefined)[], snapshot: Snapshot): Resource[] {

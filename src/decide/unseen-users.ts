@@ -11,6 +11,7 @@ import { textsAt } from '../plan/values.js'
 import { isUtility } from '../providers/registry.js'
 import { hasTrace, tracesOf } from './by-value.js'
 import { isFileOnRunner } from './causes.js'
+import { mayReadAnyFile } from './provisioner-commands.js'
 import { hasCertificate } from './reach.js'
 import { keysOf } from './skip.js'
 import { changes, existingBelow, instancesOf, sourcesOf, valueOf, type Source } from './sources.js'
@@ -19,7 +20,7 @@ import { changes, existingBelow, instancesOf, sourcesOf, valueOf, type Source } 
  * The resources that take a certificate or its key in a provisioner, a write-only argument or one in `ignore_changes`,
  * and that the plan which issues it does not give the new one. No later plan shows that they have the old one.
  */
-export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Resource[] {
+export function unseenUsers(cert: CertificateResource, snapshot: Snapshot, isMadeAnew = isReplaced): Resource[] {
   const { graph } = snapshot
   const takes = takerOf(cert, snapshot)
   const traces = lazy(() => tracesOf(textsAt(cert.resource.before, cert.spec.certificate)))
@@ -37,31 +38,33 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot): Reso
     ),
   )
   // A path gives no value that changes, but what reads the file has the certificate all the same.
-  const namesFile = (user: Resource, inputs: Inputs): boolean =>
+  const readsFile = (user: Resource, inputs: Inputs): boolean =>
     files().some((file) => {
       const name = posix.basename(textsAt(file.before ?? file.recorded, ['filename'])[0] ?? '')
       const words = inputs.expressions.flatMap(({ literals }) => literals.flatMap((text) => text.split(/[^\w.-]+/)))
       const isReferred = sourcesOf(user, inputs, snapshot).some(
         (one) => one.resource === file && one.attribute === 'filename',
       )
-      return isReferred || (name !== '' && words.includes(name))
+      if (isReferred || (name !== '' && words.includes(name))) return true
+      const waitsForIt = sourcesOf(user, graph.waitsFor(user.block), snapshot).some((one) => one.resource === file)
+      return waitsForIt && mayReadAnyFile(inputs)
     })
   const newKeys = keysOf(cert.resource, [cert.spec.key, cert.spec.request], snapshot).filter(isReplaced)
   return unique([cert.resource, ...newKeys].flatMap((one) => existingBelow(one, snapshot)))
-    .filter((user) => !isReplaced(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
+    .filter((user) => !isMadeAnew(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
     .filter((user) => {
       const writeOnly = graph.argumentsOf(user.block).filter((name) => name.endsWith('_wo'))
       if (writeOnly.some((name) => takes(user, graph.inputsOf(user.block, name)))) return true
       if (ignoresDigest(user)) return true
       // Where a real object is updated, its arguments take the certificate, and its provisioners are for its first day.
-      if (actionOf(user) !== 'no-op' && !isUtility(user.type)) return false
+      if (actionOf(user) === 'update' && !isUtility(user.type)) return false
       const provisioners = graph.inputsOfMeta(user.block, 'provisioners')
       const usesItself = provisioners.expressions.some(({ references }) =>
         references.some((one) => /^self\.(?:in|out)put\b/.test(one)),
       )
       return (
         takes(user, provisioners) ||
-        namesFile(user, provisioners) ||
+        readsFile(user, provisioners) ||
         (usesItself && takes(user, graph.inputsOf(user.block, 'input')))
       )
     })

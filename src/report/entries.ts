@@ -77,8 +77,9 @@ export function waitingForIssuers(roots: readonly RootReport[]): Map<RootReport,
   )
 }
 
-function rank({ finding, certificate }: Placed): number {
-  return (finding.ofRenewal ? 2 : 0) + (certificate?.role === 'issuer' ? 0 : 1)
+/** A short gap comes with many a renewal, and its fix must not stand in for that of the renewal. */
+function rank({ finding: { ofRenewal, rule }, certificate }: Placed): number {
+  return (ofRenewal ? 4 : 0) + (certificate?.role === 'issuer' ? 0 : 2) + (rule === 'binding-gap' ? 1 : 0)
 }
 
 function eventOf({ root, finding, certificate }: Placed): unknown {

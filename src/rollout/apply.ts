@@ -4,6 +4,7 @@ import { adviceOnDeferred } from '../decide/deferral.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
 import { partedPairs } from '../decide/parted-pairs.js'
+import { changesOf } from '../decide/unrelated-changes.js'
 import { getsNewCertificate, upstream } from '../inventory/changes.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import { addressesOf, realChanges } from '../inventory/select.js'
@@ -125,12 +126,14 @@ async function verifyRelease(
     ...unreachable,
   ])
   if (!fresh) return verify(root, planned, [], waitFor)
+  const recurring = changesOf(fresh, { journal: history.journal }).filter(({ other }) => other === 'recurring')
   const back = fresh.certs.filter((cert) => {
     const applied = history.applied.get(cert.resource.id)
+    const recurs = cert.spec.optional && recurring.some(({ resource }) => resource === cert.resource)
     return (
       applied?.change?.after !== undefined &&
       !cert.resource.deposed &&
-      (!cert.resource.before || (changesCertificate(cert) && cameBack(cert.resource, applied)))
+      (!cert.resource.before || (changesCertificate(cert) && !recurs && cameBack(cert.resource, applied)))
     )
   })
   if (

@@ -7,7 +7,7 @@ import { isDueByRefresh, originsOf, withoutRefresh } from '../decide/hold.js'
 import { unreachableBlocks } from '../decide/issuer-errors.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { canGoWithoutRefresh, causesOfLoss, sortRenewals, type Renewals } from '../decide/release.js'
-import { blocksToSkip, lossOf, type Loss } from '../decide/skip.js'
+import { blocksToSkip, lossOf, recordsOutputOf, takersOmitted, type Loss } from '../decide/skip.js'
 import { NOTHING_OMITTED, excluding, omitting } from '../decide/targets.js'
 import { baselineOf, changesOf } from '../decide/unrelated-changes.js'
 import { canIssue } from '../decide/what-to-renew.js'
@@ -147,14 +147,20 @@ async function skipping(
     held.length === 0 &&
     whole.plan.resources.some(({ block }) => blocks.includes(block)) &&
     (await root.tool.supports('-exclude'))
-  const planned = await planAround(
+  let planned = await planAround(
     root,
     'your changes, without the renewals',
     full,
     omission,
     canExclude ? excluding(full, blocks) : undefined,
   )
-  const lost = loss(planned, omission)
+  let lost = loss(planned, omission)
+  if (lost.lost.length > 0 && stuck.length > 0 && down.length === 0 && !full.plan.errored) {
+    const fewer = takersOmitted(blocks, originsOf(held, whole), full)
+    const wider = await planAround(root, 'your changes, with the old key and certificate', full, fewer)
+    const less = loss(wider, fewer)
+    if (wider && !recordsOutputOf(blocks, wider) && less.lost.length < lost.lost.length) [planned, lost] = [wider, less]
+  }
   const why =
     down.length > 0
       ? `it cannot be refreshed. ${planFailure(root, full).message}`

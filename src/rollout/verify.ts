@@ -129,7 +129,7 @@ export async function verify(
   const verified = certificates.filter((certificate) => {
     const doubted = doubtedFor([certificate, ...deployedOf(certificate)], state, behind, handshakes)
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)))
-    const why = `${codeList(doubted)} is not known to have the new certificate.`
+    const why = `${codeList(doubted)} ${doubted.length > 1 ? 'are' : 'is'} not known to have the new certificate.`
     if (doubted.length > 0) history.events.push({ certificate, kind: 'unverified', why })
     const ofKey = doubtsAboutKey(certificate, certificates, state, fresh)
     for (const doubt of ofKey) history.events.push({ certificate, kind: 'unverified', why: doubt })

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals'
 import { describeWithTools } from '../../support/with-tools.js'
 import { NO_WINDOW, TLS_KEY, certgate, deployDue, expectOutputs, tlsCertificate } from './roots.js'
+import { TLS, issuedTo } from './service.js'
 
 const PEM = 'tls_self_signed_cert.web.cert_pem'
 const file = (name, content) =>
@@ -8,6 +9,19 @@ const file = (name, content) =>
 const step = (name, more, command) =>
   `resource "terraform_data" "${name}" {\n  ${more}\n  provisioner "local-exec" { command = "${command}" }\n}\n`
 const ROOT = TLS_KEY + tlsCertificate('web') + file('served', PEM)
+
+describeWithTools('a file with the certificate and the time in it', () => {
+  test('stops neither apply nor renew', async () => {
+    const stamped = file('stamped', `"v1 \${timestamp()}\\n\${${PEM}}"`)
+    const root = await deployDue('terraform', TLS_KEY + tlsCertificate('web') + stamped)
+    const old = issuedTo(root, TLS)
+    expectOutputs(await certgate(root.edit('main.tf', '"v1', '"v2'), 'apply'), { status: 0 })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect(issuedTo(root, TLS)).not.toBe(old)
+    expect(root.read('out/stamped.txt')).toMatch(/^v2 /)
+    expect(root.read('out/stamped.txt')).toContain(issuedTo(root, TLS))
+  })
+})
 
 describeWithTools('a provisioner', () => {
   test.each([
@@ -30,6 +44,7 @@ describeWithTools('a provisioner', () => {
     const steps = [
       step('referring', '', 'cp ${local_file.served.filename} referring'),
       step('spelling', after, 'cp out/served.txt spelling'),
+      step('folder', after, 'cp -r out folder'),
       step('unrelated', after, 'cp out/other.txt unrelated'),
     ]
     const root = await deployDue('terraform', ROOT + file('other', '"x"') + steps.join(''))
@@ -37,7 +52,24 @@ describeWithTools('a provisioner', () => {
     expectOutputs(result, { status: 0, 'renewal-outcome': 'unverified' })
     expect(root.read('referring')).not.toBe(root.read('out/served.txt'))
     const behind = result.root.findings.filter(({ rule }) => rule === 'not-deployed').map(({ address }) => address)
-    expect(new Set(behind)).toEqual(new Set(['terraform_data.referring', 'terraform_data.spelling']))
+    expect(new Set(behind)).toEqual(new Set(['folder', 'referring', 'spelling'].map((one) => `terraform_data.${one}`)))
+
+    const waivers = '[{ rule: not-deployed, address: "terraform_data.*", reason: Tried, until: 2999-01-01 }]'
+    const waived = await certgate(root.write({ '.github/certgate.yml': `waivers: ${waivers}` }), 'renew')
+    expectOutputs(waived, { status: 0, verdict: 'pass' })
+    expect(await root.pendingChanges()).toEqual({})
+  })
+
+  test('that its file triggers runs again on a runner that lacks the file, and so does the next', async () => {
+    const after = (address) => `lifecycle { replace_triggered_by = [${address}] }`
+    const steps = [
+      step('push', after('local_file.served'), 'cp -r out/. pushed'),
+      step('reload', after('terraform_data.push'), 'cp -r pushed/. live'),
+    ]
+    const root = (await deployDue('terraform', ROOT + steps.join(''))).write({ 'out/served.txt': null })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect(root.read('live/served.txt').trim()).toBe(issuedTo(root, TLS))
+    expect(await root.pendingChanges()).toEqual({})
   })
 
   test('that failed on a leaf does not make renew speak of its CA', async () => {

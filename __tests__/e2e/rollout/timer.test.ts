@@ -40,6 +40,10 @@ resource "local_file" "unrelated" {
   filename = "unrelated.txt"
   content  = "one"
 }
+resource "local_file" "settings" {
+  filename = "settings.txt"
+  content  = "port 80, key \${local_sensitive_file.key.filename}"
+}
 ${service('app', `${SIGNED}.certificate`)}`
 
 function runOut(root) {
@@ -82,9 +86,10 @@ describeWithTools('a renewal that time_rotating asks for', () => {
     await vault.deleteRole()
 
     expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'deferred' })
-    root.edit('main.tf', '"one"', '"two"')
+    root.edit('main.tf', '"one"', '"two"').edit('main.tf', 'port 80', 'port 443')
     expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
     expect([root.read('unrelated.txt'), ...pair()]).toEqual(['two', ...old])
+    expect(root.read('settings.txt')).toBe('port 443, key web.key')
 
     await vault.restoreRole({ ttl: '2160h' })
     await expectRenewal(root, SIGNED)
