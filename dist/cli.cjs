@@ -13232,12 +13232,12 @@ function keeps(root3, { resource, texts: texts4 }, after, snapshot) {
   const sources = inputs.flatMap(({ targets }) => targets.map(({ block }) => snapshot.byBlock.get(block) ?? []));
   const hasIt = ({ resource: one, before }) => actionOf(one) !== "delete" && before.all.some((held) => held.isCa && identityOf(held) === identityOf(root3));
   if (sources.flat().some(hasIt)) return "yes";
-  const isPlain = inputs.every(
+  const isPlain2 = inputs.every(
     ({ incomplete, variables: variables2, expressions }) => !incomplete && variables2.length === 0 && !expressions.some(
       ({ functions, literals }) => functions.some((name2) => name2.includes("file")) || literals.some((text4) => text4.includes("-----BEGIN"))
     )
   );
-  return isPlain && sources.every((instances) => instances[0]?.spec.role === "issuer") ? "no" : "unknown";
+  return isPlain2 && sources.every((instances) => instances[0]?.spec.role === "issuer") ? "no" : "unknown";
 }
 
 // src/rules/shared/rotation.ts
@@ -14216,7 +14216,7 @@ function* check12(context) {
     yield {
       about: cert,
       message: `${named(cert)} swaps ${theCertificate(cert, context.now)} for one that does not cover ${codeList(dropped)}. Clients that ask for a dropped name will refuse it.`,
-      fix: "Put the name back, or make sure that it is out of use or served by another certificate."
+      fix: `Put ${codeList(dropped)} back, or make sure that each dropped name is out of use or served by another certificate.`
     };
   }
 }
@@ -16588,8 +16588,8 @@ function* leftUnchanged(context) {
       const revision = Object.keys(resource.before).find((name2) => name2.startsWith(`${writeOnly ?? ""}_`));
       yield {
         about: address,
-        message: `${code(address)} still has the old certificate of ${code(entry5.address)}. It takes the certificate in ${writeOnly ? code(writeOnly) : "a provisioner or an argument in `ignore_changes`"}, which no plan sees change.`,
-        fix: `Make the resource change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
+        message: writeOnly ? `${code(address)} still has the old certificate of ${code(entry5.address)}. It takes the certificate in ${code(writeOnly)}, which no plan sees change.` : `${code(address)} may still have the old certificate of ${code(entry5.address)}. It has a provisioner, or an argument in \`ignore_changes\`, that can read the certificate and that the renewal did not change or run again.`,
+        fix: `${writeOnly ? "" : "If the resource does not use the certificate, waive this finding. "}Make the resource change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
         ...!entry5.marks && {
           hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
@@ -20181,6 +20181,9 @@ function byAction(resource, found, { snapshot, hasChanged }) {
 function isFileOnRunner({ type }) {
   return listingsOf(type).some(({ spec }) => spec.onRunner);
 }
+function isMissingFile(resource) {
+  return isFileOnRunner(resource) && !resource.before;
+}
 function feeding(resource, all, { snapshot, explain: explain4 }) {
   return all.flatMap((inputs) => changingSources(resource, inputs, snapshot)).map((one) => inherited(explain4(one.resource)));
 }
@@ -20206,6 +20209,25 @@ function tracesInUse(snapshot, journal) {
 
 // src/decide/unseen-users.ts
 var import_node_path5 = require("node:path");
+
+// src/decide/provisioner-commands.ts
+var ACTIONS = ["command", "inline", "script", "scripts", "source"];
+var READS_NOTHING = /^(?:echo|printf|printenv|date|touch|mkdir|sleep|test|true|false|exit)\b|^\[ /;
+var READS_WHAT_IT_NAMES = /^(?:cp|cat)(?: +[\w./>][\w./-]*)+$/;
+var NEXT_COMMAND = /[;&|\n`<]|\$\(/;
+function mayReadAnyFile({ expressions }) {
+  return expressions.some(
+    ({ fields: fields2 }) => ACTIONS.some((name2) => {
+      const action = fields2?.get(name2);
+      return action !== void 0 && (name2 !== "command" || !isPlain(action));
+    })
+  );
+}
+function isPlain({ text: text4, literals }) {
+  const line = literals.join("$") + (text4.endsWith('}"') ? "$" : "");
+  const commands = line.replace(/>&\d/g, "").split(NEXT_COMMAND).map((one) => one.trim()).filter(Boolean);
+  return commands.length > 0 && commands.every((one) => READS_NOTHING.test(one) || READS_WHAT_IT_NAMES.test(one));
+}
 
 // src/plan/inputs.ts
 var NOT_RESOURCES = /* @__PURE__ */ new Set(["path", "self", "terraform", "tofu"]);
@@ -20486,6 +20508,19 @@ function blocksToSkip(certs, snapshot) {
     ...waiting.map(blockOf)
   ]);
 }
+function takersOmitted(blocks, alone, snapshot) {
+  const skipped2 = snapshot.plan.resources.filter(({ block }) => blocks.includes(block));
+  const issued = unique(skipped2.map(({ address }) => address));
+  const takers = explainChanges(snapshot, { issued, renewing: issued }).filter(({ certificates }) => certificates.length > 0).map(({ resource }) => resource);
+  const deposed = snapshot.plan.resources.filter((one) => one.deposed && snapshot.graph.above(blocks).has(one.block));
+  const all = [...skipped2, ...takers, ...deposed];
+  const missing = all.filter(({ mode: mode3, before }) => mode3 === "managed" && !before).map(({ block }) => block);
+  return omitting(snapshot, [...alone, ...all.map(({ address }) => address)], unique(missing));
+}
+function recordsOutputOf(blocks, { plan: plan3, graph }) {
+  const moving = /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]);
+  return plan3.changedOutputs.some((name2) => graph.inputsOfOutput(name2).targets.some(({ block }) => moving.has(block)));
+}
 function keysOf2(user, paths, snapshot) {
   return paths.flatMap((some) => some ?? []).flatMap((path) => sourcesOf2(user, snapshot.graph.inputsOf(user.block, path), snapshot)).flatMap(({ resource }) => {
     const request = REQUESTS.get(resource.type);
@@ -20529,7 +20564,7 @@ function ownOutputs({ plan: plan3, graph }, baseline) {
 }
 
 // src/decide/unseen-users.ts
-function unseenUsers(cert, snapshot) {
+function unseenUsers(cert, snapshot, isMadeAnew = isReplaced) {
   const { graph } = snapshot;
   const takes = takerOf(cert, snapshot);
   const traces = lazy2(() => tracesOf(textsAt(cert.resource.before, cert.spec.certificate)));
@@ -20539,25 +20574,27 @@ function unseenUsers(cert, snapshot) {
       (file2) => isFileOnRunner(file2) && graph.allInputsOf(file2.block).some((inputs) => takes(file2, inputs))
     )
   );
-  const namesFile = (user, inputs) => files().some((file2) => {
+  const readsFile = (user, inputs) => files().some((file2) => {
     const name2 = import_node_path5.posix.basename(textsAt(file2.before ?? file2.recorded, ["filename"])[0] ?? "");
     const words = inputs.expressions.flatMap(({ literals }) => literals.flatMap((text4) => text4.split(/[^\w.-]+/)));
     const isReferred = sourcesOf2(user, inputs, snapshot).some(
       (one) => one.resource === file2 && one.attribute === "filename"
     );
-    return isReferred || name2 !== "" && words.includes(name2);
+    if (isReferred || name2 !== "" && words.includes(name2)) return true;
+    const waitsForIt = sourcesOf2(user, graph.waitsFor(user.block), snapshot).some((one) => one.resource === file2);
+    return waitsForIt && mayReadAnyFile(inputs);
   });
   const newKeys = keysOf2(cert.resource, [cert.spec.key, cert.spec.request], snapshot).filter(isReplaced);
-  return unique([cert.resource, ...newKeys].flatMap((one) => existingBelow(one, snapshot))).filter((user) => !isReplaced(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
+  return unique([cert.resource, ...newKeys].flatMap((one) => existingBelow(one, snapshot))).filter((user) => !isMadeAnew(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
     const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
     if (writeOnly.some((name2) => takes(user, graph.inputsOf(user.block, name2)))) return true;
     if (ignoresDigest(user)) return true;
-    if (actionOf(user) !== "no-op" && !isUtility(user.type)) return false;
+    if (actionOf(user) === "update" && !isUtility(user.type)) return false;
     const provisioners = graph.inputsOfMeta(user.block, "provisioners");
     const usesItself = provisioners.expressions.some(
       ({ references }) => references.some((one) => /^self\.(?:in|out)put\b/.test(one))
     );
-    return takes(user, provisioners) || namesFile(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
+    return takes(user, provisioners) || readsFile(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
   });
 }
 function takerOf(cert, snapshot) {
@@ -20622,11 +20659,13 @@ function sharingTimer(issued, snapshot, journal) {
 function entryFor(cert, changes2, snapshot, earlier) {
   const entry5 = earlier ?? emptyEntry(cert);
   const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
+  const isMadeAnew = (user) => isReplaced(user) && members.some(({ resource }) => resource === user);
   const owed2 = [
     // A plan that failed may have stopped short of these.
     ...snapshot.plan.errored ? triggeredBy(cert, snapshot) : [],
     ...members.map((change2) => owedFor(change2, entry5.address, members, snapshot)),
-    ...unseenUsers(cert, snapshot).map(leftUnchanged2)
+    ...unseenUsers(cert, snapshot, isMadeAnew).map(leftUnchanged2),
+    ...triggeredByMissingFiles(members, snapshot).map((user) => toReplace(user, entry5.address, snapshot))
   ];
   const earlierOwed = entry5.owed.filter((one) => isPending(one, snapshot.plan.byId.get(one.address)));
   const latest = [...new Map([...earlierOwed, ...owed2].map((one) => [one.address, one])).values()];
@@ -20652,17 +20691,25 @@ function owedFor(change2, certificate5, members, snapshot) {
 function triggeredBy({ resource: issuer2 }, snapshot) {
   const { graph } = snapshot;
   const fires = ({ resource, attribute }) => resource.address === issuer2.address && !graph.isSet(issuer2.block, attribute);
-  return existingBelow(issuer2, snapshot).filter((user) => sourcesOf2(user, graph.inputsOfMeta(user.block, "triggers"), snapshot).some(fires)).map((resource) => ({
-    ...owedFor(
-      { resource, certificates: [issuer2.address], other: "nothing", arguments: [] },
-      issuer2.address,
-      [],
-      snapshot
-    ),
+  return existingBelow(issuer2, snapshot).filter((user) => sourcesOf2(user, graph.inputsOfMeta(user.block, "triggers"), snapshot).some(fires)).map((user) => toReplace(user, issuer2.address, snapshot));
+}
+function triggeredByMissingFiles(members, snapshot) {
+  const files = members.map(({ resource }) => resource).filter((file2) => isMissingFile(file2) && argumentChanges(file2, snapshot).length > 0);
+  const setOffBy = (cause) => {
+    const fires = (source) => source.resource === cause && (files.includes(cause) ? changes(source) : ["", "id"].includes(source.attribute));
+    return existingBelow(cause, snapshot).filter(
+      (user) => sourcesOf2(user, snapshot.graph.inputsOfMeta(user.block, "triggers"), snapshot).some(fires)
+    );
+  };
+  return [...reachable(files, setOffBy)].filter((user) => !isReplaced(user) && actionOf(user) !== "delete");
+}
+function toReplace(resource, certificate5, snapshot) {
+  return {
+    ...owedFor({ resource, certificates: [certificate5], other: "nothing", arguments: [] }, certificate5, [], snapshot),
     replace: true,
     // Only a plan that leaves it alone shows that it has no other change.
     ...resource.change?.action !== "no-op" && { configuration: "" }
-  }));
+  };
 }
 function leftUnchanged2(user) {
   return { address: user.address, cause: "unchanged", replace: false, object: objectDigest(user), configuration: "" };
@@ -20706,7 +20753,7 @@ function byJournal(change2, { address, owed: owed2 }, snapshot) {
 }
 function remaining(entry5, changes2, snapshot, deployed = []) {
   const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
-  const isSettled = ({ resource, other, behind }) => other === "recurring" && deployed.includes(resource.address) && behind !== "yes" && !isFileOnRunner(resource);
+  const isSettled = ({ resource, other, behind }) => other === "recurring" && deployed.includes(resource.address) && behind !== "yes" && !isMissingFile(resource);
   const left = members.every(isSettled) ? [] : members;
   const cured = [
     ...certsAt([entry5.address], snapshot).flatMap((cert) => triggeredBy(cert, snapshot)),
@@ -21018,6 +21065,67 @@ function volatileIn(first, second) {
   return unique(differing.map(({ block }) => block));
 }
 
+// src/decide/unrelated-changes.ts
+function baselineOf(snapshot, omission, full, evidence) {
+  const volatile = new Set(volatileIn(snapshot.plan, full.plan));
+  const changes2 = explain2(snapshot, { ...evidence, baseline: void 0 }, { volatile, full });
+  return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
+}
+function changesOf(snapshot, evidence) {
+  const changes2 = explain2(snapshot, evidence, { volatile: evidence.baseline?.volatile });
+  const certificates = [...evidence.renewing ?? [], ...issuedIn(snapshot, evidence.journal)];
+  const ours = certificates.flatMap((address) => snapshot.plan.byId.get(address) ?? []);
+  return changes2.map((change2) => {
+    if (change2.certificates.length > 0 || !mayFollow(change2, evidence.baseline)) return change2;
+    const above = snapshot.graph.above([change2.resource.block]);
+    const isLate = readsNewFile(change2, snapshot, evidence.baseline);
+    const candidates2 = ours.filter(({ address }) => isLate || above.has(blockOf(address)));
+    const siblings = candidates2.flatMap(({ block }) => instancesOf(block, snapshot));
+    const likely = likelyAmong(unique([...candidates2, ...siblings]), change2.resource, true, snapshot).filter(
+      (one) => candidates2.includes(one)
+    );
+    const fromOthers = evidence.journal.filter(
+      ({ address, marks, owed: owed2 }) => marks && [
+        ...owed2.map((one) => blockOf(one.address)),
+        ...changes2.filter((one) => one.certificates.includes(address)).map((one) => one.resource.block)
+      ].some((block) => above.has(block))
+    );
+    return { ...change2, certificates: unique([...likely, ...fromOthers].map(({ address }) => address)) };
+  });
+}
+function mayFollow({ resource, other }, baseline) {
+  if (other === "recurring") return !resource.deposed && !isFileOnRunner(resource);
+  const without = baseline?.snapshot.plan.byId.get(resource.id);
+  return other === "nothing" || without !== void 0 && isChanging(without) && !looksAlike(resource, without);
+}
+function readsNewFile({ resource, other }, { graph }, baseline) {
+  const isNew = other === "nothing" && baseline !== void 0 && tells(baseline, resource);
+  return isNew && graph.allInputsOf(resource.block).some(({ expressions }) => readsFiles(expressions));
+}
+function issuedIn({ byAddress }, journal) {
+  return journal.filter((entry5) => wasIssued(entry5, byAddress.get(entry5.address))).map(({ address }) => address);
+}
+function explain2(snapshot, evidence, more) {
+  const { renewing = [], named: named2 = [], journal, baseline } = evidence;
+  const issued = issuedIn(snapshot, journal);
+  const begun = journal.filter(({ rotating, newKey: newKey2 }) => rotating || newKey2).map(({ address }) => address);
+  const started = journal.filter(({ address }) => begun.includes(address) || issued.includes(address));
+  const correct = (found) => {
+    const { resource } = found;
+    if (named2.includes(resource.id) || begun.includes(resource.id) && !issued.includes(resource.id))
+      return { ...found, other: "nothing" };
+    if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: "nothing" };
+    const change2 = started.reduce((known2, entry5) => byJournal(known2, entry5, snapshot), found);
+    if (!baseline || !tells(baseline, resource)) return change2;
+    const without = baseline.changes.get(resource.id);
+    return { ...change2, other: without?.other ?? "nothing", arguments: without?.arguments ?? [] };
+  };
+  return explainChanges(snapshot, { renewing, issued, journal, ...more, correct });
+}
+function tells({ omission }, resource) {
+  return resource.mode === "managed" && !resource.tainted && !resource.deposed && !isOmitted(resource, omission);
+}
+
 // src/estate/unseen.ts
 var MAY_CHANGE = /^(?:(?:plan)?timestamp$|uuid$|(?:template)?file)/;
 function unseenInputsOf({ block }, { graph }) {
@@ -21213,67 +21321,6 @@ function usesOf(found, own) {
       addresses.push(user.address);
   }
   return [...uses.values()];
-}
-
-// src/decide/unrelated-changes.ts
-function baselineOf(snapshot, omission, full, evidence) {
-  const volatile = new Set(volatileIn(snapshot.plan, full.plan));
-  const changes2 = explain2(snapshot, { ...evidence, baseline: void 0 }, { volatile, full });
-  return { snapshot, omission, volatile, changes: new Map(changes2.map((change2) => [change2.resource.id, change2])) };
-}
-function changesOf(snapshot, evidence) {
-  const changes2 = explain2(snapshot, evidence, { volatile: evidence.baseline?.volatile });
-  const certificates = [...evidence.renewing ?? [], ...issuedIn(snapshot, evidence.journal)];
-  const ours = certificates.flatMap((address) => snapshot.plan.byId.get(address) ?? []);
-  return changes2.map((change2) => {
-    if (change2.certificates.length > 0 || !mayFollow(change2, evidence.baseline)) return change2;
-    const above = snapshot.graph.above([change2.resource.block]);
-    const isLate = readsNewFile(change2, snapshot, evidence.baseline);
-    const candidates2 = ours.filter(({ address }) => isLate || above.has(blockOf(address)));
-    const siblings = candidates2.flatMap(({ block }) => instancesOf(block, snapshot));
-    const likely = likelyAmong(unique([...candidates2, ...siblings]), change2.resource, true, snapshot).filter(
-      (one) => candidates2.includes(one)
-    );
-    const fromOthers = evidence.journal.filter(
-      ({ address, marks, owed: owed2 }) => marks && [
-        ...owed2.map((one) => blockOf(one.address)),
-        ...changes2.filter((one) => one.certificates.includes(address)).map((one) => one.resource.block)
-      ].some((block) => above.has(block))
-    );
-    return { ...change2, certificates: unique([...likely, ...fromOthers].map(({ address }) => address)) };
-  });
-}
-function mayFollow({ resource, other }, baseline) {
-  if (other === "recurring") return !resource.deposed && !isFileOnRunner(resource);
-  const without = baseline?.snapshot.plan.byId.get(resource.id);
-  return other === "nothing" || without !== void 0 && isChanging(without) && !looksAlike(resource, without);
-}
-function readsNewFile({ resource, other }, { graph }, baseline) {
-  const isNew = other === "nothing" && baseline !== void 0 && tells(baseline, resource);
-  return isNew && graph.allInputsOf(resource.block).some(({ expressions }) => readsFiles(expressions));
-}
-function issuedIn({ byAddress }, journal) {
-  return journal.filter((entry5) => wasIssued(entry5, byAddress.get(entry5.address))).map(({ address }) => address);
-}
-function explain2(snapshot, evidence, more) {
-  const { renewing = [], named: named2 = [], journal, baseline } = evidence;
-  const issued = issuedIn(snapshot, journal);
-  const begun = journal.filter(({ rotating, newKey: newKey2 }) => rotating || newKey2).map(({ address }) => address);
-  const started = journal.filter(({ address }) => begun.includes(address) || issued.includes(address));
-  const correct = (found) => {
-    const { resource } = found;
-    if (named2.includes(resource.id) || begun.includes(resource.id) && !issued.includes(resource.id))
-      return { ...found, other: "nothing" };
-    if (isLostConsumer(resource, snapshot, renewing)) return { ...found, other: "nothing" };
-    const change2 = started.reduce((known2, entry5) => byJournal(known2, entry5, snapshot), found);
-    if (!baseline || !tells(baseline, resource)) return change2;
-    const without = baseline.changes.get(resource.id);
-    return { ...change2, other: without?.other ?? "nothing", arguments: without?.arguments ?? [] };
-  };
-  return explainChanges(snapshot, { renewing, issued, journal, ...more, correct });
-}
-function tells({ omission }, resource) {
-  return resource.mode === "managed" && !resource.tainted && !resource.deposed && !isOmitted(resource, omission);
 }
 
 // src/decide/other-roots.ts
@@ -22368,7 +22415,7 @@ function explain3(text4, { documents, open }) {
 }
 
 // src/plan/parse.ts
-var ACTIONS = new Map([
+var ACTIONS2 = new Map([
   ...["no-op", "read", "create", "update", "delete", "forget"].map((name2) => [name2, name2]),
   ["delete,create", "delete-create"],
   ["create,delete", "create-delete"],
@@ -22510,7 +22557,7 @@ function readChange(input, resources) {
   resource.tainted ||= entry5.action_reason === "replace_because_tainted";
   resource.sensitive = [resource.sensitive[0], after_sensitive];
   resource.change = {
-    action: ACTIONS.get(actions.length === 1 ? actions[0] : actions.join()) ?? "unknown",
+    action: ACTIONS2.get(actions.length === 1 ? actions[0] : actions.join()) ?? "unknown",
     after: after ?? void 0,
     unknown: after_unknown,
     forcedBy: replace_paths?.map((path) => path.filter((step2) => typeof step2 === "string").join(".")) ?? [],
@@ -28347,14 +28394,20 @@ async function skipping(plain3, { full, whole }, {
   const omission = omitting(full, originsOf2(held, whole), blocks);
   const root3 = await withWhatIsOwed(plain3, full, omission.blocks);
   const canExclude = held.length === 0 && whole.plan.resources.some(({ block }) => blocks.includes(block)) && await root3.tool.supports("-exclude");
-  const planned = await planAround(
+  let planned = await planAround(
     root3,
     "your changes, without the renewals",
     full,
     omission,
     canExclude ? excluding(full, blocks) : void 0
   );
-  const lost2 = loss(planned, omission);
+  let lost2 = loss(planned, omission);
+  if (lost2.lost.length > 0 && stuck.length > 0 && down.length === 0 && !full.plan.errored) {
+    const fewer = takersOmitted(blocks, originsOf2(held, whole), full);
+    const wider = await planAround(root3, "your changes, with the old key and certificate", full, fewer);
+    const less = loss(wider, fewer);
+    if (wider && !recordsOutputOf(blocks, wider) && less.lost.length < lost2.lost.length) [planned, lost2] = [wider, less];
+  }
   const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "`hold` is false"}.`;
   const causes = causesOfLoss(lost2.lost, [...certs, ...held], whole);
   const { events: timing } = underCalendar(
@@ -29371,7 +29424,7 @@ async function verify2(root3, fresh, certificates, waitFor = []) {
   const verified = certificates.filter((certificate5) => {
     const doubted = doubtedFor([certificate5, ...deployedOf(certificate5)], state2, behind, handshakes);
     history.findings.push(...behind.filter(({ address }) => doubted.includes(address)));
-    const why = `${codeList(doubted)} is not known to have the new certificate.`;
+    const why = `${codeList(doubted)} ${doubted.length > 1 ? "are" : "is"} not known to have the new certificate.`;
     if (doubted.length > 0) history.events.push({ certificate: certificate5, kind: "unverified", why });
     const ofKey = doubtsAboutKey(certificate5, certificates, state2, fresh);
     for (const doubt of ofKey) history.events.push({ certificate: certificate5, kind: "unverified", why: doubt });
@@ -29537,9 +29590,11 @@ async function verifyRelease({ root: root3, whole, planned, skip, unrefreshed },
     ...unreachable
   ]);
   if (!fresh) return verify2(root3, planned, [], waitFor);
+  const recurring = changesOf(fresh, { journal: history.journal }).filter(({ other }) => other === "recurring");
   const back = fresh.certs.filter((cert) => {
     const applied = history.applied.get(cert.resource.id);
-    return applied?.change?.after !== void 0 && !cert.resource.deposed && (!cert.resource.before || changesCertificate(cert) && cameBack(cert.resource, applied));
+    const recurs = cert.spec.optional && recurring.some(({ resource }) => resource === cert.resource);
+    return applied?.change?.after !== void 0 && !cert.resource.deposed && (!cert.resource.before || changesCertificate(cert) && !recurs && cameBack(cert.resource, applied));
   });
   if (!converges(
     root3,
@@ -29845,8 +29900,8 @@ function waitingForIssuers(roots) {
     })
   );
 }
-function rank2({ finding: finding2, certificate: certificate5 }) {
-  return (finding2.ofRenewal ? 2 : 0) + (certificate5?.role === "issuer" ? 0 : 1);
+function rank2({ finding: { ofRenewal, rule }, certificate: certificate5 }) {
+  return (ofRenewal ? 4 : 0) + (certificate5?.role === "issuer" ? 0 : 2) + (rule === "binding-gap" ? 1 : 0);
 }
 function eventOf({ root: root3, finding: finding2, certificate: certificate5 }) {
   if (certificate5) return certificate5.fingerprint ?? certificate5;
@@ -29872,9 +29927,9 @@ function certificateOf({ address, chain = [] }, root3) {
 var shapeOf3 = onceEach((finding2) => {
   const { rule, severity: severity2, ofRenewal, waiver: waiver2, address, chain = [], names = [], message, fix, hcl } = finding2;
   const hosts2 = names.map(code);
-  const isOwn = (span) => hosts2.includes(span) || [address, ...chain].some((one) => one && span.includes(one));
-  const blanked2 = (text4) => text4.replace(CODE_SPAN, (span) => isOwn(span) ? "``" : span);
-  const said = blanked2(message).replace(/\d{4}-\d\d-\d\d|\d+ (?:day|hour)s?/g, "");
+  const isOwn = (span) => [address, ...chain].some((one) => one && span.includes(one));
+  const blanked2 = (text4, also = []) => text4.replace(CODE_SPAN, (span) => also.includes(span) || isOwn(span) ? "``" : span);
+  const said = blanked2(message, hosts2).replace(/\d{4}-\d\d-\d\d|\d+ (?:day|hour)s?/g, "");
   return JSON.stringify([rule, severity2, ofRenewal, waiver2, said, blanked2(fix), hcl]);
 });
 function withSimilarFolded(entries) {
@@ -35853,8 +35908,8 @@ function starterFiles(found, action) {
   return { [CONFIG_PATH]: CONFIG + rootsSetting(found), ...Object.fromEntries(fitted2) };
 }
 function branchPattern(branch) {
-  const isPlain = /^[a-z][\w./-]*$/i.test(branch) && !/^(?:true|false|null)$/i.test(branch);
-  return isPlain ? branch : `'${branch.replace(/^!|\+/g, "\\$&").replaceAll("'", "''")}'`;
+  const isPlain2 = /^[a-z][\w./-]*$/i.test(branch) && !/^(?:true|false|null)$/i.test(branch);
+  return isPlain2 ? branch : `'${branch.replace(/^!|\+/g, "\\$&").replaceAll("'", "''")}'`;
 }
 function toolOfUnits({ roots }) {
   return roots.some(({ isUnit, tool }) => isUnit && tool === "tofu") ? "tofu" : "terraform";
