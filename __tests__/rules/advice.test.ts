@@ -72,6 +72,18 @@ describe('a new name', () => {
     )
     expect(judgePlan([store]).finding('name-collision')?.hcl).toMatch(/^# Example/)
   })
+
+  test('is not met by more `create_before_destroy`, which is its cause', () => {
+    const next = leaf(89)
+    const stores = [
+      resource('local_file.web', { filename: 'web.pem', content: current.pem }).replaced({ content: next.pem }),
+      resource('nimbus_certificate.web', { name: 'web', certificate: current.pem }).replaced({ certificate: next.pem }),
+    ]
+    for (const store of stores) {
+      const { fix, hcl } = judgePlan([store.createFirst()]).finding('name-collision')
+      expect([fix, hcl]).toEqual([expect.stringMatching(/remove `create_before_destroy` from/i), undefined])
+    }
+  })
 })
 
 describe('a replacement is needless', () => {

@@ -8,7 +8,7 @@ import { unreviewedIn, type Unreviewed } from '../review/compare.js'
 import { changesOutput, type PlanDigest } from '../review/digest.js'
 import type { Circumstances } from '../review/excuses.js'
 import { reviewIn, type Review } from '../review/pull-request.js'
-import { NO_COMMENT, planChangedFindings } from '../review/wording.js'
+import { NO_COMMENT, REVIEW_IT, planChangedFindings } from '../review/wording.js'
 import { outputsRead, writtenBy, type Written } from '../review/written.js'
 import type { Reviews } from '../rollout/before-release.js'
 import { plan, type OpenRoot, type Planned } from '../rollout/open-root.js'
@@ -60,6 +60,7 @@ export class MergedReviews implements Reviews {
     const digests: PlanDigest[] = []
     const ofOthers: PlanDigest[] = []
     const gaps = this.run.settings.config.notify === 'none' ? [NO_COMMENT] : []
+    const remedies = new Set<string>()
     const compare = (more?: Partial<Circumstances>): Unreviewed[] =>
       unreviewedIn(planned, digests, { ...given, ...more, root: name, key })
     const withNoExcuse = (): Unreviewed[] => compare({ isEdited: true })
@@ -67,17 +68,18 @@ export class MergedReviews implements Reviews {
     let commit: string | undefined
     try {
       // Most often the newest pull request showed it all.
-      for await (const { found, others, gap } of this.reviewsOf(root, place)) {
+      for await (const { found, others, gap, remedy } of this.reviewsOf(root, place)) {
         digests.push(...found)
         ofOthers.push(...others)
         gaps.push(gap ?? '')
+        if (remedy) remedies.add(remedy)
         if (found.length > 0 && withNoExcuse().length === 0) return []
       }
       if (gaps.length === 0) gaps.push('No pull request has been merged since the last apply.')
       commit = await this.commits.newest(await this.merged(), place, digests, ofOthers)
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown)
-      return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message} ${remedy}`])
+      return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message}`], remedy)
     }
     // The other root may have been applied by an earlier try, or by another job.
     const outputs = outputsRead(planned).filter((output) => ofOthers.some((one) => changesOutput(one, output, key)))
@@ -87,7 +89,8 @@ export class MergedReviews implements Reviews {
       const again = await plan(root, 'again, to see which data sources vary', planned.options)
       left = compare({ volatile: volatileIn(planned.plan, again.plan) })
     }
-    if (left.length > 0 || !commit) return planChangedFindings(left, gaps.filter(Boolean))
+    if (left.length > 0 || !commit)
+      return planChangedFindings(left, gaps.filter(Boolean), [...remedies, REVIEW_IT].join(' '))
     return planChangedFindings(withNoExcuse(), [
       `The commit ${commit.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that is in every plan needs a review.`,
     ])

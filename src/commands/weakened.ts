@@ -52,7 +52,7 @@ function withoutFailure({ failure, ...report }: RootReport): RootReport {
     rule: 'plan-partial',
     severity: 'warn',
     address: '',
-    message: `${code(rootName(report))}, which this change takes off \`roots\`, could not be checked. ${failure?.message ?? ''}`,
+    message: `The root ${code(rootName(report))}, which this change takes off \`roots\` in certgate.yml, could not be checked. ${failure?.message ?? ''}`,
     fix: 'Make sure that none of its certificates is still in use.',
   }
   return rootReport({
@@ -65,7 +65,7 @@ function findingFor({ what, silences }: Weakening): Finding {
   return findingOf(silences === undefined ? policyWeakened : waiverAdded, {
     about: silences ?? '',
     message: `This change ${what}. That counts only once it is merged.`,
-    fix: 'Review it. To have it cover another change, merge it first in a pull request of its own.',
+    fix: 'Check that this is meant. If another change here needs it, merge this first, in a pull request of its own.',
   })
 }
 
@@ -73,7 +73,7 @@ function unreadBase(why: string): Finding {
   return findingOf(policyWeakened, {
     about: '',
     message: `The certgate.yml of the base commit could not be read, so waivers were ignored, and this change may weaken it unseen. ${why}`,
-    fix: 'Run the job again, or review the changes to certgate.yml yourself.',
+    fix: 'Correct that cause and run the job again, or review the changes to certgate.yml yourself.',
   })
 }
 

@@ -64,7 +64,10 @@ const SETTINGS: Record<keyof Config, Compare> = {
   ignore: (before, after) =>
     added(ignored(before.config), ignored(after.config))
       .filter(({ address }) => !before.config.ignore?.includes(address))
-      .map(({ address, path }) => ({ silences: address, what: `ignores ${code(address)}${inRoot(path)}` })),
+      .map(({ address, path }) => ({
+        silences: address,
+        what: `makes certgate ignore ${code(address)}${inRoot(path)}`,
+      })),
   waivers: (before, after) =>
     added(before.config.waivers, after.config.waivers).map(({ rule, address, until, reason, root }) => ({
       silences: address,

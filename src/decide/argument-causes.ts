@@ -64,6 +64,24 @@ export function changingSources(resource: Resource, inputs: Inputs, snapshot: Sn
   return sourcesOf(resource, inputs, snapshot, narrow).filter((one) => one.resource !== resource && changes(one))
 }
 
+/**
+ * Whether a resource changes only because a data source is not read until the apply, though nothing that this one is made
+ * of changes. Terraform puts off the read while any instance of a resource that it refers to has a change.
+ */
+export function onlyAwaitsRead(resource: Resource, snapshot: Snapshot): boolean {
+  const { graph } = snapshot
+  const isIdle = ({ resource: source }: Source): boolean =>
+    source.mode === 'data' && changingSources(source, graph.waitsFor(source.block), snapshot).length === 0
+  const differences = argumentChanges(resource, snapshot)
+  return (
+    differences.length > 0 &&
+    differences.every(({ path, unknown }) => {
+      const sources = changingSources(resource, graph.inputsOf(resource.block, path), snapshot)
+      return unknown && sources.length > 0 && sources.every(isIdle)
+    })
+  )
+}
+
 /** Two unknown values are not equal: one may hide a new constant or variable. */
 export function explainUnknown(resource: Resource, { path, before }: Difference, inquiry: Inquiry): Reason {
   const { snapshot, renewing = [], reach } = inquiry

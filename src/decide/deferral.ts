@@ -117,6 +117,6 @@ export function adviceOnDeferred(events: readonly Event[], hold: boolean): strin
   const renew = `certgate renew${hold ? '' : ' --hold false'}`
   return (
     last &&
-    `The renewal waits ${last.why}. Run ${code(renew)} and \`certgate apply\` then. To go now, run ${code(renew + flags)}, and then \`certgate apply\`.`
+    `Renewals are paused ${last.why}. After that, run ${code(renew)} and then \`certgate apply\`. To renew now, run ${code(renew + flags)}, and then \`certgate apply\`.`
   )
 }

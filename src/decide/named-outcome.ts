@@ -49,7 +49,7 @@ export function refusalsAmong(
 export function eventsOfNamed(named: readonly Named[]): Event[] {
   return named.flatMap(({ address: certificate, refusal, outOfReach = [] }): Event[] => {
     if (refusal) return [{ certificate, kind: 'failed', failure: refusal }]
-    const why = `Another certificate on the old key is in a root that is not selected: ${placesNamed(outOfReach)}.`
+    const why = `Another certificate on the old key is in ${placesNamed(outOfReach)}, which this run did not select.`
     return outOfReach.length > 0 ? [{ certificate, kind: 'unverified', why }] : []
   })
 }

@@ -9,7 +9,7 @@ import { blockOf } from '../plan/address.js'
 import { actionOf, isCreated, isReplaced } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { isMarked } from '../plan/values.js'
-import { argumentChanges } from './argument-causes.js'
+import { argumentChanges, onlyAwaitsRead } from './argument-causes.js'
 import { readsFiles } from './by-value.js'
 import { isMissingFile } from './causes.js'
 import { causeOf, type Change } from './reason.js'
@@ -198,7 +198,10 @@ export function remaining(
   const members = membersOf(entry.address, changes).filter(({ resource }) => resource.address !== entry.address)
   // What recurs is in every plan. It is run again only along with something else.
   const isSettled = ({ resource, other, behind }: Change): boolean =>
-    other === 'recurring' && deployed.includes(resource.address) && behind !== 'yes' && !isMissingFile(resource)
+    (other === 'recurring' || onlyAwaitsRead(resource, snapshot)) &&
+    deployed.includes(resource.address) &&
+    behind !== 'yes' &&
+    !isMissingFile(resource)
   const left = members.every(isSettled) ? [] : members
   // One that was left unchanged may since have been given a trigger, as `not-deployed` advises, or a change.
   const cured = [

@@ -15,7 +15,7 @@ export const PREFIXED_NAME = {
 
 export function changingName(argument: string): (naming: Naming) => string {
   return ({ name, certificate }) => {
-    const label = certificate ? '' : '# Example: local.certificate stands for what gives it its certificate.\n'
+    const label = certificate ? '' : '# Example: put the expression of the certificate in place of local.certificate.\n'
     return `${label}${argument} = "${name}-\${substr(sha256(${certificate ?? 'local.certificate'}), 0, 8)}"\n\n${CREATE_FIRST}`
   }
 }

@@ -4,7 +4,7 @@ import type { Provider } from './types.js'
 
 const SECOND_PACK =
   'Order the new pack as a second resource, and remove the old one once the new one is active. ' +
-  'In version 4, `wait_for_active_status = true` with `create_before_destroy` does that in one apply.'
+  'In version 4 of the provider, `wait_for_active_status = true` with `create_before_destroy` does that in one apply.'
 
 export const cloudflare: Provider = {
   name: 'cloudflare',

@@ -46,7 +46,7 @@ const certificate = {
     lifetime: (settings) => (settings.number('validity_period_hours') ?? 0) * HOUR || undefined,
     flagged: (values) => values.ready_for_renewal === true,
     renewsAtEnd: () => true,
-    planErrorHint: 'On a due tls certificate, look for `ignore_changes = all`.',
+    planErrorHint: 'If a tls certificate that is due has `ignore_changes = all`, remove that.',
     paths: ['ready_for_renewal'],
     steering: ['early_renewal_hours'],
     vanishesWhenDue,

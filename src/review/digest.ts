@@ -180,7 +180,7 @@ export function writeDigests(snapshot: Snapshot, subject: Subject, key: string |
 export function readDigest(text: string, key: string | undefined): PlanDigest | string {
   const [, signed = '', version, kind, packed = '', check = ''] =
     /^(v(\d+)\.(\w+)\.([\w-]+))\.([\w-]{43})$/.exec(text) ?? []
-  const damaged = 'has a digest that is damaged'
+  const damaged = 'has a recorded plan that is damaged'
   if (!signed) return damaged
   if (Number(version) !== VERSION) return 'has a digest from another version of certgate'
   if (kind === 'plain' && key !== undefined) return 'was checked without `plan-key`, which this run has'

@@ -8,6 +8,8 @@ export interface Review {
   others: PlanDigest[]
   /** Why one is missing, as the end of a sentence about the pull request. */
   gap?: string
+  /** What to correct first, where the next pull request would have the same gap. */
+  remedy?: string
 }
 
 export function reviewIn(texts: readonly string[], wanted: Subject, key: string | undefined): Review {
@@ -19,12 +21,21 @@ export function reviewIn(texts: readonly string[], wanted: Subject, key: string 
   const found = current.filter((one) => one.root === root && (!one.state || !state || one.state === state))
   const review = { found, others: current.filter((one) => one.root !== root) }
   const unread = read.find((one) => typeof one === 'string')
-  if (unread !== undefined || found.length > 0) return { ...review, gap: unread }
+  if (unread !== undefined) return { ...review, gap: unread, remedy: sameIn('plan-key') }
+  if (found.length > 0) return review
   const ofRoot = whole.filter((one) => one.root === root)
   if (ofRoot.some((one) => current.includes(one)))
-    return { ...review, gap: 'was checked against another state, by its `backend-config`' }
+    return {
+      ...review,
+      gap: 'was checked with a `backend-config` that selects another state',
+      remedy: sameIn('backend-config'),
+    }
   if (ofRoot.some(isOfPull)) return { ...review, gap: 'was merged before its last commit was checked' }
-  if (ofRoot.length > 0) return { ...review, gap: 'has the digest of another pull request' }
+  if (ofRoot.length > 0) return { ...review, gap: 'has only the recorded plan of another pull request' }
   const gap = `showed no change in ${code(root)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`
-  return { ...review, gap }
+  return { ...review, gap, remedy: 'Check that the `plan` step has `require-reviewed-plan`, and may comment.' }
+}
+
+function sameIn(input: string): string {
+  return `Check that the \`plan\` and \`apply\` steps have the same ${code(input)}.`
 }

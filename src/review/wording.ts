@@ -11,6 +11,9 @@ const MOST_FINDINGS = 50
 
 export const NO_COMMENT = 'With `notify: none`, `plan` posts no comment, and so records no review.'
 
+export const REVIEW_IT =
+  "Open a pull request, even an empty one, and merge it once certgate's comment shows this change."
+
 function verbOf(action: string): string {
   if (action === 'create-delete') return 'replace, creating first,'
   return action.includes('-') ? 'replace' : action === 'unknown' ? 'change' : action
@@ -37,9 +40,12 @@ function differenceOf({ address, action, insteadOf, attributes }: Unreviewed): s
 }
 
 /** `gaps` say why a review that there should be is missing. */
-export function planChangedFindings(unreviewed: readonly Unreviewed[], gaps: readonly string[]): Finding[] {
-  const fix =
-    "Open a pull request, even an empty one, and merge it once certgate's comment shows this change. To apply anyway, pass `--break-glass 'REASON'`."
+export function planChangedFindings(
+  unreviewed: readonly Unreviewed[],
+  gaps: readonly string[],
+  remedy = REVIEW_IT,
+): Finding[] {
+  const fix = `${remedy} To apply anyway, pass \`--break-glass 'REASON'\`.`
   const why = gaps
     .slice(0, 3)
     .map((gap) => ` ${gap}`)

@@ -1,6 +1,5 @@
 import { CertgateError, fail, failureOf } from '../base/errors.js'
 import { codeList, plural } from '../base/text.js'
-import { adviceOnDeferred } from '../decide/deferral.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { certificatesWith, failureIn } from '../decide/outcome.js'
 import { partedPairs } from '../decide/parted-pairs.js'
@@ -169,8 +168,7 @@ function refuseIfPartial({ root: { history, settings }, skip }: Release): void {
     throw new CertgateError(
       'partial-release',
       `Some changes were not applied. The renewal of ${codeList(addressesOf(skip.certs)) || 'an issuer'} could not be postponed, and ${codeList(skip.lost, 10)} cannot be applied without it.`,
-      adviceOnDeferred(skip.timing, settings.hold) ??
-        `Run \`certgate renew${settings.hold ? '' : ' --hold false'}\`, or bring the issuer back. Then run \`certgate apply\` again.`,
+      skip.fix,
     )
   }
   if (undone.length > 0)

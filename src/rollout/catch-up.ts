@@ -31,7 +31,9 @@ export function tiesIn(root: OpenRoot, { first }: Progress, source: Lag['source'
     ...changesInTheWay(entry, first, root.history.journal),
     ...outputs.map(({ user }) => ({ resource: user, arguments: [] })),
   ].map(({ resource: { address }, arguments: names }) =>
-    tieFinding({ address, kind: 'change', arguments: names, root: nameOfRoot(root) }, [source.address]),
+    tieFinding({ address, kind: 'change', arguments: names, root: { ...root.place, name: nameOfRoot(root) } }, [
+      source.address,
+    ]),
   )
   return cleanAll(root, underPolicy(root, ties))
 }

@@ -1,4 +1,3 @@
-import { adviceOnDeferred } from '../decide/deferral.js'
 import { issuedFirstIn, orderOf } from '../decide/issue-order.js'
 import { certificatesWith } from '../decide/outcome.js'
 import { partedPairs } from '../decide/parted-pairs.js'
@@ -24,7 +23,7 @@ export type Approval = () => Promise<Terms['isApproved']>
 /** What `plan` and `apply` both say of how the release goes out. */
 export function releaseFindings({ root, skip, unrefreshed }: Release): Finding[] {
   return underPolicy(root, [
-    ...(skip ? skipFindings(skip, adviceOnDeferred(skip.timing, root.settings.hold)) : []),
+    ...(skip ? skipFindings(skip) : []),
     ...(unrefreshed ? [unrefreshedFinding(unrefreshed)] : []),
   ])
 }

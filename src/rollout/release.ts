@@ -1,7 +1,7 @@
 import { unique } from '../base/collections.js'
 import type { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
-import { underCalendar } from '../decide/deferral.js'
+import { adviceOnDeferred, underCalendar } from '../decide/deferral.js'
 import type { Event } from '../decide/events.js'
 import { isDueByRefresh, originsOf, withoutRefresh } from '../decide/hold.js'
 import { unreachableBlocks } from '../decide/issuer-errors.js'
@@ -43,6 +43,8 @@ export interface Skip extends Loss {
   /** Those that stand in the way of `lost`. */
   causes: CertificateResource[]
   why: string
+  /** What to do so that the rest can be applied. */
+  fix: string
   renewsFirst?: boolean
   /** What a freeze or the renewal hours make of step 5, for each of `causes` that they concern. */
   timing: Event[]
@@ -166,16 +168,20 @@ async function skipping(
       ? `it cannot be refreshed. ${planFailure(root, full).message}`
       : stuck.length > 0
         ? 'an earlier renewal left it half done.'
-        : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : '`hold` is false'}.`
+        : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : 'certgate runs with `hold: false`, which turns postponing off'}.`
   const causes = causesOfLoss(lost.lost, [...certs, ...held], whole)
   const { events: timing } = underCalendar(
     { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
     whole,
     { calendar: plain.settings.config, journal: plain.history.journal, broken: addressesOf(stuck) },
   )
+  const { hold } = plain.settings
+  const first =
+    down.length > 0 ? 'Correct the error of the issuer.' : `Run \`certgate renew${hold ? '' : ' --hold false'}\`.`
+  const fix = adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.`
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),
-    skip: { ...lost, certs: unique([...certs, ...causes]), causes, why, timing },
+    skip: { ...lost, certs: unique([...certs, ...causes]), causes, why, fix, timing },
   }
 }

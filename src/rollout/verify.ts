@@ -1,5 +1,5 @@
 import { failureOf } from '../base/errors.js'
-import { code, codeList } from '../base/text.js'
+import { code, codeList, sentence } from '../base/text.js'
 import { holding } from '../decide/hold.js'
 import { hasOldToKeep } from '../decide/issue-order.js'
 import { doubtsAboutKey, fateOfOld } from '../decide/key-checks.js'
@@ -15,7 +15,7 @@ import { cameBack } from '../plan/compare.js'
 import type { Resource } from '../plan/types.js'
 import { unreadFindings } from '../rules/estate/root-unread.js'
 import type { Finding } from '../rules/finding.js'
-import { MAKE_IT_FOLLOW, cureFor, stateOf } from '../rules/left-behind.js'
+import { cureFor, makeThemFollow, stateOf } from '../rules/left-behind.js'
 import type { Handshake } from '../rules/rule.js'
 import { comesBack } from '../rules/run/not-converging.js'
 import { expectedAt, servesCurrent } from '../rules/shared/endpoints.js'
@@ -172,9 +172,9 @@ function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): bo
   const once =
     revokes && lags.length === 0 ? estate.usersOf(nameOfRoot(root), marks, (use) => use.takesOnce === true) : []
   const doubts = [
-    ...(once.length > 0 ? [`Nothing gives the new one to ${placesNamed(once)}. ${MAKE_IT_FOLLOW}`] : []),
-    ...(lags.length > 0 ? [`${placesNamed(lags)} ${stateOf(lags)}. ${cureFor(lags, estate)}`] : []),
-    ...(holders.length > 0 ? [`${placesNamed(holders)} still has the old key.`] : []),
+    ...(once.length > 0 ? [`Nothing gives the new one to ${placesNamed(once)}. ${makeThemFollow(once, estate)}`] : []),
+    ...(lags.length > 0 ? [`${sentence(placesNamed(lags))} ${stateOf(lags)}. ${cureFor(lags, estate)}`] : []),
+    ...(holders.length > 0 ? [`${sentence(placesNamed(holders))} still has the old key.`] : []),
     ...(needsAll && estate.unread.size > 0
       ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`]
       : []),

@@ -1,9 +1,10 @@
 // `not-deployed`, where the certificate comes from another root.
-import { groupBy, unique } from '../base/collections.js'
-import { code, codeList, shellWord } from '../base/text.js'
-import type { Estate, Lag } from '../estate/graph.js'
+import { groupBy } from '../base/collections.js'
+import { code, codeList } from '../base/text.js'
+import type { Estate, Lag, Place } from '../estate/graph.js'
 import { findingOf } from './draft.js'
 import type { Finding } from './finding.js'
+import { commandIn } from './shared/commands.js'
 import { placesNamed } from './shared/wording.js'
 import { notDeployed } from './state/not-deployed.js'
 
@@ -57,27 +58,23 @@ export function stateOf(lags: readonly Lag[]): string {
   return lags.some(({ certainty }) => certainty === 'yes') ? `still ${has} the old one` : 'may still have the old one'
 }
 
-export const MAKE_IT_FOLLOW =
-  'It takes the certificate in a provisioner or a write-only argument. Make its `triggers_replace`, or the version of that argument, change with the certificate, and run `certgate apply`.'
-
-export function cureFor(lags: readonly Lag[], { roots }: Estate): string {
-  const selections = groupBy(
-    lags.flatMap(({ root }) => roots.get(root) ?? []),
-    ({ environment, workspace }) =>
-      environment
-        ? ` --environment ${shellWord(environment)}`
-        : workspace
-          ? ` --workspace ${shellWord(workspace)}`
-          : '',
+function commandFor(places: readonly Place[], { roots }: Estate, name: 'apply' | 'renew'): string {
+  return commandIn(
+    places.flatMap(({ root }) => roots.get(root) ?? []),
+    name,
   )
-  const command = (name: string): string =>
-    Array.from(selections, ([state, all]) => {
-      const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`))
-      return code(`certgate ${name}${folders.slice(0, 10).join('')}${state}`)
-    }).join(' and ')
-  if (lags.every(({ takesOnce }) => takesOnce)) return MAKE_IT_FOLLOW
+}
+
+/** For resources that take the certificate where no plan sees it. */
+export function makeThemFollow(places: readonly Place[], estate: Estate): string {
+  return `No plan sees a certificate change in a provisioner or a write-only argument. Make the resource's \`triggers_replace\`, or the version of that argument, change with the certificate, and run ${commandFor(places, estate, 'apply')}.`
+}
+
+export function cureFor(lags: readonly Lag[], estate: Estate): string {
+  const command = (name: 'apply' | 'renew'): string => commandFor(lags, estate, name)
+  if (lags.every(({ takesOnce }) => takesOnce)) return makeThemFollow(lags, estate)
   if (lags.some(({ looksUp }) => !looksUp))
-    return `That root does not look the certificate up. If it has a pasted copy, update that. Then run ${command('apply')}.`
+    return `The root that has the old certificate does not look it up. If it has a pasted copy, update that. Then run ${command('apply')}.`
   return lags.some(({ certainty }) => certainty === 'maybe')
     ? `Run ${command('apply')}, since other changes are waiting there too.`
     : `Run ${command('renew')}, which deploys it without issuing it again.`

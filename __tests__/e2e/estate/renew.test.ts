@@ -111,7 +111,8 @@ describeWithTools('a renewal across roots', () => {
     estate.app.edit('main.tf', 'v1', 'v2')
     const tied = await estate.run('renew')
     expectOutputs(tied, { status: 1, 'renewal-outcome': 'blocked' })
-    expect(tied.found('certs', 'renewal-tied')[0].message).toContain('`local_file.served` in `app`')
+    expect(tied.found('certs', 'renewal-tied')[0].message).toContain('`local_file.served` in the root `app`')
+    expect(tied.stdout).toContain('Fix: Run `certgate apply --working-directory app`')
     expect([await estate.certs.output('pem'), estate.app.read('served.txt')]).toEqual([old, `v1\n${old}`])
 
     expectOutputs(await estate.run('apply'), { status: 0 })
@@ -129,7 +130,7 @@ describeWithTools('a renewal across roots', () => {
     makeDue(estate.certs)
     estate.relay.edit('main.tf', '"v1 ', '"v2 ').edit('main.tf', '"one"', '"two"')
     const tied = await estate.run('renew')
-    expect(tied.found('certs', 'renewal-tied')[0].message).toContain('`output.label` in `relay`')
+    expect(tied.found('certs', 'renewal-tied')[0].message).toContain('`output.label` in the root `relay`')
     expect(await estate.certs.output('pem')).toBe(old)
 
     estate.relay.edit('main.tf', '"v2 ', '"v1 ')

@@ -82,7 +82,9 @@ describeWithTools('with `require-reviewed-plan`', () => {
     github.merge(third.number)
 
     const [{ message }] = (await deploy()).report.roots[0].findings
-    expect(message).toMatch(/3 showed no change.*2 has the digest of another.*1 was merged before its last commit/)
+    expect(message).toMatch(
+      /3 showed no change.*2 has only the recorded plan of another.*1 was merged before its last commit/,
+    )
     github.permissions['pull-requests'] = 'none'
     expect((await deploy()).report.roots[0].findings[0].message).toContain('Add `pull-requests: write`')
     expect(applied()).toEqual({ a: '1' })

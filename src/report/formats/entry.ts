@@ -115,9 +115,11 @@ function similarOf({ similar }: Entry): string {
 }
 
 function waiverOf({ waiver }: Finding): string {
-  return waiver
-    ? `${waiver.ended ? 'Its waiver ended on' : 'Waived until'} ${waiver.until}: ${code(waiver.reason)}.`
-    : ''
+  if (!waiver) return ''
+  const { ended, until, reason } = waiver
+  return ended
+    ? `Its waiver ended on ${until}: ${code(reason)}.`
+    : `Waived until ${until}: ${code(reason)}. Until then it stops nothing.`
 }
 
 /** An edit of one line is often in the fix itself. */

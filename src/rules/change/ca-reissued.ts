@@ -23,8 +23,8 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: cert,
       severity: isReferredTo(cert, context) ? 'warn' : 'notice',
-      message: `The CA ${named(cert)} is reissued with the same key and subject. Its old certificate ${isValid ? `verifies what it signs until ${date}` : `expired on ${date}`}.`,
-      fix: `Hand out the CA's new certificate to ${selfSigned ? 'every client that trusts it' : 'every server that sends it'}${isValid ? ` before ${date}` : ' now'}, above all where Terraform does not.`,
+      message: `The CA ${named(cert)} is reissued with the same key and subject. Its old certificate ${isValid ? `keeps working until ${date}, also for new leaves` : `expired on ${date}`}.`,
+      fix: `Hand out the CA's new certificate to ${selfSigned ? 'every client that trusts it' : 'every server that sends it'}${isValid ? ` before ${date}` : ' now'}, including those that Terraform does not manage.`,
     }
   }
 }

@@ -29,11 +29,11 @@ export function droppedTooEarly(step: RotationStep, trusts: Trusts, hasOwnPlan =
     ? 'Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`.'
     : reissue.length > 0
       ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.`
-      : 'Run `certgate renew` for all roots, or apply where a certificate is pasted in. What this very run has deployed counts only from the next run on.'
+      : 'Run `certgate renew` for all roots, which deploys the new certificates. Where one is pasted into the configuration, update it and apply.'
   return {
     about: address,
     severity: isUnsure ? 'warn' : 'block',
-    message: `${code(address)} ${isUnsure ? 'may drop' : 'drops'} the CA ${code(authority.name)}, so its clients would refuse the certificates under that CA. Still to do: ${tasks.join('; then ')}.`,
-    fix: `Keep the old CA in ${code(address)} for now. ${how} Drop the CA in a later change.`,
+    message: `${code(address)} ${isUnsure ? 'may drop' : 'drops'} the CA ${code(authority.name)}. Without it, clients refuse the certificates under that CA. Still to do: ${tasks.join('; then ')}.`,
+    fix: `Keep the old CA in ${code(address)} for now. ${how} Once that has finished, drop the CA in a separate apply.`,
   }
 }

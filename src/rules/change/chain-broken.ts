@@ -86,7 +86,7 @@ function broken(upload: Upload, { now }: Context): Draft | undefined {
   if (!fault) return undefined
   return {
     about: cert,
-    message: `What ${named(cert)} is given for ${theCertificate(cert, now)} is broken: ${fault}.`,
+    message: `${named(cert)} is given a broken chain for ${theCertificate(cert, now)}: ${fault}.`,
     fix: IN_ORDER,
   }
 }

@@ -38,10 +38,11 @@ function* check(context: Context): Iterable<Draft> {
   yield* idleImporters(context)
 }
 
-function fixFor({ spec }: CertificateResource, pinned: boolean): string {
-  if (spec.unpin && pinned) return `${spec.unpin} Otherwise it takes a second apply.`
+function fixFor(consumer: CertificateResource, pinned: boolean): string {
+  const { spec } = consumer
+  if (spec.unpin && pinned) return `${spec.unpin} A pinned version gets the new certificate only in a second apply.`
   const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ''}\` too. ` : ''
-  return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`
+  return `${revision}Have ${named(consumer)} refer to the certificate directly, in an argument that is not in \`ignore_changes\`.`
 }
 
 function pinsOldVersion({ source, consumer, pinned }: Link): boolean {

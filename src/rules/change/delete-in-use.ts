@@ -56,7 +56,7 @@ function usersOf(cert: CertificateResource, mentions: readonly Resource[], conte
 function fixFor(cert: CertificateResource, first: boolean, context: Context): Pick<Draft, 'fix' | 'hcl'> {
   if (!first) {
     return {
-      fix: 'Make the resource that uses the certificate refer to this one, not to a literal id, and take the attribute out of `ignore_changes`.',
+      fix: 'Make the resource that uses the certificate refer to this one, not to a literal id, in an argument that is not in `ignore_changes`.',
     }
   }
   return actionOf(cert.resource) === 'delete'

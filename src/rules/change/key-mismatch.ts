@@ -52,7 +52,7 @@ export function keepsOldKey(user: string, certificate: string): Finding {
   return findingOf(keyMismatch, {
     about: user,
     message: `${code(user)} would keep the old key of ${code(certificate)} while the certificate is replaced, so every handshake would fail.`,
-    fix: `Make it change whenever the key does: give it the key as the certificate gets it, take that argument out of its \`ignore_changes\`, or derive its trigger or the version of its write-only argument from the key. Apply that first.`,
+    fix: `Make ${code(user)} change whenever the key does, and apply that before you renew. It must read the key from the same source as the certificate, in an argument that is not in \`ignore_changes\`. For a provisioner or a write-only argument, derive the trigger or the version from the key.`,
   })
 }
 

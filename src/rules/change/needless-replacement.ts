@@ -68,7 +68,7 @@ function explanationOf(cert: CertificateResource): Explanation | undefined {
   const paths = isReplaced(resource) ? (resource.change?.forcedBy ?? []) : []
   if (plansRenewal(cert) && onlyRenews(cert, paths)) {
     return {
-      why: 'its provider wrongly takes it for due',
+      why: 'its provider wrongly treats it as due',
       fix: 'Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA.',
     }
   }
@@ -103,7 +103,7 @@ function harmlessChangeOn(cert: CertificateResource, path: string, all: readonly
   if (isUnread(cert, path)) {
     return {
       why: `the state lacks ${codeList(attributes)}, which an import or a refresh cannot read back`,
-      fix: `Ignore the attribute. ${UNTIL}`,
+      fix: `Add this to the resource. ${UNTIL}`,
       hcl,
     }
   }

@@ -97,6 +97,6 @@ function dangerOf(
   if (exported) return 'while an output gives it to other roots'
   // Those that still have an older certificate, as after a rejected one, show that it is for this root.
   return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale)
-    ? 'and nothing in this root uses it, so another root may'
+    ? 'while something outside this root may be using it'
     : undefined
 }

@@ -33,7 +33,7 @@ function* check({ certs, slowRollout: threshold }: Context): Iterable<Draft> {
   yield {
     about: slow[0],
     message: `${endpoints} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
-    fix: `Set the update timeout of each, and give the job as long, or roll out in batches. ${slow[0].spec.unpin ?? ''}`.trim(),
+    fix: `Set \`timeouts.update\` of ${allNamed(slow)}, and the timeout of the job, to ${hours} hours. Or change fewer endpoints in one apply.`,
     hcl: `timeouts {\n  update = "${hours}h"\n}`,
   }
 }

@@ -48,7 +48,7 @@ function* check({ certs, plan, now }: Context): Iterable<Draft> {
 export function rotationAdvice(isDeleted: boolean, left: string): string {
   return isDeleted
     ? `Keep the old CA for now. Reissue and deploy ${left} under the new CA, and remove the old one in a later change.`
-    : 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.'
+    : 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If clients already trust the new CA, waive this finding.'
 }
 
 function isLiveLeafOf(

@@ -33,7 +33,8 @@ function* check(context: Context): Iterable<Draft> {
         `issue ${issuer ? named(issuer) : 'the certificate'}, which can fail`,
         `create ${named(cert)}`,
       ],
-      fix: `${first} Or prevent it for good, for which \`create_before_destroy\` on the certificate alone is not enough: ${fix}`,
+      // No edit lets a local file and its replacement exist at once.
+      fix: `${first} \`create_before_destroy\` ${cert.spec.onRunner ? 'does not help, on the certificate or on the file.' : `on the certificate alone does not help. To prevent it in every apply: ${fix}`}`,
       hcl,
     }
   }

@@ -25,8 +25,8 @@ export function unreadFindings(
     findingOf(rootUnread, {
       about: about[0] ?? '',
       severity,
-      message: `${codeList([...unread.keys()], 10)} could not be read, so it is not known whether it relies on ${codeList(about)}. In ${code(first[0])}: ${first[1]}`,
-      fix: rootUnread.fix,
+      message: `The root ${codeList([...unread.keys()], 10)} could not be read, so it is not known whether it relies on ${codeList(about)}. In ${code(first[0])}: ${first[1]}`,
+      fix: 'Correct that cause. If this job may not read that state, pass a JSON report of `certgate scan` for that root to `--estate`.',
     }),
   ]
 }

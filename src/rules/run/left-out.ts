@@ -11,13 +11,14 @@ export const leftOut: Rule = {
   severityNote: 'block where some of your other changes are skipped too, so that `apply` fails',
   summary: '`apply` cannot postpone a renewal, so it skips the certificate, its new key and what depends on them.',
   example: 'The last renewal gave a certificate that was rejected.',
-  fix: 'Run `renew`, or bring the issuer back. The next `apply` applies the rest.',
+  fix: 'Run `renew`, or correct the error of an issuer that cannot be refreshed. The next `apply` applies the rest.',
 }
 
 export interface Skipped {
   certs: readonly CertificateResource[]
   /** Why they cannot be postponed. */
   why: string
+  fix: string
   skipped: readonly string[]
   /** Those that have, or may have, other changes. */
   lost: readonly string[]
@@ -25,18 +26,20 @@ export interface Skipped {
   renewsFirst?: boolean
 }
 
-const FIX = 'Run `certgate renew`, or bring the issuer back. The next `certgate apply` applies the rest.'
-
-export function skipFindings({ certs, why, skipped, lost, renewsFirst }: Skipped, fix = FIX): Finding[] {
+export function skipFindings({ certs, why, skipped, lost, renewsFirst, fix }: Skipped): Finding[] {
   const fails = lost.length > 0 && !renewsFirst
   const result = renewsFirst
-    ? `\`certgate apply\` renews it first, since your changes to ${codeList(lost)} depend on it.`
-    : `Skipped with it: ${codeList(skipped, 10) || 'nothing'}.${fails ? ` So your changes to ${codeList(lost)} cannot be applied.` : ''}`
+    ? `Your changes to ${codeList(lost)} depend on the certificate.`
+    : `Skipped: ${codeList(skipped, 10) || 'nothing else'}.${fails ? ` So your changes to ${codeList(lost)} cannot be applied.` : ''}`
+  const summary = (name: string): string =>
+    renewsFirst
+      ? `The apply renews ${name} before your other changes.`
+      : `The apply skips ${name} and what depends on it.`
   return (certs.length > 0 ? certs : [undefined]).map((cert) =>
     findingOf(leftOut, {
       about: cert ?? '',
       severity: fails ? 'block' : 'warn',
-      message: `The renewal of ${cert ? named(cert) : 'a certificate'} cannot be postponed: ${why} ${result}`,
+      message: `${summary(cert ? named(cert) : 'a certificate')} Its renewal cannot be postponed, since ${why} ${result}`,
       fix,
     }),
   )

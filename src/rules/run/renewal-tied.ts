@@ -2,6 +2,7 @@ import { code, codeList, shellWord } from '../../base/text.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
 import type { Rule } from '../rule.js'
+import { commandIn, type Selectable } from '../shared/commands.js'
 
 export const renewalTied: Rule = {
   id: 'renewal-tied',
@@ -16,7 +17,7 @@ export interface Tie {
   kind: 'change' | 'doubt' | 'renewal'
   arguments: readonly string[]
   /** Where that is another than the certificate's. */
-  root?: string
+  root?: Selectable & { name: string }
 }
 
 export function tieFinding({ address, kind, arguments: names, root }: Tie, certificates: readonly string[]): Finding {
@@ -27,12 +28,15 @@ export function tieFinding({ address, kind, arguments: names, root }: Tie, certi
     renewal: 'would be renewed by the same apply',
   }[kind]
   const flags = [...certificates, address].map((one) => `--certificates ${shellWord(one)}`)
+  const steps = root
+    ? `Run ${commandIn([root], 'apply')}, and then this renewal again.`
+    : 'Run `certgate apply`, then `certgate renew`.'
   return findingOf(renewalTied, {
     about: address,
-    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root ? ` in ${code(root)}` : ''} ${why}.`,
+    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root ? ` in the root ${code(root.name)}` : ''} ${why}.`,
     fix:
       kind === 'renewal'
         ? `Renew them together: run ${code(`certgate renew ${flags.join(' ')}`)}.`
-        : 'Run `certgate apply`, then `certgate renew`. If that change is in every plan, or may go out with the certificate, waive this finding.',
+        : `${steps} If that change is in every plan, or may go out with the certificate, waive this finding.`,
   })
 }

@@ -1,11 +1,26 @@
 // What to run. Whoever gives certgate a plan also applies it, and has no `certgate renew` or `certgate apply`.
+import { groupBy, unique } from '../../base/collections.js'
 import { code, shellWord } from '../../base/text.js'
+import type { RootFacts } from '../../estate/facts.js'
 import type { Context } from '../rule.js'
 
 type Applier = Pick<Context, 'hasOwnPlan'>
 
 export function planFlag(name: 'replace' | 'target', address: string): string {
   return code(`-${name}=${shellWord(address)}`)
+}
+
+export type Selectable = Pick<RootFacts, 'path' | 'environment' | 'workspace'>
+
+/** For other roots than the finding's own. One command selects one workspace or environment. */
+export function commandIn(roots: readonly Selectable[], name: 'apply' | 'renew'): string {
+  const selections = groupBy(roots, ({ environment, workspace }) =>
+    environment ? ` --environment ${shellWord(environment)}` : workspace ? ` --workspace ${shellWord(workspace)}` : '',
+  )
+  return Array.from(selections, ([state, all]) => {
+    const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`))
+    return code(`certgate ${name}${folders.slice(0, 10).join('')}${state}`)
+  }).join(' and ')
 }
 
 /** "run `certgate apply`" */

@@ -1,4 +1,4 @@
-import { codeList } from '../../base/text.js'
+import { code, codeList } from '../../base/text.js'
 import { textsAt } from '../../plan/values.js'
 import type { Context, Draft } from '../rule.js'
 import { issuerOutputs, type Upload } from './uploads.js'
@@ -47,6 +47,6 @@ function missingBeside({ cert, inputs, key, unknownAt }: Upload, context: Contex
   if (writeOnly || !plainlyNone) return undefined
   return {
     message: `${named(cert)} is given ${theCertificate(cert, context.now)} without its private key.`,
-    fix: `Set ${codeList([paths[0]?.replace('\\', '') ?? 'the key'])} to the key that the certificate was issued for.`,
+    fix: `Set ${code(paths[0]?.replace(/\.(\w+)\\\.(\w+)$/, '["$1.$2"]') ?? 'the key')} to the key that the certificate was issued for.`,
   }
 }

@@ -18,9 +18,12 @@ export function renewalAdvice(cert: CertificateResource, context: Context): stri
     return `Set a later date in ${codeList(spec.expiry ?? [])}, and apply. The service goes by that date, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}.`
   }
   if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1) && (!issuer || issuer === cert)) {
+    const check = 'Check the domain validation and the CAA records'
     return (
       spec.stalled?.(cert.resource.before ?? {})?.fix ??
-      'The service should have renewed the certificate. Check its domain validation and its CAA records, and replace the resource if it has failed.'
+      (expiry.providerStatus
+        ? `${check}, and then replace the resource.`
+        : `The service should have renewed the certificate. ${check}, and replace the resource if its renewal has failed.`)
     )
   }
   if (issuer && issuer !== cert) return toDeploy(context)

@@ -32,7 +32,7 @@ export function signingFault({ cert, values }: Held): Draft | undefined {
   if (chain.every((one) => one === leaf) || [...chain, leaf].some((ca) => isSignedBy(leaf, ca))) return undefined
   return {
     about: cert,
-    message: `The CA in ${codeList(spec.chain ?? [])} of ${named(cert)} did not sign the certificate that it keeps. Clients that trust that CA will refuse it.`,
+    message: `The CA in ${codeList(spec.chain ?? [])} of ${named(cert)} did not sign its current certificate. Clients that trust that CA will refuse it.`,
     fix: reissueAdvice(resource.address),
   }
 }

@@ -13,9 +13,9 @@ export function allNamed(certs: readonly CertificateResource[]): string {
   return codeList(certs.map(({ resource }) => resource.id))
 }
 
-/** "`stacks/edge` (`local_file.web`)" */
+/** "the root `stacks/edge` (`local_file.web`)" */
 export function placesNamed(places: readonly Place[]): string {
-  return listed(places.map(({ root, addresses }) => `${code(root)} (${codeList(addresses, 2)})`))
+  return listed(places.map(({ root, addresses }) => `the root ${code(root)} (${codeList(addresses, 2)})`))
 }
 
 export function endOf(cert: CertificateResource): number | undefined {

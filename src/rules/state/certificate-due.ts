@@ -2,6 +2,7 @@ import { obstacleAt, obstacleNamed, type Obstacle } from '../../base/calendar.js
 import { calendarDate, roughly } from '../../base/time.js'
 import { isRenewable } from '../../inventory/renewable.js'
 import type { Context, Draft, Rule } from '../rule.js'
+import { toReissue } from '../shared/commands.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
 import { watched } from '../shared/selection.js'
 import { certificateFor } from '../shared/wording.js'
@@ -16,8 +17,8 @@ export const certificateDue: Rule = {
   check,
 }
 
-function unlessNamed(obstacle: Obstacle): string {
-  return ` Because of ${obstacleNamed(obstacle)}, \`renew\` waits for now, unless \`certificates\` names the certificate.`
+function whilePaused(obstacle: Obstacle, address: string, context: Context): string {
+  return `Renewals are paused because of ${obstacleNamed(obstacle)} in certgate.yml. Run \`certgate renew\` after that. To renew now, ${toReissue(address, context)}.`
 }
 
 function* check(context: Context): Iterable<Draft> {
@@ -31,7 +32,7 @@ function* check(context: Context): Iterable<Draft> {
       message: notAfter
         ? `${certificateFor(cert)} expires in ${roughly(notAfter - context.now)}, on ${calendarDate(notAfter)}. ${critical ? 'Its renewal is urgent.' : 'It is due for renewal.'}`
         : `${certificateFor(cert)} is due for renewal.`,
-      fix: renewalAdvice(cert, context) + (waits ? unlessNamed(obstacle) : ''),
+      fix: waits ? whilePaused(obstacle, cert.resource.address, context) : renewalAdvice(cert, context),
     }
   }
 }

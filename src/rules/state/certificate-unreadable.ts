@@ -11,6 +11,8 @@ import { named } from '../shared/wording.js'
 // Old providers keep a hash in place of the certificate.
 const HASH = /^[\da-f]{40,128}$/i
 
+const WATCH_THE_HOST = 'To watch it, add `{ host: HOST, port: 443 }` to `endpoints` in certgate.yml.'
+
 export const certificateUnreadable: Rule = {
   id: 'certificate-unreadable',
   severity: 'warn',
@@ -34,7 +36,7 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: upload.cert,
       message: `The new certificate of ${named(upload.cert)} cannot be checked: ${fault}.`,
-      fix: 'Check the password, and that the value is the whole file (in base64, for PKCS#12) and not its path.',
+      fix: 'Check that the value is the whole file and not its path. For PKCS#12, check the password and that the file is in base64.',
     }
   }
   yield* unanswered(context)
@@ -56,21 +58,21 @@ function unreadable(cert: CertificateResource): Omit<Draft, 'about'> | undefined
     return {
       severity: 'notice',
       message: `The state of ${named(cert)} has no certificate, so its expiry is unknown. Its provider says that it is not due.`,
-      fix: 'List its host under `endpoints` to watch it.',
+      fix: WATCH_THE_HOST,
     }
   }
   if (isActive(cert)) {
     return {
       severity: 'notice',
       message: `The service calls ${named(cert)} active, and does not say when it expires.`,
-      fix: 'List its host under `endpoints` to watch it.',
+      fix: WATCH_THE_HOST,
     }
   }
   if (spec.hidesExpiry && !before.fault) {
     return {
       severity: 'notice',
       message: `The provider does not say when ${named(cert)} expires.`,
-      fix: 'List its host under `endpoints` to watch it.',
+      fix: WATCH_THE_HOST,
     }
   }
   return {
@@ -136,15 +138,15 @@ function* unanswered({ handshakes, byAddress }: Context): Iterable<Draft> {
       const meant = nearest(certificate, [...byAddress.keys()])
       yield {
         about: endpoint,
-        message: `${code(endpoint)} was not checked: its \`certificate\`, ${code(certificate)}, names no certificate in the state.`,
-        fix: `${meant ? `Did you mean ${code(meant)}? ` : ''}Correct it under \`endpoints\`. If it is only for one workspace or environment, say which.`,
+        message: `The endpoint ${code(endpoint)} was not checked: it should serve ${code(certificate)}, which is not a certificate in the state.`,
+        fix: `${meant ? `Did you mean ${code(meant)}? ` : ''}Correct that endpoint's \`certificate\` in certgate.yml. If the endpoint is only for one workspace or environment, give it \`workspace\` or \`environment\`.`,
       }
     }
     if (!fault) continue
     yield {
       about: endpoint,
       message: `${code(endpoint)} completed no TLS handshake (${fault}), so what it serves is unknown.`,
-      fix: 'Check that the runner can reach it, or take it out of `endpoints`.',
+      fix: 'Check that the runner can reach it, or take it out of `endpoints` in certgate.yml.',
     }
   }
 }

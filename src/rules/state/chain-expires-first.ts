@@ -45,11 +45,12 @@ function* check(context: Context): Iterable<Draft> {
         about: cert,
         severity: isFatal && context.scanning ? 'block' : 'warn',
         message: !early
-          ? `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.`
+          ? `${lead}, so a renewal of ${theCertificate(cert, now)} would outlive the CA. Some issuers refuse that.`
           : ca.notAfter <= now
             ? `${lead}. Clients that go by this chain reject ${theCertificate(cert, now)}.`
             : `${lead}, before ${theCertificate(cert, now)}, which stops working then.`,
-        fix: fixFor(managed),
+        fix:
+          early || managed ? fixFor(managed) : 'Renew the CA first, or ask for a lifetime that ends before it expires.',
       }
     }
   }

@@ -35,11 +35,13 @@ function* check(context: Context): Iterable<Draft> {
     const switchOn = enable ? ' To let an apply renew it in future, add this to the resource:' : ''
     const setting = cert.spec.renewal?.windowSetting
     const hint = ignored
-      ? ` Check the resource for \`ignore_changes\`${setting ? `, and for a ${code(setting)} that is too low` : ''}.`
+      ? ` Check the resource for \`ignore_changes\`${setting ? `, and that ${code(setting)} is not too low` : ''}.`
       : switchOn
     yield {
       about: cert,
-      message: `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
+      message: cert.expiry.providerStatus
+        ? `The provider reports ${theCertificate(cert, context.now)} as ${cert.expiry.providerStatus}, and an apply does not renew it.`
+        : `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
       fix: `${renewalAdvice(cert, context)}${hint}`,
       hcl: ignored ? undefined : enable,
     }

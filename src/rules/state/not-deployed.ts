@@ -66,7 +66,7 @@ function* leftUnchanged(context: Context): Iterable<Draft> {
         yield {
           about: address,
           message: `An update of ${code(address)} failed, yet the state has the new ${codeList(unsent)}, so no plan tries again. It may still have the old certificate of ${code(entry.address)}.`,
-          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry.address), context)} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead.`,
+          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry.address), context)} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead, which removes certgate's record of the renewal.`,
         }
         continue
       }

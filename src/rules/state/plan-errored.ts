@@ -22,7 +22,8 @@ function* check({ plan, certs }: Context): Iterable<Draft> {
       : certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? [])
   yield {
     about: '',
-    message: 'Terraform could not finish the plan, so changes may be missing from it. Expiry was read from its state.',
+    message:
+      'Terraform could not finish the plan, so changes may be missing from it. Expiry dates were still checked, from the state.',
     fix: ['Correct the error that the plan printed.', ...unique(hints)].join(' '),
   }
 }

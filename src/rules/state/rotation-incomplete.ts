@@ -73,7 +73,7 @@ function withoutNewKey({ address, newKey }: KeyEntry, { byAddress, plan }: Conte
       : `${code(address)} was to get a new key, but`
   return {
     about: byAddress.get(address) ?? address,
-    message: `${start} still has the certificate for the old one. Do not run \`terraform apply\`, which may deploy a key without its certificate, and destroys the record of what is left.`,
+    message: `${start} still has the certificate for the old one. Do not run \`terraform apply\`, which may deploy a key without its certificate, and destroys certgate's record of the renewal.`,
     fix: 'Run `certgate renew`. Until then, `certgate apply` is safe.',
   }
 }

@@ -30,7 +30,7 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: cert,
       message: `${named(cert)} has a certificate from a staging CA, which no client trusts. Its provider now orders from ${code(host)}, but changing that issues no new certificate.`,
-      fix: `Remove the certificate from the state with ${code(`state rm ${shellWord(cert.resource.address)}`)}, then ${toApply(context)}. A replacement would ask the new CA to revoke a certificate that it did not issue.`,
+      fix: `Remove the certificate from the state with ${code(`terraform state rm ${shellWord(cert.resource.address)}`)}, then ${toApply(context)}. A replacement would ask the new CA to revoke a certificate that it did not issue.`,
     }
   }
 }

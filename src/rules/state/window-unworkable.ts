@@ -53,7 +53,7 @@ function faultOf(cert: CertificateResource): { effect: string; why: string; wind
   if (windowFit(Math.max(window, suggestedWindow), lifetime) === 'too short') {
     return {
       effect: 'will be renewed too late',
-      why: `${setting} leaves only ${roughly(window)} before expiry to recover from a failed renewal.`,
+      why: `${setting} leaves ${roughly(window)} before expiry to recover from a failed renewal.`,
     }
   }
   const fault = spec.renewal?.windowFault?.(settings, notAfter - window)
