@@ -10367,7 +10367,7 @@ ${CREATE_FIRST}`
 };
 function changingName(argument2) {
   return ({ name: name2, certificate: certificate5 }) => {
-    const label2 = certificate5 ? "" : "# Example: local.certificate stands for what gives it its certificate.\n";
+    const label2 = certificate5 ? "" : "# Example: put the expression of the certificate in place of local.certificate.\n";
     return `${label2}${argument2} = "${name2}-\${substr(sha256(${certificate5 ?? "local.certificate"}), 0, 8)}"
 
 ${CREATE_FIRST}`;
@@ -10851,7 +10851,7 @@ var azurerm = {
 };
 
 // src/providers/cloudflare.ts
-var SECOND_PACK = "Order the new pack as a second resource, and remove the old one once the new one is active. In version 4, `wait_for_active_status = true` with `create_before_destroy` does that in one apply.";
+var SECOND_PACK = "Order the new pack as a second resource, and remove the old one once the new one is active. In version 4 of the provider, `wait_for_active_status = true` with `create_before_destroy` does that in one apply.";
 var cloudflare = {
   name: "cloudflare",
   resources: [
@@ -11351,7 +11351,7 @@ var certificate3 = {
     lifetime: (settings) => (settings.number("validity_period_hours") ?? 0) * HOUR || void 0,
     flagged: (values2) => values2.ready_for_renewal === true,
     renewsAtEnd: () => true,
-    planErrorHint: "On a due tls certificate, look for `ignore_changes = all`.",
+    planErrorHint: "If a tls certificate that is due has `ignore_changes = all`, remove that.",
     paths: ["ready_for_renewal"],
     steering: ["early_renewal_hours"],
     vanishesWhenDue,
@@ -12600,7 +12600,7 @@ function allNamed(certs) {
   return codeList(certs.map(({ resource }) => resource.id));
 }
 function placesNamed(places) {
-  return listed(places.map(({ root: root3, addresses }) => `${code(root3)} (${codeList(addresses, 2)})`));
+  return listed(places.map(({ root: root3, addresses }) => `the root ${code(root3)} (${codeList(addresses, 2)})`));
 }
 function endOf2(cert) {
   return cert.expiry.notAfter ?? upstream(cert).find(({ expiry }) => expiry.notAfter)?.expiry.notAfter;
@@ -12748,7 +12748,7 @@ function* check3(context) {
       about: cert,
       severity: action === "update" && names.length > 0 && !isRetired ? "warn" : "notice",
       message: `${named(cert)} ${action === "delete" ? "is deleted" : "drops a certificate"}, and nothing else in this root serves ${what}.`,
-      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system put it there, list the block in `ignore_changes`." : ""}`
+      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system put it there, list the argument that has the certificate in `ignore_changes`." : ""}`
     };
   }
 }
@@ -13299,8 +13299,8 @@ function* check4(context) {
     yield {
       about: cert,
       severity: isReferredTo(cert, context) ? "warn" : "notice",
-      message: `The CA ${named(cert)} is reissued with the same key and subject. Its old certificate ${isValid ? `verifies what it signs until ${date2}` : `expired on ${date2}`}.`,
-      fix: `Hand out the CA's new certificate to ${selfSigned ? "every client that trusts it" : "every server that sends it"}${isValid ? ` before ${date2}` : " now"}, above all where Terraform does not.`
+      message: `The CA ${named(cert)} is reissued with the same key and subject. Its old certificate ${isValid ? `keeps working until ${date2}, also for new leaves` : `expired on ${date2}`}.`,
+      fix: `Hand out the CA's new certificate to ${selfSigned ? "every client that trusts it" : "every server that sends it"}${isValid ? ` before ${date2}` : " now"}, including those that Terraform does not manage.`
     };
   }
 }
@@ -13329,12 +13329,12 @@ function droppedTooEarly(step2, trusts, hasOwnPlan = false) {
   ];
   if (tasks.length === 0) return void 0;
   const where = reissue3.some(({ root: root3 }) => root3 !== HERE) ? " for all roots" : "";
-  const how = hasOwnPlan ? "Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`." : reissue3.length > 0 ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.` : "Run `certgate renew` for all roots, or apply where a certificate is pasted in. What this very run has deployed counts only from the next run on.";
+  const how = hasOwnPlan ? "Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`." : reissue3.length > 0 ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.` : "Run `certgate renew` for all roots, which deploys the new certificates. Where one is pasted into the configuration, update it and apply.";
   return {
     about: address,
     severity: isUnsure ? "warn" : "block",
-    message: `${code(address)} ${isUnsure ? "may drop" : "drops"} the CA ${code(authority.name)}, so its clients would refuse the certificates under that CA. Still to do: ${tasks.join("; then ")}.`,
-    fix: `Keep the old CA in ${code(address)} for now. ${how} Drop the CA in a later change.`
+    message: `${code(address)} ${isUnsure ? "may drop" : "drops"} the CA ${code(authority.name)}. Without it, clients refuse the certificates under that CA. Still to do: ${tasks.join("; then ")}.`,
+    fix: `Keep the old CA in ${code(address)} for now. ${how} Once that has finished, drop the CA in a separate apply.`
   };
 }
 
@@ -13567,7 +13567,7 @@ function missingBeside({ cert, inputs, key, unknownAt }, context) {
   if (writeOnly || !plainlyNone) return void 0;
   return {
     message: `${named(cert)} is given ${theCertificate(cert, context.now)} without its private key.`,
-    fix: `Set ${codeList([paths[0]?.replace("\\", "") ?? "the key"])} to the key that the certificate was issued for.`
+    fix: `Set ${code(paths[0]?.replace(/\.(\w+)\\\.(\w+)$/, '["$1.$2"]') ?? "the key")} to the key that the certificate was issued for.`
   };
 }
 
@@ -13625,7 +13625,7 @@ function signingFault({ cert, values: values2 }) {
   if (chain.every((one) => one === leaf2) || [...chain, leaf2].some((ca) => isSignedBy2(leaf2, ca))) return void 0;
   return {
     about: cert,
-    message: `The CA in ${codeList(spec.chain ?? [])} of ${named(cert)} did not sign the certificate that it keeps. Clients that trust that CA will refuse it.`,
+    message: `The CA in ${codeList(spec.chain ?? [])} of ${named(cert)} did not sign its current certificate. Clients that trust that CA will refuse it.`,
     fix: reissueAdvice(resource.address)
   };
 }
@@ -13718,7 +13718,7 @@ function broken(upload, { now }) {
   if (!fault) return void 0;
   return {
     about: cert,
-    message: `What ${named(cert)} is given for ${theCertificate(cert, now)} is broken: ${fault}.`,
+    message: `${named(cert)} is given a broken chain for ${theCertificate(cert, now)}: ${fault}.`,
     fix: IN_ORDER
   };
 }
@@ -13819,10 +13819,11 @@ function* check7(context) {
   }
   yield* idleImporters(context);
 }
-function fixFor({ spec }, pinned2) {
-  if (spec.unpin && pinned2) return `${spec.unpin} Otherwise it takes a second apply.`;
+function fixFor(consumer, pinned2) {
+  const { spec } = consumer;
+  if (spec.unpin && pinned2) return `${spec.unpin} A pinned version gets the new certificate only in a second apply.`;
   const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ""}\` too. ` : "";
-  return `${revision}Have it refer to the certificate directly, and take the attribute out of \`ignore_changes\`.`;
+  return `${revision}Have ${named(consumer)} refer to the certificate directly, in an argument that is not in \`ignore_changes\`.`;
 }
 function pinsOldVersion({ source, consumer, pinned: pinned2 }) {
   if (!pinned2 && !getsNewCertificate(consumer)) return false;
@@ -13968,7 +13969,7 @@ function usersOf(cert, mentions, context) {
 function fixFor2(cert, first, context) {
   if (!first) {
     return {
-      fix: "Make the resource that uses the certificate refer to this one, not to a literal id, and take the attribute out of `ignore_changes`."
+      fix: "Make the resource that uses the certificate refer to this one, not to a literal id, in an argument that is not in `ignore_changes`."
     };
   }
   return actionOf(cert.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(cert, context);
@@ -14026,7 +14027,7 @@ function keepsOldKey(user, certificate5) {
   return findingOf(keyMismatch, {
     about: user,
     message: `${code(user)} would keep the old key of ${code(certificate5)} while the certificate is replaced, so every handshake would fail.`,
-    fix: `Make it change whenever the key does: give it the key as the certificate gets it, take that argument out of its \`ignore_changes\`, or derive its trigger or the version of its write-only argument from the key. Apply that first.`
+    fix: `Make ${code(user)} change whenever the key does, and apply that before you renew. It must read the key from the same source as the certificate, in an argument that is not in \`ignore_changes\`. For a provisioner or a write-only argument, derive the trigger or the version from the key.`
   });
 }
 function partedPair(skipped2, users, gets) {
@@ -14150,11 +14151,22 @@ function* check11(context) {
   for (const cert of certs.filter(collides)) {
     yield {
       about: cert,
-      message: `${named(cert)} is created first under the ${code(cert.spec.uniqueName?.[0] ?? "name")} that the old one still has. The create fails, or the destroy removes the new one, and ${theCertificate(cert, now)} is not replaced.`,
+      message: `${named(cert)} is created first under the ${nameArgument(cert)} that the old one still has, because of \`create_before_destroy\`. The create fails, or the destroy removes the new one, and ${theCertificate(cert, now)} is not replaced.`,
       order: [`create ${named(cert)} under the same name`, "destroy the old one"],
-      ...overlapFix(cert, context)
+      ...fixFor3(cert, context)
     };
   }
+}
+function fixFor3(cert, context) {
+  const overlap2 = overlapFix(cert, context);
+  if (!cert.spec.onRunner && overlap2.hcl !== CREATE_FIRST) return overlap2;
+  const setting = `\`create_before_destroy\` from ${named(cert)}, and from any resource that depends on it, which passes it on`;
+  return {
+    fix: cert.spec.onRunner ? `Remove ${setting}.` : `Give the new one another ${nameArgument(cert)}. If the name must stay, remove ${setting}, and accept a short gap.`
+  };
+}
+function nameArgument({ spec }) {
+  return code(spec.uniqueName?.[0] ?? "name");
 }
 
 // src/rules/shared/dropped-names.ts
@@ -14416,7 +14428,7 @@ function explanationOf(cert) {
   const paths = isReplaced(resource) ? resource.change?.forcedBy ?? [] : [];
   if (plansRenewal(cert) && onlyRenews(cert, paths)) {
     return {
-      why: "its provider wrongly takes it for due",
+      why: "its provider wrongly treats it as due",
       fix: "Upgrade the provider. Until then each apply issues again, and may use up the rate limit of the CA."
     };
   }
@@ -14449,7 +14461,7 @@ function harmlessChangeOn(cert, path, all) {
   if (isUnread(cert, path)) {
     return {
       why: `the state lacks ${codeList(attributes)}, which an import or a refresh cannot read back`,
-      fix: `Ignore the attribute. ${UNTIL}`,
+      fix: `Add this to the resource. ${UNTIL}`,
       hcl
     };
   }
@@ -15325,11 +15337,11 @@ function* check16(context) {
         `destroy ${named(cert)}, which revokes it`,
         "leave clients that check revocation to refuse it, until the new one is deployed everywhere"
       ],
-      ...fixFor3(cert, first)
+      ...fixFor4(cert, first)
     };
   }
 }
-function fixFor3({ resource, spec, stored: stored2, consumers }, first) {
+function fixFor4({ resource, spec, stored: stored2, consumers }, first) {
   const advice = spec.revocation?.advice ?? "";
   const orderHelps = first && actionOf(resource) === "delete-create" && consumers.length > 0 && spec.renewal?.createFirst?.(stored2);
   if (!orderHelps) return { fix: advice };
@@ -15355,12 +15367,22 @@ function dangerOf(cert, first, exported, steps) {
   if (behind.length > 0) return `while it is still used by ${allNamed(behind)}`;
   if (resource.deposed ?? exported === void 0) return void 0;
   if (exported) return "while an output gives it to other roots";
-  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "and nothing in this root uses it, so another root may" : void 0;
+  return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "while something outside this root may be using it" : void 0;
 }
 
 // src/rules/shared/commands.ts
 function planFlag(name2, address) {
   return code(`-${name2}=${shellWord(address)}`);
+}
+function commandIn(roots, name2) {
+  const selections = groupBy(
+    roots,
+    ({ environment: environment3, workspace }) => environment3 ? ` --environment ${shellWord(environment3)}` : workspace ? ` --workspace ${shellWord(workspace)}` : ""
+  );
+  return Array.from(selections, ([state2, all]) => {
+    const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`));
+    return code(`certgate ${name2}${folders.slice(0, 10).join("")}${state2}`);
+  }).join(" and ");
 }
 function toApply({ hasOwnPlan }) {
   return hasOwnPlan ? "apply" : "run `certgate apply`";
@@ -15439,7 +15461,7 @@ function* check18({ certs, slowRollout: threshold }) {
   yield {
     about: slow[0],
     message: `${endpoints2} endpoints get a new certificate in one apply (${allNamed(slow)}). The service takes them one at a time, many minutes each, so the apply may time out halfway.`,
-    fix: `Set the update timeout of each, and give the job as long, or roll out in batches. ${slow[0].spec.unpin ?? ""}`.trim(),
+    fix: `Set \`timeouts.update\` of ${allNamed(slow)}, and the timeout of the job, to ${hours} hours. Or change fewer endpoints in one apply.`,
     hcl: `timeouts {
   update = "${hours}h"
 }`
@@ -15495,7 +15517,7 @@ function* check19({ certs, plan: plan3, now }) {
   }
 }
 function rotationAdvice(isDeleted2, left) {
-  return isDeleted2 ? `Keep the old CA for now. Reissue and deploy ${left} under the new CA, and remove the old one in a later change.` : "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If they already do, waive this finding.";
+  return isDeleted2 ? `Keep the old CA for now. Reissue and deploy ${left} under the new CA, and remove the old one in a later change.` : "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If clients already trust the new CA, waive this finding.";
 }
 function isLiveLeafOf({ resource, before: contents }, authority, now) {
   if (actionOf(resource) === "delete") return false;
@@ -15531,7 +15553,8 @@ function* check20(context) {
         `issue ${issuer2 ? named(issuer2) : "the certificate"}, which can fail`,
         `create ${named(cert)}`
       ],
-      fix: `${first} Or prevent it for good, for which \`create_before_destroy\` on the certificate alone is not enough: ${fix}`,
+      // No edit lets a local file and its replacement exist at once.
+      fix: `${first} \`create_before_destroy\` ${cert.spec.onRunner ? "does not help, on the certificate or on the file." : `on the certificate alone does not help. To prevent it in every apply: ${fix}`}`,
       hcl
     };
   }
@@ -15694,8 +15717,8 @@ function unreadFindings(about2, unread, severity2) {
     findingOf(rootUnread, {
       about: about2[0] ?? "",
       severity: severity2,
-      message: `${codeList([...unread.keys()], 10)} could not be read, so it is not known whether it relies on ${codeList(about2)}. In ${code(first[0])}: ${first[1]}`,
-      fix: rootUnread.fix
+      message: `The root ${codeList([...unread.keys()], 10)} could not be read, so it is not known whether it relies on ${codeList(about2)}. In ${code(first[0])}: ${first[1]}`,
+      fix: "Correct that cause. If this job may not read that state, pass a JSON report of `certgate scan` for that root to `--estate`."
     })
   ];
 }
@@ -15739,17 +15762,17 @@ var leftOut = {
   severityNote: "block where some of your other changes are skipped too, so that `apply` fails",
   summary: "`apply` cannot postpone a renewal, so it skips the certificate, its new key and what depends on them.",
   example: "The last renewal gave a certificate that was rejected.",
-  fix: "Run `renew`, or bring the issuer back. The next `apply` applies the rest."
+  fix: "Run `renew`, or correct the error of an issuer that cannot be refreshed. The next `apply` applies the rest."
 };
-var FIX3 = "Run `certgate renew`, or bring the issuer back. The next `certgate apply` applies the rest.";
-function skipFindings({ certs, why, skipped: skipped2, lost: lost2, renewsFirst }, fix = FIX3) {
+function skipFindings({ certs, why, skipped: skipped2, lost: lost2, renewsFirst, fix }) {
   const fails = lost2.length > 0 && !renewsFirst;
-  const result = renewsFirst ? `\`certgate apply\` renews it first, since your changes to ${codeList(lost2)} depend on it.` : `Skipped with it: ${codeList(skipped2, 10) || "nothing"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
+  const result = renewsFirst ? `Your changes to ${codeList(lost2)} depend on the certificate.` : `Skipped: ${codeList(skipped2, 10) || "nothing else"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
+  const summary2 = (name2) => renewsFirst ? `The apply renews ${name2} before your other changes.` : `The apply skips ${name2} and what depends on it.`;
   return (certs.length > 0 ? certs : [void 0]).map(
     (cert) => findingOf(leftOut, {
       about: cert ?? "",
       severity: fails ? "block" : "warn",
-      message: `The renewal of ${cert ? named(cert) : "a certificate"} cannot be postponed: ${why} ${result}`,
+      message: `${summary2(cert ? named(cert) : "a certificate")} Its renewal cannot be postponed, since ${why} ${result}`,
       fix
     })
   );
@@ -15785,7 +15808,7 @@ function unrefreshedFinding(why) {
   return findingOf(notRefreshed, {
     about: "",
     message: `Your changes are planned with \`-refresh=false\`, so changes made outside Terraform are not seen. ${why}`,
-    fix: "Run `certgate renew`, or bring the issuer back. The next `certgate apply` refreshes again."
+    fix: "Correct any error of the issuer, and run `certgate renew`. The next `certgate apply` refreshes again."
   });
 }
 
@@ -15833,10 +15856,11 @@ function tieFinding({ address, kind, arguments: names, root: root3 }, certificat
     renewal: "would be renewed by the same apply"
   }[kind];
   const flags2 = [...certificates, address].map((one) => `--certificates ${shellWord(one)}`);
+  const steps = root3 ? `Run ${commandIn([root3], "apply")}, and then this renewal again.` : "Run `certgate apply`, then `certgate renew`.";
   return findingOf(renewalTied, {
     about: address,
-    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root3 ? ` in ${code(root3)}` : ""} ${why}.`,
-    fix: kind === "renewal" ? `Renew them together: run ${code(`certgate renew ${flags2.join(" ")}`)}.` : "Run `certgate apply`, then `certgate renew`. If that change is in every plan, or may go out with the certificate, waive this finding."
+    message: `Cannot renew ${codeList(certificates)} yet: ${code(address)}${root3 ? ` in the root ${code(root3.name)}` : ""} ${why}.`,
+    fix: kind === "renewal" ? `Renew them together: run ${code(`certgate renew ${flags2.join(" ")}`)}.` : `${steps} If that change is in every plan, or may go out with the certificate, waive this finding.`
   });
 }
 
@@ -15897,7 +15921,8 @@ function renewalAdvice(cert, context) {
     return `Set a later date in ${codeList(spec.expiry ?? [])}, and apply. The service goes by that date, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}.`;
   }
   if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1) && (!issuer2 || issuer2 === cert)) {
-    return spec.stalled?.(cert.resource.before ?? {})?.fix ?? "The service should have renewed the certificate. Check its domain validation and its CAA records, and replace the resource if it has failed.";
+    const check42 = "Check the domain validation and the CAA records";
+    return spec.stalled?.(cert.resource.before ?? {})?.fix ?? (expiry.providerStatus ? `${check42}, and then replace the resource.` : `The service should have renewed the certificate. ${check42}, and replace the resource if its renewal has failed.`);
   }
   if (issuer2 && issuer2 !== cert) return toDeploy(context);
   if (!provider)
@@ -15918,8 +15943,8 @@ var certificateDue = {
   fix: "Run `certgate renew`. For a certificate that certgate cannot reissue, the finding says what to do.",
   check: check23
 };
-function unlessNamed(obstacle) {
-  return ` Because of ${obstacleNamed(obstacle)}, \`renew\` waits for now, unless \`certificates\` names the certificate.`;
+function whilePaused(obstacle, address, context) {
+  return `Renewals are paused because of ${obstacleNamed(obstacle)} in certgate.yml. Run \`certgate renew\` after that. To renew now, ${toReissue(address, context)}.`;
 }
 function* check23(context) {
   const obstacle = obstacleAt(context.calendar ?? {}, context.now);
@@ -15930,7 +15955,7 @@ function* check23(context) {
     yield {
       about: cert,
       message: notAfter ? `${certificateFor(cert)} expires in ${roughly(notAfter - context.now)}, on ${calendarDate(notAfter)}. ${critical ? "Its renewal is urgent." : "It is due for renewal."}` : `${certificateFor(cert)} is due for renewal.`,
-      fix: renewalAdvice(cert, context) + (waits ? unlessNamed(obstacle) : "")
+      fix: waits ? whilePaused(obstacle, cert.resource.address, context) : renewalAdvice(cert, context)
     };
   }
 }
@@ -15985,6 +16010,7 @@ function isForCertificates({ address, type }, { configuration, byBlock: byBlock3
 
 // src/rules/state/certificate-unreadable.ts
 var HASH = /^[\da-f]{40,128}$/i;
+var WATCH_THE_HOST = "To watch it, add `{ host: HOST, port: 443 }` to `endpoints` in certgate.yml.";
 var certificateUnreadable = {
   id: "certificate-unreadable",
   severity: "warn",
@@ -16006,7 +16032,7 @@ function* check25(context) {
     yield {
       about: upload.cert,
       message: `The new certificate of ${named(upload.cert)} cannot be checked: ${fault}.`,
-      fix: "Check the password, and that the value is the whole file (in base64, for PKCS#12) and not its path."
+      fix: "Check that the value is the whole file and not its path. For PKCS#12, check the password and that the file is in base64."
     };
   }
   yield* unanswered(context);
@@ -16026,21 +16052,21 @@ function unreadable(cert) {
     return {
       severity: "notice",
       message: `The state of ${named(cert)} has no certificate, so its expiry is unknown. Its provider says that it is not due.`,
-      fix: "List its host under `endpoints` to watch it."
+      fix: WATCH_THE_HOST
     };
   }
   if (isActive(cert)) {
     return {
       severity: "notice",
       message: `The service calls ${named(cert)} active, and does not say when it expires.`,
-      fix: "List its host under `endpoints` to watch it."
+      fix: WATCH_THE_HOST
     };
   }
   if (spec.hidesExpiry && !before.fault) {
     return {
       severity: "notice",
       message: `The provider does not say when ${named(cert)} expires.`,
-      fix: "List its host under `endpoints` to watch it."
+      fix: WATCH_THE_HOST
     };
   }
   return {
@@ -16097,15 +16123,15 @@ function* unanswered({ handshakes, byAddress }) {
       const meant = nearest(certificate5, [...byAddress.keys()]);
       yield {
         about: endpoint2,
-        message: `${code(endpoint2)} was not checked: its \`certificate\`, ${code(certificate5)}, names no certificate in the state.`,
-        fix: `${meant ? `Did you mean ${code(meant)}? ` : ""}Correct it under \`endpoints\`. If it is only for one workspace or environment, say which.`
+        message: `The endpoint ${code(endpoint2)} was not checked: it should serve ${code(certificate5)}, which is not a certificate in the state.`,
+        fix: `${meant ? `Did you mean ${code(meant)}? ` : ""}Correct that endpoint's \`certificate\` in certgate.yml. If the endpoint is only for one workspace or environment, give it \`workspace\` or \`environment\`.`
       };
     }
     if (!fault) continue;
     yield {
       about: endpoint2,
       message: `${code(endpoint2)} completed no TLS handshake (${fault}), so what it serves is unknown.`,
-      fix: "Check that the runner can reach it, or take it out of `endpoints`."
+      fix: "Check that the runner can reach it, or take it out of `endpoints` in certgate.yml."
     };
   }
 }
@@ -16143,8 +16169,8 @@ function* check26(context) {
       yield {
         about: cert,
         severity: isFatal && context.scanning ? "block" : "warn",
-        message: !early ? `${lead}, so the successor of ${theCertificate(cert, now)} would outlive it. Some issuers refuse that.` : ca.notAfter <= now ? `${lead}. Clients that go by this chain reject ${theCertificate(cert, now)}.` : `${lead}, before ${theCertificate(cert, now)}, which stops working then.`,
-        fix: fixFor4(managed2)
+        message: !early ? `${lead}, so a renewal of ${theCertificate(cert, now)} would outlive the CA. Some issuers refuse that.` : ca.notAfter <= now ? `${lead}. Clients that go by this chain reject ${theCertificate(cert, now)}.` : `${lead}, before ${theCertificate(cert, now)}, which stops working then.`,
+        fix: early || managed2 ? fixFor5(managed2) : "Renew the CA first, or ask for a lifetime that ends before it expires."
       };
     }
   }
@@ -16152,7 +16178,7 @@ function* check26(context) {
 function rank({ spec }) {
   return Number(spec.role === "issuer");
 }
-function fixFor4(ca) {
+function fixFor5(ca) {
   if (!ca) return "Get the current chain from the CA, or a new certificate with its chain, and apply.";
   return isIssuing(ca) ? `This plan replaces the CA, ${named(ca)}. Check that the certificate gets the new chain, or is reissued.` : `Renew the CA, ${named(ca)}, first. Then reissue the certificate under it.`;
 }
@@ -16258,7 +16284,7 @@ function* check29(context) {
     yield {
       about: cert,
       severity: cause.severity,
-      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : "is due"}, but ${cause.why} before it turns critical on ${calendarDate(critical)}. \`renew\` will then go at once, with little time left if the issuer fails.`,
+      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : "is due"}, but ${cause.why} before ${calendarDate(critical)}. From then on it is so near its expiry that certgate waits no longer, which leaves little time left if the issuer fails.`,
       fix: cause.fix
     };
   }
@@ -16281,7 +16307,7 @@ function noRun({ due, critical }, { calendar = {}, schedules, now }) {
   return {
     severity: "warn",
     why: `\`renewal-hours\` and \`freezes\` allow none of the scheduled runs of ${files}`,
-    fix: `Give ${files} a \`cron\` within the hours. The next chance is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`
+    fix: `Give ${files} a \`cron\` that falls within \`renewal-hours\`. The next chance is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`
   };
 }
 
@@ -16473,10 +16499,10 @@ function* check33(context) {
     const ignored2 = renewsByApply(cert);
     const switchOn = enable ? " To let an apply renew it in future, add this to the resource:" : "";
     const setting = cert.spec.renewal?.windowSetting;
-    const hint = ignored2 ? ` Check the resource for \`ignore_changes\`${setting ? `, and for a ${code(setting)} that is too low` : ""}.` : switchOn;
+    const hint = ignored2 ? ` Check the resource for \`ignore_changes\`${setting ? `, and that ${code(setting)} is not too low` : ""}.` : switchOn;
     yield {
       about: cert,
-      message: `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
+      message: cert.expiry.providerStatus ? `The provider reports ${theCertificate(cert, context.now)} as ${cert.expiry.providerStatus}, and an apply does not renew it.` : `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
       fix: `${renewalAdvice(cert, context)}${hint}`,
       hcl: ignored2 ? void 0 : enable
     };
@@ -16579,7 +16605,7 @@ function* leftUnchanged(context) {
         yield {
           about: address,
           message: `An update of ${code(address)} failed, yet the state has the new ${codeList(unsent)}, so no plan tries again. It may still have the old certificate of ${code(entry5.address)}.`,
-          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry5.address), context)} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead.`
+          fix: `Correct the cause of the failure. Then ${sendAgain(byAddress.get(entry5.address), context)} If the service does have the new certificate, run \`terraform state rm ${JOURNAL}\` instead, which removes certgate's record of the renewal.`
         };
         continue;
       }
@@ -16642,7 +16668,7 @@ function* check35({ plan: plan3, certs }) {
   const hints = failed.length > 0 ? [`A condition of ${codeList(failed.map(({ address }) => address))} failed.`] : certs.filter(isDue).flatMap(({ spec }) => spec.renewal?.planErrorHint ?? []);
   yield {
     about: "",
-    message: "Terraform could not finish the plan, so changes may be missing from it. Expiry was read from its state.",
+    message: "Terraform could not finish the plan, so changes may be missing from it. Expiry dates were still checked, from the state.",
     fix: ["Correct the error that the plan printed.", ...unique(hints)].join(" ")
   };
 }
@@ -16744,7 +16770,7 @@ function withoutNewKey({ address, newKey: newKey2 }, { byAddress, plan: plan3 })
   const start2 = key && !keysHeldBy(key).includes(newKey2.old) ? `${code(key.address)} has a new key, but ${code(address)}` : `${code(address)} was to get a new key, but`;
   return {
     about: byAddress.get(address) ?? address,
-    message: `${start2} still has the certificate for the old one. Do not run \`terraform apply\`, which may deploy a key without its certificate, and destroys the record of what is left.`,
+    message: `${start2} still has the certificate for the old one. Do not run \`terraform apply\`, which may deploy a key without its certificate, and destroys certgate's record of the renewal.`,
     fix: "Run `certgate renew`. Until then, `certgate apply` is safe."
   };
 }
@@ -16817,7 +16843,7 @@ function* check38(context) {
     yield {
       about: cert,
       message: `${named(cert)} has a certificate from a staging CA, which no client trusts. Its provider now orders from ${code(host)}, but changing that issues no new certificate.`,
-      fix: `Remove the certificate from the state with ${code(`state rm ${shellWord(cert.resource.address)}`)}, then ${toApply(context)}. A replacement would ask the new CA to revoke a certificate that it did not issue.`
+      fix: `Remove the certificate from the state with ${code(`terraform state rm ${shellWord(cert.resource.address)}`)}, then ${toApply(context)}. A replacement would ask the new CA to revoke a certificate that it did not issue.`
     };
   }
 }
@@ -16883,7 +16909,7 @@ function faultOf2(cert) {
   if (windowFit(Math.max(window2, suggestedWindow2), lifetime2) === "too short") {
     return {
       effect: "will be renewed too late",
-      why: `${setting} leaves only ${roughly(window2)} before expiry to recover from a failed renewal.`
+      why: `${setting} leaves ${roughly(window2)} before expiry to recover from a failed renewal.`
     };
   }
   const fault = spec.renewal?.windowFault?.(settings, notAfter - window2);
@@ -19475,111 +19501,6 @@ function requiredParser() {
   return parse4;
 }
 
-// src/inventory/select.ts
-function addressesOf(certs) {
-  return unique(certs.map(({ resource }) => resource.address));
-}
-function blocksOf(certs) {
-  return unique(certs.map(({ resource }) => resource.block));
-}
-function certsAt(addresses, { byAddress }) {
-  return addresses.flatMap((address) => byAddress.get(address) ?? []);
-}
-function steeringOf({ address }, { byAddress }) {
-  const renewal2 = byAddress.get(address)?.spec.renewal;
-  return [...renewal2?.steering ?? [], ...renewal2?.paths ?? []];
-}
-function realDifferences(resource, snapshot) {
-  const steering = steeringOf(resource, snapshot);
-  return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)));
-}
-function onlySteers(resource, snapshot) {
-  const cert = snapshot.byAddress.get(resource.id);
-  if (!cert?.spec.renewal || actionOf(resource) !== "update" || isIssuing(cert)) return false;
-  return realDifferences(resource, snapshot).every(({ unknown: unknown3 }) => unknown3);
-}
-function realChanges(snapshot) {
-  return snapshot.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, snapshot));
-}
-
-// src/decide/sources.ts
-var byBlock2 = onceEach((snapshot) => groupBy(snapshot.plan.resources, ({ block }) => block));
-function instancesOf(block, snapshot) {
-  return (byBlock2(snapshot).get(block) ?? []).filter(({ deposed }) => !deposed);
-}
-function existingBelow({ block }, snapshot) {
-  return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
-}
-function sourcesOf2(user, inputs, snapshot, narrow = true) {
-  const byTarget = /* @__PURE__ */ new Map();
-  return inputs.targets.flatMap(
-    (target) => remembered(byTarget, [target.block, ...target.keys].join(" "), () => {
-      const possible = possibleInstances(user, target, snapshot);
-      return narrow ? likelyAmong(possible, user, inputs.perInstance, snapshot) : possible;
-    }).map((resource) => {
-      const isAttribute = target.attribute in { ...resource.before, ...resource.recorded, ...resource.change?.after };
-      const isUnknown2 = differences(resource).some(({ path }) => attributeOf(path) === target.attribute);
-      return { resource, attribute: isAttribute || isUnknown2 ? target.attribute : "" };
-    })
-  );
-}
-function possibleInstances(user, { block, keys }, snapshot) {
-  const [ours, theirs] = [splitBlock(user.block).modules, splitBlock(block).modules];
-  const parting = ours.findIndex((name2, at) => name2 !== theirs[at]);
-  const shared = stepsOf(modulePrefix(user.address)).slice(0, 2 * (parting < 0 ? ours.length : parting));
-  const prefix = shared.map(({ name: name2, key }) => `${name2}${key}.`).join("");
-  return instancesOf(block, snapshot).filter(
-    ({ address }) => address.startsWith(prefix) && keys.every((key) => address.includes(key))
-  );
-}
-function likelyAmong(all, user, byKey, { byAddress }) {
-  if (all.length < 2) return all;
-  const links = byAddress.get(user.address)?.sources.filter(({ holds, stale }) => holds || stale) ?? [];
-  const linked = all.filter(({ address }) => links.some(({ source }) => source.resource.address === address));
-  const keys = byKey ? instanceKeys(user.address) : [];
-  const shared = (address) => keys.filter((key) => address.includes(key)).length;
-  const most = Math.max(...all.map(({ address }) => shared(address)));
-  return linked.length > 0 ? linked : all.filter(({ address }) => shared(address) === most);
-}
-function asRecorded(resource) {
-  return resource.before || !resource.recorded ? resource : { ...resource, before: resource.recorded };
-}
-function changes({ resource, attribute }) {
-  if (!isChanging(resource) && actionOf(resource) !== "read") return false;
-  return !attribute || differences(asRecorded(resource)).some(({ path }) => attributeOf(path) === attribute);
-}
-function valueOf2({ resource, attribute }, when) {
-  const before = resource.before ?? resource.recorded;
-  const values2 = when === "after" ? resource.change?.after ?? before : before;
-  return attribute ? values2?.[attribute] : values2;
-}
-
-// src/decide/lost.ts
-function isLostConsumer({ id }, snapshot, renewing = []) {
-  const cert = snapshot.byAddress.get(id);
-  return cert !== void 0 && isLost(cert, renewing, (source) => isInUse(source, snapshot));
-}
-function isInUse({ resource: issuer2 }, snapshot) {
-  const { graph } = snapshot;
-  const refersToIt = (user) => graph.allInputsOf(user.block).some(
-    (inputs) => sourcesOf2(user, inputs, snapshot).some(
-      ({ resource, attribute }) => resource === issuer2 && !graph.isSet(issuer2.block, attribute)
-    )
-  );
-  return [...graph.below([issuer2.block])].flatMap((block) => instancesOf(block, snapshot)).some((user) => user.mode === "managed" && (user.before ?? user.recorded) && refersToIt(user));
-}
-function isLost({ resource, spec, sources }, renewing, isUsed = () => false) {
-  if (resource.before || sources.length === 0) return false;
-  if (resource.recorded) return !spec.onRunner;
-  return sources.some(({ source }) => {
-    if (!source.resource.before && source.spec.role !== "issuer") return isLost(source, renewing, isUsed);
-    const isBroken = source.resource.tainted || source.hasDeposed;
-    if (isBroken || [...source.sources, ...source.consumers].some(({ stale }) => stale)) return true;
-    const isServed = source.consumers.some(({ consumer }) => consumer.resource.before ?? consumer.resource.recorded);
-    return source.resource.before ? isDue(source) && !isServed && !isUsed(source) : renewing.includes(source.resource.address);
-  });
-}
-
 // src/decide/new-certificate.ts
 function rejectionOf(cert, old) {
   const { certificate: certificate5, resource, spec, expiry } = cert;
@@ -19614,34 +19535,109 @@ function acceptedIn(journal, snapshot) {
   });
 }
 
-// src/providers/time.ts
-function isExpiredTimer({ type, before, recorded }, now) {
-  if (type !== "time_rotating") return false;
-  return before ? Date.parse(String(before.rotation_rfc3339)) <= now : recorded !== void 0;
+// src/inventory/select.ts
+function addressesOf(certs) {
+  return unique(certs.map(({ resource }) => resource.address));
+}
+function blocksOf(certs) {
+  return unique(certs.map(({ resource }) => resource.block));
+}
+function certsAt(addresses, { byAddress }) {
+  return addresses.flatMap((address) => byAddress.get(address) ?? []);
+}
+function steeringOf({ address }, { byAddress }) {
+  const renewal2 = byAddress.get(address)?.spec.renewal;
+  return [...renewal2?.steering ?? [], ...renewal2?.paths ?? []];
+}
+function realDifferences(resource, snapshot) {
+  const steering = steeringOf(resource, snapshot);
+  return differences(resource).filter(({ path }) => !steering.includes(attributeOf(path)));
+}
+function onlySteers(resource, snapshot) {
+  const cert = snapshot.byAddress.get(resource.id);
+  if (!cert?.spec.renewal || actionOf(resource) !== "update" || isIssuing(cert)) return false;
+  return realDifferences(resource, snapshot).every(({ unknown: unknown3 }) => unknown3);
+}
+function realChanges(snapshot) {
+  return snapshot.plan.resources.filter((resource) => isChanging(resource) && !onlySteers(resource, snapshot));
 }
 
-// src/inventory/timers.ts
-function timersOf({ resource }, { plan: plan3, graph, now }) {
-  const expired = plan3.resources.filter((one) => isExpiredTimer(one, now));
-  if (expired.length === 0) return [];
-  const sources = reachable(
-    [resource.block],
-    (block) => graph.allInputsOf(block).flatMap(({ targets }) => targets.map((target) => target.block))
-  );
-  return expired.filter(({ block }) => sources.has(block));
+// src/decide/parted-pairs.ts
+var HALVES = [
+  { gets: "certificate", given: certifiedKeysIn, kept: keysIn },
+  { gets: "key", given: keysIn, kept: certifiedKeysIn }
+];
+function partedPairs(planned, whole, journal) {
+  const skipped2 = usersChangedBy(whole).filter(({ id }) => {
+    const now = planned.plan.byId.get(id);
+    return now !== void 0 && !isChanging(now);
+  });
+  if (skipped2.length === 0) return [];
+  const replaced = journal.flatMap(({ newKey: newKey2 }) => newKey2?.old ?? []);
+  return HALVES.flatMap(({ gets, given: given2, kept: kept2 }) => {
+    const moves = usersChangedBy(planned).map((user) => ({ user, ...moveOf(user, user, given2) })).filter(({ from, to }) => from.length > 0 && to.length > 0);
+    return (moves.length > 0 ? skipped2 : []).flatMap((other) => {
+      const left = moveOf(planned.plan.byId.get(other.id) ?? other, other, kept2);
+      const partners = moves.filter(({ from, to }) => {
+        const old = from.filter((key) => left.from.includes(key));
+        if (left.to.length === 0) return old.some((key) => replaced.includes(key));
+        return old.length > 0 && to.some((key) => left.to.includes(key));
+      });
+      return partners.length > 0 ? partedPair(other.address, unique(partners.map(({ user }) => user.address)), gets) : [];
+    });
+  });
 }
-function markRotating(snapshot, intent = snapshot) {
-  const timed = snapshot.plan.resources.some((one) => isExpiredTimer(one, snapshot.now));
-  if (!timed && snapshot.journal.length === 0) return;
-  for (const cert of snapshot.certs) {
-    const { address, deposed } = cert.resource;
-    if (!cert.spec.renewal || deposed || cert.expiry.status !== "valid") continue;
-    const planned = intent.byAddress.get(address);
-    const isKept = planned?.resource.change !== void 0 && !isIssuing(planned);
-    const failed = snapshot.journal.some((one) => one.address === address && one.rotating && !wasIssued(one, cert));
-    if (failed || timed && !isKept && timersOf(cert, snapshot).length > 0)
-      cert.expiry = { ...cert.expiry, status: "due", rotating: true };
-  }
+function keylessCertificates(planned) {
+  const next = (one) => isChanging(one) ? one.change?.after : one.before ?? one.recorded;
+  const all = planned.plan.resources.filter(({ mode: mode3, deposed }) => mode3 === "managed" && !deposed);
+  const held = lazy2(() => all.map((holder) => ({ holder, keys: keysIn(next(holder)) })));
+  return usersChangedBy(planned).flatMap((user) => {
+    const { from, to } = moveOf(user, user, certifiedKeysIn);
+    if (from.length === 0 || to.every((key) => held().some(({ keys }) => keys.includes(key)))) return [];
+    return held().filter(({ holder, keys }) => serves2(holder, planned) && from.some((key) => keys.includes(key))).filter(({ holder }) => !certifiedKeysIn(next(holder)).some((key) => from.includes(key))).map(({ holder }) => keepsOldKey(holder.address, user.address));
+  });
+}
+function serves2({ id, type }, { byAddress }) {
+  return !isKeyOrRequestType(type) && byAddress.get(id)?.spec.role !== "issuer";
+}
+function usersChangedBy(snapshot) {
+  return realChanges(snapshot).filter((one) => one.change?.after !== void 0 && serves2(one, snapshot));
+}
+function moveOf(now, planned, read) {
+  const [before, after] = [read(now.before ?? now.recorded), read(planned.change?.after)];
+  return { from: before.filter((key) => !after.includes(key)), to: after.filter((key) => !before.includes(key)) };
+}
+
+// src/plan/compare.ts
+function isSame(a, b2) {
+  return JSON.stringify(a) === JSON.stringify(b2);
+}
+function sameValue(a, b2) {
+  return a.path === b2.path && a.unknown === b2.unknown && isSame(a.after, b2.after);
+}
+function looksAlike(a, b2) {
+  const [ours, theirs] = [differences(a), differences(b2)];
+  return actionOf(a) === actionOf(b2) && ours.length === theirs.length && ours.every((one) => theirs.some((other) => sameValue(one, other)));
+}
+function isCoveredBy(resource, other) {
+  if (!other || !isChanging(other)) return false;
+  if (actionOf(resource) !== actionOf(other) && !(actionOf(resource) === "update" && isReplaced(other))) return false;
+  const paths = changedPaths(other);
+  return changedPaths(resource).every((path) => paths.some((known2) => overlaps(known2, path)));
+}
+function cameBack(fresh, applied) {
+  if (actionOf(fresh) === "create") return isCreated(applied);
+  const wanted = differences(fresh).filter(({ unknown: unknown3 }) => !unknown3);
+  if (wanted.length === 0) return isCreated(applied) === isCreated(fresh);
+  const earlier = differences(applied);
+  return wanted.some((one) => earlier.some((old) => old.path === one.path && (old.unknown || sameValue(old, one))));
+}
+function volatileIn(first, second) {
+  const differing = first.resources.filter(({ mode: mode3, id, before }) => {
+    const other = second.byId.get(id);
+    return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
+  });
+  return unique(differing.map(({ block }) => block));
 }
 
 // src/decide/by-value.ts
@@ -19743,6 +19739,88 @@ function isPlainText(expressions, variables2) {
     const rest = text4.replace(callOnResource, "").replace(/^jsonencode\(/, "");
     return !/[?([]|%\{|each\.| [-+*/<>!=]=? \S*\}/.test(rest.replace(/ = /g, ":"));
   });
+}
+
+// src/providers/time.ts
+function isExpiredTimer({ type, before, recorded }, now) {
+  if (type !== "time_rotating") return false;
+  return before ? Date.parse(String(before.rotation_rfc3339)) <= now : recorded !== void 0;
+}
+
+// src/inventory/timers.ts
+function timersOf({ resource }, { plan: plan3, graph, now }) {
+  const expired = plan3.resources.filter((one) => isExpiredTimer(one, now));
+  if (expired.length === 0) return [];
+  const sources = reachable(
+    [resource.block],
+    (block) => graph.allInputsOf(block).flatMap(({ targets }) => targets.map((target) => target.block))
+  );
+  return expired.filter(({ block }) => sources.has(block));
+}
+function markRotating(snapshot, intent = snapshot) {
+  const timed = snapshot.plan.resources.some((one) => isExpiredTimer(one, snapshot.now));
+  if (!timed && snapshot.journal.length === 0) return;
+  for (const cert of snapshot.certs) {
+    const { address, deposed } = cert.resource;
+    if (!cert.spec.renewal || deposed || cert.expiry.status !== "valid") continue;
+    const planned = intent.byAddress.get(address);
+    const isKept = planned?.resource.change !== void 0 && !isIssuing(planned);
+    const failed = snapshot.journal.some((one) => one.address === address && one.rotating && !wasIssued(one, cert));
+    if (failed || timed && !isKept && timersOf(cert, snapshot).length > 0)
+      cert.expiry = { ...cert.expiry, status: "due", rotating: true };
+  }
+}
+
+// src/decide/sources.ts
+var byBlock2 = onceEach((snapshot) => groupBy(snapshot.plan.resources, ({ block }) => block));
+function instancesOf(block, snapshot) {
+  return (byBlock2(snapshot).get(block) ?? []).filter(({ deposed }) => !deposed);
+}
+function existingBelow({ block }, snapshot) {
+  return [...snapshot.graph.below([block])].flatMap((one) => instancesOf(one, snapshot)).filter(({ mode: mode3, before }) => mode3 === "managed" && before);
+}
+function sourcesOf2(user, inputs, snapshot, narrow = true) {
+  const byTarget = /* @__PURE__ */ new Map();
+  return inputs.targets.flatMap(
+    (target) => remembered(byTarget, [target.block, ...target.keys].join(" "), () => {
+      const possible = possibleInstances(user, target, snapshot);
+      return narrow ? likelyAmong(possible, user, inputs.perInstance, snapshot) : possible;
+    }).map((resource) => {
+      const isAttribute = target.attribute in { ...resource.before, ...resource.recorded, ...resource.change?.after };
+      const isUnknown2 = differences(resource).some(({ path }) => attributeOf(path) === target.attribute);
+      return { resource, attribute: isAttribute || isUnknown2 ? target.attribute : "" };
+    })
+  );
+}
+function possibleInstances(user, { block, keys }, snapshot) {
+  const [ours, theirs] = [splitBlock(user.block).modules, splitBlock(block).modules];
+  const parting = ours.findIndex((name2, at) => name2 !== theirs[at]);
+  const shared = stepsOf(modulePrefix(user.address)).slice(0, 2 * (parting < 0 ? ours.length : parting));
+  const prefix = shared.map(({ name: name2, key }) => `${name2}${key}.`).join("");
+  return instancesOf(block, snapshot).filter(
+    ({ address }) => address.startsWith(prefix) && keys.every((key) => address.includes(key))
+  );
+}
+function likelyAmong(all, user, byKey, { byAddress }) {
+  if (all.length < 2) return all;
+  const links = byAddress.get(user.address)?.sources.filter(({ holds, stale }) => holds || stale) ?? [];
+  const linked = all.filter(({ address }) => links.some(({ source }) => source.resource.address === address));
+  const keys = byKey ? instanceKeys(user.address) : [];
+  const shared = (address) => keys.filter((key) => address.includes(key)).length;
+  const most = Math.max(...all.map(({ address }) => shared(address)));
+  return linked.length > 0 ? linked : all.filter(({ address }) => shared(address) === most);
+}
+function asRecorded(resource) {
+  return resource.before || !resource.recorded ? resource : { ...resource, before: resource.recorded };
+}
+function changes({ resource, attribute }) {
+  if (!isChanging(resource) && actionOf(resource) !== "read") return false;
+  return !attribute || differences(asRecorded(resource)).some(({ path }) => attributeOf(path) === attribute);
+}
+function valueOf2({ resource, attribute }, when) {
+  const before = resource.before ?? resource.recorded;
+  const values2 = when === "after" ? resource.change?.after ?? before : before;
+  return attribute ? values2?.[attribute] : values2;
 }
 
 // src/decide/reach.ts
@@ -19855,6 +19933,15 @@ function argumentChanges(resource, snapshot) {
 }
 function changingSources(resource, inputs, snapshot, narrow = true) {
   return sourcesOf2(resource, inputs, snapshot, narrow).filter((one) => one.resource !== resource && changes(one));
+}
+function onlyAwaitsRead(resource, snapshot) {
+  const { graph } = snapshot;
+  const isIdle = ({ resource: source }) => source.mode === "data" && changingSources(source, graph.waitsFor(source.block), snapshot).length === 0;
+  const differences2 = argumentChanges(resource, snapshot);
+  return differences2.length > 0 && differences2.every(({ path, unknown: unknown3 }) => {
+    const sources = changingSources(resource, graph.inputsOf(resource.block, path), snapshot);
+    return unknown3 && sources.length > 0 && sources.every(isIdle);
+  });
 }
 function explainUnknown(resource, { path, before }, inquiry) {
   const { snapshot, renewing = [], reach } = inquiry;
@@ -20205,6 +20292,32 @@ function tracesInUse(snapshot, journal) {
     )
   );
   return [...tracesOf([current, lookedUp]), ...computed];
+}
+
+// src/decide/lost.ts
+function isLostConsumer({ id }, snapshot, renewing = []) {
+  const cert = snapshot.byAddress.get(id);
+  return cert !== void 0 && isLost(cert, renewing, (source) => isInUse(source, snapshot));
+}
+function isInUse({ resource: issuer2 }, snapshot) {
+  const { graph } = snapshot;
+  const refersToIt = (user) => graph.allInputsOf(user.block).some(
+    (inputs) => sourcesOf2(user, inputs, snapshot).some(
+      ({ resource, attribute }) => resource === issuer2 && !graph.isSet(issuer2.block, attribute)
+    )
+  );
+  return [...graph.below([issuer2.block])].flatMap((block) => instancesOf(block, snapshot)).some((user) => user.mode === "managed" && (user.before ?? user.recorded) && refersToIt(user));
+}
+function isLost({ resource, spec, sources }, renewing, isUsed = () => false) {
+  if (resource.before || sources.length === 0) return false;
+  if (resource.recorded) return !spec.onRunner;
+  return sources.some(({ source }) => {
+    if (!source.resource.before && source.spec.role !== "issuer") return isLost(source, renewing, isUsed);
+    const isBroken = source.resource.tainted || source.hasDeposed;
+    if (isBroken || [...source.sources, ...source.consumers].some(({ stale }) => stale)) return true;
+    const isServed = source.consumers.some(({ consumer }) => consumer.resource.before ?? consumer.resource.recorded);
+    return source.resource.before ? isDue(source) && !isServed && !isUsed(source) : renewing.includes(source.resource.address);
+  });
 }
 
 // src/decide/unseen-users.ts
@@ -20753,7 +20866,7 @@ function byJournal(change2, { address, owed: owed2 }, snapshot) {
 }
 function remaining(entry5, changes2, snapshot, deployed = []) {
   const members = membersOf(entry5.address, changes2).filter(({ resource }) => resource.address !== entry5.address);
-  const isSettled = ({ resource, other, behind }) => other === "recurring" && deployed.includes(resource.address) && behind !== "yes" && !isMissingFile(resource);
+  const isSettled = ({ resource, other, behind }) => (other === "recurring" || onlyAwaitsRead(resource, snapshot)) && deployed.includes(resource.address) && behind !== "yes" && !isMissingFile(resource);
   const left = members.every(isSettled) ? [] : members;
   const cured = [
     ...certsAt([entry5.address], snapshot).flatMap((cert) => triggeredBy(cert, snapshot)),
@@ -20784,285 +20897,6 @@ function afterFailedUpdate(owed2, certificate5, left, snapshot) {
 }
 function toApply2({ owed: owed2 }) {
   return owed2.filter(({ cause }) => cause !== "unchanged");
-}
-
-// src/rules/policy.ts
-function isIgnored(address, { ignore: ignore2 }) {
-  return ignore2.some((pattern) => matchesAddress(pattern, address));
-}
-function applyPolicy(findings2, policy, now) {
-  return findings2.flatMap((finding2) => {
-    if (finding2.rule === "plan-errored") return [finding2];
-    const severity2 = policy.severities[finding2.rule] ?? finding2.severity;
-    if (severity2 === "off" || isIgnored(finding2.address, policy)) return [];
-    const waiver2 = policy.waivers.filter(
-      ({ rule, address }) => rule === finding2.rule && (address === "*" || matchesAddress(address, finding2.address))
-    ).sort((a, b2) => b2.until.localeCompare(a.until))[0];
-    if (!waiver2) return [{ ...finding2, severity: severity2 }];
-    const ended = now >= Date.parse(waiver2.until) + DAY;
-    return [
-      {
-        ...finding2,
-        severity: ended ? severity2 : "notice",
-        waiver: { reason: waiver2.reason, until: waiver2.until, ended }
-      }
-    ];
-  });
-}
-
-// src/decide/issue-order.ts
-var ALL_ABILITIES = { canOverride: () => true, canAddResource: () => true };
-function orderOf(cert, snapshot, abilities) {
-  const { resource, spec } = cert;
-  if (spec.provisioning) return "together";
-  const isDestroying = isIssuing(cert) ? isDestroyed(resource) : spec.renewal?.replaceable === true;
-  if (!isDestroying || !mustOutlive(cert)) return "first";
-  const createsFirst = resource.change?.action === "create-delete" || canCreateFirst(cert, [cert], snapshot, abilities);
-  return createsFirst && abilities.canAddResource(resource.block) ? "keep-old" : "together";
-}
-function mustOutlive(cert) {
-  return revokesOnDestroy(cert) || cert.spec.ids !== void 0;
-}
-function hasOldToKeep(address, { certs }) {
-  return certs.some((one) => one.resource.deposed && one.resource.address === address && mustOutlive(one));
-}
-function issuedFirstIn(snapshot, abilities, certs = snapshot.certs) {
-  return new Set(
-    addressesOf(certs.filter((cert) => isIssuing(cert) && orderOf(cert, snapshot, abilities) !== "together"))
-  );
-}
-function canCreateFirst({ spec, stored: stored2, resource }, issuers, { plan: plan3, graph }, { canOverride: canOverride2 }) {
-  if (!(resource.before ?? resource.recorded) || !spec.renewal?.createFirst?.(stored2) || !canOverride2(resource.block))
-    return false;
-  const above = graph.above([resource.block]);
-  return !plan3.resources.some(
-    (other) => above.has(other.block) && isReplaced(other) && !isUtility(other.type) && !addressesOf(issuers).includes(other.address)
-  );
-}
-function forcing(certs, snapshot, withoutRefresh2 = false) {
-  const isSure = (cert) => isIssuing(cert) && cert.expiry.suggestedWindow === void 0;
-  const forced = certs.filter(
-    (cert) => (cert.resource.before ?? cert.resource.recorded) && (withoutRefresh2 || !isSure(cert) || snapshot.plan.errored)
-  );
-  return {
-    replaces: addressesOf(forced.filter(({ spec }) => spec.renewal?.replaceable)),
-    overrides: forced.flatMap((cert) => {
-      const attributes = isSure(cert) ? void 0 : reissuing(cert, snapshot.now);
-      return attributes ? { block: cert.resource.block, attributes } : [];
-    })
-  };
-}
-function reissuing({ spec, stored: stored2, expiry }, now) {
-  return spec.renewal?.replaceable ? void 0 : spec.renewal?.reissue?.(stored2, (expiry.notAfter ?? now) - now);
-}
-function issuing(issuers, snapshot, abilities) {
-  const withoutRefresh2 = issuers.some(({ spec, stored: stored2 }) => spec.renewal?.vanishesWhenDue?.(stored2));
-  const overrides = issuers.filter((cert) => canCreateFirst(cert, issuers, snapshot, abilities)).map(({ resource }) => ({ block: resource.block, createFirst: true }));
-  const keepOld = issuers.filter(
-    (cert) => orderOf(cert, snapshot, abilities) === "keep-old" || hasOldToKeep(cert.resource.address, snapshot)
-  );
-  return combined(
-    { withoutRefresh: withoutRefresh2, overrides, keepOld: addressesOf(keepOld).filter((one) => abilities.canAddResource(one)) },
-    withoutRetiring(issuers)
-  );
-}
-function withoutRetiring(certs) {
-  return combined({}, ...certs.map(({ spec, stored: stored2 }) => ({ env: spec.renewal?.withoutRetiring?.(stored2)?.env })));
-}
-
-// src/decide/what-to-renew.ts
-function choose(full, journal, broken2, terms) {
-  const { named: named2, policy, isApproved, waitUntil = 0 } = terms;
-  const asked = (address) => named2?.find((one) => one.address === address && !one.refusal);
-  const isWanted = (address) => named2 ? asked(address) !== void 0 : !isIgnored(address, policy) || journal.some((one) => one.newKey && one.address === address);
-  const begun = certsAt(
-    begunKeys(journal, full).map(({ address }) => address),
-    full
-  );
-  const accepted = acceptedIn(journal, full).filter(({ address, marks }) => isWanted(address) || named2 && marks);
-  const isOnItsWay = ({ resource, expiry }) => !expiry.critical && accepted.some(
-    (entry5) => entry5.address === resource.address && (entry5.fingerprint ?? entry5.notAfter) && toApply2(entry5).length > 0
-  );
-  const unusable = [...broken2, ...rejectedIn(journal, full), ...begun];
-  const needed = full.certs.filter((cert) => {
-    const { address, deposed } = cert.resource;
-    if (deposed || !isWanted(address) || ["delete", "forget"].includes(actionOf(cert.resource))) return false;
-    return unusable.includes(cert) || (named2 ? asked(address)?.action === "reissue" : isDue(cert) && !isOnItsWay(cert));
-  });
-  const wanted = needed.filter((cert) => canIssue(cert, full));
-  const approved = wanted.filter((cert) => begun.includes(cert) || isApproved(cert));
-  const backingOff = approved.filter((cert) => waitUntil > full.now && canWait(cert) && !begun.includes(cert));
-  const toIssue = approved.filter((cert) => !backingOff.includes(cert));
-  const own = originals(full).filter(({ sources }) => sources.length === 0);
-  return {
-    toIssue,
-    toFinish: accepted.map(({ address }) => address).filter((address) => !addressesOf(toIssue).includes(address)),
-    unapproved: wanted.filter((cert) => !approved.includes(cert)),
-    backingOff,
-    unrenewable: needed.filter((cert) => own.includes(cert) && !wanted.includes(cert))
-  };
-}
-function canIssue(cert, { plan: plan3, now }) {
-  if (cert.spec.role !== "issuer" || !cert.spec.renewal) return false;
-  if (isIssuing(cert) || cert.spec.renewal.replaceable || reissuing(cert, now)) return true;
-  return plan3.errored && isRenewable(cert);
-}
-function canWait(cert) {
-  const consumers = downstream(cert);
-  const dated = (all) => all.filter(({ expiry }) => expiry.notAfter !== void 0);
-  const copies = dated([cert, ...consumers]);
-  return copies.length > 0 && !copies.some(({ expiry }) => expiry.critical) && !consumers.some((one) => isLost(one, [cert.resource.address]));
-}
-
-// src/decide/deferral.ts
-var UNFINISHED = "an earlier renewal is not finished";
-function urgencyOf(cert, full, given2) {
-  const { address } = cert.resource;
-  const { journal, broken: broken2, areNamed } = given2;
-  if (areNamed) return "`certificates` asks for it";
-  if (cert.expiry.status === "revoked") return "it is revoked";
-  if (cert.expiry.status === "expired") return "it has expired";
-  const consumers = downstream(cert);
-  if ([cert, ...consumers].some(({ expiry }) => expiry.critical)) return "it is about to expire";
-  const isBegun = journal.some(
-    (entry5) => entry5.address === address && (entry5.rotating || entry5.newKey !== void 0 || toApply2(entry5).length > 0)
-  );
-  if (isBegun || [...broken2, ...addressesOf(rejectedIn(journal, full))].includes(address)) return UNFINISHED;
-  if (consumers.some((one) => isLost(one, [address]))) return UNFINISHED;
-  return canWait(cert) ? void 0 : "its expiry is not known";
-}
-function deferralOf(cert, full, given2) {
-  const { calendar, waitUntil = 0 } = given2;
-  const obstacle = obstacleAt(calendar, full.now);
-  if (!obstacle || urgencyOf(cert, full, given2)) return void 0;
-  const chance = nextChance(calendar, Math.max(full.now, waitUntil));
-  const until = Math.min(chance, criticalFrom(cert));
-  return {
-    until: timestamp(until),
-    reason: obstacle === "renewal-hours" ? obstacle : "freeze",
-    why: `because of ${obstacleNamed(obstacle)}, until ${timeNamed(until, calendar)}${until < chance ? ", when the certificate is too near its expiry to wait" : ""}`
-  };
-}
-function underCalendar(choice2, full, given2) {
-  const obstacle = obstacleAt(given2.calendar, full.now);
-  if (!obstacle) return { choice: choice2, events: [] };
-  const urgent = choice2.toIssue.filter((cert) => cert.certificate?.isCa && urgencyOf(cert, full, given2));
-  const signed = full.graph.below(blocksOf(urgent));
-  const deferred2 = [...choice2.toIssue, ...choice2.backingOff].flatMap((cert) => {
-    const deferral = signed.has(cert.resource.block) ? void 0 : deferralOf(cert, full, given2);
-    return deferral ? [{ certificate: cert.resource.address, kind: "deferred", ...deferral }] : [];
-  });
-  const waiting = new Set(deferred2.map(({ certificate: certificate5 }) => certificate5));
-  const goes = ({ resource }) => !waiting.has(resource.address);
-  const toIssue = choice2.toIssue.filter(goes);
-  return {
-    choice: { ...choice2, toIssue, backingOff: choice2.backingOff.filter(goes) },
-    events: [
-      ...deferred2,
-      ...toIssue.flatMap(
-        (cert) => goingAtOnce(
-          [cert.resource.address],
-          given2.calendar,
-          full.now,
-          urgencyOf(cert, full, given2) ?? "its CA is renewed"
-        )
-      ),
-      ...goingAtOnce(choice2.toFinish, given2.calendar, full.now)
-    ]
-  };
-}
-function goingAtOnce(certificates, calendar, now, why = UNFINISHED) {
-  const obstacle = obstacleAt(calendar, now);
-  return obstacle ? certificates.map((certificate5) => ({
-    certificate: certificate5,
-    kind: "at-once",
-    why: `${obstacleNamed(obstacle)}, since ${why}`
-  })) : [];
-}
-function adviceOnDeferred(events, hold) {
-  const deferred2 = events.flatMap((event3) => event3.kind === "deferred" ? event3 : []);
-  const last = deferred2.toSorted((a, b2) => a.until.localeCompare(b2.until)).at(-1);
-  const flags2 = deferred2.map(({ certificate: certificate5 }) => ` --certificates ${shellWord(certificate5)}`).join("");
-  const renew2 = `certgate renew${hold ? "" : " --hold false"}`;
-  return last && `The renewal waits ${last.why}. Run ${code(renew2)} and \`certgate apply\` then. To go now, run ${code(renew2 + flags2)}, and then \`certgate apply\`.`;
-}
-
-// src/decide/parted-pairs.ts
-var HALVES = [
-  { gets: "certificate", given: certifiedKeysIn, kept: keysIn },
-  { gets: "key", given: keysIn, kept: certifiedKeysIn }
-];
-function partedPairs(planned, whole, journal) {
-  const skipped2 = usersChangedBy(whole).filter(({ id }) => {
-    const now = planned.plan.byId.get(id);
-    return now !== void 0 && !isChanging(now);
-  });
-  if (skipped2.length === 0) return [];
-  const replaced = journal.flatMap(({ newKey: newKey2 }) => newKey2?.old ?? []);
-  return HALVES.flatMap(({ gets, given: given2, kept: kept2 }) => {
-    const moves = usersChangedBy(planned).map((user) => ({ user, ...moveOf(user, user, given2) })).filter(({ from, to }) => from.length > 0 && to.length > 0);
-    return (moves.length > 0 ? skipped2 : []).flatMap((other) => {
-      const left = moveOf(planned.plan.byId.get(other.id) ?? other, other, kept2);
-      const partners = moves.filter(({ from, to }) => {
-        const old = from.filter((key) => left.from.includes(key));
-        if (left.to.length === 0) return old.some((key) => replaced.includes(key));
-        return old.length > 0 && to.some((key) => left.to.includes(key));
-      });
-      return partners.length > 0 ? partedPair(other.address, unique(partners.map(({ user }) => user.address)), gets) : [];
-    });
-  });
-}
-function keylessCertificates(planned) {
-  const next = (one) => isChanging(one) ? one.change?.after : one.before ?? one.recorded;
-  const all = planned.plan.resources.filter(({ mode: mode3, deposed }) => mode3 === "managed" && !deposed);
-  const held = lazy2(() => all.map((holder) => ({ holder, keys: keysIn(next(holder)) })));
-  return usersChangedBy(planned).flatMap((user) => {
-    const { from, to } = moveOf(user, user, certifiedKeysIn);
-    if (from.length === 0 || to.every((key) => held().some(({ keys }) => keys.includes(key)))) return [];
-    return held().filter(({ holder, keys }) => serves2(holder, planned) && from.some((key) => keys.includes(key))).filter(({ holder }) => !certifiedKeysIn(next(holder)).some((key) => from.includes(key))).map(({ holder }) => keepsOldKey(holder.address, user.address));
-  });
-}
-function serves2({ id, type }, { byAddress }) {
-  return !isKeyOrRequestType(type) && byAddress.get(id)?.spec.role !== "issuer";
-}
-function usersChangedBy(snapshot) {
-  return realChanges(snapshot).filter((one) => one.change?.after !== void 0 && serves2(one, snapshot));
-}
-function moveOf(now, planned, read) {
-  const [before, after] = [read(now.before ?? now.recorded), read(planned.change?.after)];
-  return { from: before.filter((key) => !after.includes(key)), to: after.filter((key) => !before.includes(key)) };
-}
-
-// src/plan/compare.ts
-function isSame(a, b2) {
-  return JSON.stringify(a) === JSON.stringify(b2);
-}
-function sameValue(a, b2) {
-  return a.path === b2.path && a.unknown === b2.unknown && isSame(a.after, b2.after);
-}
-function looksAlike(a, b2) {
-  const [ours, theirs] = [differences(a), differences(b2)];
-  return actionOf(a) === actionOf(b2) && ours.length === theirs.length && ours.every((one) => theirs.some((other) => sameValue(one, other)));
-}
-function isCoveredBy(resource, other) {
-  if (!other || !isChanging(other)) return false;
-  if (actionOf(resource) !== actionOf(other) && !(actionOf(resource) === "update" && isReplaced(other))) return false;
-  const paths = changedPaths(other);
-  return changedPaths(resource).every((path) => paths.some((known2) => overlaps(known2, path)));
-}
-function cameBack(fresh, applied) {
-  if (actionOf(fresh) === "create") return isCreated(applied);
-  const wanted = differences(fresh).filter(({ unknown: unknown3 }) => !unknown3);
-  if (wanted.length === 0) return isCreated(applied) === isCreated(fresh);
-  const earlier = differences(applied);
-  return wanted.some((one) => earlier.some((old) => old.path === one.path && (old.unknown || sameValue(old, one))));
-}
-function volatileIn(first, second) {
-  const differing = first.resources.filter(({ mode: mode3, id, before }) => {
-    const other = second.byId.get(id);
-    return mode3 === "data" && before && other?.before && !other.change && !isSame(before, other.before);
-  });
-  return unique(differing.map(({ block }) => block));
 }
 
 // src/decide/unrelated-changes.ts
@@ -21458,6 +21292,134 @@ function unexplainedSince(before, planned, journal) {
     const earlier = before.plan.byId.get(resource.id);
     return certificates.length === 0 && other !== "recurring" && earlier !== void 0 && !isChanging(earlier);
   }).map(({ resource }) => resource.address);
+}
+
+// src/decide/issue-order.ts
+var ALL_ABILITIES = { canOverride: () => true, canAddResource: () => true };
+function orderOf(cert, snapshot, abilities) {
+  const { resource, spec } = cert;
+  if (spec.provisioning) return "together";
+  const isDestroying = isIssuing(cert) ? isDestroyed(resource) : spec.renewal?.replaceable === true;
+  if (!isDestroying || !mustOutlive(cert)) return "first";
+  const createsFirst = resource.change?.action === "create-delete" || canCreateFirst(cert, [cert], snapshot, abilities);
+  return createsFirst && abilities.canAddResource(resource.block) ? "keep-old" : "together";
+}
+function mustOutlive(cert) {
+  return revokesOnDestroy(cert) || cert.spec.ids !== void 0;
+}
+function hasOldToKeep(address, { certs }) {
+  return certs.some((one) => one.resource.deposed && one.resource.address === address && mustOutlive(one));
+}
+function issuedFirstIn(snapshot, abilities, certs = snapshot.certs) {
+  return new Set(
+    addressesOf(certs.filter((cert) => isIssuing(cert) && orderOf(cert, snapshot, abilities) !== "together"))
+  );
+}
+function canCreateFirst({ spec, stored: stored2, resource }, issuers, { plan: plan3, graph }, { canOverride: canOverride2 }) {
+  if (!(resource.before ?? resource.recorded) || !spec.renewal?.createFirst?.(stored2) || !canOverride2(resource.block))
+    return false;
+  const above = graph.above([resource.block]);
+  return !plan3.resources.some(
+    (other) => above.has(other.block) && isReplaced(other) && !isUtility(other.type) && !addressesOf(issuers).includes(other.address)
+  );
+}
+function forcing(certs, snapshot, withoutRefresh2 = false) {
+  const isSure = (cert) => isIssuing(cert) && cert.expiry.suggestedWindow === void 0;
+  const forced = certs.filter(
+    (cert) => (cert.resource.before ?? cert.resource.recorded) && (withoutRefresh2 || !isSure(cert) || snapshot.plan.errored)
+  );
+  return {
+    replaces: addressesOf(forced.filter(({ spec }) => spec.renewal?.replaceable)),
+    overrides: forced.flatMap((cert) => {
+      const attributes = isSure(cert) ? void 0 : reissuing(cert, snapshot.now);
+      return attributes ? { block: cert.resource.block, attributes } : [];
+    })
+  };
+}
+function reissuing({ spec, stored: stored2, expiry }, now) {
+  return spec.renewal?.replaceable ? void 0 : spec.renewal?.reissue?.(stored2, (expiry.notAfter ?? now) - now);
+}
+function issuing(issuers, snapshot, abilities) {
+  const withoutRefresh2 = issuers.some(({ spec, stored: stored2 }) => spec.renewal?.vanishesWhenDue?.(stored2));
+  const overrides = issuers.filter((cert) => canCreateFirst(cert, issuers, snapshot, abilities)).map(({ resource }) => ({ block: resource.block, createFirst: true }));
+  const keepOld = issuers.filter(
+    (cert) => orderOf(cert, snapshot, abilities) === "keep-old" || hasOldToKeep(cert.resource.address, snapshot)
+  );
+  return combined(
+    { withoutRefresh: withoutRefresh2, overrides, keepOld: addressesOf(keepOld).filter((one) => abilities.canAddResource(one)) },
+    withoutRetiring(issuers)
+  );
+}
+function withoutRetiring(certs) {
+  return combined({}, ...certs.map(({ spec, stored: stored2 }) => ({ env: spec.renewal?.withoutRetiring?.(stored2)?.env })));
+}
+
+// src/rules/policy.ts
+function isIgnored(address, { ignore: ignore2 }) {
+  return ignore2.some((pattern) => matchesAddress(pattern, address));
+}
+function applyPolicy(findings2, policy, now) {
+  return findings2.flatMap((finding2) => {
+    if (finding2.rule === "plan-errored") return [finding2];
+    const severity2 = policy.severities[finding2.rule] ?? finding2.severity;
+    if (severity2 === "off" || isIgnored(finding2.address, policy)) return [];
+    const waiver2 = policy.waivers.filter(
+      ({ rule, address }) => rule === finding2.rule && (address === "*" || matchesAddress(address, finding2.address))
+    ).sort((a, b2) => b2.until.localeCompare(a.until))[0];
+    if (!waiver2) return [{ ...finding2, severity: severity2 }];
+    const ended = now >= Date.parse(waiver2.until) + DAY;
+    return [
+      {
+        ...finding2,
+        severity: ended ? severity2 : "notice",
+        waiver: { reason: waiver2.reason, until: waiver2.until, ended }
+      }
+    ];
+  });
+}
+
+// src/decide/what-to-renew.ts
+function choose(full, journal, broken2, terms) {
+  const { named: named2, policy, isApproved, waitUntil = 0 } = terms;
+  const asked = (address) => named2?.find((one) => one.address === address && !one.refusal);
+  const isWanted = (address) => named2 ? asked(address) !== void 0 : !isIgnored(address, policy) || journal.some((one) => one.newKey && one.address === address);
+  const begun = certsAt(
+    begunKeys(journal, full).map(({ address }) => address),
+    full
+  );
+  const accepted = acceptedIn(journal, full).filter(({ address, marks }) => isWanted(address) || named2 && marks);
+  const isOnItsWay = ({ resource, expiry }) => !expiry.critical && accepted.some(
+    (entry5) => entry5.address === resource.address && (entry5.fingerprint ?? entry5.notAfter) && toApply2(entry5).length > 0
+  );
+  const unusable = [...broken2, ...rejectedIn(journal, full), ...begun];
+  const needed = full.certs.filter((cert) => {
+    const { address, deposed } = cert.resource;
+    if (deposed || !isWanted(address) || ["delete", "forget"].includes(actionOf(cert.resource))) return false;
+    return unusable.includes(cert) || (named2 ? asked(address)?.action === "reissue" : isDue(cert) && !isOnItsWay(cert));
+  });
+  const wanted = needed.filter((cert) => canIssue(cert, full));
+  const approved = wanted.filter((cert) => begun.includes(cert) || isApproved(cert));
+  const backingOff = approved.filter((cert) => waitUntil > full.now && canWait(cert) && !begun.includes(cert));
+  const toIssue = approved.filter((cert) => !backingOff.includes(cert));
+  const own = originals(full).filter(({ sources }) => sources.length === 0);
+  return {
+    toIssue,
+    toFinish: accepted.map(({ address }) => address).filter((address) => !addressesOf(toIssue).includes(address)),
+    unapproved: wanted.filter((cert) => !approved.includes(cert)),
+    backingOff,
+    unrenewable: needed.filter((cert) => own.includes(cert) && !wanted.includes(cert))
+  };
+}
+function canIssue(cert, { plan: plan3, now }) {
+  if (cert.spec.role !== "issuer" || !cert.spec.renewal) return false;
+  if (isIssuing(cert) || cert.spec.renewal.replaceable || reissuing(cert, now)) return true;
+  return plan3.errored && isRenewable(cert);
+}
+function canWait(cert) {
+  const consumers = downstream(cert);
+  const dated = (all) => all.filter(({ expiry }) => expiry.notAfter !== void 0);
+  const copies = dated([cert, ...consumers]);
+  return copies.length > 0 && !copies.some(({ expiry }) => expiry.critical) && !consumers.some((one) => isLost(one, [cert.resource.address]));
 }
 
 // src/decide/failed-updates.ts
@@ -27852,6 +27814,79 @@ function withJournal({ history }, { canAddResource }) {
   return canAddResource(JOURNAL) ? { journal: writeJournal(history.journal) } : {};
 }
 
+// src/decide/deferral.ts
+var UNFINISHED = "an earlier renewal is not finished";
+function urgencyOf(cert, full, given2) {
+  const { address } = cert.resource;
+  const { journal, broken: broken2, areNamed } = given2;
+  if (areNamed) return "`certificates` asks for it";
+  if (cert.expiry.status === "revoked") return "it is revoked";
+  if (cert.expiry.status === "expired") return "it has expired";
+  const consumers = downstream(cert);
+  if ([cert, ...consumers].some(({ expiry }) => expiry.critical)) return "it is about to expire";
+  const isBegun = journal.some(
+    (entry5) => entry5.address === address && (entry5.rotating || entry5.newKey !== void 0 || toApply2(entry5).length > 0)
+  );
+  if (isBegun || [...broken2, ...addressesOf(rejectedIn(journal, full))].includes(address)) return UNFINISHED;
+  if (consumers.some((one) => isLost(one, [address]))) return UNFINISHED;
+  return canWait(cert) ? void 0 : "its expiry is not known";
+}
+function deferralOf(cert, full, given2) {
+  const { calendar, waitUntil = 0 } = given2;
+  const obstacle = obstacleAt(calendar, full.now);
+  if (!obstacle || urgencyOf(cert, full, given2)) return void 0;
+  const chance = nextChance(calendar, Math.max(full.now, waitUntil));
+  const until = Math.min(chance, criticalFrom(cert));
+  return {
+    until: timestamp(until),
+    reason: obstacle === "renewal-hours" ? obstacle : "freeze",
+    why: `because of ${obstacleNamed(obstacle)}, until ${timeNamed(until, calendar)}${until < chance ? ", when the certificate is too near its expiry to wait" : ""}`
+  };
+}
+function underCalendar(choice2, full, given2) {
+  const obstacle = obstacleAt(given2.calendar, full.now);
+  if (!obstacle) return { choice: choice2, events: [] };
+  const urgent = choice2.toIssue.filter((cert) => cert.certificate?.isCa && urgencyOf(cert, full, given2));
+  const signed = full.graph.below(blocksOf(urgent));
+  const deferred2 = [...choice2.toIssue, ...choice2.backingOff].flatMap((cert) => {
+    const deferral = signed.has(cert.resource.block) ? void 0 : deferralOf(cert, full, given2);
+    return deferral ? [{ certificate: cert.resource.address, kind: "deferred", ...deferral }] : [];
+  });
+  const waiting = new Set(deferred2.map(({ certificate: certificate5 }) => certificate5));
+  const goes = ({ resource }) => !waiting.has(resource.address);
+  const toIssue = choice2.toIssue.filter(goes);
+  return {
+    choice: { ...choice2, toIssue, backingOff: choice2.backingOff.filter(goes) },
+    events: [
+      ...deferred2,
+      ...toIssue.flatMap(
+        (cert) => goingAtOnce(
+          [cert.resource.address],
+          given2.calendar,
+          full.now,
+          urgencyOf(cert, full, given2) ?? "its CA is renewed"
+        )
+      ),
+      ...goingAtOnce(choice2.toFinish, given2.calendar, full.now)
+    ]
+  };
+}
+function goingAtOnce(certificates, calendar, now, why = UNFINISHED) {
+  const obstacle = obstacleAt(calendar, now);
+  return obstacle ? certificates.map((certificate5) => ({
+    certificate: certificate5,
+    kind: "at-once",
+    why: `${obstacleNamed(obstacle)}, since ${why}`
+  })) : [];
+}
+function adviceOnDeferred(events, hold) {
+  const deferred2 = events.flatMap((event3) => event3.kind === "deferred" ? event3 : []);
+  const last = deferred2.toSorted((a, b2) => a.until.localeCompare(b2.until)).at(-1);
+  const flags2 = deferred2.map(({ certificate: certificate5 }) => ` --certificates ${shellWord(certificate5)}`).join("");
+  const renew2 = `certgate renew${hold ? "" : " --hold false"}`;
+  return last && `Renewals are paused ${last.why}. After that, run ${code(renew2)} and then \`certgate apply\`. To renew now, run ${code(renew2 + flags2)}, and then \`certgate apply\`.`;
+}
+
 // src/decide/issuer-errors.ts
 var REFUSED = /^(?:Instance cannot be destroyed|Resource (?:pre|post)condition failed)/;
 function unreachableBlocks(errors, snapshot) {
@@ -28408,17 +28443,20 @@ async function skipping(plain3, { full, whole }, {
     const less = loss(wider, fewer);
     if (wider && !recordsOutputOf(blocks, wider) && less.lost.length < lost2.lost.length) [planned, lost2] = [wider, less];
   }
-  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "`hold` is false"}.`;
+  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "certgate runs with `hold: false`, which turns postponing off"}.`;
   const causes = causesOfLoss(lost2.lost, [...certs, ...held], whole);
   const { events: timing } = underCalendar(
     { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
     whole,
     { calendar: plain3.settings.config, journal: plain3.history.journal, broken: addressesOf(stuck) }
   );
+  const { hold } = plain3.settings;
+  const first = down.length > 0 ? "Correct the error of the issuer." : `Run \`certgate renew${hold ? "" : " --hold false"}\`.`;
+  const fix = adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.`;
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),
-    skip: { ...lost2, certs: unique([...certs, ...causes]), causes, why, timing }
+    skip: { ...lost2, certs: unique([...certs, ...causes]), causes, why, fix, timing }
   };
 }
 
@@ -28567,7 +28605,7 @@ function unaffectedBy(blocking, { entries, whole }) {
 // src/rollout/foresee.ts
 function releaseFindings({ root: root3, skip, unrefreshed }) {
   return underPolicy(root3, [
-    ...skip ? skipFindings(skip, adviceOnDeferred(skip.timing, root3.settings.hold)) : [],
+    ...skip ? skipFindings(skip) : [],
     ...unrefreshed ? [unrefreshedFinding(unrefreshed)] : []
   ]);
 }
@@ -29075,19 +29113,20 @@ function stateOf2(lags2) {
   const has2 = new Set(lags2.map(({ root: root3 }) => root3)).size > 1 ? "have" : "has";
   return lags2.some(({ certainty }) => certainty === "yes") ? `still ${has2} the old one` : "may still have the old one";
 }
-var MAKE_IT_FOLLOW = "It takes the certificate in a provisioner or a write-only argument. Make its `triggers_replace`, or the version of that argument, change with the certificate, and run `certgate apply`.";
-function cureFor(lags2, { roots }) {
-  const selections = groupBy(
-    lags2.flatMap(({ root: root3 }) => roots.get(root3) ?? []),
-    ({ environment: environment3, workspace }) => environment3 ? ` --environment ${shellWord(environment3)}` : workspace ? ` --workspace ${shellWord(workspace)}` : ""
+function commandFor(places, { roots }, name2) {
+  return commandIn(
+    places.flatMap(({ root: root3 }) => roots.get(root3) ?? []),
+    name2
   );
-  const command = (name2) => Array.from(selections, ([state2, all]) => {
-    const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`));
-    return code(`certgate ${name2}${folders.slice(0, 10).join("")}${state2}`);
-  }).join(" and ");
-  if (lags2.every(({ takesOnce }) => takesOnce)) return MAKE_IT_FOLLOW;
+}
+function makeThemFollow(places, estate) {
+  return `No plan sees a certificate change in a provisioner or a write-only argument. Make the resource's \`triggers_replace\`, or the version of that argument, change with the certificate, and run ${commandFor(places, estate, "apply")}.`;
+}
+function cureFor(lags2, estate) {
+  const command = (name2) => commandFor(lags2, estate, name2);
+  if (lags2.every(({ takesOnce }) => takesOnce)) return makeThemFollow(lags2, estate);
   if (lags2.some(({ looksUp }) => !looksUp))
-    return `That root does not look the certificate up. If it has a pasted copy, update that. Then run ${command("apply")}.`;
+    return `The root that has the old certificate does not look it up. If it has a pasted copy, update that. Then run ${command("apply")}.`;
   return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it without issuing it again.`;
 }
 function withoutCopiesOfOthers(findings2, root3, estate) {
@@ -29455,9 +29494,9 @@ function isEverywhere(root3, certificate5, revokes) {
   const marks = estate.provided({ root: nameOfRoot(root3), address: clean(root3, certificate5) }).flatMap((one) => one.marks);
   const once2 = revokes && lags2.length === 0 ? estate.usersOf(nameOfRoot(root3), marks, (use) => use.takesOnce === true) : [];
   const doubts2 = [
-    ...once2.length > 0 ? [`Nothing gives the new one to ${placesNamed(once2)}. ${MAKE_IT_FOLLOW}`] : [],
-    ...lags2.length > 0 ? [`${placesNamed(lags2)} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
-    ...holders.length > 0 ? [`${placesNamed(holders)} still has the old key.`] : [],
+    ...once2.length > 0 ? [`Nothing gives the new one to ${placesNamed(once2)}. ${makeThemFollow(once2, estate)}`] : [],
+    ...lags2.length > 0 ? [`${sentence(placesNamed(lags2))} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
+    ...holders.length > 0 ? [`${sentence(placesNamed(holders))} still has the old key.`] : [],
     ...needsAll && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
   ];
   for (const why of doubts2) events.push({ certificate: certificate5, kind: "unverified", why });
@@ -29622,7 +29661,7 @@ function refuseIfPartial({ root: { history, settings }, skip }) {
     throw new CertgateError(
       "partial-release",
       `Some changes were not applied. The renewal of ${codeList(addressesOf(skip.certs)) || "an issuer"} could not be postponed, and ${codeList(skip.lost, 10)} cannot be applied without it.`,
-      adviceOnDeferred(skip.timing, settings.hold) ?? `Run \`certgate renew${settings.hold ? "" : " --hold false"}\`, or bring the issuer back. Then run \`certgate apply\` again.`
+      skip.fix
     );
   }
   if (undone.length > 0)
@@ -30043,7 +30082,9 @@ function similarOf({ similar }) {
   return similar.length > 0 ? `This entry also stands for ${count2}: ${codeList(addresses, 10)}.` : "";
 }
 function waiverOf({ waiver: waiver2 }) {
-  return waiver2 ? `${waiver2.ended ? "Its waiver ended on" : "Waived until"} ${waiver2.until}: ${code(waiver2.reason)}.` : "";
+  if (!waiver2) return "";
+  const { ended, until, reason: reason2 } = waiver2;
+  return ended ? `Its waiver ended on ${until}: ${code(reason2)}.` : `Waived until ${until}: ${code(reason2)}. Until then it stops nothing.`;
 }
 function shownHcl({ fix, hcl }) {
   return hcl && !fix.includes(code(hcl)) ? hcl : void 0;
@@ -30964,7 +31005,7 @@ function writeDigests(snapshot, subject, key) {
 }
 function readDigest(text4, key) {
   const [, signed = "", version2, kind, packed = "", check42 = ""] = /^(v(\d+)\.(\w+)\.([\w-]+))\.([\w-]{43})$/.exec(text4) ?? [];
-  const damaged = "has a digest that is damaged";
+  const damaged = "has a recorded plan that is damaged";
   if (!signed) return damaged;
   if (Number(version2) !== VERSION4) return "has a digest from another version of certgate";
   if (kind === "plain" && key !== void 0) return "was checked without `plan-key`, which this run has";
@@ -31194,19 +31235,28 @@ function reviewIn(texts4, wanted, key) {
   const found = current.filter((one) => one.root === root3 && (!one.state || !state2 || one.state === state2));
   const review2 = { found, others: current.filter((one) => one.root !== root3) };
   const unread = read.find((one) => typeof one === "string");
-  if (unread !== void 0 || found.length > 0) return { ...review2, gap: unread };
+  if (unread !== void 0) return { ...review2, gap: unread, remedy: sameIn("plan-key") };
+  if (found.length > 0) return review2;
   const ofRoot = whole.filter((one) => one.root === root3);
   if (ofRoot.some((one) => current.includes(one)))
-    return { ...review2, gap: "was checked against another state, by its `backend-config`" };
+    return {
+      ...review2,
+      gap: "was checked with a `backend-config` that selects another state",
+      remedy: sameIn("backend-config")
+    };
   if (ofRoot.some(isOfPull)) return { ...review2, gap: "was merged before its last commit was checked" };
-  if (ofRoot.length > 0) return { ...review2, gap: "has the digest of another pull request" };
+  if (ofRoot.length > 0) return { ...review2, gap: "has only the recorded plan of another pull request" };
   const gap = `showed no change in ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`;
-  return { ...review2, gap };
+  return { ...review2, gap, remedy: "Check that the `plan` step has `require-reviewed-plan`, and may comment." };
+}
+function sameIn(input) {
+  return `Check that the \`plan\` and \`apply\` steps have the same ${code(input)}.`;
 }
 
 // src/review/wording.ts
 var MOST_FINDINGS = 50;
 var NO_COMMENT = "With `notify: none`, `plan` posts no comment, and so records no review.";
+var REVIEW_IT = "Open a pull request, even an empty one, and merge it once certgate's comment shows this change.";
 function verbOf(action) {
   if (action === "create-delete") return "replace, creating first,";
   return action.includes("-") ? "replace" : action === "unknown" ? "change" : action;
@@ -31226,8 +31276,8 @@ function differenceOf({ address, action, insteadOf, attributes }) {
   const [other] = insteadOf;
   return other ? `${planned}, where the reviewed plan would ${verbOf(other).replace(/,$/, "")} it.` : `${planned}, which no reviewed plan showed.`;
 }
-function planChangedFindings(unreviewed, gaps) {
-  const fix = "Open a pull request, even an empty one, and merge it once certgate's comment shows this change. To apply anyway, pass `--break-glass 'REASON'`.";
+function planChangedFindings(unreviewed, gaps, remedy = REVIEW_IT) {
+  const fix = `${remedy} To apply anyway, pass \`--break-glass 'REASON'\`.`;
   const why = gaps.slice(0, 3).map((gap) => ` ${gap}`).join("");
   const rest = unreviewed.slice(MOST_FINDINGS).map(({ address }) => address);
   return [
@@ -31381,22 +31431,24 @@ var MergedReviews = class {
     const digests = [];
     const ofOthers = [];
     const gaps = this.run.settings.config.notify === "none" ? [NO_COMMENT] : [];
+    const remedies = /* @__PURE__ */ new Set();
     const compare3 = (more) => unreviewedIn(planned, digests, { ...given2, ...more, root: name2, key });
     const withNoExcuse = () => compare3({ isEdited: true });
     if (withNoExcuse().length === 0) return [];
     let commit2;
     try {
-      for await (const { found, others, gap } of this.reviewsOf(root3, place)) {
+      for await (const { found, others, gap, remedy } of this.reviewsOf(root3, place)) {
         digests.push(...found);
         ofOthers.push(...others);
         gaps.push(gap ?? "");
+        if (remedy) remedies.add(remedy);
         if (found.length > 0 && withNoExcuse().length === 0) return [];
       }
       if (gaps.length === 0) gaps.push("No pull request has been merged since the last apply.");
       commit2 = await this.commits.newest(await this.merged(), place, digests, ofOthers);
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown);
-      return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message} ${remedy}`]);
+      return planChangedFindings(withNoExcuse(), [`The reviews could not be read. ${message}`], remedy);
     }
     const outputs = outputsRead3(planned).filter((output) => ofOthers.some((one) => changesOutput(one, output, key)));
     if (outputs.length > 0) written2.push({ outputs, values: [] });
@@ -31405,7 +31457,8 @@ var MergedReviews = class {
       const again = await plan(root3, "again, to see which data sources vary", planned.options);
       left = compare3({ volatile: volatileIn(planned.plan, again.plan) });
     }
-    if (left.length > 0 || !commit2) return planChangedFindings(left, gaps.filter(Boolean));
+    if (left.length > 0 || !commit2)
+      return planChangedFindings(left, gaps.filter(Boolean), [...remedies, REVIEW_IT].join(" "));
     return planChangedFindings(withNoExcuse(), [
       `The commit ${commit2.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that is in every plan needs a review.`
     ]);
@@ -33722,7 +33775,10 @@ var SETTINGS2 = {
   "renewal-hours": (before, after) => (0, import_node_util2.isDeepStrictEqual)(before.config["renewal-hours"], after.config["renewal-hours"]) ? [] : ["changes `renewal-hours`, and so when certificates are renewed"],
   freezes,
   severities,
-  ignore: (before, after) => added(ignored(before.config), ignored(after.config)).filter(({ address }) => !before.config.ignore?.includes(address)).map(({ address, path }) => ({ silences: address, what: `ignores ${code(address)}${inRoot(path)}` })),
+  ignore: (before, after) => added(ignored(before.config), ignored(after.config)).filter(({ address }) => !before.config.ignore?.includes(address)).map(({ address, path }) => ({
+    silences: address,
+    what: `makes certgate ignore ${code(address)}${inRoot(path)}`
+  })),
   waivers: (before, after) => added(before.config.waivers, after.config.waivers).map(({ rule, address, until, reason: reason2, root: root3 }) => ({
     silences: address,
     what: `waives ${code(rule)} for ${code(address)}${inRoot(root3)} until ${until} (${code(reason2)})`
@@ -33833,7 +33889,7 @@ function withoutFailure({ failure: failure2, ...report5 }) {
     rule: "plan-partial",
     severity: "warn",
     address: "",
-    message: `${code(rootName(report5))}, which this change takes off \`roots\`, could not be checked. ${failure2?.message ?? ""}`,
+    message: `The root ${code(rootName(report5))}, which this change takes off \`roots\` in certgate.yml, could not be checked. ${failure2?.message ?? ""}`,
     fix: "Make sure that none of its certificates is still in use."
   };
   return rootReport({
@@ -33845,14 +33901,14 @@ function findingFor({ what, silences }) {
   return findingOf(silences === void 0 ? policyWeakened : waiverAdded, {
     about: silences ?? "",
     message: `This change ${what}. That counts only once it is merged.`,
-    fix: "Review it. To have it cover another change, merge it first in a pull request of its own."
+    fix: "Check that this is meant. If another change here needs it, merge this first, in a pull request of its own."
   });
 }
 function unreadBase(why) {
   return findingOf(policyWeakened, {
     about: "",
     message: `The certgate.yml of the base commit could not be read, so waivers were ignored, and this change may weaken it unseen. ${why}`,
-    fix: "Run the job again, or review the changes to certgate.yml yourself."
+    fix: "Correct that cause and run the job again, or review the changes to certgate.yml yourself."
   });
 }
 async function deletedRoots({ run: run3, config, sha }, known2) {
@@ -34447,7 +34503,7 @@ function refusalsAmong({ named: named2 = [], isApproved }, full, newKey2) {
 function eventsOfNamed(named2) {
   return named2.flatMap(({ address: certificate5, refusal, outOfReach: outOfReach2 = [] }) => {
     if (refusal) return [{ certificate: certificate5, kind: "failed", failure: refusal }];
-    const why = `Another certificate on the old key is in a root that is not selected: ${placesNamed(outOfReach2)}.`;
+    const why = `Another certificate on the old key is in ${placesNamed(outOfReach2)}, which this run did not select.`;
     return outOfReach2.length > 0 ? [{ certificate: certificate5, kind: "unverified", why }] : [];
   });
 }
@@ -34769,7 +34825,9 @@ function tiesIn(root3, { first }, source, estate) {
     ...changesInTheWay(entry5, first, root3.history.journal),
     ...outputs.map(({ user }) => ({ resource: user, arguments: [] }))
   ].map(
-    ({ resource: { address }, arguments: names }) => tieFinding({ address, kind: "change", arguments: names, root: nameOfRoot(root3) }, [source.address])
+    ({ resource: { address }, arguments: names }) => tieFinding({ address, kind: "change", arguments: names, root: { ...root3.place, name: nameOfRoot(root3) } }, [
+      source.address
+    ])
   );
   return cleanAll(root3, underPolicy(root3, ties));
 }
