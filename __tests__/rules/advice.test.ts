@@ -77,7 +77,9 @@ describe('a new name', () => {
     const next = leaf(89)
     const stores = [
       resource('local_file.web', { filename: 'web.pem', content: current.pem }).replaced({ content: next.pem }),
-      resource('nimbus_certificate.web', { name: 'web', certificate: current.pem }).replaced({ certificate: next.pem }),
+      resource('nimbus_certificate.web', { name: 'web', certificate: current.pem }, { id: 'web' }).replaced({
+        certificate: next.pem,
+      }),
     ]
     for (const store of stores) {
       const { fix, hcl } = judgePlan([store.createFirst()]).finding('name-collision')
