@@ -10,7 +10,7 @@ import { blockOf } from '../plan/address.js'
 import { actionOf, differencesAt } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { hasTrace, tracesOf } from './by-value.js'
-import { keyArguments, keyOriginOf, plannedKeyTexts, type KeyOrigin } from './key-origin.js'
+import { keyArguments, keyOriginOf, plannedKeyTexts } from './key-origin.js'
 import { acceptedIn } from './new-certificate.js'
 import { sourcesOf } from './sources.js'
 
@@ -31,22 +31,27 @@ export function keyEntryFor(cert: CertificateResource, snapshot: Snapshot, journ
       ...(origin.kind === 'resource' && { address: origin.address }),
       serial: certificate.x509()?.serialNumber ?? '',
       revokes: revokesOnDestroy(cert),
-      outputs: origin.kind === 'issuer' ? [] : outputsOfPair(cert, origin, snapshot),
+      outputs:
+        origin.kind === 'issuer'
+          ? []
+          : outputsOfPair(cert, origin.kind === 'resource' ? [blockOf(origin.address)] : [], snapshot),
     },
   }
 }
 
 /** The outputs that hand on the key or the certificate. Other roots must never read one new and the other old. */
-function outputsOfPair({ resource }: CertificateResource, origin: KeyOrigin, snapshot: Snapshot): string[] {
-  const { graph } = snapshot
-  const keys = origin.kind === 'resource' ? [blockOf(origin.address)] : []
+export function outputsOfPair(
+  { resource }: CertificateResource,
+  keys: readonly string[],
+  { graph }: Snapshot,
+): string[] {
   const moving = new Set([resource.block, ...keys, ...graph.below([resource.block, ...keys])])
   return graph.outputNames().filter((name) => graph.inputsOfOutput(name).targets.some(({ block }) => moving.has(block)))
 }
 
 /** The outputs that no targeted apply may record, until their entries are deployed. */
 export function withheldOutputs(entries: Journal): string[] {
-  return unique(entries.flatMap(({ newKey }) => newKey?.outputs ?? []))
+  return unique(entries.flatMap(({ newKey, outputs }) => newKey?.outputs ?? outputs ?? []))
 }
 
 /** What to `-replace` for these entries. A key that an earlier attempt has replaced is not replaced again. */

@@ -13,7 +13,7 @@ import type { Resource } from '../plan/types.js'
 import { keepsOldKey } from '../rules/change/key-mismatch.js'
 import type { Finding } from '../rules/finding.js'
 import { orderOf, type Abilities } from './issue-order.js'
-import { withheldOutputs } from './key-change.js'
+import { outputsOfPair, withheldOutputs } from './key-change.js'
 import { keyArguments } from './key-origin.js'
 
 /** Why `whole`, the plan with the renewal in it, cannot give the entry's certificate a new key. */
@@ -70,7 +70,7 @@ function takesKeyWriteOnly({ block }: Resource, { graph }: Snapshot): boolean {
   return graph.argumentsOf(block).some((name) => /key.*_wo$/.test(name))
 }
 
-/** Why the state does not show that a certificate's old key is out of use. `fresh` is a plan of the root as it is. */
+/** Why the state does not show that a certificate's old key is out of use, or another's new key keeps it out of an output. `fresh` is a plan of the root as it is. */
 export function doubtsAboutKey(
   certificate: string,
   deployed: readonly string[],
@@ -79,16 +79,21 @@ export function doubtsAboutKey(
 ): string[] {
   const { journal, byAddress } = state
   const newKey = journal.find(({ address }) => address === certificate)?.newKey
-  if (!newKey) return []
-  const holders = holdersOf(newKey.old, state).map(({ address }) => address)
+  const cert = byAddress.get(certificate)
   const others = withheldOutputs(journal.filter(({ address }) => !deployed.includes(address)))
-  const withheld = newKey.outputs.filter((name) => others.includes(name))
+  const own = newKey?.outputs ?? (cert && others.length > 0 ? outputsOfPair(cert, [], state) : [])
+  const withheld = own.filter((name) => others.includes(name))
+  const waiting =
+    withheld.length > 0
+      ? [`The output ${codeList(withheld)} is not recorded until another certificate has been issued for its new key.`]
+      : []
+  if (!newKey) return waiting
+  const holders = holdersOf(newKey.old, state).map(({ address }) => address)
   const old = newKey.outputs.filter((name) => keysIn(fresh.plan.outputsBefore[name]).includes(newKey.old))
   const doubts = [
-    !keyOf(byAddress.get(certificate) ?? {}) && 'The state does not show its key.',
+    !keyOf(cert ?? {}) && 'The state does not show its key.',
     holders.length > 0 && `${codeList(holders)} still has the old key.`,
-    withheld.length > 0 &&
-      `The output ${codeList(withheld)} is not recorded until another certificate has its new key too.`,
+    ...waiting,
     old.length > withheld.length && `The output ${codeList(old)} still has the old key. Run \`certgate apply\`.`,
   ]
   return doubts.filter((doubt) => doubt !== false)

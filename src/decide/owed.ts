@@ -12,7 +12,9 @@ import { isMarked } from '../plan/values.js'
 import { argumentChanges, onlyAwaitsRead } from './argument-causes.js'
 import { readsFiles } from './by-value.js'
 import { isMissingFile } from './causes.js'
+import { outputsOfPair } from './key-change.js'
 import { causeOf, type Change } from './reason.js'
+import { newKeysOf } from './skip.js'
 import { changes as changesValue, existingBelow, sourcesOf, valueOf, type Source } from './sources.js'
 import { unseenUsers } from './unseen-users.js'
 
@@ -78,7 +80,9 @@ export function entryFor(
     const unsent = entry.owed.find(({ address }) => address === one.address)?.unsent
     return unsent ? { ...one, unsent } : one
   }
-  return { ...entry, owed: latest.map(withUnsent) }
+  const keys = entry.newKey ? [] : newKeysOf(cert, snapshot).map(({ block }) => block)
+  const outputs = keys.length > 0 ? outputsOfPair(cert, keys, snapshot) : []
+  return { ...entry, owed: latest.map(withUnsent), ...(outputs.length > 0 && { outputs }) }
 }
 
 function owedFor(change: Change, certificate: string, members: readonly Change[], snapshot: Snapshot): Owed {

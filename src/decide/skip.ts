@@ -1,7 +1,7 @@
 import { unique } from '../base/collections.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
-import { isChanging } from '../plan/changes.js'
+import { differencesAt, isChanging } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { REQUESTS } from '../providers/registry.js'
 import { explainChanges, isFileOnRunner } from './causes.js'
@@ -51,6 +51,12 @@ export function takersOmitted(blocks: readonly string[], alone: readonly string[
 export function recordsOutputOf(blocks: readonly string[], { plan, graph }: Snapshot): boolean {
   const moving = new Set([...blocks, ...graph.below(blocks)])
   return plan.changedOutputs.some((name) => graph.inputsOfOutput(name).targets.some(({ block }) => moving.has(block)))
+}
+
+/** The keys of the root that a plan issues this certificate for, where it changes the certificate's key or request. */
+export function newKeysOf({ resource, spec }: CertificateResource, snapshot: Snapshot): Resource[] {
+  const isChanged = differencesAt(resource, [...(spec.key ?? []), ...(spec.request ?? [])]).length > 0
+  return isChanged ? keysOf(resource, [spec.key, spec.request], snapshot) : []
 }
 
 export function keysOf(user: Resource, paths: readonly (string[] | undefined)[], snapshot: Snapshot): Resource[] {

@@ -48,7 +48,9 @@ const entry = v.object({
   marks: v.optional(v.array(v.string())),
   /** What in `certificates` asked for it, so that the same command finds it again. */
   namedBy: v.optional(v.array(v.string())),
-  /** Only where the key is replaced too. */
+  /** As in `newKey`, where a timer or an edit replaces the key. */
+  outputs: v.optional(v.array(v.string())),
+  /** Only where `new-key` replaces the key. */
   newKey: v.optional(newKey),
 })
 

@@ -94,7 +94,7 @@ export function compareWithJournal(
     if (!converges(root, fresh, address, back)) return left
     const isDone = back.length > 0 || toApply(left).length === 0
     ;(isDone ? done : again).push(address)
-    return isDone ? { ...left, owed: left.owed.filter(({ cause }) => cause === 'unchanged') } : left
+    return isDone ? { ...left, outputs: undefined, owed: left.owed.filter(({ cause }) => cause === 'unchanged') } : left
   })
   return { again, done }
 }

@@ -40,6 +40,8 @@ resource "local_file" "unrelated" {
   filename = "unrelated.txt"
   content  = "one"
 }
+output "key" { value = tls_private_key.web.public_key_pem }
+output "pem" { value = vault_pki_secret_backend_sign.web.certificate }
 resource "local_file" "settings" {
   filename = "settings.txt"
   content  = "port 80, key \${local_sensitive_file.key.filename}"
@@ -80,7 +82,8 @@ describeWithTools('a renewal that time_rotating asks for', () => {
 
   test('never puts a new key beside the old certificate', async () => {
     const root = await deploy('terraform', WITH_OWN_KEY, vault)
-    const pair = () => [servedBy(root), root.read('web.key')]
+    const outputs = () => JSON.parse(root.read('terraform.tfstate')).outputs
+    const pair = () => [servedBy(root), root.read('web.key'), outputs()]
     const old = pair()
     runOut(root)
     await vault.deleteRole()
@@ -95,6 +98,8 @@ describeWithTools('a renewal that time_rotating asks for', () => {
     await expectRenewal(root, SIGNED)
     expect(root.read('web.key')).not.toBe(old[1])
     expect(isPair(...pair())).toBe(true)
+    expect(outputs().pem.value.trim()).toBe(servedBy(root))
+    expect(outputs().key.value).not.toBe(old[2].key.value)
   })
 
   test('leaves a key that the release changes with its certificate, while the issuer is sealed', async () => {
