@@ -14719,7 +14719,9 @@ var entry = object({
   marks: optional(array(string())),
   /** What in `certificates` asked for it, so that the same command finds it again. */
   namedBy: optional(array(string())),
-  /** Only where the key is replaced too. */
+  /** As in `newKey`, where a timer or an edit replaces the key. */
+  outputs: optional(array(string())),
+  /** Only where `new-key` replaces the key. */
   newKey: optional(newKey)
 });
 var stored = pipe(string(), parseJson(), object({ version: literal(1), certificates: array(entry) }));
@@ -20128,18 +20130,16 @@ function keyEntryFor(cert, snapshot, journal) {
       ...origin.kind === "resource" && { address: origin.address },
       serial: certificate5.x509()?.serialNumber ?? "",
       revokes: revokesOnDestroy(cert),
-      outputs: origin.kind === "issuer" ? [] : outputsOfPair(cert, origin, snapshot)
+      outputs: origin.kind === "issuer" ? [] : outputsOfPair(cert, origin.kind === "resource" ? [blockOf(origin.address)] : [], snapshot)
     }
   };
 }
-function outputsOfPair({ resource }, origin, snapshot) {
-  const { graph } = snapshot;
-  const keys = origin.kind === "resource" ? [blockOf(origin.address)] : [];
+function outputsOfPair({ resource }, keys, { graph }) {
   const moving = /* @__PURE__ */ new Set([resource.block, ...keys, ...graph.below([resource.block, ...keys])]);
   return graph.outputNames().filter((name2) => graph.inputsOfOutput(name2).targets.some(({ block }) => moving.has(block)));
 }
 function withheldOutputs(entries) {
-  return unique(entries.flatMap(({ newKey: newKey2 }) => newKey2?.outputs ?? []));
+  return unique(entries.flatMap(({ newKey: newKey2, outputs }) => newKey2?.outputs ?? outputs ?? []));
 }
 function replacedForKeys(entries, snapshot) {
   const all = awaitingNewKey(entries, snapshot).flatMap(({ address, newKey: newKey2 }) => {
@@ -20318,28 +20318,6 @@ function isLost({ resource, spec, sources }, renewing, isUsed = () => false) {
     const isServed = source.consumers.some(({ consumer }) => consumer.resource.before ?? consumer.resource.recorded);
     return source.resource.before ? isDue(source) && !isServed && !isUsed(source) : renewing.includes(source.resource.address);
   });
-}
-
-// src/decide/unseen-users.ts
-var import_node_path5 = require("node:path");
-
-// src/decide/provisioner-commands.ts
-var ACTIONS = ["command", "inline", "script", "scripts", "source"];
-var READS_NOTHING = /^(?:echo|printf|printenv|date|touch|mkdir|sleep|test|true|false|exit)\b|^\[ /;
-var READS_WHAT_IT_NAMES = /^(?:cp|cat)(?: +[\w./>][\w./-]*)+$/;
-var NEXT_COMMAND = /[;&|\n`<]|\$\(/;
-function mayReadAnyFile({ expressions }) {
-  return expressions.some(
-    ({ fields: fields2 }) => ACTIONS.some((name2) => {
-      const action = fields2?.get(name2);
-      return action !== void 0 && (name2 !== "command" || !isPlain(action));
-    })
-  );
-}
-function isPlain({ text: text4, literals }) {
-  const line = literals.join("$") + (text4.endsWith('}"') ? "$" : "");
-  const commands = line.replace(/>&\d/g, "").split(NEXT_COMMAND).map((one) => one.trim()).filter(Boolean);
-  return commands.length > 0 && commands.every((one) => READS_NOTHING.test(one) || READS_WHAT_IT_NAMES.test(one));
 }
 
 // src/plan/inputs.ts
@@ -20634,6 +20612,10 @@ function recordsOutputOf(blocks, { plan: plan3, graph }) {
   const moving = /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]);
   return plan3.changedOutputs.some((name2) => graph.inputsOfOutput(name2).targets.some(({ block }) => moving.has(block)));
 }
+function newKeysOf({ resource, spec }, snapshot) {
+  const isChanged = differencesAt(resource, [...spec.key ?? [], ...spec.request ?? []]).length > 0;
+  return isChanged ? keysOf2(resource, [spec.key, spec.request], snapshot) : [];
+}
 function keysOf2(user, paths, snapshot) {
   return paths.flatMap((some) => some ?? []).flatMap((path) => sourcesOf2(user, snapshot.graph.inputsOf(user.block, path), snapshot)).flatMap(({ resource }) => {
     const request = REQUESTS.get(resource.type);
@@ -20674,6 +20656,28 @@ function ownOutputs({ plan: plan3, graph }, baseline) {
   const pure = (name2) => graph.inputsOfOutput(name2).targets.length === 0;
   const inFull = plan3.changedOutputs.filter((name2) => isOwn(name2) && (!baseline || pure(name2)));
   return unique([...inFull, ...baseline?.snapshot.plan.changedOutputs ?? []]);
+}
+
+// src/decide/unseen-users.ts
+var import_node_path5 = require("node:path");
+
+// src/decide/provisioner-commands.ts
+var ACTIONS = ["command", "inline", "script", "scripts", "source"];
+var READS_NOTHING = /^(?:echo|printf|printenv|date|touch|mkdir|sleep|test|true|false|exit)\b|^\[ /;
+var READS_WHAT_IT_NAMES = /^(?:cp|cat)(?: +[\w./>][\w./-]*)+$/;
+var NEXT_COMMAND = /[;&|\n`<]|\$\(/;
+function mayReadAnyFile({ expressions }) {
+  return expressions.some(
+    ({ fields: fields2 }) => ACTIONS.some((name2) => {
+      const action = fields2?.get(name2);
+      return action !== void 0 && (name2 !== "command" || !isPlain(action));
+    })
+  );
+}
+function isPlain({ text: text4, literals }) {
+  const line = literals.join("$") + (text4.endsWith('}"') ? "$" : "");
+  const commands = line.replace(/>&\d/g, "").split(NEXT_COMMAND).map((one) => one.trim()).filter(Boolean);
+  return commands.length > 0 && commands.every((one) => READS_NOTHING.test(one) || READS_WHAT_IT_NAMES.test(one));
 }
 
 // src/decide/unseen-users.ts
@@ -20786,7 +20790,9 @@ function entryFor(cert, changes2, snapshot, earlier) {
     const unsent = entry5.owed.find(({ address }) => address === one.address)?.unsent;
     return unsent ? { ...one, unsent } : one;
   };
-  return { ...entry5, owed: latest.map(withUnsent2) };
+  const keys = entry5.newKey ? [] : newKeysOf(cert, snapshot).map(({ block }) => block);
+  const outputs = keys.length > 0 ? outputsOfPair(cert, keys, snapshot) : [];
+  return { ...entry5, owed: latest.map(withUnsent2), ...outputs.length > 0 && { outputs } };
 }
 function owedFor(change2, certificate5, members, snapshot) {
   const { resource } = change2;
@@ -28501,15 +28507,18 @@ function takesKeyWriteOnly({ block }, { graph }) {
 function doubtsAboutKey(certificate5, deployed, state2, fresh) {
   const { journal, byAddress } = state2;
   const newKey2 = journal.find(({ address }) => address === certificate5)?.newKey;
-  if (!newKey2) return [];
-  const holders = holdersOf(newKey2.old, state2).map(({ address }) => address);
+  const cert = byAddress.get(certificate5);
   const others = withheldOutputs(journal.filter(({ address }) => !deployed.includes(address)));
-  const withheld = newKey2.outputs.filter((name2) => others.includes(name2));
+  const own = newKey2?.outputs ?? (cert && others.length > 0 ? outputsOfPair(cert, [], state2) : []);
+  const withheld = own.filter((name2) => others.includes(name2));
+  const waiting = withheld.length > 0 ? [`The output ${codeList(withheld)} is not recorded until another certificate has been issued for its new key.`] : [];
+  if (!newKey2) return waiting;
+  const holders = holdersOf(newKey2.old, state2).map(({ address }) => address);
   const old = newKey2.outputs.filter((name2) => keysIn(fresh.plan.outputsBefore[name2]).includes(newKey2.old));
   const doubts2 = [
-    !keyOf(byAddress.get(certificate5) ?? {}) && "The state does not show its key.",
+    !keyOf(cert ?? {}) && "The state does not show its key.",
     holders.length > 0 && `${codeList(holders)} still has the old key.`,
-    withheld.length > 0 && `The output ${codeList(withheld)} is not recorded until another certificate has its new key too.`,
+    ...waiting,
     old.length > withheld.length && `The output ${codeList(old)} still has the old key. Run \`certgate apply\`.`
   ];
   return doubts2.filter((doubt) => doubt !== false);
@@ -29441,7 +29450,7 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
     if (!converges(root3, fresh, address, back)) return left;
     const isDone = back.length > 0 || toApply2(left).length === 0;
     (isDone ? done : again).push(address);
-    return isDone ? { ...left, owed: left.owed.filter(({ cause }) => cause === "unchanged") } : left;
+    return isDone ? { ...left, outputs: void 0, owed: left.owed.filter(({ cause }) => cause === "unchanged") } : left;
   });
   return { again, done };
 }
