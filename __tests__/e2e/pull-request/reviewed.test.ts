@@ -86,7 +86,7 @@ describeWithTools('with `require-reviewed-plan`', () => {
       /3 showed no change.*2 has only the recorded plan of another.*1 was merged before its last commit/,
     )
     github.permissions['pull-requests'] = 'none'
-    expect((await deploy()).report.roots[0].findings[0].message).toContain('Add `pull-requests: write`')
+    expect((await deploy()).report.roots[0].findings[0].fix).toContain('Add `pull-requests: write`')
     expect(applied()).toEqual({ a: '1' })
   })
 

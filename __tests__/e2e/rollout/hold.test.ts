@@ -148,7 +148,7 @@ check "expiry" {
     const root = await deployDue(tool, rootWith())
     const result = await release(root, { hold: false })
     expectOutputs(result, { status: 0 })
-    expect(result.leftOut).toContain('`hold` is false')
+    expect(result.leftOut).toContain('`hold: false`')
     expect(root.read('unrelated.txt')).toBe('two')
     expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(720)
   })
