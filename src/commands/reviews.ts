@@ -92,7 +92,7 @@ export class MergedReviews implements Reviews {
     if (left.length > 0 || !commit)
       return planChangedFindings(left, gaps.filter(Boolean), [...remedies, REVIEW_IT].join(' '))
     return planChangedFindings(withNoExcuse(), [
-      `The commit ${commit.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that is in every plan needs a review.`,
+      `The commit ${commit.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that comes back in every plan, as with \`timestamp()\`, needs a review.`,
     ])
   }
 

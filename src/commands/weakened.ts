@@ -64,8 +64,8 @@ function withoutFailure({ failure, ...report }: RootReport): RootReport {
 function findingFor({ what, silences }: Weakening): Finding {
   return findingOf(silences === undefined ? policyWeakened : waiverAdded, {
     about: silences ?? '',
-    message: `This change ${what}. That counts only once it is merged.`,
-    fix: 'Check that this is meant. If another change here needs it, merge this first, in a pull request of its own.',
+    message: `This change ${what}. The new setting takes effect only once it is merged.`,
+    fix: 'Check that this is meant. If this pull request needs the new setting to pass, merge the setting first, in a pull request of its own.',
   })
 }
 

@@ -166,7 +166,9 @@ function severities({ config: before }: Side, { config: after }: Side): Weakenin
     if (from === to || rank(to ?? lowest) >= rank(from ?? highest)) return []
     return {
       silences: '',
-      what: to ? `sets ${code(id)} to ${code(to)}` : `no longer sets ${code(id)} to ${code(from ?? usual)}`,
+      what: to
+        ? `sets the severity of the rule ${code(id)} to ${code(to)}`
+        : `no longer sets the severity of the rule ${code(id)} to ${code(from ?? usual)}`,
     }
   })
 }

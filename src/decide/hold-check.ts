@@ -31,9 +31,9 @@ export function objectionTo(
   const disturbed = explainChanges(held, { renewing: addressesOf(steered) }).find(
     ({ certificates }) => certificates.length > 0,
   )
-  if (disturbed) return { why: `postponing it would also change ${code(disturbed.resource.id)}`, passing: true }
+  if (disturbed) return { why: `keeping it would also change ${code(disturbed.resource.id)}`, passing: true }
   const added = realChanges(held).find((one) => !full.plan.errored && !isCoveredBy(one, full.plan.byId.get(one.id)))
-  return added && { why: `postponing it would also change ${code(added.id)}` }
+  return added && { why: `keeping it would also change ${code(added.id)}` }
 }
 
 /** An override covers every call of a module, so it is the values that tell where one is in force. */

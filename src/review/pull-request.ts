@@ -32,8 +32,12 @@ export function reviewIn(texts: readonly string[], wanted: Subject, key: string 
     }
   if (ofRoot.some(isOfPull)) return { ...review, gap: 'was merged before its last commit was checked' }
   if (ofRoot.length > 0) return { ...review, gap: 'has only the recorded plan of another pull request' }
-  const gap = `showed no change in ${code(root)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`
-  return { ...review, gap, remedy: 'Check that the `plan` step has `require-reviewed-plan`, and may comment.' }
+  const gap = `showed no change in the root ${code(root)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`
+  return {
+    ...review,
+    gap,
+    remedy: 'Check that the `plan` step has `require-reviewed-plan`, and that its job has `pull-requests: write`.',
+  }
 }
 
 function sameIn(input: string): string {

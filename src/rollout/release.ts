@@ -168,7 +168,7 @@ async function skipping(
       ? `it cannot be refreshed. ${planFailure(root, full).message}`
       : stuck.length > 0
         ? 'an earlier renewal left it half done.'
-        : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : 'certgate runs with `hold: false`, which turns postponing off'}.`
+        : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : '`hold: false` turns that off'}.`
   const causes = causesOfLoss(lost.lost, [...certs, ...held], whole)
   const { events: timing } = underCalendar(
     { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
@@ -178,7 +178,9 @@ async function skipping(
   const { hold } = plain.settings
   const first =
     down.length > 0 ? 'Correct the error of the issuer.' : `Run \`certgate renew${hold ? '' : ' --hold false'}\`.`
-  const fix = adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.`
+  const fix =
+    adviceOnDeferred(timing, hold) ??
+    `${first} Then run \`certgate apply\` again, which applies the rest.${hold ? '' : ' To avoid this in future, remove `hold: false` from the workflow or certgate.yml.'}`
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),

@@ -67,14 +67,15 @@ function commandFor(places: readonly Place[], { roots }: Estate, name: 'apply' |
 
 /** For resources that take the certificate where no plan sees it. */
 export function makeThemFollow(places: readonly Place[], estate: Estate): string {
-  return `No plan sees a certificate change in a provisioner or a write-only argument. Make the resource's \`triggers_replace\`, or the version of that argument, change with the certificate, and run ${commandFor(places, estate, 'apply')}.`
+  const users = codeList(places.flatMap(({ addresses }) => addresses))
+  return `Make ${users} change with the certificate, and run ${commandFor(places, estate, 'apply')}. For a write-only argument such as \`data_json_wo\`, derive its version (\`data_json_wo_version\`) from the certificate. For a provisioner, put the certificate in \`triggers_replace\`.`
 }
 
 export function cureFor(lags: readonly Lag[], estate: Estate): string {
   const command = (name: 'apply' | 'renew'): string => commandFor(lags, estate, name)
   if (lags.every(({ takesOnce }) => takesOnce)) return makeThemFollow(lags, estate)
   if (lags.some(({ looksUp }) => !looksUp))
-    return `The root that has the old certificate does not look it up. If it has a pasted copy, update that. Then run ${command('apply')}.`
+    return `Update the copy of the certificate that ${codeList(lags.flatMap(({ addresses }) => addresses))} is given, or have it read from the root that issues it, as with \`terraform_remote_state\`. Then run ${command('apply')}.`
   return lags.some(({ certainty }) => certainty === 'maybe')
     ? `Run ${command('apply')}, since other changes are waiting there too.`
     : `Run ${command('renew')}, which deploys it without issuing it again.`

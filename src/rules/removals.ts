@@ -11,7 +11,9 @@ import { revokesOnDestroy } from '../inventory/changes.js'
 import { namesOf } from '../inventory/names.js'
 import { idsOf } from '../inventory/references.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import { blockOf, splitBlock } from '../plan/address.js'
 import { actionOf, isDestroyed } from '../plan/changes.js'
+import { listingsOf } from '../providers/registry.js'
 import { caNotTrusted, movedTooEarly } from './change/ca-not-trusted.js'
 import { caStillNeeded, droppedTooEarly } from './change/ca-still-needed.js'
 import { deleteInUse } from './change/delete-in-use.js'
@@ -72,6 +74,14 @@ function hasSuccessor(cert: CertificateResource, { certs }: Snapshot): boolean {
   )
 }
 
+function revocationAdvice(address: string): string {
+  const [type = ''] = splitBlock(blockOf(address)).local
+  const [advice = 'Turn revocation off, and apply that alone first.'] = listingsOf(type).flatMap(
+    ({ spec }) => spec.revocation?.advice ?? [],
+  )
+  return advice
+}
+
 export function removalFindings(root: string, removals: readonly Removal[], estate: Estate, now: number): Finding[] {
   return removals.flatMap(({ kind, address: about, marks, isDeleted: isGone = false }): Finding[] => {
     if (kind === 'output') return outputFindings(about, estate.readersOf(root, about.slice('output.'.length)))
@@ -83,13 +93,13 @@ export function removalFindings(root: string, removals: readonly Removal[], esta
     )
     if (!who) return []
     if (kind === 'authority') {
-      const message = `The CA ${code(about)} is destroyed, but ${who} ${signed.length > 0 ? 'has a certificate that it signed' : 'trusts it'}. Clients that trust only the old CA will refuse what the new one signs.`
+      const message = `The CA ${code(about)} is destroyed, but ${signed.length > 0 ? 'it signed a certificate in' : 'it is trusted by'} ${who}. Clients that trust only the old CA will refuse what the new one signs.`
       const fix = rotationAdvice(isGone && signed.length > 0, who)
       return [findingOf(trustRootReplaced, { about, message, fix })]
     }
     if (kind === 'revoke') {
       const message = `Destroying ${code(about)} revokes its certificate while ${who} still uses it.`
-      const fix = 'Turn revocation off, and apply that alone first. Or give that root another certificate first.'
+      const fix = `${revocationAdvice(about)} Or give that root another certificate first.`
       return [findingOf(revokeWhileServed, { about, message, fix })]
     }
     if (kind === 'name') {

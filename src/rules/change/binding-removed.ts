@@ -44,7 +44,7 @@ function* check(context: Context): Iterable<Draft> {
       about: cert,
       severity: action === 'update' && names.length > 0 && !isRetired ? 'warn' : 'notice',
       message: `${named(cert)} ${action === 'delete' ? 'is deleted' : 'drops a certificate'}, and nothing else in this root serves ${what}.`,
-      fix: `Make sure that it is out of use, or served elsewhere.${action === 'update' ? ' If another system put it there, list the argument that has the certificate in `ignore_changes`.' : ''}`,
+      fix: `Make sure that it is out of use, or served elsewhere.${action === 'update' ? ' If another system put it there, add that argument to `ignore_changes`.' : ''}`,
     }
   }
 }

@@ -2,6 +2,7 @@ import { code } from '../../base/text.js'
 import type { RotationStep } from '../../estate/facts.js'
 import { leftToDo, type Trusts } from '../../estate/rotation.js'
 import type { Draft, Rule } from '../rule.js'
+import { FOR_ALL_ROOTS } from '../shared/commands.js'
 import { HERE, checkSteps, resourcesNamed } from '../shared/rotation.js'
 
 export const caStillNeeded: Rule = {
@@ -24,12 +25,12 @@ export function droppedTooEarly(step: RotationStep, trusts: Trusts, hasOwnPlan =
     ...(deploy.length > 0 ? [`deploy the new certificate to ${resourcesNamed(deploy)}`] : []),
   ]
   if (tasks.length === 0) return undefined
-  const where = reissue.some(({ root }) => root !== HERE) ? ' for all roots' : ''
+  const where = reissue.some(({ root }) => root !== HERE) ? FOR_ALL_ROOTS : ''
   const how = hasOwnPlan
     ? 'Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`.'
     : reissue.length > 0
       ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.`
-      : 'Run `certgate renew` for all roots, which deploys the new certificates. Where one is pasted into the configuration, update it and apply.'
+      : `Run \`certgate renew\`${FOR_ALL_ROOTS}, which deploys the new certificates. Where one is pasted into the configuration, update it and apply.`
   return {
     about: address,
     severity: isUnsure ? 'warn' : 'block',

@@ -41,8 +41,8 @@ function* check(context: Context): Iterable<Draft> {
 function fixFor(consumer: CertificateResource, pinned: boolean): string {
   const { spec } = consumer
   if (spec.unpin && pinned) return `${spec.unpin} A pinned version gets the new certificate only in a second apply.`
-  const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ''}\` too. ` : ''
-  return `${revision}Have ${named(consumer)} refer to the certificate directly, in an argument that is not in \`ignore_changes\`.`
+  const revision = spec.revision ? ` With write-only data, raise ${code(spec.revision[0] ?? '')} too.` : ''
+  return `Have ${named(consumer)} refer to the certificate directly, not to a fixed version or a copy, in an argument that is not in \`ignore_changes\`.${revision}`
 }
 
 function pinsOldVersion({ source, consumer, pinned }: Link): boolean {

@@ -56,7 +56,7 @@ function usersOf(cert: CertificateResource, mentions: readonly Resource[], conte
 function fixFor(cert: CertificateResource, first: boolean, context: Context): Pick<Draft, 'fix' | 'hcl'> {
   if (!first) {
     return {
-      fix: 'Make the resource that uses the certificate refer to this one, not to a literal id, in an argument that is not in `ignore_changes`.',
+      fix: 'Point what uses it at the new certificate, by a reference and not by a literal id, in an argument that is not in `ignore_changes`. If there is no new certificate, detach this one first.',
     }
   }
   return actionOf(cert.resource) === 'delete'

@@ -42,7 +42,7 @@ function* check(context: Context): Iterable<Draft> {
       message: `Destroying ${named(cert)} revokes ${theCertificate(cert, context.now)} ${danger}.`,
       order: [
         `destroy ${named(cert)}, which revokes it`,
-        'leave clients that check revocation to refuse it, until the new one is deployed everywhere',
+        'make clients that check revocation refuse it until the new one is deployed everywhere',
       ],
       ...fixFor(cert, first),
     }

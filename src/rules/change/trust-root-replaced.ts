@@ -47,7 +47,7 @@ function* check({ certs, plan, now }: Context): Iterable<Draft> {
 /** For a CA that is deleted, the rotation is under way. */
 export function rotationAdvice(isDeleted: boolean, left: string): string {
   return isDeleted
-    ? `Keep the old CA for now. Reissue and deploy ${left} under the new CA, and remove the old one in a later change.`
+    ? `Keep the old CA for now. Reissue and deploy the certificates of ${left} under the new CA, and remove the old one in a later change.`
     : 'Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If clients already trust the new CA, waive this finding.'
 }
 

@@ -30,7 +30,7 @@ export function skipFindings({ certs, why, skipped, lost, renewsFirst, fix }: Sk
   const fails = lost.length > 0 && !renewsFirst
   const result = renewsFirst
     ? `Your changes to ${codeList(lost)} depend on the certificate.`
-    : `Skipped: ${codeList(skipped, 10) || 'nothing else'}.${fails ? ` So your changes to ${codeList(lost)} cannot be applied.` : ''}`
+    : `Changes skipped: ${codeList(skipped, 10) || 'none'}.${fails ? ` So your changes to ${codeList(lost)} cannot be applied.` : ''}`
   const summary = (name: string): string =>
     renewsFirst
       ? `The apply renews ${name} before your other changes.`
@@ -39,7 +39,7 @@ export function skipFindings({ certs, why, skipped, lost, renewsFirst, fix }: Sk
     findingOf(leftOut, {
       about: cert ?? '',
       severity: fails ? 'block' : 'warn',
-      message: `${summary(cert ? named(cert) : 'a certificate')} Its renewal cannot be postponed, since ${why} ${result}`,
+      message: `${summary(cert ? named(cert) : 'a certificate')} certgate normally keeps the current certificate in an apply, and renews it separately. Here it cannot, since ${why} ${result}`,
       fix,
     }),
   )

@@ -15,6 +15,6 @@ export function unrefreshedFinding(why: string): Finding {
   return findingOf(notRefreshed, {
     about: '',
     message: `Your changes are planned with \`-refresh=false\`, so changes made outside Terraform are not seen. ${why}`,
-    fix: 'Correct any error of the issuer, and run `certgate renew`. The next `certgate apply` refreshes again.',
+    fix: 'Correct any error of the issuer, and run `certgate renew` if a certificate is due. The next `certgate apply` refreshes again.',
   })
 }

@@ -10,6 +10,9 @@ export function planFlag(name: 'replace' | 'target', address: string): string {
   return code(`-${name}=${shellWord(address)}`)
 }
 
+/** After a command that is to select no root. */
+export const FOR_ALL_ROOTS = ' for all roots at once, with no `--working-directory`'
+
 export type Selectable = Pick<RootFacts, 'path' | 'environment' | 'workspace'>
 
 /** For other roots than the finding's own. One command selects one workspace or environment. */

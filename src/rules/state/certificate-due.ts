@@ -18,7 +18,7 @@ export const certificateDue: Rule = {
 }
 
 function whilePaused(obstacle: Obstacle, address: string, context: Context): string {
-  return `Renewals are paused because of ${obstacleNamed(obstacle)} in certgate.yml. Run \`certgate renew\` after that. To renew now, ${toReissue(address, context)}.`
+  return `Renewals are paused because of ${obstacleNamed(obstacle)} in certgate.yml. Run \`certgate renew\` once they are allowed again. To renew now, ${toReissue(address, context)}.`
 }
 
 function* check(context: Context): Iterable<Draft> {

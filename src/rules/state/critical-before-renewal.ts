@@ -43,7 +43,7 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: cert,
       severity: cause.severity,
-      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : 'is due'}, but ${cause.why} before ${calendarDate(critical)}. From then on it is so near its expiry that certgate waits no longer, which leaves little time left if the issuer fails.`,
+      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : 'is due'}, but ${cause.why} in good time. certgate will override that on ${calendarDate(critical)}, shortly before the expiry, which leaves little time to recover if the issuer fails.`,
       fix: cause.fix,
     }
   }
@@ -76,6 +76,6 @@ function noRun({ due, critical }: Span, { calendar = {}, schedules, now }: Conte
   return {
     severity: 'warn',
     why: `\`renewal-hours\` and \`freezes\` allow none of the scheduled runs of ${files}`,
-    fix: `Give ${files} a \`cron\` that falls within \`renewal-hours\`. The next chance is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`,
+    fix: `Give ${files} a \`cron\` that falls within \`renewal-hours\`. The next allowed time is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`,
   }
 }

@@ -1,4 +1,4 @@
-import { code } from '../../base/text.js'
+import { code, sentence } from '../../base/text.js'
 import { getsNewCertificate, isDue } from '../../inventory/changes.js'
 import { renewsByApply } from '../../inventory/renewable.js'
 import type { CertificateResource } from '../../inventory/types.js'
@@ -8,7 +8,7 @@ import type { Context, Draft, Rule } from '../rule.js'
 import { renewalAdvice } from '../shared/renewal-advice.js'
 import { originals } from '../shared/selection.js'
 import { renewByApplyHcl } from '../shared/window-advice.js'
-import { theCertificate } from '../shared/wording.js'
+import { named, theCertificate } from '../shared/wording.js'
 
 export const neverRenews: Rule = {
   id: 'never-renews',
@@ -35,13 +35,13 @@ function* check(context: Context): Iterable<Draft> {
     const switchOn = enable ? ' To let an apply renew it in future, add this to the resource:' : ''
     const setting = cert.spec.renewal?.windowSetting
     const hint = ignored
-      ? ` Check the resource for \`ignore_changes\`${setting ? `, and that ${code(setting)} is not too low` : ''}.`
+      ? ` To let an apply renew it in future, check the resource for \`ignore_changes\`${setting ? `, and set ${code(setting)} to about a third of the lifetime` : ''}.`
       : switchOn
     yield {
       about: cert,
       message: cert.expiry.providerStatus
-        ? `The provider reports ${theCertificate(cert, context.now)} as ${cert.expiry.providerStatus}, and an apply does not renew it.`
-        : `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
+        ? `The provider reports the certificate of ${named(cert)} as ${cert.expiry.providerStatus}, and an apply does not renew it.`
+        : `${sentence(theCertificate(cert, context.now))} is due, but applying this configuration does not renew it.`,
       fix: `${renewalAdvice(cert, context)}${hint}`,
       hcl: ignored ? undefined : enable,
     }

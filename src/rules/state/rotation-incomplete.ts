@@ -6,7 +6,7 @@ import type { CertificateResource } from '../../inventory/types.js'
 import { findingOf } from '../draft.js'
 import type { Finding } from '../finding.js'
 import type { Context, Draft, Rule } from '../rule.js'
-import { toApply, toDeploy } from '../shared/commands.js'
+import { FOR_ALL_ROOTS, toApply, toDeploy } from '../shared/commands.js'
 import { missingBlocks } from '../shared/missing.js'
 import { isRenamedBlock, isRenamedInstance } from '../shared/renamed.js'
 
@@ -60,7 +60,7 @@ function* inJournal(context: Context): Iterable<Draft> {
     if (!wasIssued(entry, cert) || (owed.length === 0 && !entry.newKey)) continue
     const left = owed.length > 0 ? `${codeList(owed)} may not have it yet` : 'the old key may still be in use'
     const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${left}.`
-    const fix = owed.length > 0 ? 'Run `certgate renew`.' : 'Run `certgate renew` for all roots.'
+    const fix = owed.length > 0 ? 'Run `certgate renew`.' : `Run \`certgate renew\`${FOR_ALL_ROOTS}.`
     yield { about: cert ?? owed[0] ?? '', message, fix }
   }
 }
