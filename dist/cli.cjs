@@ -12748,7 +12748,7 @@ function* check3(context) {
       about: cert,
       severity: action === "update" && names.length > 0 && !isRetired ? "warn" : "notice",
       message: `${named(cert)} ${action === "delete" ? "is deleted" : "drops a certificate"}, and nothing else in this root serves ${what}.`,
-      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system put it there, list the argument that has the certificate in `ignore_changes`." : ""}`
+      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system put it there, add that argument to `ignore_changes`." : ""}`
     };
   }
 }
@@ -13309,6 +13309,34 @@ function isReferredTo({ resource: { block } }, { graph }) {
   return graph.below([block]).size > 0 || graph.outputNames().some(handsOn);
 }
 
+// src/rules/shared/commands.ts
+function planFlag(name2, address) {
+  return code(`-${name2}=${shellWord(address)}`);
+}
+var FOR_ALL_ROOTS = " for all roots at once, with no `--working-directory`";
+function commandIn(roots, name2) {
+  const selections = groupBy(
+    roots,
+    ({ environment: environment3, workspace }) => environment3 ? ` --environment ${shellWord(environment3)}` : workspace ? ` --workspace ${shellWord(workspace)}` : ""
+  );
+  return Array.from(selections, ([state2, all]) => {
+    const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`));
+    return code(`certgate ${name2}${folders.slice(0, 10).join("")}${state2}`);
+  }).join(" and ");
+}
+function toApply({ hasOwnPlan }) {
+  return hasOwnPlan ? "apply" : "run `certgate apply`";
+}
+function toDeploy({ hasOwnPlan }) {
+  return hasOwnPlan ? "Plan and apply the whole root, without `-target`." : "Run `certgate renew`.";
+}
+function toRenew(address, { hasOwnPlan }) {
+  return hasOwnPlan ? `Check and apply a plan that renews the certificate. If the plan does not, add ${planFlag("replace", address)}.` : "Run `certgate renew`.";
+}
+function toReissue(address, { hasOwnPlan }) {
+  return hasOwnPlan ? `check and apply a plan with ${planFlag("replace", address)}` : `run ${code(`certgate renew --certificates ${shellWord(address)}`)}`;
+}
+
 // src/rules/change/ca-still-needed.ts
 var caStillNeeded = {
   id: "ca-still-needed",
@@ -13328,8 +13356,8 @@ function droppedTooEarly(step2, trusts, hasOwnPlan = false) {
     ...deploy2.length > 0 ? [`deploy the new certificate to ${resourcesNamed(deploy2)}`] : []
   ];
   if (tasks.length === 0) return void 0;
-  const where = reissue3.some(({ root: root3 }) => root3 !== HERE) ? " for all roots" : "";
-  const how = hasOwnPlan ? "Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`." : reissue3.length > 0 ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.` : "Run `certgate renew` for all roots, which deploys the new certificates. Where one is pasted into the configuration, update it and apply.";
+  const where = reissue3.some(({ root: root3 }) => root3 !== HERE) ? FOR_ALL_ROOTS : "";
+  const how = hasOwnPlan ? "Point each certificate at the new CA, and apply each root. Where that reissues nothing, as with Vault, add `-replace`." : reissue3.length > 0 ? `Point each certificate at the new CA and run \`certgate apply\`${where}. Where that reissues nothing, as with Vault, run ${code(`certgate renew --certificates signed-by:${authority.fingerprint}`)}${where}.` : `Run \`certgate renew\`${FOR_ALL_ROOTS}, which deploys the new certificates. Where one is pasted into the configuration, update it and apply.`;
   return {
     about: address,
     severity: isUnsure ? "warn" : "block",
@@ -13822,8 +13850,8 @@ function* check7(context) {
 function fixFor(consumer, pinned2) {
   const { spec } = consumer;
   if (spec.unpin && pinned2) return `${spec.unpin} A pinned version gets the new certificate only in a second apply.`;
-  const revision = spec.revision ? `With write-only data, raise \`${spec.revision[0] ?? ""}\` too. ` : "";
-  return `${revision}Have ${named(consumer)} refer to the certificate directly, in an argument that is not in \`ignore_changes\`.`;
+  const revision = spec.revision ? ` With write-only data, raise ${code(spec.revision[0] ?? "")} too.` : "";
+  return `Have ${named(consumer)} refer to the certificate directly, not to a fixed version or a copy, in an argument that is not in \`ignore_changes\`.${revision}`;
 }
 function pinsOldVersion({ source, consumer, pinned: pinned2 }) {
   if (!pinned2 && !getsNewCertificate(consumer)) return false;
@@ -13969,7 +13997,7 @@ function usersOf(cert, mentions, context) {
 function fixFor2(cert, first, context) {
   if (!first) {
     return {
-      fix: "Make the resource that uses the certificate refer to this one, not to a literal id, in an argument that is not in `ignore_changes`."
+      fix: "Point what uses it at the new certificate, by a reference and not by a literal id, in an argument that is not in `ignore_changes`. If there is no new certificate, detach this one first."
     };
   }
   return actionOf(cert.resource) === "delete" ? { fix: "Detach it in one apply, and delete it in the next." } : overlapFix(cert, context);
@@ -15337,7 +15365,7 @@ function* check16(context) {
       message: `Destroying ${named(cert)} revokes ${theCertificate(cert, context.now)} ${danger}.`,
       order: [
         `destroy ${named(cert)}, which revokes it`,
-        "leave clients that check revocation to refuse it, until the new one is deployed everywhere"
+        "make clients that check revocation refuse it until the new one is deployed everywhere"
       ],
       ...fixFor4(cert, first)
     };
@@ -15370,33 +15398,6 @@ function dangerOf(cert, first, exported, steps) {
   if (resource.deposed ?? exported === void 0) return void 0;
   if (exported) return "while an output gives it to other roots";
   return consumers.length + steps.length === 0 && !cert.consumers.some(({ stale }) => stale) ? "while something outside this root may be using it" : void 0;
-}
-
-// src/rules/shared/commands.ts
-function planFlag(name2, address) {
-  return code(`-${name2}=${shellWord(address)}`);
-}
-function commandIn(roots, name2) {
-  const selections = groupBy(
-    roots,
-    ({ environment: environment3, workspace }) => environment3 ? ` --environment ${shellWord(environment3)}` : workspace ? ` --workspace ${shellWord(workspace)}` : ""
-  );
-  return Array.from(selections, ([state2, all]) => {
-    const folders = unique(all.map(({ path }) => ` --working-directory ${shellWord(path)}`));
-    return code(`certgate ${name2}${folders.slice(0, 10).join("")}${state2}`);
-  }).join(" and ");
-}
-function toApply({ hasOwnPlan }) {
-  return hasOwnPlan ? "apply" : "run `certgate apply`";
-}
-function toDeploy({ hasOwnPlan }) {
-  return hasOwnPlan ? "Plan and apply the whole root, without `-target`." : "Run `certgate renew`.";
-}
-function toRenew(address, { hasOwnPlan }) {
-  return hasOwnPlan ? `Check and apply a plan that renews the certificate. If the plan does not, add ${planFlag("replace", address)}.` : "Run `certgate renew`.";
-}
-function toReissue(address, { hasOwnPlan }) {
-  return hasOwnPlan ? `check and apply a plan with ${planFlag("replace", address)}` : `run ${code(`certgate renew --certificates ${shellWord(address)}`)}`;
 }
 
 // src/rules/change/silent-no-op.ts
@@ -15519,7 +15520,7 @@ function* check19({ certs, plan: plan3, now }) {
   }
 }
 function rotationAdvice(isDeleted2, left) {
-  return isDeleted2 ? `Keep the old CA for now. Reissue and deploy ${left} under the new CA, and remove the old one in a later change.` : "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If clients already trust the new CA, waive this finding.";
+  return isDeleted2 ? `Keep the old CA for now. Reissue and deploy the certificates of ${left} under the new CA, and remove the old one in a later change.` : "Add the new CA as a second resource, get clients to trust both, reissue the leaves, and then remove the old CA. If clients already trust the new CA, waive this finding.";
 }
 function isLiveLeafOf({ resource, before: contents }, authority, now) {
   if (actionOf(resource) === "delete") return false;
@@ -15768,13 +15769,13 @@ var leftOut = {
 };
 function skipFindings({ certs, why, skipped: skipped2, lost: lost2, renewsFirst, fix }) {
   const fails = lost2.length > 0 && !renewsFirst;
-  const result = renewsFirst ? `Your changes to ${codeList(lost2)} depend on the certificate.` : `Skipped: ${codeList(skipped2, 10) || "nothing else"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
+  const result = renewsFirst ? `Your changes to ${codeList(lost2)} depend on the certificate.` : `Changes skipped: ${codeList(skipped2, 10) || "none"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
   const summary2 = (name2) => renewsFirst ? `The apply renews ${name2} before your other changes.` : `The apply skips ${name2} and what depends on it.`;
   return (certs.length > 0 ? certs : [void 0]).map(
     (cert) => findingOf(leftOut, {
       about: cert ?? "",
       severity: fails ? "block" : "warn",
-      message: `${summary2(cert ? named(cert) : "a certificate")} Its renewal cannot be postponed, since ${why} ${result}`,
+      message: `${summary2(cert ? named(cert) : "a certificate")} certgate normally keeps the current certificate in an apply, and renews it separately. Here it cannot, since ${why} ${result}`,
       fix
     })
   );
@@ -15810,7 +15811,7 @@ function unrefreshedFinding(why) {
   return findingOf(notRefreshed, {
     about: "",
     message: `Your changes are planned with \`-refresh=false\`, so changes made outside Terraform are not seen. ${why}`,
-    fix: "Correct any error of the issuer, and run `certgate renew`. The next `certgate apply` refreshes again."
+    fix: "Correct any error of the issuer, and run `certgate renew` if a certificate is due. The next `certgate apply` refreshes again."
   });
 }
 
@@ -15946,7 +15947,7 @@ var certificateDue = {
   check: check23
 };
 function whilePaused(obstacle, address, context) {
-  return `Renewals are paused because of ${obstacleNamed(obstacle)} in certgate.yml. Run \`certgate renew\` after that. To renew now, ${toReissue(address, context)}.`;
+  return `Renewals are paused because of ${obstacleNamed(obstacle)} in certgate.yml. Run \`certgate renew\` once they are allowed again. To renew now, ${toReissue(address, context)}.`;
 }
 function* check23(context) {
   const obstacle = obstacleAt(context.calendar ?? {}, context.now);
@@ -16286,7 +16287,7 @@ function* check29(context) {
     yield {
       about: cert,
       severity: cause.severity,
-      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : "is due"}, but ${cause.why} before ${calendarDate(critical)}. From then on it is so near its expiry that certgate waits no longer, which leaves little time left if the issuer fails.`,
+      message: `${sentence(theCertificate(cert, now))} ${span.due > now ? `falls due on ${calendarDate(span.due)}` : "is due"}, but ${cause.why} in good time. certgate will override that on ${calendarDate(critical)}, shortly before the expiry, which leaves little time to recover if the issuer fails.`,
       fix: cause.fix
     };
   }
@@ -16309,7 +16310,7 @@ function noRun({ due, critical }, { calendar = {}, schedules, now }) {
   return {
     severity: "warn",
     why: `\`renewal-hours\` and \`freezes\` allow none of the scheduled runs of ${files}`,
-    fix: `Give ${files} a \`cron\` that falls within \`renewal-hours\`. The next chance is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`
+    fix: `Give ${files} a \`cron\` that falls within \`renewal-hours\`. The next allowed time is ${timeNamed(nextChance(calendar, due), calendar)}. GitHub may start a run late, so leave an hour to spare.`
   };
 }
 
@@ -16501,10 +16502,10 @@ function* check33(context) {
     const ignored2 = renewsByApply(cert);
     const switchOn = enable ? " To let an apply renew it in future, add this to the resource:" : "";
     const setting = cert.spec.renewal?.windowSetting;
-    const hint = ignored2 ? ` Check the resource for \`ignore_changes\`${setting ? `, and that ${code(setting)} is not too low` : ""}.` : switchOn;
+    const hint = ignored2 ? ` To let an apply renew it in future, check the resource for \`ignore_changes\`${setting ? `, and set ${code(setting)} to about a third of the lifetime` : ""}.` : switchOn;
     yield {
       about: cert,
-      message: cert.expiry.providerStatus ? `The provider reports ${theCertificate(cert, context.now)} as ${cert.expiry.providerStatus}, and an apply does not renew it.` : `Applying this configuration does not renew ${theCertificate(cert, context.now)}.`,
+      message: cert.expiry.providerStatus ? `The provider reports the certificate of ${named(cert)} as ${cert.expiry.providerStatus}, and an apply does not renew it.` : `${sentence(theCertificate(cert, context.now))} is due, but applying this configuration does not renew it.`,
       fix: `${renewalAdvice(cert, context)}${hint}`,
       hcl: ignored2 ? void 0 : enable
     };
@@ -16617,7 +16618,7 @@ function* leftUnchanged(context) {
       yield {
         about: address,
         message: writeOnly ? `${code(address)} still has the old certificate of ${code(entry5.address)}. It takes the certificate in ${code(writeOnly)}, which no plan sees change.` : `${code(address)} may still have the old certificate of ${code(entry5.address)}. It has a provisioner, or an argument in \`ignore_changes\`, that can read the certificate and that the renewal did not change or run again.`,
-        fix: `${writeOnly ? "" : "If the resource does not use the certificate, waive this finding. "}Make the resource change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
+        fix: `${writeOnly ? "Make" : "If the resource does not use the certificate, waive this finding. Otherwise make"} the resource change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
         ...!entry5.marks && {
           hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
   replace_triggered_by = [${pem}]
@@ -16763,7 +16764,7 @@ function* inJournal(context) {
     if (!wasIssued(entry5, cert) || owed2.length === 0 && !entry5.newKey) continue;
     const left = owed2.length > 0 ? `${codeList(owed2)} may not have it yet` : "the old key may still be in use";
     const message = `${code(entry5.address)} has a new certificate, but its renewal did not finish: ${left}.`;
-    const fix = owed2.length > 0 ? "Run `certgate renew`." : "Run `certgate renew` for all roots.";
+    const fix = owed2.length > 0 ? "Run `certgate renew`." : `Run \`certgate renew\`${FOR_ALL_ROOTS}.`;
     yield { about: cert ?? owed2[0] ?? "", message, fix };
   }
 }
@@ -21494,6 +21495,13 @@ function hasSuccessor(cert, { certs }) {
     (other) => actionOf(other.resource) !== "delete" && isAlike(other) && name2 !== void 0 && namesOf(other).includes(name2)
   );
 }
+function revocationAdvice(address) {
+  const [type = ""] = splitBlock(blockOf(address)).local;
+  const [advice = "Turn revocation off, and apply that alone first."] = listingsOf(type).flatMap(
+    ({ spec }) => spec.revocation?.advice ?? []
+  );
+  return advice;
+}
 function removalFindings(root3, removals, estate, now) {
   return removals.flatMap(({ kind, address: about2, marks, isDeleted: isGone2 = false }) => {
     if (kind === "output") return outputFindings(about2, estate.readersOf(root3, about2.slice("output.".length)));
@@ -21504,13 +21512,13 @@ function removalFindings(root3, removals, estate, now) {
     );
     if (!who) return [];
     if (kind === "authority") {
-      const message2 = `The CA ${code(about2)} is destroyed, but ${who} ${signed.length > 0 ? "has a certificate that it signed" : "trusts it"}. Clients that trust only the old CA will refuse what the new one signs.`;
+      const message2 = `The CA ${code(about2)} is destroyed, but ${signed.length > 0 ? "it signed a certificate in" : "it is trusted by"} ${who}. Clients that trust only the old CA will refuse what the new one signs.`;
       const fix2 = rotationAdvice(isGone2 && signed.length > 0, who);
       return [findingOf(trustRootReplaced, { about: about2, message: message2, fix: fix2 })];
     }
     if (kind === "revoke") {
       const message2 = `Destroying ${code(about2)} revokes its certificate while ${who} still uses it.`;
-      const fix2 = "Turn revocation off, and apply that alone first. Or give that root another certificate first.";
+      const fix2 = `${revocationAdvice(about2)} Or give that root another certificate first.`;
       return [findingOf(revokeWhileServed, { about: about2, message: message2, fix: fix2 })];
     }
     if (kind === "name") {
@@ -28175,9 +28183,9 @@ function objectionTo(held, full, certs) {
   const disturbed = explainChanges(held, { renewing: addressesOf(steered) }).find(
     ({ certificates }) => certificates.length > 0
   );
-  if (disturbed) return { why: `postponing it would also change ${code(disturbed.resource.id)}`, passing: true };
+  if (disturbed) return { why: `keeping it would also change ${code(disturbed.resource.id)}`, passing: true };
   const added2 = realChanges(held).find((one) => !full.plan.errored && !isCoveredBy(one, full.plan.byId.get(one.id)));
-  return added2 && { why: `postponing it would also change ${code(added2.id)}` };
+  return added2 && { why: `keeping it would also change ${code(added2.id)}` };
 }
 function isOverridden(block, { byBlock: byBlock3 }) {
   return (byBlock3.get(block) ?? []).some(
@@ -28449,7 +28457,7 @@ async function skipping(plain3, { full, whole }, {
     const less = loss(wider, fewer);
     if (wider && !recordsOutputOf(blocks, wider) && less.lost.length < lost2.lost.length) [planned, lost2] = [wider, less];
   }
-  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "certgate runs with `hold: false`, which turns postponing off"}.`;
+  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "`hold: false` turns that off"}.`;
   const causes = causesOfLoss(lost2.lost, [...certs, ...held], whole);
   const { events: timing } = underCalendar(
     { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
@@ -28458,7 +28466,7 @@ async function skipping(plain3, { full, whole }, {
   );
   const { hold } = plain3.settings;
   const first = down.length > 0 ? "Correct the error of the issuer." : `Run \`certgate renew${hold ? "" : " --hold false"}\`.`;
-  const fix = adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.`;
+  const fix = adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.${hold ? "" : " To avoid this in future, remove `hold: false` from the workflow or certgate.yml."}`;
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),
@@ -29129,13 +29137,14 @@ function commandFor(places, { roots }, name2) {
   );
 }
 function makeThemFollow(places, estate) {
-  return `No plan sees a certificate change in a provisioner or a write-only argument. Make the resource's \`triggers_replace\`, or the version of that argument, change with the certificate, and run ${commandFor(places, estate, "apply")}.`;
+  const users = codeList(places.flatMap(({ addresses }) => addresses));
+  return `Make ${users} change with the certificate, and run ${commandFor(places, estate, "apply")}. For a write-only argument such as \`data_json_wo\`, derive its version (\`data_json_wo_version\`) from the certificate. For a provisioner, put the certificate in \`triggers_replace\`.`;
 }
 function cureFor(lags2, estate) {
   const command = (name2) => commandFor(lags2, estate, name2);
   if (lags2.every(({ takesOnce }) => takesOnce)) return makeThemFollow(lags2, estate);
   if (lags2.some(({ looksUp }) => !looksUp))
-    return `The root that has the old certificate does not look it up. If it has a pasted copy, update that. Then run ${command("apply")}.`;
+    return `Update the copy of the certificate that ${codeList(lags2.flatMap(({ addresses }) => addresses))} is given, or have it read from the root that issues it, as with \`terraform_remote_state\`. Then run ${command("apply")}.`;
   return lags2.some(({ certainty }) => certainty === "maybe") ? `Run ${command("apply")}, since other changes are waiting there too.` : `Run ${command("renew")}, which deploys it without issuing it again.`;
 }
 function withoutCopiesOfOthers(findings2, root3, estate) {
@@ -31255,8 +31264,12 @@ function reviewIn(texts4, wanted, key) {
     };
   if (ofRoot.some(isOfPull)) return { ...review2, gap: "was merged before its last commit was checked" };
   if (ofRoot.length > 0) return { ...review2, gap: "has only the recorded plan of another pull request" };
-  const gap = `showed no change in ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`;
-  return { ...review2, gap, remedy: "Check that the `plan` step has `require-reviewed-plan`, and may comment." };
+  const gap = `showed no change in the root ${code(root3)}, or its \`plan\` step lacks \`require-reviewed-plan\` or could not comment`;
+  return {
+    ...review2,
+    gap,
+    remedy: "Check that the `plan` step has `require-reviewed-plan`, and that its job has `pull-requests: write`."
+  };
 }
 function sameIn(input) {
   return `Check that the \`plan\` and \`apply\` steps have the same ${code(input)}.`;
@@ -31469,7 +31482,7 @@ var MergedReviews = class {
     if (left.length > 0 || !commit2)
       return planChangedFindings(left, gaps.filter(Boolean), [...remedies, REVIEW_IT].join(" "));
     return planChangedFindings(withNoExcuse(), [
-      `The commit ${commit2.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that is in every plan needs a review.`
+      `The commit ${commit2.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that comes back in every plan, as with \`timestamp()\`, needs a review.`
     ]);
   }
   /** Of the pull requests that were merged since the root was last applied, newest first. */
@@ -33864,7 +33877,7 @@ function severities({ config: before }, { config: after }) {
     if (from === to || rank3(to ?? lowest) >= rank3(from ?? highest)) return [];
     return {
       silences: "",
-      what: to ? `sets ${code(id)} to ${code(to)}` : `no longer sets ${code(id)} to ${code(from ?? usual)}`
+      what: to ? `sets the severity of the rule ${code(id)} to ${code(to)}` : `no longer sets the severity of the rule ${code(id)} to ${code(from ?? usual)}`
     };
   });
 }
@@ -33909,8 +33922,8 @@ function withoutFailure({ failure: failure2, ...report5 }) {
 function findingFor({ what, silences }) {
   return findingOf(silences === void 0 ? policyWeakened : waiverAdded, {
     about: silences ?? "",
-    message: `This change ${what}. That counts only once it is merged.`,
-    fix: "Check that this is meant. If another change here needs it, merge this first, in a pull request of its own."
+    message: `This change ${what}. The new setting takes effect only once it is merged.`,
+    fix: "Check that this is meant. If this pull request needs the new setting to pass, merge the setting first, in a pull request of its own."
   });
 }
 function unreadBase(why) {
