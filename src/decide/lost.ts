@@ -1,4 +1,5 @@
-import { isDue } from '../inventory/changes.js'
+import { isDue, upstream } from '../inventory/changes.js'
+import { addressesOf } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import type { Resource } from '../plan/types.js'
 import { instancesOf, sourcesOf } from './sources.js'
@@ -9,7 +10,15 @@ import { instancesOf, sourcesOf } from './sources.js'
  */
 export function isLostConsumer({ id }: Resource, snapshot: Snapshot, renewing: readonly string[] = []): boolean {
   const cert = snapshot.byAddress.get(id)
-  return cert !== undefined && isLost(cert, renewing, (source) => isInUse(source, snapshot))
+  if (!cert || isNewByJournal(cert, snapshot)) return false
+  return isLost(cert, renewing, (source) => isInUse(source, snapshot))
+}
+
+/** The journal lists all that used the certificate when its renewal began, so that renewal has destroyed nothing else. */
+function isNewByJournal(cert: CertificateResource, { journal }: Snapshot): boolean {
+  const above = addressesOf(upstream(cert))
+  const owed = journal.filter(({ address }) => above.includes(address)).flatMap((entry) => entry.owed)
+  return !cert.resource.recorded && owed.length > 0 && !owed.some(({ address }) => address === cert.resource.address)
 }
 
 /** Whether a resource that exists refers to it, if only for a digest or in a provisioner. */
