@@ -20298,7 +20298,13 @@ function tracesInUse(snapshot, journal) {
 // src/decide/lost.ts
 function isLostConsumer({ id }, snapshot, renewing = []) {
   const cert = snapshot.byAddress.get(id);
-  return cert !== void 0 && isLost(cert, renewing, (source) => isInUse(source, snapshot));
+  if (!cert || isNewByJournal(cert, snapshot)) return false;
+  return isLost(cert, renewing, (source) => isInUse(source, snapshot));
+}
+function isNewByJournal(cert, { journal }) {
+  const above = addressesOf(upstream(cert));
+  const owed2 = journal.filter(({ address }) => above.includes(address)).flatMap((entry5) => entry5.owed);
+  return !cert.resource.recorded && owed2.length > 0 && !owed2.some(({ address }) => address === cert.resource.address);
 }
 function isInUse({ resource: issuer2 }, snapshot) {
   const { graph } = snapshot;
