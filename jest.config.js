@@ -2,10 +2,8 @@ import { availableParallelism } from 'node:os'
 
 // Paths in `__tests__/e2e/`. `npm test` runs what is in neither list.
 
-/** `npm run test:slow`: the longest stories, and those with AWS and Kubernetes. */
+/** `npm run test:slow`: the longest stories, and those with Kubernetes. */
 export const SLOW = [
-  'clouds/acm-dns',
-  'clouds/acm-imported',
   'clouds/kubernetes',
   'clouds/s3-workspaces',
   'estate/forty-roots',
@@ -19,14 +17,25 @@ export const SLOW = [
   'rollout/unfinished',
   'rollout/vault-renewal',
   'rollout/write-only',
-  'runbook/',
+  'runbook/freeze',
+  'runbook/leak',
+  'runbook/revocation',
+  'runbook/rotation',
   'search/sample',
   'terragrunt/',
   'workflows/story',
 ]
 
 /** `npm run test:extra`: what does not fit into the half hour of `.ci/run`, and has a job of its own. */
-export const EXTRA = ['clouds/acm-denied', 'clouds/acm-private', 'clouds/iam', 'search/past-breaches']
+export const EXTRA = [
+  'clouds/acm-denied',
+  'clouds/acm-dns',
+  'clouds/acm-imported',
+  'clouds/acm-private',
+  'clouds/iam',
+  'runbook/pairs',
+  'search/past-breaches',
+]
 
 const config = {
   testEnvironment: 'node',

@@ -26,6 +26,9 @@ test.each([
     'shop/main.tf': 'resource "acme_certificate" "shop" {}\n',
   })
   const { report } = await runCli(['scan', '--plan-json', 'plan.json', '--format', 'json'], { cwd })
-  const finding = { rule: 'certificate-unreadable', message: expect.stringContaining('names no certificate') }
+  const finding = {
+    rule: 'certificate-unreadable',
+    message: expect.stringContaining('is not a certificate in the state'),
+  }
   expect(report.roots[0].findings).toMatchObject(isReported ? [finding] : [])
 })
