@@ -70,7 +70,10 @@ function takesKeyWriteOnly({ block }: Resource, { graph }: Snapshot): boolean {
   return graph.argumentsOf(block).some((name) => /key.*_wo$/.test(name))
 }
 
-/** Why the state does not show that a certificate's old key is out of use, or another's new key keeps it out of an output. `fresh` is a plan of the root as it is. */
+/**
+ * Why the state does not show that a certificate's old key is out of use, or that its outputs were recorded.
+ * `fresh` is a plan of the root as it is.
+ */
 export function doubtsAboutKey(
   certificate: string,
   deployed: readonly string[],
