@@ -17,9 +17,7 @@ export function rejectionOf(cert: CertificateResource, old: JournalEntry): strin
   if (old.notAfter !== null && isDue(cert) && certificate.notAfter <= Date.parse(old.notAfter))
     return 'the new certificate expires no later than the old one'
   const wasCovered = (name: string): boolean => old.names.length === 0 || covers(old.names, name)
-  const missing = declaredNames(spec, resource.before).filter(
-    (name) => /^[\w*.-]+\.[a-z]+$/i.test(name) && !covers(certificate.names, name) && wasCovered(name),
-  )
+  const missing = hostsOf(cert).filter((name) => !covers(certificate.names, name) && wasCovered(name))
   if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`
   const keys = payloadsAt(resource.before, spec.key, spec).flatMap((payload) =>
     payload.keys.flatMap((key) => key.open() ?? []),
@@ -27,6 +25,20 @@ export function rejectionOf(cert: CertificateResource, old: JournalEntry): strin
   return keys.length > 0 && !keys.some((key) => matchesKey(certificate, key))
     ? 'the new certificate does not match its key'
     : undefined
+}
+
+function hostsOf({ spec, resource }: CertificateResource): string[] {
+  return declaredNames(spec, resource.before).filter((name) => /^[\w*.-]+\.[a-z]+$/i.test(name))
+}
+
+/** The rejected certificates that were issued for a new name. The state has that change, and nothing serves it. */
+export function rejectedWithNewNames(snapshot: Snapshot): string[] {
+  return snapshot.journal
+    .filter((entry) => entry.names.length > 0 && entry.owed.length > 0)
+    .filter((entry) =>
+      rejectedIn([entry], snapshot).some((cert) => hostsOf(cert).some((name) => !covers(entry.names, name))),
+    )
+    .map(({ address }) => address)
 }
 
 /** The issuers whose certificate in the state was issued, and must not be deployed. */

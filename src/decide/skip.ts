@@ -6,6 +6,7 @@ import type { Resource } from '../plan/types.js'
 import { REQUESTS } from '../providers/registry.js'
 import { explainChanges, isFileOnRunner } from './causes.js'
 import { halfReplaced, keyUsersOf, withheldOutputs } from './key-change.js'
+import { rejectedWithNewNames } from './new-certificate.js'
 import { isMadeDifferently } from './outputs.js'
 import { type Change } from './reason.js'
 import { sourcesOf } from './sources.js'
@@ -107,6 +108,7 @@ export function lossOf(
     lost: unique([
       ...own.map(({ resource }) => resource.address),
       ...unknown,
+      ...rejectedWithNewNames(full),
       ...outputs.map((name) => `output.${name}`),
     ]),
   }
