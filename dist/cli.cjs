@@ -19514,14 +19514,20 @@ function rejectionOf(cert, old) {
   if (old.notAfter !== null && isDue(cert) && certificate5.notAfter <= Date.parse(old.notAfter))
     return "the new certificate expires no later than the old one";
   const wasCovered = (name2) => old.names.length === 0 || covers(old.names, name2);
-  const missing = declaredNames(spec, resource.before).filter(
-    (name2) => /^[\w*.-]+\.[a-z]+$/i.test(name2) && !covers(certificate5.names, name2) && wasCovered(name2)
-  );
+  const missing = hostsOf(cert).filter((name2) => !covers(certificate5.names, name2) && wasCovered(name2));
   if (missing.length > 0) return `the new certificate does not cover ${codeList(missing)}`;
   const keys = payloadsAt(resource.before, spec.key, spec).flatMap(
     (payload) => payload.keys.flatMap((key) => key.open() ?? [])
   );
   return keys.length > 0 && !keys.some((key) => matchesKey(certificate5, key)) ? "the new certificate does not match its key" : void 0;
+}
+function hostsOf({ spec, resource }) {
+  return declaredNames(spec, resource.before).filter((name2) => /^[\w*.-]+\.[a-z]+$/i.test(name2));
+}
+function rejectedWithNewNames(snapshot) {
+  return snapshot.journal.filter((entry5) => entry5.names.length > 0 && entry5.owed.length > 0).filter(
+    (entry5) => rejectedIn([entry5], snapshot).some((cert) => hostsOf(cert).some((name2) => !covers(entry5.names, name2)))
+  ).map(({ address }) => address);
 }
 function rejectedIn(journal, { byAddress }) {
   return journal.flatMap((entry5) => {
@@ -20649,6 +20655,7 @@ function lossOf2(planned, omission, { full, changes: changes2, baseline }) {
     lost: unique([
       ...own.map(({ resource }) => resource.address),
       ...unknown3,
+      ...rejectedWithNewNames(full),
       ...outputs.map((name2) => `output.${name2}`)
     ])
   };
