@@ -2,7 +2,7 @@ import { code } from '../base/text.js'
 import { addressesOf, onlySteers, realChanges } from '../inventory/select.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
-import { isCoveredBy } from '../plan/compare.js'
+import { isCoveredBy, volatileIn } from '../plan/compare.js'
 import type { Inputs } from '../plan/inputs.js'
 import { explainChanges } from './causes.js'
 import { holdOf, keeps } from './hold.js'
@@ -28,12 +28,16 @@ export function objectionTo(
   if (why) return { why }
 
   const steered = held.certs.filter(({ resource }) => onlySteers(resource, held) && isOverridden(resource.block, held))
-  const disturbed = explainChanges(held, { renewing: addressesOf(steered) }).find(
-    ({ certificates }) => certificates.length > 0,
-  )
+  const volatile = new Set(volatileIn(full.plan, held.plan))
+  const changes = explainChanges(held, { renewing: addressesOf(steered), volatile })
+  const disturbed = changes.find(({ certificates }) => certificates.length > 0)
   if (disturbed) return { why: `keeping it would also change ${code(disturbed.resource.id)}`, passing: true }
-  const added = realChanges(held).find((one) => !full.plan.errored && !isCoveredBy(one, full.plan.byId.get(one.id)))
-  return added && { why: `keeping it would also change ${code(added.id)}` }
+  if (full.plan.errored) return undefined
+  // The time, or the answer of a data source, may have changed since the first plan.
+  const added = changes.find(
+    ({ resource, other }) => other !== 'recurring' && !isCoveredBy(resource, full.plan.byId.get(resource.id)),
+  )
+  return added && { why: `keeping it would also change ${code(added.resource.id)}` }
 }
 
 /** An override covers every call of a module, so it is the values that tell where one is in force. */

@@ -144,6 +144,35 @@ check "expiry" {
     expect(stateOf(root, 'tls_self_signed_cert', 'web')[0].attributes.early_renewal_hours).toBe(0)
   })
 
+  testOnlyOn('terraform', tool)('stands where the date in a tag changes between its two plans', async () => {
+    // Once the file `evening` exists, midnight comes during the next plan.
+    const clock = `if rm evening; then date -u -d '1 second' +%FT%TZ > midnight; sleep 1; fi
+      printf '{"midnight": "%s"}' "$(cat midnight)"`
+    const beside = `
+data "external" "clock" {
+  program = ["sh", "clock.sh"]
+}
+resource "terraform_data" "tags" {
+  input = {
+    day    = timecmp(plantimestamp(), data.external.clock.result.midnight) < 0 ? "Monday" : "Tuesday"
+    serial = ${CERTIFICATE}.id
+  }
+}
+resource "terraform_data" "restart" {
+  lifecycle {
+    replace_triggered_by = [${CERTIFICATE}.cert_pem, local_file.release]
+  }
+}`
+    const files = { 'main.tf': rootWith('', beside), 'clock.sh': clock, midnight: '2999-01-01T00:00:00Z' }
+    const root = await deployDue(tool, files)
+    root.write({ evening: '' })
+    root.edit('main.tf', 'v1 behind', 'v2 behind')
+    const result = await release(root)
+    expectOutputs(result, { status: 0, verdict: 'warn' })
+    expect([root.read('release.txt').slice(0, 2), plansIn(result)]).toEqual(['v2', 2])
+    expect(stateOf(root, 'terraform_data', 'tags')[0].attributes.input.value.day).toBe('Tuesday')
+  })
+
   testOnlyOn('terraform', tool)('can be switched off, and then leaves no trace in the state', async () => {
     const root = await deployDue(tool, rootWith())
     const result = await release(root, { hold: false })
