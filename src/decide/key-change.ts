@@ -19,6 +19,7 @@ export function keyEntryFor(cert: CertificateResource, snapshot: Snapshot, journ
   const { resource, certificate } = cert
   const [origin, old] = [keyOriginOf(cert, snapshot), keyOf(cert)]
   if (!origin || !old || !certificate) return undefined
+  const keys = origin.kind === 'resource' ? [blockOf(origin.address)] : []
   return {
     address: resource.address,
     fingerprint: certificate.fingerprint,
@@ -31,27 +32,20 @@ export function keyEntryFor(cert: CertificateResource, snapshot: Snapshot, journ
       ...(origin.kind === 'resource' && { address: origin.address }),
       serial: certificate.x509()?.serialNumber ?? '',
       revokes: revokesOnDestroy(cert),
-      outputs:
-        origin.kind === 'issuer'
-          ? []
-          : outputsOfPair(cert, origin.kind === 'resource' ? [blockOf(origin.address)] : [], snapshot),
     },
+    outputs: origin.kind === 'issuer' ? [] : outputsBelow([resource.block, ...keys], snapshot),
   }
 }
 
-/** The outputs that hand on the key or the certificate. Other roots must never read one new and the other old. */
-export function outputsOfPair(
-  { resource }: CertificateResource,
-  keys: readonly string[],
-  { graph }: Snapshot,
-): string[] {
-  const moving = new Set([resource.block, ...keys, ...graph.below([resource.block, ...keys])])
+/** The outputs that are made of these blocks. Other roots must never read a new key and an old certificate from them. */
+export function outputsBelow(blocks: readonly string[], { graph }: Snapshot): string[] {
+  const moving = new Set([...blocks, ...graph.below(blocks)])
   return graph.outputNames().filter((name) => graph.inputsOfOutput(name).targets.some(({ block }) => moving.has(block)))
 }
 
 /** The outputs that no targeted apply may record, until their entries are deployed. */
 export function withheldOutputs(entries: Journal): string[] {
-  return unique(entries.flatMap(({ newKey, outputs }) => newKey?.outputs ?? outputs ?? []))
+  return unique(entries.flatMap(({ outputs = [] }) => outputs))
 }
 
 /** What to `-replace` for these entries. A key that an earlier attempt has replaced is not replaced again. */

@@ -13,7 +13,7 @@ import type { Resource } from '../plan/types.js'
 import { keepsOldKey } from '../rules/change/key-mismatch.js'
 import type { Finding } from '../rules/finding.js'
 import { orderOf, type Abilities } from './issue-order.js'
-import { outputsOfPair, withheldOutputs } from './key-change.js'
+import { outputsBelow, withheldOutputs } from './key-change.js'
 import { keyArguments } from './key-origin.js'
 
 /** Why `whole`, the plan with the renewal in it, cannot give the entry's certificate a new key. */
@@ -81,10 +81,10 @@ export function doubtsAboutKey(
   fresh: Snapshot,
 ): string[] {
   const { journal, byAddress } = state
-  const newKey = journal.find(({ address }) => address === certificate)?.newKey
+  const { newKey, outputs = [] } = journal.find(({ address }) => address === certificate) ?? {}
   const cert = byAddress.get(certificate)
   const others = withheldOutputs(journal.filter(({ address }) => !deployed.includes(address)))
-  const own = newKey?.outputs ?? (cert && others.length > 0 ? outputsOfPair(cert, [], state) : [])
+  const own = newKey ? outputs : cert && others.length > 0 ? outputsBelow([cert.resource.block], state) : []
   const withheld = own.filter((name) => others.includes(name))
   const waiting =
     withheld.length > 0
@@ -92,7 +92,7 @@ export function doubtsAboutKey(
       : []
   if (!newKey) return waiting
   const holders = holdersOf(newKey.old, state).map(({ address }) => address)
-  const old = newKey.outputs.filter((name) => keysIn(fresh.plan.outputsBefore[name]).includes(newKey.old))
+  const old = outputs.filter((name) => keysIn(fresh.plan.outputsBefore[name]).includes(newKey.old))
   const doubts = [
     !keyOf(cert ?? {}) && 'The state does not show its key.',
     holders.length > 0 && `${codeList(holders)} still has the old key.`,

@@ -12,7 +12,7 @@ import { isMarked } from '../plan/values.js'
 import { argumentChanges, onlyAwaitsRead } from './argument-causes.js'
 import { readsFiles } from './by-value.js'
 import { isMissingFile } from './causes.js'
-import { outputsOfPair } from './key-change.js'
+import { outputsBelow } from './key-change.js'
 import { causeOf, type Change } from './reason.js'
 import { newKeysOf } from './skip.js'
 import { changes as changesValue, existingBelow, sourcesOf, valueOf, type Source } from './sources.js'
@@ -81,7 +81,7 @@ export function entryFor(
     return unsent ? { ...one, unsent } : one
   }
   const keys = entry.newKey ? [] : newKeysOf(cert, snapshot).map(({ block }) => block)
-  const outputs = keys.length > 0 ? outputsOfPair(cert, keys, snapshot) : []
+  const outputs = keys.length > 0 ? outputsBelow([cert.resource.block, ...keys], snapshot) : []
   return { ...entry, owed: latest.map(withUnsent), ...(outputs.length > 0 && { outputs }) }
 }
 
@@ -241,4 +241,10 @@ function afterFailedUpdate(owed: Owed, certificate: string, left: readonly Chang
 /** What an apply can do something about. */
 export function toApply({ owed }: JournalEntry): Owed[] {
   return owed.filter(({ cause }) => cause !== 'unchanged')
+}
+
+/** What stays of an entry once no plan has anything left for it. With `new-key`, its outputs have yet to be verified. */
+export function asDeployed(entry: JournalEntry): JournalEntry {
+  const owed = entry.owed.filter(({ cause }) => cause === 'unchanged')
+  return { ...entry, owed, outputs: entry.newKey && entry.outputs }
 }

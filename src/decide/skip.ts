@@ -5,7 +5,7 @@ import { differencesAt, isChanging } from '../plan/changes.js'
 import type { Resource } from '../plan/types.js'
 import { REQUESTS } from '../providers/registry.js'
 import { explainChanges, isFileOnRunner } from './causes.js'
-import { halfReplaced, keyUsersOf, withheldOutputs } from './key-change.js'
+import { halfReplaced, keyUsersOf, outputsBelow, withheldOutputs } from './key-change.js'
 import { rejectedWithNewNames } from './new-certificate.js'
 import { isMadeDifferently } from './outputs.js'
 import { type Change } from './reason.js'
@@ -49,9 +49,8 @@ export function takersOmitted(blocks: readonly string[], alone: readonly string[
 }
 
 /** Whether the plan would record an output that is made of something in these blocks, such as a key without its certificate. */
-export function recordsOutputOf(blocks: readonly string[], { plan, graph }: Snapshot): boolean {
-  const moving = new Set([...blocks, ...graph.below(blocks)])
-  return plan.changedOutputs.some((name) => graph.inputsOfOutput(name).targets.some(({ block }) => moving.has(block)))
+export function recordsOutputOf(blocks: readonly string[], snapshot: Snapshot): boolean {
+  return outputsBelow(blocks, snapshot).some((name) => snapshot.plan.changedOutputs.includes(name))
 }
 
 /** The keys of the root that a plan issues this certificate for, where it changes the certificate's key or request. */

@@ -31,8 +31,6 @@ const newKey = v.object({
   /** Of the old certificate, in hex, and whether destroying it revokes it. */
   serial: v.string(),
   revokes: v.boolean(),
-  /** They hand on the key or the certificate, and are recorded only when both are deployed. */
-  outputs: v.array(v.string()),
 })
 
 const entry = v.object({
@@ -48,7 +46,7 @@ const entry = v.object({
   marks: v.optional(v.array(v.string())),
   /** What in `certificates` asked for it, so that the same command finds it again. */
   namedBy: v.optional(v.array(v.string())),
-  /** As in `newKey`, where a timer or an edit replaces the key. */
+  /** Where the key is replaced. They hand on the key or the certificate, and are recorded only when both are deployed. */
   outputs: v.optional(v.array(v.string())),
   /** Only where `new-key` replaces the key. */
   newKey: v.optional(newKey),

@@ -1,12 +1,13 @@
 import { unique } from '../base/collections.js'
 import type { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
-import { adviceOnDeferred, underCalendar } from '../decide/deferral.js'
+import { underCalendar } from '../decide/deferral.js'
 import type { Event } from '../decide/events.js'
 import { isDueByRefresh, originsOf, withoutRefresh } from '../decide/hold.js'
 import { unreachableBlocks } from '../decide/issuer-errors.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { canGoWithoutRefresh, causesOfLoss, sortRenewals, type Renewals } from '../decide/release.js'
+import { explainSkip } from '../decide/skip-advice.js'
 import { blocksToSkip, lossOf, recordsOutputOf, takersOmitted, type Loss } from '../decide/skip.js'
 import { NOTHING_OMITTED, excluding, omitting } from '../decide/targets.js'
 import { baselineOf, changesOf } from '../decide/unrelated-changes.js'
@@ -163,27 +164,23 @@ async function skipping(
     const less = loss(wider, fewer)
     if (wider && !recordsOutputOf(blocks, wider) && less.lost.length < lost.lost.length) [planned, lost] = [wider, less]
   }
-  const why =
-    down.length > 0
-      ? `it cannot be refreshed. ${planFailure(root, full).message}`
-      : stuck.length > 0
-        ? 'an earlier renewal left it half done.'
-        : `${plain.settings.hold ? (without.objection?.why ?? 'the plan fails without it') : '`hold: false` turns that off'}.`
   const causes = causesOfLoss(lost.lost, [...certs, ...held], whole)
+  const { hold, config: calendar } = plain.settings
   const { events: timing } = underCalendar(
     { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
     whole,
-    { calendar: plain.settings.config, journal: plain.history.journal, broken: addressesOf(stuck) },
+    { calendar, journal: plain.history.journal, broken: addressesOf(stuck) },
   )
-  const { hold } = plain.settings
-  const first =
-    down.length > 0 ? 'Correct the error of the issuer.' : `Run \`certgate renew${hold ? '' : ' --hold false'}\`.`
-  const fix =
-    adviceOnDeferred(timing, hold) ??
-    `${first} Then run \`certgate apply\` again, which applies the rest.${hold ? '' : ' To avoid this in future, remove `hold: false` from the workflow or certgate.yml.'}`
+  const advice = explainSkip({
+    issuerError: down.length > 0 ? planFailure(root, full).message : undefined,
+    isHalfDone: stuck.length > 0,
+    objection: without.objection,
+    hold,
+    timing,
+  })
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),
-    skip: { ...lost, certs: unique([...certs, ...causes]), causes, why, fix, timing },
+    skip: { ...lost, ...advice, certs: unique([...certs, ...causes]), causes, timing },
   }
 }

@@ -4,7 +4,7 @@ import { holding } from '../decide/hold.js'
 import { hasOldToKeep } from '../decide/issue-order.js'
 import { doubtsAboutKey, fateOfOld } from '../decide/key-checks.js'
 import { deployedFor } from '../decide/outcome.js'
-import { remaining, toApply } from '../decide/owed.js'
+import { asDeployed, remaining, toApply } from '../decide/owed.js'
 import { deposedAbove, everythingBut, omitting, only } from '../decide/targets.js'
 import { changesOf, type Evidence } from '../decide/unrelated-changes.js'
 import { downstream, isIssuing } from '../inventory/changes.js'
@@ -94,7 +94,7 @@ export function compareWithJournal(
     if (!converges(root, fresh, address, back)) return left
     const isDone = back.length > 0 || toApply(left).length === 0
     ;(isDone ? done : again).push(address)
-    return isDone ? { ...left, outputs: undefined, owed: left.owed.filter(({ cause }) => cause === 'unchanged') } : left
+    return isDone ? asDeployed(left) : left
   })
   return { again, done }
 }
