@@ -14730,9 +14730,7 @@ var newKey = object({
   address: optional(string()),
   /** Of the old certificate, in hex, and whether destroying it revokes it. */
   serial: string(),
-  revokes: boolean(),
-  /** They hand on the key or the certificate, and are recorded only when both are deployed. */
-  outputs: array(string())
+  revokes: boolean()
 });
 var entry = object({
   address: string(),
@@ -14747,7 +14745,7 @@ var entry = object({
   marks: optional(array(string())),
   /** What in `certificates` asked for it, so that the same command finds it again. */
   namedBy: optional(array(string())),
-  /** As in `newKey`, where a timer or an edit replaces the key. */
+  /** Where the key is replaced. They hand on the key or the certificate, and are recorded only when both are deployed. */
   outputs: optional(array(string())),
   /** Only where `new-key` replaces the key. */
   newKey: optional(newKey)
@@ -20125,6 +20123,7 @@ function keyEntryFor(cert, snapshot, journal) {
   const { resource, certificate: certificate5 } = cert;
   const [origin, old] = [keyOriginOf(cert, snapshot), keyOf(cert)];
   if (!origin || !old || !certificate5) return void 0;
+  const keys = origin.kind === "resource" ? [blockOf(origin.address)] : [];
   return {
     address: resource.address,
     fingerprint: certificate5.fingerprint,
@@ -20136,17 +20135,17 @@ function keyEntryFor(cert, snapshot, journal) {
       old,
       ...origin.kind === "resource" && { address: origin.address },
       serial: certificate5.x509()?.serialNumber ?? "",
-      revokes: revokesOnDestroy(cert),
-      outputs: origin.kind === "issuer" ? [] : outputsOfPair(cert, origin.kind === "resource" ? [blockOf(origin.address)] : [], snapshot)
-    }
+      revokes: revokesOnDestroy(cert)
+    },
+    outputs: origin.kind === "issuer" ? [] : outputsBelow([resource.block, ...keys], snapshot)
   };
 }
-function outputsOfPair({ resource }, keys, { graph }) {
-  const moving = /* @__PURE__ */ new Set([resource.block, ...keys, ...graph.below([resource.block, ...keys])]);
+function outputsBelow(blocks, { graph }) {
+  const moving = /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]);
   return graph.outputNames().filter((name2) => graph.inputsOfOutput(name2).targets.some(({ block }) => moving.has(block)));
 }
 function withheldOutputs(entries) {
-  return unique(entries.flatMap(({ newKey: newKey2, outputs }) => newKey2?.outputs ?? outputs ?? []));
+  return unique(entries.flatMap(({ outputs = [] }) => outputs));
 }
 function replacedForKeys(entries, snapshot) {
   const all = awaitingNewKey(entries, snapshot).flatMap(({ address, newKey: newKey2 }) => {
@@ -20621,9 +20620,8 @@ function takersOmitted(blocks, alone, snapshot) {
   const missing = all.filter(({ mode: mode3, before }) => mode3 === "managed" && !before).map(({ block }) => block);
   return omitting(snapshot, [...alone, ...all.map(({ address }) => address)], unique(missing));
 }
-function recordsOutputOf(blocks, { plan: plan3, graph }) {
-  const moving = /* @__PURE__ */ new Set([...blocks, ...graph.below(blocks)]);
-  return plan3.changedOutputs.some((name2) => graph.inputsOfOutput(name2).targets.some(({ block }) => moving.has(block)));
+function recordsOutputOf(blocks, snapshot) {
+  return outputsBelow(blocks, snapshot).some((name2) => snapshot.plan.changedOutputs.includes(name2));
 }
 function newKeysOf({ resource, spec }, snapshot) {
   const isChanged = differencesAt(resource, [...spec.key ?? [], ...spec.request ?? []]).length > 0;
@@ -20805,7 +20803,7 @@ function entryFor(cert, changes2, snapshot, earlier) {
     return unsent ? { ...one, unsent } : one;
   };
   const keys = entry5.newKey ? [] : newKeysOf(cert, snapshot).map(({ block }) => block);
-  const outputs = keys.length > 0 ? outputsOfPair(cert, keys, snapshot) : [];
+  const outputs = keys.length > 0 ? outputsBelow([cert.resource.block, ...keys], snapshot) : [];
   return { ...entry5, owed: latest.map(withUnsent2), ...outputs.length > 0 && { outputs } };
 }
 function owedFor(change2, certificate5, members, snapshot) {
@@ -20917,6 +20915,10 @@ function afterFailedUpdate(owed2, certificate5, left, snapshot) {
 }
 function toApply2({ owed: owed2 }) {
   return owed2.filter(({ cause }) => cause !== "unchanged");
+}
+function asDeployed(entry5) {
+  const owed2 = entry5.owed.filter(({ cause }) => cause === "unchanged");
+  return { ...entry5, owed: owed2, outputs: entry5.newKey && entry5.outputs };
 }
 
 // src/decide/unrelated-changes.ts
@@ -27990,6 +27992,23 @@ function causesOfLoss(lost2, certs, whole) {
   return lost2.length > 0 && above.length === 0 ? [...certs] : above;
 }
 
+// src/decide/skip-advice.ts
+function explainSkip(obstacles) {
+  const { issuerError, hold, timing } = obstacles;
+  const first = issuerError ? "Correct the error of the issuer." : `Run \`certgate renew${hold ? "" : " --hold false"}\`.`;
+  const inFuture = hold ? "" : " To avoid this in future, remove `hold: false` from the workflow or certgate.yml.";
+  return {
+    why: whyNotPostponed(obstacles),
+    fix: adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.${inFuture}`
+  };
+}
+function whyNotPostponed({ issuerError, isHalfDone, objection, hold }) {
+  if (issuerError) return `it cannot be refreshed. ${issuerError}`;
+  if (isHalfDone) return "an earlier renewal left it half done.";
+  if (!hold) return "`hold: false` turns that off.";
+  return `${objection?.why ?? "the plan fails without it"}.`;
+}
+
 // src/decide/new-key.ts
 function awaitingKey({ address, owed: owed2 }, snapshot) {
   const cert = snapshot.byAddress.get(address);
@@ -28193,12 +28212,15 @@ function objectionTo(held, full, certs) {
   const why = lateCondition(held, certs) ?? leakedArgument(held, certs);
   if (why) return { why };
   const steered = held.certs.filter(({ resource }) => onlySteers(resource, held) && isOverridden(resource.block, held));
-  const disturbed = explainChanges(held, { renewing: addressesOf(steered) }).find(
-    ({ certificates }) => certificates.length > 0
-  );
+  const volatile = new Set(volatileIn(full.plan, held.plan));
+  const changes2 = explainChanges(held, { renewing: addressesOf(steered), volatile });
+  const disturbed = changes2.find(({ certificates }) => certificates.length > 0);
   if (disturbed) return { why: `keeping it would also change ${code(disturbed.resource.id)}`, passing: true };
-  const added2 = realChanges(held).find((one) => !full.plan.errored && !isCoveredBy(one, full.plan.byId.get(one.id)));
-  return added2 && { why: `keeping it would also change ${code(added2.id)}` };
+  if (full.plan.errored) return void 0;
+  const added2 = changes2.find(
+    ({ resource, other }) => other !== "recurring" && !isCoveredBy(resource, full.plan.byId.get(resource.id))
+  );
+  return added2 && { why: `keeping it would also change ${code(added2.resource.id)}` };
 }
 function isOverridden(block, { byBlock: byBlock3 }) {
   return (byBlock3.get(block) ?? []).some(
@@ -28470,20 +28492,24 @@ async function skipping(plain3, { full, whole }, {
     const less = loss(wider, fewer);
     if (wider && !recordsOutputOf(blocks, wider) && less.lost.length < lost2.lost.length) [planned, lost2] = [wider, less];
   }
-  const why = down.length > 0 ? `it cannot be refreshed. ${planFailure(root3, full).message}` : stuck.length > 0 ? "an earlier renewal left it half done." : `${plain3.settings.hold ? without.objection?.why ?? "the plan fails without it" : "`hold: false` turns that off"}.`;
   const causes = causesOfLoss(lost2.lost, [...certs, ...held], whole);
+  const { hold, config: calendar } = plain3.settings;
   const { events: timing } = underCalendar(
     { toIssue: causes.filter((cert) => canIssue(cert, whole)), toFinish: [], backingOff: [] },
     whole,
-    { calendar: plain3.settings.config, journal: plain3.history.journal, broken: addressesOf(stuck) }
+    { calendar, journal: plain3.history.journal, broken: addressesOf(stuck) }
   );
-  const { hold } = plain3.settings;
-  const first = down.length > 0 ? "Correct the error of the issuer." : `Run \`certgate renew${hold ? "" : " --hold false"}\`.`;
-  const fix = adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.${hold ? "" : " To avoid this in future, remove `hold: false` from the workflow or certgate.yml."}`;
+  const advice = explainSkip({
+    issuerError: down.length > 0 ? planFailure(root3, full).message : void 0,
+    isHalfDone: stuck.length > 0,
+    objection: without.objection,
+    hold,
+    timing
+  });
   return {
     planned,
     held: held.filter((cert) => !causes.includes(cert)),
-    skip: { ...lost2, certs: unique([...certs, ...causes]), causes, why, fix, timing }
+    skip: { ...lost2, ...advice, certs: unique([...certs, ...causes]), causes, timing }
   };
 }
 
@@ -28527,15 +28553,15 @@ function takesKeyWriteOnly({ block }, { graph }) {
 }
 function doubtsAboutKey(certificate5, deployed, state2, fresh) {
   const { journal, byAddress } = state2;
-  const newKey2 = journal.find(({ address }) => address === certificate5)?.newKey;
+  const { newKey: newKey2, outputs = [] } = journal.find(({ address }) => address === certificate5) ?? {};
   const cert = byAddress.get(certificate5);
   const others = withheldOutputs(journal.filter(({ address }) => !deployed.includes(address)));
-  const own = newKey2?.outputs ?? (cert && others.length > 0 ? outputsOfPair(cert, [], state2) : []);
+  const own = newKey2 ? outputs : cert && others.length > 0 ? outputsBelow([cert.resource.block], state2) : [];
   const withheld = own.filter((name2) => others.includes(name2));
   const waiting = withheld.length > 0 ? [`The output ${codeList(withheld)} is not recorded until another certificate has been issued for its new key.`] : [];
   if (!newKey2) return waiting;
   const holders = holdersOf(newKey2.old, state2).map(({ address }) => address);
-  const old = newKey2.outputs.filter((name2) => keysIn(fresh.plan.outputsBefore[name2]).includes(newKey2.old));
+  const old = outputs.filter((name2) => keysIn(fresh.plan.outputsBefore[name2]).includes(newKey2.old));
   const doubts2 = [
     !keyOf(cert ?? {}) && "The state does not show its key.",
     holders.length > 0 && `${codeList(holders)} still has the old key.`,
@@ -29472,7 +29498,7 @@ function compareWithJournal(root3, fresh, certificates, evidence, isLastRound) {
     if (!converges(root3, fresh, address, back)) return left;
     const isDone = back.length > 0 || toApply2(left).length === 0;
     (isDone ? done : again).push(address);
-    return isDone ? { ...left, outputs: void 0, owed: left.owed.filter(({ cause }) => cause === "unchanged") } : left;
+    return isDone ? asDeployed(left) : left;
   });
   return { again, done };
 }
