@@ -23,11 +23,10 @@ export function loadLate(bundlePackage) {
     if (typeof whole.default === 'function') {
       return `${start}module.exports = function (...given) { return new (loaded ??= load())(...given) }`
     }
-    const names = Object.keys(isBuiltin(name) ? whole.default : { ...whole.default, ...whole })
-    return `${start}
-      for (const name of ${JSON.stringify(names.filter((one) => /^[A-Za-z]\w*$/.test(one) && one !== 'default').sort())}) {
-        Object.defineProperty(exports, name, { enumerable: true, get: () => (loaded ??= load())[name] })
-      }`
+    // A list of the exports would depend on the Node.js that builds. esbuild copies a module's own properties, and keeps its prototype.
+    return `${start}module.exports = Object.create(
+      new Proxy({}, { get: (_, name) => (name === '__esModule' ? undefined : (loaded ??= load())[name]) })
+    )`
   }
 
   return {
