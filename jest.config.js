@@ -7,6 +7,7 @@ export const SLOW = [
   'clouds/kubernetes',
   'clouds/s3-workspaces',
   'estate/forty-roots',
+  'estate/half-deployed',
   'estate/nginx',
   'estate/renew',
   'pull-request/reviewed',

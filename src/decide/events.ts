@@ -33,7 +33,8 @@ export interface Deferral {
 export interface Serving {
   names: string[]
   notAfter?: number
-  state: 'unknown' | 'unserved' | 'in-state' | 'gone' | 'served' | 'partly-served' | 'maybe-served' | 'replaced'
+  state:
+    'unknown' | 'unserved' | 'in-state' | 'gone' | 'served' | 'partly-served' | 'maybe-served' | 'tainted' | 'replaced'
   /** What `state` is about. */
   addresses: string[]
 }

@@ -5,7 +5,7 @@ import type { Lag } from '../estate/graph.js'
 import { dataSourcesOf, lookupsOf } from '../estate/lookups.js'
 import { textsIn } from '../estate/marks.js'
 import { unseenInputsOf } from '../estate/unseen.js'
-import { lookedUpIn, type Found } from '../estate/uses.js'
+import { lookedUpIn, type Found, type UseBy } from '../estate/uses.js'
 import { isRevision, objectDigest, type Journal, type JournalEntry } from '../inventory/journal.js'
 import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
@@ -13,7 +13,7 @@ import { changedPaths, isChanging, isDestroyed, isReplaced } from '../plan/chang
 import type { Resource } from '../plan/types.js'
 import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
 import { carryingRelease } from './changed-values.js'
-import { isAddedOrRemoved, leftUnchanged, membersOf, remaining, toApply } from './owed.js'
+import { isAddedOrRemoved, isPending, leftUnchanged, membersOf, remaining, toApply } from './owed.js'
 import { reachOf } from './reach.js'
 import { causeOf, type Change } from './reason.js'
 import { changesOf } from './unrelated-changes.js'
@@ -39,16 +39,37 @@ export function foreignEntry(source: Lag['source'], provided: readonly Provided[
 }
 
 /** What the resources look up, each with whether it has arrived. `planned` is a normal plan of the root as it is. */
-export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): Found[] {
+export function lookupsWithProgress(state: Snapshot, planned?: Snapshot): UseBy[] {
   const found = lookedUpIn(planned ?? state)
-  const owed = state.journal.filter((entry) => entry.marks && toApply(entry).length > 0).flatMap(({ marks }) => marks)
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => undefined
-  return found.map((one) => {
+  const progress = found.map((one): Found => {
     if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) }
-    const isOwed = one.marks.some((mark) => owed.includes(mark)) || wasLeftUnchanged(one, state.journal)
+    const isOwed = stillOwed(one, state).includes(one.user.address) || wasLeftUnchanged(one, state.journal)
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state)) ? 'unplanned' : undefined
     return { ...one, behind: isOwed ? 'yes' : (byPlan(one) ?? suspected) }
   })
+  // What looks nothing up itself, such as a reload, gets the certificate through another resource.
+  const lookups = groupBy(
+    found.filter(({ handsOn }) => !handsOn),
+    ({ marks }) => marks.join(),
+  )
+  const indirect = [...lookups.values()].flatMap((same) =>
+    same.slice(0, 1).flatMap(({ marks, certificate }) =>
+      stillOwed({ marks }, state)
+        .filter((address) => !same.some(({ user }) => user.address === address))
+        .map((address): UseBy => ({ user: { address }, marks, certificate, lookedUp: true, behind: 'yes' })),
+    ),
+  )
+  return [...progress, ...indirect]
+}
+
+/** The resources to which the journal owes a looked-up certificate, apart from those that were replaced since. */
+function stillOwed({ marks: own }: Pick<Found, 'marks'>, { journal, plan }: Snapshot): string[] {
+  return journal
+    .filter(({ marks }) => marks?.some((mark) => own.includes(mark)))
+    .flatMap(toApply)
+    .filter((owed) => !plan.byId.has(owed.address) || isPending(owed, plan.byId.get(owed.address)))
+    .map(({ address }) => address)
 }
 
 /**

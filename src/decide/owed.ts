@@ -166,7 +166,7 @@ function configurationOf(
   return { digest, isWhole: !isHidden && open.length === variables.length }
 }
 
-function isPending({ object }: Owed, resource: Resource | undefined): boolean {
+export function isPending({ object }: Owed, resource: Resource | undefined): boolean {
   return resource !== undefined && (!resource.before || resource.tainted || objectDigest(resource) === object)
 }
 

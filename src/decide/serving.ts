@@ -37,6 +37,9 @@ export function servingOf(
     (one) =>
       contents(one) === contents(now(one)) && !(started && one.certificate && one.certificate === cert.certificate),
   )
+  // The state of a tainted resource has what its failed creation was given.
+  const tainted = kept.filter((one) => now(one)?.resource.tainted)
+  if (tainted.length > 0) return found('tainted', addressesOf(tainted))
   if (kept.length > 0) return kept.length === users.length ? found('served') : found('partly-served', addressesOf(kept))
   const below = first.graph.below([cert.resource.block])
   const waiting = notApplied.filter((address) => below.has(blockOf(address)))

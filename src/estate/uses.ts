@@ -20,7 +20,11 @@ const NAMES_A_CERTIFICATE = /cert(?:ificate)?_(?:id|uuid)s?$|certificates$/
 const DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i
 
 /** What one resource has or looks up. */
-export interface Found extends Omit<Use, 'addresses'> {
+export interface UseBy extends Omit<Use, 'addresses'> {
+  user: Pick<Resource, 'address'>
+}
+
+export interface Found extends UseBy {
   user: Resource
   /** The looked-up text, which stays in the root. */
   text?: string
@@ -133,7 +137,7 @@ export function keysHeldIn(snapshot: Snapshot): HeldKey[] {
 }
 
 /** Resources that have the same share one entry. What the root provides itself is left out. */
-export function usesOf(found: readonly Found[], own: ReadonlySet<string>): Use[] {
+export function usesOf(found: readonly UseBy[], own: ReadonlySet<string>): Use[] {
   const uses = new Map<string, Use>()
   for (const { user, certificate, lookedUp, behind, leaving, handsOn, takesOnce, ...one } of found) {
     const marks = one.marks.filter((mark) => !own.has(mark))

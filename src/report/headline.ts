@@ -79,6 +79,7 @@ function servingSentence({ names, notAfter, state, addresses }: Serving, now: nu
     served: `The ${old} is still served.`,
     'partly-served': `The ${old} is still served by ${codeList(addresses)}.`,
     'maybe-served': `The ${old} may still be served: the new one is in place, but ${codeList(addresses)} was not applied.`,
+    tainted: `It is not known which certificate for ${codeList(names, 2)} is served, since ${codeList(addresses)} is tainted.`,
     replaced: `Nothing uses the ${old} any more.`,
   }
   return sentences[state]
