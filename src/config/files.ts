@@ -26,7 +26,7 @@ export function checkSize(name: string, size: number, limit: number): void {
 function startsAsJson(descriptor: number): boolean {
   const start = Buffer.alloc(2)
   readSync(descriptor, start, 0, start.length, 0)
-  return start.toString('latin1') === '{"'
+  return /^\{["\s]/.test(start.toString('latin1'))
 }
 
 export function readText(path: string, limit: number): string {

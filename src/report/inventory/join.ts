@@ -1,5 +1,5 @@
 // Finds which resources of which roots have the same certificate, and what each gets it from.
-import { append, remembered } from '../../base/collections.js'
+import { append, lazy, remembered } from '../../base/collections.js'
 import { DAY } from '../../base/time.js'
 import type { Use } from '../../estate/facts.js'
 import { markOf } from '../../estate/marks.js'
@@ -43,9 +43,12 @@ export function joinRoots(roots: ReadonlyMap<string, RootReport>): Joining {
   const holders = [...roots].flatMap(([root, { certificates }]) =>
     certificates.map((facts) => Object.assign(index.siteAt(root, facts.address), { facts })),
   )
+  const byFingerprint = new Map<string, Joined>()
+  const certificateWith = (fingerprint: string): Joined =>
+    remembered(byFingerprint, fingerprint, () => certificateAt(index, markOf(fingerprint)))
   for (const site of holders)
     for (const leaf of [site.facts, ...(site.facts.others ?? [])])
-      if (leaf.fingerprint) addCopy(certificateAt(index, markOf(leaf.fingerprint)), site, leaf)
+      if (leaf.fingerprint) addCopy(certificateWith(leaf.fingerprint), site, leaf)
   joinByDates(index, holders)
   for (const site of holders) addUsers(index, site, site.facts)
   for (const [root, { facts }] of roots) for (const use of facts?.uses ?? []) addUse(index, root, use)
@@ -92,13 +95,13 @@ function addSite(certificate: Joined, site: Site, from: Site | undefined): void 
 
 /** A resource that shows no certificate has that of its source, unless their dates differ. */
 function joinByDates(index: Index, holders: readonly Site[]): void {
-  const sources = sourcesOf(index, holders)
+  const sources = lazy(() => sourcesOf(index, holders))
   const seen = new Set<Site>()
   const join = (site: Site): void => {
     const { facts } = site
     if (!facts || facts.fingerprint || seen.has(site)) return
     seen.add(site)
-    for (const source of facts.role === 'issuer' ? [] : (sources.get(site) ?? [])) {
+    for (const source of facts.role === 'issuer' ? [] : (sources().get(site) ?? [])) {
       join(source)
       const same = source.has.find(({ copies }) => copies.some(({ leaf }) => mayBeSame(leaf, facts)))
       if (!same) continue

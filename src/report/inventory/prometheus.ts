@@ -66,7 +66,9 @@ export function inventoryMetrics(inventory: Inventory): string {
       'How many certificates may need a person or an edit for a lifetime limit.',
       ofSteps((step) => step.uncertainCertificates),
     ),
-  ].join('')
+  ]
+    .flat()
+    .join('')
 }
 
 function identityOf(row: Row): Record<string, string> {
@@ -83,8 +85,8 @@ function identityOf(row: Row): Record<string, string> {
 }
 
 function labelsOf(labels: Record<string, string>): string {
-  return Object.entries(labels)
-    .map(([name, value]) => `${name}="${oneLine(value).replace(/["\\]/g, '\\$&')}"`)
+  return Object.keys(labels)
+    .map((name) => `${name}="${oneLine(labels[name] ?? '').replace(/["\\]/g, '\\$&')}"`)
     .join(',')
 }
 
@@ -92,10 +94,10 @@ function seconds(time: string | null): number | null {
   return time === null ? null : Math.floor(Date.parse(time) / SECOND)
 }
 
-function gauge(suffix: string, help: string, samples: readonly Sample[]): string {
+function gauge(suffix: string, help: string, samples: readonly Sample[]): string[] {
   const name = `certgate_${suffix}`
-  const lines = samples.flatMap(([labels, value]) =>
-    value === null ? [] : `${name}${labels && `{${labels}}`} ${value}\n`,
-  )
-  return lines.length === 0 ? '' : `# HELP ${name} ${help}\n# TYPE ${name} gauge\n${lines.join('')}`
+  const lines = samples
+    .filter(([, value]) => value !== null)
+    .map(([labels, value]) => `${name}${labels && `{${labels}}`} ${value}\n`)
+  return lines.length === 0 ? [] : [`# HELP ${name} ${help}\n# TYPE ${name} gauge\n`, ...lines]
 }

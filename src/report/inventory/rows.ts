@@ -121,12 +121,13 @@ function expiryOf(
 
 function placesOf({ sites }: Joined, origin: Site): Row['places'] {
   const others = [...sites.keys()].filter((site) => site !== origin)
-  const positions = new Map([origin, ...others].map((site, at) => [site, at]))
+  const positions = lazy(() => new Map(others.map((site, at) => [site, at + 1])))
   const placeOf = (site: Site): Place => {
     const { root, address, facts } = site
     const source = site === origin ? undefined : sites.get(site)
     // A copy that is linked to nothing still came from the issuer.
-    const from = source ? positions.get(source) : site !== origin && origin.facts?.role === 'issuer' ? 0 : undefined
+    const isFromOrigin = source ? source === origin : site !== origin && origin.facts?.role === 'issuer'
+    const from = isFromOrigin ? 0 : source && positions().get(source)
     return { root, address, role: facts?.role ?? 'user', from }
   }
   return [placeOf(origin), ...others.map(placeOf)]
