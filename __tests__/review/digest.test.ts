@@ -4,6 +4,8 @@ import { takeSnapshot } from '../../src/inventory/snapshot.js'
 import { parsePlan } from '../../src/plan/parse.js'
 import { unreviewedIn } from '../../src/review/compare.js'
 import { readDigest, writeDigests } from '../../src/review/digest.js'
+import { reviewIn } from '../../src/review/pull-request.js'
+import { gapSentences } from '../../src/review/wording.js'
 import { NOW } from '../support/judge.js'
 import { UNKNOWN, planText, resource, type Planned } from '../support/plan-builder.js'
 
@@ -93,6 +95,22 @@ test('a digest that is changed or cut anywhere is never read', () => {
     }),
     SEEDED,
   )
+})
+
+test('the advice on a digest that does not count fits the reason', () => {
+  const [plain] = digestsOf([app.updated({ port: 81 })])
+  const remedyFor = (text, key?) => reviewIn([text], SUBJECT, key).remedy
+  expect(remedyFor(plain, KEY)).toContain('the same `plan-key`')
+  expect(remedyFor(plain.replace('v1.', 'v2.'))).toContain('one version of certgate')
+  expect(remedyFor(plain.slice(0, -1))).toBeUndefined()
+})
+
+test('pull requests that lack a review for one reason share a sentence', () => {
+  const pulls = [{ number: 9, gap: 'was early' }, { number: 8 }, { number: 7, gap: 'was early' }]
+  expect(gapSentences([...pulls, { number: 6, gap: 'was late' }])).toEqual([
+    'Each of the pull requests 9, 7 was early.',
+    'Pull request 6 was late.',
+  ])
 })
 
 test('one that was made without the key does not stand in for one with it', () => {

@@ -1,5 +1,5 @@
 // `require-reviewed-plan`: `apply` holds its own plan to what the merged pull requests showed.
-import { lazy } from '../base/collections.js'
+import { lazy, unique } from '../base/collections.js'
 import { badInput, failureOf } from '../base/errors.js'
 import { MergedPullRequests, type AppliedRoot } from '../github/merged.js'
 import { rootName, type RootReport } from '../report/report.js'
@@ -8,7 +8,7 @@ import { unreviewedIn, type Unreviewed } from '../review/compare.js'
 import { changesOutput, type PlanDigest } from '../review/digest.js'
 import type { Circumstances } from '../review/excuses.js'
 import { reviewIn, type Review } from '../review/pull-request.js'
-import { NO_COMMENT, REVIEW_IT, planChangedFindings } from '../review/wording.js'
+import { NO_COMMENT, REVIEW_IT, gapSentences, planChangedFindings } from '../review/wording.js'
 import { outputsRead, writtenBy, type Written } from '../review/written.js'
 import type { Reviews } from '../rollout/before-release.js'
 import { plan, type OpenRoot, type Planned } from '../rollout/open-root.js'
@@ -19,6 +19,8 @@ import { placeOf } from './approval.js'
 import { reviewedAs } from './record-review.js'
 import type { Run } from './run.js'
 import { UnreviewedCommits, type CheckedRoot } from './unreviewed-commits.js'
+
+type Numbered = Review & { number: number }
 
 /** For `apply`. Undefined where no review is required. */
 export function reviewsFor(run: Run, hasLaterRoots: boolean): MergedReviews | undefined {
@@ -60,7 +62,7 @@ export class MergedReviews implements Reviews {
     const digests: PlanDigest[] = []
     const ofOthers: PlanDigest[] = []
     const gaps = this.run.settings.config.notify === 'none' ? [NO_COMMENT] : []
-    const remedies = new Set<string>()
+    const pulls: Numbered[] = []
     const compare = (more?: Partial<Circumstances>): Unreviewed[] =>
       unreviewedIn(planned, digests, { ...given, ...more, root: name, key })
     const withNoExcuse = (): Unreviewed[] => compare({ isEdited: true })
@@ -68,14 +70,13 @@ export class MergedReviews implements Reviews {
     let commit: string | undefined
     try {
       // Most often the newest pull request showed it all.
-      for await (const { found, others, gap, remedy } of this.reviewsOf(root, place)) {
-        digests.push(...found)
-        ofOthers.push(...others)
-        gaps.push(gap ?? '')
-        if (remedy) remedies.add(remedy)
-        if (found.length > 0 && withNoExcuse().length === 0) return []
+      for await (const pull of this.reviewsOf(root, place)) {
+        digests.push(...pull.found)
+        ofOthers.push(...pull.others)
+        pulls.push(pull)
+        if (pull.found.length > 0 && withNoExcuse().length === 0) return []
       }
-      if (gaps.length === 0) gaps.push('No pull request has been merged since the last apply.')
+      if (gaps.length + pulls.length === 0) gaps.push('No pull request has been merged since the last apply.')
       commit = await this.commits.newest(await this.merged(), place, digests, ofOthers)
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown)
@@ -89,19 +90,20 @@ export class MergedReviews implements Reviews {
       const again = await plan(root, 'again, to see which data sources vary', planned.options)
       left = compare({ volatile: volatileIn(planned.plan, again.plan) })
     }
+    const remedies = unique(pulls.flatMap(({ remedy }) => remedy ?? []))
     if (left.length > 0 || !commit)
-      return planChangedFindings(left, gaps.filter(Boolean), [...remedies, REVIEW_IT].join(' '))
+      return planChangedFindings(left, [...gaps, ...gapSentences(pulls)], [...remedies, REVIEW_IT].join(' '))
     return planChangedFindings(withNoExcuse(), [
       `The commit ${commit.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that comes back in every plan, as with \`timestamp()\`, needs a review.`,
     ])
   }
 
   /** Of the pull requests that were merged since the root was last applied, newest first. */
-  private async *reviewsOf(root: OpenRoot, place: CheckedRoot): AsyncIterable<Review> {
+  private async *reviewsOf(root: OpenRoot, place: CheckedRoot): AsyncIterable<Numbered> {
     const subject = reviewedAs(root)
     for await (const { number, head, digests } of (await this.merged()).unapplied(place)) {
       const review = reviewIn(digests, { ...subject, pullRequest: number, head }, this.run.settings.options['plan-key'])
-      yield { ...review, gap: review.gap && `Pull request ${number} ${review.gap}.` }
+      yield { ...review, number }
     }
   }
 

@@ -176,21 +176,22 @@ export function writeDigests(snapshot: Snapshot, subject: Subject, key: string |
   })
 }
 
-/** The digest, or else why it does not count, as the end of a sentence about a pull request. */
-export function readDigest(text: string, key: string | undefined): PlanDigest | string {
+export type Unread = 'damaged' | 'other-version' | 'key-unused' | 'key-missing' | 'damaged-or-other-key'
+
+/** The digest, or else why it does not count. */
+export function readDigest(text: string, key: string | undefined): PlanDigest | Unread {
   const [, signed = '', version, kind, packed = '', check = ''] =
     /^(v(\d+)\.(\w+)\.([\w-]+))\.([\w-]{43})$/.exec(text) ?? []
-  const damaged = 'has a recorded plan that is damaged'
-  if (!signed) return damaged
-  if (Number(version) !== VERSION) return 'has a digest from another version of certgate'
-  if (kind === 'plain' && key !== undefined) return 'was checked without `plan-key`, which this run has'
-  if (kind === 'keyed' && key === undefined) return 'was checked with a `plan-key`, which this run lacks'
+  if (!signed) return 'damaged'
+  if (Number(version) !== VERSION) return 'other-version'
+  if (kind === 'plain' && key !== undefined) return 'key-unused'
+  if (kind === 'keyed' && key === undefined) return 'key-missing'
   if (!timingSafeEqual(Buffer.from(check), Buffer.from(hashOf(signed, key))))
-    return key === undefined ? damaged : `${damaged}, or made with another \`plan-key\``
+    return key === undefined ? 'damaged' : 'damaged-or-other-key'
   try {
     const json = inflateRawSync(Buffer.from(packed, 'base64url'), { maxOutputLength: MIB }).toString()
     return v.parse(digestSchema, JSON.parse(json))
   } catch {
-    return damaged
+    return 'damaged'
   }
 }

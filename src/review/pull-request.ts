@@ -1,6 +1,6 @@
 // Which digests of a merged pull request count.
 import { code } from '../base/text.js'
-import { readDigest, type PlanDigest, type Subject } from './digest.js'
+import { readDigest, type PlanDigest, type Subject, type Unread } from './digest.js'
 
 export interface Review {
   found: PlanDigest[]
@@ -12,6 +12,18 @@ export interface Review {
   remedy?: string
 }
 
+const DAMAGED = 'has a recorded plan that is damaged'
+const UNREAD: Record<Unread, Pick<Review, 'gap' | 'remedy'>> = {
+  damaged: { gap: DAMAGED },
+  'other-version': {
+    gap: 'was checked by another version of certgate',
+    remedy: 'Use one version of certgate in the `plan` and `apply` steps.',
+  },
+  'key-unused': { gap: 'was checked without `plan-key`, which this run has', remedy: sameIn('plan-key') },
+  'key-missing': { gap: 'was checked with a `plan-key`, which this run lacks', remedy: sameIn('plan-key') },
+  'damaged-or-other-key': { gap: `${DAMAGED}, or made with another \`plan-key\``, remedy: sameIn('plan-key') },
+}
+
 export function reviewIn(texts: readonly string[], wanted: Subject, key: string | undefined): Review {
   const { repository, pullRequest, head, root, state } = wanted
   const read = texts.map((text) => readDigest(text, key))
@@ -21,7 +33,7 @@ export function reviewIn(texts: readonly string[], wanted: Subject, key: string 
   const found = current.filter((one) => one.root === root && (!one.state || !state || one.state === state))
   const review = { found, others: current.filter((one) => one.root !== root) }
   const unread = read.find((one) => typeof one === 'string')
-  if (unread !== undefined) return { ...review, gap: unread, remedy: sameIn('plan-key') }
+  if (unread !== undefined) return { ...review, ...UNREAD[unread] }
   if (found.length > 0) return review
   const ofRoot = whole.filter((one) => one.root === root)
   if (ofRoot.some((one) => current.includes(one)))

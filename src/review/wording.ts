@@ -1,5 +1,5 @@
-import { unique } from '../base/collections.js'
-import { code, codeList, plural } from '../base/text.js'
+import { groupBy, unique } from '../base/collections.js'
+import { code, codeList, listed, plural } from '../base/text.js'
 import type { Snapshot } from '../inventory/types.js'
 import { findingOf } from '../rules/draft.js'
 import type { Finding } from '../rules/finding.js'
@@ -37,6 +37,14 @@ function differenceOf({ address, action, insteadOf, attributes }: Unreviewed): s
   return other
     ? `${planned}, where the reviewed plan would ${verbOf(other).replace(/,$/, '')} it.`
     : `${planned}, which no reviewed plan showed.`
+}
+
+/** One sentence for all the pull requests that lack a review for the same reason. */
+export function gapSentences(pulls: readonly { number: number; gap?: string }[]): string[] {
+  return [...groupBy(pulls, ({ gap }) => gap)].flatMap(([gap, same]) => {
+    const numbers = listed(same.map(({ number }) => String(number)))
+    return gap ? `${same.length > 1 ? 'Each of the pull requests' : 'Pull request'} ${numbers} ${gap}.` : []
+  })
 }
 
 /** `gaps` say why a review that there should be is missing. */
