@@ -44,18 +44,18 @@ var __toESM = (mod, isNodeMode, target) => (target = mod != null ? __create(__ge
 
 // late:node:tls
 var require_node_tls = __commonJS({
-  "late:node:tls"(exports2) {
+  "late:node:tls"(exports2, module2) {
     var loaded;
     var load = () => require("node:tls");
-    for (const name2 of ["CLIENT_RENEG_LIMIT", "CLIENT_RENEG_WINDOW", "DEFAULT_CIPHERS", "DEFAULT_ECDH_CURVE", "DEFAULT_MAX_VERSION", "DEFAULT_MIN_VERSION", "SecureContext", "Server", "TLSSocket", "checkServerIdentity", "connect", "convertALPNProtocols", "createSecureContext", "createSecurePair", "createServer", "getCiphers", "rootCertificates"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
 // late:node-forge
 var require_node_forge = __commonJS({
-  "late:node-forge"(exports2) {
+  "late:node-forge"(exports2, module2) {
     var loaded;
     var load = () => {
       const own = { exports: {} };
@@ -88,9 +88,9 @@ Private-MAC: \`+B.digest().toHex()+\`\\r
 `, ["module", "exports", "require"], { filename: "node-forge" })(own, own.exports, require("node:module").createRequire(__filename));
       return own.exports;
     };
-    for (const name2 of ["aes", "asn1", "cipher", "des", "ed25519", "hmac", "jsbn", "kem", "log", "md", "md5", "mgf", "mgf1", "oids", "options", "pbe", "pbkdf2", "pem", "pkcs1", "pkcs12", "pkcs5", "pkcs7", "pkcs7asn1", "pki", "prime", "prng", "pss", "random", "rc2", "rsa", "sha1", "sha256", "sha384", "sha512", "ssh", "tls", "util"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
@@ -104,12 +104,12 @@ var require_forge = __commonJS({
 
 // late:node:zlib
 var require_node_zlib = __commonJS({
-  "late:node:zlib"(exports2) {
+  "late:node:zlib"(exports2, module2) {
     var loaded;
     var load = () => require("node:zlib");
-    for (const name2 of ["BrotliCompress", "BrotliDecompress", "Deflate", "DeflateRaw", "Gunzip", "Gzip", "Inflate", "InflateRaw", "Unzip", "brotliCompress", "brotliCompressSync", "brotliDecompress", "brotliDecompressSync", "codes", "constants", "crc32", "createBrotliCompress", "createBrotliDecompress", "createDeflate", "createDeflateRaw", "createGunzip", "createGzip", "createInflate", "createInflateRaw", "createUnzip", "deflate", "deflateRaw", "deflateRawSync", "deflateSync", "gunzip", "gunzipSync", "gzip", "gzipSync", "inflate", "inflateRaw", "inflateRawSync", "inflateSync", "unzip", "unzipSync"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
@@ -2405,7 +2405,7 @@ var require_picomatch2 = __commonJS({
 
 // late:yaml
 var require_yaml = __commonJS({
-  "late:yaml"(exports2) {
+  "late:yaml"(exports2, module2) {
     var loaded;
     var load = () => {
       const own = { exports: {} };
@@ -2549,9 +2549,9 @@ $&\`).replace(/(?:^|\\n)([\\t ].*)(?:([\\n\\t ]*)\\n(?![\\n\\t ]))?/g,"$1$2").re
 `, ["module", "exports", "require"], { filename: "yaml" })(own, own.exports, require("node:module").createRequire(__filename));
       return own.exports;
     };
-    for (const name2 of ["Alias", "CST", "Composer", "Document", "Lexer", "LineCounter", "Pair", "Parser", "Scalar", "Schema", "YAMLError", "YAMLMap", "YAMLParseError", "YAMLSeq", "YAMLWarning", "isAlias", "isCollection", "isDocument", "isMap", "isNode", "isPair", "isScalar", "isSeq", "parse", "parseAllDocuments", "parseDocument", "stringify", "visit", "visitAsync"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
@@ -6623,40 +6623,40 @@ var init_wasm = __esm({
 
 // late:node:child_process
 var require_node_child_process = __commonJS({
-  "late:node:child_process"(exports2) {
+  "late:node:child_process"(exports2, module2) {
     var loaded;
     var load = () => require("node:child_process");
-    for (const name2 of ["ChildProcess", "exec", "execFile", "execFileSync", "execSync", "fork", "spawn", "spawnSync"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
 // late:node:readline
 var require_node_readline = __commonJS({
-  "late:node:readline"(exports2) {
+  "late:node:readline"(exports2, module2) {
     var loaded;
     var load = () => require("node:readline");
-    for (const name2 of ["Interface", "clearLine", "clearScreenDown", "createInterface", "cursorTo", "emitKeypressEvents", "moveCursor", "promises"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
 // late:node:net
 var require_node_net = __commonJS({
-  "late:node:net"(exports2) {
+  "late:node:net"(exports2, module2) {
     var loaded;
     var load = () => require("node:net");
-    for (const name2 of ["BlockList", "Server", "Socket", "SocketAddress", "Stream", "connect", "createConnection", "createServer", "getDefaultAutoSelectFamily", "getDefaultAutoSelectFamilyAttemptTimeout", "isIP", "isIPv4", "isIPv6", "setDefaultAutoSelectFamily", "setDefaultAutoSelectFamilyAttemptTimeout"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
 // late:@actions/github
 var require_github = __commonJS({
-  "late:@actions/github"(exports2) {
+  "late:@actions/github"(exports2, module2) {
     var loaded;
     var load = () => {
       const own = { exports: {} };
@@ -6740,9 +6740,9 @@ content-type/dist/index.js:
 `, ["module", "exports", "require"], { filename: "@actions/github" })(own, own.exports, require("node:module").createRequire(__filename));
       return own.exports;
     };
-    for (const name2 of ["context", "getOctokit"]) {
-      Object.defineProperty(exports2, name2, { enumerable: true, get: () => (loaded ??= load())[name2] });
-    }
+    module2.exports = Object.create(
+      new Proxy({}, { get: (_2, name2) => name2 === "__esModule" ? void 0 : (loaded ??= load())[name2] })
+    );
   }
 });
 
@@ -18148,7 +18148,7 @@ function checkSize(name2, size, limit) {
 function startsAsJson(descriptor) {
   const start2 = Buffer.alloc(2);
   (0, import_node_fs.readSync)(descriptor, start2, 0, start2.length, 0);
-  return start2.toString("latin1") === '{"';
+  return /^\{["\s]/.test(start2.toString("latin1"));
 }
 function readText(path, limit) {
   let descriptor;
@@ -18832,9 +18832,11 @@ function joinRoots(roots) {
   const holders = [...roots].flatMap(
     ([root3, { certificates }]) => certificates.map((facts2) => Object.assign(index.siteAt(root3, facts2.address), { facts: facts2 }))
   );
+  const byFingerprint = /* @__PURE__ */ new Map();
+  const certificateWith = (fingerprint2) => remembered(byFingerprint, fingerprint2, () => certificateAt(index, markOf(fingerprint2)));
   for (const site of holders)
     for (const leaf2 of [site.facts, ...site.facts.others ?? []])
-      if (leaf2.fingerprint) addCopy(certificateAt(index, markOf(leaf2.fingerprint)), site, leaf2);
+      if (leaf2.fingerprint) addCopy(certificateWith(leaf2.fingerprint), site, leaf2);
   joinByDates(index, holders);
   for (const site of holders) addUsers(index, site, site.facts);
   for (const [root3, { facts: facts2 }] of roots) for (const use of facts2?.uses ?? []) addUse(index, root3, use);
@@ -18874,13 +18876,13 @@ function addSite(certificate5, site, from) {
   certificate5.sites.set(site, certificate5.sites.get(site) ?? from);
 }
 function joinByDates(index, holders) {
-  const sources = sourcesOf(index, holders);
+  const sources = lazy2(() => sourcesOf(index, holders));
   const seen = /* @__PURE__ */ new Set();
   const join30 = (site) => {
     const { facts: facts2 } = site;
     if (!facts2 || facts2.fingerprint || seen.has(site)) return;
     seen.add(site);
-    for (const source of facts2.role === "issuer" ? [] : sources.get(site) ?? []) {
+    for (const source of facts2.role === "issuer" ? [] : sources().get(site) ?? []) {
       join30(source);
       const same = source.has.find(({ copies }) => copies.some(({ leaf: leaf2 }) => mayBeSame(leaf2, facts2)));
       if (!same) continue;
@@ -19359,11 +19361,12 @@ function expiryOf2({ copies }, origin, { now, critical }) {
 }
 function placesOf2({ sites }, origin) {
   const others = [...sites.keys()].filter((site) => site !== origin);
-  const positions = new Map([origin, ...others].map((site, at) => [site, at]));
+  const positions = lazy2(() => new Map(others.map((site, at) => [site, at + 1])));
   const placeOf3 = (site) => {
     const { root: root3, address, facts: facts2 } = site;
     const source = site === origin ? void 0 : sites.get(site);
-    const from = source ? positions.get(source) : site !== origin && origin.facts?.role === "issuer" ? 0 : void 0;
+    const isFromOrigin = source ? source === origin : site !== origin && origin.facts?.role === "issuer";
+    const from = isFromOrigin ? 0 : source && positions().get(source);
     return { root: root3, address, role: facts2?.role ?? "user", from };
   };
   return [placeOf3(origin), ...others.map(placeOf3)];
@@ -21195,14 +21198,26 @@ function foreignEntry(source, provided) {
 }
 function lookupsWithProgress(state2, planned) {
   const found = lookedUpIn(planned ?? state2);
-  const owed2 = state2.journal.filter((entry5) => entry5.marks && toApply2(entry5).length > 0).flatMap(({ marks }) => marks);
   const byPlan = planned && found.length > 0 ? behindIn(planned, found) : () => void 0;
-  return found.map((one) => {
+  const progress = found.map((one) => {
     if (one.handsOn) return { ...one, behind: progressOfOutput(one, planned) };
-    const isOwed = one.marks.some((mark) => owed2.includes(mark)) || wasLeftUnchanged(one, state2.journal);
+    const isOwed = stillOwed(one, state2).includes(one.user.address) || wasLeftUnchanged(one, state2.journal);
     const suspected = !planned && (one.user.tainted || seemsToLack(one, state2)) ? "unplanned" : void 0;
     return { ...one, behind: isOwed ? "yes" : byPlan(one) ?? suspected };
   });
+  const lookups = groupBy(
+    found.filter(({ handsOn }) => !handsOn),
+    ({ marks }) => marks.join()
+  );
+  const indirect = [...lookups.values()].flatMap(
+    (same) => same.slice(0, 1).flatMap(
+      ({ marks, certificate: certificate5 }) => stillOwed({ marks }, state2).filter((address) => !same.some(({ user }) => user.address === address)).map((address) => ({ user: { address }, marks, certificate: certificate5, lookedUp: true, behind: "yes" }))
+    )
+  );
+  return [...progress, ...indirect];
+}
+function stillOwed({ marks: own }, { journal, plan: plan3 }) {
+  return journal.filter(({ marks }) => marks?.some((mark) => own.includes(mark))).flatMap(toApply2).filter((owed2) => !plan3.byId.has(owed2.address) || isPending(owed2, plan3.byId.get(owed2.address))).map(({ address }) => address);
 }
 function entriesForArrivals(planned, journal) {
   const replaced = planned.plan.resources.filter(
@@ -28978,6 +28993,8 @@ function servingOf(cert, first, state2, notApplied) {
   const kept2 = users.filter(
     (one) => contents(one) === contents(now(one)) && !(started && one.certificate && one.certificate === cert.certificate)
   );
+  const tainted = kept2.filter((one) => now(one)?.resource.tainted);
+  if (tainted.length > 0) return found("tainted", addressesOf(tainted));
   if (kept2.length > 0) return kept2.length === users.length ? found("served") : found("partly-served", addressesOf(kept2));
   const below = first.graph.below([cert.resource.block]);
   const waiting = notApplied.filter((address) => below.has(blockOf(address)));
@@ -29049,6 +29066,7 @@ function servingSentence({ names, notAfter, state: state2, addresses }, now) {
     served: `The ${old} is still served.`,
     "partly-served": `The ${old} is still served by ${codeList(addresses)}.`,
     "maybe-served": `The ${old} may still be served: the new one is in place, but ${codeList(addresses)} was not applied.`,
+    tainted: `It is not known which certificate for ${codeList(names, 2)} is served, since ${codeList(addresses)} is tainted.`,
     replaced: `Nothing uses the ${old} any more.`
   };
   return sentences[state2];
@@ -31062,18 +31080,17 @@ function writeDigests(snapshot, subject, key) {
 }
 function readDigest(text4, key) {
   const [, signed = "", version2, kind, packed = "", check42 = ""] = /^(v(\d+)\.(\w+)\.([\w-]+))\.([\w-]{43})$/.exec(text4) ?? [];
-  const damaged = "has a recorded plan that is damaged";
-  if (!signed) return damaged;
-  if (Number(version2) !== VERSION4) return "has a digest from another version of certgate";
-  if (kind === "plain" && key !== void 0) return "was checked without `plan-key`, which this run has";
-  if (kind === "keyed" && key === void 0) return "was checked with a `plan-key`, which this run lacks";
+  if (!signed) return "damaged";
+  if (Number(version2) !== VERSION4) return "other-version";
+  if (kind === "plain" && key !== void 0) return "key-unused";
+  if (kind === "keyed" && key === void 0) return "key-missing";
   if (!(0, import_node_crypto13.timingSafeEqual)(Buffer.from(check42), Buffer.from(hashOf(signed, key))))
-    return key === void 0 ? damaged : `${damaged}, or made with another \`plan-key\``;
+    return key === void 0 ? "damaged" : "damaged-or-other-key";
   try {
     const json = (0, import_node_zlib2.inflateRawSync)(Buffer.from(packed, "base64url"), { maxOutputLength: MIB }).toString();
     return parse(digestSchema, JSON.parse(json));
   } catch {
-    return damaged;
+    return "damaged";
   }
 }
 
@@ -31283,6 +31300,17 @@ function readsData(path, { graph }) {
 }
 
 // src/review/pull-request.ts
+var DAMAGED = "has a recorded plan that is damaged";
+var UNREAD = {
+  damaged: { gap: DAMAGED },
+  "other-version": {
+    gap: "was checked by another version of certgate",
+    remedy: "Use one version of certgate in the `plan` and `apply` steps."
+  },
+  "key-unused": { gap: "was checked without `plan-key`, which this run has", remedy: sameIn("plan-key") },
+  "key-missing": { gap: "was checked with a `plan-key`, which this run lacks", remedy: sameIn("plan-key") },
+  "damaged-or-other-key": { gap: `${DAMAGED}, or made with another \`plan-key\``, remedy: sameIn("plan-key") }
+};
 function reviewIn(texts4, wanted, key) {
   const { repository, pullRequest, head, root: root3, state: state2 } = wanted;
   const read = texts4.map((text4) => readDigest(text4, key));
@@ -31292,7 +31320,7 @@ function reviewIn(texts4, wanted, key) {
   const found = current.filter((one) => one.root === root3 && (!one.state || !state2 || one.state === state2));
   const review2 = { found, others: current.filter((one) => one.root !== root3) };
   const unread = read.find((one) => typeof one === "string");
-  if (unread !== void 0) return { ...review2, gap: unread, remedy: sameIn("plan-key") };
+  if (unread !== void 0) return { ...review2, ...UNREAD[unread] };
   if (found.length > 0) return review2;
   const ofRoot = whole.filter((one) => one.root === root3);
   if (ofRoot.some((one) => current.includes(one)))
@@ -31336,6 +31364,12 @@ function differenceOf({ address, action, insteadOf, attributes }) {
     return `${planned}, and ${codeList(attributes, 8)} would not be as the reviewed plan had it.`;
   const [other] = insteadOf;
   return other ? `${planned}, where the reviewed plan would ${verbOf(other).replace(/,$/, "")} it.` : `${planned}, which no reviewed plan showed.`;
+}
+function gapSentences(pulls) {
+  return [...groupBy(pulls, ({ gap }) => gap)].flatMap(([gap, same]) => {
+    const numbers = listed(same.map(({ number: number2 }) => String(number2)));
+    return gap ? `${same.length > 1 ? "Each of the pull requests" : "Pull request"} ${numbers} ${gap}.` : [];
+  });
 }
 function planChangedFindings(unreviewed, gaps, remedy = REVIEW_IT) {
   const fix = `${remedy} To apply anyway, pass \`--break-glass 'REASON'\`.`;
@@ -31492,20 +31526,19 @@ var MergedReviews = class {
     const digests = [];
     const ofOthers = [];
     const gaps = this.run.settings.config.notify === "none" ? [NO_COMMENT] : [];
-    const remedies = /* @__PURE__ */ new Set();
+    const pulls = [];
     const compare3 = (more) => unreviewedIn(planned, digests, { ...given2, ...more, root: name2, key });
     const withNoExcuse = () => compare3({ isEdited: true });
     if (withNoExcuse().length === 0) return [];
     let commit2;
     try {
-      for await (const { found, others, gap, remedy } of this.reviewsOf(root3, place)) {
-        digests.push(...found);
-        ofOthers.push(...others);
-        gaps.push(gap ?? "");
-        if (remedy) remedies.add(remedy);
-        if (found.length > 0 && withNoExcuse().length === 0) return [];
+      for await (const pull of this.reviewsOf(root3, place)) {
+        digests.push(...pull.found);
+        ofOthers.push(...pull.others);
+        pulls.push(pull);
+        if (pull.found.length > 0 && withNoExcuse().length === 0) return [];
       }
-      if (gaps.length === 0) gaps.push("No pull request has been merged since the last apply.");
+      if (gaps.length + pulls.length === 0) gaps.push("No pull request has been merged since the last apply.");
       commit2 = await this.commits.newest(await this.merged(), place, digests, ofOthers);
     } catch (thrown) {
       const { message, remedy } = failureOf(thrown);
@@ -31518,8 +31551,9 @@ var MergedReviews = class {
       const again = await plan(root3, "again, to see which data sources vary", planned.options);
       left = compare3({ volatile: volatileIn(planned.plan, again.plan) });
     }
+    const remedies = unique(pulls.flatMap(({ remedy }) => remedy ?? []));
     if (left.length > 0 || !commit2)
-      return planChangedFindings(left, gaps.filter(Boolean), [...remedies, REVIEW_IT].join(" "));
+      return planChangedFindings(left, [...gaps, ...gapSentences(pulls)], [...remedies, REVIEW_IT].join(" "));
     return planChangedFindings(withNoExcuse(), [
       `The commit ${commit2.slice(0, 7)} changed this root's files with no reviewed plan, so even a change that comes back in every plan, as with \`timestamp()\`, needs a review.`
     ]);
@@ -31529,7 +31563,7 @@ var MergedReviews = class {
     const subject = reviewedAs(root3);
     for await (const { number: number2, head, digests } of (await this.merged()).unapplied(place)) {
       const review2 = reviewIn(digests, { ...subject, pullRequest: number2, head }, this.run.settings.options["plan-key"]);
-      yield { ...review2, gap: review2.gap && `Pull request ${number2} ${review2.gap}.` };
+      yield { ...review2, number: number2 };
     }
   }
   async noteApplied(root3, { plan: applied }) {
@@ -32760,7 +32794,7 @@ function inventoryMetrics(inventory) {
       "How many certificates may need a person or an edit for a lifetime limit.",
       ofSteps((step2) => step2.uncertainCertificates)
     )
-  ].join("");
+  ].flat().join("");
 }
 function identityOf5(row) {
   const [{ root: root3, address }] = row.places;
@@ -32775,20 +32809,18 @@ function identityOf5(row) {
   };
 }
 function labelsOf(labels2) {
-  return Object.entries(labels2).map(([name2, value2]) => `${name2}="${oneLine(value2).replace(/["\\]/g, "\\$&")}"`).join(",");
+  return Object.keys(labels2).map((name2) => `${name2}="${oneLine(labels2[name2] ?? "").replace(/["\\]/g, "\\$&")}"`).join(",");
 }
 function seconds(time2) {
   return time2 === null ? null : Math.floor(Date.parse(time2) / SECOND);
 }
 function gauge(suffix, help, samples) {
   const name2 = `certgate_${suffix}`;
-  const lines2 = samples.flatMap(
-    ([labels2, value2]) => value2 === null ? [] : `${name2}${labels2 && `{${labels2}}`} ${value2}
-`
-  );
-  return lines2.length === 0 ? "" : `# HELP ${name2} ${help}
+  const lines2 = samples.filter(([, value2]) => value2 !== null).map(([labels2, value2]) => `${name2}${labels2 && `{${labels2}}`} ${value2}
+`);
+  return lines2.length === 0 ? [] : [`# HELP ${name2} ${help}
 # TYPE ${name2} gauge
-${lines2.join("")}`;
+`, ...lines2];
 }
 
 // src/report/formats/terminal.ts
