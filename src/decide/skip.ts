@@ -98,6 +98,10 @@ export function lossOf(
     ({ resource, other }) =>
       other !== 'nothing' && !(other === 'recurring' && (resource.deposed ?? isFileOnRunner(resource))),
   )
+  // Neither changes an object, but the release is not out until the state has them. Any plan takes every move along.
+  const unrecorded = full.plan.resources.filter((one) =>
+    one.change?.importing ? isMissing(one) : one.change?.movedFrom && !planned,
+  )
   const withheld = withheldOutputs(full.journal)
   const outputs = ownOutputs(full, baseline)
     .filter((name) => !planned?.plan.changedOutputs.includes(name))
@@ -107,6 +111,7 @@ export function lossOf(
     lost: unique([
       ...own.map(({ resource }) => resource.address),
       ...unknown,
+      ...unrecorded.map(({ address }) => address),
       ...rejectedWithNewNames(full),
       ...outputs.map((name) => `output.${name}`),
     ]),

@@ -16,6 +16,7 @@ import { plan, withOptions, type OpenRoot, type Planned } from './open-root.js'
 import { consultOthers } from './other-roots.js'
 import { prepareRelease, type Release } from './release.js'
 import { scopeOf } from './renewal.js'
+import { recordMoves } from './resume.js'
 import { underPolicy } from './root.js'
 
 /** What holds an apply to the plans that were reviewed. */
@@ -86,6 +87,7 @@ function stopIfBlocked(blocking: readonly Finding[]): void {
 
 /** Applies the override's own update alone. The certificate is then a no-op, and disturbs nothing. */
 async function settle({ root, whole }: Release, certs: readonly CertificateResource[]): Promise<void> {
+  await recordMoves(root, whole)
   const siblings = addressesOf(
     certs
       .flatMap(({ resource }) => whole.byBlock.get(resource.block) ?? [])

@@ -92,6 +92,30 @@ describeEachTool('the hold', (tool) => {
     expect(new Set([before, renewed, restartId()]).size).toBe(3)
   })
 
+  testOnlyOn('terraform', tool)('records a move of what the certificate sets off', async () => {
+    const restart = `resource "terraform_data" "restart" {\n lifecycle {\n replace_triggered_by = [${CERTIFICATE}]\n }\n}`
+    const root = await deployDue(tool, rootWith('', restart))
+    const [served, [before]] = [root.read('web.pem'), stateOf(root, 'terraform_data', 'restart')]
+    root.edit('main.tf', '"restart"', '"reload"')
+    root.write({ 'moved.tf': 'moved {\n from = terraform_data.restart\n to = terraform_data.reload\n}' })
+    expectOutputs(await certgate(root, 'apply', { inputs: { hold: false } }), { status: 1 })
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect([stateOf(root, 'terraform_data', 'reload')[0].attributes.id, root.read('web.pem')]).toEqual([
+      before.attributes.id,
+      served,
+    ])
+  })
+
+  testOnlyOn('terraform', tool)('is not green where it skips an import', async () => {
+    const root = await deployDue(tool, rootWith())
+    root.write({
+      'import.tf': `resource "terraform_data" "site" {\n lifecycle {\n replace_triggered_by = [${CERTIFICATE}.id]\n }\n}
+        import {\n to = terraform_data.site\n id = "site"\n}`,
+    })
+    expectOutputs(await certgate(root, 'apply', { inputs: { hold: false } }), { status: 1 })
+    expect(root.read('terraform.tfstate')).not.toContain('"site"')
+  })
+
   testOnlyOn('terraform', tool)('works where a data source refers to the certificate', async () => {
     const reader = `data "external" "reader" {\n program = ["echo", "{}"]\n query = { id = ${CERTIFICATE}.id }\n}`
     const root = await deployDue(tool, rootWith('', reader))

@@ -1,4 +1,4 @@
-import { lazy } from '../../base/collections.js'
+import { lazy, unique } from '../../base/collections.js'
 import { codeList } from '../../base/text.js'
 import { getsNewCertificate, revokesOnDestroy } from '../../inventory/changes.js'
 import { isRevision } from '../../inventory/journal.js'
@@ -12,6 +12,8 @@ import { laggards } from '../shared/lagging.js'
 import { goesFirst } from '../shared/order.js'
 import { allNamed, named, theCertificate } from '../shared/wording.js'
 
+const SHORTEST_CERTIFICATE = 200
+
 export const revokeWhileServed: Rule = {
   id: 'revoke-while-served',
   severity: 'block',
@@ -23,16 +25,15 @@ export const revokeWhileServed: Rule = {
 }
 
 function* check(context: Context): Iterable<Draft> {
-  const { configuration, graph, plan } = context
-  const outputs = lazy(() => [
-    ...configuration.outputReferences().targets,
-    ...plan.changedOutputs.flatMap((name) => graph.inputsOfOutput(name).targets),
-  ])
+  const outputs = lazy(() => outputsOf(context))
   for (const cert of context.certs) {
     const { resource, spec } = cert
     if (!isDestroyed(resource) || !revokesOnDestroy(cert)) continue
+    // A short value, such as a digest, can hand on an id, but no certificate.
     const exported = outputs().some(
-      ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute)),
+      ({ block, attribute, isShort }) =>
+        block === resource.block &&
+        (!attribute || (carriesCertificate(spec, attribute) && !(isShort && spec.certificate?.includes(attribute)))),
     )
     const first = goesFirst(cert, context)
     const danger = dangerOf(cert, first, context.knowsOtherRoots ? undefined : exported, replacedWith(cert, context))
@@ -47,6 +48,18 @@ function* check(context: Context): Iterable<Draft> {
       ...fixFor(cert, first),
     }
   }
+}
+
+/** What the outputs refer to, and whether the value that other roots have read is shorter than any certificate. */
+function outputsOf({ configuration, graph, plan }: Context): { block: string; attribute: string; isShort: boolean }[] {
+  return unique([...configuration.outputNames(), ...plan.changedOutputs]).flatMap((name) => {
+    const before = plan.outputsBefore[name]
+    const isShort = before !== undefined && JSON.stringify(before).length < SHORTEST_CERTIFICATE
+    return [
+      ...configuration.outputReferences(name).targets,
+      ...(plan.changedOutputs.includes(name) ? graph.inputsOfOutput(name).targets : []),
+    ].map(({ block, attribute }) => ({ block, attribute, isShort }))
+  })
 }
 
 function fixFor(
