@@ -15335,6 +15335,7 @@ function carriesCertificate(spec, attribute) {
 }
 
 // src/rules/change/revoke-while-served.ts
+var SHORTEST_CERTIFICATE2 = 200;
 var revokeWhileServed = {
   id: "revoke-while-served",
   severity: "block",
@@ -15344,16 +15345,12 @@ var revokeWhileServed = {
   check: check16
 };
 function* check16(context) {
-  const { configuration, graph, plan: plan3 } = context;
-  const outputs = lazy2(() => [
-    ...configuration.outputReferences().targets,
-    ...plan3.changedOutputs.flatMap((name2) => graph.inputsOfOutput(name2).targets)
-  ]);
+  const outputs = lazy2(() => outputsOf(context));
   for (const cert of context.certs) {
     const { resource, spec } = cert;
     if (!isDestroyed(resource) || !revokesOnDestroy(cert)) continue;
     const exported = outputs().some(
-      ({ block, attribute }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute))
+      ({ block, attribute, isShort }) => block === resource.block && (!attribute || carriesCertificate(spec, attribute) && !(isShort && spec.certificate?.includes(attribute)))
     );
     const first = goesFirst(cert, context);
     const danger = dangerOf(cert, first, context.knowsOtherRoots ? void 0 : exported, replacedWith(cert, context));
@@ -15368,6 +15365,16 @@ function* check16(context) {
       ...fixFor4(cert, first)
     };
   }
+}
+function outputsOf({ configuration, graph, plan: plan3 }) {
+  return unique([...configuration.outputNames(), ...plan3.changedOutputs]).flatMap((name2) => {
+    const before = plan3.outputsBefore[name2];
+    const isShort = before !== void 0 && JSON.stringify(before).length < SHORTEST_CERTIFICATE2;
+    return [
+      ...configuration.outputReferences(name2).targets,
+      ...plan3.changedOutputs.includes(name2) ? graph.inputsOfOutput(name2).targets : []
+    ].map(({ block, attribute }) => ({ block, attribute, isShort }));
+  });
 }
 function fixFor4({ resource, spec, stored: stored2, consumers }, first) {
   const advice = spec.revocation?.advice ?? "";
@@ -18989,7 +18996,7 @@ function variablesOf({ variables: variables2 }) {
   const entries = Object.entries(isRecord(variables2) ? variables2 : {});
   return Object.fromEntries(entries.map(([name2, variable]) => [name2, isRecord(variable) ? variable.value : void 0]));
 }
-function outputsOf({ graph, plan: plan3 }) {
+function outputsOf2({ graph, plan: plan3 }) {
   return graph.outputNames().map((name2) => {
     const address = `output.${name2}`;
     const value2 = plan3.outputsBefore[name2];
@@ -20498,7 +20505,7 @@ function isMadeDifferently(name2, whole) {
 }
 function readyOutputs(planned) {
   const waits = ({ targets }) => targets.some(({ block }) => instancesOf(block, planned).some(isChanging));
-  return outputsOf(planned).filter(({ user, inputs }) => user.before && !isNewInEveryPlan(inputs) && !waits(inputs));
+  return outputsOf2(planned).filter(({ user, inputs }) => user.before && !isNewInEveryPlan(inputs) && !waits(inputs));
 }
 function outputsMadeOf(entry5, planned) {
   const reach = reachOf([], planned, [entry5]);
@@ -20511,7 +20518,7 @@ function outputsInTheWay(entry5, planned) {
   const reach = reachOf([], planned, [entry5]);
   const blocks = [
     ...plan3.resources.filter((user) => reach(user, graph.allInputsOf(user.block)).certificates.length > 0),
-    ...outputsOf(planned).flatMap(
+    ...outputsOf2(planned).flatMap(
       ({ user, inputs }) => reach(user, [inputs]).certificates.length > 0 ? inputs.targets : []
     )
   ].map(({ block }) => block);
@@ -20649,6 +20656,9 @@ function lossOf2(planned, omission, { full, changes: changes2, baseline }) {
   const own = missing.filter(
     ({ resource, other }) => other !== "nothing" && !(other === "recurring" && (resource.deposed ?? isFileOnRunner(resource)))
   );
+  const unrecorded = full.plan.resources.filter(
+    (one) => one.change?.importing ? isMissing(one) : one.change?.movedFrom && !planned
+  );
   const withheld = withheldOutputs(full.journal);
   const outputs = ownOutputs(full, baseline).filter((name2) => !planned?.plan.changedOutputs.includes(name2)).filter((name2) => !withheld.includes(name2) || isMadeDifferently(name2, full));
   return {
@@ -20656,6 +20666,7 @@ function lossOf2(planned, omission, { full, changes: changes2, baseline }) {
     lost: unique([
       ...own.map(({ resource }) => resource.address),
       ...unknown3,
+      ...unrecorded.map(({ address }) => address),
       ...rejectedWithNewNames(full),
       ...outputs.map((name2) => `output.${name2}`)
     ])
@@ -21107,7 +21118,7 @@ var lookedUpIn = onceEach((snapshot) => {
   const users = plan3.resources.filter(
     ({ mode: mode3, block, before, recorded }) => mode3 === "managed" && (before ?? recorded) && below?.has(block) !== false
   );
-  const outputs = below && carriers.length === 0 ? [] : outputsOf(snapshot);
+  const outputs = below && carriers.length === 0 ? [] : outputsOf2(snapshot);
   return [
     ...users.flatMap((user) => {
       const all = usedBy(user, graph.allInputsOf(user.block));
@@ -28934,6 +28945,7 @@ function stopIfBlocked(blocking) {
   if (blocking.length > 0) fail(blocked(blocking));
 }
 async function settle({ root: root3, whole }, certs) {
+  await recordMoves(root3, whole);
   const siblings = addressesOf(
     certs.flatMap(({ resource }) => whole.byBlock.get(resource.block) ?? []).filter((cert) => certs.includes(cert) || !isIssuing(cert))
   );
@@ -31158,7 +31170,7 @@ var Excuses = class {
     return takesWritten(user, inputs, this.snapshot, this.given.written);
   }
   userOf({ resource, address }) {
-    return resource ?? outputsOf(this.snapshot).find((one) => one.user.address === address)?.user;
+    return resource ?? outputsOf2(this.snapshot).find((one) => one.user.address === address)?.user;
   }
   /** Those that Terragrunt, say, filled with what an earlier root of this run wrote. */
   writtenVariables(change2, path) {
