@@ -72,6 +72,17 @@ test.each([
   expect(unseenIn(renewing(filesWith(body)))).toEqual([])
 })
 
+test.each([
+  ['', ['x_service.app']],
+  ['etag = filemd5("web.crt")', []],
+])("the `source` of an upload is the certificate's file, beside `%s`", (digest, expected) => {
+  const main = `resource "acme_certificate" "web" {}
+    resource "local_file" "web" {\n filename = "web.crt"\n content = ${PEM}\n}
+    resource "x_service" "app" {\n source = local_file.web.filename\n ${digest}\n}`
+  const file = resource('local_file.web', { filename: 'web.crt', content: old.pem }).replaced({ content: UNKNOWN })
+  expect(unseenIn(snapshotWith({ 'main.tf': main }, [acmeRenewal(acmeCertificate(old)), file, USER]))).toEqual(expected)
+})
+
 test('a resource that is replaced, or whose write-only version changes, gets the new one', () => {
   const user = USER.with({ pem_wo_version: 1 })
   for (const changed of [user.replaced({}), user.updated({ pem_wo_version: UNKNOWN })])

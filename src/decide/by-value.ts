@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { isRecord, unique } from '../base/collections.js'
+import type { Expression } from '../hcl/types.js'
 import type { Inputs } from '../plan/inputs.js'
 
 // What an argument's own text shows, where no plan has the root without the certificate's change.
@@ -7,6 +8,7 @@ import type { Inputs } from '../plan/inputs.js'
 // Shorter values, such as "RSA" or a region, turn up anywhere by chance.
 const TELLING_LENGTH = 10
 const PEM = /-----BEGIN [A-Z\d ]+-----[^-]*-----END [A-Z\d ]+-----/g
+const FORMATTED_TIME = /formatdate\(\s*"([^"]*)",\s*(?:plan)?timestamp\(\)\s*\)/g
 const TIMESTAMP = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/g
 
@@ -113,14 +115,15 @@ export function differsOnlyInTime(change: { before: unknown; after: unknown }): 
  */
 export function isMadeAsBefore(
   before: unknown,
-  { expressions, incomplete }: Inputs,
+  { expressions: written, incomplete }: Inputs,
   given: { variables: readonly unknown[]; oldValues: readonly unknown[]; keys: readonly string[] },
 ): 'yes' | 'no' | 'cannot-tell' {
-  if (incomplete || readsFiles(expressions)) return 'cannot-tell'
+  if (incomplete || readsFiles(written)) return 'cannot-tell'
   const wordsOf = (values: unknown): string[] =>
     leavesOf(values, true)
       .join(' ')
       .match(/[\p{L}\d]+/gu) ?? []
+  const expressions = written.map(withoutDateFormats)
   const expected = wordsOf([expressions.map(({ literals }) => literals), given.variables])
   const text = textOf(before)
   let rest = text.replace(PEM, ' ')
@@ -134,6 +137,13 @@ export function isMadeAsBefore(
   const allowed = new Set([...expected, ...wordsOf([given.oldValues, given.keys])])
   const same = expected.every((word) => found.includes(word)) && found.every((word) => allowed.has(word))
   return same ? 'yes' : 'cannot-tell'
+}
+
+/** The format of the time does not stand in the value, and changes nothing around it. */
+function withoutDateFormats(expression: Expression): Expression {
+  const formats = Array.from(expression.text.matchAll(FORMATTED_TIME), ([, format]) => format)
+  const literals = expression.literals.filter((one) => !formats.includes(one))
+  return { ...expression, literals, text: expression.text.replace(FORMATTED_TIME, 'timestamp()') }
 }
 
 export function readsFiles(expressions: Inputs['expressions']): boolean {

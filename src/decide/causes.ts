@@ -3,7 +3,7 @@ import { REMOTE_STATE, variablesOf } from '../estate/lookups.js'
 import { textsIn } from '../estate/marks.js'
 import { isIssuing } from '../inventory/changes.js'
 import { awaitingNewKey, type Journal } from '../inventory/journal.js'
-import { onlySteers, realChanges } from '../inventory/select.js'
+import { addressesOf, certsAt, onlySteers, realChanges } from '../inventory/select.js'
 import { timersOf } from '../inventory/timers.js'
 import type { Snapshot } from '../inventory/types.js'
 import { actionOf, isCreated, isReplaced } from '../plan/changes.js'
@@ -57,7 +57,7 @@ function explain(resource: Resource, inquiry: Inquiry): Reason {
   const { snapshot, origins, issued = [] } = inquiry
   const { graph, byAddress } = snapshot
   const origin = origins.get(resource.id)
-  if (resource.mode === 'data') return sum(feeding(resource, [graph.waitsFor(resource.block)], inquiry))
+  if (resource.mode === 'data') return explainRead(resource, inquiry)
   if (onlySteers(resource, snapshot)) return reason(origin ?? [], origin ? 'nothing' : 'recurring')
   if (origin && !resource.before) return reason(origin, 'nothing')
 
@@ -83,6 +83,18 @@ function explain(resource: Resource, inquiry: Inquiry): Reason {
   if (cert && isIssuing(cert) && madeOf.length > 0)
     found.certificates = unique([...found.certificates, resource.address])
   return { ...found, other: worst([found.other, byAction(resource, found, inquiry)]) }
+}
+
+/** Terraform puts off a read for a change anywhere above it, even for the update that postpones a renewal. */
+function explainRead(resource: Resource, inquiry: Inquiry): Reason {
+  const { snapshot, renewing = [] } = inquiry
+  const direct = feeding(resource, [snapshot.graph.waitsFor(resource.block)], inquiry)
+  if (direct.length > 0) return sum(direct)
+  const above = snapshot.graph.above([resource.block])
+  const steered = certsAt(renewing, snapshot).filter(
+    (cert) => above.has(cert.resource.block) && onlySteers(cert.resource, snapshot),
+  )
+  return reason(addressesOf(steered), 'nothing')
 }
 
 /** What the action says, whatever the arguments do. */

@@ -25,7 +25,7 @@ export function keyEntryFor(cert: CertificateResource, snapshot: Snapshot, journ
     fingerprint: certificate.fingerprint,
     notAfter: timestamp(certificate.notAfter),
     names: certificate.names,
-    rotating: cert.expiry.rotating === true,
+    rotating: cert.expiry.timed === true,
     owed: journal.find(({ address }) => address === resource.address)?.owed ?? [],
     newKey: {
       old,

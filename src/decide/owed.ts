@@ -40,7 +40,7 @@ export function emptyEntry(cert: CertificateResource): JournalEntry {
     fingerprint: certificate?.fingerprint ?? null,
     notAfter: expiry.notAfter === undefined ? null : timestamp(expiry.notAfter),
     names: certificate?.names ?? [],
-    rotating: cert.expiry.rotating === true,
+    rotating: cert.expiry.timed === true,
     owed: [],
   }
 }
@@ -50,7 +50,7 @@ export function sharingTimer(issued: readonly string[], snapshot: Snapshot, jour
   const timers = certsAt(issued, snapshot).flatMap((cert) => timersOf(cert, snapshot))
   const known = [...issued, ...journal.map(({ address }) => address)]
   return snapshot.certs
-    .filter((cert) => cert.expiry.rotating && !known.includes(cert.resource.address))
+    .filter((cert) => cert.expiry.timed && !known.includes(cert.resource.address))
     .filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer)))
     .map(emptyEntry)
 }
@@ -187,8 +187,9 @@ export function byJournal(change: Change, { address, owed }: JournalEntry, snaps
   const proved = record.cause === 'recurring' || change.other === 'recurring' ? 'recurring' : 'nothing'
   // What a failed apply destroyed has no old values to go by.
   if (!(resource.before ?? resource.recorded)) return { ...known, other: isProved ? proved : 'unknown' }
-  if (isProved && (change.other !== 'release' || (now.isWhole && record.cause === 'certificate')))
-    return { ...known, other: proved }
+  // A local file recurs on every new runner, whatever is in it.
+  const isOnlyOurs = now.isWhole && (record.cause === 'certificate' || isMissingFile(resource))
+  if (isProved && (change.other !== 'release' || isOnlyOurs)) return { ...known, other: proved }
   return record.cause === 'both' && isOwed && resource.tainted ? { ...known, other: 'release' } : known
 }
 

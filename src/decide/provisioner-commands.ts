@@ -1,4 +1,4 @@
-// What a provisioner's own text shows of the files that it may read.
+// What a provisioner's own text shows of the files that it reads and writes.
 import type { Expression } from '../hcl/types.js'
 import type { Inputs } from '../plan/inputs.js'
 
@@ -7,6 +7,7 @@ const ACTIONS = ['command', 'inline', 'script', 'scripts', 'source']
 const READS_NOTHING = /^(?:echo|printf|printenv|date|touch|mkdir|sleep|test|true|false|exit)\b|^\[ /
 /** Without flags or patterns, these cannot take a folder. */
 const READS_WHAT_IT_NAMES = /^(?:cp|cat)(?: +[\w./>][\w./-]*)+$/
+const WRITES = /(?:(?<![>2])>(?!>) *|\btee +(?!-))[\\"']*([\w./$-]+)/g
 const NEXT_COMMAND = /[;&|\n`<]|\$\(/
 
 /** Whether these provisioners can read a file that they do not name, as a script, a reload or the copy of a folder can. */
@@ -28,4 +29,12 @@ function isPlain({ text, literals }: Expression): boolean {
     .map((one) => one.trim())
     .filter(Boolean)
   return commands.length > 0 && commands.every((one) => READS_NOTHING.test(one) || READS_WHAT_IT_NAMES.test(one))
+}
+
+/** The files whose whole content these provisioners write with `>` or `tee`, as far as their names are spelled out. */
+export function pathsWrittenBy({ expressions }: Inputs): string[] {
+  return expressions
+    .flatMap(({ fields }) => ACTIONS.flatMap((name) => fields?.get(name)?.literals.join('$') ?? []))
+    .flatMap((line) => Array.from(line.matchAll(WRITES), ([, path = '']) => path))
+    .filter((path) => !path.startsWith('/dev/'))
 }

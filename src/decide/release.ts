@@ -46,7 +46,7 @@ export function sortRenewals(
   }
   // The timer made a new key before the issuer failed.
   const hasNewKey = (cert: CertificateResource): boolean =>
-    cert.expiry.rotating === true && timersOf(cert, whole).length === 0 && blocksToSkip([cert], whole).length > 1
+    cert.expiry.timed === true && timersOf(cert, whole).length === 0 && blocksToSkip([cert], whole).length > 1
   const left = due.filter((cert) => !cannotWait(cert))
   const stuck = unique([
     ...unusable,

@@ -1,4 +1,3 @@
-import { posix } from 'node:path'
 import { lazy, unique } from '../base/collections.js'
 import { isRevision } from '../inventory/journal.js'
 import { carriesCertificate } from '../inventory/resources.js'
@@ -10,14 +9,13 @@ import type { Resource } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
 import { isUtility } from '../providers/registry.js'
 import { hasTrace, tracesOf } from './by-value.js'
-import { isFileOnRunner } from './causes.js'
-import { mayReadAnyFile } from './provisioner-commands.js'
+import { provisionersTake, readerOf, type Takes } from './file-readers.js'
 import { hasCertificate } from './reach.js'
 import { keysOf } from './skip.js'
 import { changes, existingBelow, instancesOf, sourcesOf, valueOf, type Source } from './sources.js'
 
 /**
- * The resources that take a certificate or its key in a provisioner, a write-only argument or one in `ignore_changes`,
+ * The resources that take a certificate or its key in a provisioner, a write-only argument, one in `ignore_changes` or by a file's path,
  * and that the plan which issues it does not give the new one. No later plan shows that they have the old one.
  */
 export function unseenUsers(cert: CertificateResource, snapshot: Snapshot, isMadeAnew = isReplaced): Resource[] {
@@ -32,23 +30,7 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot, isMad
       .argumentsOf(user.block)
       .filter((attribute) => !changes({ resource: user, attribute }))
       .some((name) => takes(user, graph.inputsOf(user.block, name)) && hasTrace(user.before?.[name], traces()))
-  const files = lazy(() =>
-    snapshot.plan.resources.filter(
-      (file) => isFileOnRunner(file) && graph.allInputsOf(file.block).some((inputs) => takes(file, inputs)),
-    ),
-  )
-  // A path gives no value that changes, but what reads the file has the certificate all the same.
-  const readsFile = (user: Resource, inputs: Inputs): boolean =>
-    files().some((file) => {
-      const name = posix.basename(textsAt(file.before ?? file.recorded, ['filename'])[0] ?? '')
-      const words = inputs.expressions.flatMap(({ literals }) => literals.flatMap((text) => text.split(/[^\w.-]+/)))
-      const isReferred = sourcesOf(user, inputs, snapshot).some(
-        (one) => one.resource === file && one.attribute === 'filename',
-      )
-      if (isReferred || (name !== '' && words.includes(name))) return true
-      const waitsForIt = sourcesOf(user, graph.waitsFor(user.block), snapshot).some((one) => one.resource === file)
-      return waitsForIt && mayReadAnyFile(inputs)
-    })
+  const readsFile = readerOf(cert.resource, takes, snapshot)
   const newKeys = keysOf(cert.resource, [cert.spec.key, cert.spec.request], snapshot).filter(isReplaced)
   return unique([cert.resource, ...newKeys].flatMap((one) => existingBelow(one, snapshot)))
     .filter((user) => !isMadeAnew(user) && actionOf(user) !== 'delete' && !changedPaths(user).some(isRevision))
@@ -58,20 +40,12 @@ export function unseenUsers(cert: CertificateResource, snapshot: Snapshot, isMad
       if (ignoresDigest(user)) return true
       // Where a real object is updated, its arguments take the certificate, and its provisioners are for its first day.
       if (actionOf(user) === 'update' && !isUtility(user.type)) return false
-      const provisioners = graph.inputsOfMeta(user.block, 'provisioners')
-      const usesItself = provisioners.expressions.some(({ references }) =>
-        references.some((one) => /^self\.(?:in|out)put\b/.test(one)),
-      )
-      return (
-        takes(user, provisioners) ||
-        readsFile(user, provisioners) ||
-        (usesItself && takes(user, graph.inputsOf(user.block, 'input')))
-      )
+      return provisionersTake(user, takes, snapshot) || readsFile(user)
     })
 }
 
 /** Gives a test of whether the new certificate or key flows into some inputs, in any encoding. */
-function takerOf(cert: CertificateResource, snapshot: Snapshot): (user: Resource, inputs: Inputs) => boolean {
+function takerOf(cert: CertificateResource, snapshot: Snapshot): Takes {
   const { graph } = snapshot
   const { resource: issuer, spec } = cert
   const keys = keysOf(issuer, [spec.key, spec.request], snapshot)

@@ -21,11 +21,15 @@ export function markRotating(snapshot: Snapshot, intent = snapshot): void {
   if (!timed && snapshot.journal.length === 0) return
   for (const cert of snapshot.certs) {
     const { address, deposed } = cert.resource
-    if (!cert.spec.renewal || deposed || cert.expiry.status !== 'valid') continue
+    if (!cert.spec.renewal || deposed || cert.expiry.status === 'planned') continue
     const planned = intent.byAddress.get(address)
     const isKept = planned?.resource.change !== undefined && !isIssuing(planned)
     const failed = snapshot.journal.some((one) => one.address === address && one.rotating && !wasIssued(one, cert))
-    if (failed || (timed && !isKept && timersOf(cert, snapshot).length > 0))
-      cert.expiry = { ...cert.expiry, status: 'due', rotating: true }
+    if (!failed && !(timed && !isKept && timersOf(cert, snapshot).length > 0)) continue
+    cert.expiry = {
+      ...cert.expiry,
+      timed: true,
+      ...(cert.expiry.status === 'valid' && { status: 'due', rotating: true }),
+    }
   }
 }

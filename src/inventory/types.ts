@@ -38,6 +38,8 @@ export interface Expiry {
   cutShort?: boolean
   /** It is due only because a `time_rotating` has run out. */
   rotating?: boolean
+  /** Such a timer asks for a new one, which may be due anyway. */
+  timed?: boolean
 }
 
 /** A resource, and what is known of its type. */

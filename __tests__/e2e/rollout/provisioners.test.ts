@@ -23,6 +23,33 @@ describeWithTools('a file with the certificate and the time in it', () => {
   })
 })
 
+describeWithTools('a release in a value with a formatted time', () => {
+  test('does not go out with the renewal', async () => {
+    const stamped = file('stamped', `"\${var.tag} \${formatdate("YYYYMMDD", timestamp())}\\n\${${PEM}}"`)
+    const root = await deployDue('terraform', `variable "tag" { default = "v1" }\n${ROOT}${stamped}`)
+    expectOutputs(await certgate(root.edit('main.tf', '"v1"', '"v2"'), 'renew'), { 'renewal-outcome': 'blocked' })
+    expect(root.read('out/stamped.txt')).toMatch(/^v1 /)
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect(root.read('out/stamped.txt')).toContain(issuedTo(root, TLS))
+  })
+})
+
+describeWithTools('a data source that only comes after the certificate', () => {
+  test.each([
+    ['v1', 'renewed'],
+    ['v2', 'blocked'],
+  ])('and now says %s leaves renew %s', async (version, outcome) => {
+    const reader =
+      'data "external" "version" {\n program = ["cat", "version.json"]\n depends_on = [local_file.served]\n}\n'
+    const main = ROOT + reader + file('app', 'data.external.version.result.version')
+    const root = await deployDue('terraform', { 'main.tf': main, 'version.json': '{"version": "v1"}' })
+    root.write({ 'version.json': JSON.stringify({ version }) })
+    expectOutputs(await certgate(root, 'renew'), { 'renewal-outcome': outcome })
+    expect(root.read('out/app.txt')).toBe('v1')
+  })
+})
+
 describeWithTools('a provisioner', () => {
   test.each([
     ['local', 'locals { tag = "v1" }', 'local.tag'],
@@ -58,6 +85,29 @@ describeWithTools('a provisioner', () => {
     const waived = await certgate(root.write({ '.github/certgate.yml': `waivers: ${waivers}` }), 'renew')
     expectOutputs(waived, { status: 0, verdict: 'pass' })
     expect(await root.pendingChanges()).toEqual({})
+  })
+
+  test('that copied what another provisioner wrote is named, and so is the `source` of a file', async () => {
+    const write = `resource "terraform_data" "stage" {
+      triggers_replace = ${PEM}
+      provisioner "local-exec" {
+        command     = "printenv PEM > staged.crt; echo done > last.log"
+        environment = { PEM = ${PEM} }
+      }
+    }\n`
+    const after = 'depends_on = [terraform_data.stage]'
+    const others = [
+      step('install', after, 'cp staged.crt installed.crt'),
+      step('unrelated', after, 'sh -c true > last.log'),
+      'resource "local_file" "copy" {\n filename = "copy.crt"\n source = local_file.served.filename\n}\n',
+    ]
+    const root = await deployDue('terraform', ROOT + write + others.join(''))
+    const old = issuedTo(root, TLS)
+    const result = await certgate(root, 'renew')
+    expectOutputs(result, { status: 0, 'renewal-outcome': 'unverified' })
+    expect([root.read('installed.crt').trim(), root.read('copy.crt').trim()]).toEqual([old, old])
+    const behind = result.root.findings.filter(({ rule }) => rule === 'not-deployed').map(({ address }) => address)
+    expect(new Set(behind)).toEqual(new Set(['terraform_data.install', 'local_file.copy']))
   })
 
   test('that its file triggers runs again on a runner that lacks the file, and so does the next', async () => {

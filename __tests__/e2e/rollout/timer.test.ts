@@ -1,7 +1,8 @@
+import { rmSync } from 'node:fs'
 import { beforeAll, beforeEach, expect, test } from '@jest/globals'
 import { startVault } from '../../support/vault.js'
 import { describeWithTools } from '../../support/with-tools.js'
-import { certgate, deploy, editState, expectOutputs, vaultCertificate } from './roots.js'
+import { NO_WINDOW, certgate, deploy, deployDue, editState, expectOutputs, vaultCertificate } from './roots.js'
 import { VAULT, expectRenewal, isPair, releaseOf, servedBy, service } from './service.js'
 
 // A timer that has run out is created anew, which sets off no trigger. So users put a second resource in between.
@@ -100,6 +101,27 @@ describeWithTools('a renewal that time_rotating asks for', () => {
     expect(isPair(...pair())).toBe(true)
     expect(outputs().pem.value.trim()).toBe(servedBy(root))
     expect(outputs().key.value).not.toBe(old[2].key.value)
+  })
+
+  test('is finished on a new runner after a failed attempt, where the certificate is due anyway', async () => {
+    const main = WITH_OWN_KEY.replace('csr  ', `auto_renew = true\n${NO_WINDOW.vault}\ncsr`)
+    const root = await deployDue('terraform', main.replace(/resource "local_file" "settings" \{[^]*?\n\}\n/, ''), vault)
+    const old = servedBy(root)
+    runOut(root)
+    await vault.deleteRole()
+
+    expectOutputs(await certgate(root.write({ 'web.key': null }), 'renew'), {
+      status: 0,
+      'renewal-outcome': 'deferred',
+    })
+    root.edit('main.tf', '"one"', '"two"')
+    expectOutputs(await certgate(root, 'apply'), { status: 0, verdict: 'warn' })
+    expect([root.read('unrelated.txt'), servedBy(root)]).toEqual(['two', old])
+
+    await vault.restoreRole({ ttl: '2160h' })
+    rmSync(root.path('web.key'), { force: true })
+    await expectRenewal(root, SIGNED)
+    expect(isPair(servedBy(root), root.read('web.key'))).toBe(true)
   })
 
   test('leaves a key that the release changes with its certificate, while the issuer is sealed', async () => {

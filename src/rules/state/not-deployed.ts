@@ -77,7 +77,7 @@ function* leftUnchanged(context: Context): Iterable<Draft> {
         about: address,
         message: writeOnly
           ? `${code(address)} still has the old certificate of ${code(entry.address)}. It takes the certificate in ${code(writeOnly)}, which no plan sees change.`
-          : `${code(address)} may still have the old certificate of ${code(entry.address)}. It has a provisioner, or an argument in \`ignore_changes\`, that can read the certificate and that the renewal did not change or run again.`,
+          : `${code(address)} may still have the old certificate of ${code(entry.address)}. It has a provisioner, a \`source\`, or an argument in \`ignore_changes\` that can read the certificate and that the renewal did not change or run again.`,
         fix: `${writeOnly ? 'Make' : 'If the resource does not use the certificate, waive this finding. Otherwise make'} the resource change whenever the certificate does, and run \`certgate apply\`.${entry.marks ? '' : ' Example:'}`,
         ...(!entry.marks && {
           hcl: writeOnly
