@@ -16622,7 +16622,7 @@ function* leftUnchanged(context) {
       const revision = Object.keys(resource.before).find((name2) => name2.startsWith(`${writeOnly ?? ""}_`));
       yield {
         about: address,
-        message: writeOnly ? `${code(address)} still has the old certificate of ${code(entry5.address)}. It takes the certificate in ${code(writeOnly)}, which no plan sees change.` : `${code(address)} may still have the old certificate of ${code(entry5.address)}. It has a provisioner, or an argument in \`ignore_changes\`, that can read the certificate and that the renewal did not change or run again.`,
+        message: writeOnly ? `${code(address)} still has the old certificate of ${code(entry5.address)}. It takes the certificate in ${code(writeOnly)}, which no plan sees change.` : `${code(address)} may still have the old certificate of ${code(entry5.address)}. It has a provisioner, a \`source\`, or an argument in \`ignore_changes\` that can read the certificate and that the renewal did not change or run again.`,
         fix: `${writeOnly ? "Make" : "If the resource does not use the certificate, waive this finding. Otherwise make"} the resource change whenever the certificate does, and run \`certgate apply\`.${entry5.marks ? "" : " Example:"}`,
         ...!entry5.marks && {
           hcl: writeOnly ? `${revision ?? `${writeOnly}_version`} = parseint(substr(sha1(${pem}), 0, 7), 16)` : `lifecycle {
@@ -19661,6 +19661,7 @@ function volatileIn(first, second) {
 var import_node_crypto9 = require("node:crypto");
 var TELLING_LENGTH = 10;
 var PEM = /-----BEGIN [A-Z\d ]+-----[^-]*-----END [A-Z\d ]+-----/g;
+var FORMATTED_TIME = /formatdate\(\s*"([^"]*)",\s*(?:plan)?timestamp\(\)\s*\)/g;
 var TIMESTAMP = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
 var UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/g;
 function leavesOf2(value2, keysToo = false) {
@@ -19732,9 +19733,10 @@ function differsOnlyInTime(change2) {
   const [before = "", after] = [change2.before, change2.after].map((value2) => textOf3(value2).replace(TIMESTAMP, "\0"));
   return before === after || !before.includes("\0");
 }
-function isMadeAsBefore(before, { expressions, incomplete }, given2) {
-  if (incomplete || readsFiles(expressions)) return "cannot-tell";
+function isMadeAsBefore(before, { expressions: written2, incomplete }, given2) {
+  if (incomplete || readsFiles(written2)) return "cannot-tell";
   const wordsOf3 = (values2) => leavesOf2(values2, true).join(" ").match(/[\p{L}\d]+/gu) ?? [];
+  const expressions = written2.map(withoutDateFormats);
   const expected = wordsOf3([expressions.map(({ literals }) => literals), given2.variables]);
   const text4 = textOf3(before);
   let rest = text4.replace(PEM, " ");
@@ -19746,6 +19748,11 @@ function isMadeAsBefore(before, { expressions, incomplete }, given2) {
   const allowed = /* @__PURE__ */ new Set([...expected, ...wordsOf3([given2.oldValues, given2.keys])]);
   const same = expected.every((word) => found.includes(word)) && found.every((word) => allowed.has(word));
   return same ? "yes" : "cannot-tell";
+}
+function withoutDateFormats(expression) {
+  const formats2 = Array.from(expression.text.matchAll(FORMATTED_TIME), ([, format]) => format);
+  const literals = expression.literals.filter((one) => !formats2.includes(one));
+  return { ...expression, literals, text: expression.text.replace(FORMATTED_TIME, "timestamp()") };
 }
 function readsFiles(expressions) {
   return expressions.some(({ functions }) => functions.some((name2) => /^(?:template)?file/.test(name2)));
@@ -19779,12 +19786,16 @@ function markRotating(snapshot, intent = snapshot) {
   if (!timed && snapshot.journal.length === 0) return;
   for (const cert of snapshot.certs) {
     const { address, deposed } = cert.resource;
-    if (!cert.spec.renewal || deposed || cert.expiry.status !== "valid") continue;
+    if (!cert.spec.renewal || deposed || cert.expiry.status === "planned") continue;
     const planned = intent.byAddress.get(address);
     const isKept = planned?.resource.change !== void 0 && !isIssuing(planned);
     const failed = snapshot.journal.some((one) => one.address === address && one.rotating && !wasIssued(one, cert));
-    if (failed || timed && !isKept && timersOf(cert, snapshot).length > 0)
-      cert.expiry = { ...cert.expiry, status: "due", rotating: true };
+    if (!failed && !(timed && !isKept && timersOf(cert, snapshot).length > 0)) continue;
+    cert.expiry = {
+      ...cert.expiry,
+      timed: true,
+      ...cert.expiry.status === "valid" && { status: "due", rotating: true }
+    };
   }
 }
 
@@ -20139,7 +20150,7 @@ function keyEntryFor(cert, snapshot, journal) {
     fingerprint: certificate5.fingerprint,
     notAfter: timestamp(certificate5.notAfter),
     names: certificate5.names,
-    rotating: cert.expiry.rotating === true,
+    rotating: cert.expiry.timed === true,
     owed: journal.find(({ address }) => address === resource.address)?.owed ?? [],
     newKey: {
       old,
@@ -20248,7 +20259,7 @@ function explain(resource, inquiry) {
   const { snapshot, origins, issued = [] } = inquiry;
   const { graph, byAddress } = snapshot;
   const origin = origins.get(resource.id);
-  if (resource.mode === "data") return sum(feeding(resource, [graph.waitsFor(resource.block)], inquiry));
+  if (resource.mode === "data") return explainRead(resource, inquiry);
   if (onlySteers(resource, snapshot)) return reason(origin ?? [], origin ? "nothing" : "recurring");
   if (origin && !resource.before) return reason(origin, "nothing");
   const all = graph.allInputsOf(resource.block);
@@ -20268,6 +20279,16 @@ function explain(resource, inquiry) {
   if (cert && isIssuing(cert) && madeOf.length > 0)
     found.certificates = unique([...found.certificates, resource.address]);
   return { ...found, other: worst2([found.other, byAction(resource, found, inquiry)]) };
+}
+function explainRead(resource, inquiry) {
+  const { snapshot, renewing = [] } = inquiry;
+  const direct = feeding(resource, [snapshot.graph.waitsFor(resource.block)], inquiry);
+  if (direct.length > 0) return sum(direct);
+  const above = snapshot.graph.above([resource.block]);
+  const steered = certsAt(renewing, snapshot).filter(
+    (cert) => above.has(cert.resource.block) && onlySteers(cert.resource, snapshot)
+  );
+  return reason(addressesOf(steered), "nothing");
 }
 function byAction(resource, found, { snapshot, hasChanged }) {
   const action = actionOf(resource);
@@ -20684,13 +20705,14 @@ function ownOutputs({ plan: plan3, graph }, baseline) {
   return unique([...inFull, ...baseline?.snapshot.plan.changedOutputs ?? []]);
 }
 
-// src/decide/unseen-users.ts
+// src/decide/file-readers.ts
 var import_node_path5 = require("node:path");
 
 // src/decide/provisioner-commands.ts
 var ACTIONS = ["command", "inline", "script", "scripts", "source"];
 var READS_NOTHING = /^(?:echo|printf|printenv|date|touch|mkdir|sleep|test|true|false|exit)\b|^\[ /;
 var READS_WHAT_IT_NAMES = /^(?:cp|cat)(?: +[\w./>][\w./-]*)+$/;
+var WRITES = /(?:(?<![>2])>(?!>) *|\btee +(?!-))[\\"']*([\w./$-]+)/g;
 var NEXT_COMMAND = /[;&|\n`<]|\$\(/;
 function mayReadAnyFile({ expressions }) {
   return expressions.some(
@@ -20705,6 +20727,50 @@ function isPlain({ text: text4, literals }) {
   const commands = line.replace(/>&\d/g, "").split(NEXT_COMMAND).map((one) => one.trim()).filter(Boolean);
   return commands.length > 0 && commands.every((one) => READS_NOTHING.test(one) || READS_WHAT_IT_NAMES.test(one));
 }
+function pathsWrittenBy({ expressions }) {
+  return expressions.flatMap(({ fields: fields2 }) => ACTIONS.flatMap((name2) => fields2?.get(name2)?.literals.join("$") ?? [])).flatMap((line) => Array.from(line.matchAll(WRITES), ([, path = ""]) => path)).filter((path) => !path.startsWith("/dev/"));
+}
+
+// src/decide/file-readers.ts
+var SOURCE = /^source(?:_file|_path)?$/;
+function provisionersTake(user, takes, { graph }) {
+  const provisioners = graph.inputsOfMeta(user.block, "provisioners");
+  return takes(user, provisioners) || refersTo2(/^self\.(?:in|out)put\b/, provisioners) && takes(user, graph.inputsOf(user.block, "input"));
+}
+function refersTo2(pattern, { expressions }) {
+  return expressions.some(({ references }) => references.some((one) => pattern.test(one)));
+}
+function readerOf(issuer2, takes, snapshot) {
+  const { graph, plan: plan3 } = snapshot;
+  const provisionersOf = ({ block }) => graph.inputsOfMeta(block, "provisioners");
+  const files = lazy2(
+    () => plan3.resources.filter(
+      (file2) => isFileOnRunner(file2) && graph.allInputsOf(file2.block).some((inputs) => takes(file2, inputs))
+    )
+  );
+  const written2 = lazy2(
+    () => [
+      ...refersTo2(/^self\./, provisionersOf(issuer2)) ? [issuer2] : [],
+      ...existingBelow(issuer2, snapshot).filter((one) => isReplaced(one) && provisionersTake(one, takes, snapshot))
+    ].flatMap((writer) => pathsWrittenBy(provisionersOf(writer)).map((path) => ({ writer, path })))
+  );
+  return (user) => {
+    const provisioners = provisionersOf(user);
+    const hasDigest = graph.allInputsOf(user.block).some(({ expressions }) => readsFiles(expressions));
+    const sources = hasDigest ? [] : graph.argumentsOf(user.block).filter((name2) => SOURCE.test(name2));
+    const all = [provisioners, ...sources.map((name2) => graph.inputsOf(user.block, name2))];
+    const words = all.flatMap(({ expressions }) => expressions.flatMap(({ literals }) => literals)).flatMap((text4) => text4.split(/[^\w.-]+/).filter(Boolean));
+    const isReferred = (file2) => all.flatMap((inputs) => sourcesOf2(user, inputs, snapshot)).some(({ resource, attribute }) => resource === file2 && attribute === "filename");
+    const waitsFor = (file2) => sourcesOf2(user, graph.waitsFor(user.block), snapshot).some(({ resource }) => resource === file2);
+    const isNamed2 = (path) => words.includes(import_node_path5.posix.basename(path));
+    return files().some(
+      (file2) => isReferred(file2) || textsAt(file2.before ?? file2.recorded, ["filename"]).some(isNamed2) || waitsFor(file2) && mayReadAnyFile(provisioners)
+    ) || // One that writes to the same file, such as a log, does not read it.
+    written2().some(
+      ({ writer, path }) => isNamed2(path) && waitsFor(writer) && !pathsWrittenBy(provisioners).includes(path)
+    );
+  };
+}
 
 // src/decide/unseen-users.ts
 function unseenUsers(cert, snapshot, isMadeAnew = isReplaced) {
@@ -20712,32 +20778,14 @@ function unseenUsers(cert, snapshot, isMadeAnew = isReplaced) {
   const takes = takerOf(cert, snapshot);
   const traces = lazy2(() => tracesOf(textsAt(cert.resource.before, cert.spec.certificate)));
   const ignoresDigest = (user) => user.change !== void 0 && !snapshot.byAddress.get(user.address)?.certificate && graph.argumentsOf(user.block).filter((attribute) => !changes({ resource: user, attribute })).some((name2) => takes(user, graph.inputsOf(user.block, name2)) && hasTrace(user.before?.[name2], traces()));
-  const files = lazy2(
-    () => snapshot.plan.resources.filter(
-      (file2) => isFileOnRunner(file2) && graph.allInputsOf(file2.block).some((inputs) => takes(file2, inputs))
-    )
-  );
-  const readsFile = (user, inputs) => files().some((file2) => {
-    const name2 = import_node_path5.posix.basename(textsAt(file2.before ?? file2.recorded, ["filename"])[0] ?? "");
-    const words = inputs.expressions.flatMap(({ literals }) => literals.flatMap((text4) => text4.split(/[^\w.-]+/)));
-    const isReferred = sourcesOf2(user, inputs, snapshot).some(
-      (one) => one.resource === file2 && one.attribute === "filename"
-    );
-    if (isReferred || name2 !== "" && words.includes(name2)) return true;
-    const waitsForIt = sourcesOf2(user, graph.waitsFor(user.block), snapshot).some((one) => one.resource === file2);
-    return waitsForIt && mayReadAnyFile(inputs);
-  });
+  const readsFile = readerOf(cert.resource, takes, snapshot);
   const newKeys = keysOf2(cert.resource, [cert.spec.key, cert.spec.request], snapshot).filter(isReplaced);
   return unique([cert.resource, ...newKeys].flatMap((one) => existingBelow(one, snapshot))).filter((user) => !isMadeAnew(user) && actionOf(user) !== "delete" && !changedPaths(user).some(isRevision)).filter((user) => {
     const writeOnly = graph.argumentsOf(user.block).filter((name2) => name2.endsWith("_wo"));
     if (writeOnly.some((name2) => takes(user, graph.inputsOf(user.block, name2)))) return true;
     if (ignoresDigest(user)) return true;
     if (actionOf(user) === "update" && !isUtility(user.type)) return false;
-    const provisioners = graph.inputsOfMeta(user.block, "provisioners");
-    const usesItself = provisioners.expressions.some(
-      ({ references }) => references.some((one) => /^self\.(?:in|out)put\b/.test(one))
-    );
-    return takes(user, provisioners) || readsFile(user, provisioners) || usesItself && takes(user, graph.inputsOf(user.block, "input"));
+    return provisionersTake(user, takes, snapshot) || readsFile(user);
   });
 }
 function takerOf(cert, snapshot) {
@@ -20790,14 +20838,14 @@ function emptyEntry(cert) {
     fingerprint: certificate5?.fingerprint ?? null,
     notAfter: expiry.notAfter === void 0 ? null : timestamp(expiry.notAfter),
     names: certificate5?.names ?? [],
-    rotating: cert.expiry.rotating === true,
+    rotating: cert.expiry.timed === true,
     owed: []
   };
 }
 function sharingTimer(issued, snapshot, journal) {
   const timers = certsAt(issued, snapshot).flatMap((cert) => timersOf(cert, snapshot));
   const known2 = [...issued, ...journal.map(({ address }) => address)];
-  return snapshot.certs.filter((cert) => cert.expiry.rotating && !known2.includes(cert.resource.address)).filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer))).map(emptyEntry);
+  return snapshot.certs.filter((cert) => cert.expiry.timed && !known2.includes(cert.resource.address)).filter((cert) => timersOf(cert, snapshot).some((timer) => timers.includes(timer))).map(emptyEntry);
 }
 function entryFor(cert, changes2, snapshot, earlier) {
   const entry5 = earlier ?? emptyEntry(cert);
@@ -20892,8 +20940,8 @@ function byJournal(change2, { address, owed: owed2 }, snapshot) {
   const isProved = now.digest === record3.configuration && ["certificate", "recurring"].includes(record3.cause);
   const proved = record3.cause === "recurring" || change2.other === "recurring" ? "recurring" : "nothing";
   if (!(resource.before ?? resource.recorded)) return { ...known2, other: isProved ? proved : "unknown" };
-  if (isProved && (change2.other !== "release" || now.isWhole && record3.cause === "certificate"))
-    return { ...known2, other: proved };
+  const isOnlyOurs = now.isWhole && (record3.cause === "certificate" || isMissingFile(resource));
+  if (isProved && (change2.other !== "release" || isOnlyOurs)) return { ...known2, other: proved };
   return record3.cause === "both" && isOwed && resource.tainted ? { ...known2, other: "release" } : known2;
 }
 function remaining(entry5, changes2, snapshot, deployed = []) {
@@ -27991,7 +28039,7 @@ function sortRenewals(whole, given2) {
       (change2) => change2.resource === resource && change2.other === "release" && forcesReplacement(change2.arguments, cert)
     );
   };
-  const hasNewKey = (cert) => cert.expiry.rotating === true && timersOf(cert, whole).length === 0 && blocksToSkip([cert], whole).length > 1;
+  const hasNewKey = (cert) => cert.expiry.timed === true && timersOf(cert, whole).length === 0 && blocksToSkip([cert], whole).length > 1;
   const left = due.filter((cert) => !cannotWait(cert));
   const stuck = unique([
     ...unusable,
@@ -33761,7 +33809,7 @@ function withSelectedUnits(roots, settings, notes) {
 }
 
 // src/commands/reader.ts
-function readerOf(settings, isAction) {
+function readerOf2(settings, isAction) {
   const { options, configPath } = settings;
   const [workflow2, another] = isAction ? unique(renewSchedules(settings).map(({ file: file2 }) => file2)) : [];
   return {
@@ -33792,7 +33840,7 @@ var Run = class _Run {
   front;
   notes = [];
   github = lazy2(() => GitHub.connect(this.settings.options.token));
-  reader = lazy2(() => readerOf(this.settings, this.front.isAction));
+  reader = lazy2(() => readerOf2(this.settings, this.front.isAction));
   board = lazy2(
     async () => new Board(await this.github(), this.settings.options["dry-run"], this.notes, this.reader())
   );
