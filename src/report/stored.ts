@@ -25,11 +25,8 @@ export type Verdict = (typeof VERDICTS)[number]
 /** For the types of the layers below: a field that is added there does not compile until it is added here. */
 type EveryField<T> = { [Name in keyof Required<T>]: v.GenericSchema<unknown, T[Name]> }
 
-// A list that grew item by item has room for many more, which a copy gives back.
-const texts = v.pipe(
-  v.array(v.string()),
-  v.transform((list) => list.slice()),
-)
+// Most of a report is such lists, and `v.array` would copy each.
+const texts = v.custom<string[]>((list) => Array.isArray(list) && list.every((item) => typeof item === 'string'))
 const time = v.pipe(v.string(), v.isoTimestamp())
 const failure = v.object({
   reason: v.picklist(FAILURE_REASONS),
