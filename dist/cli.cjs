@@ -18560,10 +18560,7 @@ function attemptFailed(events) {
 
 // src/report/stored.ts
 var VERDICTS = ["pass", "warn", "block", "error"];
-var texts = pipe(
-  array(string()),
-  transform((list2) => list2.slice())
-);
+var texts = custom((list2) => Array.isArray(list2) && list2.every((item2) => typeof item2 === "string"));
 var time = pipe(string(), isoTimestamp());
 var failure = object({
   reason: picklist(FAILURE_REASONS),
