@@ -192,7 +192,7 @@ describe('taking a certificate out of service', () => {
     })
     const gateway = resource('azurerm_application_gateway.web', sites('shop', 'www'))
     expect(judgePlan([gateway.updated(sites('www'))]).findings).toMatchObject([
-      { severity: 'warn', message: expect.stringContaining('for `shop.example.com`.') },
+      { severity: 'warn', message: expect.stringContaining('for `shop.example.com`, which') },
     ])
     expect(severities([gateway.updated(sites('api', 'shop', 'www'))])).toEqual([])
   })

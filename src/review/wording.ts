@@ -30,7 +30,7 @@ export function changeLines(snapshot: Snapshot): string[] {
 function differenceOf({ address, action, insteadOf, attributes }: Unreviewed): string {
   const planned = `The plan would ${verbOf(action)} ${code(address)}`
   if (insteadOf === undefined && attributes.length === 0)
-    return `${planned} without an argument or a key that the reviewed plan had.`
+    return `${planned} without an argument or a map entry that the reviewed plan had.`
   if (insteadOf === undefined)
     return `${planned}, and ${codeList(attributes, 8)} would not be as the reviewed plan had it.`
   const [other] = insteadOf

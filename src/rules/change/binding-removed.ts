@@ -43,8 +43,8 @@ function* check(context: Context): Iterable<Draft> {
     yield {
       about: cert,
       severity: action === 'update' && names.length > 0 && !isRetired ? 'warn' : 'notice',
-      message: `${named(cert)} ${action === 'delete' ? 'is deleted' : 'drops a certificate'}, and nothing else in this root serves ${what}.`,
-      fix: `Make sure that it is out of use, or served elsewhere.${action === 'update' ? ' If another system put it there, add that argument to `ignore_changes`.' : ''}`,
+      message: `${named(cert)} ${action === 'delete' ? `is deleted, and nothing else in this root serves ${what}` : `stops serving ${what}, which nothing else in this root serves`}.`,
+      fix: `Make sure that it is out of use, or served elsewhere.${action === 'update' ? ' If another system attached it, add the argument that lists the certificates to `ignore_changes`.' : ''}`,
     }
   }
 }

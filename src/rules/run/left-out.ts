@@ -29,7 +29,7 @@ export interface Skipped {
 export function skipFindings({ certs, why, skipped, lost, renewsFirst, fix }: Skipped): Finding[] {
   const fails = lost.length > 0 && !renewsFirst
   const result = renewsFirst
-    ? `Your changes to ${codeList(lost)} depend on the certificate.`
+    ? `If the renewal fails, your changes to ${codeList(lost)} cannot be applied, as they depend on the certificate.`
     : `Changes skipped: ${codeList(skipped, 10) || 'none'}.${fails ? ` So your changes to ${codeList(lost)} cannot be applied.` : ''}`
   const summary = (name: string): string =>
     renewsFirst

@@ -41,7 +41,7 @@ function shorterWindow(cert: CertificateResource, lifetime: number): Edit | unde
   if (!setting || window < lifetime || window >= (nextLifetime(cert) ?? Infinity)) return undefined
   const advised = Math.min(lifetime / 3, 30 * DAY)
   return {
-    problem: `${code(setting)} renews ${roughly(window)} before expiry, so a certificate that lasts ${roughly(lifetime)} is due as soon as it is issued.`,
+    problem: `${code(setting)} renews ${roughly(window)} before expiry, so a certificate that lasts ${roughly(lifetime)} is due as soon as it is issued. A window of ${roughly(advised)} would work.`,
     hcl: windowHcl(cert, advised) ?? `${setting} = ${Math.round(advised / DAY)}`,
   }
 }

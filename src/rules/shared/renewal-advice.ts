@@ -18,6 +18,8 @@ export function renewalAdvice(cert: CertificateResource, context: Context): stri
     return `Set a later date in ${codeList(spec.expiry ?? [])}, and apply. The service goes by that date, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}.`
   }
   if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1) && (!issuer || issuer === cert)) {
+    if (expiry.providerStatus === 'revoked')
+      return 'Ask the service why it revoked the certificate, correct that, and then replace the resource.'
     const check = 'Check the domain validation and the CAA records'
     return (
       spec.stalled?.(cert.resource.before ?? {})?.fix ??

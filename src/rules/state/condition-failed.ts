@@ -24,7 +24,7 @@ function* check(context: Context): Iterable<Draft> {
       message: `A condition of ${code(check.address)} fails${message ? `: ${code(message)}` : '.'}`,
       fix:
         cert && cert.expiry.status !== 'valid'
-          ? renewalAdvice(cert, context)
+          ? `If it tests the expiry, the certificate needs renewing. ${renewalAdvice(cert, context)}`
           : "Do what the condition's `error_message` asks, or correct the condition.",
     }
   }

@@ -112,8 +112,8 @@ function refusedUpload(cert: CertificateResource, context: Context): Draft | und
   if (!sent || reported >= sent.notAfter - HOUR) return undefined
   return {
     about: cert,
-    message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}.`,
-    fix: `The last upload was refused, and no plan tries again. Correct its cause. Then ${sendAgain(issuerOf(cert), context)}`,
+    message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}. So the service refused the upload, and no plan tries again.`,
+    fix: `Find the service's error in the log of the apply that uploaded it, and correct that. Then ${sendAgain(issuerOf(cert), context)}`,
   }
 }
 
