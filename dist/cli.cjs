@@ -12747,8 +12747,8 @@ function* check3(context) {
     yield {
       about: cert,
       severity: action === "update" && names.length > 0 && !isRetired ? "warn" : "notice",
-      message: `${named(cert)} ${action === "delete" ? "is deleted" : "drops a certificate"}, and nothing else in this root serves ${what}.`,
-      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system put it there, add that argument to `ignore_changes`." : ""}`
+      message: `${named(cert)} ${action === "delete" ? `is deleted, and nothing else in this root serves ${what}` : `stops serving ${what}, which nothing else in this root serves`}.`,
+      fix: `Make sure that it is out of use, or served elsewhere.${action === "update" ? " If another system attached it, add the argument that lists the certificates to `ignore_changes`." : ""}`
     };
   }
 }
@@ -15774,7 +15774,7 @@ var leftOut = {
 };
 function skipFindings({ certs, why, skipped: skipped2, lost: lost2, renewsFirst, fix }) {
   const fails = lost2.length > 0 && !renewsFirst;
-  const result = renewsFirst ? `Your changes to ${codeList(lost2)} depend on the certificate.` : `Changes skipped: ${codeList(skipped2, 10) || "none"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
+  const result = renewsFirst ? `If the renewal fails, your changes to ${codeList(lost2)} cannot be applied, as they depend on the certificate.` : `Changes skipped: ${codeList(skipped2, 10) || "none"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
   const summary2 = (name2) => renewsFirst ? `The apply renews ${name2} before your other changes.` : `The apply skips ${name2} and what depends on it.`;
   return (certs.length > 0 ? certs : [void 0]).map(
     (cert) => findingOf(leftOut, {
@@ -15929,6 +15929,8 @@ function renewalAdvice(cert, context) {
     return `Set a later date in ${codeList(spec.expiry ?? [])}, and apply. The service goes by that date, though the certificate itself lasts until ${calendarDate(cert.certificate.notAfter)}.`;
   }
   if (spec.serviceWindow?.(settings, expiry.lifetime ?? 1) && (!issuer2 || issuer2 === cert)) {
+    if (expiry.providerStatus === "revoked")
+      return "Ask the service why it revoked the certificate, correct that, and then replace the resource.";
     const check42 = "Check the domain validation and the CAA records";
     return spec.stalled?.(cert.resource.before ?? {})?.fix ?? (expiry.providerStatus ? `${check42}, and then replace the resource.` : `The service should have renewed the certificate. ${check42}, and replace the resource if its renewal has failed.`);
   }
@@ -16222,7 +16224,7 @@ function* check27(context) {
       about: cert ?? check42.address,
       severity: isAboutCertificate(check42, context) ? "warn" : "notice",
       message: `A condition of ${code(check42.address)} fails${message ? `: ${code(message)}` : "."}`,
-      fix: cert && cert.expiry.status !== "valid" ? renewalAdvice(cert, context) : "Do what the condition's `error_message` asks, or correct the condition."
+      fix: cert && cert.expiry.status !== "valid" ? `If it tests the expiry, the certificate needs renewing. ${renewalAdvice(cert, context)}` : "Do what the condition's `error_message` asks, or correct the condition."
     };
   }
 }
@@ -16382,7 +16384,7 @@ function shorterWindow(cert, lifetime2) {
   if (!setting || window2 < lifetime2 || window2 >= (nextLifetime(cert) ?? Infinity)) return void 0;
   const advised = Math.min(lifetime2 / 3, 30 * DAY);
   return {
-    problem: `${code(setting)} renews ${roughly(window2)} before expiry, so a certificate that lasts ${roughly(lifetime2)} is due as soon as it is issued.`,
+    problem: `${code(setting)} renews ${roughly(window2)} before expiry, so a certificate that lasts ${roughly(lifetime2)} is due as soon as it is issued. A window of ${roughly(advised)} would work.`,
     hcl: windowHcl(cert, advised) ?? `${setting} = ${Math.round(advised / DAY)}`
   };
 }
@@ -16652,8 +16654,8 @@ function refusedUpload(cert, context) {
   if (!sent || reported >= sent.notAfter - HOUR) return void 0;
   return {
     about: cert,
-    message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}.`,
-    fix: `The last upload was refused, and no plan tries again. Correct its cause. Then ${sendAgain(issuerOf(cert), context)}`
+    message: `The state of ${named(cert)} records an upload that expires on ${calendarDate(sent.notAfter)}, but the service has a certificate that expires on ${calendarDate(reported)}. So the service refused the upload, and no plan tries again.`,
+    fix: `Find the service's error in the log of the apply that uploaded it, and correct that. Then ${sendAgain(issuerOf(cert), context)}`
   };
 }
 function sendAgain(issuer2, context) {
@@ -31416,7 +31418,7 @@ function changeLines(snapshot) {
 function differenceOf({ address, action, insteadOf, attributes }) {
   const planned = `The plan would ${verbOf(action)} ${code(address)}`;
   if (insteadOf === void 0 && attributes.length === 0)
-    return `${planned} without an argument or a key that the reviewed plan had.`;
+    return `${planned} without an argument or a map entry that the reviewed plan had.`;
   if (insteadOf === void 0)
     return `${planned}, and ${codeList(attributes, 8)} would not be as the reviewed plan had it.`;
   const [other] = insteadOf;
