@@ -16,6 +16,7 @@ export const SLOW = [
   'rollout/provisioners',
   'rollout/timer',
   'rollout/unfinished',
+  'rollout/vault-consumers',
   'rollout/vault-renewal',
   'rollout/write-only',
   'runbook/freeze',

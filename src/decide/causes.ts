@@ -24,6 +24,7 @@ import { changedValues } from './changed-values.js'
 import { givenKeys } from './key-change.js'
 import { reachOf } from './reach.js'
 import { inherited, reason, sum, worst, type Change, type Other, type Reason } from './reason.js'
+import { changes, sourcesOf } from './sources.js'
 
 /** Follows each change of a plan back through the graph, argument by argument. */
 export function explainChanges(snapshot: Snapshot, question: Question): Change[] {
@@ -88,8 +89,11 @@ function explain(resource: Resource, inquiry: Inquiry): Reason {
 /** Terraform puts off a read for a change anywhere above it, even for the update that postpones a renewal. */
 function explainRead(resource: Resource, inquiry: Inquiry): Reason {
   const { snapshot, renewing = [] } = inquiry
-  const direct = feeding(resource, [snapshot.graph.waitsFor(resource.block)], inquiry)
-  if (direct.length > 0) return sum(direct)
+  // It may take only the name of a secret or a file, and read what is in it.
+  const direct = sourcesOf(resource, snapshot.graph.waitsFor(resource.block), snapshot)
+    .map((source) => source.resource)
+    .filter((one) => one !== resource && changes({ resource: one, attribute: '' }))
+  if (direct.length > 0) return sum(direct.map((one) => inherited(inquiry.explain(one))))
   const above = snapshot.graph.above([resource.block])
   const steered = certsAt(renewing, snapshot).filter(
     (cert) => above.has(cert.resource.block) && onlySteers(cert.resource, snapshot),

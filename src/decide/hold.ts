@@ -5,6 +5,7 @@ import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { actionOf } from '../plan/changes.js'
 import type { PlanOptions } from '../plan/options.js'
 import type { Hold } from '../providers/types.js'
+import { textsAt } from '../plan/values.js'
 import { isFileOnRunner } from './causes.js'
 
 /** The issuers that a plan renews because they are due. One that failed may have failed for that reason. */
@@ -39,9 +40,12 @@ export function isDueByRefresh({ spec, stored, expiry }: CertificateResource): b
   return expiry.rotating === true || spec.renewal?.hold?.(stored).withoutRefresh === true
 }
 
-/** Without a refresh, the local files that this runner lacks have to be asked for. `refreshed` is the plan that saw them gone. */
-export function withoutRefresh({ plan }: Snapshot): PlanOptions {
-  const missing = plan.resources.filter((one) => isFileOnRunner(one) && one.recorded && !one.before)
+/** Without a refresh, the local files that this runner lacks have to be asked for. A plan that failed has not looked at all of them. */
+export function withoutRefresh({ plan }: Snapshot, exists: (path: string) => boolean): PlanOptions {
+  const missing = plan.resources.filter((file) => {
+    if (!isFileOnRunner(file) || file.deposed) return false
+    return file.before ? !file.change && !textsAt(file.before, ['filename']).every(exists) : file.recorded
+  })
   return { withoutRefresh: true, replaces: missing.map(({ address }) => address) }
 }
 

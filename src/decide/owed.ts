@@ -88,15 +88,30 @@ export function entryFor(
 function owedFor(change: Change, certificate: string, members: readonly Change[], snapshot: Snapshot): Owed {
   const { resource } = change
   const cause = causeOf(change)
-  const triggers = snapshot.graph.inputsOfMeta(resource.block, 'triggers').targets
   const addresses = members.map((member) => member.resource.address)
   return {
     address: resource.address,
     cause: cause === 'release' ? 'both' : cause,
-    replace: isReplaced(resource) && (triggers.length > 0 || resource.change?.reason === 'replace_by_triggers'),
+    replace: isReplaced(resource) && isSetOff(resource, certificate, snapshot),
     object: objectDigest(resource),
     configuration: configurationOf(resource, certificate, addresses, snapshot).digest,
   }
+}
+
+/**
+ * Whether only the plan that issues the certificate is sure to replace a resource. A trigger fires within one plan, and a
+ * value that is unknown there may turn out as it was, as the `id` of a Vault certificate does.
+ */
+function isSetOff(resource: Resource, certificate: string, snapshot: Snapshot): boolean {
+  const { graph } = snapshot
+  const { block, change } = resource
+  if (graph.inputsOfMeta(block, 'triggers').targets.length > 0 || change?.reason === 'replace_by_triggers') return true
+  const forcedBy = argumentChanges(resource, snapshot)
+  if (!forcedBy.some(({ unknown }) => unknown) || !graph.above([block]).has(blockOf(certificate))) return false
+  const takesId = forcedBy
+    .flatMap(({ path }) => sourcesOf(resource, graph.inputsOf(block, path), snapshot))
+    .some((source) => source.resource.address === certificate && source.attribute === 'id')
+  return takesId || graph.inputsOfMeta(block, 'provisioners').expressions.length > 0
 }
 
 /** What names the certificate in its `replace_triggered_by`. A trigger fires only within one plan. */

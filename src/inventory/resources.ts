@@ -1,5 +1,5 @@
 import { needMemory } from '../base/memory.js'
-import { isChanging } from '../plan/changes.js'
+import { differencesAt, isChanging } from '../plan/changes.js'
 import type { Configuration } from '../plan/configuration.js'
 import type { Plan, Resource } from '../plan/types.js'
 import { isMarked, textsAt } from '../plan/values.js'
@@ -90,7 +90,10 @@ function certificateResourceOf(
   const values = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored) ? currentValues(resource) : resource.before
   const before = readContents(values, { spec, provider, issued, plan, from: [spec.certificate, spec.input] })
   // What the provider reports still shows the old certificate while a new input is on its way.
-  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input]
+  const from =
+    isChanging(resource) && inputChanges(resource, spec)
+      ? [provider ? spec.input : withoutEchoes({ resource, spec }, configuration, issued)]
+      : [spec.certificate, spec.input]
   return {
     resource,
     spec,
@@ -113,6 +116,19 @@ function certificateResourceOf(
     consumers: [],
     expiry: { status: 'unknown', critical: false },
   }
+}
+
+/** The inputs of a type that is not listed, but for what its provider reports back of an argument that is changing. */
+function withoutEchoes({ resource, spec }: Kind, configuration: Configuration, issued: ReadonlySet<string>): string[] {
+  const { input = [] } = spec
+  const leavesAt = (names: readonly string[]): readonly Certificate[] =>
+    readContents(resource.before, { spec, issued, from: [names] }).leaves
+  const changing = input.filter((name) => differencesAt(resource, [name]).length > 0)
+  const isEcho = (name: string): boolean =>
+    !changing.includes(name) &&
+    !configuration.isSet(resource.block, name) &&
+    leavesAt([name]).every((leaf) => leavesAt(changing).includes(leaf))
+  return input.filter((name) => !isEcho(name))
 }
 
 /** A data source, or an attribute that the provider fills in, may list a certificate that its successor has replaced. */

@@ -1,3 +1,4 @@
+import { unique } from '../base/collections.js'
 import { failureOf } from '../base/errors.js'
 import { hasOldToKeep } from '../decide/issue-order.js'
 import { attemptFailed, certificatesWith } from '../decide/outcome.js'
@@ -54,10 +55,11 @@ export async function conclude(
     if (state && hasOldToKeep(certificate, state)) events.push({ certificate, kind: 'old-kept' })
   const applied = [...new Set([...history.applied.values()].map(({ address }) => address))]
   const notApplied = [...history.notApplied]
+  const owed = history.journal.flatMap((entry) => entry.owed.map(({ address }) => address))
   const serving = certsAt(troubled, first)
     .filter(exists)
     .slice(0, 10)
-    .map((cert) => servingOf(cert, first, state, notApplied))
+    .map((cert) => servingOf(cert, first, state, unique([...notApplied, ...owed])))
   const hasFailed = events.some(({ kind }) => kind === 'failed' || kind === 'rejected')
   const deferred = events.flatMap((event) =>
     event.kind === 'deferred' ? { address: event.certificate, until: event.until, reason: event.reason } : [],

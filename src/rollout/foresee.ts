@@ -4,12 +4,14 @@ import { partedPairs } from '../decide/parted-pairs.js'
 import { blocksToSkip } from '../decide/skip.js'
 import { unseenUsers } from '../decide/unseen-users.js'
 import { canIssue, type Terms } from '../decide/what-to-renew.js'
-import { isIssuing } from '../inventory/changes.js'
+import { downstream, isIssuing } from '../inventory/changes.js'
 import { addressesOf } from '../inventory/select.js'
 import type { CertificateResource } from '../inventory/types.js'
+import { actionOf } from '../plan/changes.js'
 import type { Finding } from '../rules/finding.js'
 import { skipFindings } from '../rules/run/left-out.js'
 import { unrefreshedFinding } from '../rules/run/not-refreshed.js'
+import { isUnboundFirst } from '../rules/shared/order.js'
 import { risksOf } from './gate.js'
 import { abilitiesOf, type OpenRoot, type Planned } from './open-root.js'
 import { consultOthers } from './other-roots.js'
@@ -94,13 +96,14 @@ export async function releaseRisks({
 export async function issuedFirst(root: OpenRoot, planned: Planned): Promise<Set<string>> {
   if (!planned.certs.some(isIssuing)) return new Set()
   const abilities = await abilitiesOf(root)
+  // One apply would destroy a user before issuing, or revoke the old certificate while a user is not given the new one.
+  const mustKeepOld = (cert: CertificateResource): boolean =>
+    (actionOf(cert.resource) === 'create-delete' && downstream(cert).some(isUnboundFirst)) ||
+    unseenUsers(cert, planned).length > 0
+  const certs = planned.certs.filter(isIssuing)
   return issuedFirstIn(
     planned,
     abilities,
-    // The old one has to be kept for what the release would not give the new one.
-    planned.certs.filter(
-      (cert) =>
-        orderOf(cert, planned, abilities) === 'first' || (isIssuing(cert) && unseenUsers(cert, planned).length > 0),
-    ),
+    certs.filter((cert) => orderOf(cert, planned, abilities) === 'first' || mustKeepOld(cert)),
   )
 }

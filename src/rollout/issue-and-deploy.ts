@@ -1,5 +1,4 @@
 import { failureOf } from '../base/errors.js'
-import { withoutRefresh } from '../decide/hold.js'
 import { unreachableBlocks } from '../decide/issuer-errors.js'
 import { begunKeys, keyEntryFor, keyUnder } from '../decide/key-change.js'
 import { outsideKey } from '../decide/key-origin.js'
@@ -18,7 +17,7 @@ import { deploy } from './deploy.js'
 import { blocked, blockingAmong } from './gate.js'
 import { issue, recordFailure } from './issue.js'
 import { isOnOldKey } from './old-keys.js'
-import { plan, withOptions, type OpenRoot, type Planned } from './open-root.js'
+import { plan, withNoRefresh, withOptions, type OpenRoot, type Planned } from './open-root.js'
 import type { Progress } from './renew.js'
 import { planRenewal, tiesOf, unaffectedBy, type Renewal } from './renewal.js'
 import { recordMoves } from './resume.js'
@@ -147,7 +146,7 @@ async function aroundFailedIssuers(
 ): Promise<{ root: OpenRoot; full: Planned; unreachable: string[] }> {
   const down = unreachableBlocks(first.errors, first)
   if (down.length === 0) return { root, full: first, unreachable: [] }
-  let view = withOptions(root, withoutRefresh(first))
+  let view = withNoRefresh(root, first)
   let full = await plan(view, 'without a refresh')
   const { blocks: skipped } = omitting(first, [], down)
   const lacking = full.plan.errored

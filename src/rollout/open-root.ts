@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
 import { unique } from '../base/collections.js'
 import type { CertgateError } from '../base/errors.js'
 import type { Event } from '../decide/events.js'
 import { withoutFailedUpdates } from '../decide/failed-updates.js'
+import { withoutRefresh } from '../decide/hold.js'
 import type { Abilities } from '../decide/issue-order.js'
 import { withheldOutputs } from '../decide/key-change.js'
 import type { RootFacts } from '../estate/facts.js'
@@ -82,6 +85,12 @@ export async function openRoot(root: Root, host: Host, log: (line: string) => vo
 
 export function withOptions(root: OpenRoot, options: PlanOptions): OpenRoot {
   return { ...root, base: combined(root.base, options) }
+}
+
+/** The root as it is planned where a refresh cannot be had. `refreshed` is a plan that tried one. */
+export function withNoRefresh(root: OpenRoot, refreshed: Snapshot): OpenRoot {
+  const exists = (path: string): boolean => existsSync(resolve(root.sources.directory, path))
+  return withOptions(root, withoutRefresh(refreshed, exists))
 }
 
 export async function plan(

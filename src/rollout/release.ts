@@ -3,7 +3,7 @@ import type { CertgateError } from '../base/errors.js'
 import { codeList } from '../base/text.js'
 import { underCalendar } from '../decide/deferral.js'
 import type { Event } from '../decide/events.js'
-import { isDueByRefresh, originsOf, withoutRefresh } from '../decide/hold.js'
+import { isDueByRefresh, originsOf } from '../decide/hold.js'
 import { unreachableBlocks } from '../decide/issuer-errors.js'
 import { acceptedIn } from '../decide/new-certificate.js'
 import { canGoWithoutRefresh, causesOfLoss, sortRenewals, type Renewals } from '../decide/release.js'
@@ -18,7 +18,7 @@ import type { CertificateResource } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
 import { finishing } from './deploy.js'
 import { planAround, planWithout, type WithoutRenewals } from './hold.js'
-import { abilitiesOf, plan, planFailure, withOptions, type OpenRoot, type Planned } from './open-root.js'
+import { abilitiesOf, plan, planFailure, withNoRefresh, withOptions, type OpenRoot, type Planned } from './open-root.js'
 import { takeStock } from './resume.js'
 
 /** What `apply` would do next. */
@@ -58,7 +58,7 @@ export async function prepareRelease(plain: OpenRoot): Promise<Release | { full:
   const root = await withWhatIsOwed(plain, first)
   const full = root === plain ? first : await plan(root, 'your changes, with what a renewal left')
   const down = unreachableBlocks(full.errors, full)
-  const view = down.length > 0 ? withOptions(root, withoutRefresh(full)) : root
+  const view = down.length > 0 ? withNoRefresh(root, full) : root
   const whole = down.length > 0 ? await plan(view, 'your changes, without a refresh') : full
   const renewals = sortRenewals(whole, { journal: plain.history.journal, broken, policy: root.policy })
   const { waiting, stuck } = renewals
@@ -116,7 +116,7 @@ async function planUnrefreshed(
   full: Planned,
   waiting: readonly CertificateResource[],
 ): Promise<Partial<Release> | undefined> {
-  const view = withOptions(root, withoutRefresh(full))
+  const view = withNoRefresh(root, full)
   const offline = await plan(view, 'your changes, without a refresh', {}, full)
   const { waiting: still } = sortRenewals(offline, { journal: root.history.journal, broken: [], policy: root.policy })
   const { planned, omission } = await planWithout(view, offline, still)

@@ -1,0 +1,88 @@
+import { beforeAll, beforeEach, expect, test } from '@jest/globals'
+import { startVault } from '../../support/vault.js'
+import { describeWithTools } from '../../support/with-tools.js'
+import { certgate, deploy, deployDue, expectOutputs, vaultCertificate } from './roots.js'
+import { VAULT, expectRenewal, issuedTo, releaseOf, servedBy, service } from './service.js'
+
+const PEM = `${VAULT}.certificate`
+const CREATE_FIRST = 'lifecycle { create_before_destroy = true }'
+const REVOKING = vaultCertificate('web', `revoke = true\n${CREATE_FIRST}`)
+const file = (content) => `resource "local_file" "web" {\n filename = "out/web.crt"\n content = ${content}\n}\n`
+const copying = (triggers) => `
+resource "terraform_data" "app" {
+  triggers_replace = [${triggers}]
+  provisioner "local-exec" { command = "cp \${local_file.web.filename} app.served" }
+}
+`
+
+describeWithTools('what uses a Vault certificate', () => {
+  let vault
+  beforeAll(async () => {
+    vault = await startVault()
+  })
+  beforeEach(() => vault.reset())
+
+  test('runs again where its trigger is the `id`, which a renewal leaves the same', async () => {
+    const root = await deployDue('terraform', REVOKING + file(PEM) + copying(`${VAULT}.id`), vault)
+    const old = servedBy(root)
+    await expectRenewal(root, VAULT)
+    expect([await vault.isRevoked(old), await vault.isRevoked(servedBy(root))]).toEqual([true, false])
+  })
+
+  test('finds its file on a new runner while Vault is sealed', async () => {
+    const root = await deployDue('terraform', vaultCertificate('web') + file(PEM) + copying('"v1"'), vault)
+    const old = servedBy(root)
+    root.edit('main.tf', '"v1"', '"v2"').write({ out: null, 'app.served': null })
+    await vault.seal()
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect(servedBy(root)).toBe(old)
+  })
+
+  test('is renewed where its provider reports the old content until the apply', async () => {
+    const secret = `resource "vault_generic_secret" "web" {
+      path      = "secret/web"
+      data_json = jsonencode({ certificate = ${PEM} })
+    }\n`
+    const root = await deployDue('terraform', REVOKING + secret, vault)
+    const old = issuedTo(root, VAULT)
+    expectOutputs(await certgate(root, 'renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    const { data } = await vault.api('GET', 'secret/data/web')
+    expect([data.certificate.trim(), await vault.isRevoked(old)]).toEqual([issuedTo(root, VAULT), true])
+  })
+
+  test('is known before issuing, where a data source reads the certificate back by its name', async () => {
+    const readBack = `resource "vault_kv_secret_v2" "web" {
+      mount     = "secret"
+      name      = "web"
+      data_json = jsonencode({ certificate = ${PEM} })
+    }
+    data "vault_kv_secret_v2" "web" {
+      mount = "secret"
+      name  = vault_kv_secret_v2.web.name
+    }\n`
+    const users = file('data.vault_kv_secret_v2.web.data["certificate"]') + copying('"v1", local_file.web.id')
+    const root = await deployDue('terraform', vaultCertificate('web') + readBack + users, vault)
+    root.edit('main.tf', '"v1"', '"v2"').write({ out: null })
+    expectOutputs(await certgate(root, 'renew'), { 'renewal-outcome': 'blocked' })
+    expect(await vault.issuedCount()).toBe(1)
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    await expectRenewal(root.write({ out: null }), VAULT)
+  })
+
+  test('is replaced between issuing and revoking, in a release that changes the names', async () => {
+    const root = await deploy('terraform', REVOKING + service('app', PEM), vault)
+    const old = servedBy(root)
+    root.edit('main.tf', 'auto_renew ', 'alt_names = ["www.example.com"]\n auto_renew ').edit('main.tf', '"v1"', '"v2"')
+    await vault.deleteRole()
+    expectOutputs(await certgate(root, 'apply'), { status: 1 })
+    expect([await root.pendingChanges(), await vault.isRevoked(old)]).toMatchObject([
+      { 'terraform_data.app': 'delete,create' },
+      false,
+    ])
+
+    await vault.restoreRole({ ttl: '2160h' })
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    expect([servedBy(root), releaseOf(root), await vault.isRevoked(old)]).toEqual([issuedTo(root, VAULT), 'v2', true])
+    expect(await root.pendingChanges()).toEqual({})
+  })
+})
