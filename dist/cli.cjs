@@ -2785,13 +2785,13 @@ async function Module2(moduleArg = {}) {
       }
       readAsync = /* @__PURE__ */ __name(async (url) => {
         if (isFileURI(url)) {
-          return new Promise((resolve28, reject) => {
+          return new Promise((resolve29, reject) => {
             var xhr = new XMLHttpRequest();
             xhr.open("GET", url, true);
             xhr.responseType = "arraybuffer";
             xhr.onload = () => {
               if (xhr.status == 200 || xhr.status == 0 && xhr.response) {
-                resolve28(xhr.response);
+                resolve29(xhr.response);
                 return;
               }
               reject(xhr.status);
@@ -2987,9 +2987,9 @@ async function Module2(moduleArg = {}) {
     __name(receiveInstantiationResult, "receiveInstantiationResult");
     var info22 = getWasmImports();
     if (Module["instantiateWasm"]) {
-      return new Promise((resolve28, reject) => {
+      return new Promise((resolve29, reject) => {
         Module["instantiateWasm"](info22, (mod, inst) => {
-          resolve28(receiveInstance(mod, inst));
+          resolve29(receiveInstance(mod, inst));
         });
       });
     }
@@ -4322,8 +4322,8 @@ async function Module2(moduleArg = {}) {
   if (runtimeInitialized) {
     moduleRtn = Module;
   } else {
-    moduleRtn = new Promise((resolve28, reject) => {
-      readyPromiseResolve = resolve28;
+    moduleRtn = new Promise((resolve29, reject) => {
+      readyPromiseResolve = resolve29;
       readyPromiseReject = reject;
     });
   }
@@ -7199,8 +7199,8 @@ var require_light = __commonJS({
           return this.Promise.resolve();
         }
         yieldLoop(t = 0) {
-          return new this.Promise(function(resolve28, reject) {
-            return setTimeout(resolve28, t);
+          return new this.Promise(function(resolve29, reject) {
+            return setTimeout(resolve29, t);
           });
         }
         computePenalty() {
@@ -7411,15 +7411,15 @@ var require_light = __commonJS({
           return this._queue.length === 0;
         }
         async _tryToRun() {
-          var args2, cb, error, reject, resolve28, returned, task;
+          var args2, cb, error, reject, resolve29, returned, task;
           if (this._running < 1 && this._queue.length > 0) {
             this._running++;
-            ({ task, args: args2, resolve: resolve28, reject } = this._queue.shift());
+            ({ task, args: args2, resolve: resolve29, reject } = this._queue.shift());
             cb = await (async function() {
               try {
                 returned = await task(...args2);
                 return function() {
-                  return resolve28(returned);
+                  return resolve29(returned);
                 };
               } catch (error1) {
                 error = error1;
@@ -7434,13 +7434,13 @@ var require_light = __commonJS({
           }
         }
         schedule(task, ...args2) {
-          var promise2, reject, resolve28;
-          resolve28 = reject = null;
+          var promise2, reject, resolve29;
+          resolve29 = reject = null;
           promise2 = new this.Promise(function(_resolve, _reject) {
-            resolve28 = _resolve;
+            resolve29 = _resolve;
             return reject = _reject;
           });
-          this._queue.push({ task, args: args2, resolve: resolve28, reject });
+          this._queue.push({ task, args: args2, resolve: resolve29, reject });
           this._tryToRun();
           return promise2;
         }
@@ -7841,14 +7841,14 @@ var require_light = __commonJS({
                 counts3 = this._states.counts;
                 return counts3[0] + counts3[1] + counts3[2] + counts3[3] === at;
               };
-              return new this.Promise((resolve28, reject) => {
+              return new this.Promise((resolve29, reject) => {
                 if (finished()) {
-                  return resolve28();
+                  return resolve29();
                 } else {
                   return this.on("done", () => {
                     if (finished()) {
                       this.removeAllListeners("done");
-                      return resolve28();
+                      return resolve29();
                     }
                   });
                 }
@@ -7941,9 +7941,9 @@ var require_light = __commonJS({
               options = parser$5.load(options, this.jobDefaults);
             }
             task = (...args3) => {
-              return new this.Promise(function(resolve28, reject) {
+              return new this.Promise(function(resolve29, reject) {
                 return fn(...args3, function(...args4) {
-                  return (args4[0] != null ? reject : resolve28)(args4);
+                  return (args4[0] != null ? reject : resolve29)(args4);
                 });
               });
             };
@@ -8475,8 +8475,8 @@ var require_cli_table3 = __commonJS({
 });
 
 // src/cli.ts
-var import_node_fs34 = require("node:fs");
-var import_node_path51 = require("node:path");
+var import_node_fs35 = require("node:fs");
+var import_node_path52 = require("node:path");
 
 // package.json
 var package_default = {
@@ -8568,8 +8568,8 @@ function optimiseLess() {
 }
 
 // src/commands/execute.ts
-var import_node_fs30 = require("node:fs");
-var import_node_path44 = require("node:path");
+var import_node_fs31 = require("node:fs");
+var import_node_path45 = require("node:path");
 
 // src/base/errors.ts
 var REFUSALS = [
@@ -15272,7 +15272,7 @@ function certificateResourceOf({ resource, spec, provider }, sources, issued) {
   const notOnThisRunner = spec.onRunner === true && isDroppedButWanted(resource, sources);
   const values2 = notOnThisRunner || spec.renewal?.vanishesWhenDue?.(stored2) ? currentValues(resource) : resource.before;
   const before = readContents(values2, { spec, provider, issued, plan: plan3, from: [spec.certificate, spec.input] });
-  const from = isChanging(resource) && inputChanges(resource, spec) ? [spec.input] : [spec.certificate, spec.input];
+  const from = isChanging(resource) && inputChanges(resource, spec) ? [provider ? spec.input : withoutEchoes({ resource, spec }, configuration, issued)] : [spec.certificate, spec.input];
   return {
     resource,
     spec,
@@ -15295,6 +15295,13 @@ function certificateResourceOf({ resource, spec, provider }, sources, issued) {
     consumers: [],
     expiry: { status: "unknown", critical: false }
   };
+}
+function withoutEchoes({ resource, spec }, configuration, issued) {
+  const { input = [] } = spec;
+  const leavesAt = (names) => readContents(resource.before, { spec, issued, from: [names] }).leaves;
+  const changing = input.filter((name2) => differencesAt(resource, [name2]).length > 0);
+  const isEcho = (name2) => !changing.includes(name2) && !configuration.isSet(resource.block, name2) && leavesAt([name2]).every((leaf2) => leavesAt(changing).includes(leaf2));
+  return input.filter((name2) => !isEcho(name2));
 }
 function inUse({ resource, spec, provider }, { leaves }, { configuration }, issued) {
   const isData = resource.mode === "data";
@@ -20281,8 +20288,8 @@ function explain(resource, inquiry) {
 }
 function explainRead(resource, inquiry) {
   const { snapshot, renewing = [] } = inquiry;
-  const direct = feeding(resource, [snapshot.graph.waitsFor(resource.block)], inquiry);
-  if (direct.length > 0) return sum(direct);
+  const direct = sourcesOf2(resource, snapshot.graph.waitsFor(resource.block), snapshot).map((source) => source.resource).filter((one) => one !== resource && changes({ resource: one, attribute: "" }));
+  if (direct.length > 0) return sum(direct.map((one) => inherited(inquiry.explain(one))));
   const above = snapshot.graph.above([resource.block]);
   const steered = certsAt(renewing, snapshot).filter(
     (cert) => above.has(cert.resource.block) && onlySteers(cert.resource, snapshot)
@@ -20483,8 +20490,11 @@ function originsOf2(certs, snapshot) {
 function isDueByRefresh({ spec, stored: stored2, expiry }) {
   return expiry.rotating === true || spec.renewal?.hold?.(stored2).withoutRefresh === true;
 }
-function withoutRefresh({ plan: plan3 }) {
-  const missing = plan3.resources.filter((one) => isFileOnRunner(one) && one.recorded && !one.before);
+function withoutRefresh({ plan: plan3 }, exists2) {
+  const missing = plan3.resources.filter((file2) => {
+    if (!isFileOnRunner(file2) || file2.deposed) return false;
+    return file2.before ? !file2.change && !textsAt(file2.before, ["filename"]).every(exists2) : file2.recorded;
+  });
   return { withoutRefresh: true, replaces: missing.map(({ address }) => address) };
 }
 function keeps2({ byAddress }, address) {
@@ -20870,15 +20880,23 @@ function entryFor(cert, changes2, snapshot, earlier) {
 function owedFor(change2, certificate5, members, snapshot) {
   const { resource } = change2;
   const cause = causeOf(change2);
-  const triggers = snapshot.graph.inputsOfMeta(resource.block, "triggers").targets;
   const addresses = members.map((member) => member.resource.address);
   return {
     address: resource.address,
     cause: cause === "release" ? "both" : cause,
-    replace: isReplaced(resource) && (triggers.length > 0 || resource.change?.reason === "replace_by_triggers"),
+    replace: isReplaced(resource) && isSetOff(resource, certificate5, snapshot),
     object: objectDigest(resource),
     configuration: configurationOf(resource, certificate5, addresses, snapshot).digest
   };
+}
+function isSetOff(resource, certificate5, snapshot) {
+  const { graph } = snapshot;
+  const { block, change: change2 } = resource;
+  if (graph.inputsOfMeta(block, "triggers").targets.length > 0 || change2?.reason === "replace_by_triggers") return true;
+  const forcedBy = argumentChanges(resource, snapshot);
+  if (!forcedBy.some(({ unknown: unknown3 }) => unknown3) || !graph.above([block]).has(blockOf(certificate5))) return false;
+  const takesId = forcedBy.flatMap(({ path }) => sourcesOf2(resource, graph.inputsOf(block, path), snapshot)).some((source) => source.resource.address === certificate5 && source.attribute === "id");
+  return takesId || graph.inputsOfMeta(block, "provisioners").expressions.length > 0;
 }
 function triggeredBy({ resource: issuer2 }, snapshot) {
   const { graph } = snapshot;
@@ -26274,6 +26292,10 @@ async function applyIfQuiet(root3, purpose, planned) {
   return (await applyChecked(root3, purpose, { [CHECKED]: planned })).errors.length === 0;
 }
 
+// src/rollout/open-root.ts
+var import_node_fs23 = require("node:fs");
+var import_node_path29 = require("node:path");
+
 // src/source/overrides.ts
 var import_node_fs12 = require("node:fs");
 var import_node_path19 = require("node:path");
@@ -27876,6 +27898,10 @@ async function openRoot(root3, host, log3) {
 function withOptions(root3, options) {
   return { ...root3, base: combined(root3.base, options) };
 }
+function withNoRefresh(root3, refreshed) {
+  const exists2 = (path) => (0, import_node_fs23.existsSync)((0, import_node_path29.resolve)(root3.sources.directory, path));
+  return withOptions(root3, withoutRefresh(refreshed, exists2));
+}
 async function plan(root3, purpose, given2 = {}, intent) {
   const { base, history, tool } = root3;
   const options = given2.refreshOnly ? given2 : combined(given2.targets ? { ...base, excludes: [] } : base, given2);
@@ -28490,7 +28516,7 @@ async function prepareRelease(plain3) {
   const root3 = await withWhatIsOwed(plain3, first);
   const full = root3 === plain3 ? first : await plan(root3, "your changes, with what a renewal left");
   const down = unreachableBlocks(full.errors, full);
-  const view = down.length > 0 ? withOptions(root3, withoutRefresh(full)) : root3;
+  const view = down.length > 0 ? withNoRefresh(root3, full) : root3;
   const whole = down.length > 0 ? await plan(view, "your changes, without a refresh") : full;
   const renewals = sortRenewals(whole, { journal: plain3.history.journal, broken: broken2, policy: root3.policy });
   const { waiting, stuck } = renewals;
@@ -28526,7 +28552,7 @@ function lossFrom({ history: { journal } }, whole, { waiting, stuck }, without) 
   return (planned, omission) => lossOf2(planned, omission, { full: whole, changes: changes2, baseline });
 }
 async function planUnrefreshed(root3, full, waiting) {
-  const view = withOptions(root3, withoutRefresh(full));
+  const view = withNoRefresh(root3, full);
   const offline = await plan(view, "your changes, without a refresh", {}, full);
   const { waiting: still } = sortRenewals(offline, { journal: root3.history.journal, broken: [], policy: root3.policy });
   const { planned, omission } = await planWithout(view, offline, still);
@@ -28787,13 +28813,12 @@ async function releaseRisks({
 async function issuedFirst(root3, planned) {
   if (!planned.certs.some(isIssuing)) return /* @__PURE__ */ new Set();
   const abilities = await abilitiesOf(root3);
+  const mustKeepOld = (cert) => actionOf(cert.resource) === "create-delete" && downstream(cert).some(isUnboundFirst) || unseenUsers(cert, planned).length > 0;
+  const certs = planned.certs.filter(isIssuing);
   return issuedFirstIn(
     planned,
     abilities,
-    // The old one has to be kept for what the release would not give the new one.
-    planned.certs.filter(
-      (cert) => orderOf(cert, planned, abilities) === "first" || isIssuing(cert) && unseenUsers(cert, planned).length > 0
-    )
+    certs.filter((cert) => orderOf(cert, planned, abilities) === "first" || mustKeepOld(cert))
   );
 }
 
@@ -29178,7 +29203,8 @@ async function conclude(root3, first, troubled) {
     if (state2 && hasOldToKeep(certificate5, state2)) events.push({ certificate: certificate5, kind: "old-kept" });
   const applied = [...new Set([...history.applied.values()].map(({ address }) => address))];
   const notApplied = [...history.notApplied];
-  const serving = certsAt(troubled, first).filter(exists).slice(0, 10).map((cert) => servingOf(cert, first, state2, notApplied));
+  const owed2 = history.journal.flatMap((entry5) => entry5.owed.map(({ address }) => address));
+  const serving = certsAt(troubled, first).filter(exists).slice(0, 10).map((cert) => servingOf(cert, first, state2, unique([...notApplied, ...owed2])));
   const hasFailed = events.some(({ kind }) => kind === "failed" || kind === "rejected");
   const deferred2 = events.flatMap(
     (event3) => event3.kind === "deferred" ? { address: event3.certificate, until: event3.until, reason: event3.reason } : []
@@ -29363,27 +29389,27 @@ function pLimit(concurrency) {
     activeCount--;
     resumeNext();
   };
-  const run3 = async (function_, resolve28, arguments_2) => {
+  const run3 = async (function_, resolve29, arguments_2) => {
     const result = (async () => function_(...arguments_2))();
-    resolve28(result);
+    resolve29(result);
     try {
       await result;
     } catch {
     }
     next();
   };
-  const enqueue = (function_, resolve28, reject, arguments_2) => {
+  const enqueue = (function_, resolve29, reject, arguments_2) => {
     const queueItem = { reject };
     new Promise((internalResolve) => {
       queueItem.run = internalResolve;
       queue.enqueue(queueItem);
-    }).then(run3.bind(void 0, function_, resolve28, arguments_2));
+    }).then(run3.bind(void 0, function_, resolve29, arguments_2));
     if (activeCount < concurrency) {
       resumeNext();
     }
   };
-  const generator = (function_, ...arguments_2) => new Promise((resolve28, reject) => {
-    enqueue(function_, resolve28, reject, arguments_2);
+  const generator = (function_, ...arguments_2) => new Promise((resolve29, reject) => {
+    enqueue(function_, resolve29, reject, arguments_2);
   });
   Object.defineProperties(generator, {
     activeCount: {
@@ -29445,7 +29471,7 @@ function validateConcurrency(concurrency) {
 }
 
 // src/rollout/endpoint-owner.ts
-var import_node_path29 = require("node:path");
+var import_node_path30 = require("node:path");
 function namesNothing(endpoint2, { place, settings }, { plan: plan3, configuration }) {
   const { certificate: certificate5 } = endpoint2;
   if (!certificate5) return false;
@@ -29454,7 +29480,7 @@ function namesNothing(endpoint2, { place, settings }, { plan: plan3, configurati
   if (isDeclared && !plan3.resources.some(({ address }) => matchesAddress(block, address))) return false;
   if (isOwnEndpoint(endpoint2, place.path, settings.config)) return true;
   const others = [...foldersWith(settings.repository, isConfigurationFile)].filter(
-    (folder) => (0, import_node_path29.resolve)(folder) !== (0, import_node_path29.resolve)(place.directory)
+    (folder) => (0, import_node_path30.resolve)(folder) !== (0, import_node_path30.resolve)(place.directory)
   );
   return !others.some((folder) => declares2(folder, block));
 }
@@ -29500,11 +29526,11 @@ async function probe(root3, snapshot, patience) {
   return (await Promise.all(results)).flat();
 }
 function handshake({ host, port, asked }) {
-  return new Promise((resolve28) => {
+  return new Promise((resolve29) => {
     const finish = (result) => {
       clearTimeout(timer);
       socket.destroy();
-      resolve28({ ...asked, ...result });
+      resolve29({ ...asked, ...result });
     };
     const timer = setTimeout(finish, HANDSHAKE_TIMEOUT, { fault: "timed out" });
     const socket = (0, import_node_tls3.connect)({
@@ -29807,7 +29833,7 @@ function refuseIfPartial({ root: { history, settings }, skip }) {
 }
 
 // src/config/request.ts
-var import_node_path30 = require("node:path");
+var import_node_path31 = require("node:path");
 var import_yaml3 = __toESM(require_yaml(), 1);
 var HEADER3 = `# Merging this file approves the renewal of these certificates.
 # It is spent once nothing holds them any more, and may then stay or be deleted.
@@ -29834,7 +29860,7 @@ var requestSchema = strictObject(
 function requestPath({ path, workspace, environment: environment3 }) {
   const folders = path.split("/").map((name3) => name3 === ".." ? "_" : name3);
   const name2 = environment3 === void 0 ? workspace : `${environment3}.environment`;
-  return import_node_path30.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
+  return import_node_path31.posix.join(".github/certgate/renewals", ...folders, `${encodeURIComponent(name2)}.yml`);
 }
 function writeRequest({ path, workspace, environment: environment3 }, due) {
   const certificates = due.map(
@@ -29868,7 +29894,7 @@ function isRequested(requested, { address, fingerprint: fingerprint2, notAfter }
 }
 
 // src/commands/base-policy.ts
-var import_node_path31 = require("node:path");
+var import_node_path32 = require("node:path");
 
 // src/github/errors.ts
 function statusOf2(thrown) {
@@ -29952,7 +29978,7 @@ async function baseOfTestMerge(github, event3) {
 // src/commands/base-policy.ts
 async function configAt(run3, ref) {
   const { options, configPath, repository } = run3.settings;
-  const isOutside = configPath.startsWith("..") || (0, import_node_path31.resolve)(repository, configPath) === configPath;
+  const isOutside = configPath.startsWith("..") || (0, import_node_path32.resolve)(repository, configPath) === configPath;
   for (const path of isOutside ? [] : options["config-file"] ? [configPath] : CONFIG_PATHS) {
     const text4 = await (await run3.github()).readFile(path, ref);
     if (text4 !== void 0) return parseConfig(path, text4);
@@ -31467,17 +31493,17 @@ function stateOf3({ place, sources, workspace, settings }) {
 }
 
 // src/commands/unreviewed-commits.ts
-var import_node_path33 = require("node:path");
+var import_node_path34 = require("node:path");
 
 // src/source/touched.ts
-var import_node_fs23 = require("node:fs");
-var import_node_path32 = require("node:path");
+var import_node_fs24 = require("node:fs");
+var import_node_path33 = require("node:path");
 var ANY_FILE = "";
 var PATH_UPWARDS = /"(?:\$\{path\.\w+\}\/|\.\/)?(\.\.(?:\/[^"$/]*)*)(?=["/])/g;
 function touchedRoots(directories, files, settings) {
   const everyRoot = findRootsAndUnits(settings.repository);
   return directories.filter((directory) => {
-    if (!(0, import_node_fs23.existsSync)(directory)) return true;
+    if (!(0, import_node_fs24.existsSync)(directory)) return true;
     return [...inputsOf(directory, settings), ...inputsOfUnit(directory, settings)].some((input) => {
       if (input === ANY_FILE) return files.length > 0;
       const others = everyRoot.filter((other) => other !== input && isInside(input, other));
@@ -31489,16 +31515,16 @@ function inputsOf(directory, settings) {
   const sources = new Sources(directory);
   const named2 = rootsAt(directory, settings).flatMap(
     ({ path, workspace = "default", environment: environment3, varFiles, backendConfig }) => [
-      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path32.resolve)(directory, file2), (0, import_node_path32.resolve)(file2)]),
-      (0, import_node_path32.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
+      ...[...varFiles, ...backendConfig].flatMap((file2) => [(0, import_node_path33.resolve)(directory, file2), (0, import_node_path33.resolve)(file2)]),
+      (0, import_node_path33.resolve)(settings.repository, requestPath({ path, workspace, environment: environment3 }))
     ]
   );
   const folders = sources.localFolders();
   const mentioned = folders.flatMap(
-    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path32.resolve)(folder, path), (0, import_node_path32.resolve)(directory, path)])
+    (folder) => sources.blocksIn(folder).flatMap(({ body: body2 }) => Array.from(body2.matchAll(PATH_UPWARDS), ([, path = ""]) => path)).flatMap((path) => [(0, import_node_path33.resolve)(folder, path), (0, import_node_path33.resolve)(directory, path)])
   );
   const inputs = [...named2, ...folders, ...mentioned, ...folders.flatMap(linksIn)];
-  return [...inputs, ...inputs.filter(import_node_fs23.existsSync).map((path) => (0, import_node_fs23.realpathSync)(path))];
+  return [...inputs, ...inputs.filter(import_node_fs24.existsSync).map((path) => (0, import_node_fs24.realpathSync)(path))];
 }
 function inputsOfUnit(directory, settings) {
   if (!hasUnitFile(directory)) return [];
@@ -31506,13 +31532,13 @@ function inputsOfUnit(directory, settings) {
   const { folder } = unit2.source ?? {};
   const paths = [...pathsReadBy(unit2), ...folder ? isWhole(folder) ? inputsOf(folder, settings) : [folder] : []];
   return paths.flatMap((path) => {
-    if (!path.includes(GAP)) return (0, import_node_fs23.existsSync)(path) ? [path, (0, import_node_fs23.realpathSync)(path)] : path;
-    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path32.dirname)(path.slice(0, path.indexOf(GAP) + 1));
+    if (!path.includes(GAP)) return (0, import_node_fs24.existsSync)(path) ? [path, (0, import_node_fs24.realpathSync)(path)] : path;
+    return path.startsWith(GAP) ? ANY_FILE : (0, import_node_path33.dirname)(path.slice(0, path.indexOf(GAP) + 1));
   });
 }
 function linksIn(folder) {
-  const entries = (0, import_node_fs23.existsSync)(folder) ? (0, import_node_fs23.readdirSync)(folder, { withFileTypes: true }) : [];
-  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path32.join)(folder, name2));
+  const entries = (0, import_node_fs24.existsSync)(folder) ? (0, import_node_fs24.readdirSync)(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry5) => entry5.isSymbolicLink()).map(({ name: name2 }) => (0, import_node_path33.join)(folder, name2));
 }
 
 // src/commands/unreviewed-commits.ts
@@ -31531,7 +31557,7 @@ var UnreviewedCommits = class {
       sha,
       async () => (await this.run.github()).changedFiles({ baseSha: parent, headSha: sha })
     );
-    const paths = files?.map((file2) => (0, import_node_path33.resolve)(settings.repository, file2));
+    const paths = files?.map((file2) => (0, import_node_path34.resolve)(settings.repository, file2));
     return !paths || touchedRoots([directory], paths, settings).length > 0;
   }
   /** The newest that touches the root, and that was neither applied nor under one of its reviewed plans. */
@@ -31693,9 +31719,9 @@ function reversed(order) {
 }
 
 // src/terraform/scratch.ts
-var import_node_fs24 = require("node:fs");
+var import_node_fs25 = require("node:fs");
 var import_node_os = require("node:os");
-var import_node_path34 = require("node:path");
+var import_node_path35 = require("node:path");
 var NAME3 = /^certgate-plans-(\d+)-/;
 function temporaryFolder() {
   return process.env.RUNNER_TEMP || (0, import_node_os.tmpdir)();
@@ -31707,19 +31733,19 @@ var Scratch = class {
     return `${this.newPath()}.tfplan`;
   }
   newPath() {
-    this.folder ??= (0, import_node_fs24.mkdtempSync)((0, import_node_path34.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
-    return (0, import_node_path34.join)(this.folder, String(++this.files));
+    this.folder ??= (0, import_node_fs25.mkdtempSync)((0, import_node_path35.join)(temporaryFolder(), `certgate-plans-${process.pid}-`));
+    return (0, import_node_path35.join)(this.folder, String(++this.files));
   }
   remove() {
-    if (this.folder) (0, import_node_fs24.rmSync)(this.folder, { recursive: true, force: true });
+    if (this.folder) (0, import_node_fs25.rmSync)(this.folder, { recursive: true, force: true });
   }
 };
 function removeAbandonedScratch() {
-  for (const name2 of (0, import_node_fs24.readdirSync)(temporaryFolder())) {
+  for (const name2 of (0, import_node_fs25.readdirSync)(temporaryFolder())) {
     const owner = NAME3.exec(name2)?.[1];
     if (!owner || isRunning(Number(owner))) continue;
     try {
-      (0, import_node_fs24.rmSync)((0, import_node_path34.join)(temporaryFolder(), name2), { recursive: true, force: true });
+      (0, import_node_fs25.rmSync)((0, import_node_path35.join)(temporaryFolder(), name2), { recursive: true, force: true });
     } catch {
     }
   }
@@ -31776,10 +31802,10 @@ function declaredOrder(sessions, { repository, configPath }) {
 
 // src/commands/session.ts
 var import_node_os2 = require("node:os");
-var import_node_path36 = require("node:path");
+var import_node_path37 = require("node:path");
 
 // src/terraform/plugin-cache.ts
-var import_node_fs25 = require("node:fs");
+var import_node_fs26 = require("node:fs");
 var PluginCache = class {
   constructor(folder) {
     this.folder = folder;
@@ -31794,7 +31820,7 @@ var PluginCache = class {
   }
   /** Only one at a time. */
   async install(directory, init3) {
-    (0, import_node_fs25.mkdirSync)(this.folder, { recursive: true });
+    (0, import_node_fs26.mkdirSync)(this.folder, { recursive: true });
     const lock = readLock(directory);
     const trust2 = lock.size === 0 && { TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: "1" };
     const env = { TF_PLUGIN_CACHE_DIR: this.folder, ...trust2 };
@@ -31814,7 +31840,7 @@ function readLock(directory) {
 }
 
 // src/terraform/terragrunt-dependencies.ts
-var import_node_path35 = require("node:path");
+var import_node_path36 = require("node:path");
 var listing = pipe(
   string(),
   parseJson(),
@@ -31834,7 +31860,7 @@ async function findDependencies({ path, directory, tool }, { signal, forceSignal
   });
   const parsed3 = safeParse(listing, exit.stdout.slice(exit.stdout.lastIndexOf("[\n  {")));
   const unit2 = exit.ok && parsed3.success ? parsed3.output.find((one) => one.path === ".") : void 0;
-  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path35.resolve)(directory, folder)).filter((folder) => !known2.some((one) => one.directory === folder));
+  const others = (unit2?.dependencies ?? []).map((folder) => (0, import_node_path36.resolve)(directory, folder)).filter((folder) => !known2.some((one) => one.directory === folder));
   if (!unit2 || exit.log.hasErrors) {
     throw new CertgateError(
       "init-failed",
@@ -31860,7 +31886,7 @@ function sharedBy({ settings, front }, cachesProviders) {
   return { host, limit: pLimit(options.parallel), turns: new FolderLocks(), lastIn: /* @__PURE__ */ new Map() };
 }
 function defaultPluginCache() {
-  return (0, import_node_path36.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path36.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
+  return (0, import_node_path37.join)(process.env.RUNNER_TEMP || process.env.XDG_CACHE_HOME || (0, import_node_path37.join)((0, import_node_os2.homedir)(), ".cache"), "certgate-providers");
 }
 var Session = class {
   constructor(root3, shared, log3) {
@@ -32173,8 +32199,8 @@ function skipped({ root: root3 }, failed, reports) {
 }
 
 // src/commands/discover.ts
-var import_node_fs26 = require("node:fs");
-var import_node_path38 = require("node:path");
+var import_node_fs27 = require("node:fs");
+var import_node_path39 = require("node:path");
 
 // src/base/backoff.ts
 var LONGEST_WAIT = 32 * HOUR;
@@ -32270,14 +32296,14 @@ function renderPullRequest(root3, due, now, reader = AT_A_TERMINAL) {
 }
 
 // src/github/audience.ts
-var import_node_path37 = require("node:path");
+var import_node_path38 = require("node:path");
 var MOST_ASSIGNEES = 10;
 function isTeam(name2) {
   return name2.includes("/");
 }
 function audienceOf(roots, settings) {
   const { labels: labels2 = ["certgate"], assignees = [], reviewers = [] } = settings.config;
-  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path37.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
+  const owners = roots.flatMap(({ path }) => rootsAt((0, import_node_path38.resolve)(settings.repository, path), settings)[0]?.owners ?? []);
   const wanted = unique([...owners, ...assignees]);
   const assignable = wanted.filter((name2) => !isTeam(name2)).slice(0, MOST_ASSIGNEES);
   return {
@@ -32497,7 +32523,7 @@ async function discover(given2) {
   const { environment: environment3 } = settings.options;
   const all = chooseDirectories(settings, true).filter((directory) => rootsAt(directory, settings).length > 0);
   if (all.length === 0 && environment3 !== void 0) throw noSuchEnvironment(environment3);
-  if (all.length === 0 && !(0, import_node_fs26.existsSync)((0, import_node_path38.join)(settings.repository, ".git"))) {
+  if (all.length === 0 && !(0, import_node_fs27.existsSync)((0, import_node_path39.join)(settings.repository, ".git"))) {
     throw badInput("There is no root module here, and no repository.", "Check out the repository first.");
   }
   const changed = settings.options["changed-only"] && !unread ? await changedFiles(run3, sha) : void 0;
@@ -32525,7 +32551,7 @@ function withOpenIssues(run3, jobs) {
 function rootsOfJob(job, settings) {
   const options = { ...settings.options, environment: job.environment ?? settings.options.environment };
   return job["working-directory"].split("\n").flatMap((path) => {
-    const roots = rootsAt((0, import_node_path38.resolve)(path), { ...settings, options });
+    const roots = rootsAt((0, import_node_path39.resolve)(path), { ...settings, options });
     if (roots.length === 0) throw noSuchEnvironment(options.environment ?? "");
     return roots;
   });
@@ -32536,7 +32562,7 @@ async function changedFiles(run3, baseSha) {
   const files = await (await run3.github()).changedFiles({ pullRequest, baseSha, headSha });
   const { configPath, repository } = run3.settings;
   if (!files || [configPath, ...CONFIG_PATHS].some((path) => files.includes(path))) return void 0;
-  return files.map((file2) => (0, import_node_path38.resolve)(repository, file2));
+  return files.map((file2) => (0, import_node_path39.resolve)(repository, file2));
 }
 function matrixOf(directories, settings) {
   const { "max-jobs": most, environment: chosen } = settings.options;
@@ -32590,8 +32616,8 @@ function onInterrupt(log3) {
 }
 
 // src/commands/inventory.ts
-var import_node_fs29 = require("node:fs");
-var import_node_path42 = require("node:path");
+var import_node_fs30 = require("node:fs");
+var import_node_path43 = require("node:path");
 
 // src/report/inventory/csv.ts
 var COLUMNS = [
@@ -33047,8 +33073,8 @@ var INVENTORY_FORMATS = [
 ];
 
 // src/commands/report.ts
-var import_node_fs28 = require("node:fs");
-var import_node_path41 = require("node:path");
+var import_node_fs29 = require("node:fs");
+var import_node_path42 = require("node:path");
 
 // src/github/board.ts
 function itemOf({ number: number2, title: title2, body: body2, state: state2, user, locked = false, assignees }, login, isPullRequest) {
@@ -33583,9 +33609,9 @@ async function post(url, body2) {
 }
 
 // src/commands/webhook/memory.ts
-var import_node_fs27 = require("node:fs");
+var import_node_fs28 = require("node:fs");
 var import_node_os3 = require("node:os");
-var import_node_path39 = require("node:path");
+var import_node_path40 = require("node:path");
 
 // src/github/told.ts
 async function itemsOf(board, root3, state2) {
@@ -33617,11 +33643,11 @@ function fileOf({ settings }, root3) {
     process.env.GITHUB_REPOSITORY || settings.repository,
     rootName(root3)
   );
-  return (0, import_node_path39.join)(process.env.XDG_CACHE_HOME || (0, import_node_path39.join)((0, import_node_os3.homedir)(), ".cache"), "certgate-webhook", name2);
+  return (0, import_node_path40.join)(process.env.XDG_CACHE_HOME || (0, import_node_path40.join)((0, import_node_os3.homedir)(), ".cache"), "certgate-webhook", name2);
 }
 function inFile(run3, root3) {
   try {
-    return (0, import_node_fs27.readFileSync)(fileOf(run3, root3), "utf8").split("\n").filter(Boolean);
+    return (0, import_node_fs28.readFileSync)(fileOf(run3, root3), "utf8").split("\n").filter(Boolean);
   } catch {
     return [];
   }
@@ -33640,16 +33666,16 @@ async function remember(run3, root3, told) {
   if (run3.notifies && await run3.board().then((board) => writeTold(board, root3, told)).catch(() => false))
     return "github";
   const file2 = fileOf(run3, root3);
-  (0, import_node_fs27.mkdirSync)((0, import_node_path39.dirname)(file2), { recursive: true });
-  (0, import_node_fs27.writeFileSync)(file2, told.join("\n"));
+  (0, import_node_fs28.mkdirSync)((0, import_node_path40.dirname)(file2), { recursive: true });
+  (0, import_node_fs28.writeFileSync)(file2, told.join("\n"));
   return "file";
 }
 function forget(run3, root3, isOver) {
   const told = inFile(run3, root3);
   const left = told.filter((key) => !isOver(key));
   if (left.length === told.length) return;
-  if (left.length > 0) (0, import_node_fs27.writeFileSync)(fileOf(run3, root3), left.join("\n"));
-  else (0, import_node_fs27.rmSync)(fileOf(run3, root3));
+  if (left.length > 0) (0, import_node_fs28.writeFileSync)(fileOf(run3, root3), left.join("\n"));
+  else (0, import_node_fs28.rmSync)(fileOf(run3, root3));
 }
 
 // src/commands/webhook/announce.ts
@@ -33901,7 +33927,7 @@ function failedRoot({ path, workspace = "default", environment: environment3 }, 
 }
 
 // src/commands/weakened.ts
-var import_node_path40 = require("node:path");
+var import_node_path41 = require("node:path");
 var import_picomatch5 = __toESM(require_picomatch2(), 1);
 
 // src/config/weakening.ts
@@ -34072,7 +34098,7 @@ async function deletedRoots({ run: run3, config, sha }, known2) {
     files = await (await run3.github()).changedFiles({ pullRequest, baseSha: sha, headSha });
   });
   const isOfRoot = (name2) => isConfigurationFile(name2) || name2 === "terragrunt.hcl";
-  return unique((files ?? []).filter((file2) => isOfRoot(import_node_path40.posix.basename(file2))).map(import_node_path40.dirname)).filter((path) => globs.some((glob) => matchesPath(glob.path, path)) && !known2.some((one) => one.path === path)).filter((path) => !canBePlanned((0, import_node_path40.resolve)(run3.settings.repository, path))).map((path) => ({
+  return unique((files ?? []).filter((file2) => isOfRoot(import_node_path41.posix.basename(file2))).map(import_node_path41.dirname)).filter((path) => globs.some((glob) => matchesPath(glob.path, path)) && !known2.some((one) => one.path === path)).filter((path) => !canBePlanned((0, import_node_path41.resolve)(run3.settings.repository, path))).map((path) => ({
     what: `deletes or moves ${code(path)}, so any certificates left in its state are no longer checked or renewed`
   }));
 }
@@ -34145,7 +34171,7 @@ function joined2(reports, command, settings) {
     if (added2.length === 0) return one;
     const place = {
       path: one.path,
-      directory: (0, import_node_path41.resolve)(settings.repository, one.path),
+      directory: (0, import_node_path42.resolve)(settings.repository, one.path),
       workspace: one.workspace,
       varFiles: [],
       backendConfig: [],
@@ -34169,8 +34195,8 @@ function expectedRoots({ settings }) {
 }
 function reportFiles(patterns) {
   const found = patterns.flatMap((pattern) => {
-    if (!(0, import_node_fs28.existsSync)(pattern)) return globSync(pattern, { absolute: true });
-    return (0, import_node_fs28.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path41.resolve)(pattern)];
+    if (!(0, import_node_fs29.existsSync)(pattern)) return globSync(pattern, { absolute: true });
+    return (0, import_node_fs29.statSync)(pattern).isDirectory() ? globSync("**/*.json", { cwd: pattern, absolute: true }) : [(0, import_node_path42.resolve)(pattern)];
   });
   return unique(found).sort();
 }
@@ -34436,7 +34462,7 @@ async function takeInventory(run3) {
   return { report: report5, inventory };
 }
 function formatOf(path) {
-  const format = INVENTORY_FORMATS.find(({ extension }) => extension === (0, import_node_path42.extname)(path).toLowerCase());
+  const format = INVENTORY_FORMATS.find(({ extension }) => extension === (0, import_node_path43.extname)(path).toLowerCase());
   if (format) return format;
   const known2 = INVENTORY_FORMATS.map(({ extension }) => extension);
   throw badInput(
@@ -34446,9 +34472,9 @@ function formatOf(path) {
 }
 function save(path, text4) {
   const temporary = `${path}.${process.pid}.tmp`;
-  (0, import_node_fs29.mkdirSync)((0, import_node_path42.dirname)(path), { recursive: true });
-  (0, import_node_fs29.writeFileSync)(temporary, text4);
-  (0, import_node_fs29.renameSync)(temporary, path);
+  (0, import_node_fs30.mkdirSync)((0, import_node_path43.dirname)(path), { recursive: true });
+  (0, import_node_fs30.writeFileSync)(temporary, text4);
+  (0, import_node_fs30.renameSync)(temporary, path);
 }
 async function fromScan({ settings, front }) {
   const options = { ...settings.options, command: "scan", notify: void 0, "webhook-url": void 0 };
@@ -34531,9 +34557,9 @@ async function withChangedLines(run3, root3, report5) {
 }
 
 // src/commands/requests.ts
-var import_node_path43 = require("node:path");
+var import_node_path44 = require("node:path");
 function proposedRequest(root3) {
-  return readIfPresent((0, import_node_path43.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
+  return readIfPresent((0, import_node_path44.join)(root3.settings.repository, requestPath(placeOf(root3))), LIMITS.configBytes);
 }
 async function newlyRequested({ run: run3, sha }, root3) {
   const place = placeOf(root3);
@@ -34858,7 +34884,7 @@ function announce2({ history }, entries, issuing2) {
 async function aroundFailedIssuers(root3, first, working) {
   const down = unreachableBlocks(first.errors, first);
   if (down.length === 0) return { root: root3, full: first, unreachable: [] };
-  let view = withOptions(root3, withoutRefresh(first));
+  let view = withNoRefresh(root3, first);
   let full = await plan(view, "without a refresh");
   const { blocks: skipped2 } = omitting(first, [], down);
   const lacking = full.plan.errored ? [...skipped2] : down.filter((block) => first.byBlock.get(block)?.[0]?.spec.role !== "issuer");
@@ -35562,18 +35588,18 @@ function failedReport(command, thrown) {
   return wholeReport({ command: known2, now: timestamp(Date.now()), roots: [], notes: [], failure: failureOf(thrown) });
 }
 function saveReport(saved, file2) {
-  (0, import_node_fs30.mkdirSync)((0, import_node_path44.dirname)(file2), { recursive: true });
-  (0, import_node_fs30.writeFileSync)(file2, "");
-  for (const text4 of jsonOf(saved)) (0, import_node_fs30.appendFileSync)(file2, text4);
+  (0, import_node_fs31.mkdirSync)((0, import_node_path45.dirname)(file2), { recursive: true });
+  (0, import_node_fs31.writeFileSync)(file2, "");
+  for (const text4 of jsonOf(saved)) (0, import_node_fs31.appendFileSync)(file2, text4);
 }
 
 // src/commands/init/init.ts
-var import_node_fs33 = require("node:fs");
-var import_node_path50 = require("node:path");
+var import_node_fs34 = require("node:fs");
+var import_node_path51 = require("node:path");
 
 // src/commands/init/action.ts
-var import_node_fs31 = require("node:fs");
-var import_node_path45 = require("node:path");
+var import_node_fs32 = require("node:fs");
+var import_node_path46 = require("node:path");
 var COPY_PATH = ".github/actions/certgate";
 var LOCAL_ACTION = `./${COPY_PATH}`;
 var COPIED2 = ["action.yml", "dist/index.cjs", "dist/THIRD-PARTY-NOTICES.txt", "LICENSE"];
@@ -35601,7 +35627,7 @@ function defaultAction(manifest2) {
 }
 function filesOfCopy(installation2) {
   try {
-    const files = COPIED2.map((name2) => [name2, (0, import_node_fs31.readFileSync)((0, import_node_path45.join)(installation2, name2), "utf8")]);
+    const files = COPIED2.map((name2) => [name2, (0, import_node_fs32.readFileSync)((0, import_node_path46.join)(installation2, name2), "utf8")]);
     return { ...Object.fromEntries(files), ...FOR_GIT };
   } catch {
     throw badInput(
@@ -35612,21 +35638,21 @@ function filesOfCopy(installation2) {
 }
 function writeCopy(top, files) {
   for (const [name2, content] of Object.entries(files)) {
-    const file2 = (0, import_node_path45.join)(top, COPY_PATH, name2);
-    (0, import_node_fs31.mkdirSync)((0, import_node_path45.dirname)(file2), { recursive: true });
-    (0, import_node_fs31.writeFileSync)(file2, content, { flag: "wx" });
+    const file2 = (0, import_node_path46.join)(top, COPY_PATH, name2);
+    (0, import_node_fs32.mkdirSync)((0, import_node_path46.dirname)(file2), { recursive: true });
+    (0, import_node_fs32.writeFileSync)(file2, content, { flag: "wx" });
   }
 }
 function isCurrentCopy(top, files) {
   const plain3 = (text4 = "") => text4.replaceAll("\r\n", "\n");
-  return COPIED2.every((name2) => plain3(readIfPresent((0, import_node_path45.join)(top, COPY_PATH, name2))) === plain3(files[name2]));
+  return COPIED2.every((name2) => plain3(readIfPresent((0, import_node_path46.join)(top, COPY_PATH, name2))) === plain3(files[name2]));
 }
 function actionsIn(workflow2) {
   return workflow2.match(/(?<=^[ -]*uses: +['"]?)[\w./-]+\/certgate(?:@[^\s'"]+|(?=[\s'"]|$))/gm) ?? [];
 }
 
 // src/commands/init/candidates.ts
-var import_node_path46 = require("node:path");
+var import_node_path47 = require("node:path");
 
 // src/commands/init/backends.ts
 var REQUIRED = {
@@ -35692,11 +35718,11 @@ function isVarFile({ path }) {
   return /\.tfvars(?:\.json)?$/.test(path);
 }
 function saysBackend({ path, owner = "." }) {
-  return /backend/i.test(import_node_path46.posix.relative(owner, path));
+  return /backend/i.test(import_node_path47.posix.relative(owner, path));
 }
 function candidatesFor(root3, files, roots) {
   const own = files.filter(({ owner }) => owner === root3.path);
-  const isAutomatic = ({ path }) => /^(?:terraform|[^/]*\.auto)\.tfvars(?:\.json)?$/.test(import_node_path46.posix.relative(root3.path, path));
+  const isAutomatic = ({ path }) => /^(?:terraform|[^/]*\.auto)\.tfvars(?:\.json)?$/.test(import_node_path47.posix.relative(root3.path, path));
   const setsVariable = ({ values: values2 }) => root3.variables.some(({ name: name2 }) => values2.has(name2));
   const isBackend = (file2) => {
     if (!root3.backend || root3.backend.type === "cloud") return false;
@@ -35710,7 +35736,7 @@ function candidatesFor(root3, files, roots) {
   const choose2 = (isWanted, fits) => {
     const inside = own.filter((file2) => !isAutomatic(file2) && isWanted(file2));
     const chosen = inside.length > 0 ? inside : near.filter((file2) => isWanted(file2) && fits(file2));
-    const paths = chosen.map(({ path }) => import_node_path46.posix.relative(root3.path, path));
+    const paths = chosen.map(({ path }) => import_node_path47.posix.relative(root3.path, path));
     const names = namesOf4(paths, root3.path);
     return chosen.map((file2, at) => ({ ...file2, relative: paths[at] ?? "", name: names[at] ?? "" }));
   };
@@ -35859,18 +35885,18 @@ function byVarFile(root3, { automatic, variables: variables2, backends }) {
 }
 
 // src/commands/init/settings-files.ts
-var import_node_path47 = require("node:path");
+var import_node_path48 = require("node:path");
 var EXTENSION3 = /\.(?:tfvars(?:\.json)?|tfbackend|backend|hcl|conf|config|cfg|tfconf)$/;
 var NOT_IN_USE = /(?:^|[/._-])(?:examples?|samples?|templates?|dist|fixtures|tests|node_modules)(?:[/._-]|$)|(?:^|\/)\./;
 var BACKEND_BLOCKS = ["workspaces", "assume_role", "endpoints"];
 var jsonObject = pipe(string(), parseJson(), record(string(), unknown()));
 function settingsFiles(top, paths) {
   const isCode = (name2) => isConfigurationFile(name2) || name2 === "terragrunt.hcl";
-  const folders = new Set(paths.filter((path) => isCode(import_node_path47.posix.basename(path))).map((path) => import_node_path47.posix.dirname(path)));
-  const ownerOf = (folder) => folders.has(folder) ? folder : folder === "." ? void 0 : ownerOf(import_node_path47.posix.dirname(folder));
+  const folders = new Set(paths.filter((path) => isCode(import_node_path48.posix.basename(path))).map((path) => import_node_path48.posix.dirname(path)));
+  const ownerOf = (folder) => folders.has(folder) ? folder : folder === "." ? void 0 : ownerOf(import_node_path48.posix.dirname(folder));
   return paths.filter((path) => EXTENSION3.test(path)).flatMap((path) => {
-    const owner = ownerOf(import_node_path47.posix.dirname(path));
-    const values2 = NOT_IN_USE.test(import_node_path47.posix.relative(owner ?? ".", path)) ? void 0 : valuesIn((0, import_node_path47.join)(top, path));
+    const owner = ownerOf(import_node_path48.posix.dirname(path));
+    const values2 = NOT_IN_USE.test(import_node_path48.posix.relative(owner ?? ".", path)) ? void 0 : valuesIn((0, import_node_path48.join)(top, path));
     return values2 ? [{ path, owner, values: values2 }] : [];
   });
 }
@@ -35902,19 +35928,19 @@ function valuesOf({ arguments: values2, blocks }) {
 }
 
 // src/commands/init/tools.ts
-var import_node_fs32 = require("node:fs");
-var import_node_path48 = require("node:path");
+var import_node_fs33 = require("node:fs");
+var import_node_path49 = require("node:path");
 var TOOLS = ["terraform", "tofu"];
 var NAMES4 = { terraform: "terraform", tofu: "opentofu", terragrunt: "terragrunt" };
 function pinIn(folder, program) {
   const name2 = NAMES4[program];
-  const lists = [".tool-versions", "mise.toml", ".mise.toml"].map((file2) => readIfPresent((0, import_node_path48.join)(folder, file2)) ?? "");
+  const lists = [".tool-versions", "mise.toml", ".mise.toml"].map((file2) => readIfPresent((0, import_node_path49.join)(folder, file2)) ?? "");
   const listed2 = new RegExp(`^${name2}(?:[ \\t]*=[ \\t]*["']|[ \\t]+)([^\\s"'=]+)`, "m").exec(lists.join("\n"))?.[1];
-  return readIfPresent((0, import_node_path48.join)(folder, `.${name2}-version`))?.trim() ?? listed2;
+  return readIfPresent((0, import_node_path49.join)(folder, `.${name2}-version`))?.trim() ?? listed2;
 }
 function evidentTool(folder) {
-  if ((0, import_node_fs32.readdirSync)(folder).some(isTofuFile)) return "tofu";
-  const lock = readIfPresent((0, import_node_path48.join)(folder, ".terraform.lock.hcl")) ?? "";
+  if ((0, import_node_fs33.readdirSync)(folder).some(isTofuFile)) return "tofu";
+  const lock = readIfPresent((0, import_node_path49.join)(folder, ".terraform.lock.hcl")) ?? "";
   if (lock.includes('"registry.opentofu.org/') || pinIn(folder, "tofu") !== void 0) return "tofu";
   return lock.includes('"registry.terraform.io/') || pinIn(folder, "terraform") !== void 0 ? "terraform" : void 0;
 }
@@ -36153,9 +36179,9 @@ function rootsSetting({ roots }) {
 }
 
 // src/commands/init/git.ts
-var import_node_path49 = require("node:path");
+var import_node_path50 = require("node:path");
 function repositoryTop() {
-  return (0, import_node_path49.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
+  return (0, import_node_path50.resolve)(git("rev-parse", "--show-toplevel") ?? ".");
 }
 function repositoryFiles(top) {
   const listed2 = git("-C", top, "ls-files", "-z", "--cached", "--others", "--exclude-standard");
@@ -36199,21 +36225,21 @@ var KEPT = "A file that was kept may name other roots, or lack a permission. To 
 async function init2(options, installation2) {
   const { "dry-run": dryRun, "default-branch": defaultBranch2 } = options;
   const tool = toolNamed(options.tool);
-  const action = options.action ?? defaultAction(readIfPresent((0, import_node_path50.join)(installation2, "package.json")));
+  const action = options.action ?? defaultAction(readIfPresent((0, import_node_path51.join)(installation2, "package.json")));
   await loadHclParser();
   const found = survey({ tool, defaultBranch: defaultBranch2 });
   const files = Object.entries(starterFiles(found, action)).map(([path, content]) => {
-    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path50.join)(found.top, name2)));
-    return { path, present, content: present ? readIfPresent((0, import_node_path50.join)(found.top, present)) ?? "" : content };
+    const present = [path, path.replace(/yml$/, "yaml")].find((name2) => isTaken((0, import_node_path51.join)(found.top, name2)));
+    return { path, present, content: present ? readIfPresent((0, import_node_path51.join)(found.top, present)) ?? "" : content };
   });
   const needsCopy = files.some(({ content }) => actionsIn(content).includes(LOCAL_ACTION));
   const copied = needsCopy ? [copyAction(found.top, installation2, dryRun)] : [];
   const outcomes = files.map(({ path, present, content }) => {
     if (present) return `Kept ${present}, which already exists.${otherAction(content, action)}`;
     if (dryRun) return `Would write ${path}`;
-    const file2 = (0, import_node_path50.join)(found.top, path);
-    (0, import_node_fs33.mkdirSync)((0, import_node_path50.dirname)(file2), { recursive: true });
-    (0, import_node_fs33.writeFileSync)(file2, content, { flag: "wx" });
+    const file2 = (0, import_node_path51.join)(found.top, path);
+    (0, import_node_fs34.mkdirSync)((0, import_node_path51.dirname)(file2), { recursive: true });
+    (0, import_node_fs34.writeFileSync)(file2, content, { flag: "wx" });
     return `Wrote ${path}`;
   });
   const kept2 = files.filter(({ present }) => present).length;
@@ -36223,7 +36249,7 @@ async function init2(options, installation2) {
 }
 function copyAction(top, installation2, dryRun) {
   const files = filesOfCopy(installation2);
-  if (isTaken((0, import_node_path50.join)(top, COPY_PATH))) {
+  if (isTaken((0, import_node_path51.join)(top, COPY_PATH))) {
     return isCurrentCopy(top, files) ? `Kept ${COPY_PATH}, which is this version of certgate.` : `Kept ${COPY_PATH}, which is not this version of certgate. To update it, delete it and run init again.`;
   }
   if (!dryRun) writeCopy(top, files);
@@ -36240,7 +36266,7 @@ function toolNamed(name2) {
   return tool;
 }
 function isTaken(path) {
-  return (0, import_node_fs33.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
+  return (0, import_node_fs34.lstatSync)(path, { throwIfNoEntry: false }) !== void 0;
 }
 
 // src/config/flags.ts
@@ -36398,7 +36424,7 @@ function log2(line) {
 `);
 }
 function installation() {
-  return (0, import_node_path51.join)((0, import_node_fs34.realpathSync)(process.argv[1] ?? "."), "..", "..");
+  return (0, import_node_path52.join)((0, import_node_fs35.realpathSync)(process.argv[1] ?? "."), "..", "..");
 }
 async function dispatch(args2) {
   const { given: given2, help, version: version2 } = parseFlags(args2);
