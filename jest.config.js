@@ -10,6 +10,7 @@ export const SLOW = [
   'estate/half-deployed',
   'estate/nginx',
   'estate/renew',
+  'estate/triggers',
   'pull-request/reviewed',
   'rollout/interruption',
   'rollout/issuer-outage',

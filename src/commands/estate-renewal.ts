@@ -83,6 +83,7 @@ export class EstateRenewal {
         const isStale = [...this.started.values()].some((other) => other.root.history.hasApplied)
         one.progress = await catchUp(root, one.progress, roots.estate(), isStale)
       }
+      this.keepOldFor(session, one.progress.unexplained ?? [])
       one.progress = await renewIn(root, one.progress, (address) => this.tiesElsewhere(session, clean(root, address)))
       one.progress = await handOn(root, one.progress, roots.estate())
       if (this.isAlone) return
@@ -92,6 +93,12 @@ export class EstateRenewal {
       for (const [other, its] of one.progress.named && root.settings.options['dry-run'] ? this.started : [])
         if (other !== session) announceFor(root, its.root, its.progress, roots.estate())
     })
+  }
+
+  private keepOldFor({ name }: Session, addresses: string[]): void {
+    const issuers = addresses.length > 0 ? this.roots.estate().lookedUpBy(name) : []
+    for (const [other, { root }] of this.started)
+      if (issuers.includes(other.name)) (root.history.mayLag ??= []).push({ root: name, addresses })
   }
 
   private tiesElsewhere(session: Session, address: string): Finding[] {

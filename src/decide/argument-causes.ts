@@ -145,7 +145,10 @@ export function explainKnown(resource: Resource, difference: Difference, inquiry
   const usesTime = inputs.expressions.some(({ functions }) => functions.includes('plantimestamp'))
   if ((usesTime && differsOnlyInTime(difference)) || inputs.targets.some(({ block }) => volatile?.has(block)))
     return reason(certificates, 'recurring')
-  if (shown === 'same') return reason([], 'release', path)
+  // Another item of the same list may show that it has the certificate already.
+  const argument = asRecorded(resource).before?.[attributeOf(path)]
+  const hasAll = shown === 'hidden' && values.every((value) => hasTrace(argument, tracesOf([value])))
+  if (shown === 'same' || hasAll) return reason([], 'release', path)
   return { ...reason(certificates, shown === 'more' ? 'release' : 'unknown', path), behind: 'maybe' }
 }
 

@@ -33,6 +33,8 @@ export interface Deferral {
 export interface Serving {
   names: string[]
   notAfter?: number
+  /** Nothing has made it due, or given it a successor. */
+  isCurrent: boolean
   state:
     'unknown' | 'unserved' | 'in-state' | 'gone' | 'served' | 'partly-served' | 'maybe-served' | 'tainted' | 'replaced'
   /** What `state` is about. */

@@ -15,7 +15,7 @@ import { hasTrace, looksLikeDigest, tracesOf } from './by-value.js'
 import { carryingRelease } from './changed-values.js'
 import { isAddedOrRemoved, isPending, leftUnchanged, membersOf, remaining, toApply } from './owed.js'
 import { reachOf } from './reach.js'
-import { causeOf, type Change } from './reason.js'
+import type { Change } from './reason.js'
 import { changesOf } from './unrelated-changes.js'
 
 /** Ends the address of an entry that `apply` writes, which does not know whose certificate it looks up. */
@@ -161,7 +161,8 @@ function seemsToLack(one: Found, { graph }: Snapshot): boolean {
 }
 
 /** Whether the user has a certificate, an id or a digest among `set`, and no trace of the one that it looks up. */
-function lacks({ user, text, certificate }: Found, set: unknown[]): boolean {
+function lacks({ user, text, certificate, isVersion }: Found, set: unknown[]): boolean {
+  if (isVersion) return !hasTrace(set, [text ?? ''])
   const values = user.before ?? user.recorded
   const hasOne = !certificate || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload)
   return hasOne && !hasTrace(values, tracesOf([text]))
@@ -221,7 +222,7 @@ export function changesInTheWay(entry: JournalEntry, planned: Snapshot, journal:
     const isTaken = users.includes(resource)
       ? !isAddedOrRemoved(change)
       : above.has(resource.block) && !blocks.has(resource.block)
-    return isTaken && ['release', 'both'].includes(causeOf(change))
+    return isTaken && ['release', 'unknown'].includes(change.other)
   })
   const others = users.filter((user) => !taken.some(({ resource }) => resource === user))
   return [...taken, ...carryingRelease(others, changes, planned)]

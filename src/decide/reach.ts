@@ -1,5 +1,5 @@
 import { groupBy, remembered, unique } from '../base/collections.js'
-import { lookupsOf, type Lookup } from '../estate/lookups.js'
+import { lookupsOf, versionsOf, type Lookup } from '../estate/lookups.js'
 import { allMarksOf, keyMarkOf, markOf, textsIn, type Text } from '../estate/marks.js'
 import type { Journal } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
@@ -90,13 +90,10 @@ function partsOf({ value, texts, source }: Lookup, foreign: Journal): { certific
     const parts = texts.filter(isPart).map(({ text }) => text)
     // The version of a secret changes with the certificate in it.
     const isVersion =
-      source && parts.length === 0 && versionsOf(source).includes(value) && textsIn(source.before).some(isPart)
+      source &&
+      parts.length === 0 &&
+      [...versionsOf(source), source.before?.id].includes(value) &&
+      textsIn(source.before).some(isPart)
     return (isVersion ? [value] : parts).map((part) => ({ certificate, value: part }))
   })
-}
-
-function versionsOf({ before = {} }: Resource): unknown[] {
-  return Object.keys(before).flatMap((name) =>
-    /version|^id$|^created_|^content_(?:md5|sha|base64sha)/.test(name) ? [before[name]] : [],
-  )
 }

@@ -1,12 +1,13 @@
 import { unique } from '../base/collections.js'
-import { isIssuing } from '../inventory/changes.js'
+import { isIssuing, revokesOnDestroy } from '../inventory/changes.js'
 import type { JournalEntry } from '../inventory/journal.js'
 import { realChanges } from '../inventory/select.js'
-import type { Snapshot } from '../inventory/types.js'
+import type { CertificateResource, Snapshot } from '../inventory/types.js'
 import { blockOf } from '../plan/address.js'
+import { isCreated } from '../plan/changes.js'
 import type { Finding } from '../rules/finding.js'
 import { tieFinding } from '../rules/run/renewal-tied.js'
-import { membersOf, toApply } from './owed.js'
+import { isAddedOrRemoved, membersOf, toApply } from './owed.js'
 import { causeOf, type Change } from './reason.js'
 
 /** The changes that are not a renewal's, but that no targeted apply can part from it. `whole` is a plan of the root. */
@@ -16,6 +17,20 @@ export function tiedTo(certificate: string, changes: readonly Change[], whole: S
   const above = whole.graph.above(blocks)
   const pulledIn = changes.filter(({ resource: { block } }) => above.has(block) && !blocks.has(block))
   return [...members, ...pulledIn].filter(isUnrelated)
+}
+
+/**
+ * What deploys a certificate by a provisioner, and is not in the state. It may be new, or a failed apply may have destroyed
+ * it and left its service running. That is assumed where something above it is tainted, or the old certificate is revoked.
+ */
+export function missingDeployers(cert: CertificateResource, changes: readonly Change[], { graph }: Snapshot): Change[] {
+  const tainted = changes.filter(({ resource }) => resource.tainted).map(({ resource }) => resource.block)
+  return changes.filter((change) => {
+    const { block } = change.resource
+    if (!change.certificates.includes(cert.resource.address) || !isAddedOrRemoved(change)) return false
+    if (!isCreated(change.resource) || graph.inputsOfMeta(block, 'provisioners').expressions.length === 0) return false
+    return revokesOnDestroy(cert) || tainted.some((one) => graph.above([block]).has(one))
+  })
 }
 
 function isUnrelated(change: Change): boolean {

@@ -1,4 +1,4 @@
-import { downstream, exists, serves } from '../inventory/changes.js'
+import { downstream, exists, isIssuing, serves } from '../inventory/changes.js'
 import { wasIssued } from '../inventory/journal.js'
 import { namesOf } from '../inventory/names.js'
 import { addressesOf } from '../inventory/select.js'
@@ -21,6 +21,7 @@ export function servingOf(
   const found = (where: Serving['state'], addresses: string[] = []): Serving => ({
     names: names.length > 0 ? names : [cert.resource.address],
     notAfter: started?.notAfter ? Date.parse(started.notAfter) : old.expiry.notAfter,
+    isCurrent: !started && cert.expiry.status === 'valid' && !isIssuing(cert) && old.certificate === cert.certificate,
     state: where,
     addresses,
   })

@@ -69,6 +69,13 @@ export function lookupsOf(user: Resource, inputs: readonly Inputs[], { plan }: S
   ])
 }
 
+/** What changes with the content of a secret or a file that a data source reads. */
+export function versionsOf({ before = {} }: Resource): unknown[] {
+  return Object.keys(before).flatMap((name) =>
+    /version(?:_id)?$|^created_|^content_(?:md5|sha|base64sha)/.test(name) && before[name] ? [before[name]] : [],
+  )
+}
+
 function unquoted(key: string): string {
   return key.replace(/^\["?|"?\]$/g, '')
 }

@@ -1,5 +1,5 @@
 import { createHash, createPublicKey, type KeyObject } from 'node:crypto'
-import { unique } from '../base/collections.js'
+import { isRecord, unique } from '../base/collections.js'
 import { eachText } from '../plan/values.js'
 import { PROVIDERS } from '../providers/registry.js'
 import type { Pointer } from '../providers/types.js'
@@ -12,6 +12,11 @@ import type { Summary } from './facts.js'
 // More than this in one value is a trust store, and not a certificate with its chain.
 const LONGEST_CHAIN = 10
 const CERTIFICATE_ID = /(?:certificates?|secrets?)[/:]/i
+// A digest could be anything's, or a secret, so it counts only under such a name.
+const ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i
+const NAMES_A_DIGEST = /sha\d|md5|hash|digest|checksum|serial|print/i
+const EXPIRY = /expir|not_?after|valid(?:ity)?_(?:end|to|until)/i
+export const DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i
 const NOT_IN_AN_ID = /[^\w:/.@+=-]+/
 
 export function markOf(...parts: readonly string[]): string {
@@ -66,12 +71,32 @@ export function textsIn(value: unknown, key = ''): Text[] {
     else found.push({ text, key: name })
   }
   eachText(value, visit, key)
+  found.push(...epochsIn(value, key))
   const passwords = found.filter((one) => isPasswordName(one.key)).map(({ text }) => text)
   return found.map((one) =>
     mayHoldCertificate(one.text) || one.text.includes('-----BEGIN ')
       ? { ...one, payload: readPayload(one.text, { passwords }) }
       : one,
   )
+}
+
+/** Vault gives an expiry as a number. */
+function epochsIn(value: unknown, key: string): Text[] {
+  if (typeof value === 'number') return isExpiry({ text: String(value), key }) ? [{ text: String(value), key }] : []
+  return isRecord(value) ? Object.keys(value).flatMap((name) => epochsIn(value[name], name)) : []
+}
+
+function isExpiry({ text, key }: Text): boolean {
+  return EXPIRY.test(key) && ABOUT_A_CERTIFICATE.test(key) && /^\d{10}$|^\d{4}-\d\d-\d\dT/.test(text)
+}
+
+/** For the digest, serial number or expiry that an output or a variable has, in place of a certificate. */
+export function markOfStandIn(one: Text): string | undefined {
+  const { text, key } = one
+  // Certificates that were issued together expire together.
+  if (isExpiry(one)) return markOf(key, text)
+  const isDigest = DIGEST.test(text) || (NAMES_A_DIGEST.test(key) && /^[\da-f]{8,}$/i.test(text))
+  return isDigest && ABOUT_A_CERTIFICATE.test(key) ? markOf(text) : undefined
 }
 
 function parsed(text: string): unknown {
@@ -95,6 +120,6 @@ export function allMarksOf(one: Text): string[] {
   return [
     ...certificatesIn(one).map(({ fingerprint }) => markOf(fingerprint)),
     ...keys.map((key) => markOfKey(createPublicKey(key))),
-    ...(payload ? [] : [markOf(text), ...idMarksIn(text)]),
+    ...(payload ? [] : [isExpiry(one) ? markOf(one.key, text) : markOf(text), ...idMarksIn(text)]),
   ]
 }

@@ -4,11 +4,12 @@ import { issuerOf } from '../inventory/expiry.js'
 import { idsOf } from '../inventory/references.js'
 import { carriesCertificate } from '../inventory/resources.js'
 import type { CertificateResource, Snapshot } from '../inventory/types.js'
+import type { Inputs, Target } from '../plan/inputs.js'
 import type { Resource } from '../plan/types.js'
 import { textsAt } from '../plan/values.js'
 import { isUtility } from '../providers/registry.js'
 import type { Provided, RootFacts } from './facts.js'
-import { markOf, marksOfPointer, summaryOf } from './marks.js'
+import { markOf, markOfStandIn, marksOfPointer, summaryOf, textsIn } from './marks.js'
 
 /** `unfinished` are the issuers whose new certificate must not go further yet. */
 export function providedBy(snapshot: Snapshot, unfinished: readonly string[]): Provided[] {
@@ -30,12 +31,36 @@ export function providedBy(snapshot: Snapshot, unfinished: readonly string[]): P
     return [
       {
         ...common,
+        marks: resource.deposed ? marks : unique([...marks, ...outputMarksOf(cert, outputs(), snapshot)]),
         chain: before.all.filter((one) => one !== certificate).map(({ fingerprint }) => markOf(fingerprint)),
         certificate: certificate && summaryOf(certificate),
         outputs: handsOn.map(({ name }) => name),
       },
     ]
   })
+}
+
+/** The digests and dates that outputs make of a certificate, in whatever way. */
+function outputMarksOf(
+  { resource, spec }: CertificateResource,
+  outputs: readonly ({ name: string } & Inputs)[],
+  { graph, plan, byBlock }: Snapshot,
+): string[] {
+  const isOnlyOne = byBlock.get(resource.block)?.filter((one) => !one.resource.deposed).length === 1
+  const isOurs = ({ block, keys, attribute }: Target): boolean =>
+    block === resource.block &&
+    (isOnlyOne || (keys.length > 0 && keys.every((key) => resource.address.includes(key)))) &&
+    !graph.isSet(block, attribute) &&
+    !spec.chain?.includes(attribute)
+  // As the content of a secret, which an argument takes from the certificate.
+  const isCopy = ({ block, attribute }: Target): boolean =>
+    attribute !== '' && graph.isSet(block, attribute) && graph.inputsOf(block, attribute).targets.some(isOurs)
+  return outputs.flatMap(({ name, targets }) =>
+    // Which part of a map or a list is made of which resource is not known.
+    typeof plan.outputs[name] !== 'object' && targets.some((target) => isOurs(target) || isCopy(target))
+      ? textsIn(plan.outputs[name], name).flatMap((one) => markOfStandIn(one) ?? [])
+      : [],
+  )
 }
 
 /** All that another root may know this resource, or the certificate that it issued, by. */

@@ -8,16 +8,23 @@ import { allTexts, eachText } from '../plan/values.js'
 import { isUniqueId } from '../providers/pointers.js'
 import { isUtility } from '../providers/registry.js'
 import type { HeldKey, Use } from './facts.js'
-import { REMOTE_STATE, dataSourcesOf, lookupsOf, outputsOf, variablesOf, type Lookup } from './lookups.js'
-import { certificatesIn, idMarksIn, markOf, marksOfPointer, summaryOf, textsIn, type Text } from './marks.js'
+import { REMOTE_STATE, dataSourcesOf, lookupsOf, outputsOf, variablesOf, versionsOf, type Lookup } from './lookups.js'
+import {
+  DIGEST,
+  certificatesIn,
+  idMarksIn,
+  markOf,
+  markOfStandIn,
+  marksOfPointer,
+  summaryOf,
+  textsIn,
+  type Text,
+} from './marks.js'
 import { lookupMarksOf } from './provides.js'
 import { areFixed, unseenInputsOf } from './unseen.js'
 
 const MOST_ADDRESSES = 20
-// A digest could be anything's, or a secret, so it counts only under such a name.
-const ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i
 const NAMES_A_CERTIFICATE = /cert(?:ificate)?_(?:id|uuid)s?$|certificates$/
-const DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i
 
 /** What one resource has or looks up. */
 export interface UseBy extends Omit<Use, 'addresses'> {
@@ -28,6 +35,8 @@ export interface Found extends UseBy {
   user: Resource
   /** The looked-up text, which stays in the root. */
   text?: string
+  /** That text is only the version of the secret or the file that has the certificate. */
+  isVersion?: boolean
 }
 
 type Identity = Pick<Found, 'marks' | 'certificate'>
@@ -37,9 +46,8 @@ function identitiesOf(one: Text, source: Resource | undefined): Identity[] {
     marks: [markOf(certificate.fingerprint)],
     certificate: summaryOf(certificate),
   }))
-  const isDigest =
-    (source?.type ?? REMOTE_STATE) === REMOTE_STATE && ABOUT_A_CERTIFICATE.test(one.key) && DIGEST.test(one.text)
-  const marks = one.payload ? [] : isDigest ? [markOf(one.text)] : idMarksIn(one.text)
+  const standIn = (source?.type ?? REMOTE_STATE) === REMOTE_STATE ? markOfStandIn(one) : undefined
+  const marks = one.payload ? [] : standIn ? [standIn] : idMarksIn(one.text)
   return marks.length > 0 ? [{ marks }] : certificates
 }
 
@@ -53,13 +61,15 @@ export const lookedUpIn = onceEach((snapshot: Snapshot): readonly Found[] => {
   const known = new Map<Lookup, Omit<Found, 'user'>[]>()
   const foundIn = (lookup: Lookup): Omit<Found, 'user'>[] =>
     remembered(known, lookup, () => {
-      const { texts, source } = lookup
+      const { value, texts, source } = lookup
       const read = source && source.type !== REMOTE_STATE ? lookupMarksOf(source) : []
-      return texts.flatMap((one) =>
+      const isVersion = source !== undefined && versionsOf(source).includes(value)
+      return (isVersion ? textsIn(source.before).filter(({ payload }) => payload) : texts).flatMap((one) =>
         identitiesOf(one, source).map((identity) => ({
           ...identity,
           marks: [...identity.marks, ...read],
-          text: one.text,
+          text: isVersion ? String(value) : one.text,
+          isVersion,
           lookedUp: true,
         })),
       )

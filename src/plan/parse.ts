@@ -5,7 +5,7 @@ import { resourceChange, change as shownChange, shownResource } from './entries.
 import { parseJson } from './json.js'
 import { JOURNAL, KEEPER } from './options.js'
 import { checked, rawState, shownDocument, shownModule, type ShownDocument } from './schema.js'
-import type { Action, Check, Plan, Resource } from './types.js'
+import type { Action, Check, Plan, Resource, Values } from './types.js'
 import { isMarked, textsAt, valuesAt } from './values.js'
 
 const ACTIONS = new Map<string | undefined, Action>([
@@ -39,7 +39,13 @@ export function parsePlan(text: string): Plan {
   }
   const resources: Resources = new Map()
   if (document.values) readModule(document.values.root_module, resources)
-  return { ...stateOf(resources), checks: usersChecks(document) }
+  return { ...stateOf(resources), checks: usersChecks(document), outputs: outputsIn(document.values) }
+}
+
+function outputsIn(state: ShownDocument['values']): Values {
+  return Object.fromEntries(
+    Object.entries(state?.outputs ?? {}).map(([name, one]) => [name, isRecord(one) ? one.value : undefined]),
+  )
 }
 
 function isOurOwn(address: string): boolean {
@@ -65,6 +71,7 @@ function stateOf(byId: Resources): Plan {
     checks: [],
     changedOutputs: [],
     removedOutputs: [],
+    outputs: {},
     outputsBefore: {},
     outputsAfter: {},
     unknownOutputs: [],
@@ -95,6 +102,7 @@ function fromPlan(document: ShownDocument): Plan {
   const plan = stateOf(resources)
   const managed = plan.resources.filter((resource) => resource.mode === 'managed')
   const outputs = Object.entries(document.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== 'no-op')
+  const outputsBefore = Object.fromEntries(outputs.map(([name, { before }]) => [name, before ?? undefined]))
   const errored = document.errored ?? false
   // A normal plan has an entry for every managed object, if only "no-op". Nothing else tells the two kinds apart.
   const refreshOnly = !managed.some(({ change }) => change) && (managed.length > 0 || declaresAnInstance(document))
@@ -109,7 +117,9 @@ function fromPlan(document: ShownDocument): Plan {
     checks: usersChecks(document),
     changedOutputs: outputs.map(([name]) => name),
     removedOutputs: outputs.filter(([, change]) => isGone(change)).map(([name]) => name),
-    outputsBefore: Object.fromEntries(outputs.map(([name, { before }]) => [name, before ?? undefined])),
+    // The prior state of a plan has the new value of an output already.
+    outputs: { ...outputsIn(document.prior_state?.values), ...outputsBefore },
+    outputsBefore,
     outputsAfter: Object.fromEntries(outputs.map(([name, { after }]) => [name, after ?? undefined])),
     unknownOutputs: outputs.filter(([, change]) => isMarked(change.after_unknown)).map(([name]) => name),
   }
@@ -212,8 +222,9 @@ function readChecks(document: ShownDocument): Check[] {
 }
 
 function fromRawState(json: unknown): Plan {
+  const state = checked(rawState, json)
   const resources: Resources = new Map()
-  for (const { module, mode, type, name, provider, instances } of checked(rawState, json).resources) {
+  for (const { module, mode, type, name, provider, instances } of state.resources) {
     const block = [module, mode === 'data' && 'data', type, name].filter(Boolean).join('.')
     const provider_name = /"([^"]+)"/.exec(provider)?.[1]
     for (const { index_key, status, deposed, attributes, dependencies } of instances) {
@@ -224,5 +235,5 @@ function fromRawState(json: unknown): Plan {
       resource.dependsOn = dependencies ?? []
     }
   }
-  return stateOf(resources)
+  return { ...stateOf(resources), outputs: outputsIn(state) }
 }

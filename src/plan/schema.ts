@@ -32,7 +32,7 @@ const check = v.object({
   ),
 })
 
-const stateValues = v.nullish(v.object({ root_module: v.optional(v.unknown()) }))
+const stateValues = v.nullish(v.object({ root_module: v.optional(v.unknown()), outputs: values }))
 
 export const shownDocument = v.object({
   format_version: v.string(),
@@ -63,6 +63,7 @@ export const shownDocument = v.object({
 export type ShownDocument = v.InferOutput<typeof shownDocument>
 
 export const rawState = v.object({
+  outputs: values,
   version: v.literal(4),
   resources: v.array(
     v.object({

@@ -70,6 +70,8 @@ export interface Plan {
   checks: Check[]
   changedOutputs: string[]
   removedOutputs: string[]
+  /** The outputs that the state has recorded. */
+  outputs: Values
   /** What each changed output was, where it existed. */
   outputsBefore: Values
   outputsAfter: Values

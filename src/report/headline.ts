@@ -68,9 +68,10 @@ function predicateOf(event: Event, all: readonly Event[]): string | undefined {
   }
 }
 
-function servingSentence({ names, notAfter, state, addresses }: Serving, now: number): string {
+function servingSentence({ names, notAfter, isCurrent, state, addresses }: Serving, now: number): string {
   const left = notAfter === undefined ? '' : ` (${timeLeft(notAfter, now)})`
-  const old = `old certificate for ${codeList(names, 2)}${left}`
+  const isKept = isCurrent && (state === 'served' || state === 'in-state')
+  const old = `${isKept ? '' : 'old '}certificate for ${codeList(names, 2)}${left}`
   const sentences: Record<Serving['state'], string> = {
     unknown: `The state could not be read again, so it is not known whether the ${old} is still served.`,
     unserved: `The certificate for ${codeList(names, 2)} is NOT being served: ${codeList(addresses)} is gone.`,

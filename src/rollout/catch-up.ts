@@ -108,6 +108,7 @@ export async function catchUp(root: OpenRoot, progress: Progress, estate: Estate
     first,
     fresh: first,
     done: [],
+    unexplained,
     choice: { ...choice, toIssue: certsAt(unique([...addressesOf(choice.toIssue), ...signed]), first), toFinish },
   }
 }

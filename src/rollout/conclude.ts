@@ -55,7 +55,9 @@ export async function conclude(
     if (state && hasOldToKeep(certificate, state)) events.push({ certificate, kind: 'old-kept' })
   const applied = [...new Set([...history.applied.values()].map(({ address }) => address))]
   const notApplied = [...history.notApplied]
-  const owed = history.journal.flatMap((entry) => entry.owed.map(({ address }) => address))
+  const owed = history.journal
+    .flatMap((entry) => entry.owed.map(({ address }) => address))
+    .filter((address) => !applied.includes(address))
   const serving = certsAt(troubled, first)
     .filter(exists)
     .slice(0, 10)

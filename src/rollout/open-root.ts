@@ -8,7 +8,7 @@ import { withoutRefresh } from '../decide/hold.js'
 import type { Abilities } from '../decide/issue-order.js'
 import { withheldOutputs } from '../decide/key-change.js'
 import type { RootFacts } from '../estate/facts.js'
-import type { Estate, Lag } from '../estate/graph.js'
+import type { Estate, Lag, Place } from '../estate/graph.js'
 import { writeJournal, type Journal } from '../inventory/journal.js'
 import type { Snapshot } from '../inventory/types.js'
 import { JOURNAL, combined, type PlanOptions } from '../plan/options.js'
@@ -46,6 +46,8 @@ export interface History {
   latest?: Snapshot
   /** The other listed roots, once they have been read. */
   estate?: Estate
+  /** The resources of other roots that this run may have left with one of its old certificates. */
+  mayLag?: Place[]
   /** The private keys that it has, and that other roots have replaced. */
   oldKeys: { key: string; source: Lag['source'] }[]
 }

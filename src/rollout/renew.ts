@@ -34,6 +34,8 @@ export interface Progress {
   /** The last plan of the whole root, and the certificates of which it has nothing left. */
   fresh: Planned
   done: string[]
+  /** What plans a change since another root's renewal, and is not known to be part of it. */
+  unexplained?: string[]
 }
 
 export function certificatesIn({ toIssue, toFinish }: Choice): string[] {

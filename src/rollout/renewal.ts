@@ -7,7 +7,7 @@ import { keptKeyFindings } from '../decide/key-checks.js'
 import { outputsTiedTo } from '../decide/outputs.js'
 import { entryFor, membersOf, toApply } from '../decide/owed.js'
 import type { Change } from '../decide/reason.js'
-import { affectedBy, tieFindings, tiedTo } from '../decide/renewal-scope.js'
+import { affectedBy, missingDeployers, tieFindings, tiedTo } from '../decide/renewal-scope.js'
 import { baselineOf, changesOf, type Evidence } from '../decide/unrelated-changes.js'
 import { isIssuing } from '../inventory/changes.js'
 import { awaitingNewKey, type JournalEntry } from '../inventory/journal.js'
@@ -112,7 +112,8 @@ export function tiesOf(root: OpenRoot, { whole, changes, entries, evidence }: Re
     const rerun = membersOf(address, changes).flatMap((one) =>
       own.includes(one) || !isCreated(one.resource) ? [] : one.resource,
     )
-    const tied = [...own, ...carryingRelease(rerun, changes, whole)].filter((change) => !canIssue(change))
+    const missing = certsAt([address], whole).flatMap((cert) => missingDeployers(cert, changes, whole))
+    const tied = [...own, ...missing, ...carryingRelease(rerun, changes, whole)].filter((change) => !canIssue(change))
     const outputs = root.settings.hold ? outputsTiedTo(entry, whole, evidence.baseline) : []
     return [
       ...tieFindings(tied, [address], whole),

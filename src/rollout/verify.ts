@@ -160,7 +160,7 @@ export async function verify(
  * only where the key is replaced, or the old certificate is to be revoked.
  */
 function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): boolean {
-  const { estate, events, findings, journal } = root.history
+  const { estate, events, findings, journal, mayLag } = root.history
   const entry = journal.find(({ address }) => address === certificate)
   if (!estate || entry?.marks) return true
   const [lags, holders] = [lagsBehind(root, certificate, estate), stillOnOldKey(root, certificate, estate)]
@@ -174,6 +174,7 @@ function isEverywhere(root: OpenRoot, certificate: string, revokes: boolean): bo
   const doubts = [
     ...(once.length > 0 ? [`Nothing gives the new one to ${placesNamed(once)}. ${makeThemFollow(once, estate)}`] : []),
     ...(lags.length > 0 ? [`${sentence(placesNamed(lags))} ${stateOf(lags)}. ${cureFor(lags, estate)}`] : []),
+    ...(revokes && mayLag ? [`${sentence(placesNamed(mayLag))} may still have the old one.`] : []),
     ...(holders.length > 0 ? [`${sentence(placesNamed(holders))} still has the old key.`] : []),
     ...(needsAll && estate.unread.size > 0
       ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`]

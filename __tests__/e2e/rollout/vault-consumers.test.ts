@@ -1,7 +1,7 @@
 import { beforeAll, beforeEach, expect, test } from '@jest/globals'
 import { startVault } from '../../support/vault.js'
 import { describeWithTools } from '../../support/with-tools.js'
-import { certgate, deploy, deployDue, expectOutputs, vaultCertificate } from './roots.js'
+import { certgate, deploy, deployDue, expectOutputs, stateOf, vaultCertificate } from './roots.js'
 import { VAULT, expectRenewal, issuedTo, releaseOf, servedBy, service } from './service.js'
 
 const PEM = `${VAULT}.certificate`
@@ -67,6 +67,21 @@ describeWithTools('what uses a Vault certificate', () => {
     expect(await vault.issuedCount()).toBe(1)
     expectOutputs(await certgate(root, 'apply'), { status: 0 })
     await expectRenewal(root.write({ out: null }), VAULT)
+  })
+
+  test('may have been destroyed by a failed release, so the certificate that it deployed is not revoked', async () => {
+    const migrate = service('migrate', '"nothing"')
+    const main = REVOKING + migrate + service('app', PEM, 'depends_on = [terraform_data.migrate]')
+    const root = await deployDue('terraform', main, vault)
+    const old = servedBy(root)
+    root.write({ 'main.tf': root.read('main.tf').replaceAll('"v1"', '"v2"'), refuse: '' })
+    expectOutputs(await certgate(root, 'apply'), { status: 1 })
+    expect(stateOf(root, 'terraform_data', 'app')).toEqual([])
+
+    expectOutputs(await certgate(root.write({ refuse: null }), 'renew'), { 'renewal-outcome': 'blocked' })
+    expect([servedBy(root), await vault.isRevoked(old)]).toEqual([old, false])
+    expectOutputs(await certgate(root, 'apply'), { status: 0 })
+    await expectRenewal(root, VAULT)
   })
 
   test('is replaced between issuing and revoking, in a release that changes the names', async () => {

@@ -59,7 +59,11 @@ function* inJournal(context: Context): Iterable<Draft> {
     // `not-deployed` speaks of what a renewal cannot change.
     if (!wasIssued(entry, cert) || (owed.length === 0 && !entry.newKey)) continue
     const left = owed.length > 0 ? `${codeList(owed)} may not have it yet` : 'the old key may still be in use'
-    const message = `${code(entry.address)} has a new certificate, but its renewal did not finish: ${left}.`
+    // With no record of an older certificate, the failure may as well have been a release's.
+    const message =
+      (entry.fingerprint ?? entry.notAfter ?? entry.marks ?? entry.newKey)
+        ? `${code(entry.address)} has a new certificate, but its renewal did not finish: ${left}.`
+        : `${codeList(owed)} may not have the current certificate of ${code(entry.address)}, as a renewal or an apply did not finish.`
     const fix = owed.length > 0 ? 'Run `certgate renew`.' : `Run \`certgate renew\`${FOR_ALL_ROOTS}.`
     yield { about: cert ?? owed[0] ?? '', message, fix }
   }

@@ -1,0 +1,69 @@
+import { beforeAll, beforeEach, expect, test } from '@jest/globals'
+import { startVault } from '../../support/vault.js'
+import { describeWithTools } from '../../support/with-tools.js'
+import { expectOutputs, makeDue, vaultCertificate } from '../rollout/roots.js'
+import { VAULT, issuedTo } from '../rollout/service.js'
+import { deployEstate, file, only, output, remoteState } from './estates.js'
+
+const ISSUER = [
+  vaultCertificate('web', 'revoke = true'),
+  file('web', `${VAULT}.certificate`),
+  `resource "vault_kv_secret_v2" "web" {
+    mount     = "secret"
+    name      = "web"
+    data_json = jsonencode({ certificate = ${VAULT}.certificate })
+  }\n`,
+  output('cert_serial', `${VAULT}.serial_number`),
+  output('cert_expiration', `${VAULT}.expiration`),
+  output('cert_chain_sha256', `sha256("\${${VAULT}.certificate}\${${VAULT}.issuing_ca}")`),
+  output('cert_hash', `substr(sha1(vault_kv_secret_v2.web.data_json), 0, 12)`),
+].join('')
+const OUTPUTS = 'data.terraform_remote_state.certs.outputs'
+const SECRET = 'data "vault_kv_secret_v2" "web" {\n mount = "secret"\n name = "web"\n}\n'
+
+/** It fetches the certificate by itself, so only its trigger links it to the other root. */
+const rollout = (name, triggers) => `resource "terraform_data" "${name}" {
+  triggers_replace = [${triggers}]
+  provisioner "local-exec" { command = "cp ../certs/web.txt ${name}.txt" }
+}\n`
+
+describeWithTools('a rollout in another root', () => {
+  let vault
+  beforeAll(async () => {
+    vault = await startVault()
+  })
+  beforeEach(() => vault.reset())
+
+  test.each([
+    ['the version of a secret', SECRET, { version: 'data.vault_kv_secret_v2.web.version' }],
+    [
+      'an output with an expiry or any digest',
+      remoteState('certs'),
+      { date: `${OUTPUTS}.cert_expiration`, chain: `${OUTPUTS}.cert_chain_sha256`, short: `${OUTPUTS}.cert_hash` },
+    ],
+  ])('that %s triggers gets the new certificate before the old one is revoked', async (_, source, triggers) => {
+    const steps = Object.entries(triggers).map(([name, trigger]) => rollout(name, trigger))
+    const estate = await deployEstate({ certs: ISSUER, app: source + steps.join('') }, { vault })
+    const served = () => [...new Set(Object.keys(triggers).map((name) => estate.app.read(`${name}.txt`).trim()))]
+    const [old] = served()
+    makeDue(estate.certs)
+
+    expectOutputs(await estate.run('renew', only('certs')), { 'renewal-outcome': 'unverified' })
+    expect([served(), await vault.isRevoked(old)]).toEqual([[old], false])
+    expect((await estate.run('scan')).found('app', 'not-deployed')).not.toEqual([])
+
+    expectOutputs(await estate.run('renew'), { status: 0, 'renewal-outcome': 'renewed' })
+    expect([served(), await vault.isRevoked(old)]).toEqual([[issuedTo(estate.certs, VAULT)], true])
+    expectOutputs(await estate.run('scan'), { verdict: 'pass' })
+  })
+
+  test('with a release among its triggers is not behind, and stops the renewal before it issues', async () => {
+    const app = remoteState('certs') + rollout('app', `${OUTPUTS}.cert_serial, "v1"`)
+    const estate = await deployEstate({ certs: ISSUER, app }, { vault })
+    estate.app.edit('main.tf', '"v1"', '"v2"')
+    makeDue(estate.certs)
+    const result = await estate.run('renew')
+    expectOutputs(result, { 'renewal-outcome': 'blocked' })
+    expect([await vault.issuedCount(), result.found('app', 'not-deployed')]).toEqual([1, []])
+  })
+})
