@@ -12955,6 +12955,10 @@ function signerNameOf({ issuer: issuer2, selfSigned }) {
 var import_node_crypto6 = require("node:crypto");
 var LONGEST_CHAIN = 10;
 var CERTIFICATE_ID = /(?:certificates?|secrets?)[/:]/i;
+var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
+var NAMES_A_DIGEST = /sha\d|md5|hash|digest|checksum|serial|print/i;
+var EXPIRY = /expir|not_?after|valid(?:ity)?_(?:end|to|until)/i;
+var DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i;
 var NOT_IN_AN_ID = /[^\w:/.@+=-]+/;
 function markOf(...parts2) {
   return (0, import_node_crypto6.createHash)("sha256").update(parts2.join("\0")).digest("hex").slice(0, 16);
@@ -12991,10 +12995,24 @@ function textsIn(value2, key = "") {
     else found.push({ text: text4, key: name2 });
   };
   eachText(value2, visit, key);
+  found.push(...epochsIn(value2, key));
   const passwords = found.filter((one) => isPasswordName(one.key)).map(({ text: text4 }) => text4);
   return found.map(
     (one) => mayHoldCertificate(one.text) || one.text.includes("-----BEGIN ") ? { ...one, payload: readPayload(one.text, { passwords }) } : one
   );
+}
+function epochsIn(value2, key) {
+  if (typeof value2 === "number") return isExpiry({ text: String(value2), key }) ? [{ text: String(value2), key }] : [];
+  return isRecord(value2) ? Object.keys(value2).flatMap((name2) => epochsIn(value2[name2], name2)) : [];
+}
+function isExpiry({ text: text4, key }) {
+  return EXPIRY.test(key) && ABOUT_A_CERTIFICATE.test(key) && /^\d{10}$|^\d{4}-\d\d-\d\dT/.test(text4);
+}
+function markOfStandIn(one) {
+  const { text: text4, key } = one;
+  if (isExpiry(one)) return markOf(key, text4);
+  const isDigest = DIGEST.test(text4) || NAMES_A_DIGEST.test(key) && /^[\da-f]{8,}$/i.test(text4);
+  return isDigest && ABOUT_A_CERTIFICATE.test(key) ? markOf(text4) : void 0;
 }
 function parsed(text4) {
   try {
@@ -13013,7 +13031,7 @@ function allMarksOf(one) {
   return [
     ...certificatesIn(one).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
     ...keys.map((key) => markOfKey((0, import_node_crypto6.createPublicKey)(key))),
-    ...payload ? [] : [markOf(text4), ...idMarksIn(text4)]
+    ...payload ? [] : [isExpiry(one) ? markOf(one.key, text4) : markOf(text4), ...idMarksIn(text4)]
   ];
 }
 
@@ -14792,7 +14810,7 @@ var CERTIFICATE_TYPE2 = /_(?:\w*certificate|cert)(?:_(?:pack|order|bundle|import
 var TLS_TYPE = /_(?:certs?|certificates?|ssl|tls|x509|keystores?)(?:_|$)/;
 var SECRET_TYPE = /_(?:secret|keystore)(?:_v\d+)?$/;
 var NEVER = /(?:^|_)ssh|_(?:binding|attachment|association|policy|template|request|role|metadata)(?:_v\d+)?$/;
-var EXPIRY = /(?:^|_)(?:not_?(?:valid_)?after(?:_time)?|expir(?:y|es?|ed|ation)(?:_(?:at|on|date|time|timestamp))*|valid_(?:to|until|till)(?:_date)?|(?:cert_|validity_)?end_(?:date|time))$/;
+var EXPIRY2 = /(?:^|_)(?:not_?(?:valid_)?after(?:_time)?|expir(?:y|es?|ed|ation)(?:_(?:at|on|date|time|timestamp))*|valid_(?:to|until|till)(?:_date)?|(?:cert_|validity_)?end_(?:date|time))$/;
 var START = /(?:^|_)(?:not_?(?:valid_)?before(?:_time)?|valid_from(?:_date)?|start_(?:date|time)|issued?_(?:at|on|date))$/;
 var NAMES3 = /^(?:common_name|subject_name|domains?|domain_names?|hosts|host_?names?|dns_names|sans?|(?:subject_)?alt(?:ernative)?_names?|subject_alternative_name|alternative_domains)$/;
 var BODY = /^(?:leaf_|server_|public_|ssl_)?cert(?:ificate)?(?:_(?:body|pem|content|data))?$/;
@@ -14826,7 +14844,7 @@ function shapeOf(type, values2, hasBytes) {
   const fields2 = fieldsOf(values2);
   const at = (name2, fits) => unique(fields2.filter((one) => name2.test(one.name) && fits(one.value)).map(({ path }) => path));
   const isDate = (value2) => dateOf(value2) !== void 0;
-  const expiry = at(EXPIRY, isDate);
+  const expiry = at(EXPIRY2, isDate);
   if (naming === "tls" && expiry.length === 0) return void 0;
   const names = at(NAMES3, isHostName);
   const given2 = at(BODY, (value2) => typeof value2 === "string");
@@ -16777,7 +16795,7 @@ function* inJournal(context) {
     const owed2 = entry5.owed.filter(({ cause }) => cause !== "unchanged").map(({ address }) => address);
     if (!wasIssued(entry5, cert) || owed2.length === 0 && !entry5.newKey) continue;
     const left = owed2.length > 0 ? `${codeList(owed2)} may not have it yet` : "the old key may still be in use";
-    const message = `${code(entry5.address)} has a new certificate, but its renewal did not finish: ${left}.`;
+    const message = entry5.fingerprint ?? entry5.notAfter ?? entry5.marks ?? entry5.newKey ? `${code(entry5.address)} has a new certificate, but its renewal did not finish: ${left}.` : `${codeList(owed2)} may not have the current certificate of ${code(entry5.address)}, as a renewal or an apply did not finish.`;
     const fix = owed2.length > 0 ? "Run `certgate renew`." : `Run \`certgate renew\`${FOR_ALL_ROOTS}.`;
     yield { about: cert ?? owed2[0] ?? "", message, fix };
   }
@@ -19031,6 +19049,11 @@ function lookupsOf(user, inputs, { plan: plan3 }) {
     ...variables2.map((name2) => lookup(variablesOf(plan3), [name2]))
   ]);
 }
+function versionsOf({ before = {} }) {
+  return Object.keys(before).flatMap(
+    (name2) => /version(?:_id)?$|^created_|^content_(?:md5|sha|base64sha)/.test(name2) && before[name2] ? [before[name2]] : []
+  );
+}
 function unquoted2(key) {
   return key.replace(/^\["?|"?\]$/g, "");
 }
@@ -19915,14 +19938,9 @@ function partsOf3({ value: value2, texts: texts4, source }, foreign) {
   return foreign.flatMap(({ address: certificate5, marks = [] }) => {
     const isPart = (one) => marksOf2(one).some((mark) => marks.includes(mark));
     const parts2 = texts4.filter(isPart).map(({ text: text4 }) => text4);
-    const isVersion = source && parts2.length === 0 && versionsOf(source).includes(value2) && textsIn(source.before).some(isPart);
+    const isVersion = source && parts2.length === 0 && [...versionsOf(source), source.before?.id].includes(value2) && textsIn(source.before).some(isPart);
     return (isVersion ? [value2] : parts2).map((part) => ({ certificate: certificate5, value: part }));
   });
-}
-function versionsOf({ before = {} }) {
-  return Object.keys(before).flatMap(
-    (name2) => /version|^id$|^created_|^content_(?:md5|sha|base64sha)/.test(name2) ? [before[name2]] : []
-  );
 }
 
 // src/decide/reason.ts
@@ -20027,7 +20045,9 @@ function explainKnown(resource, difference, inquiry) {
   const usesTime = inputs.expressions.some(({ functions }) => functions.includes("plantimestamp"));
   if (usesTime && differsOnlyInTime(difference) || inputs.targets.some(({ block }) => volatile?.has(block)))
     return reason(certificates, "recurring");
-  if (shown === "same") return reason([], "release", path);
+  const argument2 = asRecorded(resource).before?.[attributeOf(path)];
+  const hasAll = shown === "hidden" && values2.every((value2) => hasTrace(argument2, tracesOf([value2])));
+  if (shown === "same" || hasAll) return reason([], "release", path);
   return { ...reason(certificates, shown === "more" ? "release" : "unknown", path), behind: "maybe" };
 }
 function linkedPaths(spec, { before, after }) {
@@ -21107,12 +21127,24 @@ function providedBy(snapshot, unfinished2) {
     return [
       {
         ...common,
+        marks: resource.deposed ? marks : unique([...marks, ...outputMarksOf(cert, outputs(), snapshot)]),
         chain: before.all.filter((one) => one !== certificate5).map(({ fingerprint: fingerprint2 }) => markOf(fingerprint2)),
         certificate: certificate5 && summaryOf(certificate5),
         outputs: handsOn.map(({ name: name2 }) => name2)
       }
     ];
   });
+}
+function outputMarksOf({ resource, spec }, outputs, { graph, plan: plan3, byBlock: byBlock3 }) {
+  const isOnlyOne = byBlock3.get(resource.block)?.filter((one) => !one.resource.deposed).length === 1;
+  const isOurs = ({ block, keys, attribute }) => block === resource.block && (isOnlyOne || keys.length > 0 && keys.every((key) => resource.address.includes(key))) && !graph.isSet(block, attribute) && !spec.chain?.includes(attribute);
+  const isCopy2 = ({ block, attribute }) => attribute !== "" && graph.isSet(block, attribute) && graph.inputsOf(block, attribute).targets.some(isOurs);
+  return outputs.flatMap(
+    ({ name: name2, targets }) => (
+      // Which part of a map or a list is made of which resource is not known.
+      typeof plan3.outputs[name2] !== "object" && targets.some((target) => isOurs(target) || isCopy2(target)) ? textsIn(plan3.outputs[name2], name2).flatMap((one) => markOfStandIn(one) ?? []) : []
+    )
+  );
 }
 function marksOf(cert) {
   const { resource, spec, certificate: certificate5 } = cert;
@@ -21149,16 +21181,14 @@ function withReplaced(now, earlier) {
 
 // src/estate/uses.ts
 var MOST_ADDRESSES = 20;
-var ABOUT_A_CERTIFICATE = /cert|tls|ssl|pem|serial|thumbprint|fingerprint/i;
 var NAMES_A_CERTIFICATE = /cert(?:ificate)?_(?:id|uuid)s?$|certificates$/;
-var DIGEST = /^(?:[\da-f]{32,128}|\d{20,}|(?:[\da-f]{2}[:-]){15,}[\da-f]{2}|[\w+/]{43}=)$/i;
 function identitiesOf(one, source) {
   const certificates = certificatesIn(one).map((certificate5) => ({
     marks: [markOf(certificate5.fingerprint)],
     certificate: summaryOf(certificate5)
   }));
-  const isDigest = (source?.type ?? REMOTE_STATE) === REMOTE_STATE && ABOUT_A_CERTIFICATE.test(one.key) && DIGEST.test(one.text);
-  const marks = one.payload ? [] : isDigest ? [markOf(one.text)] : idMarksIn(one.text);
+  const standIn = (source?.type ?? REMOTE_STATE) === REMOTE_STATE ? markOfStandIn(one) : void 0;
+  const marks = one.payload ? [] : standIn ? [standIn] : idMarksIn(one.text);
   return marks.length > 0 ? [{ marks }] : certificates;
 }
 var lookedUpIn = onceEach((snapshot) => {
@@ -21168,13 +21198,15 @@ var lookedUpIn = onceEach((snapshot) => {
   const below = carries(variablesOf(plan3)) ? void 0 : graph.below(carriers.map(({ block }) => block));
   const known2 = /* @__PURE__ */ new Map();
   const foundIn = (lookup) => remembered(known2, lookup, () => {
-    const { texts: texts4, source } = lookup;
+    const { value: value2, texts: texts4, source } = lookup;
     const read = source && source.type !== REMOTE_STATE ? lookupMarksOf(source) : [];
-    return texts4.flatMap(
+    const isVersion = source !== void 0 && versionsOf(source).includes(value2);
+    return (isVersion ? textsIn(source.before).filter(({ payload }) => payload) : texts4).flatMap(
       (one) => identitiesOf(one, source).map((identity2) => ({
         ...identity2,
         marks: [...identity2.marks, ...read],
-        text: one.text,
+        text: isVersion ? String(value2) : one.text,
+        isVersion,
         lookedUp: true
       }))
     );
@@ -21358,7 +21390,8 @@ function seemsToLack(one, { graph }) {
     graph.argumentsOf(block).map((name2) => (before ?? recorded)?.[name2])
   );
 }
-function lacks({ user, text: text4, certificate: certificate5 }, set) {
+function lacks({ user, text: text4, certificate: certificate5, isVersion }, set) {
+  if (isVersion) return !hasTrace(set, [text4 ?? ""]);
   const values2 = user.before ?? user.recorded;
   const hasOne2 = !certificate5 || looksLikeDigest(set) || textsIn(set).some(({ payload }) => payload);
   return hasOne2 && !hasTrace(values2, tracesOf([text4]));
@@ -21395,7 +21428,7 @@ function changesInTheWay(entry5, planned, journal) {
   const taken = changes2.filter((change2) => {
     const { resource } = change2;
     const isTaken2 = users.includes(resource) ? !isAddedOrRemoved(change2) : above.has(resource.block) && !blocks.has(resource.block);
-    return isTaken2 && ["release", "both"].includes(causeOf(change2));
+    return isTaken2 && ["release", "unknown"].includes(change2.other);
   });
   const others = users.filter((user) => !taken.some(({ resource }) => resource === user));
   return [...taken, ...carryingRelease(others, changes2, planned)];
@@ -22324,7 +22357,7 @@ var check40 = object({
     )
   )
 });
-var stateValues = nullish(object({ root_module: optional(unknown()) }));
+var stateValues = nullish(object({ root_module: optional(unknown()), outputs: values }));
 var shownDocument = object({
   format_version: string(),
   values: stateValues,
@@ -22351,6 +22384,7 @@ var shownDocument = object({
   complete: nullish(boolean())
 });
 var rawState = object({
+  outputs: values,
   version: literal(4),
   resources: array(
     object({
@@ -22524,7 +22558,12 @@ function parsePlan(text4) {
   }
   const resources = /* @__PURE__ */ new Map();
   if (document.values) readModule(document.values.root_module, resources);
-  return { ...stateOf(resources), checks: usersChecks(document) };
+  return { ...stateOf(resources), checks: usersChecks(document), outputs: outputsIn(document.values) };
+}
+function outputsIn(state2) {
+  return Object.fromEntries(
+    Object.entries(state2?.outputs ?? {}).map(([name2, one]) => [name2, isRecord(one) ? one.value : void 0])
+  );
 }
 function isOurOwn(address) {
   return address === JOURNAL || address.includes(`terraform_data.${KEEPER}`);
@@ -22546,6 +22585,7 @@ function stateOf(byId) {
     checks: [],
     changedOutputs: [],
     removedOutputs: [],
+    outputs: {},
     outputsBefore: {},
     outputsAfter: {},
     unknownOutputs: [],
@@ -22568,6 +22608,7 @@ function fromPlan2(document) {
   const plan3 = stateOf(resources);
   const managed2 = plan3.resources.filter((resource) => resource.mode === "managed");
   const outputs = Object.entries(document.output_changes ?? {}).filter(([, { actions }]) => actions.join() !== "no-op");
+  const outputsBefore = Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0]));
   const errored = document.errored ?? false;
   const refreshOnly = !managed2.some(({ change: change2 }) => change2) && (managed2.length > 0 || declaresAnInstance(document));
   const skipped2 = !refreshOnly && managed2.some(({ before, change: change2 }) => before && !change2);
@@ -22581,7 +22622,9 @@ function fromPlan2(document) {
     checks: usersChecks(document),
     changedOutputs: outputs.map(([name2]) => name2),
     removedOutputs: outputs.filter(([, change2]) => isGone(change2)).map(([name2]) => name2),
-    outputsBefore: Object.fromEntries(outputs.map(([name2, { before }]) => [name2, before ?? void 0])),
+    // The prior state of a plan has the new value of an output already.
+    outputs: { ...outputsIn(document.prior_state?.values), ...outputsBefore },
+    outputsBefore,
     outputsAfter: Object.fromEntries(outputs.map(([name2, { after }]) => [name2, after ?? void 0])),
     unknownOutputs: outputs.filter(([, change2]) => isMarked(change2.after_unknown)).map(([name2]) => name2)
   };
@@ -22664,8 +22707,9 @@ function readChecks(document) {
   });
 }
 function fromRawState(json) {
+  const state2 = checked(rawState, json);
   const resources = /* @__PURE__ */ new Map();
-  for (const { module: module2, mode: mode3, type, name: name2, provider, instances } of checked(rawState, json).resources) {
+  for (const { module: module2, mode: mode3, type, name: name2, provider, instances } of state2.resources) {
     const block = [module2, mode3 === "data" && "data", type, name2].filter(Boolean).join(".");
     const provider_name = /"([^"]+)"/.exec(provider)?.[1];
     for (const { index_key, status, deposed, attributes, dependencies } of instances) {
@@ -22676,7 +22720,7 @@ function fromRawState(json) {
       resource.dependsOn = dependencies ?? [];
     }
   }
-  return stateOf(resources);
+  return { ...stateOf(resources), outputs: outputsIn(state2) };
 }
 
 // src/source/backend.ts
@@ -28130,6 +28174,15 @@ function tiedTo(certificate5, changes2, whole) {
   const pulledIn = changes2.filter(({ resource: { block } }) => above.has(block) && !blocks.has(block));
   return [...members, ...pulledIn].filter(isUnrelated);
 }
+function missingDeployers(cert, changes2, { graph }) {
+  const tainted = changes2.filter(({ resource }) => resource.tainted).map(({ resource }) => resource.block);
+  return changes2.filter((change2) => {
+    const { block } = change2.resource;
+    if (!change2.certificates.includes(cert.resource.address) || !isAddedOrRemoved(change2)) return false;
+    if (!isCreated(change2.resource) || graph.inputsOfMeta(block, "provisioners").expressions.length === 0) return false;
+    return revokesOnDestroy(cert) || tainted.some((one) => graph.above([block]).has(one));
+  });
+}
 function isUnrelated(change2) {
   return !["certificate", "recurring"].includes(causeOf(change2));
 }
@@ -28739,7 +28792,8 @@ function tiesOf(root3, { whole, changes: changes2, entries, evidence }) {
     const rerun = membersOf(address, changes2).flatMap(
       (one) => own.includes(one) || !isCreated(one.resource) ? [] : one.resource
     );
-    const tied = [...own, ...carryingRelease(rerun, changes2, whole)].filter((change2) => !canIssue2(change2));
+    const missing = certsAt([address], whole).flatMap((cert) => missingDeployers(cert, changes2, whole));
+    const tied = [...own, ...missing, ...carryingRelease(rerun, changes2, whole)].filter((change2) => !canIssue2(change2));
     const outputs = root3.settings.hold ? outputsTiedTo(entry5, whole, evidence.baseline) : [];
     return [
       ...tieFindings(tied, [address], whole),
@@ -29064,6 +29118,7 @@ function servingOf(cert, first, state2, notApplied) {
   const found = (where, addresses = []) => ({
     names: names.length > 0 ? names : [cert.resource.address],
     notAfter: started?.notAfter ? Date.parse(started.notAfter) : old.expiry.notAfter,
+    isCurrent: !started && cert.expiry.status === "valid" && !isIssuing(cert) && old.certificate === cert.certificate,
     state: where,
     addresses
   });
@@ -29139,9 +29194,10 @@ function predicateOf(event3, all) {
       return void 0;
   }
 }
-function servingSentence({ names, notAfter, state: state2, addresses }, now) {
+function servingSentence({ names, notAfter, isCurrent, state: state2, addresses }, now) {
   const left = notAfter === void 0 ? "" : ` (${timeLeft(notAfter, now)})`;
-  const old = `old certificate for ${codeList(names, 2)}${left}`;
+  const isKept = isCurrent && (state2 === "served" || state2 === "in-state");
+  const old = `${isKept ? "" : "old "}certificate for ${codeList(names, 2)}${left}`;
   const sentences = {
     unknown: `The state could not be read again, so it is not known whether the ${old} is still served.`,
     unserved: `The certificate for ${codeList(names, 2)} is NOT being served: ${codeList(addresses)} is gone.`,
@@ -29203,7 +29259,7 @@ async function conclude(root3, first, troubled) {
     if (state2 && hasOldToKeep(certificate5, state2)) events.push({ certificate: certificate5, kind: "old-kept" });
   const applied = [...new Set([...history.applied.values()].map(({ address }) => address))];
   const notApplied = [...history.notApplied];
-  const owed2 = history.journal.flatMap((entry5) => entry5.owed.map(({ address }) => address));
+  const owed2 = history.journal.flatMap((entry5) => entry5.owed.map(({ address }) => address)).filter((address) => !applied.includes(address));
   const serving = certsAt(troubled, first).filter(exists).slice(0, 10).map((cert) => servingOf(cert, first, state2, unique([...notApplied, ...owed2])));
   const hasFailed = events.some(({ kind }) => kind === "failed" || kind === "rejected");
   const deferred2 = events.flatMap(
@@ -29645,7 +29701,7 @@ async function verify2(root3, fresh, certificates, waitFor = []) {
   return handshakes;
 }
 function isEverywhere(root3, certificate5, revokes) {
-  const { estate, events, findings: findings2, journal } = root3.history;
+  const { estate, events, findings: findings2, journal, mayLag } = root3.history;
   const entry5 = journal.find(({ address }) => address === certificate5);
   if (!estate || entry5?.marks) return true;
   const [lags2, holders] = [lagsBehind(root3, certificate5, estate), stillOnOldKey(root3, certificate5, estate)];
@@ -29656,6 +29712,7 @@ function isEverywhere(root3, certificate5, revokes) {
   const doubts2 = [
     ...once2.length > 0 ? [`Nothing gives the new one to ${placesNamed(once2)}. ${makeThemFollow(once2, estate)}`] : [],
     ...lags2.length > 0 ? [`${sentence(placesNamed(lags2))} ${stateOf2(lags2)}. ${cureFor(lags2, estate)}`] : [],
+    ...revokes && mayLag ? [`${sentence(placesNamed(mayLag))} may still have the old one.`] : [],
     ...holders.length > 0 ? [`${sentence(placesNamed(holders))} still has the old key.`] : [],
     ...needsAll && estate.unread.size > 0 ? [`${codeList([...estate.unread.keys()])} could not be read, and may use the old one.`] : []
   ];
@@ -35068,6 +35125,7 @@ async function catchUp(root3, progress, estate, isStale) {
     first,
     fresh: first,
     done: [],
+    unexplained,
     choice: { ...choice2, toIssue: certsAt(unique([...addressesOf(choice2.toIssue), ...signed]), first), toFinish: toFinish2 }
   };
 }
@@ -35152,6 +35210,7 @@ var EstateRenewal = class {
         const isStale = [...this.started.values()].some((other) => other.root.history.hasApplied);
         one.progress = await catchUp(root3, one.progress, roots.estate(), isStale);
       }
+      this.keepOldFor(session, one.progress.unexplained ?? []);
       one.progress = await renewIn(root3, one.progress, (address) => this.tiesElsewhere(session, clean(root3, address)));
       one.progress = await handOn(root3, one.progress, roots.estate());
       if (this.isAlone) return;
@@ -35161,6 +35220,11 @@ var EstateRenewal = class {
       for (const [other, its] of one.progress.named && root3.settings.options["dry-run"] ? this.started : [])
         if (other !== session) announceFor(root3, its.root, its.progress, roots.estate());
     });
+  }
+  keepOldFor({ name: name2 }, addresses) {
+    const issuers = addresses.length > 0 ? this.roots.estate().lookedUpBy(name2) : [];
+    for (const [other, { root: root3 }] of this.started)
+      if (issuers.includes(other.name)) (root3.history.mayLag ??= []).push({ root: name2, addresses });
   }
   tiesElsewhere(session, address) {
     const estate = this.roots.estate();
