@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { appendFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { failureOf } from './base/errors.js'
-import { optimiseLess } from './commands/compiler.js'
+import { setV8Flags } from './commands/v8-flags.js'
 import { execute, saveReport } from './commands/execute.js'
 import { INPUTS } from './config/options.js'
 import type { Annotation } from './report/formats/annotations.js'
@@ -51,7 +51,7 @@ async function main(): Promise<void> {
   core.setOutput('report-path', reportPath)
 }
 
-optimiseLess()
+setV8Flags()
 main().catch((thrown: unknown) => {
   const { message, remedy } = failureOf(thrown)
   core.setFailed(`${message} ${remedy}`)

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import manifest from '../package.json' with { type: 'json' }
-import { optimiseLess } from './commands/compiler.js'
+import { setV8Flags } from './commands/v8-flags.js'
 import { execute, failedReport, saveReport, type Result } from './commands/execute.js'
 import { init } from './commands/init/init.js'
 import { commandNamed } from './config/command-table.js'
@@ -70,5 +70,5 @@ async function main(args: string[]): Promise<void> {
 
 // A reader that has seen enough, such as `head`, must not stop a running apply.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined)
-optimiseLess()
+setV8Flags()
 void main(process.argv.slice(2))
