@@ -8557,14 +8557,14 @@ var package_default = {
   }
 };
 
-// src/commands/compiler.ts
+// src/commands/v8-flags.ts
 var import_node_v8 = require("node:v8");
-var PATIENT = {
+var FLAGS = {
   20: ["--interrupt-budget=2000000"],
-  24: ["--invocation-count-for-maglev=20000", "--invocation-count-for-turbofan=100000"]
+  24: ["--invocation-count-for-maglev=20000", "--invocation-count-for-turbofan=100000", "--semi-space-growth-factor=1"]
 };
-function optimiseLess() {
-  for (const flag3 of PATIENT[Number.parseInt(process.versions.node)] ?? []) (0, import_node_v8.setFlagsFromString)(flag3);
+function setV8Flags() {
+  for (const flag3 of FLAGS[Number.parseInt(process.versions.node)] ?? []) (0, import_node_v8.setFlagsFromString)(flag3);
 }
 
 // src/commands/execute.ts
@@ -27675,7 +27675,7 @@ ${detail?.split("\n", 1)[0] ?? ""}
 
 // src/terraform/terragrunt-process.ts
 var WITHHELD2 = /^(?:TG|TERRAGRUNT)_(?:ALL|GRAPH|FILTER(?:S_FILE|_AFFECTED|_ALLOW_DESTROY)?|CONFIG|WORKING_DIR|(?:JSON_)?OUT_DIR|(?:INPUTS_)?DEBUG|SOURCE_UPDATE|LOG_(?:LEVEL|(?:CUSTOM_)?FORMAT|DISABLE|SHOW_ABS_PATHS)|JSON_LOG|DISABLE_LOG_FORMATTING)$/;
-var FLAGS = ["--non-interactive", "--no-color", "--log-format=json", "--log-level=warn"];
+var FLAGS2 = ["--non-interactive", "--no-color", "--log-format=json", "--log-level=warn"];
 var SECOND_SIGNAL = 200;
 function findTerragrunt(unit2, tool = "terragrunt") {
   try {
@@ -27693,7 +27693,7 @@ async function runTerragrunt(invocation, command = []) {
   const withheld = Object.keys(process.env).filter((name2) => WITHHELD2.test(name2));
   const exit = await run2({
     ...invocation,
-    args: [...invocation.args, ...FLAGS, ...command.length > 0 ? ["--", ...command] : []],
+    args: [...invocation.args, ...FLAGS2, ...command.length > 0 ? ["--", ...command] : []],
     env: { ...Object.fromEntries(withheld.map((name2) => [name2, void 0])), ...invocation.env },
     onErrorLine: (line) => {
       log3.read(line);
@@ -36418,12 +36418,12 @@ function withSecrets(given2, env) {
 
 // src/config/help.ts
 var WIDTH = 100;
-var FLAGS2 = OPTIONS.filter(({ name: name2 }) => name2 !== "command");
+var FLAGS3 = OPTIONS.filter(({ name: name2 }) => name2 !== "command");
 var SWITCHES2 = "A switch stands alone, or takes true, yes, on or 1, or false, no, off or 0.";
 var EXIT_STATUS = "Exit status: 0 pass or warn, 1 blocked or a failed apply, 2 could not check.";
 function helpFor(command) {
   if (command === void 0) return overview();
-  const rows = FLAGS2.filter((option) => option.for.includes(command)).map((option) => {
+  const rows = FLAGS3.filter((option) => option.for.includes(command)).map((option) => {
     const value2 = option.name === "format" ? formatsOf(command).join("|") : option.value;
     return [`--${option.name} ${value2 ?? ""}`, describe2(option)];
   });
@@ -36437,7 +36437,7 @@ ${EXIT_STATUS}`
   ].join("\n\n");
 }
 function overview() {
-  const names = [...FLAGS2.map(({ name: name2 }) => name2), "help", "version"].map((name2) => `--${name2}`);
+  const names = [...FLAGS3.map(({ name: name2 }) => name2), "help", "version"].map((name2) => `--${name2}`);
   return [
     "Usage: certgate <command> [flags]",
     `Commands
@@ -36526,7 +36526,7 @@ async function main(args2) {
     await new Promise((written2) => process.stdout.write(text4, written2));
 }
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => void 0);
-optimiseLess();
+setV8Flags();
 void main(process.argv.slice(2));
 /*! Bundled license information:
 
