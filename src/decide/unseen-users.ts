@@ -15,8 +15,8 @@ import { keysOf } from './skip.js'
 import { changes, existingBelow, instancesOf, sourcesOf, valueOf, type Source } from './sources.js'
 
 /**
- * The resources that take a certificate or its key in a provisioner, a write-only argument, one in `ignore_changes` or by a file's path,
- * and that the plan which issues it does not give the new one. No later plan shows that they have the old one.
+ * The resources that take a certificate or its key in a provisioner, a write-only argument, one in `ignore_changes` or by
+ * a file's path, and that the plan which issues it does not give the new one. No later plan shows that they have the old one.
  */
 export function unseenUsers(cert: CertificateResource, snapshot: Snapshot, isMadeAnew = isReplaced): Resource[] {
   const { graph } = snapshot

@@ -57,6 +57,17 @@ describeWithTools('a rollout in another root', () => {
     expectOutputs(await estate.run('scan'), { verdict: 'pass' })
   })
 
+  test('that plans a change for no known reason keeps the old certificate from being revoked', async () => {
+    const certs = ISSUER + output('revision', `sha1("site \${${VAULT}.certificate}")`)
+    const app =
+      remoteState('certs') + rollout('known', `${OUTPUTS}.cert_serial`) + rollout('app', `${OUTPUTS}.revision`)
+    const estate = await deployEstate({ certs, app }, { vault })
+    makeDue(estate.certs)
+    expectOutputs(await estate.run('renew'), { 'renewal-outcome': 'unverified' })
+    expect(estate.app.read('known.txt').trim()).toBe(issuedTo(estate.certs, VAULT))
+    expect(await vault.isRevoked(estate.app.read('app.txt'))).toBe(false)
+  })
+
   test('with a release among its triggers is not behind, and stops the renewal before it issues', async () => {
     const app = remoteState('certs') + rollout('app', `${OUTPUTS}.cert_serial, "v1"`)
     const estate = await deployEstate({ certs: ISSUER, app }, { vault })
