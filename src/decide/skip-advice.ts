@@ -28,7 +28,7 @@ export function explainSkip(obstacles: Obstacles): { why: string; fix: string } 
 
 function whyNotPostponed({ issuerError, isHalfDone, objection, hold }: Obstacles): string {
   if (issuerError) return `it cannot be refreshed. ${issuerError}`
-  if (isHalfDone) return 'an earlier renewal left it half done.'
+  if (isHalfDone) return 'an earlier renewal of the certificate failed or was interrupted.'
   if (!hold) return '`hold: false` turns that off.'
   return `${objection?.why ?? 'the plan fails without it'}.`
 }

@@ -33,13 +33,13 @@ export function skipFindings({ certs, why, skipped, lost, renewsFirst, fix }: Sk
     : `Changes skipped: ${codeList(skipped, 10) || 'none'}.${fails ? ` So your changes to ${codeList(lost)} cannot be applied.` : ''}`
   const summary = (name: string): string =>
     renewsFirst
-      ? `The apply renews ${name} before your other changes.`
+      ? `The apply has to renew ${name} before your other changes.`
       : `The apply skips ${name} and what depends on it.`
   return (certs.length > 0 ? certs : [undefined]).map((cert) =>
     findingOf(leftOut, {
       about: cert ?? '',
       severity: fails ? 'block' : 'warn',
-      message: `${summary(cert ? named(cert) : 'a certificate')} certgate normally keeps the current certificate in an apply, and renews it separately. Here it cannot, since ${why} ${result}`,
+      message: `${summary(cert ? named(cert) : 'a certificate')} certgate normally applies your changes with the current certificate, and renews it in a separate run. Here it cannot, since ${why} ${result}`,
       fix,
     }),
   )
