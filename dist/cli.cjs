@@ -15800,12 +15800,12 @@ var leftOut = {
 function skipFindings({ certs, why, skipped: skipped2, lost: lost2, renewsFirst, fix }) {
   const fails = lost2.length > 0 && !renewsFirst;
   const result = renewsFirst ? `If the renewal fails, your changes to ${codeList(lost2)} cannot be applied, as they depend on the certificate.` : `Changes skipped: ${codeList(skipped2, 10) || "none"}.${fails ? ` So your changes to ${codeList(lost2)} cannot be applied.` : ""}`;
-  const summary2 = (name2) => renewsFirst ? `The apply renews ${name2} before your other changes.` : `The apply skips ${name2} and what depends on it.`;
+  const summary2 = (name2) => renewsFirst ? `The apply has to renew ${name2} before your other changes.` : `The apply skips ${name2} and what depends on it.`;
   return (certs.length > 0 ? certs : [void 0]).map(
     (cert) => findingOf(leftOut, {
       about: cert ?? "",
       severity: fails ? "block" : "warn",
-      message: `${summary2(cert ? named(cert) : "a certificate")} certgate normally keeps the current certificate in an apply, and renews it separately. Here it cannot, since ${why} ${result}`,
+      message: `${summary2(cert ? named(cert) : "a certificate")} certgate normally applies your changes with the current certificate, and renews it in a separate run. Here it cannot, since ${why} ${result}`,
       fix
     })
   );
@@ -28147,7 +28147,7 @@ function explainSkip(obstacles) {
 }
 function whyNotPostponed({ issuerError, isHalfDone, objection, hold }) {
   if (issuerError) return `it cannot be refreshed. ${issuerError}`;
-  if (isHalfDone) return "an earlier renewal left it half done.";
+  if (isHalfDone) return "an earlier renewal of the certificate failed or was interrupted.";
   if (!hold) return "`hold: false` turns that off.";
   return `${objection?.why ?? "the plan fails without it"}.`;
 }
