@@ -22,7 +22,7 @@ export function explainSkip(obstacles: Obstacles): { why: string; fix: string } 
     why: whyNotPostponed(obstacles),
     fix:
       adviceOnDeferred(timing, hold) ??
-      `${first} Then run \`certgate apply\` again, which applies the rest.${inFuture}`,
+      `${first} Then run \`certgate apply\`, which can now apply all your changes.${inFuture}`,
   }
 }
 

@@ -97,7 +97,7 @@ function seconds(time: string | null): number | null {
 function gauge(suffix: string, help: string, samples: readonly Sample[]): string[] {
   const name = `certgate_${suffix}`
   const lines = samples
-    .filter(([, value]) => value !== null)
+    .filter((sample): sample is [string, number] => sample[1] !== null)
     .map(([labels, value]) => `${name}${labels && `{${labels}}`} ${value}\n`)
   return lines.length === 0 ? [] : [`# HELP ${name} ${help}\n# TYPE ${name} gauge\n`, ...lines]
 }
