@@ -28142,7 +28142,7 @@ function explainSkip(obstacles) {
   const inFuture = hold ? "" : " To avoid this in future, remove `hold: false` from the workflow or certgate.yml.";
   return {
     why: whyNotPostponed(obstacles),
-    fix: adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\` again, which applies the rest.${inFuture}`
+    fix: adviceOnDeferred(timing, hold) ?? `${first} Then run \`certgate apply\`, which can now apply all your changes.${inFuture}`
   };
 }
 function whyNotPostponed({ issuerError, isHalfDone, objection, hold }) {
@@ -32958,7 +32958,7 @@ function seconds(time2) {
 }
 function gauge(suffix, help, samples) {
   const name2 = `certgate_${suffix}`;
-  const lines2 = samples.filter(([, value2]) => value2 !== null).map(([labels2, value2]) => `${name2}${labels2 && `{${labels2}}`} ${value2}
+  const lines2 = samples.filter((sample) => sample[1] !== null).map(([labels2, value2]) => `${name2}${labels2 && `{${labels2}}`} ${value2}
 `);
   return lines2.length === 0 ? [] : [`# HELP ${name2} ${help}
 # TYPE ${name2} gauge
