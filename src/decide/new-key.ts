@@ -3,6 +3,7 @@ import { realChanges } from '../inventory/select.js'
 import type { Snapshot } from '../inventory/types.js'
 import { argumentChanges } from './argument-causes.js'
 import { compareByValue, tracesOf } from './by-value.js'
+import { toApply } from './owed.js'
 import type { Change } from './reason.js'
 import { keysOf } from './skip.js'
 import { sourcesOf, valueOf } from './sources.js'
@@ -11,7 +12,9 @@ import { sourcesOf, valueOf } from './sources.js'
  * The resources that have yet to get the certificate's key, and that its renewal does not cover. A release that gave it
  * a new key may have stopped after issuing, and deploying the certificate alone would part the two.
  */
-export function awaitingKey({ address, owed }: JournalEntry, snapshot: Snapshot): Change[] {
+export function awaitingKey(entry: JournalEntry, snapshot: Snapshot): Change[] {
+  const { address } = entry
+  const owed = toApply(entry)
   const cert = snapshot.byAddress.get(address)
   const keys = cert ? keysOf(cert.resource, [cert.spec.key, cert.spec.request], snapshot) : []
   return (keys.length > 0 ? realChanges(snapshot) : [])
