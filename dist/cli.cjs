@@ -28153,7 +28153,9 @@ function whyNotPostponed({ issuerError, isHalfDone, objection, hold }) {
 }
 
 // src/decide/new-key.ts
-function awaitingKey({ address, owed: owed2 }, snapshot) {
+function awaitingKey(entry5, snapshot) {
+  const { address } = entry5;
+  const owed2 = toApply2(entry5);
   const cert = snapshot.byAddress.get(address);
   const keys = cert ? keysOf2(cert.resource, [cert.spec.key, cert.spec.request], snapshot) : [];
   return (keys.length > 0 ? realChanges(snapshot) : []).filter((user) => user.address !== address && !owed2.some((one) => one.address === user.address)).flatMap((resource) => {
