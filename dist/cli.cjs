@@ -21136,8 +21136,8 @@ function providedBy(snapshot, unfinished2) {
   });
 }
 function outputMarksOf({ resource, spec }, outputs, { graph, plan: plan3, byBlock: byBlock3 }) {
-  const isOnlyOne = byBlock3.get(resource.block)?.filter((one) => !one.resource.deposed).length === 1;
-  const isOurs = ({ block, keys, attribute }) => block === resource.block && (isOnlyOne || keys.length > 0 && keys.every((key) => resource.address.includes(key))) && !graph.isSet(block, attribute) && !spec.chain?.includes(attribute);
+  const isOnlyOne = () => byBlock3.get(resource.block)?.every((one) => one.resource === resource || one.resource.deposed) === true;
+  const isOurs = ({ block, keys, attribute }) => block === resource.block && (isOnlyOne() || keys.length > 0 && keys.every((key) => resource.address.includes(key))) && !graph.isSet(block, attribute) && !spec.chain?.includes(attribute);
   const isCopy2 = ({ block, attribute }) => attribute !== "" && graph.isSet(block, attribute) && graph.inputsOf(block, attribute).targets.some(isOurs);
   return outputs.flatMap(
     ({ name: name2, targets }) => (

@@ -46,10 +46,11 @@ function outputMarksOf(
   outputs: readonly ({ name: string } & Inputs)[],
   { graph, plan, byBlock }: Snapshot,
 ): string[] {
-  const isOnlyOne = byBlock.get(resource.block)?.filter((one) => !one.resource.deposed).length === 1
+  const isOnlyOne = (): boolean =>
+    byBlock.get(resource.block)?.every((one) => one.resource === resource || one.resource.deposed) === true
   const isOurs = ({ block, keys, attribute }: Target): boolean =>
     block === resource.block &&
-    (isOnlyOne || (keys.length > 0 && keys.every((key) => resource.address.includes(key)))) &&
+    (isOnlyOne() || (keys.length > 0 && keys.every((key) => resource.address.includes(key)))) &&
     !graph.isSet(block, attribute) &&
     !spec.chain?.includes(attribute)
   // As the content of a secret, which an argument takes from the certificate.
